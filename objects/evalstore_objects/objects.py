@@ -1,0 +1,192 @@
+"""Immutable objects, each named by the BLAKE3 hash of its kind and its plain bytes."""
+
+import os
+import re
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+import msgspec
+import zstandard
+from blake3 import blake3
+
+from evalstore_objects import canonical
+from evalstore_objects.disk import make_folder, replace_file, save_file, sync_folder
+from evalstore_objects.errors import DamagedObject, InputError, MissingObject
+from evalstore_objects.locks import locked
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor, Future
+
+T = TypeVar("T")
+Hash: TypeAlias = str
+
+FORMAT = 1
+MAX_OBJECT_BYTES = 2 << 30
+HASH = re.compile(r"[0-9a-f]{64}")
+_FORMAT_LINE = re.compile(rb"evalstore format (\d+)\s*")
+_WRITER_THREADS = 4
+_MAX_PENDING_BYTES = 32 << 20
+
+
+def hash_of(kind: str, data: bytes) -> Hash:
+    return _hasher(kind).update(data).hexdigest()
+
+
+def hash_of_file(kind: str, path: Path) -> Hash:
+    """`hash_of` a file of any size."""
+    hasher = _hasher(kind)
+    with open(path, "rb") as file:
+        while block := file.read(1 << 20):
+            hasher.update(block)
+    return hasher.hexdigest()
+
+
+def _hasher(kind: str) -> blake3:
+    return blake3(kind.encode() + b"\n")
+
+
+class ObjectStore:
+    """A folder of objects. It is made at the first write, and every read checks the hash."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._format_file = root / "format"
+        if self.exists():
+            self._check_format()
+
+    def exists(self) -> bool:
+        return self._format_file.is_file()
+
+    def _check_format(self) -> None:
+        match = _FORMAT_LINE.fullmatch(self._format_file.read_bytes())
+        if not match:
+            raise InputError(
+                f"{self._format_file} does not name a store format",
+                f"restore it from a backup; a store of this version has the line `evalstore format {FORMAT}`",
+            )
+        if int(match[1]) > FORMAT:
+            raise InputError(
+                f"the store {self.root} has format {int(match[1])}, newer than this evalstore's format {FORMAT}",
+                "upgrade evalstore; the store was not touched",
+            )
+
+    def path(self, name: Hash) -> Path:
+        if not HASH.fullmatch(name):
+            raise DamagedObject(name, "this is not a hash")
+        return self.root.joinpath("objects", name[0], name[1:])
+
+    def read(self, name: Hash) -> tuple[str, bytes]:
+        """An object's kind and plain bytes."""
+        try:
+            stored = self.path(name).read_bytes()
+        except FileNotFoundError:
+            raise MissingObject(name) from None
+        try:
+            # zstandard ignores its own cap when a frame declares a size, so the size is checked first.
+            if not 0 < zstandard.frame_content_size(stored) <= MAX_OBJECT_BYTES:
+                raise DamagedObject(name, "the object declares an impossible size")
+            plain = zstandard.ZstdDecompressor().decompress(stored, allow_extra_data=False)
+        except zstandard.ZstdError:
+            raise DamagedObject(name, "the object is cut short or changed: it does not decompress") from None
+        if blake3(plain).hexdigest() != name:
+            raise DamagedObject(name, "the object was changed: its content does not give its hash")
+        kind, _, data = plain.partition(b"\n")
+        return kind.decode(errors="replace"), data
+
+    def get(self, name: Hash, kind: str) -> bytes:
+        found, data = self.read(name)
+        if found != kind:
+            raise DamagedObject(name, f"the object is of kind {found!r}, where {kind!r} belongs")
+        return data
+
+    def load(self, name: Hash, kind: str, shape: type[T]) -> T:
+        try:
+            return canonical.decode_as(self.get(name, kind), shape)
+        except (ValueError, msgspec.ValidationError, RecursionError) as error:
+            raise DamagedObject(name, f"the object is not a valid {kind}: {error}") from None
+
+    def is_whole(self, name: Hash) -> bool:
+        try:
+            self.read(name)
+        except DamagedObject:
+            return False
+        return True
+
+    def hashes(self, prefix: str = "") -> list[Hash]:
+        found: list[Hash] = []
+        for digit in "0123456789abcdef":
+            folder = self.root / "objects" / digit
+            if digit.startswith(prefix[:1]) and folder.is_dir():
+                found += (digit + rest for rest in os.listdir(folder))
+        return sorted(name for name in found if name.startswith(prefix) and HASH.fullmatch(name))
+
+    def create(self) -> None:
+        if not self.exists():
+            # A folder that holds other files is not ours to hide from git.
+            owned = not self.root.is_dir() or not any(self.root.iterdir())
+            if owned:
+                save_file(self.root / ".gitignore", b"*\n")
+            save_file(self._format_file, b"evalstore format %d\n" % FORMAT)
+
+    @contextmanager
+    def writing(self) -> Iterator["ObjectWriter"]:
+        """Holds the writers' shared lock. Call `flush` before anything outside the store's objects names one."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        self.create()
+        with locked(self.root / "lock", shared=True), ThreadPoolExecutor(_WRITER_THREADS) as threads:
+            writer = ObjectWriter(self, threads)
+            yield writer
+            writer.flush()
+
+
+class ObjectWriter:
+    """Hashes at once, and compresses and writes on other threads."""
+
+    def __init__(self, store: ObjectStore, threads: "Executor") -> None:
+        self._store = store
+        self._threads = threads
+        self._seen: set[Hash] = set()
+        self._pending: deque[tuple[Future[None], int]] = deque()
+        self._pending_bytes = 0
+        self._unsynced: set[Path] = set()
+
+    def put(self, kind: str, data: bytes) -> Hash:
+        plain = b"%b\n%b" % (kind.encode(), data)
+        if len(plain) > MAX_OBJECT_BYTES:
+            raise InputError(f"a {kind} of {len(plain):,} bytes is past the limit of 2 GiB for one object")
+        name = blake3(plain).hexdigest()
+        if name not in self._seen:
+            self._seen.add(name)
+            self._pending.append((self._threads.submit(self._write, name, plain), len(plain)))
+            self._pending_bytes += len(plain)
+            while self._pending_bytes > _MAX_PENDING_BYTES:
+                self._wait_for_oldest()
+        return name
+
+    def save(self, kind: str, value: Any) -> Hash:
+        return self.put(kind, canonical.encode(value))
+
+    def flush(self) -> None:
+        """When this returns, all that was put is on disk for good."""
+        while self._pending:
+            self._wait_for_oldest()
+        while self._unsynced:
+            sync_folder(self._unsynced.pop())
+
+    def _wait_for_oldest(self) -> None:
+        write, size = self._pending.popleft()
+        self._pending_bytes -= size
+        write.result()
+
+    def _write(self, name: Hash, plain: bytes) -> None:
+        path = self._store.path(name)
+        # A file that is there may be damaged, and then this write mends it.
+        if not self._store.is_whole(name):
+            make_folder(path.parent)
+            replace_file(path, zstandard.compress(plain, 3))
+        # Synced even so: the writer that put it there may not have got that far.
+        self._unsynced.update((path.parent, path.parent.parent))
