@@ -28,7 +28,12 @@ class RefName(str):
 
     @staticmethod
     def allows(text: str) -> bool:
-        return len(text) <= MAX_LENGTH and ".." not in text and bool(_NAME.fullmatch(text)) and not _RESERVED.fullmatch(text)
+        return (
+            len(text) <= MAX_LENGTH
+            and ".." not in text
+            and bool(_NAME.fullmatch(text))
+            and not _RESERVED.fullmatch(text)
+        )
 
     @property
     def file_name(self) -> str:

@@ -1,0 +1,1 @@
+"""The evalstore command: it parses arguments, calls one library function, and renders the result."""

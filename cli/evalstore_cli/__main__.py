@@ -1,0 +1,3 @@
+from evalstore_cli.main import main
+
+main()

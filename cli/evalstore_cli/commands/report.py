@@ -1,0 +1,44 @@
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from evalstore.release.report import Report
+from evalstore_cli import options
+from evalstore_cli.terminal import emit, next_step, note, table, write_bytes
+
+
+@click.command("report")
+@click.argument("baseline", metavar="[A]", required=False, shell_complete=options.complete_refs)
+@click.argument("candidate", metavar="[B]", required=False, shell_complete=options.complete_refs)
+@options.split
+@options.by
+@options.bootstrap
+@click.option("--out", metavar="FILE", type=options.PATH, help="Write the report to this file, not to stdout.")
+@click.option("--pin", metavar="NAME", help="Bind this name for good to the report and all that it was built from.")
+@options.as_json
+def command(
+    baseline: str | None,
+    candidate: str | None,
+    split: str | None,
+    by: tuple[str, ...],
+    bootstrap: bool,
+    out: Path | None,
+    pin: str | None,
+    as_json: bool,
+) -> None:
+    """Write a Markdown report on run B against run A. Equal inputs give equal bytes, on any machine."""
+    report = options.open_project().report(
+        baseline, candidate, split=split, by=by, method=options.method(bootstrap), out=out, pin=pin
+    )
+    if out or as_json:
+        emit(report, as_json, lambda: _lines(report, str(out)))
+        return
+    write_bytes([report.markdown.encode()])
+    if pin:
+        note(f"pinned as {pin}: {report.hash}")
+
+
+def _lines(report: Report, out: str) -> Iterator[str]:
+    yield from table([("report", report.hash), ("wrote", out), *[("pinned", report.pin or "")] * bool(report.pin)])
+    yield next_step("verify", out)

@@ -1,0 +1,83 @@
+from collections.abc import Iterator
+
+import click
+
+from evalstore.results.show import Answer, CaseView, Trial
+from evalstore.results.texts import Span
+from evalstore.results.wording import finding_text
+from evalstore.text import as_text
+from evalstore_cli import options
+from evalstore_cli.terminal import emit, labelled
+
+_WIDTH = 12
+
+
+@click.command("show")
+@click.argument("case")
+@click.option(
+    "--run",
+    "runs",
+    metavar="RUN",
+    multiple=True,
+    shell_complete=options.complete_refs,
+    help="Show this run's answer. May be repeated.",
+)
+@options.as_json
+def command(case: str, runs: tuple[str, ...], as_json: bool) -> None:
+    """Show a case, each run's output with each scorer's evidence, and a word diff between two runs."""
+    view = options.open_project().show(case, runs)
+    emit(view, as_json, lambda: _lines(view))
+
+
+def _lines(view: CaseView) -> Iterator[str]:
+    yield labelled("case", view.case + "  (no longer among the cases)" * (not view.current), _WIDTH)
+    for name, value in {"input": view.input, "expected": view.expected, **view.fields}.items():
+        if value is not None or name == "input":
+            yield labelled(name, as_text(value), _WIDTH)
+    for answer in view.runs:
+        yield from ("", *_answer_lines(answer))
+    if view.word_diff is not None:
+        is_same = all(span.kind == "same" for span in view.word_diff)
+        yield from (
+            "",
+            labelled(
+                "word diff", "the outputs are the same" if is_same else "".join(map(_marked, view.word_diff)), _WIDTH
+            ),
+        )
+
+
+def _answer_lines(answer: Answer) -> Iterator[str]:
+    name = "run" if answer.name == answer.run else answer.name
+    yield labelled(name, answer.run + f"  ({answer.origin})" * (answer.origin != "recorded"), _WIDTH)
+    if answer.state == "not asked":
+        yield "  was not asked this case"
+    if answer.state == "changed":
+        yield from (
+            "  is not scored: the case has changed since",
+            labelled("  was asked", as_text(answer.input), _WIDTH),
+        )
+    for trial in answer.trials:
+        yield from [labelled("  trial", trial.trial, _WIDTH)] * (len(answer.trials) > 1)
+        yield from (labelled(f"  {label}", text, _WIDTH) for label, text in _trial_rows(trial))
+
+
+def _trial_rows(trial: Trial) -> Iterator[tuple[str, str]]:
+    if trial.error is None or trial.output is not None:
+        yield "output", as_text(trial.output)
+    for label, text in (("error", trial.error), ("detail", trial.traceback)):
+        if text:
+            yield label, text
+    if trial.redacted:
+        yield "redacted", "a secret from the environment was replaced by a marker"
+    for name, finding in trial.checks.items():
+        yield name, ": ".join(filter(None, (finding_text(finding.value, finding.passed), finding.evidence)))
+    if trial.latency is not None:
+        yield "latency", f"{trial.latency:.3f} s"
+    if trial.cost is not None:
+        yield "cost", f"{trial.cost:g}"
+
+
+def _marked(span: Span) -> str:
+    words = span.text.rstrip() or span.text
+    start, end = {"same": ("", ""), "removed": ("[-", "-]"), "added": ("{+", "+}")}[span.kind]
+    return f"{start}{words}{end}{span.text[len(words) :]}"

@@ -1,0 +1,154 @@
+"""Scores and diffs as lines of text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from evalstore.results.wording import coverage_text, errors_text, figure, interval_text, measure_label, total_text
+from evalstore.text import excerpt, some
+from evalstore_cli.terminal import table
+
+if TYPE_CHECKING:
+    from evalstore.results.about import RunInfo
+    from evalstore.results.diff import Diff
+    from evalstore.results.figures import MeasureDiff, MeasureScore
+    from evalstore.results.outcome import Outcome
+    from evalstore.results.score import Score
+
+FEW = 6
+NO_MEASURES = "no measures: add a [scorers.NAME] table to evalstore.toml"
+
+
+def run_text(info: RunInfo) -> str:
+    remarks = [info.origin_text()] * (info.origin != "recorded") + [info.note or ""] * (info.origin != "amended")
+    return "  ".join([info.id, *(f"({excerpt(remark, 120)})" for remark in remarks if remark)])
+
+
+def cases_text(cases: int, split: str, dataset_version: str, repeats: int = 1) -> str:
+    return f"{cases:,} in {split}{f', {repeats} trials each' * (repeats > 1)}, dataset {dataset_version[:12]}"
+
+
+def id_list(ids: list[str], everything: bool | None) -> str:
+    """`everything` is None in a command that has no --all."""
+    return " ".join(ids) if everything or len(ids) <= FEW else some(ids, FEW, " ") + " (--all)" * (everything is False)
+
+
+def score_lines(score: Score, everything: bool | None, ref: str | None = None) -> Iterator[str]:
+    head = [("run", run_text(score.info)), *[("ref", ref or "")] * bool(ref)]
+    head.append(("cases", cases_text(score.cases, score.split, score.dataset_version, score.info.repeats)))
+    if score.left_out:
+        head.append(("left out", coverage_text(score.left_out)))
+    yield from table(head)
+    yield ""
+    header = ("passed", "mean", "95% interval", "errors")
+    yield from (
+        table([("", *header), *_score_rows(score.measures, score.cases)], right=(1, 2))
+        if score.measures
+        else [NO_MEASURES]
+    )
+    for field, slices in score.slices.items():
+        rows = [
+            (label, str(part.cases), *row)
+            for label, part in slices.items()
+            for row in _score_rows(part.measures, part.cases)
+        ]
+        yield from ("", *table([(field, "cases", "", *header), *rows], right=(1, 3, 4)))
+    if score.error_cases:
+        yield from ("", f"errors: {id_list(score.error_cases, everything)}")
+
+
+def _score_rows(measures: Mapping[str, MeasureScore], cases: int) -> Iterator[tuple[str, ...]]:
+    for name, score in measures.items():
+        passed = "" if score.passed is None else total_text(score, cases)
+        yield (
+            measure_label(name, score),
+            passed,
+            figure(score.mean),
+            interval_text(score.interval),
+            errors_text(score) or "0",
+        )
+
+
+def changes_rows(diff: Diff) -> Iterator[tuple[str, str]]:
+    texts = [change.text() for change in diff.changed]
+    if diff.baseline == diff.candidate:
+        texts = ["nothing: this is one and the same run"]
+    elif "import" in (diff.baseline_info.system, diff.candidate_info.system):
+        texts.insert(0, "not known: an import has no record of its prompt, model or code")
+    for place, text in enumerate(texts or ["nothing that is recorded"]):
+        yield "" if place else "changed", text
+
+
+def left_out_rows(diff: Diff) -> Iterator[tuple[str, str]]:
+    for side, gap in (("baseline", diff.baseline_left_out), ("candidate", diff.candidate_left_out)):
+        if gap:
+            yield "left out", f"for the {side}, {coverage_text(gap)}"
+
+
+def diff_figures(diff: Diff, everything: bool | None) -> Iterator[str]:
+    header = ("baseline", "candidate", "difference", "95% interval", "better", "worse", "")
+    yield from (
+        table([("", *header), *_diff_rows(diff.measures, diff.cases)], right=(1, 2, 3, 5, 6))
+        if diff.measures
+        else [NO_MEASURES]
+    )
+    for field, slices in diff.slices.items():
+        rows = [
+            (label, str(part.cases), *row)
+            for label, part in slices.items()
+            for row in _diff_rows(part.measures, part.cases)
+        ]
+        yield from ("", *table([(field, "cases", "", *header), *rows], right=(1, 3, 4, 5, 7, 8)))
+    yield ""
+    for name, measure in diff.measures.items():
+        within = f" in {name}" * (len(diff.measures) > 1)
+        for side, score in (("baseline", measure.baseline_score), ("candidate", measure.candidate_score)):
+            if score.errors:
+                yield f"errors{within}: the {side} has {errors_text(score)}, scored as the worst value"
+        for direction, ids in (("better", measure.better), ("worse", measure.worse)):
+            if ids:
+                yield f"{direction + within + ':':7} {id_list(ids, everything)}"
+    if diff.unpaired_measures:
+        yield f"not compared, because only one run has them: {some(diff.unpaired_measures)}"
+
+
+def _diff_rows(measures: Mapping[str, MeasureDiff], cases: int) -> Iterator[tuple[str, ...]]:
+    for name, measure in measures.items():
+        moved = bool(measure.better or measure.worse)
+        yield (
+            measure_label(name, measure.baseline_score),
+            total_text(measure.baseline_score, cases),
+            total_text(measure.candidate_score, cases),
+            figure(measure.difference, signed=True),
+            interval_text(measure.interval, signed=True),
+            str(len(measure.better)),
+            str(len(measure.worse)),
+            measure.direction if moved else "same",
+        )
+
+
+def first_moved(diff: Diff) -> str | None:
+    """The case to look at first: one that got worse."""
+    lists = [measure.worse for measure in diff.measures.values()] + [
+        measure.better for measure in diff.measures.values()
+    ]
+    return next((ids[0] for ids in lists if ids), None)
+
+
+def outcome_lines(outcome: Outcome) -> Iterator[str]:
+    if outcome.score is None:
+        asked = f"{outcome.cases:,} in {outcome.info.split}"
+        yield from table(
+            [("run", run_text(outcome.info)), *[("ref", outcome.ref or "")] * bool(outcome.ref), ("cases", asked)]
+        )
+        return
+    yield from score_lines(outcome.score, None, outcome.ref)
+    if outcome.first_error:
+        yield f"first:  {excerpt(outcome.first_error, 200)}"
+    yield ""
+    if outcome.diff:
+        against = ("against", f"{outcome.against}, {run_text(outcome.diff.baseline_info)}")
+        yield from table([against, *changes_rows(outcome.diff), *left_out_rows(outcome.diff)])
+        yield ""
+        yield from diff_figures(outcome.diff, None)

@@ -1,0 +1,51 @@
+"""The options that several commands share, so that each idea has one spelling."""
+
+from pathlib import Path
+
+import click
+
+from evalstore.project import Project
+from evalstore.stats.intervals import Method
+from evalstore.store import Store
+from evalstore_cli.terminal import reserve_stdout
+from evalstore_objects import EvalstoreError
+
+PATH = click.Path(path_type=Path)
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+split = click.option("--split", metavar="S", help="Use this split, or all. Without it: every case outside the holdout.")
+by = click.option("--by", metavar="FIELD", multiple=True, help="Slice by this field. May be repeated.")
+bootstrap = click.option(
+    "--bootstrap", is_flag=True, help="Use the percentile bootstrap, which is too narrow on few cases."
+)
+everything = click.option("--all", "everything", is_flag=True, help="List everything, not only the first few.")
+note = click.option("-m", "--note", metavar="NOTE", help="Keep this note with the run.")
+
+
+def open_project(*, required: bool = True) -> Project:
+    reserve_stdout()
+    return Project.open(required=required)
+
+
+def method(use_bootstrap: bool) -> Method:
+    return "bootstrap" if use_bootstrap else "default"
+
+
+def complete_refs(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
+    try:
+        store = Store(Project.open().store)
+        return [
+            entry.name
+            for names in (store.refs, store.pins)
+            for entry in names.entries()
+            if entry.name.startswith(start)
+        ]
+    except EvalstoreError:
+        return []
+
+
+def complete_systems(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
+    try:
+        return [name for name in Project.open().systems() if name.startswith(start)]
+    except EvalstoreError:
+        return []

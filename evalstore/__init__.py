@@ -1,0 +1,78 @@
+"""Evaluate LLM systems on a content-addressed store, with numbers that anyone can check."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from evalstore.version import VERSION
+
+__version__ = VERSION
+
+# Each name is imported when it is first used, so that a command loads only its own stage.
+_HOMES = {
+    "init": "evalstore.examples.writing",
+    "Project": "evalstore.project",
+    "Report": "evalstore.release.report",
+    "Blame": "evalstore.results.blame",
+    "CaseSet": "evalstore.results.cases",
+    "Diff": "evalstore.results.diff",
+    "Log": "evalstore.results.log",
+    "Outcome": "evalstore.results.outcome",
+    "Score": "evalstore.results.score",
+    "CaseView": "evalstore.results.show",
+    "Status": "evalstore.results.status",
+    "Progress": "evalstore.runs.recording",
+    "RunStopped": "evalstore.runs.recording",
+    "Choice": "evalstore.scorers",
+    "Contains": "evalstore.scorers",
+    "Exact": "evalstore.scorers",
+    "Number": "evalstore.scorers",
+    "Python": "evalstore.scorers",
+    "Regex": "evalstore.scorers",
+    "Check": "evalstore.scorers.base",
+    "aevaluate": "evalstore.shortcuts",
+    "evaluate": "evalstore.shortcuts",
+    "System": "evalstore.systems.system",
+    "Verification": "evalstore.verification.findings",
+    "DamagedObject": "evalstore_objects",
+    "EvalstoreError": "evalstore_objects",
+    "InputError": "evalstore_objects",
+}
+
+if TYPE_CHECKING:
+    from evalstore.examples.writing import init as init
+    from evalstore.project import Project as Project
+    from evalstore.release.report import Report as Report
+    from evalstore.results.blame import Blame as Blame
+    from evalstore.results.cases import CaseSet as CaseSet
+    from evalstore.results.diff import Diff as Diff
+    from evalstore.results.log import Log as Log
+    from evalstore.results.outcome import Outcome as Outcome
+    from evalstore.results.score import Score as Score
+    from evalstore.results.show import CaseView as CaseView
+    from evalstore.results.status import Status as Status
+    from evalstore.runs.recording import Progress as Progress
+    from evalstore.runs.recording import RunStopped as RunStopped
+    from evalstore.scorers import Choice as Choice
+    from evalstore.scorers import Contains as Contains
+    from evalstore.scorers import Exact as Exact
+    from evalstore.scorers import Number as Number
+    from evalstore.scorers import Python as Python
+    from evalstore.scorers import Regex as Regex
+    from evalstore.scorers.base import Check as Check
+    from evalstore.shortcuts import aevaluate as aevaluate
+    from evalstore.shortcuts import evaluate as evaluate
+    from evalstore.systems.system import System as System
+    from evalstore.verification.findings import Verification as Verification
+    from evalstore_objects import DamagedObject as DamagedObject
+    from evalstore_objects import EvalstoreError as EvalstoreError
+    from evalstore_objects import InputError as InputError
+else:
+    __all__ = list(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'evalstore' has no attribute {name!r}")
+        return getattr(import_module(_HOMES[name]), name)
+
+    def __dir__() -> list[str]:
+        return __all__

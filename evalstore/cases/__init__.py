@@ -1,0 +1,1 @@
+"""Stage one: a case file becomes a dataset."""

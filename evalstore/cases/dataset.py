@@ -1,0 +1,138 @@
+"""A stored case set, and the versions that stand for it."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+from msgspec import Struct
+
+from evalstore.cases.fields import ALL, HOLDOUT, ROLES, split_name
+from evalstore.rows.source import Row
+from evalstore.rows.writing import rows_of
+from evalstore.text import naturally, quoted, suggestion
+from evalstore_objects import Columns, Hash, InputError, ObjectStore, TableReader, canonical
+from evalstore_objects.tables import ColumnDigest, combine_digests
+
+NO_SPLIT = ""
+
+
+class DatasetRecord(Struct, frozen=True):
+    table: Hash
+    splits: dict[str, int]
+    spellings: dict[str, str]
+
+
+class InputsVersion:
+    """Of any cases, given in table order."""
+
+    def __init__(self) -> None:
+        self._digests = {"id": ColumnDigest(), "input": ColumnDigest()}
+
+    def add(self, chunk: Columns) -> None:
+        for name, digest in self._digests.items():
+            digest.add(canonical.encode(chunk[name]))
+
+    def result(self) -> Hash:
+        return combine_digests({name: digest.result() for name, digest in self._digests.items()})
+
+
+class Dataset:
+    def __init__(self, objects: ObjectStore, name: Hash) -> None:
+        self.hash = name
+        self.record = objects.load(name, "dataset", DatasetRecord)
+        self.table = TableReader(objects, self.record.table)
+        self.version = self.table.table.digest
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @cached_property
+    def inputs_version(self) -> Hash:
+        columns = self.table.table.columns
+        if "input" not in columns:  # Every input is null.
+            return self._inputs_version(self.table.chunks(("id", "input")))
+        return combine_digests({name: columns[name].digest for name in ("id", "input")})
+
+    def inputs_version_of(self, asked: list[bool]) -> Hash:
+        """`asked` has a flag for each row."""
+        return self.inputs_version if all(asked) else self._inputs_version(self.select(asked, ("id", "input")))
+
+    @staticmethod
+    def _inputs_version(chunks: Iterable[Columns]) -> Hash:
+        version = InputsVersion()
+        for chunk in chunks:
+            version.add(chunk)
+        return version.result()
+
+    def select(self, flags: list[bool], columns: Iterable[str]) -> Iterator[Columns]:
+        """Every chunk, with only the flagged rows."""
+        start = 0
+        for number, rows in enumerate(self.table.table.rows):
+            kept = flags[start : start + rows]
+            start += rows
+            if all(kept):
+                yield self.table.chunk(number, columns)
+            else:
+                places = [place for place, keep in enumerate(kept) if keep]
+                chunk = self.table.chunk(number, columns) if places else {name: [] for name in columns}
+                yield {name: [values[place] for place in places] for name, values in chunk.items()}
+
+    @cached_property
+    def ids(self) -> list[str]:
+        return self.table.column("id")
+
+    def splits_for(self, split: str | None) -> set[str]:
+        """What `--split` selects: without one, all but the holdout."""
+        present = set(self.record.splits)
+        if split is None:
+            if present == {HOLDOUT}:
+                raise InputError("every case is in the holdout", "add --split holdout")
+            return present - {HOLDOUT}
+        name = split_name(split)
+        if name != ALL and name not in present:
+            names = [*naturally(present - {NO_SPLIT}), ALL]
+            raise InputError(f"no case is in the split {quoted(split)}", suggestion(name, names, "splits"))
+        return present if name == ALL else {name}
+
+    def flags(self, splits: set[str]) -> list[bool]:
+        """For each row, whether it is in one of the splits."""
+        if splits >= self.record.splits.keys():
+            return [True] * len(self)
+        stored = {name or None for name in splits}
+        return list(map(stored.__contains__, self.table.column("split")))
+
+    def describe(self, splits: set[str]) -> str:
+        """A name for a selection, which is also the `--split` that makes it where one does."""
+        if splits == {NO_SPLIT} and len(self.record.splits) == 1:
+            return ALL
+        if len(splits) == 1 and NO_SPLIT not in splits:
+            return next(iter(splits))
+        if splits >= self.record.splits.keys():
+            return ALL
+        if splits == self.record.splits.keys() - {HOLDOUT}:
+            return f"all but {HOLDOUT}"
+        return ", ".join(name or "no split" for name in naturally(splits))
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """The parts of a case first, then the other fields."""
+        return [*(role for role in ROLES if role in self.table or role == "input"), *self.other_fields]
+
+    @property
+    def other_fields(self) -> list[str]:
+        return sorted(self.table.table.columns.keys() - set(ROLES))
+
+    def spelling(self, column: str) -> str:
+        return self.record.spellings.get(column, column)
+
+    def cases_in(self, chunk: Columns) -> Iterator[Row]:
+        return rows_of({self.spelling(name): values for name, values in chunk.items()}, keep_null="input")
+
+    def cases(self) -> Iterator[Row]:
+        for chunk in self.table.chunks(self.columns):
+            yield from self.cases_in(chunk)
+
+    def case(self, case_id: str) -> dict[str, Any] | None:
+        for row in self.table.find(case_id):
+            return next(self.cases_in({name: [row.get(name)] for name in self.columns}))
+        return None

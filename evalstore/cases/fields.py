@@ -1,0 +1,123 @@
+"""What a file's columns mean, and the one form in which each is stored."""
+
+import json
+import re
+import unicodedata
+from typing import Any
+
+from msgspec import Struct
+
+from evalstore.rows.columns import BatchColumns
+from evalstore.rows.source import fold
+from evalstore.text import as_text, quoted, some, tidy
+from evalstore_objects import Columns, InputError, canonical, hash_of
+
+HOLDOUT = "holdout"
+ALL = "all"
+ROLES = ("id", "input", "expected", "split", "tags", "critical")
+_TRUE = frozenset(("true", "yes", "y", "t", "1", "1.0", "x", "wahr", "vrai", "verdadero", "ja"))
+_FALSE = frozenset(("false", "no", "n", "f", "0", "0.0", "falsch", "faux", "falso", "nein"))
+
+
+class Fields(Struct, frozen=True, omit_defaults=True):
+    """The file's own name for each part of a case. Several `input` columns make an object."""
+
+    id: str = "id"
+    input: str | list[str] = "input"
+    expected: str | list[str] = "expected"
+    split: str = "split"
+    tags: str = "tags"
+    critical: str = "critical"
+
+    def columns_for(self, role: str) -> list[str]:
+        names: str | list[str] = getattr(self, role)
+        return [names] if isinstance(names, str) else names
+
+    def columns(self) -> list[str]:
+        return [name for role in ROLES for name in self.columns_for(role)]
+
+
+def case_columns(batch: BatchColumns, fields: Fields, spellings: dict[str, str]) -> Columns:
+    """Other fields go under their folded names, and `spellings` learns how the file writes them."""
+    inputs = _inputs(batch, fields)
+    ids = batch.ids(fields.id)
+    if None in ids:
+        ids = [given or derived_id(value) for given, value in zip(ids, inputs, strict=True)]
+    columns = {"id": ids, "input": inputs, "expected": _absent_if_empty(_values(batch, fields.expected))}
+    for role, parse in (("split", parse_split), ("tags", _parse_tags), ("critical", _parse_critical)):
+        if getattr(fields, role) in batch:
+            columns[role] = batch.parsed(getattr(fields, role), parse)
+    used = set(map(fold, fields.columns()))
+    for folded, (spelling, *_) in batch.spellings.items():
+        if folded not in used:
+            prefix = "original_" if folded in ROLES else ""
+            spellings.setdefault(prefix + folded, prefix + spelling)
+            columns[prefix + folded] = _absent_if_empty(batch.get(spelling))
+    return columns
+
+
+def derived_id(value: Any) -> str:
+    return hash_of("input", canonical.encode(value))[:12]
+
+
+def _values(batch: BatchColumns, names: str | list[str]) -> list[Any]:
+    if isinstance(names, str):
+        return batch.get(names)
+    return [dict(zip(names, values, strict=True)) for values in zip(*map(batch.get, names), strict=True)]
+
+
+def _inputs(batch: BatchColumns, fields: Fields) -> list[Any]:
+    names = fields.columns_for("input")
+    for name in names:
+        if name not in batch:
+            raise missing_column(batch.source.name, name, "input", batch.found())
+    inputs = _values(batch, fields.input)
+    if batch.source.text_cells:
+        cells = zip(*map(batch.get, names), strict=True)
+        lacking = (index for index, texts in enumerate(cells) if not "".join(texts).strip())
+    else:
+        suspects = range(len(inputs)) if isinstance(fields.input, list) or None in inputs else ()
+        lacking = (index for index in suspects if not any(batch.has(index, name) for name in names))
+    for index in lacking:
+        raise batch.error(index, "the case has no input", f"fill in its {' or '.join(names)}, or remove it")
+    return inputs
+
+
+def missing_column(file: str, name: str, role: str, found: list[str]) -> InputError:
+    example = json.dumps(found[len(found) > 1 and fold(found[0]).endswith("id")] if found else "…", ensure_ascii=False)
+    return InputError(
+        f"{file} has no column {quoted(name)} for the {role}; it has {some(list(map(quoted, found)), 12) or 'none'}",
+        f"name the right one under [cases] in evalstore.toml, as in: fields = {{ {role} = {example} }}",
+    )
+
+
+def _absent_if_empty(values: list[Any]) -> list[Any]:
+    # A table cannot tell an empty text from no value, and the version must not depend on the format.
+    return [None if value == "" else value for value in values] if "" in values else values
+
+
+def split_name(value: Any) -> str:
+    name = unicodedata.normalize("NFKC", as_text(value)).lower().strip().rstrip(".")
+    # A near miss would put holdout cases among the everyday ones.
+    return HOLDOUT if re.sub(r"[\W_]", "", name) == HOLDOUT else name
+
+
+def parse_split(value: Any) -> str:
+    name = split_name(value)
+    if isinstance(value, list | dict) or name in (ALL, ""):
+        raise ValueError(f"{quoted(value)} cannot be a split: use one name, other than all, such as dev or holdout")
+    return name
+
+
+def _parse_tags(value: Any) -> list[str] | None:
+    if isinstance(value, str):
+        value = [tag.strip().strip("\"'") for tag in re.split(r"[,;|\n]", value.strip().strip("[]"))]
+    tags = {tidy(as_text(tag)) for tag in (value if isinstance(value, list) else [value])}
+    return sorted(tags - {""}) or None
+
+
+def _parse_critical(value: Any) -> bool | None:
+    word = as_text(value).strip().lower()
+    if word not in _TRUE | _FALSE:
+        raise ValueError(f"critical must be true or false, not {quoted(value)}")
+    return word in _TRUE or None

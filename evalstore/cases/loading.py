@@ -1,0 +1,135 @@
+"""Checks a source of cases and stores it as a dataset."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from itertools import compress
+from typing import Any, NamedTuple
+
+from evalstore.cases.dataset import NO_SPLIT, DatasetRecord
+from evalstore.cases.fields import ROLES, Fields, case_columns, derived_id, missing_column
+from evalstore.rows.columns import BatchColumns, by_column
+from evalstore.rows.source import Source, fold
+from evalstore.text import quoted
+from evalstore_objects import Columns, Hash, InputError, ObjectWriter, Partitions, TableWriter, canonical
+from evalstore_objects.partitions import bits_for
+
+# A scorer's name, and its test for an `expected` that it cannot work with.
+LabelChecks = Mapping[str, Callable[[Any], bool]]
+
+
+class _Placed(NamedTuple):
+    place: int
+    id: str
+    input: Any
+    split: str | None
+
+
+def store_cases(writer: ObjectWriter, source: Source, fields: Fields, label_checks: LabelChecks) -> Hash:
+    spellings: dict[str, str] = {}
+    found: dict[str, str] = {}
+    # Only the inputs' hashes are kept. A clash is confirmed by reading the file again.
+    inputs_by_split: dict[str | None, set[int]] = {}
+    with Partitions() as partitions:
+        for batch in by_column(source):
+            columns = case_columns(batch, fields, spellings)
+            found.update((fold(name), name) for name in batch.found())
+            _check_labels(batch, fields, columns, label_checks)
+            _note_inputs(inputs_by_split, columns)
+            partitions.add(columns)
+        if not partitions.rows:
+            raise InputError(
+                f"{source.name} has no cases", "add rows with an input and, usually, an id and an expected"
+            )
+        for role in ROLES:
+            for name in fields.columns_for(role):
+                if name != role and fold(name) not in found:
+                    raise missing_column(source.name, name, role, list(found.values()))
+        _check_splits_apart(inputs_by_split, source, fields)
+        inputs_by_split.clear()
+        return write_dataset(writer, partitions, spellings, lambda repeated: _repeated_id(repeated, source, fields))
+
+
+def write_dataset(
+    writer: ObjectWriter, partitions: Partitions, spellings: dict[str, str], on_repeat: Callable[[str], Exception]
+) -> Hash:
+    bits = bits_for(partitions.rows)
+    tables = TableWriter(writer, bits)
+    splits: Counter[str | None] = Counter()
+    for chunk in partitions.chunks(bits):
+        ids = chunk["id"]
+        if len(set(ids)) < len(ids):
+            raise on_repeat(Counter(ids).most_common(1)[0][0])
+        splits.update(chunk.get("split") or {None: len(ids)})
+        tables.add(chunk)
+    name, table = tables.finish()
+    counts = {split or NO_SPLIT: count for split, count in splits.items() if count}
+    kept = {
+        column: spelling for column, spelling in spellings.items() if column in table.columns and spelling != column
+    }
+    return writer.save("dataset", DatasetRecord(name, counts, kept))
+
+
+def _check_labels(batch: BatchColumns, fields: Fields, columns: Columns, label_checks: LabelChecks) -> None:
+    for scorer, is_empty in label_checks.items():
+        for index in compress(range(len(batch.rows)), map(is_empty, columns["expected"])):
+            name = fields.columns_for("expected")[0]
+            hint = "fill it in, or remove the case"
+            if name not in batch:
+                hint = f"{missing_column('the file', name, 'expected', batch.found())}".replace("\nhint:", ";")
+            case = quoted(columns["id"][index])
+            raise batch.error(index, f"the case {case} has an empty expected, which the scorer {scorer} needs", hint)
+
+
+def _input_key(value: Any) -> Hashable:
+    return value.strip() if type(value) is str else canonical.encode(value)
+
+
+def _note_inputs(inputs_by_split: dict[str | None, set[int]], columns: Columns) -> None:
+    hashes = map(hash, map(_input_key, columns["input"]))
+    splits = columns.get("split")
+    if splits is None:
+        inputs_by_split.setdefault(None, set()).update(hashes)
+        return
+    for split in set(splits):
+        inputs_by_split.setdefault(split, set())
+    for split, value in zip(splits, hashes, strict=True):
+        inputs_by_split[split].add(value)
+
+
+def _check_splits_apart(inputs_by_split: dict[str | None, set[int]], source: Source, fields: Fields) -> None:
+    seen: set[int] = set()
+    shared: set[int] = set()
+    for hashes in inputs_by_split.values() if len(inputs_by_split) > 1 else ():
+        shared |= seen & hashes
+        seen |= hashes
+    first: dict[Hashable, _Placed] = {}
+    for case in _read_again(source, fields) if shared else ():
+        if hash(key := _input_key(case.input)) in shared and (other := first.setdefault(key, case)).split != case.split:
+            raise source.error(
+                case.place,
+                f"the case {quoted(case.id)} in {case.split or 'no split'} has the same input as {quoted(other.id)} "
+                f"in {other.split or 'no split'} ({source.unit} {other.place})",
+                "keep each input in one split, or what is tuned on one leaks into the other",
+            )
+
+
+def _repeated_id(repeated: str, source: Source, fields: Fields) -> InputError:
+    first, second, *_ = (case for case in _read_again(source, fields) if case.id == repeated)
+    if repeated == derived_id(second.input):
+        return source.error(
+            second.place,
+            f"the input is the same as in {source.unit} {first.place}, and without an id, the input is the id",
+            "remove one of the two, or give each case an id",
+        )
+    return source.error(
+        second.place,
+        f"the id {quoted(repeated)} is already used in {source.unit} {first.place}",
+        "give each case its own id, or name another column with fields.id in evalstore.toml",
+    )
+
+
+def _read_again(source: Source, fields: Fields) -> Iterator[_Placed]:
+    for batch in by_column(source):
+        columns = case_columns(batch, fields, {})
+        splits = columns.get("split") or [None] * len(batch.rows)
+        yield from map(_Placed, batch.places, columns["id"], columns["input"], splits)

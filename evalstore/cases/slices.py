@@ -1,0 +1,59 @@
+"""Groups of cases that share a field's value."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from evalstore.cases.dataset import Dataset
+from evalstore.rows.source import fold
+from evalstore.text import as_text, naturally, quoted, suggestion, tidy
+from evalstore_objects import InputError
+
+NONE = "(none)"
+THIN_SLICE = 30
+_MAX_AUTOMATIC_VALUES = 20
+_MAX_AUTOMATIC_LENGTH = 40
+
+
+def slice_column(dataset: Dataset, field: str) -> str:
+    if fold(field) not in dataset.columns:
+        fields = [dataset.spelling(column) for column in dataset.columns if column not in ("id", "input")]
+        raise InputError(f"no case has the field {quoted(field)}", suggestion(field, fields, "fields"))
+    return fold(field)
+
+
+def group_rows(dataset: Dataset, column: str, rows: Sequence[int]) -> dict[str, list[int]]:
+    """Places in `rows`, by label. A case with a list of values is in the slice of each."""
+    values = dataset.table.column(column)
+    groups: dict[str, list[int]] = {}
+    known: dict[Any, set[str]] = {}
+    for place, row in enumerate(rows):
+        value = values[row]
+        if type(value) in (str, int) or value is None:
+            labels = known.get(value) or known.setdefault(value, _labels(column, value))
+        else:
+            labels = _labels(column, value)
+        for label in labels:
+            groups.setdefault(label, []).append(place)
+    return {label: groups[label] for label in sorted(naturally(groups), key=NONE.__eq__)}
+
+
+def _labels(column: str, value: Any) -> set[str]:
+    if value is None or value == []:
+        return {"false" if column == "critical" else NONE}
+    return {tidy(as_text(item)) or NONE for item in (value if isinstance(value, list) else [value])}
+
+
+def automatic_slices(dataset: Dataset) -> list[str]:
+    """Tags, `critical`, and the other fields that sort the cases into a few groups."""
+    given = [column for column in ("tags", "critical") if column in dataset.table]
+    return given + [column for column in dataset.other_fields if _makes_few_groups(dataset, column)]
+
+
+def _makes_few_groups(dataset: Dataset, column: str) -> bool:
+    labels: set[str] = set()
+    for chunk in dataset.table.chunks([column]):
+        for value in {repr(value): value for value in chunk[column]}.values():
+            labels |= _labels(column, value)
+            if len(labels) > _MAX_AUTOMATIC_VALUES or max(map(len, labels)) > _MAX_AUTOMATIC_LENGTH:
+                return False
+    return 1 < len(labels) < len(dataset)

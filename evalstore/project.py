@@ -1,0 +1,373 @@
+"""The Python API. Each command of the CLI is one method here.
+
+A stage is imported when it is first used, because start-up is most of a small job's time.
+"""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack, get_args
+
+import msgspec
+
+from evalstore.cases.fields import Fields
+from evalstore.config import FILE_NAME, CasesConfig, Config, read_config
+from evalstore.runs.resolving import default_candidate, default_pair, resolve_run, usual_runs
+from evalstore.scorers import AnyScorer, Python
+from evalstore.scorers.base import Scorer
+from evalstore.stats.intervals import Method
+from evalstore.store import Store
+from evalstore.systems.system import System
+from evalstore.workspace import Workspace, find_root, store_folder
+from evalstore_objects import InputError, canonical
+
+if TYPE_CHECKING:
+    import asyncio
+
+    from evalstore.release.report import Report
+    from evalstore.results.blame import Blame
+    from evalstore.results.cases import CaseSet
+    from evalstore.results.diff import Diff
+    from evalstore.results.log import Log, Ref
+    from evalstore.results.outcome import Outcome
+    from evalstore.results.score import Score
+    from evalstore.results.show import CaseView
+    from evalstore.results.status import Status
+    from evalstore.runs.record import Run
+    from evalstore.runs.recording import Progress
+    from evalstore.verification.findings import Verification
+
+PathLike: TypeAlias = str | os.PathLike[str]
+Cases: TypeAlias = PathLike | Iterable[Mapping[str, Any]]
+Function: TypeAlias = Callable[..., Any]
+
+
+class RunOptions(TypedDict, total=False):
+    ref: str | None
+    split: str | None
+    repeats: int | None
+    limit: int | None
+    ids: Sequence[str] | None
+    note: str | None
+    concurrency: int | None
+    timeout: float | None
+    resume: bool
+    progress: Callable[[Progress], None] | None
+
+
+class Project:
+    """Cases, systems and scorers, with a store. Every call reads the files anew, as a new command would."""
+
+    def __init__(
+        self,
+        root: PathLike = ".",
+        *,
+        cases: Cases | None = None,
+        fields: Mapping[str, str | list[str]] | None = None,
+        systems: Mapping[str, System | Function] | None = None,
+        scorers: Mapping[str, AnyScorer | Function] | None = None,
+        store: PathLike | None = None,
+    ) -> None:
+        """What is given here takes the place of the same part of `root`'s evalstore.toml, which need not exist."""
+        self.root = Path(os.path.abspath(root))
+        self.store = store_folder(self.root) if store is None else Path(os.path.abspath(store))
+        self._path = os.fspath(cases) if isinstance(cases, str | os.PathLike) else None
+        self._rows = None if cases is None or isinstance(cases, str | os.PathLike) else list(cases)
+        self._fields = None if fields is None else Fields(**fields)  # type: ignore[arg-type]
+        self._given: dict[str, Any] = {}
+        if systems is not None:
+            self._given["systems"] = {
+                name: each if isinstance(each, System) else System(python=each) for name, each in systems.items()
+            }
+        if scorers is not None:
+            self._given["scorers"] = {name: _as_scorer(scorer) for name, scorer in scorers.items()}
+
+    @classmethod
+    def open(cls, start: PathLike = ".", *, required: bool = True) -> Project:
+        """The project in this folder or the nearest above it. If it is not `required`, this folder stands in."""
+        root = find_root(Path(os.path.abspath(start)))
+        if root is None and required and not os.environ.get("EVALSTORE_DIR"):
+            raise InputError(
+                f"there is no {FILE_NAME} in this folder or above it", "start a project with `evalstore init`"
+            )
+        return cls(root or start)
+
+    def _space(self, case_file: PathLike | None = None) -> Workspace:
+        file = self.root / FILE_NAME
+        config = read_config(file) if file.is_file() else Config()
+        cases = config.cases
+        path = os.path.relpath(case_file, self.root) if case_file else self._path
+        if path or self._fields:
+            usual = cases or CasesConfig()
+            cases = CasesConfig(path or usual.path, self._fields or usual.fields, usual.slices)
+        parts: dict[str, Any] = {"cases": cases, "systems": config.systems, "scorers": config.scorers} | self._given
+        return Workspace(self.root, Store(self.store), Config(**parts), None if case_file else self._rows)
+
+    def cases(self, file: PathLike | None = None, *, by: Sequence[str] = ()) -> CaseSet:
+        """Checks the project's cases, or another file of them, and counts them. It stores nothing."""
+        from evalstore.results.cases import describe_cases
+
+        with self._space(file).scratch() as space:
+            return describe_cases(space, _names(by))
+
+    def dump_cases(self, file: PathLike | None = None) -> Iterator[bytes]:
+        """The cases as they are read, as lines of JSON, in the natural order of their ids."""
+        from evalstore.rows.writing import json_lines
+
+        with self._space(file).scratch() as space:
+            yield from json_lines(space.dataset().cases())
+
+    def read_cases(self, file: PathLike | None = None) -> list[dict[str, Any]]:
+        return list(map(canonical.decode, self.dump_cases(file)))
+
+    def systems(self) -> dict[str, System]:
+        return self._space().config.systems
+
+    def systems_to_run(self, names: Sequence[str] = ()) -> list[str]:
+        """These names once each is known to be a system's; with none, the name of the only system."""
+        space = self._space()
+        return [space.system(name)[0] for name in names] or [space.system(None)[0]]
+
+    def run(self, system: str | None = None, **options: Unpack[RunOptions]) -> Outcome:
+        """Records a run, scores it and moves its ref. It works inside a running event loop too, which it blocks."""
+        return self._run(system, options, None, None)
+
+    async def arun(self, system: str | None = None, **options: Unpack[RunOptions]) -> Outcome:
+        """`run`, with an async system called on the caller's own loop. Cancelling it keeps the answers so far."""
+        import asyncio
+
+        stop = threading.Event()
+        work = asyncio.ensure_future(asyncio.to_thread(self._run, system, options, stop, asyncio.get_running_loop()))
+        try:
+            return await asyncio.shield(work)
+        except asyncio.CancelledError:
+            stop.set()
+            await asyncio.gather(work, return_exceptions=True)
+            raise
+
+    def _run(
+        self,
+        name: str | None,
+        options: RunOptions,
+        stop: threading.Event | None,
+        loop: asyncio.AbstractEventLoop | None,
+    ) -> Outcome:
+        from evalstore.results.outcome import outcome
+        from evalstore.runs.journal import Selection
+        from evalstore.runs.recording import Control, record_run
+        from evalstore.scoring.functions import checkers
+
+        if unknown := options.keys() - RunOptions.__annotations__.keys():
+            raise TypeError(f"run() has no option {unknown.pop()!r}")
+        space = self._space()
+        name, system = space.system(name)
+        pace: dict[str, Any] = {
+            key: value for key in ("concurrency", "timeout") if (value := options.get(key)) is not None
+        }
+        system = System(**msgspec.structs.asdict(system) | pace)
+        chosen = options.get("ids")
+        selection = Selection(
+            split=options.get("split"),
+            repeats=options.get("repeats"),
+            limit=options.get("limit"),
+            cases=None if chosen is None else _names(chosen),
+            ref=options.get("ref"),
+            note=options.get("note"),
+        )
+        # A scorer that cannot be loaded is found before any call is paid for.
+        with checkers(space.root, space.config.scorers):
+            pass
+        done = record_run(
+            space, name, system, selection, options.get("resume", False), Control(options.get("progress"), stop, loop)
+        )
+        return outcome(space, done.run, done.ref, done.selection.split, compare=True, resumed=done.resumed)
+
+    def import_run(self, path: PathLike, ref: str | None = None, *, note: str | None = None) -> Outcome:
+        """Takes in a file of outputs, or an export."""
+        from evalstore.results.outcome import outcome
+        from evalstore.runs.exporting import is_export
+        from evalstore.runs.importing import import_outputs
+
+        space, path = self._space(), Path(path)
+        if ref is not None:
+            space.store.check_ref_name(ref)
+        if is_export(path):
+            from evalstore.verification.verify import import_export
+
+            run = import_export(space.store, path)
+        else:
+            run = import_outputs(space, path, note)
+        if ref is not None:
+            space.store.refs.move(ref, run.hash, f"import {path.name}")
+        return outcome(space, run, ref, None)
+
+    def export(self, run: str, out: PathLike) -> str:
+        """Writes a run and all that it reaches as plain files. Gives the run's ID."""
+        from evalstore.runs.exporting import export_run
+
+        found = resolve_run(self._space(), run)
+        export_run(found, Path(out))
+        return found.id
+
+    def amend(
+        self,
+        run: str,
+        outputs: Mapping[str, Any] | PathLike,
+        *,
+        note: str,
+        trial: str | int | None = None,
+        ref: str | None = None,
+    ) -> Outcome:
+        """A new run with corrected outputs: by case id, or in an outputs file. A ref given as `run` moves to it."""
+        from evalstore.results.outcome import outcome
+        from evalstore.runs.amending import amend_run, read_changes
+
+        space = self._space()
+        parent = resolve_run(space, run)
+        moved = ref or (run if space.store.refs.get(run) else None)
+        if moved:
+            space.store.check_ref_name(moved)
+        amended = amend_run(space.store, parent, read_changes(space, parent, outputs, trial), note)
+        if moved:
+            space.store.refs.move(moved, amended.hash, "amend", expect=... if ref else parent.hash)
+        return outcome(space, amended, moved, None)
+
+    def score(
+        self, run: str | None = None, *, split: str | None = None, by: Sequence[str] = (), method: Method = "default"
+    ) -> Score:
+        """Each measure's mean and interval, on the current cases with the current scorers. It calls no system."""
+        from evalstore.results.score import score
+
+        space = self._space()
+        return score(space, resolve_run(space, run or default_candidate(space)), split, _names(by), _method(method))
+
+    def diff(
+        self,
+        baseline: str | None = None,
+        candidate: str | None = None,
+        *,
+        split: str | None = None,
+        by: Sequence[str] = (),
+        method: Method = "default",
+        patch: bool = False,
+        outputs: bool | int = False,
+    ) -> Diff:
+        """`patch` adds the changed lines of files. `outputs` adds the changed replies: all, or that many."""
+        from evalstore.results.diff import Pair, working_copy_notes
+
+        space = self._space()
+        named = _resolved(space, default_pair(space, baseline, candidate))
+        pair = Pair.scored(space, named[0][1], named[1][1], split)
+        diff = msgspec.structs.replace(
+            pair.diff(_names(by), _method(method), patch=patch), notes=working_copy_notes(space, named)
+        )
+        return pair.with_outputs(diff, None if outputs is True else outputs) if outputs else diff
+
+    def show(self, case: str | int, runs: Sequence[str] = ()) -> CaseView:
+        """Without `runs`, the two that a bare `diff` would compare."""
+        from evalstore.results.show import show
+
+        space = self._space()
+        return show(space, str(case), _resolved(space, _names(runs) or usual_runs(space)))
+
+    def blame(self, case: str | int, run: str | None = None) -> Blame:
+        """Goes back through a ref's log to the run in which the case's reply last changed."""
+        from evalstore.results.blame import blame
+
+        space = self._space()
+        return blame(space, str(case), run or default_candidate(space))
+
+    def status(self) -> Status:
+        from evalstore.results.status import status
+
+        space = self._space()
+        if space.store.objects.exists():
+            return status(space)
+        with space.scratch() as scratch:
+            return status(scratch)
+
+    def log(self, ref: str | None = None, *, split: str | None = None, limit: int | None = None) -> Log:
+        """Every run, or each value that a ref has had. Newest first."""
+        from evalstore.results.log import log
+
+        return log(self._space(), ref, split, limit)
+
+    def refs(self) -> list[Ref]:
+        from evalstore.results.log import refs
+
+        return refs(self._space())
+
+    def ref(self, name: str, run: str | None = None) -> Ref:
+        """Where a name points; with `run`, after moving it there."""
+        from evalstore.results.log import Ref
+
+        space = self._space()
+        target = resolve_run(space, run or name)
+        if run is not None:
+            space.store.check_ref_name(name)
+            space.store.refs.move(name, target.hash, f"ref {run}")
+        return Ref(name, target.id)
+
+    def cat(self, name: str) -> bytes:
+        """A pinned report, a run's record, a run's file (`RUN:PATH`), or any object by its hash."""
+        from evalstore.release.contents import contents
+
+        return contents(self._space(), name)
+
+    def report(
+        self,
+        baseline: str | None = None,
+        candidate: str | None = None,
+        *,
+        split: str | None = None,
+        by: Sequence[str] = (),
+        method: Method = "default",
+        out: PathLike | None = None,
+        pin: str | None = None,
+    ) -> Report:
+        """The report and its inputs are stored. Only a report that verifies is pinned."""
+        from evalstore.release.report import make_report, pin_report
+
+        space = self._space()
+        if pin is not None:
+            space.store.check_pin_name(pin)
+        named = _resolved(space, default_pair(space, baseline, candidate))
+        report = make_report(space, named, split, _names(by), _method(method), for_pin=pin is not None)
+        if pin is not None:
+            from evalstore.verification.verify import require_sound
+
+            require_sound(space.store, pin, report.hash, "report")
+            pin_report(space.store, pin, report)
+        if out is not None:
+            Path(out).parent.mkdir(parents=True, exist_ok=True)
+            Path(out).write_bytes(report.markdown.encode())
+        return msgspec.structs.replace(report, pin=pin)
+
+    def verify(self, *targets: str | Path) -> Verification:
+        """The whole store, or these runs, pins, report files and exports."""
+        from evalstore.verification.verify import verify
+
+        return verify(self._space(), targets)
+
+
+def _as_scorer(scorer: AnyScorer | Function) -> Scorer:
+    if isinstance(scorer, type) and issubclass(scorer, Scorer):
+        return scorer()
+    return scorer if isinstance(scorer, Scorer) else Python(scorer)
+
+
+def _names(names: Iterable[Any]) -> list[str]:
+    return [names] if isinstance(names, str) else list(map(str, names))
+
+
+def _method(method: Method) -> Method:
+    if method not in get_args(Method):
+        raise InputError(f"there is no method {method!r}", "use default or bootstrap")
+    return method
+
+
+def _resolved(space: Workspace, names: Iterable[str]) -> list[tuple[str, Run]]:
+    return [(name, resolve_run(space, name)) for name in names]

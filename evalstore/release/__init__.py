@@ -1,0 +1,1 @@
+"""Stage four: reports and pins."""

@@ -1,0 +1,260 @@
+"""A report as Markdown. Nothing here may depend on the machine, the clock, the folder or the names of refs."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
+from typing import Any
+
+from evalstore.cases.slices import THIN_SLICE
+from evalstore.results.about import RunInfo
+from evalstore.results.diff import Diff, Pair, Reply
+from evalstore.results.figures import MeasureDiff, sample
+from evalstore.results.score import error_cases
+from evalstore.results.wording import coverage_text, errors_text, figure, interval_text, measure_label, total_text
+from evalstore.runs.record import Run
+from evalstore.scorers.base import NO_MATCH, Scorer
+from evalstore.scoring.alignment import align
+from evalstore.scoring.scores import per_trial
+from evalstore.text import as_text, counted, excerpt, printable, some
+from evalstore_objects import Hash
+
+# Raise this with any change to the bytes: reports record it.
+RENDERER_VERSION = 1
+INPUTS_LINE = re.compile(rb"^Report inputs: `([0-9a-f]{64})`", re.MULTILINE)
+_SIDES = ("Baseline", "Candidate")
+_NAMED_IN_A_ROW = 5
+# A bracket makes a link only with the ( or [ that follows it.
+_MARKUP = re.compile(r"[\\`*|~$]|(?<=\])[(\[]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
+
+
+def _text(text: str) -> str:
+    """The user's text, on one line, as nothing but text."""
+    plain = printable(text).replace("\n", " ").replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return _MARKUP.sub(r"\\\g<0>", plain)
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = ("| " + " | ".join(map(_text, row)) + " |" for row in (header, *rows))
+    return "\n".join([next(lines), "|" + "---|" * len(header), *lines])
+
+
+def render_markdown(pair: Pair, diff: Diff, inputs: Hash) -> str:
+    sections = (
+        _runs(pair, diff),
+        _measures(pair, diff),
+        _slices(diff),
+        _usage(pair),
+        _moved(pair, diff),
+        _method(pair, inputs),
+    )
+    return "\n\n".join(block for section in sections for block in section) + "\n"
+
+
+def _runs(pair: Pair, diff: Diff) -> Iterator[str]:
+    yield "# Evaluation report"
+    columns = [
+        _about(run, info) for run, info in zip(pair.runs, (diff.baseline_info, diff.candidate_info), strict=True)
+    ]
+    rows = [[key, columns[0][key] or "none", columns[1][key] or "none"] for key in columns[0]]
+    yield _table(["", *_SIDES], rows)
+    facts = [
+        f"Split: {diff.split}, {counted(diff.cases, 'case')} compared",
+        f"Dataset version now: {diff.dataset_version}",
+        f"Inputs version now, of the cases compared: {pair.dataset.inputs_version_of(pair.shared)}",
+    ]
+    for side, gap, info in zip(
+        _SIDES,
+        (diff.baseline_left_out, diff.candidate_left_out),
+        (diff.baseline_info, diff.candidate_info),
+        strict=True,
+    ):
+        if gap:
+            facts.append(f"Incomplete: the {side.lower()} leaves out {coverage_text(gap)}")
+        if info.edited_while_running:
+            facts.append(f"Edited while the {side.lower()} was running: {some(info.edited_while_running)}")
+    facts += (f"Changed between the runs: {change.text()}" for change in diff.changed)
+    yield "\n".join(f"- {_text(fact)}" for fact in facts)
+
+
+def _about(run: Run, info: RunInfo) -> dict[str, str | None]:
+    unknown = None if run.settings.definition else "not recorded"
+    git = info.commit and f"{info.commit[:12]}{', with changes' * bool(info.dirty)}"
+    return {
+        "Run": info.id,
+        "Origin": info.origin_text(),
+        "Prompt": unknown or ", ".join(f"{path} ({name[:12]})" for path, name in sorted(run.prompt.files.items())),
+        "Model": unknown or info.model,
+        "Code": unknown or (info.code and info.code[:12]),
+        "Git commit": unknown or git,
+        "Asked": f"{counted(info.cases, 'case')} in {info.split}, {counted(info.repeats, 'trial')} each",
+        "Inputs version": info.inputs_version,
+        "Dataset version when recorded": run.dataset.version,
+        "Note": info.note,
+    }
+
+
+_FIGURES = ("Baseline", "Candidate", "Difference", "95% interval", "Better", "Worse")
+
+
+def _figures(measure: MeasureDiff, cases: int, *, intervals: bool) -> list[str]:
+    totals = [
+        " ".join(
+            [
+                figure(score.mean),
+                *[f"({total_text(score, cases)})"] * (score.passed is not None),
+                *[interval_text(score.interval)] * intervals,
+            ]
+        )
+        for score in (measure.baseline_score, measure.candidate_score)
+    ]
+    moved = [f"{len(ids)}: {some(ids, _NAMED_IN_A_ROW)}" if ids else "0" for ids in (measure.better, measure.worse)]
+    return [*totals, figure(measure.difference, signed=True), interval_text(measure.interval, signed=True), *moved]
+
+
+def _measures(pair: Pair, diff: Diff) -> Iterator[str]:
+    yield "## Measures"
+    rows = [
+        [
+            measure_label(name, measure.baseline_score),
+            *_figures(measure, diff.cases, intervals=True),
+            measure.direction,
+            measure.method,
+        ]
+        for name, measure in diff.measures.items()
+    ]
+    yield _table(["Measure", *_FIGURES, "Candidate is", "Method"], rows) if rows else "There are no measures."
+    notes = [
+        f"Errors of the {side.lower()} in {name}, each counted as the worst value: {errors_text(score)}"
+        for name, measure in diff.measures.items()
+        for side, score in zip(_SIDES, (measure.baseline_score, measure.candidate_score), strict=True)
+        if score.errors
+    ]
+    for side, scores in zip(_SIDES, pair.scores, strict=True) if notes else ():
+        if cases := error_cases(pair.dataset, scores, pair.shared):
+            notes.append(f"Cases with errors in the {side.lower()}: {some(cases, 50)}")
+    if diff.unpaired_measures:
+        notes.append(f"Not compared, because only one run has them: {some(diff.unpaired_measures, 20)}")
+    if notes:
+        yield "\n".join(f"- {_text(note)}" for note in notes)
+
+
+def _slices(diff: Diff) -> Iterator[str]:
+    if diff.slices and diff.measures:
+        yield "## Slices"
+        yield (
+            f"A slice of fewer than {THIN_SLICE} cases is marked thin. Each interval stands alone, "
+            "so about one in twenty will miss by chance."
+        )
+    for field, slices in diff.slices.items():
+        for name in diff.measures:
+            yield f"### Slices of {_text(name)} by {_text(field)}"
+            rows = (
+                [
+                    label,
+                    f"{part.cases}{' (thin)' * (part.cases < THIN_SLICE)}",
+                    *_figures(part.measures[name], part.cases, intervals=False),
+                ]
+                for label, part in slices.items()
+            )
+            yield _table([field, "Cases", *_FIGURES], rows)
+
+
+def _usage(pair: Pair) -> Iterator[str]:
+    yield "## Cost and time"
+    yield "As recorded, for the cases compared."
+    first, second = (_usage_of(pair, run) for run in pair.runs)
+    yield _table(["", *_SIDES], ([key, first[key], second[key]] for key in first))
+
+
+def _usage_of(pair: Pair, run: Run) -> dict[str, str]:
+    columns: dict[str, list[Any]] = {"cost": [], "latency": []}
+    for chunk in align(run, pair.dataset, columns):
+        for name, values in columns.items():
+            values += chunk.columns[name]
+    flags = per_trial(pair.shared, run.repeats)
+    costs, latencies = (
+        sorted(value for value in compress(values, flags) if value is not None) for values in columns.values()
+    )
+
+    def known(values: list[float], text: str) -> str:
+        return (
+            "not recorded"
+            if not values
+            else text + f" (known for {len(values)} of {sum(flags)} trials)" * (len(values) < sum(flags))
+        )
+
+    def percentile(percent: int) -> str:
+        return known(latencies, f"{latencies[(len(latencies) * percent - 1) // 100]:.3f} s" if latencies else "")
+
+    return {
+        "Cost": known(costs, f"{math.fsum(costs):.4f}"),
+        "Time in the system": known(latencies, f"{math.fsum(latencies):.3f} s"),
+        "Latency, median": percentile(50),
+        "Latency, 95th percentile": percentile(95),
+        "Started (UTC)": (run.settings.started or "not recorded")[:19].replace("T", " "),
+        "Finished (UTC)": (run.record.finished or "not recorded")[:19].replace("T", " "),
+    }
+
+
+def _moved(pair: Pair, diff: Diff) -> Iterator[str]:
+    yield "## Cases that moved"
+    if not any(measure.better or measure.worse for measure in diff.measures.values()):
+        yield "None."
+    for name, measure in diff.measures.items():
+        rows = _moved_rows(pair, name, measure)
+        for direction, ids in (("Worse", measure.worse), ("Better", measure.better)):
+            if ids:
+                yield f"### {direction} in {_text(name)}: {counted(len(ids), 'case')}"
+                yield _table(
+                    ["Case", *_SIDES, "Expected", "Baseline's answer", "Candidate's answer"], map(rows.__getitem__, ids)
+                )
+
+
+def _moved_rows(pair: Pair, name: str, diff: MeasureDiff) -> dict[str, list[str]]:
+    moved = {*diff.better, *diff.worse}
+    flags = [case in moved for case in pair.dataset.ids]
+    measures = [next(measure for measure in scores.measures if measure.name == name) for scores in pair.scores]
+    before, after = (
+        sample(*side, flags, diff.baseline_score.range).per_case() for side in zip(pair.scores, measures, strict=True)
+    )
+    labels = (
+        row
+        for chunk in pair.dataset.select(flags, ("expected", "critical"))
+        for row in zip(*chunk.values(), strict=True)
+    )
+    extractor = Scorer(extract=(measures[0].scorer or {}).get("extract"))
+    return {
+        replies.case: [
+            replies.case + " (critical)" * bool(critical),
+            f"{old:.3g}",
+            f"{new:.3g}",
+            "" if expected is None else excerpt(expected),
+            _answer(replies.baseline, extractor),
+            _answer(replies.candidate, extractor),
+        ]
+        for replies, old, new, (expected, critical) in zip(pair.replies(moved), before, after, labels, strict=True)
+    }
+
+
+def _answer(replies: list[Reply], extractor: Scorer) -> str:
+    """The different answers among a case's trials."""
+    answers = (f"error: {reply.error}" if reply.error else extractor.answers([reply.output])[0] for reply in replies)
+    return some(
+        list(dict.fromkeys("(no match)" if answer is NO_MATCH else excerpt(answer) for answer in answers)), 3, " / "
+    )
+
+
+def _method(pair: Pair, inputs: Hash) -> Iterator[str]:
+    yield "## How to check this"
+    definitions = [
+        "- " + _text(f"Scorer {measure.name}: {as_text(measure.scorer or 'imported, not recomputed')}")
+        for measure in pair.scores[0].measures
+    ]
+    if definitions:
+        yield "\n".join(definitions)
+    yield (
+        "The difference is candidate − baseline, paired by case, with a case's trials averaged first. "
+        "`evalstore verify` with this file's name rebuilds it from the stored outputs."
+    )
+    yield f"Report inputs: `{inputs}`"

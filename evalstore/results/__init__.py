@@ -1,0 +1,1 @@
+"""The answers to users' questions, as frozen values that any renderer can show."""

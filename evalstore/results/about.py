@@ -1,0 +1,56 @@
+"""What is said about a run wherever it appears."""
+
+from msgspec import Struct
+
+from evalstore.runs.record import Origin, Run
+from evalstore_objects import Hash
+
+
+class RunInfo(Struct, frozen=True, kw_only=True):
+    id: str
+    hash: Hash
+    system: str
+    origin: Origin
+    parent: str | None
+    note: str | None
+    model: str | None
+    prompt: Hash | None
+    code: Hash | None
+    split: str
+    cases: int
+    partial: bool
+    repeats: int
+    inputs_version: Hash
+    started: str | None
+    branch: str | None
+    commit: str | None
+    dirty: bool | None
+    edited_while_running: list[str]
+
+    def origin_text(self) -> str:
+        return f"amended from {self.parent}: {self.note}" if self.origin == "amended" else self.origin
+
+
+def run_info(run: Run) -> RunInfo:
+    record, settings, git = run.record, run.settings, run.record.git
+    return RunInfo(
+        id=run.id,
+        hash=run.hash,
+        system=settings.system,
+        origin=settings.origin,
+        parent=settings.parent,
+        note=record.note,
+        model=settings.model,
+        prompt=settings.prompt,
+        code=settings.code,
+        split=record.split,
+        cases=record.cases,
+        partial=record.partial,
+        repeats=settings.repeats,
+        inputs_version=settings.inputs,
+        started=settings.started,
+        branch=git.branch if git else None,
+        commit=git.commit if git else None,
+        dirty=git.dirty if git else None,
+        edited_while_running=record.edited_while_running,
+    )

@@ -1,0 +1,126 @@
+"""What differs between the settings of two runs, or between a run and the working copy."""
+
+from collections.abc import Iterator
+from typing import Any, Literal, TypeAlias
+
+from msgspec import Struct
+
+from evalstore.results.texts import line_diff
+from evalstore.runs.record import Environment, Run
+from evalstore.systems.snapshot import Tree, edited_since, listed_files, project_path
+from evalstore.text import counted, excerpt, some
+from evalstore.workspace import Workspace
+from evalstore_objects import ObjectStore, canonical
+
+What: TypeAlias = Literal[
+    "prompt", "model", "parameters", "system", "code", "environment", "cases", "repeats", "outputs"
+]
+
+
+class Change(Struct, frozen=True, omit_defaults=True):
+    what: What
+    detail: str
+    # The changed lines of a text file, where they were asked for.
+    patch: list[str] | None = None
+
+    def text(self) -> str:
+        return f"{self.what} ({self.detail})"
+
+
+def changes_between(before: Run, after: Run, *, patch: bool = False) -> list[Change]:
+    changes: list[Change] = []
+    if before.settings.definition and after.settings.definition:
+        changes += _prompt_changes(before, after, patch)
+        changes += definition_changes(before.settings.definition, after.settings.definition)
+        changes += _file_changes(before.objects, "code", before.code, after.code, patch)
+        changes += _environment_changes(before.environment, after.environment)
+    if before.settings.inputs != after.settings.inputs:
+        asked = (
+            f"{counted(run.record.cases, 'case')} in {run.record.split}, inputs {run.settings.inputs[:12]}"
+            for run in (before, after)
+        )
+        changes.append(Change("cases", " → ".join(asked)))
+    elif before.dataset.version != after.dataset.version:
+        changes.append(
+            Change(
+                "cases",
+                "the same inputs were asked; labels or other cases differ, and both are scored on the current ones",
+            )
+        )
+    if before.repeats != after.repeats:
+        changes.append(Change("repeats", f"{before.repeats} → {after.repeats}"))
+    for run in (before, after) if before.id != after.id else ():
+        if run.edits:
+            changes.append(Change("outputs", f"{some([edit.id for edit in run.edits.edits])} amended in {run.id}"))
+    return changes
+
+
+def definition_changes(before: dict[str, Any], after: dict[str, Any]) -> Iterator[Change]:
+    old, new = _parts(before), _parts(after)
+    for what in old:
+        if differing := _differing(old[what], new[what]):
+            yield Change(what, ", ".join(differing))
+
+
+def _parts(definition: dict[str, Any]) -> dict[What, dict[str, Any]]:
+    return {
+        "model": {"": definition.get("model")},
+        "parameters": definition.get("params", {}),
+        "system": {key: definition.get(key) for key in ("python", "command", "version")},
+    }
+
+
+def _differing(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
+    def shown(value: Any) -> str:
+        return "none" if value is None else excerpt(value, 80)
+
+    keys = [key for key in sorted(before | after) if not canonical.same(before.get(key), after.get(key))]
+    return [f"{key} {shown(before.get(key))} → {shown(after.get(key))}".lstrip() for key in keys]
+
+
+def _prompt_changes(before: Run, after: Run, patch: bool) -> Iterator[Change]:
+    old, new = before.prompt, after.prompt
+    if len(old.files) == len(new.files) == 1 and old.files.keys() != new.files.keys():
+        # Another file in the same role is still one prompt against another.
+        label = " → ".join([*old.files, *new.files])
+        old, new = (Tree(dict.fromkeys([label], *tree.files.values())) for tree in (old, new))
+    return _file_changes(before.objects, "prompt", old, new, patch)
+
+
+def _file_changes(objects: ObjectStore, what: What, before: Tree, after: Tree, patch: bool) -> Iterator[Change]:
+    unstored = {*before.unstored, *after.unstored}
+    for path in sorted(before.files | after.files):
+        old, new = before.files.get(path), after.files.get(path)
+        if old == new:
+            continue
+        event = "changed" if old and new else "added" if new else "removed"
+        contents = [] if path in unstored else [objects.get(name, "file") if name else b"" for name in (old, new)]
+        if not contents or any(b"\0" in content for content in contents):
+            yield Change(what, f"{path}, {event}")
+            continue
+        lines = line_diff(contents[0].decode(errors="replace"), contents[1].decode(errors="replace"))
+        added, removed = (sum(line.startswith(mark) for line in lines) for mark in "+-")
+        yield Change(what, f"{path}, {f'+{added} −{removed}' if old and new else event}", lines if patch else None)
+
+
+def _environment_changes(before: Environment | None, after: Environment | None) -> Iterator[Change]:
+    if before and after and before != after:
+        old, new = ({"Python": side.python, "platform": side.platform, **side.packages} for side in (before, after))
+        yield Change("environment", some(_differing(old, new), 4))
+
+
+def changes_in_working_copy(space: Workspace, run: Run) -> list[Change]:
+    """Without running any of it: the files that the run recorded, and what the definition names now."""
+    system = space.config.systems.get(run.settings.system)
+    if system is None or not run.settings.definition:
+        return []
+    changes = list(definition_changes(run.settings.definition, system.definition()))
+    recorded_prompt = run.settings.definition.get("prompt")
+    if recorded_prompt != system.prompt:
+        changes.append(Change("prompt", f"{recorded_prompt or 'none'} → {system.prompt or 'none'}"))
+    else:
+        changes += (Change("prompt", path) for path in edited_since(space.root, run.prompt.files))
+    listed = {project_path(space.root, path) for path in listed_files(space.root, system, "", strict=False)}
+    if paths := sorted({*edited_since(space.root, run.code.files), *(listed - run.code.files.keys())}):
+        changes.append(Change("code", some(paths)))
+    return changes

@@ -1,0 +1,89 @@
+"""The runs so far, and the names that point at them."""
+
+from itertools import islice
+
+from msgspec import Struct
+
+from evalstore.cases.fields import HOLDOUT
+from evalstore.results.about import RunInfo, run_info
+from evalstore.results.figures import MeasureScore
+from evalstore.results.score import NothingCovered, score
+from evalstore.runs.record import Run
+from evalstore.runs.resolving import newest_runs, unknown_run
+from evalstore.workspace import Workspace
+from evalstore_objects import InputError
+
+
+class LogEntry(Struct, frozen=True, kw_only=True):
+    """Scored on the current cases, with the current scorers."""
+
+    run: str
+    time: str
+    refs: list[str]
+    split: str
+    cases: int
+    measures: dict[str, MeasureScore]
+    branch: str | None
+    note: str | None
+    info: RunInfo
+
+
+class Log(Struct, frozen=True):
+    runs: list[LogEntry]
+    total: int
+    notes: list[str]
+
+
+class Ref(Struct, frozen=True):
+    name: str
+    run: str
+
+
+def log(space: Workspace, ref: str | None, split: str | None, limit: int | None) -> Log:
+    store = space.store
+    names: dict[str, list[str]] = {}
+    if ref is None:
+        runs, total = newest_runs(store), len(store.runs.keys())
+        for entry in store.refs.entries():
+            names.setdefault(entry.target, []).append(entry.name)
+    else:
+        entries = store.refs.log(ref)
+        if not entries:
+            raise unknown_run(space, ref)
+        runs, total = ((Run(store.objects, entry.target), entry.time) for entry in entries), len(entries)
+    if split is not None and space.has_cases:
+        space.dataset().splits_for(split)
+    listed: list[LogEntry] = []
+    notes: list[str] = []
+    for back, (run, time) in enumerate(islice(runs, limit)):
+        result = None
+        try:
+            # A holdout run has shown its score once already. Any other keeps its holdout cases out of sight.
+            result = (
+                None
+                if notes
+                else score(space, run, split or (HOLDOUT if run.record.split == HOLDOUT else None), (), "default")
+            )
+        except NothingCovered:
+            pass
+        except InputError as error:  # History stays readable while the cases or a scorer are broken.
+            notes.append(f"no scores are shown: {error.message}")
+        info = run_info(run)
+        listed.append(
+            LogEntry(
+                run=run.id,
+                time=time,
+                refs=names.get(run.hash, []) if ref is None else [f"{ref}~{back}" if back else ref],
+                split=result.split if result else info.split,
+                cases=result.cases if result else info.cases,
+                measures=result.measures if result else {},
+                branch=info.branch,
+                note=info.note,
+                info=info,
+            )
+        )
+    return Log(listed, total, notes)
+
+
+def refs(space: Workspace) -> list[Ref]:
+    return [Ref(entry.name, Run(space.store.objects, entry.target).id) for entry in space.store.refs.entries()]

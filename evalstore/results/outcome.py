@@ -1,0 +1,73 @@
+"""What is said of a run that has just been made."""
+
+from msgspec import Struct
+
+from evalstore.results.about import RunInfo, run_info
+from evalstore.results.diff import Diff, Pair
+from evalstore.results.figures import MeasureScore
+from evalstore.results.score import NothingCovered, Score, score
+from evalstore.runs.record import Run
+from evalstore.runs.resolving import BASELINE
+from evalstore.workspace import Workspace
+from evalstore_objects import InputError
+
+
+class Outcome(Struct, frozen=True, kw_only=True):
+    """The run is stored even where it could not be scored; `notes` then says why."""
+
+    run: str
+    ref: str | None
+    cases: int
+    measures: dict[str, MeasureScore]
+    score: Score | None
+    # The change against the baseline or, without one, against the ref's run before this one.
+    against: str | None
+    diff: Diff | None
+    # How many answers were taken over from an unfinished run.
+    resumed: int | None
+    first_error: str | None
+    notes: list[str]
+    info: RunInfo
+
+
+def outcome(
+    space: Workspace, run: Run, ref: str | None, split: str | None, *, compare: bool = False, resumed: int | None = None
+) -> Outcome:
+    result, against, diff, notes = None, None, None, []
+    try:
+        result = score(space, run, split, (), "default")
+    except InputError as error:
+        notes.append(f"not scored: {error.message}")
+    for name, earlier in _earlier_runs(space, run, ref) if compare and result else ():
+        try:
+            against, diff = name, Pair.scored(space, earlier, run, split).diff((), "default")
+            break
+        except NothingCovered:
+            continue
+    errors = (row.get("error") for case in (result.error_cases[:1] if result else ()) for row in run.outputs.find(case))
+    return Outcome(
+        run=run.id,
+        ref=ref,
+        cases=result.cases if result else run.record.cases,
+        measures=result.measures if result else {},
+        score=result,
+        against=against,
+        diff=diff,
+        resumed=resumed,
+        first_error=next(filter(None, errors), None),
+        notes=notes,
+        info=run_info(run),
+    )
+
+
+def _earlier_runs(space: Workspace, run: Run, ref: str | None) -> list[tuple[str, Run]]:
+    refs = space.store.refs
+    own = ref or run.settings.system
+    last = (f"{own}~1", refs.log(own)[1:2]) if ref else (own, refs.log(own)[:1])
+    options = ((BASELINE, refs.log(BASELINE)[:1]), last)
+    return [
+        (name, Run(run.objects, entry.target))
+        for name, entries in options
+        for entry in entries
+        if entry.target != run.hash
+    ]

@@ -1,0 +1,121 @@
+"""One case: what was asked, what each run said, and why it scored as it did."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from evalstore.results.texts import Span, word_diff
+from evalstore.rows.source import Row
+from evalstore.runs.record import Origin, Run
+from evalstore.scoring.functions import Checker, checkers
+from evalstore.scoring.scores import imported_name, scorers_for
+from evalstore.text import as_text, quoted, suggestion, tidy
+from evalstore.workspace import Workspace
+from evalstore_objects import InputError, canonical
+
+_MAX_IDS_TO_SUGGEST_FROM = 20_000
+
+
+class Finding(Struct, frozen=True):
+    """A value of None is a scorer error."""
+
+    value: float | None
+    evidence: str
+    passed: bool | None
+
+
+class Trial(Struct, frozen=True, kw_only=True):
+    trial: str
+    output: Any
+    error: str | None
+    traceback: str | None
+    latency: float | None
+    cost: float | None
+    redacted: bool
+    checks: dict[str, Finding]
+
+
+class Answer(Struct, frozen=True, kw_only=True):
+    """Where the case has changed, `input` is what the run was asked, and its trials are not scored."""
+
+    name: str
+    run: str
+    origin: Origin
+    state: Literal["asked", "not asked", "changed"]
+    input: Any = None
+    trials: list[Trial]
+
+
+class CaseView(Struct, frozen=True, kw_only=True):
+    case: str
+    input: Any
+    expected: Any
+    fields: dict[str, Any]
+    # False for a case that is gone from the case set, and is shown as a run recorded it.
+    current: bool
+    runs: list[Answer]
+    # Between the first trials of two runs.
+    word_diff: list[Span] | None
+
+
+def show(space: Workspace, case_id: str, named: Sequence[tuple[str, Run]], *, compare: bool = True) -> CaseView:
+    case_id = tidy(case_id)
+    current = space.dataset().case(case_id) if space.has_cases or not named else None
+    case = current or next(filter(None, (run.dataset.case(case_id) for _, run in reversed(named))), None)
+    if case is None:
+        dataset = space.dataset() if space.has_cases else named[-1][1].dataset
+        known = dataset.ids if len(dataset) <= _MAX_IDS_TO_SUGGEST_FROM else dataset.table.read("id", 0)
+        raise InputError(f"there is no case {quoted(case_id)}", suggestion(case_id, known, "cases"))
+    with checkers(space.root, space.config.scorers if named else {}) as checks:
+        answers = [_answer(space, name, run, case, checks) for name, run in named]
+    firsts = [answer.trials[0] for answer in answers if answer.trials and answer.trials[0].error is None]
+    comparable = compare and len(answers) == len(firsts) == 2
+    return CaseView(
+        case=case_id,
+        input=case["input"],
+        expected=case.get("expected"),
+        fields={name: value for name, value in case.items() if name not in ("id", "input", "expected")},
+        current=current is not None or not space.has_cases,
+        runs=answers,
+        word_diff=word_diff(as_text(firsts[0].output), as_text(firsts[1].output)) if comparable else None,
+    )
+
+
+def _answer(space: Workspace, name: str, run: Run, case: Row, checks: Mapping[str, Checker]) -> Answer:
+    rows = run.outputs.find(case["id"])
+    asked = (run.dataset.case(case["id"]) or {}).get("input") if rows else None
+    changed = bool(rows) and not canonical.same(asked, case["input"])
+    scorers = scorers_for(run, space.config.scorers)
+    trials = []
+    for label, row in zip(run.trial_labels, rows, strict=False):
+        findings = {}
+        if row.get("error") is None and not changed:
+            for scorer_name, scorer in scorers.items():
+                value, evidence = checks[scorer_name](row.get("output"), case)
+                findings[scorer_name] = Finding(
+                    value, evidence, bool(value) if scorer.bounds == (0, 1) and value in (0, 1) else None
+                )
+            for score_name, given in (row.get("scores") or {}).items():
+                finding = Finding(given if math.isfinite(given) else None, f"imported as {given}", None)
+                findings[imported_name(score_name, scorers)] = finding
+        trial = Trial(
+            trial=label,
+            output=row.get("output"),
+            error=row.get("error"),
+            traceback=row.get("traceback"),
+            latency=row.get("latency"),
+            cost=row.get("cost"),
+            redacted=bool(row.get("redacted")),
+            checks=findings,
+        )
+        trials.append(trial)
+    return Answer(
+        name=name,
+        run=run.id,
+        origin=run.settings.origin,
+        state="changed" if changed else "asked" if rows else "not asked",
+        input=asked if changed else None,
+        trials=trials,
+    )

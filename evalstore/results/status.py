@@ -1,0 +1,110 @@
+"""What has changed since each ref's run, and so what needs a new one."""
+
+import shlex
+
+from msgspec import Struct
+
+from evalstore.cases.fields import ALL, HOLDOUT
+from evalstore.results.changes import Change, changes_in_working_copy
+from evalstore.results.figures import coverage
+from evalstore.results.wording import coverage_text
+from evalstore.runs.journal import read_lines, unfinished
+from evalstore.runs.record import Run
+from evalstore.runs.resolving import BASELINE
+from evalstore.runs.resuming import is_superseded
+from evalstore.scoring.scores import apply_rules
+from evalstore.workspace import Workspace
+from evalstore_objects import Hash
+
+
+class RefStatus(Struct, frozen=True, kw_only=True):
+    ref: str
+    run: str
+    split: str
+    changed: list[Change]
+    needs_run: bool
+    # Labels or other fields differ. The run is scored on the current ones, so that needs no new run.
+    relabelled: bool
+    command: str | None
+
+
+class Unfinished(Struct, frozen=True):
+    system: str
+    started: str
+    answered: int
+    total: int
+
+
+class Status(Struct, frozen=True, kw_only=True):
+    cases: int | None
+    dataset_version: Hash | None
+    refs: list[RefStatus]
+    never_run: list[str]
+    unfinished: list[Unfinished]
+    pins: list[str]
+
+
+def status(space: Workspace) -> Status:
+    store = space.store
+    dataset = space.dataset() if space.has_cases else None
+    runs = {entry.name: Run(store.objects, entry.target) for entry in store.refs.entries()}
+    systems = {run.settings.system for run in runs.values()}
+    return Status(
+        cases=len(dataset) if dataset else None,
+        dataset_version=dataset.version if dataset else None,
+        refs=[_ref_status(space, name, run) for name, run in runs.items()],
+        never_run=[name for name in space.config.systems if name not in systems],
+        unfinished=[
+            Unfinished(
+                header.system,
+                header.started,
+                sum("id" in line for batch in read_lines(path) for line in batch),
+                header.trials,
+            )
+            for path, header in unfinished(store.journals)
+            if not is_superseded(store, header)
+        ],
+        pins=[entry.name for entry in store.pins.entries()],
+    )
+
+
+def _ref_status(space: Workspace, name: str, run: Run) -> RefStatus:
+    dataset = space.dataset_or(run.record.dataset)
+    changes = changes_in_working_copy(space, run)
+    relabelled = dataset.version != run.dataset.version
+    if relabelled and not run.record.partial:
+        # The run stands for its splits, so a case that has joined one of them is owed an answer.
+        splits = {split or "" for chunk in run.dataset.select(run.asked(), ["split"]) for split in chunk["split"]}
+        if HOLDOUT not in splits and splits == run.dataset.splits_for(None):
+            splits |= dataset.record.splits.keys() - {HOLDOUT}
+        _, left_out = coverage(apply_rules(run, dataset, {}), dataset.flags(splits))
+        if left_out:
+            changes.append(Change("cases", coverage_text(left_out)))
+    # A baseline that points at an older run of another system is meant to be older. Only new cases outdate it.
+    is_kept = name == BASELINE != run.settings.system
+    needs_run = any(change.what == "cases" or not is_kept for change in changes)
+    return RefStatus(
+        ref=name,
+        run=run.id,
+        split=run.record.split,
+        changed=changes,
+        needs_run=needs_run,
+        relabelled=relabelled,
+        command=command_to_renew(space, run, name, run.record.split) if needs_run else None,
+    )
+
+
+def command_to_renew(space: Workspace, run: Run, name: str, split: str) -> str:
+    """`name` is how the user named the run."""
+    system = run.settings.system
+    ref = name if space.store.refs.get(name) else system
+    if not run.settings.definition:
+        return f"evalstore import FILE --as {ref if ref != system else 'REF'}"
+    splits = space.dataset_or(run.record.dataset).record.splits
+    is_default = (
+        split == f"all but {HOLDOUT}"
+        or (HOLDOUT not in splits and split == ALL)
+        or splits.keys() - {HOLDOUT} == {split}
+    )
+    words = ["evalstore", "run", system, *(("--as", ref) * (ref != system)), *(("--split", split) * (not is_default))]
+    return shlex.join([*words, *(("--repeats", str(run.repeats)) * (run.repeats > 1))])

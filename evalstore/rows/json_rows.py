@@ -1,0 +1,82 @@
+"""JSON Lines, and JSON with a list of rows."""
+
+import codecs
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from evalstore.rows.source import BATCH_BYTES, Batch, Row, not_utf8
+from evalstore.text import quoted
+from evalstore.values import MAX_VALUE_BYTES, TOO_DEEP
+from evalstore_objects import InputError, canonical
+
+_decode_row = msgspec.json.Decoder(dict).decode
+_LINES_HINT = "a .jsonl file has one JSON object on each line; name a file with one JSON list .json"
+_LIST_HINT = "a .json file has one list of objects; name a file with an object on each line .jsonl"
+_ITEMS_PER_BATCH = 10_000
+
+
+def read_json_lines(path: Path, name: str) -> Iterator[Batch]:
+    first = 1
+    with open(path, "rb") as file:
+        while block := file.read(BATCH_BYTES):
+            rest = file.readline(MAX_VALUE_BYTES)
+            lines = (block + rest).splitlines()
+            if len(rest) == MAX_VALUE_BYTES:
+                raise InputError(f"{name}, line {first + len(lines) - 1}: the row is past the limit of 64 MiB")
+            if first == 1:
+                lines[0] = lines[0].removeprefix(codecs.BOM_UTF8)
+            places = range(first, first + len(lines))
+            first += len(lines)
+            try:
+                batch = Batch(list(map(_decode_row, lines)), places)
+            except (ValueError, msgspec.DecodeError, RecursionError):
+                batch = _line_by_line(lines, places, name)
+            yield batch
+
+
+def _line_by_line(lines: list[bytes], places: Sequence[int], name: str) -> Batch:
+    rows, kept = [], []
+    for line, place in zip(lines, places, strict=True):
+        if line.strip():
+            rows.append(_as_row(_parse(line, name, place, _LINES_HINT), f"{name}, line {place}", _LINES_HINT))
+            kept.append(place)
+    return Batch(rows, kept)
+
+
+def read_json(path: Path, name: str) -> Iterator[Batch]:
+    document = _parse(path.read_bytes().removeprefix(codecs.BOM_UTF8).rstrip() or b"[]", name, 1, _LIST_HINT)
+    if isinstance(document, dict):
+        lists = [value for value in document.values() if isinstance(value, list) and value and type(value[0]) is dict]
+        if len(lists) == 1 and not {"id", "input"} & document.keys():
+            document = lists[0]
+    if not isinstance(document, list):
+        raise InputError(f"{name} does not hold one list of rows", _LIST_HINT)
+    for start in range(0, len(document), _ITEMS_PER_BATCH):
+        items = document[start : start + _ITEMS_PER_BATCH]
+        rows = [_as_row(item, f"{name}, item {place}", _LIST_HINT) for place, item in enumerate(items, start + 1)]
+        yield Batch(rows, range(start + 1, start + 1 + len(rows)))
+
+
+def _parse(data: bytes, name: str, first_line: int, hint: str) -> Any:
+    try:
+        return canonical.decode(data)
+    except UnicodeDecodeError as error:
+        raise not_utf8(name, first_line + data.count(b"\n", 0, error.start)) from None
+    except json.JSONDecodeError as error:
+        found = error.doc[error.pos : error.pos + 30].partition("\n")[0]
+        where = f"at {found!r}" if found else "at the end of the line"
+        problem = f"not valid JSON: {error.msg.removesuffix(' at').lower()} {where}"
+        raise InputError(f"{name}, line {first_line + error.lineno - 1}: {problem}", hint) from None
+    except (ValueError, RecursionError) as error:
+        problem = TOO_DEEP if isinstance(error, RecursionError) else "a number has more than 4,300 digits"
+        raise InputError(f"{name}, line {first_line}: {problem}") from None
+
+
+def _as_row(value: Any, where: str, hint: str) -> Row:
+    if not isinstance(value, dict):
+        raise InputError(f"{where}: a row must be an object, not {quoted(value)}", hint)
+    return value

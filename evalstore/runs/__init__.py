@@ -1,0 +1,1 @@
+"""Stage two: outputs are recorded, imported or amended, and sealed as runs."""

@@ -1,0 +1,92 @@
+"""Corrects outputs in the open: a new run that names its parent, its edits and the reason."""
+
+from collections.abc import Iterator, Mapping
+from itertools import repeat
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from evalstore.runs.output_files import OutputRows, outputs_source
+from evalstore.runs.record import Edit, Edits, Run, seal
+from evalstore.store import Store
+from evalstore.text import quoted, some, tidy
+from evalstore.values import to_json
+from evalstore.workspace import Workspace
+from evalstore_objects import Columns, InputError, TableWriter, canonical
+from evalstore_objects.partitions import chunk_of
+
+# A case, a trial's label (None where there is only one) and the new output.
+Correction = tuple[str, str | None, Any]
+
+
+def read_changes(
+    space: Workspace, parent: Run, outputs: Mapping[str, Any] | str | PathLike[str], trial: str | int | None
+) -> list[Correction]:
+    label = None if trial is None else str(trial)
+    if isinstance(outputs, Mapping):
+        return [(tidy(str(case)), label, to_json(output)) for case, output in outputs.items()]
+    fields = space.cases.fields
+    return [
+        (case, own or label, output)
+        for batch in OutputRows(outputs_source(Path(outputs), fields), parent.dataset, fields)
+        for case, own, output in zip(batch["id"], batch.get("trial") or repeat(None), batch["output"], strict=False)
+    ]
+
+
+def amend_run(store: Store, parent: Run, changes: list[Correction], note: str) -> Run:
+    if not note.strip():
+        raise InputError("an amendment needs a note that says why", 'add -m "…"')
+    edits: dict[tuple[str, int], Edit] = {}
+    for case, label, output in changes:
+        rows = parent.outputs.find(case)
+        if not rows:
+            raise InputError(f"{parent.id} was not asked a case {quoted(case)}")
+        trial = _trial_number(parent, label)
+        if (case, trial) in edits:
+            raise InputError(f"the case {quoted(case)} is amended twice")
+        if rows[trial - 1].get("error") or not canonical.same(rows[trial - 1].get("output"), output):
+            edits[case, trial] = Edit(case, trial, output)
+    if not edits:
+        raise InputError("nothing would change: the run has these outputs already")
+    record = Edits(note, [edits[key] for key in sorted(edits)])
+    with store.objects.writing() as writer:
+        tables = TableWriter(writer, parent.outputs.bits)
+        for chunk in amended_chunks(parent, record):
+            tables.add(chunk)
+        settings = msgspec.structs.replace(
+            parent.settings, origin="amended", parent=parent.id, edits=writer.save("edits", record)
+        )
+        amended = msgspec.structs.replace(
+            parent.record,
+            id=settings.run_id(),
+            settings=settings,
+            outputs=tables.finish()[0],
+            parent=parent.hash,
+            note=note,
+        )
+        return seal(store, writer, amended, "amend")
+
+
+def _trial_number(run: Run, label: str | None) -> int:
+    if label is None and run.repeats == 1:
+        return 1
+    if label not in run.trial_labels:
+        raise InputError(f"{run.id} has the trials {some(run.trial_labels)}", "name one of them with --trial")
+    return run.trial_labels.index(label) + 1
+
+
+def amended_chunks(parent: Run, edits: Edits) -> Iterator[Columns]:
+    by_chunk: dict[int, list[Edit]] = {}
+    for edit in edits.edits:
+        by_chunk.setdefault(chunk_of(edit.id, parent.outputs.bits), []).append(edit)
+    for number in parent.outputs.chunk_numbers:
+        chunk = parent.outputs.chunk(number, {"output", *parent.outputs.table.columns})
+        for edit in by_chunk.get(number, ()):
+            row = chunk["id"].index(edit.id) + edit.trial - 1
+            chunk["output"][row] = edit.output
+            # These spoke of the old output. What the call cost and took is still true.
+            for column in chunk.keys() & {"error", "traceback", "scores", "redacted"}:
+                chunk[column][row] = None
+        yield chunk

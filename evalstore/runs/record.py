@@ -1,0 +1,177 @@
+"""A run: its settings, the ID that they give, and all else that it records."""
+
+import re
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+from msgspec import Struct
+
+from evalstore.cases.dataset import Dataset
+from evalstore.store import Store
+from evalstore.systems.snapshot import Tree
+from evalstore_objects import Hash, InputError, ObjectStore, ObjectWriter, TableReader, canonical, hash_of
+
+Origin: TypeAlias = Literal["recorded", "imported", "amended"]
+
+NO_ROW = "the imported file has no row for this"
+OUTPUT_COLUMNS = ("output", "error", "traceback", "latency", "cost", "scores", "redacted")
+MAX_REPEATS = 10_000
+
+
+class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """All that a run's ID is derived from."""
+
+    system: str
+    origin: Origin
+    inputs: Hash
+    repeats: int
+    definition: dict[str, Any] = {}
+    prompt: Hash | None = None
+    code: Hash | None = None
+    started: str | None = None
+    source: Hash | None = None
+    parent: str | None = None
+    edits: Hash | None = None
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.repeats <= MAX_REPEATS:
+            raise ValueError(f"repeats must be from 1 to {MAX_REPEATS}")
+
+    @property
+    def model(self) -> str | None:
+        return None if "model" not in self.definition else str(self.definition["model"])
+
+    def run_id(self) -> str:
+        model = re.sub(r"[^a-z0-9]+", "-", (self.model or "").rpartition("/")[2].lower())[:40].strip("-")
+        return "-".join(filter(None, (self.system, model, hash_of("settings", canonical.encode(self))[:12])))
+
+
+class Git(Struct, frozen=True):
+    commit: str | None
+    branch: str | None
+    dirty: bool
+
+
+class Environment(Struct, frozen=True):
+    python: str
+    platform: str
+    packages: dict[str, str]
+
+
+class RunRecord(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    id: str
+    settings: Settings
+    dataset: Hash
+    outputs: Hash
+    cases: int
+    split: str
+    # A try on chosen cases, which stands for no whole split.
+    partial: bool = False
+    trials: list[str] = []
+    note: str | None = None
+    parent: Hash | None = None
+    configuration: Hash | None = None
+    environment: Hash | None = None
+    git: Git | None = None
+    evalstore: str | None = None
+    timeout: float | None = None
+    concurrency: int | None = None
+    finished: str | None = None
+    edited_while_running: list[str] = []
+
+
+class Edit(Struct, frozen=True):
+    id: str
+    trial: int
+    output: Any
+
+
+class Edits(Struct, frozen=True):
+    note: str
+    edits: list[Edit]
+
+
+def configuration_hash(definition: dict[str, Any]) -> Hash:
+    return hash_of("configuration", canonical.encode(definition))
+
+
+class Run:
+    """A stored run, whose parts are read when they are first needed."""
+
+    def __init__(self, objects: ObjectStore, name: Hash) -> None:
+        self.objects = objects
+        self.hash = name
+        self.record = objects.load(name, "run", RunRecord)
+        self.id = self.record.id
+        self.settings = self.record.settings
+        self.repeats = self.settings.repeats
+
+    @cached_property
+    def outputs(self) -> TableReader:
+        """A row for each trial of each case that was asked, in chunks like those of the run's dataset."""
+        return TableReader(self.objects, self.record.outputs)
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        return Dataset(self.objects, self.record.dataset)
+
+    @cached_property
+    def prompt(self) -> Tree:
+        return self._tree(self.settings.prompt)
+
+    @cached_property
+    def code(self) -> Tree:
+        return self._tree(self.settings.code)
+
+    def _tree(self, name: Hash | None) -> Tree:
+        return self.objects.load(name, "tree", Tree) if name else Tree()
+
+    @cached_property
+    def environment(self) -> Environment | None:
+        return (
+            self.objects.load(self.record.environment, "environment", Environment) if self.record.environment else None
+        )
+
+    @cached_property
+    def edits(self) -> Edits | None:
+        return self.objects.load(self.settings.edits, "edits", Edits) if self.settings.edits else None
+
+    @cached_property
+    def parent(self) -> "Run | None":
+        return Run(self.objects, self.record.parent) if self.record.parent else None
+
+    @property
+    def trial_labels(self) -> list[str]:
+        return self.record.trials or [str(trial) for trial in range(1, self.repeats + 1)]
+
+    def asked(self) -> list[bool]:
+        """A flag for each row of the run's dataset."""
+        flags: list[bool] = []
+        for number in self.dataset.table.chunk_numbers:
+            ids = set(self.outputs.covering(number, self.dataset.table.bits, ["id"])["id"])
+            flags += map(ids.__contains__, self.dataset.table.read("id", number))
+        return flags
+
+
+def seal(store: Store, writer: ObjectWriter, record: RunRecord, reason: str) -> Run:
+    """Stores the run and binds its ID. Where the ID is bound to the same outputs already, that run stands."""
+    writer.flush()
+    if existing := bound_run(store, record.id, TableReader(store.objects, record.outputs)):
+        return existing
+    name = writer.save("run", record)
+    writer.flush()
+    return Run(store.objects, store.runs.bind(record.id, name, reason))
+
+
+def bound_run(store: Store, run_id: str, outputs: TableReader) -> Run | None:
+    """The run that has this ID already. Raises if its outputs are not these."""
+    name = store.runs.get(run_id)
+    if name is None or not store.objects.is_whole(name):
+        return None
+    run = Run(store.objects, name)
+    if run.record.outputs != outputs.hash and run.outputs.table.digest != outputs.table.digest:
+        raise InputError(
+            f"the store already has the run {run_id}, with other outputs",
+            "one of the two was changed after it was recorded; an honest correction is made with `evalstore amend`",
+        )
+    return run

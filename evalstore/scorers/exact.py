@@ -1,0 +1,39 @@
+from typing import Any
+
+from evalstore.scorers.base import RuleScorer, comparable
+from evalstore.text import quoted
+from evalstore_objects import canonical
+
+
+class Exact(RuleScorer, frozen=True, kw_only=True):
+    """The answer is the expected value, apart from outer spaces.
+
+    Text is compared with text as text, so `007` is not `7`. Where either side is not text, both are compared as
+    JSON values: `"18"` is `18` and `18.0`, and the order of keys does not matter.
+    """
+
+    ignore_case: bool = False
+
+    def passes(self, answer: Any, expected: Any) -> bool:
+        if type(answer) is str and type(expected) is str:
+            return answer == expected or comparable(answer, self.ignore_case) == comparable(expected, self.ignore_case)
+        return self._same(self._parsed(answer), self._parsed(expected))
+
+    def _parsed(self, value: Any) -> Any:
+        try:
+            return canonical.decode(comparable(value, self.ignore_case).encode()) if type(value) is str else value
+        except (ValueError, RecursionError):
+            return value
+
+    def _same(self, a: Any, b: Any) -> bool:
+        if isinstance(a, dict) and isinstance(b, dict):
+            a, b = ({comparable(key, self.ignore_case): item for key, item in side.items()} for side in (a, b))
+            return a.keys() == b.keys() and all(self._same(a[key], b[key]) for key in a)
+        if isinstance(a, list) and isinstance(b, list):
+            return len(a) == len(b) and all(map(self._same, a, b))
+        if type(a) in (int, float) and type(b) in (int, float):
+            return bool(a == b)
+        return type(a) is type(b) and comparable(a, self.ignore_case) == comparable(b, self.ignore_case)
+
+    def evidence(self, answer: Any, expected: Any) -> str:
+        return f"found {quoted(answer)}, expected {quoted(expected)}"

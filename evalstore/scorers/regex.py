@@ -1,0 +1,36 @@
+import re
+from typing import Any
+
+from evalstore.scorers.base import RuleScorer, Unscorable, compile_pattern, is_blank
+from evalstore.text import as_text, quoted
+
+
+class Regex(RuleScorer, frozen=True, kw_only=True):
+    """`pattern` matches somewhere in the answer. Without one, each case's expected value is its pattern."""
+
+    pattern: str | None = None
+    ignore_case: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.pattern == "":
+            raise ValueError("an empty pattern would pass every output")
+        if self.pattern is not None:
+            compile_pattern(self.pattern, "pattern")
+
+    def lacks_label(self, expected: Any) -> bool:
+        return self.pattern is None and is_blank(expected)
+
+    def _compiled(self, expected: Any) -> re.Pattern[str]:
+        try:
+            return compile_pattern(self.pattern or as_text(expected), "expected", re.IGNORECASE * self.ignore_case)
+        except ValueError as error:
+            raise Unscorable(str(error)) from None
+
+    def passes(self, answer: Any, expected: Any) -> bool:
+        return self._compiled(expected).search(as_text(answer)) is not None
+
+    def evidence(self, answer: Any, expected: Any) -> str:
+        pattern = self._compiled(expected)
+        match = pattern.search(as_text(answer))
+        return f"{quoted(match[0]) if match else 'nothing'} matches {pattern.pattern}"

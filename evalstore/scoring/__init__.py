@@ -1,0 +1,1 @@
+"""Stage three: a run and the current cases give scores."""

@@ -1,0 +1,1 @@
+"""Intervals that are the same on every machine."""

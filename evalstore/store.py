@@ -1,0 +1,72 @@
+"""A project's store: its objects, and the folders of names that point at them."""
+
+import contextlib
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from evalstore.version import VERSION
+from evalstore_objects import Hash, InputError, ObjectStore, canonical, hash_of
+from evalstore_objects.disk import replace_file
+from evalstore_objects.objects import HASH
+from evalstore_refs import Refs
+
+
+class Store:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.objects = ObjectStore(root)
+        self.refs = Refs(root / "refs")
+        self.runs = Refs(root / "runs")
+        self.pins = Refs(root / "pins")
+        self.reports = Refs(root / "reports")
+        self.journals = root / "journals"
+        self.datasets = Cache(root / "cache" / "datasets")
+        self.scores = Cache(root / "cache" / "scores")
+
+    def check_ref_name(self, name: str) -> None:
+        """One name has one meaning, so a ref shares none with a pin or a run."""
+        self.refs.check(name)
+        self._refuse_taken(name, self.pins, "a pin")
+
+    def check_pin_name(self, name: str) -> None:
+        self.pins.check(name)
+        self._refuse_taken(name, self.refs, "a ref")
+
+    def _refuse_taken(self, name: str, others: Refs, what: str) -> None:
+        for names, owner in ((others, what), (self.runs, "a run")):
+            if names.get(name):
+                raise InputError(f"{name} is already the name of {owner}", "choose another name")
+
+
+class Cache:
+    """Remembers which object some work gave. Any entry may be lost, so none is synced."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    @staticmethod
+    def key(*inputs: Any) -> str:
+        return hash_of("key", canonical.encode([VERSION, *inputs]))
+
+    def get(self, key: str) -> Hash | None:
+        try:
+            name = (self.folder / key).read_text("ascii", "replace")
+        except FileNotFoundError:
+            return None
+        return name if HASH.fullmatch(name) else None
+
+    def set(self, key: str, name: Hash) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        replace_file(self.folder / key, name.encode(), sync=False)
+
+    def targets(self) -> list[Hash]:
+        return [name for path in sorted(self.folder.glob("[0-9a-f]*")) if (name := self.get(path.name))]
+
+
+@contextlib.contextmanager
+def scratch_store() -> Iterator[Store]:
+    """For work whose objects must not reach a real store, or not yet."""
+    with tempfile.TemporaryDirectory(prefix="evalstore-") as folder:
+        yield Store(Path(folder) / "store")

@@ -1,0 +1,1 @@
+"""What is being evaluated: its definition, its files, and how it is called."""

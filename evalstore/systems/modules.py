@@ -1,0 +1,168 @@
+"""Imports the project's own modules from bytes that are read once, so that what is hashed is what runs."""
+
+import ast
+import importlib
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any
+
+from evalstore.text import suggestion
+from evalstore_objects import InputError
+
+_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+_OURS = ("evalstore", "evalstore_cli", "evalstore_objects", "evalstore_refs", "__main__")
+# sys.modules and sys.path belong to the whole process.
+_IMPORT_STATE = threading.RLock()
+
+
+class ProjectModules:
+    """A module is the project's own if it is not installed, and is in the project, its git repository, or a folder
+    that the project's code puts on `sys.path`."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.sources: dict[Path, bytes] = {}
+        self.on_new: Callable[[Path, bytes], None] = lambda path, source: None
+        repository = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
+        self._boundary = os.path.join(repository, "")
+        self._original_path = list(sys.path)
+
+    def owns(self, file: str) -> bool:
+        file = os.path.abspath(file)
+        if "site-packages" in file or "dist-packages" in file or file.startswith(_STANDARD_LIBRARY):
+            return False
+        added = (os.path.join(os.path.abspath(entry), "") for entry in sys.path if entry not in self._original_path)
+        return (file + os.sep).startswith((self._boundary, *added))
+
+    def source(self, path: Path) -> bytes:
+        path = Path(os.path.abspath(path))
+        if path not in self.sources:
+            self.sources[path] = path.read_bytes()
+            self.on_new(path, self.sources[path])
+        return self.sources[path]
+
+    @contextmanager
+    def importing(self) -> Iterator[None]:
+        """Inside, the project's modules load afresh. After, the process has the modules that it had before."""
+        with _IMPORT_STATE:
+            self._original_path = list(sys.path)
+            earlier = self._remove_own_modules()
+            sys.path.insert(0, str(self.root))
+            sys.meta_path.insert(0, self)
+            importlib.invalidate_caches()
+            try:
+                yield
+            finally:
+                sys.meta_path.remove(self)
+                self._remove_own_modules()
+                sys.modules.update(earlier)
+                sys.path[:] = self._original_path
+
+    def _remove_own_modules(self) -> dict[str, ModuleType]:
+        own = []
+        for name, module in list(sys.modules.items()):
+            spec = getattr(module, "__spec__", None)
+            if isinstance(spec, ModuleSpec) and name.partition(".")[0] not in _OURS:
+                # A package without an __init__.py has only folders.
+                places = [spec.origin] if spec.origin else list(spec.submodule_search_locations or ())
+                if (not spec.origin or spec.origin.endswith(".py")) and any(map(self.owns, places)):
+                    own.append(name)
+        return {name: sys.modules.pop(name) for name in own}
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        others = (finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec"))
+        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
+        is_source = spec and type(spec.loader) is SourceFileLoader and name.partition(".")[0] not in _OURS
+        if spec and spec.origin and is_source and self.owns(spec.origin):
+            spec.loader = _Loader(name, spec.origin, self)
+        return spec
+
+    def function(self, target: Any, owner: str) -> Callable[..., Any]:
+        """Loads "module:function", inside `importing`. A function is given back as it is."""
+        if callable(target):
+            return target  # type: ignore[no-any-return]
+        module_name, _, attributes = target.rpartition(":")
+        if not module_name or not attributes:
+            raise InputError(
+                f'{owner}: "{target}" is not "module:function"', 'for answer() in app.py, write "app:answer"'
+            )
+        module_name = module_name.removesuffix(".py").removeprefix("./").replace("/", ".")
+        try:
+            found: Any = importlib.import_module(module_name)
+        except (Exception, SystemExit) as error:
+            raise InputError(
+                f"{owner}: importing {module_name} failed\n{describe_traceback(error, self.root)}"
+            ) from error
+        for attribute in attributes.split("."):
+            if not hasattr(found, attribute):
+                names = [name for name in dir(found) if not name.startswith("_") and callable(getattr(found, name))]
+                where = getattr(found, "__file__", None) or module_name
+                raise InputError(f"{owner}: {where} has no {attribute}", suggestion(attribute, names, "functions"))
+            found = getattr(found, attribute)
+        if not callable(found):
+            raise InputError(f"{owner}: {target} is not a function")
+        return found  # type: ignore[no-any-return]
+
+    def follow_imports(self, *script_folders: Path) -> None:
+        """Adds the modules that any import statement names, whether or not it has run yet."""
+        folders = [*script_folders, self.root, *(Path(entry) for entry in sys.path if self.owns(entry))]
+        waiting = [path for path in self.sources if path.suffix == ".py"]
+        while waiting:
+            importer = waiting.pop()
+            for level, dotted in _imports(self.sources[importer]):
+                for folder in importer.parents[level - 1 : level] if level else folders:
+                    for path in _module_files(folder, dotted):
+                        if Path(os.path.abspath(path)) not in self.sources and dotted.partition(".")[0] not in _OURS:
+                            self.source(path)
+                            waiting.append(Path(os.path.abspath(path)))
+
+
+class _Loader(SourceFileLoader):
+    """Never uses a .pyc, which misses an edit that keeps the size within one second."""
+
+    def __init__(self, name: str, path: str, modules: ProjectModules) -> None:
+        super().__init__(name, path)
+        self._modules = modules
+
+    def get_code(self, fullname: str) -> CodeType:
+        return self.source_to_code(self._modules.source(Path(self.path)), self.path)
+
+
+def _imports(source: bytes) -> Iterator[tuple[int, str]]:
+    try:
+        tree = ast.parse(source)
+    except (SyntaxError, ValueError):
+        return  # If it is ever imported, that says so.
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from ((0, alias.name) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from ((node.level, f"{node.module or ''}.{alias.name}".lstrip(".")) for alias in node.names)
+
+
+def _module_files(folder: Path, dotted: str) -> Iterator[Path]:
+    for part in dotted.split("."):
+        yield from filter(os.path.isfile, (folder / f"{part}.py", folder / part / "__init__.py"))
+        folder /= part
+
+
+def describe_traceback(error: BaseException, root: Path) -> str:
+    """The user's frames only, with paths that are the same in every checkout."""
+    import traceback
+
+    report = traceback.TracebackException.from_exception(error)
+    ours = (os.path.dirname(os.path.dirname(__file__)) + os.sep, "<frozen ", importlib.__file__)
+    report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(ours)]
+    return "".join(report.format()).replace(f'File "{root}{os.sep}', 'File "').rstrip()
+
+
+def describe_error(error: BaseException) -> str:
+    import traceback
+
+    return traceback.format_exception_only(error)[0].strip()

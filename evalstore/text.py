@@ -1,0 +1,76 @@
+"""How values and ids read as text."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from evalstore_objects import canonical
+
+_DIGITS = re.compile(r"[0-9]+")
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def as_text(value: Any) -> str:
+    """Text as it is, and any other value as its JSON."""
+    return value if type(value) is str else canonical.encode(value).decode()
+
+
+def tidy(text: str) -> str:
+    """Without the differences that no reader sees: outer spaces, and how accents are composed."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def printable(text: str) -> str:
+    """Spells out what would steer a terminal, reorder a line or fail to encode. Tabs and line feeds stay."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def excerpt(value: Any, width: int = 60) -> str:
+    """One line, with both ends of a long text: an answer is usually at one of them."""
+    text = as_text(value)
+    if len(text) > width:
+        text = f"{text[: width // 2].rstrip()} … {text[len(text) - width // 2 + 3 :].lstrip()}"
+    return " ".join(text.split())
+
+
+def quoted(value: Any) -> str:
+    return f'"{excerpt(value)}"' if isinstance(value, str) else excerpt(value)
+
+
+def natural_key(text: str) -> str:
+    """Sorts T-2 before T-10, whatever the locale."""
+    return f"{_DIGITS.sub(_length_first, text)}\0{text}"
+
+
+def _length_first(match: re.Match[str]) -> str:
+    digits = match[0].lstrip("0")
+    return f"0{chr(min(len(digits), 0xFFFF))}{digits}"
+
+
+def naturally(texts: Iterable[str]) -> list[str]:
+    return sorted(texts, key=natural_key)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some(names: Sequence[str], most: int = 6, separator: str = ", ") -> str:
+    rest = len(names) - most
+    return separator.join(names[:most]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def suggestion(wrong: str, known: Iterable[str], noun: str) -> str:
+    """A hint for a name that is not among the known ones."""
+    import difflib
+
+    names = list(known)
+    if near := difflib.get_close_matches(wrong.lower(), names, 1):
+        return f"did you mean {near[0]}?"
+    return f"the {noun} are {some(names, 20)}" if names else f"there are no {noun} yet"
+
+
+def function_name(function: Callable[..., Any]) -> str:
+    named = function if hasattr(function, "__qualname__") else type(function)
+    return f"{named.__module__}:{named.__qualname__}"

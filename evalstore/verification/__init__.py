@@ -1,0 +1,1 @@
+"""Checks that the store holds what it claims to."""

@@ -1,0 +1,40 @@
+"""What a verification found."""
+
+from msgspec import Struct
+
+
+class Fault(Struct, frozen=True):
+    subject: str
+    problem: str
+    remedy: str
+
+
+class Unchecked(Struct, frozen=True):
+    subject: str
+    reason: str
+
+
+class Verification(Struct, frozen=True, kw_only=True):
+    ok: bool
+    faults: list[Fault]
+    not_checked: list[Unchecked]
+    # How many objects, runs, stored scores and reports were looked at.
+    checked: dict[str, int]
+
+
+class Findings:
+    def __init__(self) -> None:
+        self.checked = dict.fromkeys(("objects", "runs", "scores", "reports"), 0)
+        self._faults: dict[Fault, None] = {}
+        self._unchecked: dict[Unchecked, None] = {}
+
+    def fault(self, subject: str, problem: str, remedy: str) -> None:
+        self._faults[Fault(subject, problem, remedy)] = None
+
+    def skip(self, subject: str, reason: str) -> None:
+        self._unchecked[Unchecked(subject, reason)] = None
+
+    def result(self) -> Verification:
+        return Verification(
+            ok=not self._faults, faults=list(self._faults), not_checked=list(self._unchecked), checked=self.checked
+        )

@@ -1,0 +1,82 @@
+"""Which objects an object names, and whether all that it reaches is whole."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from evalstore.cases.dataset import DatasetRecord
+from evalstore.release.report import ReportInputs, ReportRecord
+from evalstore.runs.record import RunRecord
+from evalstore.scoring.scores import Scores
+from evalstore.systems.snapshot import Tree
+from evalstore_objects import DamagedObject, Hash, ObjectStore, Table
+
+_THREADS = 4
+_LINKS: dict[str, tuple[type, Callable[[Any], Iterable[Hash | None]]]] = {
+    "table": (Table, lambda table: (chunk for column in table.columns.values() for chunk in column.chunks)),
+    "dataset": (DatasetRecord, lambda dataset: [dataset.table]),
+    "tree": (Tree, lambda tree: tree.stored().values()),
+    "run": (
+        RunRecord,
+        lambda run: (
+            run.dataset,
+            run.outputs,
+            run.parent,
+            run.environment,
+            run.settings.prompt,
+            run.settings.code,
+            run.settings.edits,
+        ),
+    ),
+    "scores": (Scores, lambda scores: (scores.run, scores.dataset)),
+    "report-inputs": (ReportInputs, lambda inputs: inputs.scores),
+    "report": (ReportRecord, lambda report: (report.inputs, report.text)),
+}
+
+
+class Reach:
+    """Reads each object once, and remembers its kind, its links and its damage."""
+
+    def __init__(self, objects: ObjectStore) -> None:
+        self._objects = objects
+        self.kinds: dict[Hash, str] = {}
+        self.damage: dict[Hash, DamagedObject] = {}
+        self._links: dict[Hash, list[Hash]] = {}
+
+    def read(self, names: Iterable[Hash]) -> None:
+        """These objects and all that they reach."""
+        waiting = set(names) - self._links.keys()
+        with ThreadPoolExecutor(_THREADS) as threads:
+            while waiting:
+                waiting = {
+                    link for links in threads.map(self._read_one, waiting) for link in links
+                } - self._links.keys()
+
+    def _read_one(self, name: Hash) -> list[Hash]:
+        links: list[Hash] = []
+        try:
+            kind, _ = self._objects.read(name)
+            if kind in _LINKS:
+                shape, links_of = _LINKS[kind]
+                links = list(filter(None, links_of(self._objects.load(name, kind, shape))))
+            self.kinds[name] = kind
+        except DamagedObject as error:
+            self.damage[name] = error
+        except OSError as error:
+            self.damage[name] = DamagedObject(name, f"the object cannot be read: {error.strerror}")
+        self._links[name] = links
+        return links
+
+    def closure(self, name: Hash) -> set[Hash]:
+        seen, waiting = {name}, [name]
+        while waiting:
+            fresh = set(self._links[waiting.pop()]) - seen
+            seen |= fresh
+            waiting += fresh
+        return seen
+
+    def damage_under(self, name: Hash) -> list[Hash]:
+        return sorted(self.damage.keys() & self.closure(name)) if self.damage else []
+
+    def of_kind(self, kind: str) -> list[Hash]:
+        return sorted(name for name, found in self.kinds.items() if found == kind)

@@ -1,0 +1,95 @@
+"""Do the saved outputs give the stored scores and reports again? Only built-in code is run."""
+
+from typing import Any
+
+import msgspec
+
+from evalstore.cases.dataset import Dataset
+from evalstore.release.markdown import RENDERER_VERSION
+from evalstore.release.report import ReportInputs, ReportRecord, render, stored_pair
+from evalstore.runs.record import Run
+from evalstore.scorers import AnyScorer
+from evalstore.scorers.base import SCORERS_VERSION, RuleScorer
+from evalstore.scoring.scores import Scores, apply_rules
+from evalstore.stats.intervals import STATISTICS_VERSION
+from evalstore.text import naturally, some
+from evalstore.verification.findings import Findings
+from evalstore_objects import Hash, ObjectStore
+
+_RESCORE = (
+    "delete the store's cache folder, so that runs are scored afresh; do not trust a report built on these scores"
+)
+
+
+def check_scores(objects: ObjectStore, name: Hash, findings: Findings) -> None:
+    stored = objects.load(name, "scores", Scores)
+    run, dataset = Run(objects, stored.run), Dataset(objects, stored.dataset)
+    if stored.version != SCORERS_VERSION:
+        findings.skip(run.id, f"its stored scores {name[:12]} are from another version of the scorers")
+        return
+    findings.checked["scores"] += 1
+    rules: dict[str, RuleScorer] = {}
+    for measure in stored.measures:
+        if rule := _built_in(measure.scorer):
+            rules[measure.name] = rule
+        elif measure.scorer:
+            findings.skip(
+                run.id,
+                f"the values of the scorer {measure.name} were not recomputed: verify runs none of a project's code",
+            )
+        else:
+            findings.skip(run.id, f"the scores {measure.name} were imported, and cannot be recomputed")
+    fresh = apply_rules(run, dataset, rules)
+    if (fresh.states, fresh.repeats) != (stored.states, stored.repeats):
+        findings.fault(
+            run.id, f"its stored scores {name[:12]} disagree with its outputs on which cases were answered", _RESCORE
+        )
+        return
+    for measure in stored.measures:
+        if measure.scorer and measure.name not in rules:
+            continue
+        names = (measure.name, measure.name.removesuffix(" (imported)"))
+        again = next(
+            (other for other in fresh.measures if other.name in names and other.scorer == measure.scorer), None
+        )
+        if again is None or msgspec.structs.replace(again, name=measure.name) != measure:
+            pairs = enumerate(zip(measure.values, again.values if again else (), strict=False))
+            cases = naturally({dataset.ids[row // run.repeats] for row, (old, new) in pairs if old != new})
+            where = f", in {some(cases)}" if cases else ""
+            findings.fault(
+                run.id, f"its outputs do not give its stored scores {name[:12]} for {measure.name}{where}", _RESCORE
+            )
+
+
+def _built_in(definition: dict[str, Any] | None) -> RuleScorer | None:
+    try:
+        scorer = msgspec.convert(definition, AnyScorer)
+    except msgspec.ValidationError:
+        return None
+    return scorer if isinstance(scorer, RuleScorer) else None
+
+
+def check_report(objects: ObjectStore, name: Hash, subject: str, findings: Findings) -> None:
+    record = objects.load(name, "report", ReportRecord)
+    inputs = objects.load(record.inputs, "report-inputs", ReportInputs)
+    if (inputs.statistics, inputs.renderer) != (STATISTICS_VERSION, RENDERER_VERSION):
+        findings.skip(
+            subject, "it was written by another version of the statistics or the layout, so it was not rebuilt"
+        )
+        return
+    findings.checked["reports"] += 1
+    rebuilt, _ = render(stored_pair(objects, inputs), inputs)
+    if rebuilt != (stored := objects.get(record.text, "markdown")):
+        problem = f"its stored inputs do not give this report again: {first_difference(rebuilt, stored)}"
+        findings.fault(subject, problem, "do not trust it; make the report again with `evalstore report`")
+
+
+def first_difference(expected: bytes, found: bytes) -> str:
+    wanted, lines = expected.splitlines(), found.splitlines()
+    if wanted == lines:
+        return "only the line endings differ"
+    line = next(
+        (at for at, pair in enumerate(zip(wanted, lines, strict=False)) if pair[0] != pair[1]),
+        min(len(wanted), len(lines)),
+    )
+    return f"line {line + 1} differs"

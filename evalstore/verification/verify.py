@@ -1,0 +1,147 @@
+"""`verify`: of the whole store, of names, of report files and of exports."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from evalstore.release.markdown import INPUTS_LINE
+from evalstore.release.report import ReportRecord
+from evalstore.runs.exporting import EditedExport, is_export, read_export
+from evalstore.runs.journal import unfinished
+from evalstore.runs.record import Run, bound_run
+from evalstore.runs.resolving import find_run, unknown_run
+from evalstore.scoring.scores import Scores
+from evalstore.store import Store, scratch_store
+from evalstore.verification.findings import Findings, Verification
+from evalstore.verification.reach import Reach
+from evalstore.verification.rebuilding import first_difference
+from evalstore.verification.runs import DISTRUST
+from evalstore.verification.store import StoreCheck
+from evalstore.workspace import Workspace
+from evalstore_objects import DamagedObject, Hash, InputError
+
+
+def verify(space: Workspace, targets: Sequence[str | Path]) -> Verification:
+    store, findings = space.store, Findings()
+    check = StoreCheck(store, findings)
+    if not targets:
+        check.everything()
+        _check_surroundings(space, findings)
+        return findings.result()
+    roots: dict[str, tuple[Hash, str]] = {}
+    for target in targets:
+        try:
+            roots |= _roots_of(space, target, findings)
+        except DamagedObject as error:
+            findings.fault(str(target), error.message, "restore it from a backup")
+    check.check(roots, _stored_scores(store, {name for name, _ in roots.values()}))
+    for subject, (name, _) in roots.items():
+        if store.runs.get(subject):
+            check.check_binding(store.runs.log(subject)[0].name, name)
+    return findings.result()
+
+
+def _roots_of(space: Workspace, target: str | Path, findings: Findings) -> dict[str, tuple[Hash, str]]:
+    subject, path = str(target), Path(target)
+    # What is on disk comes first: a name that hid an edited file would vouch for it.
+    if is_export(path):
+        _check_export(space.store, path, findings)
+        return {}
+    if path.is_file():
+        return _check_report_file(space.store, path, findings)
+    if pinned := space.store.pins.get(subject):
+        return {subject: (pinned, "report")}
+    if run := find_run(space, subject):
+        return {subject: (run, "run")}
+    if path.is_dir():
+        raise InputError(f"{path} is not an export: it has no run.json")
+    error = unknown_run(space, subject)
+    raise InputError(f"{subject!r} names no file, pin or run", error.hint)
+
+
+def _stored_scores(store: Store, runs: set[Hash]) -> list[Hash]:
+    whole = filter(store.objects.is_whole, store.scores.targets()) if runs else ()
+    return [name for name in whole if store.objects.load(name, "scores", Scores).run in runs]
+
+
+def _check_report_file(store: Store, path: Path, findings: Findings) -> dict[str, tuple[Hash, str]]:
+    content = path.read_bytes()
+    inputs = INPUTS_LINE.findall(content)
+    name = store.reports.get(inputs[-1].decode()) if inputs else None
+    if name is None:
+        problem = (
+            "this store has no report with the inputs that it names"
+            if inputs
+            else "it names no inputs: it is cut short, or is no report"
+        )
+        findings.fault(
+            str(path), problem, "verify it in the project that made it; if this is that project, the file was edited"
+        )
+        return {}
+    stored = store.objects.get(store.objects.load(name, "report", ReportRecord).text, "markdown")
+    if content != stored:
+        remedy = f"get the true report with: evalstore cat {name[:12]}"
+        findings.fault(str(path), f"the file was edited: {first_difference(stored, content)}", remedy)
+    return {str(path): (name, "report")}
+
+
+def _check_export(store: Store, path: Path, findings: Findings) -> None:
+    try:
+        with _rebuilt(path, findings) as run:
+            try:
+                if not bound_run(store, run.id, run.outputs) and run.settings.origin != "imported":
+                    findings.skip(run.id, f"no run here has this ID, so compare its hash with the sender's: {run.hash}")
+            except InputError as error:
+                findings.fault(run.id, f"this ID has two sets of outputs: {error.message}", DISTRUST)
+    except EditedExport as error:
+        findings.fault(str(error.file), f"it is not as it was exported: {error.problem}", error.hint or "")
+
+
+@contextmanager
+def _rebuilt(path: Path, findings: Findings) -> Iterator[Run]:
+    with scratch_store() as scratch:
+        run = read_export(path, scratch)
+        StoreCheck(scratch, findings).check({}, [run.hash])
+        yield run
+
+
+def import_export(store: Store, path: Path) -> Run:
+    """Nothing reaches the store until the whole export has been checked."""
+    findings = Findings()
+    with _rebuilt(path, findings) as run:
+        for fault in findings.result().faults:
+            raise InputError(f"{path} does not verify: {fault.subject}: {fault.problem}", fault.remedy)
+        lineage = [run]
+        while parent := lineage[-1].parent:
+            lineage.append(parent)
+        for member in lineage:
+            bound_run(store, member.id, member.outputs)
+        reach = Reach(run.objects)
+        reach.read([run.hash])
+        with store.objects.writing() as writer:
+            for name in reach.kinds:
+                writer.put(*run.objects.read(name))
+            writer.flush()
+            bound = [store.runs.bind(member.id, member.hash, f"import {path.name}") for member in reversed(lineage)]
+    return Run(store.objects, bound[-1])
+
+
+def require_sound(store: Store, subject: str, name: Hash, kind: str) -> None:
+    findings = Findings()
+    StoreCheck(store, findings).check({subject: (name, kind)}, [])
+    for fault in findings.result().faults:
+        raise DamagedObject(fault.subject, fault.problem)
+
+
+def _check_surroundings(space: Workspace, findings: Findings) -> None:
+    store = space.store
+    if not store.objects.exists() and store.objects.hashes():
+        findings.fault(str(store.root / "format"), "the store's format file is missing", "restore it from a backup")
+    for _, header in unfinished(store.journals):
+        findings.skip(f"unfinished run of {header.system}", "a journal has no hashes until its run is sealed")
+    remembered = space.remembered_dataset() if store.objects.exists() else None
+    if remembered:
+        with space.scratch() as scratch:
+            if scratch.dataset().hash != remembered:
+                problem = "the cases that the store remembers for this file are not the file's"
+                findings.fault(space.cases.path, problem, "delete the store's cache folder")

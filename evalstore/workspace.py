@@ -1,0 +1,116 @@
+"""A project as one command sees it: its folder, settings, store and current cases."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from evalstore.cases.dataset import Dataset
+from evalstore.cases.loading import store_cases
+from evalstore.config import FILE_NAME, CasesConfig, Config
+from evalstore.rows.opening import file_source, memory_source
+from evalstore.rows.source import Source
+from evalstore.store import Store, scratch_store
+from evalstore.systems.system import System
+from evalstore.text import some, suggestion
+from evalstore_objects import Hash, InputError, MissingObject
+from evalstore_objects.objects import hash_of_file
+
+STORE_NAME = ".evalstore"
+
+
+def find_root(start: Path) -> Path | None:
+    """The nearest folder upward with a project; failing that, with a store that the Python API made."""
+    folders = (start, *start.parents)
+    projects = (folder for folder in folders if (folder / FILE_NAME).is_file())
+    return next(projects, None) or next((folder for folder in folders if (folder / STORE_NAME).is_dir()), None)
+
+
+def store_folder(root: Path) -> Path:
+    return Path(os.path.abspath(os.environ.get("EVALSTORE_DIR") or root / STORE_NAME))
+
+
+class Workspace:
+    def __init__(
+        self, root: Path, store: Store, config: Config, cases: Sequence[Mapping[str, Any]] | None = None
+    ) -> None:
+        self.root = root
+        self.store = store
+        self.config = config
+        self.cases = config.cases or CasesConfig()
+        self.has_cases = cases is not None or config.cases is not None
+        self._rows = cases
+        self._dataset: Dataset | None = None
+
+    @contextmanager
+    def scratch(self) -> Iterator["Workspace"]:
+        """The same project, with a store that is thrown away."""
+        with scratch_store() as store:
+            yield Workspace(self.root, store, self.config, self._rows)
+
+    def dataset(self) -> Dataset:
+        """The cases as they are now, checked and stored."""
+        if self._dataset is None:
+            if not self.has_cases:
+                raise InputError(
+                    f"there is no {FILE_NAME} here or above, so there are no cases", "start with `evalstore init`"
+                )
+            if self._rows is None:
+                self._dataset = self._from_file()
+            else:
+                self._dataset = Dataset(self.store.objects, self._store(memory_source(self._rows, "cases")))
+        return self._dataset
+
+    def dataset_or(self, recorded: Hash) -> Dataset:
+        """A store without a project has no current cases, so a run's own stand in."""
+        return self.dataset() if self.has_cases else Dataset(self.store.objects, recorded)
+
+    def remembered_dataset(self) -> Hash | None:
+        """What the case file, with these very bytes, gave when it was last read."""
+        has_file = self.has_cases and self._rows is None and (self.root / self.cases.path).is_file()
+        return self.store.datasets.get(self._file_key()) if has_file else None
+
+    def _file_key(self) -> str:
+        path = self.root / self.cases.path
+        scorers = [scorer.definition() for scorer in self.config.scorers.values()]
+        return self.store.datasets.key(
+            hash_of_file("file", path), path.suffix, msgspec.to_builtins(self.cases.fields), scorers
+        )
+
+    def _from_file(self) -> Dataset:
+        source = file_source(self.root / self.cases.path, self.cases.path, self.cases.fields.columns())
+        key = self._file_key()
+        if known := self.store.datasets.get(key):
+            with suppress(MissingObject):
+                return Dataset(self.store.objects, known)
+        name = self._store(source)
+        if self._file_key() != key:
+            raise InputError(f"{self.cases.path} changed while it was being read", "repeat the command")
+        self.store.datasets.set(key, name)
+        return Dataset(self.store.objects, name)
+
+    def _store(self, source: Source) -> Hash:
+        checks = {name: scorer.lacks_label for name, scorer in self.config.scorers.items()}
+        with self.store.objects.writing() as writer:
+            return store_cases(writer, source, self.cases.fields, checks)
+
+    def system(self, name: str | None) -> tuple[str, System]:
+        """The named system, or the only one."""
+        systems = self.config.systems
+        if not systems:
+            raise InputError(
+                "the project has no system", f'add [systems.NAME] with python = "module:function" to {FILE_NAME}'
+            )
+        if name is None and len(systems) > 1:
+            names = list(systems)
+            raise InputError(
+                f"the project has several systems: {some(names)}",
+                f"name them, as in: evalstore run {' '.join(names[:2])}",
+            )
+        name = next(iter(systems)) if name is None else name
+        if name not in systems:
+            raise InputError(f"there is no system {name!r}", suggestion(name, systems, "systems"))
+        return name, systems[name]
