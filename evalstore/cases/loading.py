@@ -56,11 +56,11 @@ def write_dataset(
     tables = TableWriter(writer, bits)
     splits: Counter[str | None] = Counter()
     for chunk in partitions.chunks(bits):
-        ids = chunk["id"]
+        ids = chunk.ids
         if len(set(ids)) < len(ids):
             raise on_repeat(Counter(ids).most_common(1)[0][0])
-        splits.update(chunk.get("split") or {None: len(ids)})
-        tables.add(chunk)
+        splits.update(chunk.values("split"))
+        tables.add_encoded(chunk)
     name, table = tables.finish()
     counts = {split or NO_SPLIT: count for split, count in splits.items() if count}
     kept = {
@@ -85,7 +85,8 @@ def _input_key(value: Any) -> Hashable:
 
 
 def _note_inputs(inputs_by_split: dict[str | None, set[int]], columns: Columns) -> None:
-    hashes = map(hash, map(_input_key, columns["input"]))
+    inputs = columns["input"]
+    hashes = map(hash, map(str.strip if set(map(type, inputs)) == {str} else _input_key, inputs))
     splits = columns.get("split")
     if splits is None:
         inputs_by_split.setdefault(None, set()).update(hashes)

@@ -48,20 +48,22 @@ class BatchColumns:
 
     def parsed(self, name: str, parse: Callable[[Any], T]) -> list[T | None]:
         """`parse` raises ValueError with the problem. Null and blank values stay null, unparsed."""
-        known: dict[str, T | None] = {}
-        results: list[T | None] = []
-        append = results.append
+        values = self.get(name)
+
+        def parse_given(value: Any) -> T | None:
+            return None if value is None or (type(value) is str and not value.strip()) else parse(value)
+
         try:
-            for value in self.get(name):
-                if type(value) is not str:
-                    append(None if value is None else parse(value))
-                elif value in known:
-                    append(known[value])
-                else:
-                    append(known.setdefault(value, parse(value) if value.strip() else None))
-        except ValueError as error:
-            raise self.error(len(results), str(error)) from None
-        return results
+            if set(map(type, values)) <= {str, type(None)}:
+                return list(map({text: parse_given(text) for text in set(values)}.__getitem__, values))
+            return list(map(parse_given, values))
+        except ValueError:
+            for index, value in enumerate(values):
+                try:
+                    parse_given(value)
+                except ValueError as error:
+                    raise self.error(index, str(error)) from None
+            raise
 
     def ids(self, name: str) -> list[Any]:
         """Ids as text, and null where a row has none."""

@@ -2,7 +2,7 @@
 
 import codecs
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from evalstore.text import quoted
 from evalstore.values import MAX_VALUE_BYTES, TOO_DEEP
 from evalstore_objects import InputError, canonical
 
-_decode_row = msgspec.json.Decoder(dict).decode
+_decode_rows = msgspec.json.Decoder(dict).decode_lines
 _LINES_HINT = "a .jsonl file has one JSON object on each line; name a file with one JSON list .json"
 _LIST_HINT = "a .json file has one list of objects; name a file with an object on each line .jsonl"
 _ITEMS_PER_BATCH = 10_000
@@ -24,23 +24,22 @@ def read_json_lines(path: Path, name: str) -> Iterator[Batch]:
     with open(path, "rb") as file:
         while block := file.read(BATCH_BYTES):
             rest = file.readline(MAX_VALUE_BYTES)
-            lines = (block + rest).splitlines()
+            block = (block + rest).removeprefix(codecs.BOM_UTF8)
+            lines = block.count(b"\n") + (not block.endswith(b"\n"))
             if len(rest) == MAX_VALUE_BYTES:
-                raise InputError(f"{name}, line {first + len(lines) - 1}: the row is past the limit of 64 MiB")
-            if first == 1:
-                lines[0] = lines[0].removeprefix(codecs.BOM_UTF8)
-            places = range(first, first + len(lines))
-            first += len(lines)
+                raise InputError(f"{name}, line {first + lines - 1}: the row is past the limit of 64 MiB")
             try:
-                batch = Batch(list(map(_decode_row, lines)), places)
+                rows = _decode_rows(block)
             except (ValueError, msgspec.DecodeError, RecursionError):
-                batch = _line_by_line(lines, places, name)
-            yield batch
+                rows = []
+            yield Batch(rows, range(first, first + lines)) if len(rows) == lines else _line_by_line(block, first, name)
+            first += lines
 
 
-def _line_by_line(lines: list[bytes], places: Sequence[int], name: str) -> Batch:
+def _line_by_line(block: bytes, first: int, name: str) -> Batch:
+    """For a block with a blank line, a rare value or an error."""
     rows, kept = [], []
-    for line, place in zip(lines, places, strict=True):
+    for place, line in enumerate(block.splitlines(), first):
         if line.strip():
             rows.append(_as_row(_parse(line, name, place, _LINES_HINT), f"{name}, line {place}", _LINES_HINT))
             kept.append(place)

@@ -7,7 +7,7 @@ from evalstore_objects import InputError
 
 Row: TypeAlias = dict[str, Any]
 
-BATCH_BYTES = 4 << 20
+BATCH_BYTES = 2 << 20
 
 
 class Batch(NamedTuple):

@@ -198,5 +198,6 @@ def _rebuild_run(writer: ObjectWriter, folder: Path, manifest: Manifest, bits: i
         _read_rows(folder / "outputs.jsonl", rows)
         tables = TableWriter(writer, bits)
         for chunk in rows.chunks(bits):
-            tables.add({name: values for name, values in chunk.items() if name != "trial"})
+            chunk.cells.pop("trial", None)
+            tables.add_encoded(chunk)
         _expect(tables.finish()[0] == record.outputs, folder / "outputs.jsonl")

@@ -12,7 +12,7 @@ from evalstore.runs.outputs import write_outputs
 from evalstore.runs.record import MAX_REPEATS, Run, RunRecord, Settings, seal
 from evalstore.text import naturally, quoted, some, tidy
 from evalstore.workspace import Workspace
-from evalstore_objects import Columns, InputError, Partitions
+from evalstore_objects import Chunk, InputError, Partitions
 
 
 def import_outputs(space: Workspace, path: Path, note: str | None) -> Run:
@@ -58,12 +58,12 @@ def _trials(source: Source, labels: set[str | None], answers: Partitions, bits: 
         unlabelled = (
             place
             for chunk in answers.chunks(bits)
-            for place, trial in zip(chunk["place"], chunk["trial"], strict=True)
+            for place, trial in zip(chunk.values("place"), chunk.values("trial"), strict=True)
             if trial is None
         )
         raise source.error(min(unlabelled), "the row has no trial, though others have", "give every row its trial")
     trials = naturally(filter(None, labels))
-    is_complete = (len(trials) <= count for chunk in answers.chunks(bits) for count in Counter(chunk["id"]).values())
+    is_complete = (len(trials) <= count for chunk in answers.chunks(bits) for count in Counter(chunk.ids).values())
     # Otherwise each label that a case lacks would count as a failed trial.
     if len(trials) > MAX_REPEATS or not any(is_complete):
         raise InputError(
@@ -77,7 +77,7 @@ def _splits_answered(dataset: Dataset, answers: Partitions) -> set[str]:
     everything = set(dataset.record.splits)
     found: set[str] = set()
     for number, chunk in enumerate(answers.chunks(dataset.table.bits)) if len(everything) > 1 else ():
-        ids = set(chunk["id"])
+        ids = set(chunk.ids)
         cases = dataset.table.chunk(number, ("id", "split"))
         found.update(split or NO_SPLIT for case, split in zip(cases["id"], cases["split"], strict=True) if case in ids)
         if found == everything:
@@ -87,13 +87,13 @@ def _splits_answered(dataset: Dataset, answers: Partitions) -> set[str]:
 
 def _checked_chunks(
     source: Source, dataset: Dataset, asked: list[bool], answers: Partitions
-) -> Iterator[tuple[list[str], Columns]]:
+) -> Iterator[tuple[list[str], Chunk]]:
     """Where a row gives an input beside its id, it must be that case's: the case's own text, or a prompt around it."""
     columns = ("id", "input") if "input" in answers.names else ("id",)
     for cases, chunk in zip(dataset.select(asked, columns), answers.chunks(dataset.table.bits), strict=True):
-        if "input" in chunk:
+        if "input" in cases:
             inputs = dict(zip(cases["id"], cases["input"], strict=True))
-            for case, given, place in zip(chunk["id"], chunk["input"], chunk["place"], strict=True):
+            for case, given, place in zip(chunk.ids, chunk.values("input"), chunk.values("place"), strict=True):
                 if _contradicts(given, inputs.get(case)):
                     raise source.error(
                         place,
@@ -109,12 +109,12 @@ def _contradicts(given: Any, current: Any) -> bool:
     return not isinstance(given, str) or " ".join(tidy(current).split()) not in " ".join(tidy(given).split())
 
 
-def _misplaced(source: Source, chunk: Columns, index: int, earlier: int | None) -> InputError:
-    case, place = quoted(chunk["id"][index]), chunk["place"][index]
+def _misplaced(source: Source, chunk: Chunk, index: int, earlier: int | None) -> InputError:
+    case, place = quoted(chunk.ids[index]), chunk.values("place")[index]
     if earlier is None:
         return source.error(place, f"no case has the id {case}", "add the case to the project, or remove the row")
     return source.error(
         place,
-        f"the case {case} is already answered in {source.unit} {chunk['place'][earlier]}",
+        f"the case {case} is already answered in {source.unit} {chunk.values('place')[earlier]}",
         "give repeated answers a trial each (1, 2, …), or remove one",
     )

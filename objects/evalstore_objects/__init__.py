@@ -2,10 +2,11 @@
 
 from evalstore_objects.errors import DamagedObject, EvalstoreError, InputError, MissingObject
 from evalstore_objects.objects import Hash, ObjectStore, ObjectWriter, hash_of
-from evalstore_objects.partitions import Columns, Partitions
+from evalstore_objects.partitions import Chunk, Columns, Partitions
 from evalstore_objects.tables import Table, TableReader, TableWriter
 
 __all__ = [
+    "Chunk",
     "Columns",
     "DamagedObject",
     "EvalstoreError",

@@ -8,8 +8,10 @@ import msgspec
 
 T = TypeVar("T")
 
-_encode = msgspec.json.Encoder(order="sorted").encode
-_decode = msgspec.json.Decoder().decode
+_encoder = msgspec.json.Encoder(order="sorted")
+_decoder = msgspec.json.Decoder()
+_encode, _decode = _encoder.encode, _decoder.decode
+_NEVER_NAN = frozenset((str, int, bool, type(None)))
 
 
 def encode(value: Any) -> bytes:
@@ -26,6 +28,22 @@ def encode(value: Any) -> bytes:
     return data
 
 
+def encode_lines(values: list[Any]) -> bytes:
+    """`encode` of each value, with a line feed after it. No encoded value holds one."""
+    try:
+        data = _encoder.encode_lines(values)
+        if _NEVER_NAN.issuperset(map(type, values)) or b"null" not in data or _decoder.decode_lines(data) == values:
+            return data
+    except UnicodeEncodeError:
+        pass
+    return b"".join([encode(value) + b"\n" for value in values])
+
+
+def join(encoded: list[bytes]) -> bytes:
+    """The list of these encoded values."""
+    return b"[%b]" % b",".join(encoded)
+
+
 def _encode_rare(value: Any) -> bytes:
     if isinstance(value, str):
         # Two halves of a pair read back as one character, so they are written as one.
@@ -34,7 +52,7 @@ def _encode_rare(value: Any) -> bytes:
     if isinstance(value, dict):
         return b"{" + b",".join(encode(key) + b":" + encode(value[key]) for key in sorted(value)) + b"}"
     if isinstance(value, list | tuple):
-        return b"[" + b",".join(map(encode, value)) + b"]"
+        return join(list(map(encode, value)))
     if isinstance(value, float) and not math.isfinite(value):
         return json.dumps(value).encode()
     return _encode(value)

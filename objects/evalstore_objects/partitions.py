@@ -1,16 +1,18 @@
 """The one order of a table's rows, reached in bounded memory: by a byte of the id's CRC-32, then by the id."""
 
 import marshal
-import tempfile
 from collections.abc import Iterator
-from operator import itemgetter
-from typing import Any, Self, TypeAlias
+from itertools import groupby
+from typing import IO, Any, NamedTuple, Self, TypeAlias
 from zlib import crc32
+
+from evalstore_objects import canonical
 
 Columns: TypeAlias = dict[str, list[Any]]
 
 PARTITION_BITS = 8
-_MEMORY_BYTES = 32 << 20
+NULL = b"null"
+_MEMORY_BYTES = 64 << 20
 
 
 def partition_of(row_id: str) -> int:
@@ -29,52 +31,98 @@ def bits_for(ids: int) -> int:
     return bits
 
 
+class Chunk(NamedTuple):
+    """Rows whose values, the ids apart, stay encoded: most are only on their way to the store."""
+
+    ids: list[str]
+    cells: dict[str, list[bytes]]
+
+    def values(self, column: str) -> list[Any]:
+        return canonical.decode(canonical.join(self.cells[column])) if column in self.cells else [None] * len(self.ids)
+
+
 class Partitions:
     """Takes rows in any order, keeps them on disk once they are many, and gives them back chunk by chunk."""
 
     def __init__(self) -> None:
         self.rows = 0
         self.names = ["id"]
-        self._file = tempfile.SpooledTemporaryFile(_MEMORY_BYTES)  # noqa: SIM115
-        self._pieces: list[list[tuple[int, int]]] = [[] for _ in range(1 << PARTITION_BITS)]
+        # For each partition, pieces of rows: a line for each value, and how many values a row had at the time.
+        self._held: list[list[tuple[int, bytes]]] = [[] for _ in range(1 << PARTITION_BITS)]
+        self._held_bytes = 0
+        self._spilled: list[list[tuple[int, int]]] = [[] for _ in self._held]
+        self._file: IO[bytes] | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._file.close()
+        if self._file:
+            self._file.close()
 
     def add(self, columns: Columns) -> None:
-        """A column that a batch lacks is null there. One that is null everywhere is left out."""
+        """A column that a batch lacks is null there."""
         ids = columns["id"]
         nulls = [None] * len(ids)
         self.names += (name for name, values in columns.items() if name not in self.names and values != nulls)
         rows = zip(*(columns.get(name, nulls) for name in self.names), strict=True)
-        groups: list[list[tuple[Any, ...]]] = [[] for _ in self._pieces]
+        groups: list[list[Any]] = [[] for _ in self._held]
         # This is `partition_of`, less a Python call for each row.
         for checksum, row in zip(map(crc32, map(str.encode, ids)), rows, strict=True):
-            groups[checksum & 255].append(row)
-        offset = self._file.seek(0, 2)
-        for pieces, group in zip(self._pieces, groups, strict=True):
+            groups[checksum & 255] += row
+        for pieces, group in zip(self._held, groups, strict=True):
             if group:
-                size = self._file.write(marshal.dumps(group, 2))
-                pieces.append((offset, size))
-                offset += size
+                pieces.append((len(self.names), lines := canonical.encode_lines(group)))
+                self._held_bytes += len(lines)
         self.rows += len(ids)
+        if self._held_bytes > _MEMORY_BYTES:
+            self._spill()
 
-    def chunks(self, bits: int) -> Iterator[Columns]:
+    def _spill(self) -> None:
+        import tempfile
+
+        self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
+        offset = self._file.seek(0, 2)
+        for pieces, places in zip(self._held, self._spilled, strict=True):
+            size = self._file.write(marshal.dumps(_merged(pieces)))
+            places.append((offset, size))
+            offset += size
+            pieces.clear()
+        self._held_bytes = 0
+
+    def chunks(self, bits: int) -> Iterator[Chunk]:
         """All 2**bits chunks, empty ones too. Rows with one id keep the order in which they came."""
-        step = 1 << (PARTITION_BITS - bits)
-        for first in range(0, len(self._pieces), step):
-            rows = [row for pieces in self._pieces[first : first + step] for row in self._sorted(pieces)]
-            yield {name: list(map(itemgetter(place), rows)) for place, name in enumerate(self.names)}
+        step, width = 1 << (PARTITION_BITS - bits), len(self.names)
+        for first in range(0, len(self._held), step):
+            chunk = Chunk([], {name: [] for name in self.names[1:]})
+            for partition in range(first, first + step):
+                cells = self._cells(partition)
+                ids = canonical.decode(canonical.join(cells[::width]))
+                order = sorted(range(len(ids)), key=ids.__getitem__)
+                chunk.ids.extend(map(ids.__getitem__, order))
+                for place, column in enumerate(chunk.cells.values(), 1):
+                    column += map(cells[place::width].__getitem__, order)
+            yield chunk
 
-    def _sorted(self, pieces: list[tuple[int, int]]) -> list[tuple[Any, ...]]:
-        rows: list[tuple[Any, ...]] = []
-        for offset, size in pieces:
+    def _cells(self, partition: int) -> list[bytes]:
+        """Row after row, each as wide as the table has become."""
+        pieces = []
+        for offset, size in self._spilled[partition]:
+            assert self._file
             self._file.seek(offset)
-            group = marshal.loads(self._file.read(size))
-            padding = (None,) * (len(self.names) - len(group[0]))
-            rows += [row + padding for row in group] if padding else group
-        rows.sort(key=itemgetter(0))
-        return rows
+            pieces += marshal.loads(self._file.read(size))
+        cells: list[bytes] = []
+        for width, data in (*pieces, *_merged(self._held[partition])):
+            lines = data.split(b"\n")[:-1]
+            if padding := [NULL] * (len(self.names) - width):
+                lines = [
+                    cell for start in range(0, len(lines), width) for cell in lines[start : start + width] + padding
+                ]
+            cells += lines
+        return cells
+
+
+def _merged(pieces: list[tuple[int, bytes]]) -> list[tuple[int, bytes]]:
+    return [
+        (width, b"".join([lines for _, lines in alike])) for width, alike in groupby(pieces, lambda piece: piece[0])
+    ]

@@ -9,7 +9,7 @@ from msgspec import Struct
 from evalstore_objects import canonical
 from evalstore_objects.errors import DamagedObject
 from evalstore_objects.objects import Hash, ObjectStore, ObjectWriter, hash_of
-from evalstore_objects.partitions import PARTITION_BITS, Columns, chunk_of
+from evalstore_objects.partitions import NULL, PARTITION_BITS, Chunk, Columns, chunk_of
 
 
 class Column(Struct, frozen=True):
@@ -61,19 +61,25 @@ class TableWriter:
         self._columns: dict[str, tuple[ColumnDigest, list[Hash]]] = {}
 
     def add(self, chunk: Columns) -> None:
-        nulls = [None] * len(chunk["id"])
-        for name, values in chunk.items():
-            if name not in self._columns and (name == "id" or values != nulls):
+        self._add(len(chunk["id"]), {name: canonical.encode(values) for name, values in chunk.items()})
+
+    def add_encoded(self, chunk: Chunk) -> None:
+        columns = {name: canonical.join(cells) for name, cells in chunk.cells.items()}
+        self._add(len(chunk.ids), {"id": canonical.encode(chunk.ids), **columns})
+
+    def _add(self, rows: int, columns: dict[str, bytes]) -> None:
+        nulls = canonical.join([NULL] * rows)
+        for name, data in columns.items():
+            if name not in self._columns and (name == "id" or data != nulls):
                 self._columns[name] = ColumnDigest(), []
                 for count in self._rows:
-                    self._append(name, [None] * count)
+                    self._append(name, canonical.join([NULL] * count))
         for name in self._columns:
-            self._append(name, chunk.get(name, nulls))
-        self._rows.append(len(nulls))
+            self._append(name, columns.get(name, nulls))
+        self._rows.append(rows)
 
-    def _append(self, name: str, values: list[Any]) -> None:
+    def _append(self, name: str, data: bytes) -> None:
         digest, chunks = self._columns[name]
-        data = canonical.encode(values)
         digest.add(data)
         chunks.append(self._writer.put("chunk", data))
 
