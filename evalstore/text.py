@@ -73,4 +73,4 @@ def suggestion(wrong: str, known: Iterable[str], noun: str) -> str:
 
 def function_name(function: Callable[..., Any]) -> str:
     named = function if hasattr(function, "__qualname__") else type(function)
-    return f"{named.__module__}:{named.__qualname__}"
+    return f"{getattr(named, '__module__', 'builtins')}:{named.__qualname__}"

@@ -81,13 +81,19 @@ class Workspace:
         )
 
     def _from_file(self) -> Dataset:
-        source = file_source(self.root / self.cases.path, self.cases.path, self.cases.fields.columns())
-        key = self._file_key()
+        path = self.root / self.cases.path
+        source = file_source(path, self.cases.path, self.cases.fields.columns())
+        before, key = path.stat(), self._file_key()
         if known := self.store.datasets.get(key):
             with suppress(MissingObject):
                 return Dataset(self.store.objects, known)
         name = self._store(source)
-        if self._file_key() != key:
+        after = path.stat()
+        if (before.st_ctime_ns, before.st_mtime_ns, before.st_size) != (
+            after.st_ctime_ns,
+            after.st_mtime_ns,
+            after.st_size,
+        ):
             raise InputError(f"{self.cases.path} changed while it was being read", "repeat the command")
         self.store.datasets.set(key, name)
         return Dataset(self.store.objects, name)

@@ -7,7 +7,8 @@ from evalstore_objects import InputError
 
 Row: TypeAlias = dict[str, Any]
 
-BATCH_BYTES = 2 << 20
+# Small enough that a batch stays in the processor's cache through all the passes over it.
+BATCH_BYTES = 512 << 10
 
 
 class Batch(NamedTuple):

@@ -22,7 +22,7 @@ def write_outputs(
             sources = _sources(asked, answers, trials, refuse)
             cells.setdefault("error", [NULL] * len(answers.ids))
             for name, column in cells.items():
-                absent = canonical.encode(NO_ROW) if name == "error" else NULL
+                absent = canonical.encode_lines([NO_ROW]) if name == "error" else NULL
                 cells[name] = [absent if at is None else column[at] for at in sources]
             asked = [case for case in asked for _ in trials]
         tables.add_encoded(Chunk(asked, cells))

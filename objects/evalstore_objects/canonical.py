@@ -39,9 +39,9 @@ def encode_lines(values: list[Any]) -> bytes:
     return b"".join([encode(value) + b"\n" for value in values])
 
 
-def join(encoded: list[bytes]) -> bytes:
-    """The list of these encoded values."""
-    return b"[%b]" % b",".join(encoded)
+def join_lines(lines: list[bytes]) -> bytes:
+    """The list of the values that `encode_lines` wrote as these lines."""
+    return b"".join([b"[", *lines[:-1], *(last[:-1] for last in lines[-1:]), b"]"]).replace(b"\n", b",")
 
 
 def _encode_rare(value: Any) -> bytes:
@@ -52,7 +52,7 @@ def _encode_rare(value: Any) -> bytes:
     if isinstance(value, dict):
         return b"{" + b",".join(encode(key) + b":" + encode(value[key]) for key in sorted(value)) + b"}"
     if isinstance(value, list | tuple):
-        return join(list(map(encode, value)))
+        return b"[" + b",".join(map(encode, value)) + b"]"
     if isinstance(value, float) and not math.isfinite(value):
         return json.dumps(value).encode()
     return _encode(value)

@@ -2,6 +2,7 @@
 
 import marshal
 from collections.abc import Iterator
+from io import BytesIO
 from itertools import groupby
 from typing import IO, Any, NamedTuple, Self, TypeAlias
 from zlib import crc32
@@ -11,8 +12,8 @@ from evalstore_objects import canonical
 Columns: TypeAlias = dict[str, list[Any]]
 
 PARTITION_BITS = 8
-NULL = b"null"
-_MEMORY_BYTES = 64 << 20
+NULL = b"null\n"
+_MEMORY_BYTES = 16 << 20
 
 
 def partition_of(row_id: str) -> int:
@@ -32,13 +33,17 @@ def bits_for(ids: int) -> int:
 
 
 class Chunk(NamedTuple):
-    """Rows whose values, the ids apart, stay encoded: most are only on their way to the store."""
+    """Rows whose values, the ids apart, stay encoded, a line each: most are only on their way to the store."""
 
     ids: list[str]
     cells: dict[str, list[bytes]]
 
     def values(self, column: str) -> list[Any]:
-        return canonical.decode(canonical.join(self.cells[column])) if column in self.cells else [None] * len(self.ids)
+        return (
+            canonical.decode(canonical.join_lines(self.cells[column]))
+            if column in self.cells
+            else [None] * len(self.ids)
+        )
 
 
 class Partitions:
@@ -97,7 +102,7 @@ class Partitions:
             chunk = Chunk([], {name: [] for name in self.names[1:]})
             for partition in range(first, first + step):
                 cells = self._cells(partition)
-                ids = canonical.decode(canonical.join(cells[::width]))
+                ids = canonical.decode(canonical.join_lines(cells[::width]))
                 order = sorted(range(len(ids)), key=ids.__getitem__)
                 chunk.ids.extend(map(ids.__getitem__, order))
                 for place, column in enumerate(chunk.cells.values(), 1):
@@ -113,7 +118,7 @@ class Partitions:
             pieces += marshal.loads(self._file.read(size))
         cells: list[bytes] = []
         for width, data in (*pieces, *_merged(self._held[partition])):
-            lines = data.split(b"\n")[:-1]
+            lines = BytesIO(data).readlines()  # Several times as fast as `split`.
             if padding := [NULL] * (len(self.names) - width):
                 lines = [
                     cell for start in range(0, len(lines), width) for cell in lines[start : start + width] + padding

@@ -64,16 +64,16 @@ class TableWriter:
         self._add(len(chunk["id"]), {name: canonical.encode(values) for name, values in chunk.items()})
 
     def add_encoded(self, chunk: Chunk) -> None:
-        columns = {name: canonical.join(cells) for name, cells in chunk.cells.items()}
+        columns = {name: canonical.join_lines(cells) for name, cells in chunk.cells.items()}
         self._add(len(chunk.ids), {"id": canonical.encode(chunk.ids), **columns})
 
     def _add(self, rows: int, columns: dict[str, bytes]) -> None:
-        nulls = canonical.join([NULL] * rows)
+        nulls = canonical.join_lines([NULL] * rows)
         for name, data in columns.items():
             if name not in self._columns and (name == "id" or data != nulls):
                 self._columns[name] = ColumnDigest(), []
                 for count in self._rows:
-                    self._append(name, canonical.join([NULL] * count))
+                    self._append(name, canonical.join_lines([NULL] * count))
         for name in self._columns:
             self._append(name, columns.get(name, nulls))
         self._rows.append(rows)
