@@ -1,0 +1,112 @@
+import contextlib
+import os
+import pty
+import subprocess
+
+import pytest
+
+import evalstore
+from evalstore_cli.main import SECTIONS
+from harness import COMMAND, answers
+
+
+def test_version_and_help(folder):
+    assert folder.cli("--version").stdout == f"evalstore {evalstore.__version__}\n"
+    listed = folder.cli("--help").stdout
+    assert all(f"  {name} " in listed for section in SECTIONS.values() for name in section)
+
+
+def test_json_has_the_promised_keys(triage):
+    score, diff = triage.json("score", "candidate"), triage.json("diff", "baseline", "candidate")
+    assert (score["run"], score["cases"]) == (diff["candidate"], 99) and diff["baseline"].startswith("baseline-")
+    assert {"mean", "interval", "errors"} <= score["measures"]["correct"].keys()
+    assert {"baseline", "candidate", "difference", "interval", "better", "worse"} <= diff["measures"]["correct"].keys()
+    assert {"ok": True, "faults": [], "not_checked": []}.items() <= triage.json("verify").items()
+
+
+@pytest.mark.parametrize(
+    ("line", "printed"),
+    [
+        ("cases", "thin"),
+        ("run candidate --limit 3", "3 in dev"),
+        ("score baseline candidate --by channel --bootstrap", "88/99"),
+        ("diff -p --outputs --by critical", "replies changed in"),
+        ("diff candidate baseline", "−0.101"),
+        ("show T-3", 'picked "billing"'),
+        ("blame T-3", "unchanged since"),
+        ("status", "up to date"),
+        ("log", "correct 0.889"),
+        ("ref", "candidate-"),
+        ("cat candidate:candidate.py", "def route"),
+        ("report", "# Evaluation report"),
+        ("amend candidate --case T-3 --output account -m why", "87/99"),
+    ],
+)
+def test_each_command_prints_text_and_json(triage, line, printed):
+    assert printed in triage.cli(*line.split()).stdout
+    assert isinstance(triage.json(*line.replace("account", "shipping").split()), dict)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("dif", "did you mean diff?"),
+        ("score candidat3", "did you mean candidate?"),
+        ("run", "several systems"),
+        ("show T-999", "there is no case"),
+        ("score --split hodlout", "did you mean holdout?"),
+        ("diff --split holdout", "share no current case"),
+        ("import nowhere.csv --as a", "no such file"),
+        ("amend candidate --case T-3 --output x", "--note"),
+        ("ref ../x candidate", "cannot be a name"),
+        ("init", "overwrites nothing"),
+    ],
+)
+def test_bad_usage_exits_2_with_its_cause(triage, line, message):
+    done = triage.cli(*line.split(), status=2)
+    assert done.stdout == "" and done.stderr.startswith("error: ") and message in done.stderr
+
+
+def test_a_fault_exits_1(triage):
+    triage.store.refs.move("lost", "0" * 64)
+    assert "points to nothing" in triage.cli("verify", status=1).stdout
+
+
+def test_what_a_system_prints_stays_off_stdout(folder):
+    folder.project(
+        2, app="import os\nprint('loading')\ndef answer(text):\n    os.system('echo noise')\n    return text"
+    )
+    assert folder.json("run")["measures"]["correct"]["mean"] == 1
+
+
+def test_an_output_cannot_steer_the_terminal(folder):
+    folder.project(1).imported("baseline", answers(1))
+    folder.imported("candidate", {"c0": "\x1b[2J[bold]\r\x07\ud835\0\u202e"})
+    for line in ("show c0", "diff --outputs", "blame c0", "report"):
+        printed = folder.cli(*line.split()).stdout
+        assert "[bold]" in printed and "x1b" in printed and not set(printed) & set("\x1b\x07\0\u202e")
+
+
+def test_a_terminal_gets_a_progress_bar(minimal):
+    ours, theirs = pty.openpty()
+    subprocess.run([*COMMAND, "run"], cwd=minimal.path, stderr=theirs, stdout=subprocess.DEVNULL, check=True)
+    os.close(theirs)
+    shown = b""
+    with contextlib.suppress(OSError):
+        while block := os.read(ours, 4096):
+            shown += block
+    assert b"4/4" in shown
+
+
+def test_completion_offers_commands_and_refs(triage):
+    assert "_EVALSTORE_COMPLETE" in triage.cli("completion", "bash").stdout
+    for words, offered in (("evalstore di", "diff"), ("evalstore diff ba", "baseline")):
+        env = {"_EVALSTORE_COMPLETE": "bash_complete", "COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}
+        assert triage.cli(env=env).stdout == f"plain,{offered}\n"
+
+
+def test_writers_and_readers_at_once_all_succeed(minimal):
+    processes = [minimal.start(command) for command in ("run", "run", "log", "run", "verify", "run")]
+    errors = [process.communicate()[1] for process in processes]
+    assert [process.returncode for process in processes] == [0] * 6, errors
+    assert len(minimal.api.log("app").runs) == 4 and minimal.api.verify().ok

@@ -1,0 +1,96 @@
+import pytest
+
+from evalstore import Choice, Contains, Exact, InputError, Number, Project, Python, Regex
+
+
+def value(scorer, output, expected):
+    """The same by the path that scores runs and by the path that shows evidence."""
+    check = scorer.check(output, expected)
+    assert scorer.values([output], [expected]) == [check.value] and check.evidence
+    return check.value
+
+
+@pytest.mark.parametrize(
+    ("expected", "passing", "failing"),
+    [
+        ("5", ["5", "5.0", "10 - 5", "pages 3-5", 5], ["25", "-5", "5.5", "0.5", ".5", "3,5", "1.2.5", "five", ""]),
+        (29, ["$29.00", "**29**", "29!", "29.", "\\boxed{29}"], ["29 or 30", "-$29", "2.9"]),
+        ("1000", ["1,000", "1e3", "1{,}000"], ["1.000", "10,00"]),
+        ("1,000", ["1000"], ["1"]),
+        ("-3", ["−3", "x = -3"], ["3", "5-3"]),
+        ("0.5", ["1/2", "\\frac{1}{2}", ".5"], ["1/0", "2"]),
+        ("20", ["of 50 people, 20%"], ["20% of 50 people"]),
+        ("9007199254740993", ["9007199254740993.0"], ["9007199254740992"]),
+    ],
+)
+def test_number(expected, passing, failing):
+    assert [output for output in passing + failing if value(Number(), output, expected)] == passing
+
+
+@pytest.mark.parametrize(
+    ("scorer", "expected", "passing", "failing"),
+    [
+        (Number(tolerance=0.1), 1, ["1.1", "0.9"], ["1.11"]),
+        (Number(extract=r"A:\s*(.+)"), 2, ["A: 1\nA: 2\nof 3"], ["2", "A: 2\nA: 1"]),
+        (Exact(), "007", ["007", " 007\n"], ["7", 7]),
+        (Exact(), "é", ["e\u0301"], ["É"]),
+        (Exact(ignore_case=True), "Straße", ["STRASSE"], ["Strand"]),
+        (Exact(), {"a": 1, "b": [2]}, ['{"b": [2.0], "a": 1}', {"b": [2], "a": 1}], [{"a": True, "b": [2]}, "{"]),
+        (Contains(), ["red", "blue"], ["blue and red"], ["red", "RED blue"]),
+        (Regex(pattern=r"^\d{3}$"), None, ["123"], ["1234"]),
+        (Regex(ignore_case=True), "colou?r", ["The COLOR"], ["colr"]),
+        (
+            Choice(),
+            "(B)",
+            ["B", "b", "(B)", "**B**.", "B) Paris, since (A) is a river", "A good guess: the answer is B."],
+            ["A", "A or B", "B or C", "Because", "The answer is A. B is wrong"],
+        ),
+        (
+            Choice(choices=["safe", "not safe"]),
+            "safe",
+            ["Safe.", "It is safe"],
+            ["not safe", "unsafe", "safe or not safe"],
+        ),
+    ],
+)
+def test_rules(scorer, expected, passing, failing):
+    assert [output for output in passing + failing if value(scorer, output, expected)] == passing
+
+
+@pytest.mark.parametrize(("scorer", "expected"), [(Number(), "many"), (Regex(), "("), (Choice(choices=["a"]), "b")])
+def test_a_label_that_cannot_be_used_is_a_scorer_error(scorer, expected):
+    assert value(scorer, "1", expected) is None
+
+
+def scored(scorer, count=1):
+    cases = [{"id": n, "input": [n], "expected": [n], "topic": "maths"} for n in range(count)]
+    project = Project(cases=cases, systems={"app": lambda numbers: numbers}, scorers={"own": scorer})
+    return project, project.run().measures["own"]
+
+
+@pytest.mark.parametrize("result", [float("nan"), float("inf"), 1.5, -1, None, "yes"])
+def test_a_value_off_the_range_is_a_scorer_error(result):
+    project, measure = scored(lambda output: result if output == [0] else True, 4)
+    assert (measure.mean, measure.errors, measure.scorer_errors) == (0.75, 1, 1)
+    assert "the scorer gave" in project.show(0).runs[0].trials[0].checks["own"].evidence
+
+
+def test_a_scorer_that_raises_is_a_scorer_error():
+    project, measure = scored(lambda output: 1 / 0)
+    assert measure.scorer_errors == 1
+    assert "ZeroDivisionError" in project.show(0).runs[0].trials[0].checks["own"].evidence
+
+
+def test_a_function_takes_what_it_names_and_may_be_async():
+    async def graded(case, output, input):
+        return 4 if output == input else 1, case["topic"]
+
+    project, measure = scored(Python(graded, range=(1, 5)))
+    assert (measure.mean, measure.range) == (4, (1, 5))
+    assert project.show(0).runs[0].trials[0].checks["own"].evidence == "maths"
+
+
+def test_an_argument_that_nothing_fills_is_refused_before_the_run():
+    with pytest.raises(InputError, match="needs an argument 'third'"):
+        scored(lambda first, second, third: True)
+    assert Project().log().runs == []
