@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# The whole loop on the example project, in a folder that is thrown away.
+set -euo pipefail
+folder=$(mktemp -d)
+trap 'rm -rf "$folder"' EXIT
+cd "$folder"
+
+step() {
+  printf '\n$ evalstore %s\n' "$*"
+  evalstore "$@"
+}
+
+step init
+step cases
+step run baseline candidate --split all
+step diff baseline candidate --split holdout
+step show T-2
+step report baseline candidate --split holdout --pin v1 --out report.md
+step export candidate --out exported
+step verify
+step verify report.md exported
