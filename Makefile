@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
 READY := $(VENV)/ready
 
-.PHONY: test lint format test-install demo bench docs
+.PHONY: test lint format test-install test-live demo bench docs
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto
@@ -22,14 +22,18 @@ format: $(READY)
 test-install: $(READY)
 	$(BIN)/pytest -q -m install
 
+# Starts a real model server, which is kept in an environment of its own.
+test-live: $(READY) .venv-live/ready
+	$(BIN)/pytest -q -m live
+
 demo: $(READY)
 	PATH="$(BIN):$$PATH" bash docs/demo.sh
 
-# Times a built wheel, as users run it, beside the peer in an environment of its own.
-bench: .venv-peer/ready
+# Times a built wheel, as users run it, beside each peer in an environment of its own.
+bench: $(patsubst benchmarks/peers/%.txt,.venv-%/ready,$(wildcard benchmarks/peers/*.txt))
 	test -d .venv-bench || $(PYTHON) -m venv .venv-bench
 	.venv-bench/bin/pip install -q .
-	.venv-bench/bin/python benchmarks/bench.py --peer-python .venv-peer/bin/python $(ARGS)
+	.venv-bench/bin/python benchmarks/bench.py $(ARGS)
 
 docs: $(READY)
 	$(BIN)/python tests/command_reference.py > docs/commands.md
@@ -39,7 +43,12 @@ $(READY): pyproject.toml
 	$(BIN)/pip install -q -e '.[dev]'
 	touch $@
 
-.venv-peer/ready: benchmarks/peer-requirements.txt
-	$(PYTHON) -m venv .venv-peer
-	.venv-peer/bin/pip install -q -r $<
+.venv-%/ready: benchmarks/peers/%.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install -q -r $<
+	touch $@
+
+.venv-live/ready:
+	$(PYTHON) -m venv .venv-live
+	.venv-live/bin/pip install -q torch==2.13.0 'transformers[serving]' requests
 	touch $@

@@ -1,0 +1,50 @@
+"""Runs contenders in turn, as whole processes. All must arrive at the same score."""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+EVALSTORE = str(Path(sys.executable).with_name("evalstore"))
+REPOSITORY = Path(__file__).resolve().parent.parent
+
+
+def peer(name, program="python"):
+    return str(REPOSITORY / f".venv-{name}" / "bin" / program)
+
+
+def run(folder, *commands):
+    """Seconds, peak MiB and the number of passes that the last command prints."""
+    seconds = peak = 0
+    for command in commands:
+        started = time.perf_counter()
+        with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE) as process:
+            output = process.stdout.read()
+            _, status, usage = os.wait4(process.pid, 0)
+        seconds += time.perf_counter() - started
+        peak = max(peak, usage.ru_maxrss / (1 << (20 if sys.platform == "darwin" else 10)))
+        if status:
+            sys.exit(f"{command} failed")
+    result = json.loads(output)
+    return seconds, peak, result if isinstance(result, int) else result["measures"]["correct"]["passed"]
+
+
+def race(folder, contenders, rounds, after=lambda name: None):
+    """Each round takes the contenders in turn, each from an empty store. Gives each one's median seconds."""
+    results = {name: [] for name in contenders}
+    for _ in range(rounds):
+        for name, commands in contenders.items():
+            shutil.rmtree(folder / ".evalstore", ignore_errors=True)
+            results[name].append(run(folder, *commands))
+            after(name)
+    if len({passed for runs in results.values() for *_, passed in runs}) != 1:
+        sys.exit(f"the contenders disagree on the score: {results}")
+    for name, runs in results.items():
+        times, peaks, _ = zip(*runs, strict=True)
+        spread = f"({min(times):.2f} to {max(times):.2f})"
+        print(f"  {name:34}{statistics.median(times):7.2f} s  {spread}  {max(peaks):5.0f} MiB")
+    return {name: statistics.median(seconds for seconds, *_ in runs) for name, runs in results.items()}

@@ -1,0 +1,57 @@
+"""Replays answers in OpenAI's format, with as little work as it can. GET /rate ends a round and gives its rate."""
+
+import asyncio
+import json
+import re
+import sys
+import time
+
+import msgspec
+from replay import ANSWERS
+
+DELAY = float(sys.argv[1])
+LENGTH = re.compile(rb"content-length: *(\d+)", re.IGNORECASE)
+
+
+def http(body):
+    return b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%b" % (len(body), body)
+
+
+def completion(question, answer):
+    given, written = len(question) // 4, len(answer) // 4
+    choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": answer}}
+    usage = {"prompt_tokens": given, "completion_tokens": written, "total_tokens": given + written}
+    return http(json.dumps({"id": "1", "model": "gpt-4o-mini", "choices": [choice], "usage": usage}).encode())
+
+
+REPLIES = {f"Question: {question}": completion(question, answer) for question, answer in ANSWERS.items()}
+arrivals = []
+
+
+class Connection(asyncio.Protocol):
+    def connection_made(self, transport):
+        self.transport, self.data = transport, b""
+
+    def data_received(self, data):
+        self.data += data
+        head, blank, body = self.data.partition(b"\r\n\r\n")
+        if head.startswith(b"GET"):
+            self.transport.write(http(b"%f" % (len(arrivals) / (arrivals[-1] + DELAY - arrivals[0]))))
+            arrivals.clear()
+        elif blank and len(body) >= int(LENGTH.search(head)[1]):
+            self.data = b""
+            arrivals.append(time.perf_counter())
+            reply = REPLIES[msgspec.json.decode(body)["messages"][-1]["content"]]
+            if DELAY:
+                asyncio.get_running_loop().call_later(DELAY, self.transport.write, reply)
+            else:
+                self.transport.write(reply)
+
+
+async def serve():
+    server = await asyncio.get_running_loop().create_server(Connection, "127.0.0.1", 0, backlog=256)
+    print(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1", flush=True)
+    await server.serve_forever()
+
+
+asyncio.run(serve())
