@@ -20,8 +20,8 @@ _HOMES = {
     "Score": "evalstore.results.score",
     "CaseView": "evalstore.results.show",
     "Status": "evalstore.results.status",
-    "Progress": "evalstore.runs.recording",
-    "RunStopped": "evalstore.runs.recording",
+    "Progress": "evalstore.runs.asking",
+    "RunStopped": "evalstore.runs.asking",
     "Choice": "evalstore.scorers",
     "Contains": "evalstore.scorers",
     "Exact": "evalstore.scorers",
@@ -31,6 +31,11 @@ _HOMES = {
     "Check": "evalstore.scorers.base",
     "aevaluate": "evalstore.shortcuts",
     "evaluate": "evalstore.shortcuts",
+    "Attachment": "evalstore.attachments",
+    "DryRun": "evalstore.runs.planning",
+    "Response": "evalstore.systems.calls",
+    "Prices": "evalstore.systems.system",
+    "Usage": "evalstore.results.usage",
     "System": "evalstore.systems.system",
     "Verification": "evalstore.verification.findings",
     "DamagedObject": "evalstore_objects",
@@ -39,6 +44,7 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
+    from evalstore.attachments import Attachment as Attachment
     from evalstore.examples.writing import init as init
     from evalstore.project import Project as Project
     from evalstore.release.report import Report as Report
@@ -50,8 +56,10 @@ if TYPE_CHECKING:
     from evalstore.results.score import Score as Score
     from evalstore.results.show import CaseView as CaseView
     from evalstore.results.status import Status as Status
-    from evalstore.runs.recording import Progress as Progress
-    from evalstore.runs.recording import RunStopped as RunStopped
+    from evalstore.results.usage import Usage as Usage
+    from evalstore.runs.asking import Progress as Progress
+    from evalstore.runs.asking import RunStopped as RunStopped
+    from evalstore.runs.planning import DryRun as DryRun
     from evalstore.scorers import Choice as Choice
     from evalstore.scorers import Contains as Contains
     from evalstore.scorers import Exact as Exact
@@ -61,6 +69,8 @@ if TYPE_CHECKING:
     from evalstore.scorers.base import Check as Check
     from evalstore.shortcuts import aevaluate as aevaluate
     from evalstore.shortcuts import evaluate as evaluate
+    from evalstore.systems.calls import Response as Response
+    from evalstore.systems.system import Prices as Prices
     from evalstore.systems.system import System as System
     from evalstore.verification.findings import Verification as Verification
     from evalstore_objects import DamagedObject as DamagedObject

@@ -25,6 +25,7 @@ class CasesConfig(msgspec.Struct, frozen=True):
     path: str = "cases.jsonl"
     fields: Fields = Fields()
     slices: list[str] | None = None
+    attachments: list[str] = []
 
 
 class Config(msgspec.Struct, frozen=True):

@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack, get_args
 
@@ -36,8 +37,9 @@ if TYPE_CHECKING:
     from evalstore.results.score import Score
     from evalstore.results.show import CaseView
     from evalstore.results.status import Status
+    from evalstore.runs.asking import Progress
+    from evalstore.runs.planning import DryRun, Plan
     from evalstore.runs.record import Run
-    from evalstore.runs.recording import Progress
     from evalstore.verification.findings import Verification
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -55,7 +57,12 @@ class RunOptions(TypedDict, total=False):
     concurrency: int | None
     timeout: float | None
     resume: bool
+    reuse: str | None
+    retry_errors: str | None
+    max_cost: float | None
     progress: Callable[[Progress], None] | None
+    # Gets the notes that are known before the first call.
+    notify: Callable[[str], None] | None
 
 
 class Project:
@@ -102,7 +109,7 @@ class Project:
         path = os.path.relpath(case_file, self.root) if case_file else self._path
         if path or self._fields:
             usual = cases or CasesConfig()
-            cases = CasesConfig(path or usual.path, self._fields or usual.fields, usual.slices)
+            cases = msgspec.structs.replace(usual, path=path or usual.path, fields=self._fields or usual.fields)
         parts: dict[str, Any] = {"cases": cases, "systems": config.systems, "scorers": config.scorers} | self._given
         return Workspace(self.root, Store(self.store), Config(**parts), None if case_file else self._rows)
 
@@ -126,9 +133,11 @@ class Project:
     def systems(self) -> dict[str, System]:
         return self._space().config.systems
 
-    def systems_to_run(self, names: Sequence[str] = ()) -> list[str]:
-        """These names once each is known to be a system's; with none, the name of the only system."""
+    def systems_to_run(self, names: Sequence[str] = (), *, like: str | None = None) -> list[str]:
+        """These names once each is known to be a system's; with none, that of the run `like`, or the only one."""
         space = self._space()
+        if like and not names and len(space.config.systems) > 1:
+            names = [resolve_run(space, like).settings.system]
         return [space.system(name)[0] for name in names] or [space.system(None)[0]]
 
     def run(self, system: str | None = None, **options: Unpack[RunOptions]) -> Outcome:
@@ -148,6 +157,11 @@ class Project:
             await asyncio.gather(work, return_exceptions=True)
             raise
 
+    def dry_run(self, system: str | None = None, **options: Unpack[RunOptions]) -> DryRun:
+        """What `run` would do: the number of calls, and the first request. It calls no system and needs no key."""
+        with _planned(self._space(), system, options) as plan:
+            return plan.dry_run()
+
     def _run(
         self,
         name: str | None,
@@ -156,34 +170,16 @@ class Project:
         loop: asyncio.AbstractEventLoop | None,
     ) -> Outcome:
         from evalstore.results.outcome import outcome
-        from evalstore.runs.journal import Selection
-        from evalstore.runs.recording import Control, record_run
-        from evalstore.scoring.functions import checkers
+        from evalstore.runs.asking import Control
+        from evalstore.runs.recording import record_run
 
-        if unknown := options.keys() - RunOptions.__annotations__.keys():
-            raise TypeError(f"run() has no option {unknown.pop()!r}")
         space = self._space()
-        name, system = space.system(name)
-        pace: dict[str, Any] = {
-            key: value for key in ("concurrency", "timeout") if (value := options.get(key)) is not None
-        }
-        system = System(**msgspec.structs.asdict(system) | pace)
-        chosen = options.get("ids")
-        selection = Selection(
-            split=options.get("split"),
-            repeats=options.get("repeats"),
-            limit=options.get("limit"),
-            cases=None if chosen is None else _names(chosen),
-            ref=options.get("ref"),
-            note=options.get("note"),
-        )
-        # A scorer that cannot be loaded is found before any call is paid for.
-        with checkers(space.root, space.config.scorers):
-            pass
-        done = record_run(
-            space, name, system, selection, options.get("resume", False), Control(options.get("progress"), stop, loop)
-        )
-        return outcome(space, done.run, done.ref, done.selection.split, compare=True, resumed=done.resumed)
+        control = Control(options.get("progress"), options.get("notify"), options.get("max_cost"), stop, loop)
+        with _planned(space, name, options) as plan:
+            run = record_run(space, plan, control)
+        done = outcome(space, run, plan.ref, plan.selection.split, compare=True)
+        resumed = len(plan.kept) if plan.earlier else None
+        return msgspec.structs.replace(done, resumed=resumed, notes=[*plan.notes, *done.notes])
 
     def import_run(self, path: PathLike, ref: str | None = None, *, note: str | None = None) -> Outcome:
         """Takes in a file of outputs, or an export."""
@@ -199,7 +195,8 @@ class Project:
 
             run = import_export(space.store, path)
         else:
-            run = import_outputs(space, path, note)
+            with space.environment() as redactor:
+                run = import_outputs(space, path, note, redactor)
         if ref is not None:
             space.store.refs.move(ref, run.hash, f"import {path.name}")
         return outcome(space, run, ref, None)
@@ -230,7 +227,11 @@ class Project:
         moved = ref or (run if space.store.refs.get(run) else None)
         if moved:
             space.store.check_ref_name(moved)
-        amended = amend_run(space.store, parent, read_changes(space, parent, outputs, trial), note)
+        with space.environment() as redactor:
+            changes = [
+                (case, label, redactor.redact(new)) for case, label, new in read_changes(space, parent, outputs, trial)
+            ]
+            amended = amend_run(space.store, parent, changes, redactor.redact(note))
         if moved:
             space.store.refs.move(moved, amended.hash, "amend", expect=... if ref else parent.hash)
         return outcome(space, amended, moved, None)
@@ -262,7 +263,9 @@ class Project:
         named = _resolved(space, default_pair(space, baseline, candidate))
         pair = Pair.scored(space, named[0][1], named[1][1], split)
         diff = msgspec.structs.replace(
-            pair.diff(_names(by), _method(method), patch=patch), notes=working_copy_notes(space, named)
+            pair.diff(_names(by), _method(method), patch=patch),
+            names=(named[0][0], named[1][0]),
+            notes=working_copy_notes(space, named),
         )
         return pair.with_outputs(diff, None if outputs is True else outputs) if outputs else diff
 
@@ -351,6 +354,42 @@ class Project:
         from evalstore.verification.verify import verify
 
         return verify(self._space(), targets)
+
+
+@contextmanager
+def _planned(space: Workspace, name: str | None, options: RunOptions) -> Iterator[Plan]:
+    from evalstore.runs.journal import Selection
+    from evalstore.runs.planning import Plan
+    from evalstore.scoring.functions import checkers
+    from evalstore.systems.loading import load_system
+
+    if unknown := options.keys() - RunOptions.__annotations__.keys():
+        raise TypeError(f"run() has no option {unknown.pop()!r}")
+    if options.get("reuse") and options.get("retry_errors"):
+        raise InputError("give a run to reuse, or a run whose errors are to be asked again, not both")
+    name, system = space.system(name)
+    pace: dict[str, Any] = {key: value for key in ("concurrency", "timeout") if (value := options.get(key)) is not None}
+    system = System(**msgspec.structs.asdict(system) | pace)
+    chosen = options.get("ids")
+    # Cases and scorers that cannot be loaded are found before any call is paid for.
+    space.dataset()
+    with checkers(space.root, space.config.scorers):
+        pass
+    with (
+        space.environment() as redactor,
+        load_system(space.store.objects, space.root, name, system, redactor) as loaded,
+    ):
+        selection = Selection(
+            split=options.get("split"),
+            repeats=options.get("repeats"),
+            limit=options.get("limit"),
+            cases=None if chosen is None else _names(chosen),
+            ref=options.get("ref"),
+            note=redactor.redact(options.get("note")),
+            reuse=options.get("reuse"),
+            retry=options.get("retry_errors"),
+        )
+        yield Plan(space, loaded, selection, resume=options.get("resume", False))
 
 
 def _as_scorer(scorer: AnyScorer | Function) -> Scorer:

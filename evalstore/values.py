@@ -1,5 +1,6 @@
 """What may be stored: JSON values, within limits that are far above real use."""
 
+import re
 from typing import Any
 
 import msgspec
@@ -23,13 +24,15 @@ def too_deep(values: list[Any]) -> bool:
     return not _CONTAINERS.isdisjoint(map(type, values))
 
 
-def to_json(value: Any) -> Any:
+def to_json(value: Any, *, keep_order: bool = False) -> Any:
     """A Python object as the JSON value that it will read back as. Raises TypeError or ValueError."""
     if type(value) is str:
         return value
     try:
-        plain = msgspec.to_builtins(value, str_keys=True, enc_hook=_unwrap, order="deterministic")
-        plain = canonical.decode(canonical.encode(plain))
+        plain = msgspec.to_builtins(
+            value, str_keys=True, enc_hook=_unwrap, order=None if keep_order else "deterministic"
+        )
+        plain = canonical.decode(canonical.encode_in_order(plain) if keep_order else canonical.encode(plain))
     except RecursionError:
         raise ValueError(TOO_DEEP) from None
     if too_deep([plain]):
@@ -45,3 +48,15 @@ def _unwrap(value: Any) -> Any:
     if isinstance(value, str):
         return "".join(value)
     raise TypeError(f"a {type(value).__name__} is not text or JSON")
+
+
+def pick(value: Any, path: str) -> Any:
+    """The part at a path such as `choices.0.text` or `$.choices[0].text`. Raises LookupError."""
+    for step in re.findall(r"[^.\[\]]+", path.removeprefix("$")):
+        if isinstance(value, list) and step.removeprefix("-").isdecimal():
+            value = value[int(step)]
+        elif isinstance(value, dict):
+            value = value[step]
+        else:
+            raise LookupError(step)
+    return value

@@ -2,18 +2,21 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from evalstore.cases.attaching import Attacher
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.loading import store_cases
 from evalstore.config import FILE_NAME, CasesConfig, Config
 from evalstore.rows.opening import file_source, memory_source
 from evalstore.rows.source import Source
+from evalstore.secrets import Redactor, project_environment
 from evalstore.store import Store, scratch_store
+from evalstore.systems.snapshot import edited_since
 from evalstore.systems.system import System
 from evalstore.text import some, suggestion
 from evalstore_objects import Hash, InputError, MissingObject
@@ -51,6 +54,10 @@ class Workspace:
         with scratch_store() as store:
             yield Workspace(self.root, store, self.config, self._rows)
 
+    def environment(self) -> AbstractContextManager[Redactor]:
+        keys = [name for system in self.config.systems.values() for name in system.key_variables]
+        return project_environment(self.root, keys)
+
     def dataset(self) -> Dataset:
         """The cases as they are now, checked and stored."""
         if self._dataset is None:
@@ -68,25 +75,35 @@ class Workspace:
         """A store without a project has no current cases, so a run's own stand in."""
         return self.dataset() if self.has_cases else Dataset(self.store.objects, recorded)
 
-    def remembered_dataset(self) -> Hash | None:
+    def remembered_dataset(self) -> Dataset | None:
         """What the case file, with these very bytes, gave when it was last read."""
         has_file = self.has_cases and self._rows is None and (self.root / self.cases.path).is_file()
-        return self.store.datasets.get(self._file_key()) if has_file else None
+        return self._remembered(self._file_key()) if has_file else None
+
+    def _remembered(self, key: str) -> Dataset | None:
+        with suppress(MissingObject):
+            if name := self.store.datasets.get(key):
+                dataset = Dataset(self.store.objects, name)
+                return None if edited_since(self.root, dataset.record.attachments) else dataset
+        return None
 
     def _file_key(self) -> str:
         path = self.root / self.cases.path
         scorers = [scorer.definition() for scorer in self.config.scorers.values()]
         return self.store.datasets.key(
-            hash_of_file("file", path), path.suffix, msgspec.to_builtins(self.cases.fields), scorers
+            hash_of_file("file", path),
+            path.suffix,
+            msgspec.to_builtins(self.cases.fields),
+            self.cases.attachments,
+            scorers,
         )
 
     def _from_file(self) -> Dataset:
         path = self.root / self.cases.path
         source = file_source(path, self.cases.path, self.cases.fields.columns())
         before, key = path.stat(), self._file_key()
-        if known := self.store.datasets.get(key):
-            with suppress(MissingObject):
-                return Dataset(self.store.objects, known)
+        if known := self._remembered(key):
+            return known
         name = self._store(source)
         after = path.stat()
         if (before.st_ctime_ns, before.st_mtime_ns, before.st_size) != (
@@ -101,7 +118,8 @@ class Workspace:
     def _store(self, source: Source) -> Hash:
         checks = {name: scorer.lacks_label for name, scorer in self.config.scorers.items()}
         with self.store.objects.writing() as writer:
-            return store_cases(writer, source, self.cases.fields, checks)
+            attacher = Attacher(writer, self.root, self.cases.attachments)
+            return store_cases(writer, source, self.cases.fields, checks, attacher)
 
     def system(self, name: str | None) -> tuple[str, System]:
         """The named system, or the only one."""

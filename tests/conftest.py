@@ -5,7 +5,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import evalstore
-from harness import Folder
+from harness import EXACT, Folder
+from server import Server
 
 settings.register_profile(
     "seeded", derandomize=True, max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -16,7 +17,9 @@ REFERENCE_DATA = (given := os.environ.get("EVALSTORE_REFERENCE_DATA")) and Path(
 
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
-    monkeypatch.delenv("EVALSTORE_DIR", raising=False)
+    for name in list(os.environ):
+        if name.upper().endswith(("EVALSTORE_DIR", "_API_KEY", "_BASE_URL", "_ENDPOINT", "_PROXY", "_TRACING")):
+            monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
 
 
@@ -45,3 +48,22 @@ def data():
     if not REFERENCE_DATA:
         pytest.skip("EVALSTORE_REFERENCE_DATA is not set")
     return REFERENCE_DATA
+
+
+@pytest.fixture
+def server():
+    scripted = Server()
+    yield scripted
+    scripted.stop()
+
+
+@pytest.fixture
+def model(folder, server):
+    """Makes a project whose system `app` is a model on the scripted server."""
+
+    def make(cases=1, settings="", name="vllm/m"):
+        return folder.project(
+            cases, f'{EXACT}[systems.app]\nmodel = "{name}"\nbase_url = "{server.url}/v1"\n{settings}'
+        )
+
+    return make

@@ -61,6 +61,9 @@ class Folder:
             rows = [{"id": case, "output": output} for case, output in rows.items()]
         return self.api.import_run(self.write(f"{ref}.jsonl", rows), ref)
 
+    def trial(self, case="c0", run="app"):
+        return self.api.show(case, [run]).runs[0].trials[0]
+
     def cli(self, *arguments, status=0, env=None):
         done = subprocess.run(
             [*COMMAND, *map(str, arguments)],

@@ -5,7 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from evalstore.results.wording import coverage_text, errors_text, figure, interval_text, measure_label, total_text
+from evalstore.results.wording import (
+    coverage_text,
+    errors_text,
+    figure,
+    interval_text,
+    measure_label,
+    total_text,
+    usage_rows,
+)
 from evalstore.text import excerpt, some
 from evalstore_cli.terminal import table
 
@@ -15,13 +23,16 @@ if TYPE_CHECKING:
     from evalstore.results.figures import MeasureDiff, MeasureScore
     from evalstore.results.outcome import Outcome
     from evalstore.results.score import Score
+    from evalstore.results.usage import Usage
 
 FEW = 6
 NO_MEASURES = "no measures: add a [scorers.NAME] table to evalstore.toml"
 
 
 def run_text(info: RunInfo) -> str:
-    remarks = [info.origin_text()] * (info.origin != "recorded") + [info.note or ""] * (info.origin != "amended")
+    remarks = [info.origin_text()] * bool(info.origin != "recorded" or info.parent) + [info.note or ""] * (
+        info.origin != "amended"
+    )
     return "  ".join([info.id, *(f"({excerpt(remark, 120)})" for remark in remarks if remark)])
 
 
@@ -37,6 +48,8 @@ def id_list(ids: list[str], everything: bool | None) -> str:
 def score_lines(score: Score, everything: bool | None, ref: str | None = None) -> Iterator[str]:
     head = [("run", run_text(score.info)), *[("ref", ref or "")] * bool(ref)]
     head.append(("cases", cases_text(score.cases, score.split, score.dataset_version, score.info.repeats)))
+    if model := score.info.model_text():
+        head.append(("model", model))
     if score.left_out:
         head.append(("left out", coverage_text(score.left_out)))
     yield from table(head)
@@ -54,8 +67,16 @@ def score_lines(score: Score, everything: bool | None, ref: str | None = None) -
             for row in _score_rows(part.measures, part.cases)
         ]
         yield from ("", *table([(field, "cases", "", *header), *rows], right=(1, 3, 4)))
+    if _is_worth_showing(score.usage):
+        yield from ("", *table(usage_rows([score.usage])))
     if score.error_cases:
         yield from ("", f"errors: {id_list(score.error_cases, everything)}")
+
+
+def _is_worth_showing(usage: Usage) -> bool:
+    """A plain function that answers at once has nothing to show."""
+    has_counts = usage.input_tokens is not None or usage.known_cost is not None or usage.truncated or usage.refused
+    return bool(has_counts) or (usage.p95_latency or 0) >= 0.005
 
 
 def _score_rows(measures: Mapping[str, MeasureScore], cases: int) -> Iterator[tuple[str, ...]]:
@@ -101,6 +122,9 @@ def diff_figures(diff: Diff, everything: bool | None) -> Iterator[str]:
         ]
         yield from ("", *table([(field, "cases", "", *header), *rows], right=(1, 3, 4, 5, 7, 8)))
     yield ""
+    usages = diff.baseline_usage, diff.candidate_usage
+    if any(_is_worth_showing(usage) for usage in usages):
+        yield from (*table([("", "baseline", "candidate"), *usage_rows(usages)], right=(1, 2)), "")
     for name, measure in diff.measures.items():
         within = f" in {name}" * (len(diff.measures) > 1)
         for side, score in (("baseline", measure.baseline_score), ("candidate", measure.candidate_score)):

@@ -82,7 +82,10 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(_status())
+    status = _status()
+    # Spares the exit a last collection over every library that was loaded.
+    gc.freeze()
+    sys.exit(status)
 
 
 def _status() -> int:

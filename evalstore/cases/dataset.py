@@ -16,10 +16,11 @@ from evalstore_objects.tables import ColumnDigest, combine_digests
 NO_SPLIT = ""
 
 
-class DatasetRecord(Struct, frozen=True):
+class DatasetRecord(Struct, frozen=True, omit_defaults=True):
     table: Hash
     splits: dict[str, int]
     spellings: dict[str, str]
+    attachments: dict[str, Hash] = {}
 
 
 class InputsVersion:

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from evalstore.cases.attaching import Attacher
 from evalstore.rows.columns import BatchColumns
 from evalstore.rows.source import fold
 from evalstore.text import as_text, quoted, some, tidy
@@ -37,9 +38,10 @@ class Fields(Struct, frozen=True, omit_defaults=True):
         return [name for role in ROLES for name in self.columns_for(role)]
 
 
-def case_columns(batch: BatchColumns, fields: Fields, spellings: dict[str, str]) -> Columns:
+def case_columns(batch: BatchColumns, fields: Fields, spellings: dict[str, str], attacher: Attacher) -> Columns:
     """Other fields go under their folded names, and `spellings` learns how the file writes them."""
-    inputs = _inputs(batch, fields)
+    attacher.mark_columns(batch)
+    inputs = attacher.attach(batch, _inputs(batch, fields))
     ids = batch.ids(fields.id)
     if None in ids:
         ids = [given or derived_id(value) for given, value in zip(ids, inputs, strict=True)]
@@ -74,7 +76,7 @@ def _inputs(batch: BatchColumns, fields: Fields) -> list[Any]:
     inputs = _values(batch, fields.input)
     if batch.source.text_cells:
         cells = zip(*map(batch.get, names), strict=True)
-        lacking = (index for index, texts in enumerate(cells) if not "".join(texts).strip())
+        lacking = (index for index, texts in enumerate(cells) if not "".join(map(str, texts)).strip())
     else:
         suspects = range(len(inputs)) if isinstance(fields.input, list) or None in inputs else ()
         lacking = (index for index in suspects if not any(batch.has(index, name) for name in names))

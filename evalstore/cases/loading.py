@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from itertools import compress
 from typing import Any, NamedTuple
 
+from evalstore.cases.attaching import Attacher
 from evalstore.cases.dataset import NO_SPLIT, DatasetRecord
 from evalstore.cases.fields import ROLES, Fields, case_columns, derived_id, missing_column
 from evalstore.rows.columns import BatchColumns, by_column
@@ -24,14 +25,16 @@ class _Placed(NamedTuple):
     split: str | None
 
 
-def store_cases(writer: ObjectWriter, source: Source, fields: Fields, label_checks: LabelChecks) -> Hash:
+def store_cases(
+    writer: ObjectWriter, source: Source, fields: Fields, label_checks: LabelChecks, attacher: Attacher
+) -> Hash:
     spellings: dict[str, str] = {}
     found: dict[str, str] = {}
     # Only the inputs' hashes are kept. A clash is confirmed by reading the file again.
     inputs_by_split: dict[str | None, set[int]] = {}
     with Partitions() as partitions:
         for batch in by_column(source):
-            columns = case_columns(batch, fields, spellings)
+            columns = case_columns(batch, fields, spellings, attacher)
             found.update((fold(name), name) for name in batch.found())
             _check_labels(batch, fields, columns, label_checks)
             _note_inputs(inputs_by_split, columns)
@@ -44,13 +47,23 @@ def store_cases(writer: ObjectWriter, source: Source, fields: Fields, label_chec
             for name in fields.columns_for(role):
                 if name != role and fold(name) not in found:
                     raise missing_column(source.name, name, role, list(found.values()))
-        _check_splits_apart(inputs_by_split, source, fields)
+        _check_splits_apart(inputs_by_split, source, _read_again(source, fields, attacher))
         inputs_by_split.clear()
-        return write_dataset(writer, partitions, spellings, lambda repeated: _repeated_id(repeated, source, fields))
+        return write_dataset(
+            writer,
+            partitions,
+            spellings,
+            attacher.files,
+            lambda repeated: _repeated_id(repeated, source, _read_again(source, fields, attacher)),
+        )
 
 
 def write_dataset(
-    writer: ObjectWriter, partitions: Partitions, spellings: dict[str, str], on_repeat: Callable[[str], Exception]
+    writer: ObjectWriter,
+    partitions: Partitions,
+    spellings: dict[str, str],
+    attachments: dict[str, Hash],
+    on_repeat: Callable[[str], Exception],
 ) -> Hash:
     bits = bits_for(partitions.rows)
     tables = TableWriter(writer, bits)
@@ -66,7 +79,7 @@ def write_dataset(
     kept = {
         column: spelling for column, spelling in spellings.items() if column in table.columns and spelling != column
     }
-    return writer.save("dataset", DatasetRecord(name, counts, kept))
+    return writer.save("dataset", DatasetRecord(name, counts, kept, attachments))
 
 
 def _check_labels(batch: BatchColumns, fields: Fields, columns: Columns, label_checks: LabelChecks) -> None:
@@ -97,14 +110,14 @@ def _note_inputs(inputs_by_split: dict[str | None, set[int]], columns: Columns) 
         inputs_by_split[split].add(value)
 
 
-def _check_splits_apart(inputs_by_split: dict[str | None, set[int]], source: Source, fields: Fields) -> None:
+def _check_splits_apart(inputs_by_split: dict[str | None, set[int]], source: Source, cases: Iterator[_Placed]) -> None:
     seen: set[int] = set()
     shared: set[int] = set()
     for hashes in inputs_by_split.values() if len(inputs_by_split) > 1 else ():
         shared |= seen & hashes
         seen |= hashes
     first: dict[Hashable, _Placed] = {}
-    for case in _read_again(source, fields) if shared else ():
+    for case in cases if shared else ():
         if hash(key := _input_key(case.input)) in shared and (other := first.setdefault(key, case)).split != case.split:
             raise source.error(
                 case.place,
@@ -114,8 +127,8 @@ def _check_splits_apart(inputs_by_split: dict[str | None, set[int]], source: Sou
             )
 
 
-def _repeated_id(repeated: str, source: Source, fields: Fields) -> InputError:
-    first, second, *_ = (case for case in _read_again(source, fields) if case.id == repeated)
+def _repeated_id(repeated: str, source: Source, cases: Iterator[_Placed]) -> InputError:
+    first, second, *_ = (case for case in cases if case.id == repeated)
     if repeated == derived_id(second.input):
         return source.error(
             second.place,
@@ -129,8 +142,8 @@ def _repeated_id(repeated: str, source: Source, fields: Fields) -> InputError:
     )
 
 
-def _read_again(source: Source, fields: Fields) -> Iterator[_Placed]:
+def _read_again(source: Source, fields: Fields, attacher: Attacher) -> Iterator[_Placed]:
     for batch in by_column(source):
-        columns = case_columns(batch, fields, {})
+        columns = case_columns(batch, fields, {}, attacher)
         splits = columns.get("split") or [None] * len(batch.rows)
         yield from map(_Placed, batch.places, columns["id"], columns["input"], splits)

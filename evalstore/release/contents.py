@@ -42,12 +42,14 @@ def _by_hash(objects: ObjectStore, prefix: str) -> Hash | None:
 
 
 def _file_of(run: Run, path: str) -> bytes:
-    files = run.prompt.files | run.code.files
+    files = run.files.files
     if not path:
         return "".join(f"{name}\n" for name in sorted(files)).encode(errors="backslashreplace")
     path = posixpath.normpath(path.replace("\\", "/"))
     if path not in files:
         raise InputError(f"{run.id} has no file {path}", suggestion(path, files, "files"))
-    if path in run.code.unstored:
-        raise InputError(f"{run.id} holds only the hash of {path}: a .env file, or one over 16 MiB, is not stored")
+    if path in run.files.unstored:
+        raise InputError(
+            f"{run.id} holds only the hash of {path}: a file with a key in it, or over 16 MiB, is not stored"
+        )
     return run.objects.get(files[path], "file")

@@ -1,21 +1,24 @@
 """A report as Markdown. Nothing here may depend on the machine, the clock, the folder or the names of refs."""
 
-import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import compress
-from typing import Any
 
 from evalstore.cases.slices import THIN_SLICE
 from evalstore.results.about import RunInfo
 from evalstore.results.diff import Diff, Pair, Reply
 from evalstore.results.figures import MeasureDiff, sample
 from evalstore.results.score import error_cases
-from evalstore.results.wording import coverage_text, errors_text, figure, interval_text, measure_label, total_text
+from evalstore.results.wording import (
+    coverage_text,
+    errors_text,
+    figure,
+    interval_text,
+    measure_label,
+    total_text,
+    usage_rows,
+)
 from evalstore.runs.record import Run
 from evalstore.scorers.base import NO_MATCH, Scorer
-from evalstore.scoring.alignment import align
-from evalstore.scoring.scores import per_trial
 from evalstore.text import as_text, counted, excerpt, printable, some
 from evalstore_objects import Hash
 
@@ -44,7 +47,7 @@ def render_markdown(pair: Pair, diff: Diff, inputs: Hash) -> str:
         _runs(pair, diff),
         _measures(pair, diff),
         _slices(diff),
-        _usage(pair),
+        _usage(pair, diff),
         _moved(pair, diff),
         _method(pair, inputs),
     )
@@ -84,7 +87,7 @@ def _about(run: Run, info: RunInfo) -> dict[str, str | None]:
         "Run": info.id,
         "Origin": info.origin_text(),
         "Prompt": unknown or ", ".join(f"{path} ({name[:12]})" for path, name in sorted(run.prompt.files.items())),
-        "Model": unknown or info.model,
+        "Model": info.model_text() or unknown,
         "Code": unknown or (info.code and info.code[:12]),
         "Git commit": unknown or git,
         "Asked": f"{counted(info.cases, 'case')} in {info.split}, {counted(info.repeats, 'trial')} each",
@@ -160,41 +163,19 @@ def _slices(diff: Diff) -> Iterator[str]:
             yield _table([field, "Cases", *_FIGURES], rows)
 
 
-def _usage(pair: Pair) -> Iterator[str]:
+def _usage(pair: Pair, diff: Diff) -> Iterator[str]:
     yield "## Cost and time"
     yield "As recorded, for the cases compared."
-    first, second = (_usage_of(pair, run) for run in pair.runs)
-    yield _table(["", *_SIDES], ([key, first[key], second[key]] for key in first))
-
-
-def _usage_of(pair: Pair, run: Run) -> dict[str, str]:
-    columns: dict[str, list[Any]] = {"cost": [], "latency": []}
-    for chunk in align(run, pair.dataset, columns):
-        for name, values in columns.items():
-            values += chunk.columns[name]
-    flags = per_trial(pair.shared, run.repeats)
-    costs, latencies = (
-        sorted(value for value in compress(values, flags) if value is not None) for values in columns.values()
-    )
-
-    def known(values: list[float], text: str) -> str:
-        return (
-            "not recorded"
-            if not values
-            else text + f" (known for {len(values)} of {sum(flags)} trials)" * (len(values) < sum(flags))
-        )
-
-    def percentile(percent: int) -> str:
-        return known(latencies, f"{latencies[(len(latencies) * percent - 1) // 100]:.3f} s" if latencies else "")
-
-    return {
-        "Cost": known(costs, f"{math.fsum(costs):.4f}"),
-        "Time in the system": known(latencies, f"{math.fsum(latencies):.3f} s"),
-        "Latency, median": percentile(50),
-        "Latency, 95th percentile": percentile(95),
-        "Started (UTC)": (run.settings.started or "not recorded")[:19].replace("T", " "),
-        "Finished (UTC)": (run.record.finished or "not recorded")[:19].replace("T", " "),
-    }
+    usages = diff.baseline_usage, diff.candidate_usage
+    rows = {label.capitalize(): texts for label, *texts in usage_rows(usages)}
+    rows.setdefault("Cost", ["unknown"] * 2)
+    rows["Time in the system"] = ["unknown" if each.seconds is None else f"{each.seconds:.3f} s" for each in usages]
+    for label, times in (
+        ("Started", [run.settings.started for run in pair.runs]),
+        ("Finished", [run.record.finished for run in pair.runs]),
+    ):
+        rows[f"{label} (UTC)"] = [(time or "unknown")[:19].replace("T", " ") for time in times]
+    yield _table(["", *_SIDES], ([label, *texts] for label, texts in rows.items()))
 
 
 def _moved(pair: Pair, diff: Diff) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from evalstore.runs.record import Origin, Run
+from evalstore.text import counted
 from evalstore_objects import Hash
 
 
@@ -14,6 +15,8 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     parent: str | None
     note: str | None
     model: str | None
+    resolved_models: list[str]
+    reused: int
     prompt: Hash | None
     code: Hash | None
     split: str
@@ -28,7 +31,15 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     edited_while_running: list[str]
 
     def origin_text(self) -> str:
-        return f"amended from {self.parent}: {self.note}" if self.origin == "amended" else self.origin
+        if self.origin == "amended":
+            return f"amended from {self.parent}: {self.note}"
+        return self.origin + f", with {counted(self.reused, 'answer')} reused from {self.parent}" * bool(self.parent)
+
+    def model_text(self) -> str | None:
+        resolved = " and ".join(self.resolved_models)
+        if self.model and resolved and resolved not in (self.model, self.model.partition("/")[2]):
+            return f"{self.model}, resolved to {resolved}"
+        return self.model or resolved or None
 
 
 def run_info(run: Run) -> RunInfo:
@@ -41,6 +52,8 @@ def run_info(run: Run) -> RunInfo:
         parent=settings.parent,
         note=record.note,
         model=settings.model,
+        resolved_models=record.resolved_models,
+        reused=record.reused,
         prompt=settings.prompt,
         code=settings.code,
         split=record.split,

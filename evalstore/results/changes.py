@@ -17,6 +17,9 @@ What: TypeAlias = Literal[
 ]
 
 
+_SYSTEM_KEYS = ("python", "command", "http", "base_url", "endpoint", "method", "headers", "body", "output", "version")
+
+
 class Change(Struct, frozen=True, omit_defaults=True):
     what: What
     detail: str
@@ -34,6 +37,7 @@ def changes_between(before: Run, after: Run, *, patch: bool = False) -> list[Cha
         changes += definition_changes(before.settings.definition, after.settings.definition)
         changes += _file_changes(before.objects, "code", before.code, after.code, patch)
         changes += _environment_changes(before.environment, after.environment)
+    changes += _resolved_changes(before, after)
     if before.settings.inputs != after.settings.inputs:
         asked = (
             f"{counted(run.record.cases, 'case')} in {run.record.split}, inputs {run.settings.inputs[:12]}"
@@ -55,8 +59,20 @@ def changes_between(before: Run, after: Run, *, patch: bool = False) -> list[Cha
     return changes
 
 
+def _resolved_changes(before: Run, after: Run) -> Iterator[Change]:
+    """A name such as a deployment's can come to stand for another model, between runs or within one."""
+    old, new = (" and ".join(run.record.resolved_models) for run in (before, after))
+    if old and new and old != new and before.settings.model == after.settings.model:
+        yield Change("model", f"{before.settings.model or 'it'} resolved to {old}, then to {new}")
+        return
+    for run in {run.id: run for run in (before, after) if len(run.record.resolved_models) > 1}.values():
+        yield Change("model", f"within {run.id}, it resolved to {' and '.join(run.record.resolved_models)}")
+
+
 def definition_changes(before: dict[str, Any], after: dict[str, Any]) -> Iterator[Change]:
     old, new = _parts(before), _parts(after)
+    if any(before.get(key) != after.get(key) for key in ("http", "base_url")):
+        del old["system"]["endpoint"], new["system"]["endpoint"]
     for what in old:
         if differing := _differing(old[what], new[what]):
             yield Change(what, ", ".join(differing))
@@ -65,8 +81,8 @@ def definition_changes(before: dict[str, Any], after: dict[str, Any]) -> Iterato
 def _parts(definition: dict[str, Any]) -> dict[What, dict[str, Any]]:
     return {
         "model": {"": definition.get("model")},
-        "parameters": definition.get("params", {}),
-        "system": {key: definition.get(key) for key in ("python", "command", "version")},
+        "parameters": {"order of fields": definition.get("schema_order"), **definition.get("params", {})},
+        "system": {key: definition.get(key) for key in _SYSTEM_KEYS},
     }
 
 
@@ -83,7 +99,9 @@ def _prompt_changes(before: Run, after: Run, patch: bool) -> Iterator[Change]:
     if len(old.files) == len(new.files) == 1 and old.files.keys() != new.files.keys():
         # Another file in the same role is still one prompt against another.
         label = " → ".join([*old.files, *new.files])
-        old, new = (Tree(dict.fromkeys([label], *tree.files.values())) for tree in (old, new))
+        old, new = (
+            Tree(dict.fromkeys([label], *tree.files.values()), [label] * bool(tree.unstored)) for tree in (old, new)
+        )
     return _file_changes(before.objects, "prompt", old, new, patch)
 
 
@@ -114,10 +132,13 @@ def changes_in_working_copy(space: Workspace, run: Run) -> list[Change]:
     system = space.config.systems.get(run.settings.system)
     if system is None or not run.settings.definition:
         return []
-    changes = list(definition_changes(run.settings.definition, system.definition()))
-    recorded_prompt = run.settings.definition.get("prompt")
-    if recorded_prompt != system.prompt:
-        changes.append(Change("prompt", f"{recorded_prompt or 'none'} → {system.prompt or 'none'}"))
+    recorded = run.settings.definition
+    with space.environment() as redactor:
+        current = redactor.without_credentials(system.definition()) | {"endpoint": recorded.get("endpoint")}
+    changes = list(definition_changes(recorded, current))
+    old, new = (", ".join(filter(None, map(side.get, ("system_prompt", "prompt")))) for side in (recorded, current))
+    if old != new:
+        changes.append(Change("prompt", f"{old or 'none'} → {new or 'none'}"))
     else:
         changes += (Change("prompt", path) for path in edited_since(space.root, run.prompt.files))
     listed = {project_path(space.root, path) for path in listed_files(space.root, system, "", strict=False)}

@@ -12,6 +12,7 @@ from evalstore.results.about import RunInfo, run_info
 from evalstore.results.changes import Change, changes_between, changes_in_working_copy
 from evalstore.results.figures import Coverage, MeasureDiff, coverage, measure_diff, sample
 from evalstore.results.score import nothing_covered, slice_groups
+from evalstore.results.usage import Usage, usage_of
 from evalstore.runs.provenance import current_branch
 from evalstore.runs.record import Run
 from evalstore.scoring.alignment import align
@@ -55,8 +56,12 @@ class Diff(msgspec.Struct, frozen=True, kw_only=True):
     slices: dict[str, dict[str, SliceDiff]]
     # Imported scores that only one of the runs has.
     unpaired_measures: list[str]
+    baseline_usage: Usage
+    candidate_usage: Usage
     baseline_info: RunInfo
     candidate_info: RunInfo
+    # What the two runs were called in the question.
+    names: tuple[str, str] | None = None
     notes: list[str] = []
     # Where outputs were asked for: every case whose reply changed, and the replies of the first of them.
     changed_outputs: list[str] | None = None
@@ -120,6 +125,8 @@ class Pair:
                 field: {label: within(places) for label, places in labels.items()} for field, labels in groups.items()
             },
             unpaired_measures=sorted(before.keys() ^ after.keys()),
+            baseline_usage=usage_of(self.runs[0], self.dataset, self.shared),
+            candidate_usage=usage_of(self.runs[1], self.dataset, self.shared),
             baseline_info=run_info(self.runs[0]),
             candidate_info=run_info(self.runs[1]),
         )

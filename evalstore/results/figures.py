@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from evalstore.scoring.alignment import ANSWERED, CHANGED, ERROR, MISSING, NOT_ASKED
+from evalstore.scoring.alignment import ANSWERED, CHANGED, ERROR, MISSING, NETWORK_ERROR, NOT_ASKED
 from evalstore.scoring.scores import Measure, Scores, per_trial
 from evalstore.stats.intervals import Interval, Method, difference_interval, differences, mean, mean_interval
 from evalstore.text import naturally
@@ -24,6 +24,7 @@ class MeasureScore(Struct, frozen=True, kw_only=True):
     passed: int | None
     errors: int
     system_errors: int
+    network_errors: int
     missing: int
     scorer_errors: int
     range: Interval
@@ -110,6 +111,7 @@ def measure_score(taken: Sample, method: Method) -> MeasureScore:
         passed=tally[1] if (taken.low, taken.high) == (0, 1) and tally.keys() <= {0, 1} else None,
         errors=errors,
         system_errors=taken.states.count(ERROR),
+        network_errors=taken.states.count(NETWORK_ERROR),
         missing=taken.states.count(MISSING),
         scorer_errors=errors - len(taken.states) + taken.states.count(ANSWERED),
         range=(taken.low, taken.high),

@@ -24,15 +24,13 @@ class Outcome(Struct, frozen=True, kw_only=True):
     against: str | None
     diff: Diff | None
     # How many answers were taken over from an unfinished run.
-    resumed: int | None
+    resumed: int | None = None
     first_error: str | None
     notes: list[str]
     info: RunInfo
 
 
-def outcome(
-    space: Workspace, run: Run, ref: str | None, split: str | None, *, compare: bool = False, resumed: int | None = None
-) -> Outcome:
+def outcome(space: Workspace, run: Run, ref: str | None, split: str | None, *, compare: bool = False) -> Outcome:
     result, against, diff, notes = None, None, None, []
     try:
         result = score(space, run, split, (), "default")
@@ -53,7 +51,6 @@ def outcome(
         score=result,
         against=against,
         diff=diff,
-        resumed=resumed,
         first_error=next(filter(None, errors), None),
         notes=notes,
         info=run_info(run),

@@ -11,6 +11,7 @@ from evalstore.cases.fields import HOLDOUT
 from evalstore.cases.slices import group_rows, slice_column
 from evalstore.results.about import RunInfo, run_info
 from evalstore.results.figures import Coverage, MeasureScore, coverage, measure_score, sample
+from evalstore.results.usage import Usage, usage_of
 from evalstore.runs.record import Run
 from evalstore.scoring.alignment import ANSWERED
 from evalstore.scoring.scores import Scores, score_run
@@ -35,6 +36,7 @@ class Score(Struct, frozen=True, kw_only=True):
     slices: dict[str, dict[str, SliceScore]]
     # The cases with a trial that was not answered, or that a scorer failed on.
     error_cases: list[str]
+    usage: Usage
     info: RunInfo
 
 
@@ -87,6 +89,7 @@ def score(space: Workspace, run: Run, split: str | None, by: Sequence[str], meth
         measures=measures,
         slices=slices,
         error_cases=error_cases(dataset, scores, covered) if has_errors else [],
+        usage=usage_of(run, dataset, covered),
         info=run_info(run),
     )
 

@@ -7,10 +7,12 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from evalstore.results.texts import Span, word_diff
+from evalstore.results.usage import is_truncated
 from evalstore.rows.source import Row
 from evalstore.runs.record import Origin, Run
 from evalstore.scoring.functions import Checker, checkers
 from evalstore.scoring.scores import imported_name, scorers_for
+from evalstore.systems.calls import Fault
 from evalstore.text import as_text, quoted, suggestion, tidy
 from evalstore.workspace import Workspace
 from evalstore_objects import InputError, canonical
@@ -27,13 +29,30 @@ class Finding(Struct, frozen=True):
 
 
 class Trial(Struct, frozen=True, kw_only=True):
+    """From `tool_calls` to `attempts`, the fields are those of a `Response`."""
+
     trial: str
-    output: Any
-    error: str | None
-    traceback: str | None
-    latency: float | None
-    cost: float | None
-    redacted: bool
+    output: Any = None
+    error: str | None = None
+    traceback: str | None = None
+    fault: Fault | None = None
+    tool_calls: list[Any] | None = None
+    finish_reason: str | None = None
+    refusal: str | None = None
+    reasoning: str | None = None
+    model: str | None = None
+    fingerprint: str | None = None
+    input_tokens: int | None = None
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    output_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    cost: float | None = None
+    latency: float | None = None
+    attempts: int | None = None
+    truncated: bool
+    redacted: bool = False
+    reused: bool = False
     checks: dict[str, Finding]
 
 
@@ -100,17 +119,8 @@ def _answer(space: Workspace, name: str, run: Run, case: Row, checks: Mapping[st
             for score_name, given in (row.get("scores") or {}).items():
                 finding = Finding(given if math.isfinite(given) else None, f"imported as {given}", None)
                 findings[imported_name(score_name, scorers)] = finding
-        trial = Trial(
-            trial=label,
-            output=row.get("output"),
-            error=row.get("error"),
-            traceback=row.get("traceback"),
-            latency=row.get("latency"),
-            cost=row.get("cost"),
-            redacted=bool(row.get("redacted")),
-            checks=findings,
-        )
-        trials.append(trial)
+        recorded = {key: value for key, value in row.items() if value is not None and key in Trial.__struct_fields__}
+        trials.append(Trial(trial=label, checks=findings, truncated=is_truncated(row.get("finish_reason")), **recorded))
     return Answer(
         name=name,
         run=run.id,

@@ -1,8 +1,16 @@
 """Figures as people read them, the same in the terminal and in reports."""
 
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
 from evalstore.results.figures import Coverage, MeasureScore
+from evalstore.results.usage import Usage
 from evalstore.stats.intervals import Interval
 from evalstore.text import counted
+
+if TYPE_CHECKING:
+    from evalstore.results.show import Trial
 
 
 def figure(value: float, *, signed: bool = False) -> str:
@@ -23,6 +31,7 @@ def total_text(score: MeasureScore, cases: int) -> str:
 def errors_text(score: MeasureScore) -> str:
     kinds = (
         (score.system_errors, "system error"),
+        (score.network_errors, "network error"),
         (score.missing, "missing output"),
         (score.scorer_errors, "scorer error"),
     )
@@ -40,3 +49,74 @@ def coverage_text(left_out: Coverage) -> str:
 
 def finding_text(value: float | None, passed: bool | None) -> str:
     return "scorer error" if value is None else f"{value:g}" if passed is None else "pass" if passed else "fail"
+
+
+def money(amount: float) -> str:
+    """To three figures where it is small."""
+    return f"${amount:,.{max(2, 2 - math.floor(math.log10(amount))) if amount else 2}f}"
+
+
+def usage_texts(usage: Usage) -> dict[str, str | None]:
+    """By label, and None for what the run has no record of."""
+
+    cost = "unknown" if usage.input_tokens is not None else None
+    if usage.cost is not None:
+        cost = money(usage.cost)
+    elif usage.known_cost is not None:
+        cost = f"{money(usage.known_cost)} for {usage.priced:,} of {usage.trials:,} trials, the rest unknown"
+    return {
+        "input tokens": _tokens(usage.input_tokens, usage.cached_tokens, "cached"),
+        "output tokens": _tokens(usage.output_tokens, usage.reasoning_tokens, "reasoning"),
+        "cost": cost,
+        "p50 latency": _seconds(usage.p50_latency),
+        "p95 latency": _seconds(usage.p95_latency),
+        "truncated": f"{usage.truncated:,}" if usage.truncated else None,
+        "refused": f"{usage.refused:,}" if usage.refused else None,
+    }
+
+
+def usage_rows(usages: Sequence[Usage]) -> list[list[str]]:
+    """A label, then a text for each run. A row that no run has a record of is left out."""
+    columns = list(map(usage_texts, usages))
+    return [
+        [label, *(texts[label] or ("0" if label in ("truncated", "refused") else "unknown") for texts in columns)]
+        for label in columns[0]
+        if any(texts[label] for texts in columns)
+    ]
+
+
+def truncation_text(trial: "Trial") -> str | None:
+    if not trial.truncated:
+        return None
+    if trial.output:
+        return "it reached its limit on tokens in mid-answer"
+    if trial.reasoning or trial.reasoning_tokens:
+        return "it reasoned up to its limit on tokens, and wrote nothing"
+    return "it reached its limit on tokens, and wrote nothing"
+
+
+def call_texts(trial: "Trial") -> dict[str, str]:
+    """What is on record of one call, by label."""
+    counts = {
+        "in": _tokens(trial.input_tokens, trial.cached_tokens, "cached"),
+        "out": _tokens(trial.output_tokens, trial.reasoning_tokens, "reasoning"),
+    }
+    tokens = ", ".join(f"{count} {way}" for way, count in counts.items() if count)
+    texts = {
+        "model": " ".join(filter(None, (trial.model, trial.fingerprint))),
+        "finish": trial.finish_reason,
+        "tokens": tokens,
+        "cost": "unknown" * bool(tokens) if trial.cost is None else money(trial.cost),
+        "latency": _seconds(trial.latency),
+        "attempts": str(trial.attempts) * ((trial.attempts or 0) > 1),
+        "reused": "from the run's parent" * trial.reused,
+    }
+    return {label: text for label, text in texts.items() if text}
+
+
+def _tokens(total: int | None, part: int | None, noun: str) -> str | None:
+    return None if total is None else f"{total:,}" + (f" ({part:,} {noun})" if part else "")
+
+
+def _seconds(value: float | None) -> str | None:
+    return None if value is None else f"{value:.3f} s"

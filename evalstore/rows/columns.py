@@ -28,6 +28,9 @@ class BatchColumns:
     def __contains__(self, name: str) -> bool:
         return fold(name) in self.spellings
 
+    def keys_for(self, name: str) -> list[str]:
+        return self.spellings.get(fold(name), [])
+
     def get(self, name: str) -> list[Any]:
         """Null where a row lacks the column."""
         first, *others = self.spellings.get(fold(name), [name])
@@ -44,7 +47,7 @@ class BatchColumns:
 
     def has(self, index: int, name: str) -> bool:
         """Whether the row has the column, even as null."""
-        return any(key in self.rows[index] for key in self.spellings.get(fold(name), ()))
+        return any(key in self.rows[index] for key in self.keys_for(name))
 
     def parsed(self, name: str, parse: Callable[[Any], T]) -> list[T | None]:
         """`parse` raises ValueError with the problem. Null and blank values stay null, unparsed."""

@@ -35,6 +35,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     code: Tree | None = None
     environment: Environment | None = None
     edits: Edits | None = None
+    attachments: dict[str, Hash] = {}
 
 
 class EditedExport(InputError):
@@ -66,6 +67,7 @@ def export_run(run: Run, folder: Path) -> None:
 
 def _files(run: Run | None) -> Iterator[tuple[str, Iterable[bytes]]]:
     prefix = ""
+    datasets: set[Hash] = set()
     while run:
         manifest = Manifest(
             evalstore_export=EXPORT_FORMAT,
@@ -77,22 +79,26 @@ def _files(run: Run | None) -> Iterator[tuple[str, Iterable[bytes]]]:
             code=run.code if run.settings.code else None,
             environment=run.environment,
             edits=run.edits,
+            attachments=run.dataset.record.attachments,
         )
         yield prefix + MANIFEST, [canonical.pretty(manifest)]
         yield prefix + "outputs.jsonl", json_lines(_output_rows(run))
-        # An amendment has the cases and files of its parent, so they are written once.
-        if not prefix:
-            yield "cases.jsonl", json_lines(run.dataset.cases())
-            for path, name in (run.prompt.stored() | run.code.stored()).items():
-                yield _file_name(path), [run.objects.get(name, "file")]
+        # A run has all of its parent's files, and often its cases, so those are written once.
+        for path, name in () if prefix else run.files.stored().items():
+            yield _file_name(path), [run.objects.get(name, "file")]
+        if run.record.dataset not in datasets:
+            datasets.add(run.record.dataset)
+            yield prefix + "cases.jsonl", json_lines(run.dataset.cases())
+            for path, name in manifest.attachments.items():
+                yield prefix + _file_name(path, "attachments"), [run.objects.get(name, "file")]
         run = run.parent
         prefix = f"parents/{run.id}/" if run else ""
 
 
-def _file_name(path: str) -> str:
+def _file_name(path: str, folder: str = "files") -> str:
     """Always inside the export, whatever the path says."""
     parts = ("_up" if part == ".." else re.sub(r'[<>:"|?*\\\0]', "_", part) or "_" for part in path.split("/"))
-    return "/".join(("files", *parts))
+    return "/".join((folder, *parts))
 
 
 def _output_rows(run: Run) -> Iterator[Row]:
@@ -113,13 +119,14 @@ def read_export(path: Path, scratch: Store) -> Run:
             raise EditedExport(folder / MANIFEST, "its parents cannot be followed")
         manifest = manifests[place] = _read_manifest(place)
     with scratch.objects.writing() as writer:
-        cases = _rebuild_cases(writer, folder / "cases.jsonl", top.run.dataset)
         for tree in filter(None, (top.prompt, top.code)):
-            for name, expected in tree.stored().items():
-                file = _present(folder / _file_name(name))
-                _expect(writer.put("file", file.read_bytes()) == expected, file)
+            _rebuild_files(writer, folder, "files", tree.stored())
+        sizes: dict[Hash, int] = {}
         for place, manifest in manifests.items():
-            _rebuild_run(writer, place, manifest, bits_for(cases))
+            if manifest.run.dataset not in sizes:
+                _rebuild_files(writer, place, "attachments", manifest.attachments)
+                sizes[manifest.run.dataset] = _rebuild_cases(writer, place / "cases.jsonl", manifest)
+            _rebuild_run(writer, place, manifest, bits_for(sizes[manifest.run.dataset]))
     run = Run(scratch.objects, top.hash)
     # The hashes cover every value that is read back. This catches the rest, such as an added field.
     for name, pieces in _files(run):
@@ -172,14 +179,22 @@ def _read_rows(file: Path, partitions: Partitions) -> dict[str, str]:
     return spellings
 
 
-def _rebuild_cases(writer: ObjectWriter, file: Path, expected: Hash) -> int:
+def _rebuild_files(writer: ObjectWriter, export: Path, folder: str, files: dict[str, Hash]) -> None:
+    for name, expected in files.items():
+        file = _present(export / _file_name(name, folder))
+        _expect(writer.put("file", file.read_bytes()) == expected, file)
+
+
+def _rebuild_cases(writer: ObjectWriter, file: Path, manifest: Manifest) -> int:
     with Partitions() as cases:
         spellings = _read_rows(file, cases)
         try:
-            name = write_dataset(writer, cases, spellings, lambda case: EditedExport(file, f"it has {case} twice"))
+            name = write_dataset(
+                writer, cases, spellings, manifest.attachments, lambda case: EditedExport(file, f"it has {case} twice")
+            )
         except TypeError:
             raise EditedExport(file, "a split is not text") from None
-        _expect(name == expected, file)
+        _expect(name == manifest.run.dataset, file)
         return cases.rows
 
 

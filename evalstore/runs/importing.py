@@ -9,13 +9,15 @@ from evalstore.cases.dataset import NO_SPLIT, Dataset
 from evalstore.rows.source import Source
 from evalstore.runs.output_files import OutputRows, outputs_source
 from evalstore.runs.outputs import write_outputs
-from evalstore.runs.record import MAX_REPEATS, Run, RunRecord, Settings, seal
+from evalstore.runs.record import MAX_REPEATS, OUTPUT_COLUMNS, Run, RunRecord, Settings, seal
+from evalstore.secrets import Redactor
 from evalstore.text import naturally, quoted, some, tidy
 from evalstore.workspace import Workspace
-from evalstore_objects import Chunk, InputError, Partitions
+from evalstore_objects import Chunk, InputError, Partitions, canonical
+from evalstore_objects.partitions import NULL
 
 
-def import_outputs(space: Workspace, path: Path, note: str | None) -> Run:
+def import_outputs(space: Workspace, path: Path, note: str | None, redactor: Redactor) -> Run:
     """The run records no time, place or file name, so the same outputs are the same run on any machine."""
     source = outputs_source(path, space.cases.fields)
     dataset = space.dataset()
@@ -29,7 +31,7 @@ def import_outputs(space: Workspace, path: Path, note: str | None) -> Run:
         trials = _trials(source, labels, answers, dataset.table.bits)
         splits = _splits_answered(dataset, answers)
         asked = dataset.flags(splits)
-        chunks = _checked_chunks(source, dataset, asked, answers)
+        chunks = ((ids, _redacted(chunk, redactor)) for ids, chunk in _checked_chunks(source, dataset, asked, answers))
         outputs, table = write_outputs(writer, dataset.table.bits, chunks, trials, lambda *at: _misplaced(source, *at))
         settings = Settings(
             system="import",
@@ -46,7 +48,7 @@ def import_outputs(space: Workspace, path: Path, note: str | None) -> Run:
             cases=sum(asked),
             split=dataset.describe(splits),
             trials=trials if len(trials) > 1 else [],
-            note=note,
+            note=redactor.redact(note),
         )
         return seal(space.store, writer, record, f"import {path.name}")
 
@@ -101,6 +103,16 @@ def _checked_chunks(
                         "the output may answer an older case; if it does not, remove the input column",
                     )
         yield cases["id"], chunk
+
+
+def _redacted(chunk: Chunk, redactor: Redactor) -> Chunk:
+    for name in chunk.cells.keys() & OUTPUT_COLUMNS if redactor else ():
+        cells = chunk.cells[name]
+        for row, value in enumerate(chunk.values(name) if redactor.may_be_in(b"".join(cells)) else ()):
+            if (clean := canonical.encode_lines([redactor.redact(value)])) != cells[row]:
+                cells[row] = clean
+                chunk.cells.setdefault("redacted", [NULL] * len(cells))[row] = canonical.encode_lines([True])
+    return chunk
 
 
 def _contradicts(given: Any, current: Any) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import msgspec
+from blake3 import blake3
 
 from evalstore.runs.record import Git
 from evalstore.systems.snapshot import Tree
@@ -24,6 +25,9 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True):
     cases: list[str] | None = None
     ref: str | None = None
     note: str | None = None
+    # A run to take answers from. With `retry` it also gives the cases, so that only its errors are asked.
+    reuse: str | None = None
+    retry: str | None = None
 
     def over(self, earlier: "Selection") -> "Selection":
         given = {name: value for name, value in msgspec.structs.asdict(self).items() if value is not None}
@@ -76,6 +80,11 @@ class Journal:
     def close(self) -> None:
         with self._lock:
             self._file.close()
+
+
+def input_key(value: Any) -> str:
+    """Stands for a question's input in the line that answers it."""
+    return blake3(canonical.encode(value)).hexdigest(8)
 
 
 def read_header(path: Path) -> Header | None:

@@ -15,6 +15,8 @@ from evalstore.text import as_text, quoted, some
 from evalstore_objects import Columns, InputError, canonical
 
 _COLUMNS = ("id", "input", "output", "trial", "error", "cost", "latency", "scores")
+_TOKEN_COLUMNS = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens")
+_TEXT_COLUMNS = ("model", "finish_reason", "refusal")
 _SCORE_PREFIX = "scores."
 
 
@@ -41,6 +43,8 @@ class OutputRows:
                 ("error", _parse_error),
                 ("cost", _parse_amount),
                 ("latency", _parse_amount),
+                *((name, _parse_amount) for name in _TOKEN_COLUMNS),
+                *((name, as_text) for name in _TEXT_COLUMNS),
             ):
                 if name in batch:
                     columns[name] = batch.parsed(name, parse)
@@ -104,7 +108,7 @@ def _parse_number(value: Any) -> float:
 def _parse_amount(value: Any) -> float:
     number = _parse_number(value)
     if not 0 <= number < math.inf:
-        raise ValueError(f"a cost or a latency cannot be {quoted(value)}")
+        raise ValueError(f"a cost, a latency or a count cannot be {quoted(value)}")
     return number
 
 

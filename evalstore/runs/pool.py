@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from evalstore.systems.system import CaseError, Question
+from evalstore.systems.calls import Caller, CaseError, Question
 
 if TYPE_CHECKING:
     import asyncio
@@ -18,14 +18,14 @@ class Pool:
 
     def __init__(
         self,
-        call: Callable[[Question], Any],
+        caller: Caller,
         questions: Iterator[Question],
         record: Record,
         concurrency: int,
         timeout: float,
         loop: "asyncio.AbstractEventLoop | None" = None,
     ) -> None:
-        self._call = call
+        self._caller, self._call = caller, caller.call
         self._questions = questions
         self._record = record
         self._concurrency = concurrency

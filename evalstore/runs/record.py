@@ -8,13 +8,14 @@ from msgspec import Struct
 
 from evalstore.cases.dataset import Dataset
 from evalstore.store import Store
+from evalstore.systems.calls import Response
 from evalstore.systems.snapshot import Tree
 from evalstore_objects import Hash, InputError, ObjectStore, ObjectWriter, TableReader, canonical, hash_of
 
 Origin: TypeAlias = Literal["recorded", "imported", "amended"]
 
 NO_ROW = "the imported file has no row for this"
-OUTPUT_COLUMNS = ("output", "error", "traceback", "latency", "cost", "scores", "redacted")
+OUTPUT_COLUMNS = (*Response.__struct_fields__, "error", "traceback", "fault", "scores", "redacted", "reused")
 MAX_REPEATS = 10_000
 
 
@@ -69,7 +70,10 @@ class RunRecord(Struct, frozen=True, kw_only=True, omit_defaults=True):
     partial: bool = False
     trials: list[str] = []
     note: str | None = None
+    # The run that this one amends, or took `reused` answers from.
     parent: Hash | None = None
+    reused: int = 0
+    resolved_models: list[str] = []
     configuration: Hash | None = None
     environment: Hash | None = None
     git: Git | None = None
@@ -122,6 +126,11 @@ class Run:
     @cached_property
     def code(self) -> Tree:
         return self._tree(self.settings.code)
+
+    @property
+    def files(self) -> Tree:
+        """The prompt and the code together."""
+        return Tree(self.prompt.files | self.code.files, [*self.prompt.unstored, *self.code.unstored])
 
     def _tree(self, name: Hash | None) -> Tree:
         return self.objects.load(name, "tree", Tree) if name else Tree()

@@ -1,20 +1,23 @@
-"""The pool for async functions and for commands."""
+"""The pool for async functions, commands and servers."""
 
 import asyncio
+import sys
 import threading
 import time
 from collections.abc import Awaitable
 from typing import Any
 
 from evalstore.runs.pool import Pool
+from evalstore.systems.calls import Question
 
-_loops: list[asyncio.AbstractEventLoop] = []
+_loops: dict[bool, asyncio.AbstractEventLoop] = {}
 _loops_lock = threading.Lock()
 
 
 class TaskPool(Pool):
     def _start(self) -> None:
-        self._future = asyncio.run_coroutine_threadsafe(self._supervise(), self._loop or _background_loop())
+        loop = _background_loop(ours=True) if self._caller.is_remote else self._loop or _background_loop()
+        self._future = asyncio.run_coroutine_threadsafe(self._supervise(), loop)
 
     def _stop(self) -> None:
         self._future.cancel()
@@ -25,20 +28,30 @@ class TaskPool(Pool):
         try:
             await asyncio.gather(*(self._work() for _ in range(self._concurrency)), return_exceptions=True)
         finally:
+            await self._caller.close()
             self._ended.set()
 
+    async def _call_in_time(self, question: Question) -> Any:
+        try:
+            async with asyncio.timeout(self._timeout) as limit:
+                return await self._call(question)
+        except Exception:
+            if limit.expired():
+                raise self._timed_out() from None
+            raise
+
     async def _work(self) -> None:
+        call = self._call if self._caller.is_remote else self._call_in_time
         try:
             while not self._stopped and (question := next(self._questions, None)):
                 output, failure = None, None
                 started = time.perf_counter()
                 try:
-                    async with asyncio.timeout(self._timeout) as limit:
-                        output = await self._call(question)
+                    output = await call(question)
                 except KeyboardInterrupt:
                     raise
                 except BaseException as error:
-                    failure = self._timed_out() if limit.expired() else error
+                    failure = error
                 latency = time.perf_counter() - started
                 with self._lock:
                     if not self._stopped:
@@ -61,10 +74,18 @@ def wait_for(pending: Awaitable[Any], loop: asyncio.AbstractEventLoop | None = N
     return asyncio.run_coroutine_threadsafe(awaited(), loop or _background_loop()).result()
 
 
-def _background_loop() -> asyncio.AbstractEventLoop:
-    """One for the life of the process, because a client that a function keeps is tied to the loop it first met."""
+def _background_loop(*, ours: bool = False) -> asyncio.AbstractEventLoop:
+    """For the life of the process, because a client that a function keeps is tied to the loop it first met.
+
+    Our own requests get the faster uvloop. Users' code gets the standard loop, which some libraries patch.
+    """
     with _loops_lock:
-        if not _loops:
-            _loops.append(asyncio.new_event_loop())
-            threading.Thread(target=_loops[0].run_forever, daemon=True, name="evalstore-loop").start()
-        return _loops[0]
+        if ours not in _loops:
+            if sys.platform != "win32" and ours:
+                import uvloop
+
+                _loops[ours] = uvloop.new_event_loop()
+            else:
+                _loops[ours] = asyncio.new_event_loop()
+            threading.Thread(target=_loops[ours].run_forever, daemon=True, name="evalstore-loop").start()
+        return _loops[ours]

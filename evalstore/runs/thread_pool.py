@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable
 
 from evalstore.runs.pool import Pool
-from evalstore.systems.system import Question
+from evalstore.systems.calls import Question
 
 # Calls quicker than this end sooner on one thread than on several that fight for the interpreter.
 _QUICK_CALL_SECONDS = 0.0002

@@ -10,6 +10,7 @@ from evalstore_objects import Columns, canonical
 # What became of each trial of each current case.
 ANSWERED = "."
 ERROR = "e"
+NETWORK_ERROR = "n"
 MISSING = "m"
 NOT_ASKED = "-"
 CHANGED = "c"
@@ -28,12 +29,10 @@ def align(run: Run, dataset: Dataset, columns: Iterable[str]) -> Iterator[Aligne
     same_inputs = run.dataset.inputs_version == dataset.inputs_version
     for number in dataset.table.chunk_numbers:
         ids = dataset.table.read("id", number)
-        chunk = run.outputs.covering(number, bits, {"id", "error", *columns})
+        chunk = run.outputs.covering(number, bits, {"id", "error", "fault", *columns})
         states = ANSWERED * len(chunk["id"])
         if "error" in run.outputs:
-            states = "".join(
-                [ANSWERED if error is None else MISSING if error == NO_ROW else ERROR for error in chunk["error"]]
-            )
+            states = "".join(map(_state, chunk["error"], chunk["fault"]))
         changed = set() if same_inputs else _changed_inputs(run.dataset, dataset, number)
         if changed or chunk["id"][::repeats] != ids:
             first_rows = {case: place * repeats for place, case in enumerate(chunk["id"][::repeats])}
@@ -47,6 +46,10 @@ def align(run: Run, dataset: Dataset, columns: Iterable[str]) -> Iterator[Aligne
             states = "".join(map((states + CHANGED + NOT_ASKED).__getitem__, rows))
             chunk = {name: list(map([*values, None, None].__getitem__, rows)) for name, values in chunk.items()}
         yield Aligned(number, states, chunk)
+
+
+def _state(error: str | None, fault: str | None) -> str:
+    return ANSWERED if error is None else MISSING if error == NO_ROW else NETWORK_ERROR if fault == "network" else ERROR
 
 
 def _changed_inputs(then: Dataset, now: Dataset, number: int) -> set[str]:

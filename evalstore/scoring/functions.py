@@ -11,6 +11,7 @@ from typing import Any
 from evalstore.rows.source import Row
 from evalstore.scorers import AnyScorer, Python
 from evalstore.scorers.base import NO_MATCH, Check
+from evalstore.secrets import project_environment
 from evalstore.systems.modules import ProjectModules, describe_error
 from evalstore.text import as_text, excerpt
 from evalstore.values import to_json
@@ -25,7 +26,10 @@ def checkers(root: Path, scorers: Mapping[str, AnyScorer]) -> Iterator[dict[str,
     """For each scorer, a function of an output and its case."""
     modules = ProjectModules(root)
     imports = any(isinstance(scorer, Python) and isinstance(scorer.python, str) for scorer in scorers.values())
-    with modules.importing() if imports else contextlib.nullcontext():
+    with contextlib.ExitStack() as stack:
+        if imports:
+            stack.enter_context(project_environment(root))
+            stack.enter_context(modules.importing())
         yield {name: _checker(name, scorer, modules) for name, scorer in scorers.items()}
 
 

@@ -6,18 +6,18 @@ import os
 import shutil
 import signal
 import sys
-from collections.abc import Awaitable, Callable
 from pathlib import Path
 
-from evalstore.systems.system import CaseError, Question, System
-from evalstore.text import as_text, excerpt
+from evalstore.systems.calls import Caller, CaseError, Question
+from evalstore.systems.system import System
+from evalstore.text import as_text
 from evalstore.values import MAX_VALUE_BYTES
 from evalstore_objects import InputError
 
 _STDERR_KEPT = 64 << 10
 
 
-def command_caller(root: Path, system: System, owner: str) -> Callable[[Question], Awaitable[str]]:
+def command_caller(root: Path, system: System, owner: str) -> Caller:
     program, *arguments = system.argv
     found = shutil.which(root / program if os.path.dirname(program) else program)
     if found is None:
@@ -48,7 +48,7 @@ def command_caller(root: Path, system: System, owner: str) -> Callable[[Question
             transport.close()
         return child.output(transport.get_returncode())
 
-    return call
+    return Caller(call, is_async=True)
 
 
 class _Child(asyncio.SubprocessProtocol):
@@ -77,7 +77,7 @@ class _Child(asyncio.SubprocessProtocol):
             raise CaseError("the output is past the limit of 64 MiB", stderr or None)
         if status:
             cause = f"exit status {status}" if status > 0 else f"killed by signal {-status}"
-            last_line = excerpt(stderr.rpartition("\n")[2], 200)
+            last_line = stderr.rpartition("\n")[2]
             raise CaseError(f"{cause}: {last_line}" if stderr else cause, stderr or None)
         text = self._stdout.decode(errors="surrogateescape")
         return text.removesuffix("\n").removesuffix("\r") if text.endswith("\n") else text

@@ -12,6 +12,8 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
+from evalstore.extras import install_hint
+from evalstore.systems.system import is_runnable
 from evalstore.text import suggestion
 from evalstore_objects import InputError
 
@@ -85,7 +87,7 @@ class ProjectModules:
 
     def function(self, target: Any, owner: str) -> Callable[..., Any]:
         """Loads "module:function", inside `importing`. A function is given back as it is."""
-        if callable(target):
+        if not isinstance(target, str):
             return target  # type: ignore[no-any-return]
         module_name, _, attributes = target.rpartition(":")
         if not module_name or not attributes:
@@ -96,16 +98,15 @@ class ProjectModules:
         try:
             found: Any = importlib.import_module(module_name)
         except (Exception, SystemExit) as error:
-            raise InputError(
-                f"{owner}: importing {module_name} failed\n{describe_traceback(error, self.root)}"
-            ) from error
+            problem = f"{owner}: importing {module_name} failed\n{describe_traceback(error, self.root)}"
+            raise InputError(problem, install_hint(error)) from None
         for attribute in attributes.split("."):
             if not hasattr(found, attribute):
                 names = [name for name in dir(found) if not name.startswith("_") and callable(getattr(found, name))]
                 where = getattr(found, "__file__", None) or module_name
                 raise InputError(f"{owner}: {where} has no {attribute}", suggestion(attribute, names, "functions"))
             found = getattr(found, attribute)
-        if not callable(found):
+        if not callable(found) and not is_runnable(found):
             raise InputError(f"{owner}: {target} is not a function")
         return found  # type: ignore[no-any-return]
 

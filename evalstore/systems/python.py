@@ -1,34 +1,36 @@
 """Calls a Python function."""
 
-import copy
 import inspect
 from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from evalstore.attachments import read_attachment, replace_attachments
+from evalstore.systems.calls import Caller, Question
 from evalstore.systems.modules import ProjectModules
-from evalstore.systems.system import Question, System
-from evalstore_objects import InputError
+from evalstore.systems.system import System, is_runnable
+from evalstore_objects import InputError, ObjectStore
 
 
 def python_caller(
-    function: Callable[..., Any], system: System, prompt: str | None, owner: str
-) -> Callable[[Question], Any]:
-    """The function gets the input, and those of `prompt`, `model`, `params` and `trial` that it names."""
-    extras: dict[str, Callable[[int], Any]] = {"params": system.params_for, "trial": lambda trial: trial}
-    if prompt is not None:
-        extras["prompt"] = lambda trial: prompt
-    if system.model is not None:
-        extras["model"] = lambda trial: system.model
-    wanted = _named_after_input(function, extras, owner)
+    function: Callable[..., Any], system: System, settings: dict[str, str | None], objects: ObjectStore, owner: str
+) -> Caller:
+    """The function gets the input, and those of `params`, `trial` and the `settings` that it names."""
+    fixed = {name: value for name, value in settings.items() if value is not None}
+    wanted = _named_after_input(function, ["params", "trial", *fixed], owner)
+    open_attachment = partial(read_attachment, objects)
 
     def call(question: Question) -> Any:
-        # A function may change what it is given, and the next trial must not see that.
-        given = question.input if type(question.input) is str else copy.deepcopy(question.input)
-        return function(given, **{name: extras[name](question.trial) for name in wanted}) if wanted else function(given)
+        # A copy: a function may change what it is given, and the next trial must not see that.
+        given = replace_attachments(question.input, open_attachment)
+        if not wanted:
+            return function(given)
+        offered = {"trial": question.trial, "params": system.params_for(question.trial), **fixed}
+        return function(given, **{name: offered[name] for name in wanted})
 
-    return call
+    is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
+    return Caller(call, is_async=is_async)
 
 
 def _named_after_input(function: Callable[..., Any], offered: Collection[str], owner: str) -> list[str]:
@@ -47,16 +49,12 @@ def _named_after_input(function: Callable[..., Any], offered: Collection[str], o
     return wanted
 
 
-def is_async(function: Callable[..., Any]) -> bool:
-    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
-
-
 def source_of(function: Callable[..., Any], modules: ProjectModules) -> dict[str, bytes]:
     """For a function that is passed in: its file joins `modules`. With no file, as in a notebook, its text is given."""
     while isinstance(function, partial):
         function = function.func
     code = getattr(inspect.unwrap(function), "__code__", None) or getattr(type(function).__call__, "__code__", None)
-    if code is None:
+    if code is None or is_runnable(function):
         return {}
     if Path(code.co_filename).is_file() and modules.owns(code.co_filename):
         modules.source(Path(code.co_filename))

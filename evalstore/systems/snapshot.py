@@ -6,8 +6,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from evalstore.secrets import Redactor
 from evalstore.systems.system import System
-from evalstore_objects import Hash, InputError, ObjectWriter
+from evalstore_objects import Hash, InputError, ObjectWriter, hash_of
 from evalstore_objects.objects import hash_of_file
 
 MAX_STORED_BYTES = 16 << 20
@@ -47,19 +48,23 @@ def listed_files(root: Path, system: System, owner: str, *, strict: bool = True)
     return found
 
 
-def store_files(writer: ObjectWriter, root: Path, paths: list[Path], contents: dict[str, bytes]) -> Tree:
-    """`contents` are files that were read already."""
-    files = {path: writer.put("file", content) for path, content in contents.items()}
-    unstored = []
-    for path in paths:
-        if (name := project_path(root, path)) in files:
-            continue
-        # A .env holds keys, and stores get shared.
-        if path.stat().st_size > MAX_STORED_BYTES or ".env" in (path.suffix, path.name.removesuffix(path.suffix)):
-            files[name] = hash_of_file("file", path)
+def store_files(
+    writer: ObjectWriter, root: Path, paths: list[Path], contents: dict[str, bytes], redactor: Redactor
+) -> Tree:
+    """`contents` are files that were read already. One that holds a key is only hashed, since stores get shared."""
+    files, unstored = {}, []
+    for name, source in ({project_path(root, path): path for path in paths} | contents).items():
+        if isinstance(source, Path) and (
+            source.stat().st_size > MAX_STORED_BYTES
+            or ".env" in (source.suffix, source.name.removesuffix(source.suffix))
+        ):
+            files[name] = hash_of_file("file", source)
+            unstored.append(name)
+        elif redactor.is_in(content := source.read_bytes() if isinstance(source, Path) else source):
+            files[name] = hash_of("file", content)
             unstored.append(name)
         else:
-            files[name] = writer.put("file", path.read_bytes())
+            files[name] = writer.put("file", content)
     return Tree(files, sorted(unstored))
 
 

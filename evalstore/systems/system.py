@@ -1,71 +1,130 @@
-"""A system's definition, and what passes between it and the runner."""
+"""A system's definition."""
 
 import math
 import shlex
-from typing import Any, NamedTuple
+from typing import Any, Literal, TypeAlias
 
 import msgspec
 
+from evalstore.secrets import variables_in
 from evalstore.text import function_name
 from evalstore.values import to_json
+from evalstore_objects import canonical, hash_of
+
+Kind: TypeAlias = Literal["python", "command", "http", "model"]
+
+_ONLY_FOR: dict[str, tuple[Kind, ...]] = {
+    "base_url": ("model",),
+    "api_key_env": ("model",),
+    "system_prompt": ("model", "python"),
+    "headers": ("model", "http"),
+    "retries": ("model", "http"),
+    "requests_per_minute": ("model", "http"),
+    "method": ("http",),
+    "body": ("http",),
+    "output": ("http",),
+}
+# How fast, how patiently and at what price a system is asked is no part of what it is.
+_NOT_DEFINING = ("timeout", "concurrency", "retries", "requests_per_minute", "prices", "api_key_env")
+
+
+class Prices(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """For a million tokens. Cached input costs the same as other input, unless it is given."""
+
+    input: float
+    output: float
+    cached_input: float | None = None
+    cache_write: float | None = None
+
+    def __post_init__(self) -> None:
+        if not all(0 <= (price or 0) < math.inf for price in msgspec.structs.astuple(self)):
+            raise ValueError("a price must be zero or more")
 
 
 class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """Either `python` ("module:function", or the function itself) or `command`. Paths are relative to the project."""
+    """One of `python` ("module:function", or the function itself), `command` and `http`, or else `model` alone.
+
+    Paths are relative to the project.
+    """
 
     python: Any = None
     command: list[str] | str | None = None
-    prompt: str | None = None
+    http: str | None = None
     model: str | None = None
+    prompt: str | None = None
+    system_prompt: str | None = None
     params: dict[str, Any] = {}
     files: list[str] = []
     version: str | int | float | None = None
+    base_url: str | None = None
+    api_key_env: str | None = None
+    headers: dict[str, str] | None = None
+    method: Literal["GET", "POST", "PUT"] | None = None
+    body: Any = None
+    output: str | None = None
+    prices: Prices | None = None
     timeout: float = 600
     concurrency: int = 8
+    retries: int | None = None
+    requests_per_minute: float | None = None
 
     def __post_init__(self) -> None:
-        if (self.python is None) == (not self.argv):
-            raise ValueError('a system needs either python = "module:function" or command = ["program", …]')
-        if self.python is not None and not isinstance(self.python, str) and not callable(self.python):
+        ways = (self.python is not None) + bool(self.argv) + bool(self.http)
+        if ways > 1 or not (ways or self.model):
+            raise ValueError(
+                'a system needs one of model = "provider/name", python = "module:function", '
+                'command = ["program", …] and http = "URL"'
+            )
+        if not isinstance(self.python, str | None) and not callable(self.python) and not is_runnable(self.python):
             raise ValueError('python must be "module:function"')
-        if not 0 < self.timeout < math.inf or self.concurrency < 1:
-            raise ValueError("timeout and concurrency must be above zero")
+        for key, kinds in _ONLY_FOR.items():
+            if getattr(self, key) is not None and self.kind not in kinds:
+                raise ValueError(f"{key} is for {' and '.join(kinds)} systems, and this is a {self.kind} system")
+        rate = 1 if self.requests_per_minute is None else self.requests_per_minute
+        if not 0 < self.timeout < math.inf or self.concurrency < 1 or not rate > 0:
+            raise ValueError("timeout, concurrency and requests_per_minute must be above zero")
+        if not 0 <= (self.retries or 0) <= 100:
+            raise ValueError("retries must be from 0 to 100")
+        name = self.api_key_env
+        if name is not None and not (name.isidentifier() and (name.isupper() or len(name) < 24)):
+            raise ValueError("api_key_env is the name of an environment variable, not the key itself")
+
+    @property
+    def kind(self) -> Kind:
+        return "python" if self.python is not None else "command" if self.command else "http" if self.http else "model"
 
     @property
     def argv(self) -> list[str]:
         return shlex.split(self.command) if isinstance(self.command, str) else self.command or []
 
+    @property
+    def key_variables(self) -> list[str]:
+        """The environment variables that it uses as keys, whatever their names."""
+        in_headers = (name for value in (self.headers or {}).values() for name in variables_in(value))
+        return [*filter(None, [self.api_key_env]), *in_headers]
+
     def definition(self) -> dict[str, Any]:
-        """What the system is. How fast and how patiently it is asked is no part of that."""
-        parts = {
-            "python": function_name(self.python) if callable(self.python) else self.python,
+        """As it is written, so it may hold a key: see `Redactor.without_credentials`."""
+        parts = msgspec.structs.asdict(self) | {
+            "python": self.python if isinstance(self.python, str | None) else function_name(self.python),
             "command": self.argv,
-            "prompt": self.prompt,
-            "model": self.model,
-            "params": to_json(self.params),
-            "files": self.files,
             "version": None if self.version is None else str(self.version),
         }
-        return {key: value for key, value in parts.items() if value}
+        # A model fills in a schema's fields in their order, and stored keys are sorted.
+        schemas = {key: value for key, value in sorted(self.params_for(1).items()) if isinstance(value, dict | list)}
+        if b'"properties"' in (written := canonical.encode_in_order(schemas)):
+            parts["schema_order"] = hash_of("order", written)[:12]
+        return {key: to_json(value) for key, value in parts.items() if value and key not in _NOT_DEFINING}
 
     def params_for(self, trial: int) -> dict[str, Any]:
         """Each trial has a seed of its own, or repeats would only copy one answer."""
-        params: dict[str, Any] = to_json(self.params)
-        if type(params.get("seed")) is int:
-            params["seed"] += trial - 1
-        return params
+        return with_own_seed(to_json(self.params, keep_order=True), trial)
 
 
-class Question(NamedTuple):
-    case: str
-    trial: int
-    input: Any
-    input_key: str
+def with_own_seed(params: dict[str, Any], trial: int) -> dict[str, Any]:
+    return params | {"seed": params["seed"] + trial - 1} if type(params.get("seed")) is int else params
 
 
-class CaseError(Exception):
-    """A failure whose message and detail say it all, with no Python traceback to add."""
-
-    def __init__(self, message: str, detail: str | None = None) -> None:
-        super().__init__(message)
-        self.detail = detail
+def is_runnable(value: Any) -> bool:
+    """Whether it is one of LangChain's, without importing that."""
+    return any(base.__name__ == "Runnable" and "langchain" in base.__module__ for base in type(value).__mro__)

@@ -14,7 +14,7 @@ from evalstore_objects import DamagedObject, Hash, ObjectStore, Table
 _THREADS = 4
 _LINKS: dict[str, tuple[type, Callable[[Any], Iterable[Hash | None]]]] = {
     "table": (Table, lambda table: (chunk for column in table.columns.values() for chunk in column.chunks)),
-    "dataset": (DatasetRecord, lambda dataset: [dataset.table]),
+    "dataset": (DatasetRecord, lambda dataset: [dataset.table, *dataset.attachments.values()]),
     "tree": (Tree, lambda tree: tree.stored().values()),
     "run": (
         RunRecord,

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
+from typing import Any
 
 import msgspec
 
 from evalstore.runs.amending import amended_chunks
 from evalstore.runs.record import Run, configuration_hash
+from evalstore.runs.reusing import answers_of
 from evalstore.scoring.scores import per_trial
 from evalstore.text import naturally, some
 from evalstore.verification.findings import Findings
@@ -19,8 +21,8 @@ def check_run(run: Run, findings: Findings) -> None:
     findings.checked["runs"] += 1
     for problem in _problems(run):
         findings.fault(run.id, problem, DISTRUST)
-    if run.code.unstored:
-        findings.skip(run.id, f"only the hashes of {some(run.code.unstored)} are stored, not their content")
+    if run.files.unstored:
+        findings.skip(run.id, f"only the hashes of {some(run.files.unstored)} are stored, not their content")
 
 
 def _problems(run: Run) -> Iterator[str]:
@@ -39,8 +41,30 @@ def _problems(run: Run) -> Iterator[str]:
         yield "its cases do not give the inputs version in its settings"
     if settings.origin == "imported" and settings.source != run.outputs.table.digest:
         yield "its outputs are not those that were imported"
-    if settings.origin == "amended" or run.parent or run.edits:
+    if settings.origin == "amended" or run.edits:
         yield from _amendment_problems(run)
+    elif run.parent or settings.parent or run.record.reused or "reused" in run.outputs:
+        yield from _reuse_problems(run)
+
+
+def _reuse_problems(run: Run) -> Iterator[str]:
+    def fingerprint(trial: int, key: str, row: dict[str, Any]) -> int:
+        return hash((trial, key, canonical.encode(row | {"reused": True})))
+
+    parent = run.parent
+    if not parent or parent.id != run.settings.parent or parent.settings.origin != "recorded":
+        yield "it reuses answers, but names no recorded run that they are from"
+    elif (parent.settings.definition, parent.settings.prompt) != (run.settings.definition, run.settings.prompt) or not (
+        parent.code.files.items() <= run.code.files.items()
+    ):
+        yield f"it reuses answers from {parent.id}, which is a run of another system"
+    else:
+        offered = {fingerprint(*answer[1:]) for answer in answers_of(parent)}
+        taken = [(case, fingerprint(trial, key, row)) for case, trial, key, row in answers_of(run) if "reused" in row]
+        if cases := naturally({case for case, found in taken if found not in offered}):
+            yield f"the answers that it reuses are not those of {parent.id}, in {some(cases)}"
+        elif len(taken) != run.record.reused:
+            yield f"it reuses {len(taken):,} answers, not the {run.record.reused:,} that it records"
 
 
 def _amendment_problems(run: Run) -> Iterator[str]:

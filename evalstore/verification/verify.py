@@ -1,7 +1,7 @@
 """`verify`: of the whole store, of names, of report files and of exports."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from evalstore.release.markdown import INPUTS_LINE
@@ -139,9 +139,11 @@ def _check_surroundings(space: Workspace, findings: Findings) -> None:
         findings.fault(str(store.root / "format"), "the store's format file is missing", "restore it from a backup")
     for _, header in unfinished(store.journals):
         findings.skip(f"unfinished run of {header.system}", "a journal has no hashes until its run is sealed")
-    remembered = space.remembered_dataset() if store.objects.exists() else None
+    remembered = None
+    with suppress(DamagedObject):  # It is among the faults already.
+        remembered = space.remembered_dataset()
     if remembered:
         with space.scratch() as scratch:
-            if scratch.dataset().hash != remembered:
+            if scratch.dataset().hash != remembered.hash:
                 problem = "the cases that the store remembers for this file are not the file's"
                 findings.fault(space.cases.path, problem, "delete the store's cache folder")

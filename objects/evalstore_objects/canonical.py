@@ -28,6 +28,14 @@ def encode(value: Any) -> bytes:
     return data
 
 
+def encode_in_order(value: Any) -> bytes:
+    """With keys in their own order, which a model heeds in a schema."""
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        return json.dumps(value).encode()
+
+
 def encode_lines(values: list[Any]) -> bytes:
     """`encode` of each value, with a line feed after it. No encoded value holds one."""
     try:

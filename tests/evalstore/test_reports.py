@@ -71,4 +71,4 @@ def test_cost_and_time_are_as_recorded(folder):
     folder.project(4).imported("baseline", answers(4))
     folder.imported("candidate", rows)
     markdown = folder.api.report().markdown
-    assert "| Cost | not recorded | 1.0000 |" in markdown and "| not recorded | 10.000 s |" in markdown
+    assert "| Cost | unknown | \\$1.00 |" in markdown and "| unknown | 10.000 s |" in markdown

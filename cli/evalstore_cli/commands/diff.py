@@ -41,7 +41,7 @@ def command(
         baseline, candidate, split=split, by=by, method=options.method(bootstrap), patch=patch, outputs=replies
     )
     note(*diff.notes)
-    names = (baseline, candidate) if baseline and candidate else (diff.baseline, diff.candidate)
+    names = diff.names or (diff.baseline, diff.candidate)
     emit(diff, as_json, lambda: _lines(diff, names, everything))
 
 

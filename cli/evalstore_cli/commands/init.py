@@ -15,7 +15,7 @@ from evalstore_cli.terminal import emit
 )
 @options.as_json
 def command(folder: Path, example: str, as_json: bool) -> None:
-    """Write a project that runs as it is, with no key and no network. Nothing is overwritten."""
+    """Write a project that runs as it is, and have git ignore .env. Nothing is overwritten."""
     made = init(folder, example)
     enter = "" if folder == Path() else f"cd {shlex.quote(str(folder))} && "
     emit(made, as_json, lambda: [f"wrote   {', '.join(made.files)}", f"next:   {enter}{made.next}"])

@@ -1,16 +1,20 @@
 import contextlib
 import sys
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any
 
 import click
 
+from evalstore.project import Project
 from evalstore.results.outcome import Outcome
-from evalstore.runs.recording import Progress
+from evalstore.runs.asking import Progress
+from evalstore.runs.planning import DryRun
 from evalstore.text import counted
 from evalstore_cli import options
 from evalstore_cli.figures import first_moved, outcome_lines
-from evalstore_cli.terminal import emit, next_step, note, write_lines
+from evalstore_cli.terminal import emit, labelled, next_step, note, write_lines
+from evalstore_objects import canonical
 
 
 @click.command("run")
@@ -26,64 +30,76 @@ from evalstore_cli.terminal import emit, next_step, note, write_lines
     help="Give each case this long. The default is 600.",
 )
 @click.option("--resume", is_flag=True, help="Go on with a run that was stopped, with the options that it had.")
+@click.option(
+    "--reuse", metavar="RUN", help="Take over this run's answers, where the input and the system are the same."
+)
+@click.option("--retry-errors", metavar="RUN", help="Ask only this run's errors again, in a new run that names it.")
+@click.option("--max-cost", metavar="USD", type=click.FloatRange(0), help="Stop, resumably, before a run costs more.")
 @click.option("--limit", metavar="N", type=click.IntRange(1), help="Try the first N cases, and move no ref.")
-@click.option("--cases", "ids", metavar="ID,ID", multiple=True, help="Try these cases, and move no ref.")
+@click.option("--cases", "ids", metavar="ID...", multiple=True, help="Try these cases, and move no ref.")
+@click.option("--dry-run", is_flag=True, help="Show the first request and the number of calls, and make none.")
 @options.note
 @options.as_json
-def command(
-    systems: tuple[str, ...],
-    ref: str | None,
-    split: str | None,
-    repeats: int | None,
-    concurrency: int | None,
-    timeout: float | None,
-    resume: bool,
-    limit: int | None,
-    ids: tuple[str, ...],
-    note: str | None,
-    as_json: bool,
-) -> None:
+def command(systems: tuple[str, ...], ids: tuple[str, ...], dry_run: bool, as_json: bool, **given: Any) -> None:
     """Ask each SYSTEM, or the only one, every case. Print its score, and its change against the baseline.
 
-    Every answer is saved as it arrives. A case that raises or times out is that case's error, and the run goes on.
+    Every answer is saved as it arrives. A case that fails or times out is that case's error, and the run goes on. A
+    fault that would hit every case stops it, with exit status 4.
     """
     project = options.open_project()
-    names = project.systems_to_run(systems)
-    if ref and len(names) > 1:
+    if ids:
+        # An option takes one value, so the other ids of `--cases A B C` arrive among the systems.
+        known = project.systems()
+        given["ids"] = [*ids, *(word for word in systems if word not in known)]
+        systems = tuple(word for word in systems if word in known)
+    names = project.systems_to_run(systems, like=given["retry_errors"] or given["reuse"])
+    if given["ref"] and len(names) > 1:
         raise click.UsageError("--as names one run, so give one system")
+    if dry_run:
+        plans = [project.dry_run(name, **given) for name in names]
+        note(*(text for plan in plans for text in plan.notes))
+        emit(plans[0] if len(plans) == 1 else {"runs": plans}, as_json, lambda: chain(*map(_plan_lines, plans)))
+        return
     outcomes = []
     for name in names:
-        with _progress_bar(name) as progress:
-            outcome = project.run(
-                name,
-                ref=ref,
-                split=split,
-                repeats=repeats,
-                concurrency=concurrency,
-                timeout=timeout,
-                resume=resume,
-                limit=limit,
-                ids=[case for group in ids for case in group.split(",")] or None,
-                note=note,
-                progress=progress,
-            )
-        outcomes.append(outcome)
-        _notes(name, outcome, resume)
+        outcomes.append(_run(project, name, given))
         if not as_json:
-            write_lines(outcome_lines(outcome))
-    emit(outcomes[0] if len(outcomes) == 1 else {"runs": outcomes}, as_json, lambda: [_next(outcomes[-1], split)])
+            write_lines(outcome_lines(outcomes[-1]))
+    emit(outcomes[0] if len(names) == 1 else {"runs": outcomes}, as_json, lambda: [_next(outcomes[-1], given["split"])])
 
 
-def _notes(name: str, outcome: Outcome, resume: bool) -> None:
+def _run(project: Project, name: str, given: dict[str, Any]) -> Outcome:
+    told = []
+
+    def notify(text: str) -> None:
+        told.append(text)
+        note(text)
+
+    with _progress_bar(name) as progress:
+        outcome = project.run(name, progress=progress, notify=notify, **given)
     if outcome.resumed is not None:
         note(f"{name} went on from {counted(outcome.resumed, 'saved answer')}")
-    elif resume:
-        note(f"{name} had no unfinished run, so this is a new one")
-    note(*(f"{path} changed while {name} was running" for path in outcome.info.edited_while_running), *outcome.notes)
+    note(*(f"{path} changed while {name} was running" for path in outcome.info.edited_while_running))
+    note(*(text for text in outcome.notes if text not in told))
+    return outcome
+
+
+def _plan_lines(plan: DryRun) -> Iterator[str]:
+    taken = "".join(
+        f", {count:,} {how}" for how, count in (("resumed", plan.resumed), ("reused", plan.reused)) if count
+    )
+    yield labelled("system", plan.system)
+    yield labelled("cases", f"{plan.cases:,} in {plan.split}, {counted(plan.repeats, 'trial')} each{taken}")
+    yield labelled("calls", f"{plan.calls:,}")
+    if plan.case and plan.request:
+        yield labelled("first", plan.case)
+        yield labelled("request", canonical.pretty(plan.request).decode().rstrip())
 
 
 def _next(outcome: Outcome, split: str | None) -> str:
     name = outcome.ref or outcome.run
+    if any(measure.network_errors for measure in outcome.measures.values()):
+        return next_step("run", "--retry-errors", name)
     if outcome.score and outcome.score.error_cases:
         return next_step("show", outcome.score.error_cases[0], "--run", name)
     if outcome.diff and outcome.against and (case := first_moved(outcome.diff)):

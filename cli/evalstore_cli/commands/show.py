@@ -4,7 +4,7 @@ import click
 
 from evalstore.results.show import Answer, CaseView, Trial
 from evalstore.results.texts import Span
-from evalstore.results.wording import finding_text
+from evalstore.results.wording import call_texts, finding_text, truncation_text
 from evalstore.text import as_text
 from evalstore_cli import options
 from evalstore_cli.terminal import emit, labelled
@@ -63,18 +63,20 @@ def _answer_lines(answer: Answer) -> Iterator[str]:
 
 def _trial_rows(trial: Trial) -> Iterator[tuple[str, str]]:
     if trial.error is None or trial.output is not None:
-        yield "output", as_text(trial.output)
-    for label, text in (("error", trial.error), ("detail", trial.traceback)):
-        if text:
-            yield label, text
-    if trial.redacted:
-        yield "redacted", "a secret from the environment was replaced by a marker"
+        yield "output", as_text(trial.output) or "(empty)"
+    texts = {
+        "truncated": truncation_text(trial),
+        "refusal": trial.refusal,
+        "reasoning": trial.reasoning,
+        "tools": trial.tool_calls and not isinstance(trial.output, dict) and as_text(trial.tool_calls),
+        "error": trial.error,
+        "detail": trial.traceback,
+        "redacted": trial.redacted and "a secret was replaced by a marker",
+    }
+    yield from ((label, text) for label, text in texts.items() if isinstance(text, str) and text)
     for name, finding in trial.checks.items():
         yield name, ": ".join(filter(None, (finding_text(finding.value, finding.passed), finding.evidence)))
-    if trial.latency is not None:
-        yield "latency", f"{trial.latency:.3f} s"
-    if trial.cost is not None:
-        yield "cost", f"{trial.cost:g}"
+    yield from call_texts(trial).items()
 
 
 def _marked(span: Span) -> str:

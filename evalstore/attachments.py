@@ -1,0 +1,47 @@
+"""Files in a case's input. `{"$file": PATH}` names one, and is stored with the hash of its content beside it."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from evalstore_objects import ObjectStore
+
+MARK = "$file"
+
+
+class Attachment(NamedTuple):
+    """What a Python system gets in place of a `{"$file": PATH}`."""
+
+    path: str
+    media_type: str
+    data: bytes
+
+    @property
+    def base64(self) -> str:
+        import base64
+
+        return base64.b64encode(self.data).decode()
+
+    @property
+    def data_url(self) -> str:
+        return f"data:{self.media_type};base64,{self.base64}"
+
+
+def replace_attachments(value: Any, replacement: Callable[[dict[str, Any]], Any]) -> Any:
+    """A deep copy of a JSON value."""
+    if type(value) is list:
+        return [replace_attachments(item, replacement) for item in value]
+    if type(value) is not dict:
+        return value
+    if MARK in value:
+        return replacement(value)
+    return {key: replace_attachments(item, replacement) for key, item in value.items()}
+
+
+def read_attachment(objects: ObjectStore, mark: dict[str, Any]) -> Attachment:
+    import mimetypes
+
+    path = mark[MARK]
+    # The built-in table alone, so that a request does not depend on the machine.
+    known = mimetypes.MimeTypes().types_map[True] | {".webp": "image/webp", ".md": "text/markdown"}
+    media_type = known.get("." + path.rpartition(".")[2].lower(), "application/octet-stream")
+    return Attachment(path, media_type, objects.get(mark["hash"], "file"))

@@ -1,0 +1,90 @@
+"""What passes between a system and the runner."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
+
+import msgspec
+
+Count: TypeAlias = Annotated[int, msgspec.Meta(ge=0)] | None
+Amount: TypeAlias = Annotated[float, msgspec.Meta(ge=0, le=1e15)] | None
+# "network" is no fault of the system's. "request" is a refusal that other cases may meet too.
+Fault: TypeAlias = Literal["network", "request"]
+
+
+class Question(NamedTuple):
+    case: str
+    trial: int
+    input: Any
+    input_key: str
+
+
+class Response(msgspec.Struct, omit_defaults=True):
+    """An output with its evidence, which a Python system may return in place of the bare output.
+
+    `input_tokens` include those read from and written to a cache, and `output_tokens` those of reasoning.
+    """
+
+    output: Any
+    tool_calls: list[Any] | None = None
+    finish_reason: str | None = None
+    refusal: str | None = None
+    reasoning: str | None = None
+    model: str | None = None
+    fingerprint: str | None = None
+    input_tokens: Count = None
+    cached_tokens: Count = None
+    cache_write_tokens: Count = None
+    output_tokens: Count = None
+    reasoning_tokens: Count = None
+    cost: Amount = None
+    latency: Amount = None
+    attempts: Count = None
+
+
+def reply_output(text: str, tool_calls: list[Any] | None) -> Any:
+    """A model's tool calls are part of its output, so that they are scored and compared."""
+    return {"text": text, "tool_calls": tool_calls} if tool_calls else text
+
+
+class CaseError(Exception):
+    """A failure whose message and detail say it all, with no Python traceback to add."""
+
+    def __init__(self, message: str, detail: str | None = None, fault: Fault | None = None) -> None:
+        super().__init__(message)
+        self.detail = detail
+        self.evidence: dict[str, Any] = {"fault": fault} if fault else {}
+
+
+class Halt(Exception):
+    """A reason to ask nothing more. The question that met it stays unanswered."""
+
+    def __init__(self, cause: str, remedy: str | None = None) -> None:
+        super().__init__(cause)
+        self.remedy = remedy
+
+
+class Caller:
+    """Asks a function or a program. A subclass asks a server."""
+
+    # Where requests go, with the environment's values filled in.
+    endpoint: str | None = None
+    # It limits the time of each attempt itself, and gives only well-formed responses.
+    is_remote = False
+    # Raises InputError for a question that no request can be made from.
+    check: Callable[[Question], Any] | None = None
+
+    def __init__(self, call: Callable[[Question], Any], *, is_async: bool) -> None:
+        self.call = call
+        self.is_async = is_async
+
+    def preview(self, question: Question) -> dict[str, Any]:
+        return {"input": question.input}
+
+    def prepare(self) -> None:
+        """Raises InputError unless it has all that a call needs."""
+
+    def halt(self) -> None:
+        """Ends the calls that are only waiting for their turn."""
+
+    async def close(self) -> None:
+        pass

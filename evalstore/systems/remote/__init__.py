@@ -1,0 +1,1 @@
+"""Systems that are asked over HTTP: models and services."""

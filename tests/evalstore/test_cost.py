@@ -1,0 +1,82 @@
+import genai_prices
+import pytest
+
+from evalstore import InputError, Project, Response, RunStopped, System
+from evalstore.systems.pricing import Pricer
+from harness import numbered
+from server import USAGE, completion
+
+# A call of the scripted server's costs $0.25.
+PRICES = "prices = { input = 200, output = 500 }\n"
+
+
+def test_own_prices_are_fixed_when_the_run_is_made(model, server):
+    server.first(completion("0", usage=USAGE | {"prompt_tokens_details": {"cached_tokens": 500}}))
+    folder = model(1, "prices = { input = 200, cached_input = 20, output = 500 }", "openai/gpt-4o")
+    folder.api.run()
+    folder.edit("evalstore.toml", "200", "999")
+    assert folder.api.score().usage.cost == pytest.approx(0.16)
+    assert not folder.api.status().refs[0].needs_run
+
+
+@pytest.mark.parametrize("name", ["openai/no-such-model", "ollama/gpt-4o"])
+def test_an_unknown_price_is_unknown_and_keeps_no_limit(model, server, name):
+    folder = model(1, name=name)
+    with pytest.raises(InputError, match="unknown"):
+        folder.api.run(max_cost=1)
+    assert server.requests == []
+    assert "cost unknown" in " ".join(folder.cli("run").stdout.split()) and folder.api.score().usage.cost is None
+
+
+def test_a_cost_that_is_known_in_part_is_no_total(model, server):
+    server.first(completion("0", usage=None))
+    usage = model(3, PRICES).api.run().score.usage
+    assert (usage.cost, usage.known_cost, usage.priced) == (None, 0.5, 2)
+
+
+def test_a_limit_stops_the_run_resumably_and_is_for_the_whole_run(model, server):
+    folder = model(40, PRICES + "concurrency = 4")
+    assert "limit of $5" in folder.cli("run", "--max-cost", "5", status=4).stderr
+    assert len(server.requests) == 20
+    with pytest.raises(RunStopped):
+        folder.api.run(resume=True, max_cost=6)
+    assert len(server.requests) == 24
+    assert folder.api.run(resume=True, max_cost=10).score.usage.cost == 10 and len(server.requests) == 40
+
+
+def test_a_function_reports_the_same_evidence():
+    def answer(text):
+        tokens = "many" if text == "1" else 1_000_000
+        return Response(text, model="gpt-4o-mini", input_tokens=tokens, output_tokens=0, latency=3)
+
+    project = Project(cases=numbered(2), systems={"app": System(python=answer)})
+    project.run()
+    good, bad = (project.show(case).runs[0].trials[0] for case in ("c0", "c1"))
+    assert (good.output, good.cost, good.latency) == ("0", 0.15, 3) and "input_tokens" in bad.error
+
+
+def test_a_diff_shows_usage_and_a_model_that_resolved_to_two(model, server):
+    folder = model(2, PRICES)
+    folder.api.run()
+    server.first(completion("0", model="newer"))
+    folder.api.run()
+    printed = " ".join(folder.cli("diff").stdout.split())
+    for text in ("vllm/m resolved to m, then to m and newer", "input tokens 2,000 2,000", "cost $0.500 $0.500", "p95"):
+        assert text in printed
+
+
+def test_cases_are_tried_by_id(model, server):
+    folder = model(5)
+    assert "calls 3" in " ".join(folder.cli("run", "--dry-run", "--cases", "c1", "c2,c4").stdout.split())
+    folder.cli("run", "app", "--cases", "c1", "c3")
+    assert sorted(request.text for request in server.requests) == ["1", "3"]
+
+
+@pytest.mark.parametrize("model", ["anthropic/claude-sonnet-4-5", "openai/gpt-5.4", "deepseek/deepseek-chat"])
+@pytest.mark.parametrize("given", [5000, 200_000, 200_001, 300_000])
+def test_costs_are_the_price_tables_own(model, given):
+    provider, name = model.split("/")
+    usage = genai_prices.Usage(input_tokens=given, cache_read_tokens=900, cache_write_tokens=80, output_tokens=70)
+    response = Response("", input_tokens=given, cached_tokens=900, cache_write_tokens=80, output_tokens=70)
+    listed = genai_prices.calc_price(usage, name, provider_id=provider).total_price
+    assert Pricer(System(model=model)).cost(response) == pytest.approx(float(listed))

@@ -1,0 +1,112 @@
+import os
+
+import pytest
+
+import evalstore
+from evalstore import InputError, RunStopped
+from harness import EXACT
+from server import completion, failure
+
+KEY = "sk-4f9a1c77e2b84d0f/+Zq"
+
+
+def assert_nowhere(folder, *printed):
+    assert b"4f9a1c77" not in folder.stored_bytes() + "".join(printed).encode()
+
+
+def test_a_key_from_dotenv_is_sent_and_its_echoes_are_replaced(model, server):
+    folder = model(3, 'api_key_env = "GATEWAY"')
+    folder.write(".env", f"\ufeffexport GATEWAY='{KEY}'\r\n".encode())
+    replies = {"0": completion(f"It is {KEY}", reasoning=KEY), "1": failure(400, "x" * 290 + KEY + "y" * 999)}
+    server.script = lambda request: replies.get(request.text, completion("2"))
+    done = folder.cli("run", "-m", f"with {KEY}")
+    assert server.requests[0].headers["authorization"] == f"Bearer {KEY}"
+    assert folder.trial().output == "It is [secret:GATEWAY]"
+    assert [folder.trial(case).redacted for case in ("c0", "c1", "c2")] == [True, True, False]
+    folder.api.export("app", folder.path / "out")
+    assert_nowhere(folder, done.stdout, done.stderr, folder.read("out/outputs.jsonl"), folder.read("out/run.json"))
+
+
+def test_a_stop_shows_and_journals_no_key(model, server):
+    folder = model(2, 'api_key_env = "GATEWAY"\nconcurrency = 1')
+    server.first(completion(KEY), failure(401, f"Incorrect key {KEY}"))
+    errors = folder.cli("run", status=4, env={"GATEWAY": KEY}).stderr
+    assert "Incorrect key [secret:GATEWAY]" in errors
+    assert_nowhere(folder, errors)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        'http = "{url}/?api_key={key}"',
+        'http = "{url}/?key=${{OPAQUE}}"',
+        'http = "http://user:{key}@{host}"',
+        'http = "{url}"\nheaders = {{ Authorization = "Bearer {key}" }}',
+        'http = "{url}"\nheaders = {{ X-Anything = "${{OPAQUE}}" }}',
+        'http = "{url}"\nbody = {{ q = "{{{{ input }}}}", token = "{key}" }}',
+    ],
+)
+def test_a_key_in_a_url_a_header_or_a_body(folder, server, settings):
+    key, env = KEY[:-4], {"OPAQUE": KEY[:-4]}
+    server.script = lambda request: [request.path, request.headers, request.body]
+    folder.project(1, "[systems.app]\n" + settings.format(url=server.url, host=server.url[7:], key=key))
+    printed = [folder.cli(*line.split(), env=env).stdout for line in ("run --dry-run", "run", "status", "cat app")]
+    [request] = server.requests
+    assert key in str(request) or request.headers["authorization"].startswith("Basic ")
+    assert folder.trial().redacted and "up to date" in printed[2]
+    assert_nowhere(folder, *printed)
+
+
+def test_a_providers_key_goes_to_no_other_host(model, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    server.first(failure(401))
+    with pytest.raises(RunStopped, match=r"no key was sent.*api_key_env"):
+        model(name="openai/m").api.run()
+    assert KEY not in str(server.requests[0])
+    model(1, 'api_key_env = "OPENAI_API_KEY"', "openai/m").api.run()
+    assert KEY in str(server.requests[1])
+
+
+def test_a_local_server_needs_no_key_but_a_header_needs_its_variable(model):
+    assert model(1, 'api_key_env = "OPENAI_API_KEY"').api.run().measures["correct"].mean == 1
+    with pytest.raises(InputError, match="needs UNSET, which is not set"):
+        model(1, 'headers = { X-Team = "${UNSET}" }').api.run()
+
+
+@pytest.mark.parametrize("word", ["ollama", "test", "EMPTY", "not-needed", "sk-no-key-required", "anything"])
+def test_a_placeholder_key_leaves_answers_alone(model, server, monkeypatch, word):
+    monkeypatch.setenv("LOCAL_API_KEY", word)
+    server.first(completion(f"Try {word}."))
+    folder = model(1, 'api_key_env = "LOCAL_API_KEY"')
+    folder.api.run()
+    assert (folder.trial().output, folder.trial().redacted) == (f"Try {word}.", False)
+
+
+def test_an_import_is_redacted(folder):
+    folder.project(2).write(".env", f"OPENAI_API_KEY={KEY}")
+    folder.imported("app", [{"id": "c0", "output": {"key": KEY}}, {"id": "c1", "error": KEY}])
+    assert folder.trial().redacted and folder.api.verify().ok
+    assert_nowhere(folder)
+
+
+def test_code_that_holds_a_key_is_hashed_but_not_stored(folder, tmp_path):
+    folder.project(1, app=f"import os\ndef answer(text): return int(os.environ['MY_TOKEN'] != '{KEY}')")
+    folder.write(".env", f"MY_TOKEN={KEY}")
+    assert folder.api.run().measures["correct"].mean == 1 and "MY_TOKEN" not in os.environ
+    folder.api.export("app", tmp_path / "out")
+    assert "app.py" in folder.api.verify(tmp_path / "out").not_checked[0].reason
+    assert_nowhere(folder)
+
+
+def test_a_key_in_place_of_its_name_is_not_repeated(folder):
+    folder.project(1, f'{EXACT}[systems.app]\nmodel = "ollama/m"\napi_key_env = "{KEY}"')
+    assert_nowhere(folder, folder.cli("run", status=2).stderr)
+
+
+def test_init_has_git_ignore_dotenv(folder):
+    folder.write(".gitignore", "build")
+    evalstore.init(folder.path, "model")
+    folder.write(".env", folder.read(".env.example"))
+    folder.commit()
+    assert ".env" not in folder.git("ls-files").split() and folder.read(".gitignore") == "build\n.env\n"
+    assert folder.api.dry_run().calls == 4

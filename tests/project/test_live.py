@@ -1,0 +1,81 @@
+"""A real model server, from the environment that `make test-live` makes."""
+
+import json
+import os
+import socket
+import subprocess
+
+import pytest
+
+from harness import REPOSITORY, wait_until
+
+pytestmark = pytest.mark.live
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+CAPITALS = {"France": "Paris", "Japan": "Tokyo", "Italy": "Rome", "Egypt": "Cairo", "Spain": "Madrid", "Peru": "Lima"}
+
+
+@pytest.fixture(scope="module")
+def base_url(tmp_path_factory):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    log = tmp_path_factory.mktemp("server") / "log"
+    command = [REPOSITORY / ".venv-live/bin/transformers", "serve", MODEL, "--host", "127.0.0.1", "--port", str(port)]
+    env = os.environ | {"HF_HUB_DISABLE_TELEMETRY": "1"}
+    with open(log, "w") as file, subprocess.Popen(command, stdout=file, stderr=file, env=env) as server:
+
+        def is_up():
+            assert server.poll() is None, log.read_text()
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", port)) == 0
+
+        try:
+            wait_until(is_up, 600)
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            server.kill()
+
+
+@pytest.fixture
+def project(folder, base_url):
+    cases = [{"id": country, "input": country, "expected": city} for country, city in CAPITALS.items()]
+    config = f"""
+        [systems.app]
+        model = "{MODEL}"
+        base_url = "{base_url}"
+        prompt = "prompt.md"
+        params = {{ max_tokens = 16, temperature = 0 }}
+        concurrency = 1
+
+        [scorers.correct]
+        type = "contains"
+    """
+    folder.write("prompt.md", "What is the capital of {{ input }}?")
+    return folder.project(cases, config)
+
+
+def test_run_kill_resume_diff_and_verify(project):
+    def saved():
+        return sum(len(path.read_bytes().splitlines()) - 1 for path in project.store.journals.glob("*.jsonl"))
+
+    with project.start("run", "--as", "baseline", "--repeats", "3") as process:
+        wait_until(lambda: saved() >= 3, 120)
+        process.kill()
+    before = saved()
+    baseline = project.json("run", "--resume")
+    assert 3 <= before == baseline["resumed"] < 18
+    assert baseline["measures"]["correct"]["errors"] == 0 and baseline["measures"]["correct"]["mean"] >= 0.5
+    usage = baseline["score"]["usage"]
+    assert usage["input_tokens"] > usage["output_tokens"] > 0 and usage["cost"] is None
+
+    project.write("prompt.md", "Write a long story about the weather in {{ input }}.")
+    project.cli("run")
+    diff = project.json("diff")
+    assert [change["what"] for change in diff["changed"]] == ["prompt", "repeats"]
+    assert diff["measures"]["correct"]["worse"] and diff["candidate_usage"]["truncated"] > 0
+    project.cli("report", "--pin", "v1")
+    assert json.loads(project.cli("verify", "--json").stdout)["checked"]["reports"] == 1
+
+
+def test_an_unknown_model_stops_the_run(project):
+    project.edit("evalstore.toml", MODEL, "no-such-model")
+    assert "no-such-model" in project.cli("run", status=4).stderr
