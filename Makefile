@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
 READY := $(VENV)/ready
 
-.PHONY: test lint format test-install test-live demo bench docs
+.PHONY: test lint format test-install test-live test-intervals test-workflow demo bench docs
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto
@@ -25,6 +25,14 @@ test-install: $(READY)
 # Starts a real model server, which is kept in an environment of its own.
 test-live: $(READY) .venv-live/ready
 	$(BIN)/pytest -q -m live
+
+# Fails unless every kind of interval holds the truth often enough, in a seeded simulation.
+test-intervals: $(READY)
+	$(BIN)/python benchmarks/intervals.py
+
+# Needs actionlint on the PATH.
+test-workflow:
+	actionlint docs/pull-request.yml
 
 demo: $(READY)
 	PATH="$(BIN):$$PATH" bash docs/demo.sh

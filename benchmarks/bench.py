@@ -8,6 +8,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+from deciding import decide
 from models import ask_a_model
 from racing import REPOSITORY
 from storing import import_and_score, one_more_run, run_and_save
@@ -16,6 +17,7 @@ JOBS = {
     "run": [partial(run_and_save, size=1319, goal=3), partial(run_and_save, size=13190, goal=5)],
     "disk": [lambda folder, data, rounds: one_more_run(folder, data)],
     "import": [partial(import_and_score, size=1_000_000, varied=varied) for varied in (True, False)],
+    "gate": [partial(decide, size=size, critical=share) for size in (1319, 100_000) for share in (0, 0.01)],
     "model": [partial(ask_a_model, size=size, delay=delay) for size, delay in ((1319, 0.05), (13190, 0))],
 }
 

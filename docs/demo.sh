@@ -14,6 +14,7 @@ step init
 step cases
 step run baseline candidate --split all
 step diff baseline candidate --split holdout
+step gate baseline candidate --split holdout || echo "exit status $?"
 step show T-2
 step report baseline candidate --split holdout --pin v1 --out report.md
 step export candidate --out exported

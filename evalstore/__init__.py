@@ -36,6 +36,22 @@ _HOMES = {
     "Response": "evalstore.systems.calls",
     "Prices": "evalstore.systems.system",
     "Usage": "evalstore.results.usage",
+    "All": "evalstore.scorers",
+    "Classification": "evalstore.scorers",
+    "Command": "evalstore.scorers",
+    "Fuzzy": "evalstore.scorers",
+    "Json": "evalstore.scorers",
+    "Refusal": "evalstore.scorers",
+    "Reported": "evalstore.scorers",
+    "Retrieval": "evalstore.scorers",
+    "Rules": "evalstore.scorers",
+    "Gate": "evalstore.gate.rulings",
+    "Spec": "evalstore.gate.spec",
+    "Power": "evalstore.results.power",
+    "Repeats": "evalstore.results.repeats",
+    "Standings": "evalstore.results.standings",
+    "gate_junit": "evalstore.release.junit",
+    "gate_summary": "evalstore.release.verdict",
     "System": "evalstore.systems.system",
     "Verification": "evalstore.verification.findings",
     "DamagedObject": "evalstore_objects",
@@ -46,26 +62,42 @@ _HOMES = {
 if TYPE_CHECKING:
     from evalstore.attachments import Attachment as Attachment
     from evalstore.examples.writing import init as init
+    from evalstore.gate.rulings import Gate as Gate
+    from evalstore.gate.spec import Spec as Spec
     from evalstore.project import Project as Project
+    from evalstore.release.junit import gate_junit as gate_junit
     from evalstore.release.report import Report as Report
+    from evalstore.release.verdict import gate_summary as gate_summary
     from evalstore.results.blame import Blame as Blame
     from evalstore.results.cases import CaseSet as CaseSet
     from evalstore.results.diff import Diff as Diff
     from evalstore.results.log import Log as Log
     from evalstore.results.outcome import Outcome as Outcome
+    from evalstore.results.power import Power as Power
+    from evalstore.results.repeats import Repeats as Repeats
     from evalstore.results.score import Score as Score
     from evalstore.results.show import CaseView as CaseView
+    from evalstore.results.standings import Standings as Standings
     from evalstore.results.status import Status as Status
     from evalstore.results.usage import Usage as Usage
     from evalstore.runs.asking import Progress as Progress
     from evalstore.runs.asking import RunStopped as RunStopped
     from evalstore.runs.planning import DryRun as DryRun
+    from evalstore.scorers import All as All
     from evalstore.scorers import Choice as Choice
+    from evalstore.scorers import Classification as Classification
+    from evalstore.scorers import Command as Command
     from evalstore.scorers import Contains as Contains
     from evalstore.scorers import Exact as Exact
+    from evalstore.scorers import Fuzzy as Fuzzy
+    from evalstore.scorers import Json as Json
     from evalstore.scorers import Number as Number
     from evalstore.scorers import Python as Python
+    from evalstore.scorers import Refusal as Refusal
     from evalstore.scorers import Regex as Regex
+    from evalstore.scorers import Reported as Reported
+    from evalstore.scorers import Retrieval as Retrieval
+    from evalstore.scorers import Rules as Rules
     from evalstore.scorers.base import Check as Check
     from evalstore.shortcuts import aevaluate as aevaluate
     from evalstore.shortcuts import evaluate as evaluate

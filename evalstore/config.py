@@ -1,17 +1,18 @@
 """evalstore.toml."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 import msgspec
 
 from evalstore.cases.fields import Fields
+from evalstore.policy import GateRules, SliceLines
 from evalstore.scorers import AnyScorer
 from evalstore.systems.system import System
 from evalstore.text import quoted, suggestion
-from evalstore_objects import InputError
+from evalstore_objects import InputError, canonical
 from evalstore_refs import RefName
 
 T = TypeVar("T", bound=msgspec.Struct)
@@ -26,12 +27,14 @@ class CasesConfig(msgspec.Struct, frozen=True):
     fields: Fields = Fields()
     slices: list[str] | None = None
     attachments: list[str] = []
+    cluster: str | None = None
 
 
 class Config(msgspec.Struct, frozen=True):
     cases: CasesConfig | None = None
     systems: dict[str, System] = {}
     scorers: dict[str, AnyScorer] = {}
+    gate: GateRules = msgspec.field(default_factory=GateRules)
 
     def __post_init__(self) -> None:
         folded: set[str] = set()
@@ -45,29 +48,72 @@ class Config(msgspec.Struct, frozen=True):
 
 
 def read_config(path: Path) -> Config:
-    try:
-        document = tomllib.loads(path.read_text("utf-8-sig"))
-    except (ValueError, RecursionError) as error:
-        escapes = "put a pattern or path with backslashes in 'single quotes'" if "\\" in str(error) else None
-        raise InputError(f"{FILE_NAME} is not valid UTF-8 TOML: {error}", escapes) from None
+    document = _document(path)
     _check_keys(document, Config, "at the top")
     cases = _table(document.get("cases", {}), "[cases]")
     _check_keys(_table(cases.get("fields", {}), "[cases] fields"), Fields, "in [cases] fields")
-    systems = _table(document.get("systems", {}), "[systems]")
     scorers = _table(document.get("scorers", {}), "[scorers]")
     return Config(
         _convert(cases, CasesConfig, "[cases]"),
-        {name: _convert(table, System, f"[systems.{name}]") for name, table in systems.items()},
-        {name: _scorer(table, f"[scorers.{name}]") for name, table in scorers.items()},
+        _systems(document),
+        {name: _scorer(table, f"[scorers.{name}]", path.parent) for name, table in scorers.items()},
+        gate_rules(document.get("gate", {})),
     )
 
 
-def _scorer(table: Any, place: str) -> AnyScorer:
+def read_systems(path: Path) -> dict[str, System]:
+    """For an older commit's file, whose other tables no longer matter."""
+    return Config(systems=_systems(_document(path))).systems
+
+
+def gate_rules(table: Any) -> GateRules:
+    slices = _table(_table(table, "[gate]").get("slices", {}), "[gate.slices]")
+    for name, lines in slices.items():
+        _check_keys(_table(lines, f"[gate.slices.{name}]"), SliceLines, f"in [gate.slices.{name}]")
+    return _convert(
+        _flat_lines(table) | {"slices": {name: _flat_lines(lines) for name, lines in slices.items()}},
+        GateRules,
+        "[gate]",
+    )
+
+
+def _flat_lines(table: dict[str, Any]) -> dict[str, Any]:
+    """TOML reads `route.f1 = 0.8` as a table in a table."""
+
+    def flat(lines: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+        for key, value in lines.items():
+            yield from flat(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
+
+    return {
+        key: dict(flat(value)) if key in ("min", "max") and isinstance(value, dict) else value
+        for key, value in table.items()
+    }
+
+
+def _document(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        escapes = "put a pattern or path with backslashes in 'single quotes'" if "\\" in str(error) else None
+        raise InputError(f"{FILE_NAME} is not valid UTF-8 TOML: {error}", escapes) from None
+
+
+def _systems(document: dict[str, Any]) -> dict[str, System]:
+    systems = _table(document.get("systems", {}), "[systems]")
+    return {name: _convert(table, System, f"[systems.{name}]") for name, table in systems.items()}
+
+
+def _scorer(table: Any, place: str, root: Path) -> AnyScorer:
     options = dict(_table(table, place))
     kind = str(options.pop("type", ""))
     if kind not in _SCORERS:
         problem = f"there is no scorer of type {quoted(kind)}" if kind else "the scorer has no type"
         raise InputError(f"{FILE_NAME}, {place}: {problem}", suggestion(kind, _SCORERS, "types"))
+    if isinstance(file := options.get("schema"), str):
+        try:
+            options["schema"] = canonical.decode((root / file).read_text("utf-8-sig").encode())
+        except (OSError, ValueError, RecursionError) as error:
+            raise InputError(f"{FILE_NAME}, {place}: the schema {file} cannot be read: {error}") from None
     scorer: AnyScorer = _convert(options, _SCORERS[kind], place)
     return scorer
 
@@ -83,7 +129,7 @@ def _table(value: Any, place: str) -> dict[str, Any]:
 def _check_keys(table: Mapping[str, Any], shape: type[msgspec.Struct], place: str) -> None:
     for key in table:
         if key not in shape.__struct_fields__:
-            hint = suggestion(key, shape.__struct_fields__, "keys")
+            hint = "it belongs under [cases]" if key == "cluster" else suggestion(key, shape.__struct_fields__, "keys")
             raise InputError(f"{FILE_NAME}: unknown key {quoted(key)} {place}", hint)
 
 

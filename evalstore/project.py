@@ -10,59 +10,47 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack, get_args
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, get_args
 
 import msgspec
 
 from evalstore.cases.fields import Fields
-from evalstore.config import FILE_NAME, CasesConfig, Config, read_config
-from evalstore.runs.resolving import default_candidate, default_pair, resolve_run, usual_runs
+from evalstore.config import FILE_NAME, CasesConfig, Config, gate_rules, read_config
+from evalstore.runs.options import RunOptions, planned
+from evalstore.runs.resolving import default_candidate, default_pair, gated_runs, resolve_run, usual_runs
 from evalstore.scorers import AnyScorer, Python
 from evalstore.scorers.base import Scorer
 from evalstore.stats.intervals import Method
 from evalstore.store import Store
 from evalstore.systems.system import System
-from evalstore.workspace import Workspace, find_root, store_folder
+from evalstore.text import as_names
+from evalstore.workspace import Workspace, choose_system, find_root, store_folder
 from evalstore_objects import InputError, canonical
 
 if TYPE_CHECKING:
     import asyncio
 
+    from evalstore.gate.rulings import Gate
+    from evalstore.gate.spec import Spec
     from evalstore.release.report import Report
     from evalstore.results.blame import Blame
     from evalstore.results.cases import CaseSet
     from evalstore.results.diff import Diff
     from evalstore.results.log import Log, Ref
     from evalstore.results.outcome import Outcome
+    from evalstore.results.power import Power
+    from evalstore.results.repeats import Repeats
     from evalstore.results.score import Score
+    from evalstore.results.scored import Scored
     from evalstore.results.show import CaseView
+    from evalstore.results.standings import Standings
     from evalstore.results.status import Status
-    from evalstore.runs.asking import Progress
     from evalstore.runs.planning import DryRun, Plan
-    from evalstore.runs.record import Run
     from evalstore.verification.findings import Verification
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Cases: TypeAlias = PathLike | Iterable[Mapping[str, Any]]
 Function: TypeAlias = Callable[..., Any]
-
-
-class RunOptions(TypedDict, total=False):
-    ref: str | None
-    split: str | None
-    repeats: int | None
-    limit: int | None
-    ids: Sequence[str] | None
-    note: str | None
-    concurrency: int | None
-    timeout: float | None
-    resume: bool
-    reuse: str | None
-    retry_errors: str | None
-    max_cost: float | None
-    progress: Callable[[Progress], None] | None
-    # Gets the notes that are known before the first call.
-    notify: Callable[[str], None] | None
 
 
 class Project:
@@ -76,6 +64,8 @@ class Project:
         fields: Mapping[str, str | list[str]] | None = None,
         systems: Mapping[str, System | Function] | None = None,
         scorers: Mapping[str, AnyScorer | Function] | None = None,
+        gate: Mapping[str, Any] | None = None,
+        cluster: str | None = None,
         store: PathLike | None = None,
     ) -> None:
         """What is given here takes the place of the same part of `root`'s evalstore.toml, which need not exist."""
@@ -84,7 +74,8 @@ class Project:
         self._path = os.fspath(cases) if isinstance(cases, str | os.PathLike) else None
         self._rows = None if cases is None or isinstance(cases, str | os.PathLike) else list(cases)
         self._fields = None if fields is None else Fields(**fields)  # type: ignore[arg-type]
-        self._given: dict[str, Any] = {}
+        self._cluster = cluster
+        self._given: dict[str, Any] = {} if gate is None else {"gate": gate_rules(dict(gate))}
         if systems is not None:
             self._given["systems"] = {
                 name: each if isinstance(each, System) else System(python=each) for name, each in systems.items()
@@ -107,10 +98,15 @@ class Project:
         config = read_config(file) if file.is_file() else Config()
         cases = config.cases
         path = os.path.relpath(case_file, self.root) if case_file else self._path
-        if path or self._fields:
+        if path or self._fields or self._cluster:
             usual = cases or CasesConfig()
-            cases = msgspec.structs.replace(usual, path=path or usual.path, fields=self._fields or usual.fields)
-        parts: dict[str, Any] = {"cases": cases, "systems": config.systems, "scorers": config.scorers} | self._given
+            cases = msgspec.structs.replace(
+                usual,
+                path=path or usual.path,
+                fields=self._fields or usual.fields,
+                cluster=self._cluster or usual.cluster,
+            )
+        parts: dict[str, Any] = msgspec.structs.asdict(config) | {"cases": cases} | self._given
         return Workspace(self.root, Store(self.store), Config(**parts), None if case_file else self._rows)
 
     def cases(self, file: PathLike | None = None, *, by: Sequence[str] = ()) -> CaseSet:
@@ -118,7 +114,7 @@ class Project:
         from evalstore.results.cases import describe_cases
 
         with self._space(file).scratch() as space:
-            return describe_cases(space, _names(by))
+            return describe_cases(space, as_names(by))
 
     def dump_cases(self, file: PathLike | None = None) -> Iterator[bytes]:
         """The cases as they are read, as lines of JSON, in the natural order of their ids."""
@@ -138,7 +134,9 @@ class Project:
         space = self._space()
         if like and not names and len(space.config.systems) > 1:
             names = [resolve_run(space, like).settings.system]
-        return [space.system(name)[0] for name in names] or [space.system(None)[0]]
+        return [choose_system(space.config.systems, name)[0] for name in names] or [
+            choose_system(space.config.systems, None)[0]
+        ]
 
     def run(self, system: str | None = None, **options: Unpack[RunOptions]) -> Outcome:
         """Records a run, scores it and moves its ref. It works inside a running event loop too, which it blocks."""
@@ -243,7 +241,68 @@ class Project:
         from evalstore.results.score import score
 
         space = self._space()
-        return score(space, resolve_run(space, run or default_candidate(space)), split, _names(by), _method(method))
+        return score(_scored(space, [run or default_candidate(space)], split, method), as_names(by))
+
+    def standings(
+        self, runs: Sequence[str], *, split: str | None = None, by: Sequence[str] = (), method: Method = "default"
+    ) -> Standings:
+        """The scores of several runs, with each one's paired gap to the best in each measure."""
+        from evalstore.results.standings import standings
+
+        space = self._space()
+        names = as_names(runs) or [default_candidate(space)]
+        return standings(_scored(space, names, split, method), names, as_names(by))
+
+    def repeats(self, run: str | None = None, *, split: str | None = None, by: Sequence[str] = ()) -> Repeats:
+        """pass@k and pass^k for every k up to the run's trials, and the unstable cases."""
+        from evalstore.results.repeats import repeats
+
+        space = self._space()
+        return repeats(_scored(space, [run or default_candidate(space)], split), as_names(by))
+
+    def power(
+        self,
+        baseline: str | None = None,
+        candidate: str | None = None,
+        *,
+        split: str | None = None,
+        effect: float | None = None,
+        variance: float | None = None,
+        within: float | None = None,
+        cases: int | None = None,
+        alpha: float = 0.05,
+        power: float = 0.8,
+    ) -> Power:
+        """How many cases or repeats show an effect: from two runs, or from the `variance` of one case's difference."""
+        from evalstore.results.power import power_from_figures, power_from_runs
+
+        if variance is not None and not (baseline or candidate):
+            return power_from_figures(variance, within, cases, effect, alpha, power)
+        if (variance, within, cases) != (None, None, None):
+            raise InputError("give either runs, or a variance with the figures that go with it")
+        space = self._space()
+        return power_from_runs(_scored(space, default_pair(space, baseline, candidate), split), effect, alpha, power)
+
+    def gate(
+        self,
+        baseline: str | None = None,
+        candidate: str | None = None,
+        *,
+        split: str | None = None,
+        by: Sequence[str] = (),
+        promote: bool = False,
+    ) -> Gate:
+        """Whether the candidate may ship. A lone run is held to the rules that need no baseline."""
+        from evalstore.verification.gating import gate
+
+        space = self._space()
+        return gate(space, gated_runs(space, baseline, candidate), split, as_names(by), promote=promote)
+
+    def spec(self, file: PathLike | None = None, *, template: bool = False) -> Spec:
+        """Checks acceptance criteria: the gate's, or those in `file`. With `template`, it first writes that file."""
+        from evalstore.gate.spec import describe_spec
+
+        return describe_spec(self._space(), None if file is None else Path(file), template=template)
 
     def diff(
         self,
@@ -257,24 +316,23 @@ class Project:
         outputs: bool | int = False,
     ) -> Diff:
         """`patch` adds the changed lines of files. `outputs` adds the changed replies: all, or that many."""
-        from evalstore.results.diff import Pair, working_copy_notes
+        from evalstore.results.diff import diff, with_outputs, working_copy_notes
 
         space = self._space()
-        named = _resolved(space, default_pair(space, baseline, candidate))
-        pair = Pair.scored(space, named[0][1], named[1][1], split)
-        diff = msgspec.structs.replace(
-            pair.diff(_names(by), _method(method), patch=patch),
-            names=(named[0][0], named[1][0]),
-            notes=working_copy_notes(space, named),
-        )
-        return pair.with_outputs(diff, None if outputs is True else outputs) if outputs else diff
+        names = default_pair(space, baseline, candidate)
+        pair = _scored(space, names, split, method)
+        notes = working_copy_notes(space, list(zip(names, pair.runs, strict=True)))
+        found = msgspec.structs.replace(diff(pair, as_names(by), patch=patch), names=names, notes=notes)
+        return with_outputs(pair, found, None if outputs is True else outputs) if outputs else found
 
     def show(self, case: str | int, runs: Sequence[str] = ()) -> CaseView:
         """Without `runs`, the two that a bare `diff` would compare."""
         from evalstore.results.show import show
 
         space = self._space()
-        return show(space, str(case), _resolved(space, _names(runs) or usual_runs(space)))
+        return show(
+            space, str(case), [(name, resolve_run(space, name)) for name in as_names(runs) or usual_runs(space)]
+        )
 
     def blame(self, case: str | int, run: str | None = None) -> Blame:
         """Goes back through a ref's log to the run in which the case's reply last changed."""
@@ -333,12 +391,17 @@ class Project:
     ) -> Report:
         """The report and its inputs are stored. Only a report that verifies is pinned."""
         from evalstore.release.report import make_report, pin_report
+        from evalstore.results.status import require_coverage
+        from evalstore.verification.gating import terms_for
 
         space = self._space()
         if pin is not None:
             space.store.check_pin_name(pin)
-        named = _resolved(space, default_pair(space, baseline, candidate))
-        report = make_report(space, named, split, _names(by), _method(method), for_pin=pin is not None)
+        names = default_pair(space, baseline, candidate)
+        pair = _scored(space, names, split, method, afresh=pin is not None)
+        if pin is not None:
+            require_coverage(space, names, pair, "a pinned report")
+        report = make_report(space, pair, terms_for(space, pair), as_names(by))
         if pin is not None:
             from evalstore.verification.verify import require_sound
 
@@ -358,38 +421,16 @@ class Project:
 
 @contextmanager
 def _planned(space: Workspace, name: str | None, options: RunOptions) -> Iterator[Plan]:
-    from evalstore.runs.journal import Selection
-    from evalstore.runs.planning import Plan
-    from evalstore.scoring.functions import checkers
-    from evalstore.systems.loading import load_system
+    from evalstore.results.evidence import external_checkers
+    from evalstore.scoring.scores import check_scorers
 
-    if unknown := options.keys() - RunOptions.__annotations__.keys():
-        raise TypeError(f"run() has no option {unknown.pop()!r}")
-    if options.get("reuse") and options.get("retry_errors"):
-        raise InputError("give a run to reuse, or a run whose errors are to be asked again, not both")
-    name, system = space.system(name)
-    pace: dict[str, Any] = {key: value for key in ("concurrency", "timeout") if (value := options.get(key)) is not None}
-    system = System(**msgspec.structs.asdict(system) | pace)
-    chosen = options.get("ids")
-    # Cases and scorers that cannot be loaded are found before any call is paid for.
-    space.dataset()
-    with checkers(space.root, space.config.scorers):
+    # A scorer that cannot be loaded is found before any call is paid for.
+    with external_checkers(space, space.config.scorers, None):
         pass
-    with (
-        space.environment() as redactor,
-        load_system(space.store.objects, space.root, name, system, redactor) as loaded,
-    ):
-        selection = Selection(
-            split=options.get("split"),
-            repeats=options.get("repeats"),
-            limit=options.get("limit"),
-            cases=None if chosen is None else _names(chosen),
-            ref=options.get("ref"),
-            note=redactor.redact(options.get("note")),
-            reuse=options.get("reuse"),
-            retry=options.get("retry_errors"),
-        )
-        yield Plan(space, loaded, selection, resume=options.get("resume", False))
+    with planned(space, name, options) as plan:
+        if not plan.loaded.system.benchmark:
+            check_scorers(space.config.scorers, plan.dataset)
+        yield plan
 
 
 def _as_scorer(scorer: AnyScorer | Function) -> Scorer:
@@ -398,15 +439,11 @@ def _as_scorer(scorer: AnyScorer | Function) -> Scorer:
     return scorer if isinstance(scorer, Scorer) else Python(scorer)
 
 
-def _names(names: Iterable[Any]) -> list[str]:
-    return [names] if isinstance(names, str) else list(map(str, names))
+def _scored(
+    space: Workspace, names: Sequence[str], split: str | None, method: Method = "default", *, afresh: bool = False
+) -> Scored:
+    from evalstore.results.scored import Scored
 
-
-def _method(method: Method) -> Method:
     if method not in get_args(Method):
         raise InputError(f"there is no method {method!r}", "use default or bootstrap")
-    return method
-
-
-def _resolved(space: Workspace, names: Iterable[str]) -> list[tuple[str, Run]]:
-    return [(name, resolve_run(space, name)) for name in names]
+    return Scored.of(space, [resolve_run(space, name) for name in names], split, method, afresh=afresh)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from evalstore.version import VERSION
-from evalstore_objects import Hash, InputError, ObjectStore, canonical, hash_of
+from evalstore_objects import Hash, InputError, ObjectStore, Table, canonical, hash_of
 from evalstore_objects.disk import replace_file
 from evalstore_objects.objects import HASH
 from evalstore_refs import Refs
@@ -21,9 +21,27 @@ class Store:
         self.runs = Refs(root / "runs")
         self.pins = Refs(root / "pins")
         self.reports = Refs(root / "reports")
+        self.notes = Refs(root / "notes")
         self.journals = root / "journals"
         self.datasets = Cache(root / "cache" / "datasets")
         self.scores = Cache(root / "cache" / "scores")
+        self.holdouts = Cache(root / "cache" / "holdouts")
+        self._sound = Cache(root / "cache" / "sound")
+
+    def mark_sound(self, name: Hash, table: Table | None = None) -> None:
+        """For an object that was made here, or has been verified, so that a gate need not work it out again.
+
+        A table's mark holds a hash of its chunks' files, which is far quicker to check than their content.
+        """
+        self._sound.set(Cache.key(name), self._stamp(name, table))
+
+    def is_marked_sound(self, name: Hash, table: Table | None = None) -> bool:
+        mark = self._sound.get(Cache.key(name))
+        return mark is not None and mark == self._stamp(name, table)
+
+    def _stamp(self, name: Hash, table: Table | None) -> Hash:
+        chunks = (chunk for _, column in sorted(table.columns.items()) for chunk in column.chunks) if table else None
+        return name if chunks is None else self.objects.hash_of_files(chunks)
 
     def check_ref_name(self, name: str) -> None:
         """One name has one meaning, so a ref shares none with a pin or a run."""

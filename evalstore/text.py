@@ -74,3 +74,13 @@ def suggestion(wrong: str, known: Iterable[str], noun: str) -> str:
 def function_name(function: Callable[..., Any]) -> str:
     named = function if hasattr(function, "__qualname__") else type(function)
     return f"{getattr(named, '__module__', 'builtins')}:{named.__qualname__}"
+
+
+def as_names(names: Iterable[Any]) -> list[str]:
+    """One name is not a list of letters."""
+    return [names] if isinstance(names, str) else list(map(str, names))
+
+
+def spreadsheet_text(text: str) -> str:
+    """A leading apostrophe keeps a cell from being taken for a formula."""
+    return f"'{text}" if text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r", "\n")) else text

@@ -10,6 +10,7 @@ from evalstore_objects import canonical
 MAX_VALUE_BYTES = 64 << 20
 MAX_DEPTH = 100
 TOO_DEEP = f"a value is nested more than {MAX_DEPTH} levels deep"
+_FENCE = re.compile(r"```(?:json[c5]?)?", re.IGNORECASE)
 _CONTAINERS = frozenset((dict, list))
 
 
@@ -59,4 +60,30 @@ def pick(value: Any, path: str) -> Any:
             value = value[step]
         else:
             raise LookupError(step)
+    return value
+
+
+def json_in(value: Any) -> Any:
+    """A structured value as it is; for text, the strict JSON that it is, or that its last code fence holds.
+
+    Raises ValueError.
+    """
+    if not isinstance(value, str):
+        return value
+    try:
+        return _strict_json(value)
+    except ValueError:
+        fenced = _FENCE.split(value)[1:-1:2]
+        if not fenced:
+            raise
+    return _strict_json(fenced[-1])
+
+
+def _strict_json(text: str) -> Any:
+    try:
+        value = msgspec.json.decode(text.encode(errors="replace"))
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise ValueError(str(error).removeprefix("JSON is malformed: ")) from None
+    if too_deep([value]):
+        raise ValueError(TOO_DEEP)
     return value

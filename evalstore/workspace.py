@@ -44,15 +44,22 @@ class Workspace:
         self.store = store
         self.config = config
         self.cases = config.cases or CasesConfig()
-        self.has_cases = cases is not None or config.cases is not None
+        is_all_benchmarks = bool(config.systems) and all(system.benchmark for system in config.systems.values())
+        self.has_cases = cases is not None or (config.cases is not None and not is_all_benchmarks)
         self._rows = cases
         self._dataset: Dataset | None = None
+        # The stored scores that results have been read from.
+        self.scores_used: set[Hash] = set()
 
     @contextmanager
     def scratch(self) -> Iterator["Workspace"]:
         """The same project, with a store that is thrown away."""
         with scratch_store() as store:
             yield Workspace(self.root, store, self.config, self._rows)
+
+    def with_cases(self, cases: Sequence[Mapping[str, Any]]) -> "Workspace":
+        """The same store and systems, with only these cases and no scorer."""
+        return Workspace(self.root, self.store, Config(systems=self.config.systems), cases)
 
     def environment(self) -> AbstractContextManager[Redactor]:
         keys = [name for system in self.config.systems.values() for name in system.key_variables]
@@ -68,12 +75,11 @@ class Workspace:
             if self._rows is None:
                 self._dataset = self._from_file()
             else:
-                self._dataset = Dataset(self.store.objects, self._store(memory_source(self._rows, "cases")))
+                self._dataset = self._store(memory_source(self._rows, "cases"))
         return self._dataset
 
-    def dataset_or(self, recorded: Hash) -> Dataset:
-        """A store without a project has no current cases, so a run's own stand in."""
-        return self.dataset() if self.has_cases else Dataset(self.store.objects, recorded)
+    def cases_exist(self) -> bool:
+        return self._rows is not None or (self.root / self.cases.path).is_file()
 
     def remembered_dataset(self) -> Dataset | None:
         """What the case file, with these very bytes, gave when it was last read."""
@@ -104,7 +110,7 @@ class Workspace:
         before, key = path.stat(), self._file_key()
         if known := self._remembered(key):
             return known
-        name = self._store(source)
+        dataset = self._store(source)
         after = path.stat()
         if (before.st_ctime_ns, before.st_mtime_ns, before.st_size) != (
             after.st_ctime_ns,
@@ -112,29 +118,33 @@ class Workspace:
             after.st_size,
         ):
             raise InputError(f"{self.cases.path} changed while it was being read", "repeat the command")
-        self.store.datasets.set(key, name)
-        return Dataset(self.store.objects, name)
+        self.store.datasets.set(key, dataset.hash)
+        return dataset
 
-    def _store(self, source: Source) -> Hash:
-        checks = {name: scorer.lacks_label for name, scorer in self.config.scorers.items()}
+    def _store(self, source: Source) -> Dataset:
+        checks = {name: scorer.unlabelled for name, scorer in self.config.scorers.items()}
         with self.store.objects.writing() as writer:
             attacher = Attacher(writer, self.root, self.cases.attachments)
-            return store_cases(writer, source, self.cases.fields, checks, attacher)
+            name = store_cases(writer, source, self.cases.fields, checks, attacher)
+        dataset = Dataset(self.store.objects, name)
+        self.store.mark_sound(name)
+        self.store.mark_sound(dataset.table.hash, dataset.table.table)
+        return dataset
 
-    def system(self, name: str | None) -> tuple[str, System]:
-        """The named system, or the only one."""
-        systems = self.config.systems
-        if not systems:
-            raise InputError(
-                "the project has no system", f'add [systems.NAME] with python = "module:function" to {FILE_NAME}'
-            )
-        if name is None and len(systems) > 1:
-            names = list(systems)
-            raise InputError(
-                f"the project has several systems: {some(names)}",
-                f"name them, as in: evalstore run {' '.join(names[:2])}",
-            )
-        name = next(iter(systems)) if name is None else name
-        if name not in systems:
-            raise InputError(f"there is no system {name!r}", suggestion(name, systems, "systems"))
-        return name, systems[name]
+
+def choose_system(systems: Mapping[str, System], name: str | None) -> tuple[str, System]:
+    """The named system, or the only one."""
+    if not systems:
+        raise InputError(
+            "the project has no system", f'add [systems.NAME] with python = "module:function" to {FILE_NAME}'
+        )
+    if name is None and len(systems) > 1:
+        names = list(systems)
+        raise InputError(
+            f"the project has several systems: {some(names)}",
+            f"name them, as in: evalstore run {' '.join(names[:2])}",
+        )
+    name = next(iter(systems)) if name is None else name
+    if name not in systems:
+        raise InputError(f"there is no system {name!r}", suggestion(name, systems, "systems"))
+    return name, systems[name]

@@ -6,7 +6,10 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from evalstore.results.wording import (
+    MANY_SLICES,
+    confusion_rows,
     coverage_text,
+    direction_text,
     errors_text,
     figure,
     interval_text,
@@ -54,19 +57,7 @@ def score_lines(score: Score, everything: bool | None, ref: str | None = None) -
         head.append(("left out", coverage_text(score.left_out)))
     yield from table(head)
     yield ""
-    header = ("passed", "mean", "95% interval", "errors")
-    yield from (
-        table([("", *header), *_score_rows(score.measures, score.cases)], right=(1, 2))
-        if score.measures
-        else [NO_MEASURES]
-    )
-    for field, slices in score.slices.items():
-        rows = [
-            (label, str(part.cases), *row)
-            for label, part in slices.items()
-            for row in _score_rows(part.measures, part.cases)
-        ]
-        yield from ("", *table([(field, "cases", "", *header), *rows], right=(1, 3, 4)))
+    yield from score_table(score)
     if _is_worth_showing(score.usage):
         yield from ("", *table(usage_rows([score.usage])))
     if score.error_cases:
@@ -79,9 +70,21 @@ def _is_worth_showing(usage: Usage) -> bool:
     return bool(has_counts) or (usage.p95_latency or 0) >= 0.005
 
 
-def _score_rows(measures: Mapping[str, MeasureScore], cases: int) -> Iterator[tuple[str, ...]]:
+def score_table(score: Score) -> Iterator[str]:
+    header = ("passed", "mean", "95% interval", "errors")
+    yield from table([("", *header), *_score_rows(score.measures)], right=(1, 2)) if score.measures else [NO_MEASURES]
+    for name, measure in score.measures.items():
+        if measure.classification:
+            (_, *columns), *classes = confusion_rows(measure.classification)
+            yield from ("", *table([(f"{name}: expected", *columns), *classes], right=range(1, len(columns) + 1)))
+    for field, slices in score.slices.items():
+        rows = [(label, str(part.cases), *row) for label, part in slices.items() for row in _score_rows(part.measures)]
+        yield from ("", *table([(field, "cases", "", *header), *rows], right=(1, 3, 4)))
+
+
+def _score_rows(measures: Mapping[str, MeasureScore]) -> Iterator[tuple[str, ...]]:
     for name, score in measures.items():
-        passed = "" if score.passed is None else total_text(score, cases)
+        passed = "" if score.passed is None else total_text(score)
         yield (
             measure_label(name, score),
             passed,
@@ -107,21 +110,19 @@ def left_out_rows(diff: Diff) -> Iterator[tuple[str, str]]:
             yield "left out", f"for the {side}, {coverage_text(gap)}"
 
 
-def diff_figures(diff: Diff, everything: bool | None) -> Iterator[str]:
+def diff_table(diff: Diff) -> Iterator[str]:
     header = ("baseline", "candidate", "difference", "95% interval", "better", "worse", "")
     yield from (
-        table([("", *header), *_diff_rows(diff.measures, diff.cases)], right=(1, 2, 3, 5, 6))
-        if diff.measures
-        else [NO_MEASURES]
+        table([("", *header), *_diff_rows(diff.measures)], right=(1, 2, 3, 5, 6)) if diff.measures else [NO_MEASURES]
     )
     for field, slices in diff.slices.items():
-        rows = [
-            (label, str(part.cases), *row)
-            for label, part in slices.items()
-            for row in _diff_rows(part.measures, part.cases)
-        ]
+        rows = [(label, str(part.cases), *row) for label, part in slices.items() for row in _diff_rows(part.measures)]
         yield from ("", *table([(field, "cases", "", *header), *rows], right=(1, 3, 4, 5, 7, 8)))
-    yield ""
+    yield from [MANY_SLICES] * bool(diff.slices)
+
+
+def diff_figures(diff: Diff, everything: bool | None) -> Iterator[str]:
+    yield from (*diff_table(diff), "")
     usages = diff.baseline_usage, diff.candidate_usage
     if any(_is_worth_showing(usage) for usage in usages):
         yield from (*table([("", "baseline", "candidate"), *usage_rows(usages)], right=(1, 2)), "")
@@ -137,19 +138,23 @@ def diff_figures(diff: Diff, everything: bool | None) -> Iterator[str]:
         yield f"not compared, because only one run has them: {some(diff.unpaired_measures)}"
 
 
-def _diff_rows(measures: Mapping[str, MeasureDiff], cases: int) -> Iterator[tuple[str, ...]]:
+def _diff_rows(measures: Mapping[str, MeasureDiff]) -> Iterator[tuple[str, ...]]:
     for name, measure in measures.items():
-        moved = bool(measure.better or measure.worse)
+        before, after = measure.baseline_score, measure.candidate_score
         yield (
-            measure_label(name, measure.baseline_score),
-            total_text(measure.baseline_score, cases),
-            total_text(measure.candidate_score, cases),
+            measure_label(name, before),
+            total_text(before),
+            total_text(after),
             figure(measure.difference, signed=True),
             interval_text(measure.interval, signed=True),
             str(len(measure.better)),
             str(len(measure.worse)),
-            measure.direction if moved else "same",
+            direction_text(measure),
         )
+        if before.classification and after.classification:
+            for label in ("precision", "recall", "f1"):
+                old, new = getattr(before.classification, label), getattr(after.classification, label)
+                yield f"  {label}", figure(old), figure(new), figure(new - old, signed=True), "", "", "", ""
 
 
 def first_moved(diff: Diff) -> str | None:

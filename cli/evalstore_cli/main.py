@@ -29,6 +29,12 @@ SECTIONS = {
         "status": "Say what has changed since each ref's run.",
         "log": "List runs with their score, branch and note.",
     },
+    "Decide": {
+        "gate": "Say whether a candidate may ship, by the exit status too.",
+        "repeats": "Print pass@k, pass^k and the unstable cases.",
+        "power": "Say how many cases or repeats an effect needs.",
+        "spec": "Check acceptance criteria, or write a template.",
+    },
     "Keep and share": {
         "report": "Write a report that anyone can rebuild, and pin it.",
         "verify": "Check the store, a run, a report or an export.",

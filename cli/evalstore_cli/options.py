@@ -49,3 +49,9 @@ def complete_systems(context: click.Context, parameter: click.Parameter, start: 
         return [name for name in Project.open().systems() if name.startswith(start)]
     except EvalstoreError:
         return []
+
+
+def save(path: Path, content: bytes, *, append: bool = False) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open(path, "ab" if append else "wb") as file:
+        file.write(content)

@@ -100,7 +100,11 @@ class Dataset:
         if splits >= self.record.splits.keys():
             return [True] * len(self)
         stored = {name or None for name in splits}
-        return list(map(stored.__contains__, self.table.column("split")))
+        return list(map(stored.__contains__, self._splits))
+
+    @cached_property
+    def _splits(self) -> list[str | None]:
+        return self.table.column("split")
 
     def describe(self, splits: set[str]) -> str:
         """A name for a selection, which is also the `--split` that makes it where one does."""

@@ -3,11 +3,15 @@
 import json
 import re
 import unicodedata
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from msgspec import Struct
 
 from evalstore.cases.attaching import Attacher
+from evalstore.conditions import PATTERN_RULES, PHRASE_RULES
 from evalstore.rows.columns import BatchColumns
 from evalstore.rows.source import fold
 from evalstore.text import as_text, quoted, some, tidy
@@ -51,7 +55,11 @@ def case_columns(batch: BatchColumns, fields: Fields, spellings: dict[str, str],
             columns[role] = batch.parsed(getattr(fields, role), parse)
     used = set(map(fold, fields.columns()))
     for folded, (spelling, *_) in batch.spellings.items():
-        if folded not in used:
+        if folded not in used and (rule := _rule_field(folded)):
+            rules = batch.parsed(spelling, partial(_parse_rules, rule, batch.source.text_cells))
+            earlier = columns.get(rule) or [None] * len(rules)
+            columns[rule] = [old + new if old and new else old or new for old, new in zip(earlier, rules, strict=True)]
+        elif folded not in used:
             prefix = "original_" if folded in ROLES else ""
             spellings.setdefault(prefix + folded, prefix + spelling)
             columns[prefix + folded] = _absent_if_empty(batch.get(spelling))
@@ -123,3 +131,34 @@ def _parse_critical(value: Any) -> bool | None:
     if word not in _TRUE | _FALSE:
         raise ValueError(f"critical must be true or false, not {quoted(value)}")
     return word in _TRUE or None
+
+
+def _rule_field(name: str) -> str | None:
+    """People spell these in many ways, and a rule that went unread would let its case pass."""
+    found = re.fullmatch(r"must[ _-]?(not|never)?[ _-]?(include|contain|say|mention|match|exclude|avoid)?s?", name)
+    if not found or not any(found.groups()):
+        return None
+    is_never = bool(found[1]) != (found[2] in ("exclude", "avoid"))
+    return (PATTERN_RULES if found[2] == "match" else PHRASE_RULES)[is_never]
+
+
+def split_cell(text: str, separators: Sequence[str]) -> list[Any]:
+    """A list in one cell: as JSON, or with the first of the separators that it holds."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(parsed := canonical.decode(text.encode()), list):
+            return parsed
+    separator = next((mark for mark in separators if mark in text), None)
+    return [part.strip() for part in text.split(separator)] if separator else [text.strip()]
+
+
+def _parse_rules(field: str, is_cell: bool, value: Any) -> list[str] | None:
+    is_pattern = field in PATTERN_RULES
+    if is_cell:
+        value = split_cell(value, ["\n"] if is_pattern else ["\n", ";", "|", ", "])
+    rules = [text for rule in (value if isinstance(value, list) else [value]) if (text := as_text(rule)).strip()]
+    for pattern in rules if is_pattern else ():
+        try:
+            re.compile(pattern)
+        except (re.error, OverflowError, RecursionError) as error:
+            raise ValueError(f"{quoted(pattern)} in {field} is not a regular expression: {error}") from None
+    return rules or None

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from itertools import compress
 from typing import Any, NamedTuple
 
 from evalstore.cases.attaching import Attacher
@@ -14,8 +13,8 @@ from evalstore.text import quoted
 from evalstore_objects import Columns, Hash, InputError, ObjectWriter, Partitions, TableWriter, canonical
 from evalstore_objects.partitions import bits_for
 
-# A scorer's name, and its test for an `expected` that it cannot work with.
-LabelChecks = Mapping[str, Callable[[Any], bool]]
+# A scorer's name, and what finds the cases that lack a label for it.
+LabelChecks = Mapping[str, Callable[[Columns], Iterator[int]]]
 
 
 class _Placed(NamedTuple):
@@ -83,8 +82,8 @@ def write_dataset(
 
 
 def _check_labels(batch: BatchColumns, fields: Fields, columns: Columns, label_checks: LabelChecks) -> None:
-    for scorer, is_empty in label_checks.items():
-        for index in compress(range(len(batch.rows)), map(is_empty, columns["expected"])):
+    for scorer, unlabelled in label_checks.items():
+        for index in unlabelled(columns):
             name = fields.columns_for("expected")[0]
             hint = "fill it in, or remove the case"
             if name not in batch:

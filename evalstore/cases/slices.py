@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from evalstore.cases.dataset import Dataset
+from evalstore.conditions import RULE_FIELDS
 from evalstore.rows.source import fold
 from evalstore.text import as_text, naturally, quoted, suggestion, tidy
 from evalstore_objects import InputError
@@ -22,18 +23,18 @@ def slice_column(dataset: Dataset, field: str) -> str:
 
 
 def group_rows(dataset: Dataset, column: str, rows: Sequence[int]) -> dict[str, list[int]]:
-    """Places in `rows`, by label. A case with a list of values is in the slice of each."""
+    """The `rows`, by label. A case with a list of values is in the slice of each."""
     values = dataset.table.column(column)
     groups: dict[str, list[int]] = {}
     known: dict[Any, set[str]] = {}
-    for place, row in enumerate(rows):
+    for row in rows:
         value = values[row]
         if type(value) in (str, int) or value is None:
             labels = known.get(value) or known.setdefault(value, _labels(column, value))
         else:
             labels = _labels(column, value)
         for label in labels:
-            groups.setdefault(label, []).append(place)
+            groups.setdefault(label, []).append(row)
     return {label: groups[label] for label in sorted(naturally(groups), key=NONE.__eq__)}
 
 
@@ -46,7 +47,9 @@ def _labels(column: str, value: Any) -> set[str]:
 def automatic_slices(dataset: Dataset) -> list[str]:
     """Tags, `critical`, and the other fields that sort the cases into a few groups."""
     given = [column for column in ("tags", "critical") if column in dataset.table]
-    return given + [column for column in dataset.other_fields if _makes_few_groups(dataset, column)]
+    return given + [
+        column for column in dataset.other_fields if column not in RULE_FIELDS and _makes_few_groups(dataset, column)
+    ]
 
 
 def _makes_few_groups(dataset: Dataset, column: str) -> bool:

@@ -1,15 +1,23 @@
 """A report as Markdown. Nothing here may depend on the machine, the clock, the folder or the names of refs."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
+from itertools import compress
 
 from evalstore.cases.slices import THIN_SLICE
+from evalstore.gate.rulings import Gate
+from evalstore.release.text import bullets, plain, table
+from evalstore.release.verdict import groups, verdict_details, verdict_opening
 from evalstore.results.about import RunInfo
-from evalstore.results.diff import Diff, Pair, Reply
-from evalstore.results.figures import MeasureDiff, sample
+from evalstore.results.diff import Diff, Reply, replies
+from evalstore.results.figures import MeasureDiff
 from evalstore.results.score import error_cases
+from evalstore.results.scored import Scored
 from evalstore.results.wording import (
+    MANY_SLICES,
+    confusion_rows,
     coverage_text,
+    direction_text,
     errors_text,
     figure,
     interval_text,
@@ -19,7 +27,7 @@ from evalstore.results.wording import (
 )
 from evalstore.runs.record import Run
 from evalstore.scorers.base import NO_MATCH, Scorer
-from evalstore.text import as_text, counted, excerpt, printable, some
+from evalstore.text import as_text, counted, excerpt, some
 from evalstore_objects import Hash
 
 # Raise this with any change to the bytes: reports record it.
@@ -27,26 +35,18 @@ RENDERER_VERSION = 1
 INPUTS_LINE = re.compile(rb"^Report inputs: `([0-9a-f]{64})`", re.MULTILINE)
 _SIDES = ("Baseline", "Candidate")
 _NAMED_IN_A_ROW = 5
-# A bracket makes a link only with the ( or [ that follows it.
-_MARKUP = re.compile(r"[\\`*|~$]|(?<=\])[(\[]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
 
 
-def _text(text: str) -> str:
-    """The user's text, on one line, as nothing but text."""
-    plain = printable(text).replace("\n", " ").replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    return _MARKUP.sub(r"\\\g<0>", plain)
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = ("| " + " | ".join(map(_text, row)) + " |" for row in (header, *rows))
-    return "\n".join([next(lines), "|" + "---|" * len(header), *lines])
-
-
-def render_markdown(pair: Pair, diff: Diff, inputs: Hash) -> str:
+def render_markdown(pair: Scored, gate: Gate, diff: Diff, inputs: Hash) -> str:
     sections = (
+        ["# Evaluation report"],
+        verdict_opening(gate),
         _runs(pair, diff),
+        verdict_details(gate),
         _measures(pair, diff),
+        _classes(diff),
         _slices(diff),
+        groups(gate),
         _usage(pair, diff),
         _moved(pair, diff),
         _method(pair, inputs),
@@ -54,13 +54,12 @@ def render_markdown(pair: Pair, diff: Diff, inputs: Hash) -> str:
     return "\n\n".join(block for section in sections for block in section) + "\n"
 
 
-def _runs(pair: Pair, diff: Diff) -> Iterator[str]:
-    yield "# Evaluation report"
+def _runs(pair: Scored, diff: Diff) -> Iterator[str]:
     columns = [
         _about(run, info) for run, info in zip(pair.runs, (diff.baseline_info, diff.candidate_info), strict=True)
     ]
     rows = [[key, columns[0][key] or "none", columns[1][key] or "none"] for key in columns[0]]
-    yield _table(["", *_SIDES], rows)
+    yield table(["", *_SIDES], rows)
     facts = [
         f"Split: {diff.split}, {counted(diff.cases, 'case')} compared",
         f"Dataset version now: {diff.dataset_version}",
@@ -77,7 +76,7 @@ def _runs(pair: Pair, diff: Diff) -> Iterator[str]:
         if info.edited_while_running:
             facts.append(f"Edited while the {side.lower()} was running: {some(info.edited_while_running)}")
     facts += (f"Changed between the runs: {change.text()}" for change in diff.changed)
-    yield "\n".join(f"- {_text(fact)}" for fact in facts)
+    yield bullets(facts)
 
 
 def _about(run: Run, info: RunInfo) -> dict[str, str | None]:
@@ -100,12 +99,12 @@ def _about(run: Run, info: RunInfo) -> dict[str, str | None]:
 _FIGURES = ("Baseline", "Candidate", "Difference", "95% interval", "Better", "Worse")
 
 
-def _figures(measure: MeasureDiff, cases: int, *, intervals: bool) -> list[str]:
+def _figures(measure: MeasureDiff, *, intervals: bool) -> list[str]:
     totals = [
         " ".join(
             [
                 figure(score.mean),
-                *[f"({total_text(score, cases)})"] * (score.passed is not None),
+                *[f"({total_text(score)})"] * (score.passed is not None),
                 *[interval_text(score.interval)] * intervals,
             ]
         )
@@ -115,55 +114,61 @@ def _figures(measure: MeasureDiff, cases: int, *, intervals: bool) -> list[str]:
     return [*totals, figure(measure.difference, signed=True), interval_text(measure.interval, signed=True), *moved]
 
 
-def _measures(pair: Pair, diff: Diff) -> Iterator[str]:
+def _measures(pair: Scored, diff: Diff) -> Iterator[str]:
     yield "## Measures"
     rows = [
         [
             measure_label(name, measure.baseline_score),
-            *_figures(measure, diff.cases, intervals=True),
-            measure.direction,
+            *_figures(measure, intervals=True),
+            direction_text(measure),
             measure.method,
         ]
         for name, measure in diff.measures.items()
     ]
-    yield _table(["Measure", *_FIGURES, "Candidate is", "Method"], rows) if rows else "There are no measures."
+    yield table(["Measure", *_FIGURES, "Candidate is", "Method"], rows) if rows else "There are no measures."
     notes = [
         f"Errors of the {side.lower()} in {name}, each counted as the worst value: {errors_text(score)}"
         for name, measure in diff.measures.items()
         for side, score in zip(_SIDES, (measure.baseline_score, measure.candidate_score), strict=True)
         if score.errors
     ]
-    for side, scores in zip(_SIDES, pair.scores, strict=True) if notes else ():
-        if cases := error_cases(pair.dataset, scores, pair.shared):
+    for place, side in enumerate(_SIDES) if notes else ():
+        if cases := error_cases(pair, place):
             notes.append(f"Cases with errors in the {side.lower()}: {some(cases, 50)}")
     if diff.unpaired_measures:
         notes.append(f"Not compared, because only one run has them: {some(diff.unpaired_measures, 20)}")
     if notes:
-        yield "\n".join(f"- {_text(note)}" for note in notes)
+        yield bullets(notes)
+
+
+def _classes(diff: Diff) -> Iterator[str]:
+    for name, measure in diff.measures.items():
+        for side, score in zip(_SIDES, (measure.baseline_score, measure.candidate_score), strict=True):
+            if score.classification:
+                header, *rows = confusion_rows(score.classification)
+                yield from (f"### Classes in {plain(name)}: the {side.lower()}", table(header, rows))
 
 
 def _slices(diff: Diff) -> Iterator[str]:
     if diff.slices and diff.measures:
-        yield "## Slices"
-        yield (
-            f"A slice of fewer than {THIN_SLICE} cases is marked thin. Each interval stands alone, "
-            "so about one in twenty will miss by chance."
-        )
+        yield from ("## Slices", f"A slice of fewer than {THIN_SLICE} cases is marked thin. {MANY_SLICES}")
     for field, slices in diff.slices.items():
         for name in diff.measures:
-            yield f"### Slices of {_text(name)} by {_text(field)}"
+            yield f"### Slices of {plain(name)} by {plain(field)}"
+            found = ((label, part.measures[name]) for label, part in slices.items() if name in part.measures)
             rows = (
                 [
                     label,
-                    f"{part.cases}{' (thin)' * (part.cases < THIN_SLICE)}",
-                    *_figures(part.measures[name], part.cases, intervals=False),
+                    f"{(cases := own.candidate_score.cases)}{' (thin)' * (cases < THIN_SLICE)}",
+                    *_figures(own, intervals=False),
+                    direction_text(own),
                 ]
-                for label, part in slices.items()
+                for label, own in found
             )
-            yield _table([field, "Cases", *_FIGURES], rows)
+            yield table([field, "Cases", *_FIGURES, "Candidate is"], rows)
 
 
-def _usage(pair: Pair, diff: Diff) -> Iterator[str]:
+def _usage(pair: Scored, diff: Diff) -> Iterator[str]:
     yield "## Cost and time"
     yield "As recorded, for the cases compared."
     usages = diff.baseline_usage, diff.candidate_usage
@@ -175,10 +180,10 @@ def _usage(pair: Pair, diff: Diff) -> Iterator[str]:
         ("Finished", [run.record.finished for run in pair.runs]),
     ):
         rows[f"{label} (UTC)"] = [(time or "unknown")[:19].replace("T", " ") for time in times]
-    yield _table(["", *_SIDES], ([label, *texts] for label, texts in rows.items()))
+    yield table(["", *_SIDES], ([label, *texts] for label, texts in rows.items()))
 
 
-def _moved(pair: Pair, diff: Diff) -> Iterator[str]:
+def _moved(pair: Scored, diff: Diff) -> Iterator[str]:
     yield "## Cases that moved"
     if not any(measure.better or measure.worse for measure in diff.measures.values()):
         yield "None."
@@ -186,56 +191,55 @@ def _moved(pair: Pair, diff: Diff) -> Iterator[str]:
         rows = _moved_rows(pair, name, measure)
         for direction, ids in (("Worse", measure.worse), ("Better", measure.better)):
             if ids:
-                yield f"### {direction} in {_text(name)}: {counted(len(ids), 'case')}"
-                yield _table(
+                yield f"### {direction} in {plain(name)}: {counted(len(ids), 'case')}"
+                yield table(
                     ["Case", *_SIDES, "Expected", "Baseline's answer", "Candidate's answer"], map(rows.__getitem__, ids)
                 )
 
 
-def _moved_rows(pair: Pair, name: str, diff: MeasureDiff) -> dict[str, list[str]]:
+def _moved_rows(pair: Scored, name: str, diff: MeasureDiff) -> dict[str, list[str]]:
     moved = {*diff.better, *diff.worse}
     flags = [case in moved for case in pair.dataset.ids]
-    measures = [next(measure for measure in scores.measures if measure.name == name) for scores in pair.scores]
-    before, after = (
-        sample(*side, flags, diff.baseline_score.range).per_case() for side in zip(pair.scores, measures, strict=True)
-    )
+    before, after = (taken.per_case() for taken in pair.samples(name, list(compress(range(len(flags)), flags))))
     labels = (
         row
         for chunk in pair.dataset.select(flags, ("expected", "critical"))
         for row in zip(*chunk.values(), strict=True)
     )
-    extractor = Scorer(extract=(measures[0].scorer or {}).get("extract"))
+    definition = pair.measures[0][name].scorer or {}
+    extractor = Scorer(field=definition.get("field"), extract=definition.get("extract"))
     return {
-        replies.case: [
-            replies.case + " (critical)" * bool(critical),
+        both.case: [
+            both.case + " (critical)" * bool(critical),
             f"{old:.3g}",
             f"{new:.3g}",
             "" if expected is None else excerpt(expected),
-            _answer(replies.baseline, extractor),
-            _answer(replies.candidate, extractor),
+            _answer(both.baseline, extractor),
+            _answer(both.candidate, extractor),
         ]
-        for replies, old, new, (expected, critical) in zip(pair.replies(moved), before, after, labels, strict=True)
+        for both, old, new, (expected, critical) in zip(replies(pair, moved), before, after, labels, strict=True)
     }
 
 
-def _answer(replies: list[Reply], extractor: Scorer) -> str:
+def _answer(trials: list[Reply], extractor: Scorer) -> str:
     """The different answers among a case's trials."""
-    answers = (f"error: {reply.error}" if reply.error else extractor.answers([reply.output])[0] for reply in replies)
+    answers = (f"error: {reply.error}" if reply.error else extractor.answers([reply.output])[0] for reply in trials)
     return some(
         list(dict.fromkeys("(no match)" if answer is NO_MATCH else excerpt(answer) for answer in answers)), 3, " / "
     )
 
 
-def _method(pair: Pair, inputs: Hash) -> Iterator[str]:
+def _method(pair: Scored, inputs: Hash) -> Iterator[str]:
     yield "## How to check this"
     definitions = [
-        "- " + _text(f"Scorer {measure.name}: {as_text(measure.scorer or 'imported, not recomputed')}")
+        "- " + plain(f"Scorer {measure.name}: {as_text(measure.scorer or 'imported, not recomputed')}")
         for measure in pair.scores[0].measures
     ]
     if definitions:
         yield "\n".join(definitions)
     yield (
         "The difference is candidate − baseline, paired by case, with a case's trials averaged first. "
-        "`evalstore verify` with this file's name rebuilds it from the stored outputs."
+        + (f"Cases with the same {plain(pair.cluster)} count as one cluster. " if pair.cluster else "")
+        + "`evalstore verify` with this file's name rebuilds it from the stored outputs."
     )
     yield f"Report inputs: `{inputs}`"

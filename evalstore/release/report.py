@@ -6,13 +6,14 @@ from msgspec import Struct
 
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.slices import slice_column
+from evalstore.gate.deciding import Terms, decide
+from evalstore.gate.rulings import Gate, Verdict
 from evalstore.release.markdown import RENDERER_VERSION, render_markdown
 from evalstore.results.cases import default_slices
-from evalstore.results.diff import Diff, Pair
-from evalstore.results.status import command_to_renew
-from evalstore.results.wording import coverage_text
+from evalstore.results.diff import Diff
+from evalstore.results.scored import Scored
 from evalstore.runs.record import Run
-from evalstore.scoring.scores import Scores
+from evalstore.scoring.measures import Scores
 from evalstore.stats.intervals import STATISTICS_VERSION, Method
 from evalstore.store import Store
 from evalstore.workspace import Workspace
@@ -26,6 +27,8 @@ class ReportInputs(Struct, frozen=True, kw_only=True):
     splits: list[str]
     by: list[str]
     method: Method
+    cluster: str | None
+    terms: Terms
     statistics: int
     renderer: int
 
@@ -39,63 +42,55 @@ class Report(Struct, frozen=True, kw_only=True):
     hash: Hash
     inputs: Hash
     pin: str | None
+    verdict: Verdict
+    reasons: list[str]
     markdown: str
     diff: Diff
 
 
-def stored_pair(objects: ObjectStore, inputs: ReportInputs) -> Pair:
-    first, second = (objects.load(name, "scores", Scores) for name in inputs.scores)
-    runs = Run(objects, first.run), Run(objects, second.run)
-    return Pair(runs, (first, second), Dataset(objects, first.dataset), set(inputs.splits))
+def stored_pair(objects: ObjectStore, inputs: ReportInputs) -> Scored:
+    scores = [objects.load(name, "scores", Scores) for name in inputs.scores]
+    runs, dataset = [Run(objects, own.run) for own in scores], Dataset(objects, scores[0].dataset)
+    return Scored(runs, scores, dataset, set(inputs.splits), inputs.method, inputs.cluster)
 
 
-def render(pair: Pair, inputs: ReportInputs) -> tuple[bytes, Diff]:
-    diff = pair.diff(inputs.by, inputs.method)
-    return render_markdown(pair, diff, hash_of("report-inputs", canonical.encode(inputs))).encode(), diff
+def render(pair: Scored, inputs: ReportInputs) -> tuple[bytes, Gate, Diff]:
+    encoded = canonical.encode(inputs)
+    # As they read back from the store, where keys are sorted.
+    terms = canonical.decode_as(encoded, ReportInputs).terms
+    gate = decide(pair, terms, [run.id for run in pair.runs], inputs.by)
+    assert gate.diff
+    return render_markdown(pair, gate, gate.diff, hash_of("report-inputs", encoded)).encode(), gate, gate.diff
 
 
-def make_report(
-    space: Workspace,
-    named: Sequence[tuple[str, Run]],
-    split: str | None,
-    by: Sequence[str],
-    method: Method,
-    *,
-    for_pin: bool,
-) -> Report:
-    pair = Pair.scored(space, named[0][1], named[1][1], split, afresh=for_pin)
-    if for_pin:
-        _require_coverage(space, named, pair)
+def make_report(space: Workspace, pair: Scored, terms: Terms, by: Sequence[str]) -> Report:
     dataset = pair.dataset
+    fields = by or ([] if pair.basis.is_benchmark else default_slices(space, dataset))
     with space.store.objects.writing() as writer:
         inputs = ReportInputs(
             scores=(writer.save("scores", pair.scores[0]), writer.save("scores", pair.scores[1])),
-            splits=sorted(dataset.splits_for(split)),
-            by=[slice_column(dataset, field) for field in by or default_slices(space, dataset)],
-            method=method,
+            splits=sorted(pair.splits),
+            by=[slice_column(dataset, field) for field in fields],
+            method=pair.method,
+            cluster=pair.cluster,
+            terms=terms,
             statistics=STATISTICS_VERSION,
             renderer=RENDERER_VERSION,
         )
-        text, diff = render(pair, inputs)
+        text, gate, diff = render(pair, inputs)
         record = ReportRecord(writer.save("report-inputs", inputs), writer.put("markdown", text))
         name = writer.save("report", record)
         writer.flush()
         space.store.reports.bind(record.inputs, name, "report")
-    return Report(hash=name, inputs=record.inputs, pin=None, markdown=text.decode(), diff=diff)
-
-
-def _require_coverage(space: Workspace, named: Sequence[tuple[str, Run]], pair: Pair) -> None:
-    gaps = [
-        (name, run, gap)
-        for (name, run), gap in zip(named, (pair.baseline_left_out, pair.candidate_left_out), strict=True)
-        if gap
-    ]
-    if gaps:
-        raise InputError(
-            f"a pinned report must cover every current case in {pair.split}: "
-            + "; ".join(f"{name} leaves out {coverage_text(gap)}" for name, _, gap in gaps),
-            " && ".join(command_to_renew(space, run, name, pair.split) for name, run, _ in gaps),
-        )
+    return Report(
+        hash=name,
+        inputs=record.inputs,
+        pin=None,
+        verdict=gate.verdict,
+        reasons=gate.reasons,
+        markdown=text.decode(),
+        diff=diff,
+    )
 
 
 def pin_report(store: Store, name: str, report: Report) -> None:

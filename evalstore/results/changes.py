@@ -17,7 +17,19 @@ What: TypeAlias = Literal[
 ]
 
 
-_SYSTEM_KEYS = ("python", "command", "http", "base_url", "endpoint", "method", "headers", "body", "output", "version")
+_SYSTEM_KEYS = (
+    "python",
+    "command",
+    "benchmark",
+    "http",
+    "base_url",
+    "endpoint",
+    "method",
+    "headers",
+    "body",
+    "output",
+    "version",
+)
 
 
 class Change(Struct, frozen=True, omit_defaults=True):

@@ -1,23 +1,18 @@
 """Is one run better than another, and on which cases?"""
 
 from collections.abc import Iterator, Sequence
-from itertools import compress
-from operator import and_
 from typing import Any
 
 import msgspec
 
-from evalstore.cases.dataset import Dataset
 from evalstore.results.about import RunInfo, run_info
 from evalstore.results.changes import Change, changes_between, changes_in_working_copy
-from evalstore.results.figures import Coverage, MeasureDiff, coverage, measure_diff, sample
-from evalstore.results.score import nothing_covered, slice_groups
+from evalstore.results.figures import MeasureDiff, Sample, measure_diff
+from evalstore.results.scored import Coverage, Scored
 from evalstore.results.usage import Usage, usage_of
 from evalstore.runs.provenance import current_branch
 from evalstore.runs.record import Run
 from evalstore.scoring.alignment import align
-from evalstore.scoring.scores import Scores, score_run
-from evalstore.stats.intervals import Method
 from evalstore.text import naturally, some
 from evalstore.workspace import Workspace
 from evalstore_objects import Hash, canonical
@@ -68,88 +63,60 @@ class Diff(msgspec.Struct, frozen=True, kw_only=True):
     outputs: list[OutputChange] | None = None
 
 
-class Pair:
-    """Two scored runs on the cases of some splits. It reads only stored objects, so a report can be rebuilt from it."""
+def diff(pair: Scored, by: Sequence[str] = (), *, patch: bool = False) -> Diff:
+    pair.require_cases()
+    (before, after), ids = pair.runs, pair.dataset.ids
+    groups = {
+        field: {label: (len(rows), pair.applying(rows)) for label, rows in labels.items()}
+        for field, labels in pair.slices(by).items()
+    }
+    family = sum(len(samples) for labels in groups.values() for _, samples in labels.values())
 
-    def __init__(
-        self, runs: tuple[Run, Run], scores: tuple[Scores, Scores], dataset: Dataset, splits: set[str]
-    ) -> None:
-        self.runs, self.scores, self.dataset = runs, scores, dataset
-        self.split = dataset.describe(splits)
-        selected = dataset.flags(splits)
-        (first, self.baseline_left_out), (second, self.candidate_left_out) = (coverage(own, selected) for own in scores)
-        self.shared = first if first is second else list(map(and_, first, second))
-        if not any(self.shared):
-            raise nothing_covered(runs, self.split)
+    def compared(samples: dict[str, list[Sample]], family: int) -> dict[str, MeasureDiff]:
+        return {name: measure_diff(old, new, ids, pair.basis, family) for name, (old, new) in samples.items()}
 
-    @classmethod
-    def scored(
-        cls, space: Workspace, baseline: Run, candidate: Run, split: str | None, *, afresh: bool = False
-    ) -> "Pair":
-        dataset = space.dataset_or(candidate.record.dataset)
-        splits = dataset.splits_for(split)
-        selected = dataset.flags(splits)
-        first, second = (score_run(space, run, dataset, selected, afresh=afresh) for run in (baseline, candidate))
-        return cls((baseline, candidate), (first, second), dataset, splits)
+    return Diff(
+        baseline=before.id,
+        candidate=after.id,
+        cases=len(pair.rows),
+        split=pair.split,
+        dataset_version=pair.dataset.version,
+        changed=changes_between(before, after, patch=patch),
+        baseline_left_out=pair.left_out[0],
+        candidate_left_out=pair.left_out[1],
+        measures=compared(pair.applying(), 1),
+        slices={
+            field: {label: SliceDiff(cases, compared(samples, family)) for label, (cases, samples) in labels.items()}
+            for field, labels in groups.items()
+        },
+        unpaired_measures=sorted(pair.measures[0].keys() ^ pair.measures[1].keys()),
+        baseline_usage=usage_of(before, pair.dataset, pair.shared),
+        candidate_usage=usage_of(after, pair.dataset, pair.shared),
+        baseline_info=run_info(before),
+        candidate_info=run_info(after),
+    )
 
-    def diff(self, by: Sequence[str], method: Method, *, patch: bool = False) -> Diff:
-        before, after = ({measure.name: measure for measure in own.measures} for own in self.scores)
-        samples = {}
-        for name in filter(after.__contains__, before):
-            bounds = min(before[name].low, after[name].low), max(before[name].high, after[name].high)
-            samples[name] = (
-                sample(self.scores[0], before[name], self.shared, bounds),
-                sample(self.scores[1], after[name], self.shared, bounds),
-            )
-        ids = list(compress(self.dataset.ids, self.shared))
 
-        def within(places: list[int]) -> SliceDiff:
-            own = [ids[place] for place in places]
-            measures = {
-                name: measure_diff(a.subset(places), b.subset(places), own, method) for name, (a, b) in samples.items()
-            }
-            return SliceDiff(len(places), measures)
+def replies(pair: Scored, wanted: set[str] | None = None) -> Iterator[OutputChange]:
+    """Of the shared cases, or only of those wanted."""
+    is_shared = iter(pair.shared)
+    for sides in zip(*(align(run, pair.dataset, ["output"]) for run in pair.runs), strict=True):
+        for place, case in enumerate(sides[0].ids):
+            if next(is_shared) and (wanted is None or case in wanted):
+                first, second = (
+                    [
+                        Reply(side.columns["output"][row], side.columns["error"][row])
+                        for row in range(place * run.repeats, (place + 1) * run.repeats)
+                    ]
+                    for side, run in zip(sides, pair.runs, strict=True)
+                )
+                yield OutputChange(case, first, second)
 
-        groups = slice_groups(self.dataset, by, self.shared)
-        return Diff(
-            baseline=self.runs[0].id,
-            candidate=self.runs[1].id,
-            cases=len(ids),
-            split=self.split,
-            dataset_version=self.dataset.version,
-            changed=changes_between(*self.runs, patch=patch),
-            baseline_left_out=self.baseline_left_out,
-            candidate_left_out=self.candidate_left_out,
-            measures={name: measure_diff(a, b, ids, method) for name, (a, b) in samples.items()},
-            slices={
-                field: {label: within(places) for label, places in labels.items()} for field, labels in groups.items()
-            },
-            unpaired_measures=sorted(before.keys() ^ after.keys()),
-            baseline_usage=usage_of(self.runs[0], self.dataset, self.shared),
-            candidate_usage=usage_of(self.runs[1], self.dataset, self.shared),
-            baseline_info=run_info(self.runs[0]),
-            candidate_info=run_info(self.runs[1]),
-        )
 
-    def replies(self, wanted: set[str] | None = None) -> Iterator[OutputChange]:
-        """Of the shared cases, or only of those wanted."""
-        is_shared = iter(self.shared)
-        for sides in zip(*(align(run, self.dataset, ["output"]) for run in self.runs), strict=True):
-            for place, case in enumerate(self.dataset.table.read("id", sides[0].number)):
-                if next(is_shared) and (wanted is None or case in wanted):
-                    first, second = (
-                        [
-                            Reply(side.columns["output"][row], side.columns["error"][row])
-                            for row in range(place * run.repeats, (place + 1) * run.repeats)
-                        ]
-                        for side, run in zip(sides, self.runs, strict=True)
-                    )
-                    yield OutputChange(case, first, second)
-
-    def with_outputs(self, diff: Diff, limit: int | None) -> Diff:
-        changed = naturally(item.case for item in self.replies() if replies_differ(item.baseline, item.candidate))
-        shown = {item.case: item for item in self.replies(set(changed[:limit]))}
-        return msgspec.structs.replace(diff, changed_outputs=changed, outputs=[shown[case] for case in changed[:limit]])
+def with_outputs(pair: Scored, found: Diff, limit: int | None) -> Diff:
+    changed = naturally(item.case for item in replies(pair) if replies_differ(item.baseline, item.candidate))
+    shown = {item.case: item for item in replies(pair, set(changed[:limit]))}
+    return msgspec.structs.replace(found, changed_outputs=changed, outputs=[shown[case] for case in changed[:limit]])
 
 
 def replies_differ(before: list[Reply], after: list[Reply]) -> bool:

@@ -2,16 +2,31 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from itertools import compress
-from typing import Literal
+from typing import Literal, NamedTuple, TypeAlias
 
 from msgspec import Struct
 
-from evalstore.scoring.alignment import ANSWERED, CHANGED, ERROR, MISSING, NETWORK_ERROR, NOT_ASKED
-from evalstore.scoring.scores import Measure, Scores, per_trial
-from evalstore.stats.intervals import Interval, Method, difference_interval, differences, mean, mean_interval
+from evalstore.results.confusion import Confusion, confusion
+from evalstore.scorers.base import Scale
+from evalstore.scoring.alignment import ANSWERED, ERROR, MISSING, NETWORK_ERROR
+from evalstore.scoring.measures import Measure, Scores, Values
+from evalstore.stats.intervals import (
+    ALPHA,
+    ClusterTally,
+    Interval,
+    Method,
+    clustered_t,
+    difference_interval,
+    differences,
+    mean,
+    mean_interval,
+    runs_interval,
+)
 from evalstore.text import naturally
+
+Direction: TypeAlias = Literal["better", "worse", "unclear"]
 
 
 class MeasureScore(Struct, frozen=True, kw_only=True):
@@ -20,7 +35,9 @@ class MeasureScore(Struct, frozen=True, kw_only=True):
     mean: float
     interval: Interval
     method: str
-    # The cases that passed, where every case is a plain pass or fail.
+    # Those that the measure applies to.
+    cases: int
+    # The cases with the value 1, where every case has 0 or 1.
     passed: int | None
     errors: int
     system_errors: int
@@ -28,7 +45,9 @@ class MeasureScore(Struct, frozen=True, kw_only=True):
     missing: int
     scorer_errors: int
     range: Interval
+    lower_is_better: bool
     imported: bool
+    classification: Confusion | None
 
 
 class MeasureDiff(Struct, frozen=True, kw_only=True):
@@ -37,107 +56,147 @@ class MeasureDiff(Struct, frozen=True, kw_only=True):
     difference: float
     interval: Interval
     method: str
-    # Where the whole interval lies.
-    direction: Literal["better", "worse", "unclear"]
+    # Where the whole interval lies; for one of many comparisons, where `family_interval` does.
+    direction: Direction
+    # Widened so that all of the comparisons hold together.
+    family_interval: Interval | None
     better: list[str]
     worse: list[str]
     baseline_score: MeasureScore
     candidate_score: MeasureScore
 
 
-class Coverage(Struct, frozen=True):
-    """The selected cases that a run has no answer to count for. They are left out, not failed."""
+class Basis(NamedTuple):
+    """What intervals rest on. `clusters` has a value for each case of the dataset."""
 
-    not_asked: int
-    changed: int
-
-    def __bool__(self) -> bool:
-        return bool(self.not_asked or self.changed)
-
-
-def coverage(scores: Scores, selected: list[bool]) -> tuple[list[bool], Coverage]:
-    """A flag for each selected case that the run covers, and the count of the others."""
-    states = scores.states[:: scores.repeats]
-    if NOT_ASKED not in states and CHANGED not in states:
-        return selected, Coverage(0, 0)
-    chosen = "".join(compress(states, selected))
-    covered = [flag and state not in (NOT_ASKED, CHANGED) for flag, state in zip(selected, states, strict=True)]
-    return covered, Coverage(chosen.count(NOT_ASKED), chosen.count(CHANGED))
+    method: Method = "default"
+    clusters: Sequence[Hashable] | None = None
+    is_benchmark: bool = False
 
 
 class Sample(Struct, frozen=True):
-    """One measure of one run on some cases, trial by trial."""
+    """One measure of one run on some cases, trial by trial. `rows` are the cases' places in the dataset."""
 
-    values: list[int | float | None]
-    states: str
+    measure: Measure
+    scale: Scale
+    rows: Sequence[int]
     repeats: int
-    low: float
-    high: float
-    imported: bool
+    values: Values
+    states: str
 
-    def subset(self, places: Sequence[int]) -> "Sample":
-        rows = [place * self.repeats + trial for place in places for trial in range(self.repeats)]
-        values, states = list(map(self.values.__getitem__, rows)), "".join(map(self.states.__getitem__, rows))
-        return Sample(values, states, self.repeats, self.low, self.high, self.imported)
+    def filled(self) -> list[float]:
+        worst = self.scale.worst
+        return [worst if value is None else value for value in self.values] if None in self.values else self.values  # type: ignore[return-value]
 
     def per_case(self) -> list[float]:
-        filled: list[float] = self.values  # type: ignore[assignment]
-        if None in self.values:
-            filled = [self.low if value is None else value for value in self.values]
         if self.repeats == 1:
-            return filled
-        trials = zip(*[iter(filled)] * self.repeats, strict=True)
+            return self.filled()
+        trials = zip(*[iter(self.filled())] * self.repeats, strict=True)
         # Equal trials give exactly their value, which a sum and a division need not.
         return [own[0] if own.count(own[0]) == self.repeats else math.fsum(own) / self.repeats for own in trials]
 
 
-def sample(scores: Scores, measure: Measure, flags: list[bool], bounds: Interval | None = None) -> Sample:
-    values, states = measure.values, scores.states
-    if not all(flags):
-        rows = per_trial(flags, scores.repeats)
-        values, states = list(compress(values, rows)), "".join(compress(states, rows))
-    low, high = bounds or (measure.low, measure.high)
-    return Sample(values, states, scores.repeats, low, high, measure.scorer is None)
+def trial_rows(rows: Sequence[int], repeats: int) -> Sequence[int]:
+    return rows if repeats == 1 else [row * repeats + trial for row in rows for trial in range(repeats)]
 
 
-def measure_score(taken: Sample, method: Method) -> MeasureScore:
-    tally = Counter(taken.per_case())
-    interval, used = mean_interval(tally, taken.low, taken.high, method)
-    errors = taken.values.count(None)
+def sample(scores: Scores, measure: Measure, rows: Sequence[int], scale: Scale | None = None) -> Sample:
+    """Of those of the `rows` that the measure applies to."""
+    rows, values, states = measure.among(rows), measure.values, scores.states
+    if len(rows) * scores.repeats < len(values):
+        trials = trial_rows(rows, scores.repeats)
+        values = list(map(values.__getitem__, trials))
+        states = "".join(map(states.__getitem__, trials)) if states.strip(ANSWERED) else ANSWERED * len(trials)
+    return Sample(measure, scale or measure.scale, rows, scores.repeats, values, states)
+
+
+def mean_with_interval(
+    per_case: Sequence[float], rows: Sequence[int], scale: Scale, basis: Basis
+) -> tuple[float, Interval, str]:
+    tally = Counter(per_case)
+    if clusters := _by_cluster(per_case, rows, basis):
+        return mean(tally), clustered_t(clusters, scale.low, scale.high), "clustered t"
+    return mean(tally), *mean_interval(tally, scale.low, scale.high, basis.method)
+
+
+def _by_cluster(values: Sequence[float], rows: Sequence[int], basis: Basis) -> ClusterTally | None:
+    """None unless some of these cases share a cluster."""
+    if basis.clusters is None:
+        return None
+    members: dict[Hashable, list[float]] = {}
+    for cluster, value in zip(map(basis.clusters.__getitem__, rows), values, strict=True):
+        members.setdefault(cluster, []).append(value)
+    return (
+        Counter((math.fsum(own) / len(own), len(own)) for own in members.values()) if len(members) < len(rows) else None
+    )
+
+
+def measure_score(taken: Sample, basis: Basis) -> MeasureScore:
+    scale, per_case = taken.scale, taken.per_case()
+    centre, interval, method = mean_with_interval(per_case, taken.rows, scale, basis)
+    passed = per_case.count(1)
+    is_binary = (scale.low, scale.high) == (0, 1) and passed + per_case.count(0) == len(per_case)
+    if basis.is_benchmark:
+        interval, method, is_binary = runs_interval(taken.filled()), "t over runs", False
+    errors, classes = taken.values.count(None), taken.measure.classes
     return MeasureScore(
-        mean=mean(tally),
+        mean=centre,
         interval=interval,
-        method=used,
-        passed=tally[1] if (taken.low, taken.high) == (0, 1) and tally.keys() <= {0, 1} else None,
+        method=method,
+        cases=len(per_case),
+        passed=passed if is_binary else None,
         errors=errors,
         system_errors=taken.states.count(ERROR),
         network_errors=taken.states.count(NETWORK_ERROR),
         missing=taken.states.count(MISSING),
         scorer_errors=errors - len(taken.states) + taken.states.count(ANSWERED),
-        range=(taken.low, taken.high),
-        imported=taken.imported,
+        range=(scale.low, scale.high),
+        lower_is_better=scale.lower_is_better,
+        imported=taken.measure.is_imported and not basis.is_benchmark,
+        classification=confusion(taken.measure, classes, trial_rows(taken.rows, taken.repeats), taken.repeats)
+        if classes
+        else None,
     )
 
 
-def measure_diff(baseline: Sample, candidate: Sample, ids: Sequence[str], method: Method) -> MeasureDiff:
-    before, after = baseline.per_case(), candidate.per_case()
-    # Averages of different trials can differ by rounding alone, and that is no move.
-    noise = (baseline.high - baseline.low) * 1e-12
+def measure_diff(baseline: Sample, candidate: Sample, ids: Sequence[str], basis: Basis, family: int = 1) -> MeasureDiff:
+    """`ids` are those of the whole dataset. `family` is the number of comparisons that this is one of."""
+    before, after, scale = baseline.per_case(), candidate.per_case(), baseline.scale
+    span = scale.high - scale.low
     pairs = Counter(zip(before, after, strict=True))
-    moves = {pair: pair[1] - pair[0] for pair in pairs if abs(pair[1] - pair[0]) > noise}
-    moved = list(map(moves.get, zip(before, after, strict=True)))
-    moved_ids = list(zip(compress(ids, moved), filter(None, moved), strict=True))
-    interval, used = difference_interval(pairs, baseline.low, baseline.high, method)
-    first, second = measure_score(baseline, method), measure_score(candidate, method)
+    # Averages of different trials can differ by rounding alone, and that is no move.
+    gains = {pair: (pair[1] - pair[0]) * scale.sign for pair in pairs if abs(pair[1] - pair[0]) > span * 1e-12}
+    moved = list(map(gains.get, zip(before, after, strict=True)))
+    moved_ids = list(zip(map(ids.__getitem__, compress(baseline.rows, moved)), filter(None, moved), strict=True))
+    changes = [new - old for old, new in zip(before, after, strict=True)] if basis.clusters else []
+    clusters = _by_cluster(changes, baseline.rows, basis)
+
+    def interval_at(alpha: float) -> tuple[Interval, str]:
+        if basis.is_benchmark:
+            return runs_interval(candidate.filled(), baseline.filled()), "Welch's t over runs"
+        if clusters:
+            return clustered_t(clusters, -span, span, alpha), "clustered t"
+        return difference_interval(pairs, scale.low, scale.high, basis.method, alpha)
+
+    interval, method = interval_at(ALPHA)
+    widened = interval_at(ALPHA / family)[0] if family > 1 else None
+    least, most = gain_interval(widened or interval, scale.lower_is_better)
+    first, second = measure_score(baseline, basis), measure_score(candidate, basis)
     return MeasureDiff(
         baseline=first.mean,
         candidate=second.mean,
         difference=mean(differences(pairs)),
         interval=interval,
-        method=used,
-        direction="better" if interval[0] > 0 else "worse" if interval[1] < 0 else "unclear",
-        better=naturally(case for case, move in moved_ids if move > 0),
-        worse=naturally(case for case, move in moved_ids if move < 0),
+        method=method,
+        direction="better" if least > 0 else "worse" if most < 0 else "unclear",
+        family_interval=widened,
+        better=naturally(case for case, gain in moved_ids if gain > 0),
+        worse=naturally(case for case, gain in moved_ids if gain < 0),
         baseline_score=first,
         candidate_score=second,
     )
+
+
+def gain_interval(interval: Interval, lower_is_better: bool) -> Interval:
+    """An interval of differences, turned so that a gain is positive."""
+    return (-interval[1], -interval[0]) if lower_is_better else interval

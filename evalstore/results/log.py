@@ -7,7 +7,8 @@ from msgspec import Struct
 from evalstore.cases.fields import HOLDOUT
 from evalstore.results.about import RunInfo, run_info
 from evalstore.results.figures import MeasureScore
-from evalstore.results.score import NothingCovered, score
+from evalstore.results.score import score
+from evalstore.results.scored import NothingCovered, Scored
 from evalstore.runs.record import Run
 from evalstore.runs.resolving import newest_runs, unknown_run
 from evalstore.workspace import Workspace
@@ -59,11 +60,8 @@ def log(space: Workspace, ref: str | None, split: str | None, limit: int | None)
         result = None
         try:
             # A holdout run has shown its score once already. Any other keeps its holdout cases out of sight.
-            result = (
-                None
-                if notes
-                else score(space, run, split or (HOLDOUT if run.record.split == HOLDOUT else None), (), "default")
-            )
+            shown = split or (HOLDOUT if run.record.split == HOLDOUT else None)
+            result = None if notes else score(Scored.of(space, [run], shown, is_glance=True))
         except NothingCovered:
             pass
         except InputError as error:  # History stays readable while the cases or a scorer are broken.

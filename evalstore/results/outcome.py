@@ -3,9 +3,11 @@
 from msgspec import Struct
 
 from evalstore.results.about import RunInfo, run_info
-from evalstore.results.diff import Diff, Pair
+from evalstore.results.diff import Diff, diff
 from evalstore.results.figures import MeasureScore
-from evalstore.results.score import NothingCovered, Score, score
+from evalstore.results.score import Score, score
+from evalstore.results.scored import NothingCovered, Scored
+from evalstore.runs.benchmarks import benchmark_fault
 from evalstore.runs.record import Run
 from evalstore.runs.resolving import BASELINE
 from evalstore.workspace import Workspace
@@ -26,19 +28,21 @@ class Outcome(Struct, frozen=True, kw_only=True):
     # How many answers were taken over from an unfinished run.
     resumed: int | None = None
     first_error: str | None
+    # Why a benchmark's run cannot be relied on. It then moves no ref.
+    invalid: str | None
     notes: list[str]
     info: RunInfo
 
 
 def outcome(space: Workspace, run: Run, ref: str | None, split: str | None, *, compare: bool = False) -> Outcome:
-    result, against, diff, notes = None, None, None, []
+    result, against, change, notes = None, None, None, []
     try:
-        result = score(space, run, split, (), "default")
+        result = score(Scored.of(space, [run], split))
     except InputError as error:
         notes.append(f"not scored: {error.message}")
     for name, earlier in _earlier_runs(space, run, ref) if compare and result else ():
         try:
-            against, diff = name, Pair.scored(space, earlier, run, split).diff((), "default")
+            against, change = name, diff(Scored.of(space, [earlier, run], split, is_glance=True))
             break
         except NothingCovered:
             continue
@@ -50,8 +54,9 @@ def outcome(space: Workspace, run: Run, ref: str | None, split: str | None, *, c
         measures=result.measures if result else {},
         score=result,
         against=against,
-        diff=diff,
+        diff=change,
         first_error=next(filter(None, errors), None),
+        invalid=benchmark_fault(run),
         notes=notes,
         info=run_info(run),
     )
@@ -62,9 +67,7 @@ def _earlier_runs(space: Workspace, run: Run, ref: str | None) -> list[tuple[str
     own = ref or run.settings.system
     last = (f"{own}~1", refs.log(own)[1:2]) if ref else (own, refs.log(own)[:1])
     options = ((BASELINE, refs.log(BASELINE)[:1]), last)
+    earlier = ((name, Run(run.objects, entry.target)) for name, entries in options for entry in entries)
     return [
-        (name, Run(run.objects, entry.target))
-        for name, entries in options
-        for entry in entries
-        if entry.target != run.hash
+        (name, other) for name, other in earlier if other.hash != run.hash and other.is_benchmark == run.is_benchmark
     ]

@@ -1,31 +1,24 @@
 """One case: what was asked, what each run said, and why it scored as it did."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
 
+from evalstore.cases.fields import HOLDOUT
+from evalstore.results.evidence import Finding, findings
+from evalstore.results.holdout import note_look
 from evalstore.results.texts import Span, word_diff
 from evalstore.results.usage import is_truncated
 from evalstore.rows.source import Row
 from evalstore.runs.record import Origin, Run
-from evalstore.scoring.functions import Checker, checkers
-from evalstore.scoring.scores import imported_name, scorers_for
+from evalstore.scoring.scores import scorers_for
 from evalstore.systems.calls import Fault
 from evalstore.text import as_text, quoted, suggestion, tidy
 from evalstore.workspace import Workspace
 from evalstore_objects import InputError, canonical
 
 _MAX_IDS_TO_SUGGEST_FROM = 20_000
-
-
-class Finding(Struct, frozen=True):
-    """A value of None is a scorer error."""
-
-    value: float | None
-    evidence: str
-    passed: bool | None
 
 
 class Trial(Struct, frozen=True, kw_only=True):
@@ -87,8 +80,7 @@ def show(space: Workspace, case_id: str, named: Sequence[tuple[str, Run]], *, co
         dataset = space.dataset() if space.has_cases else named[-1][1].dataset
         known = dataset.ids if len(dataset) <= _MAX_IDS_TO_SUGGEST_FROM else dataset.table.read("id", 0)
         raise InputError(f"there is no case {quoted(case_id)}", suggestion(case_id, known, "cases"))
-    with checkers(space.root, space.config.scorers if named else {}) as checks:
-        answers = [_answer(space, name, run, case, checks) for name, run in named]
+    answers = [_answer(space, name, run, case) for name, run in named]
     firsts = [answer.trials[0] for answer in answers if answer.trials and answer.trials[0].error is None]
     comparable = compare and len(answers) == len(firsts) == 2
     return CaseView(
@@ -102,25 +94,19 @@ def show(space: Workspace, case_id: str, named: Sequence[tuple[str, Run]], *, co
     )
 
 
-def _answer(space: Workspace, name: str, run: Run, case: Row, checks: Mapping[str, Checker]) -> Answer:
+def _answer(space: Workspace, name: str, run: Run, case: Row) -> Answer:
     rows = run.outputs.find(case["id"])
     asked = (run.dataset.case(case["id"]) or {}).get("input") if rows else None
     changed = bool(rows) and not canonical.same(asked, case["input"])
-    scorers = scorers_for(run, space.config.scorers)
+    dataset = run.cases_in(space)
+    if rows and case.get("split") == HOLDOUT:
+        note_look(space.store, run, dataset)
+    scorers = scorers_for(run, dataset, space.config.scorers)
+    checks = [{} for _ in rows] if changed or not rows else findings(space, run, scorers, case, rows)
     trials = []
-    for label, row in zip(run.trial_labels, rows, strict=False):
-        findings = {}
-        if row.get("error") is None and not changed:
-            for scorer_name, scorer in scorers.items():
-                value, evidence = checks[scorer_name](row.get("output"), case)
-                findings[scorer_name] = Finding(
-                    value, evidence, bool(value) if scorer.bounds == (0, 1) and value in (0, 1) else None
-                )
-            for score_name, given in (row.get("scores") or {}).items():
-                finding = Finding(given if math.isfinite(given) else None, f"imported as {given}", None)
-                findings[imported_name(score_name, scorers)] = finding
+    for label, row, found in zip(run.trial_labels, rows, checks, strict=False):
         recorded = {key: value for key, value in row.items() if value is not None and key in Trial.__struct_fields__}
-        trials.append(Trial(trial=label, checks=findings, truncated=is_truncated(row.get("finish_reason")), **recorded))
+        trials.append(Trial(trial=label, checks=found, truncated=is_truncated(row.get("finish_reason")), **recorded))
     return Answer(
         name=name,
         run=run.id,

@@ -1,20 +1,21 @@
 """What has changed since each ref's run, and so what needs a new one."""
 
 import shlex
+from collections.abc import Sequence
 
 from msgspec import Struct
 
 from evalstore.cases.fields import ALL, HOLDOUT
 from evalstore.results.changes import Change, changes_in_working_copy
-from evalstore.results.figures import coverage
+from evalstore.results.scored import Scored, coverage
 from evalstore.results.wording import coverage_text
 from evalstore.runs.journal import read_lines, unfinished
 from evalstore.runs.record import Run
 from evalstore.runs.resolving import BASELINE
 from evalstore.runs.resuming import is_superseded
-from evalstore.scoring.scores import apply_rules
+from evalstore.scoring.built_in import apply_rules
 from evalstore.workspace import Workspace
-from evalstore_objects import Hash
+from evalstore_objects import Hash, InputError
 
 
 class RefStatus(Struct, frozen=True, kw_only=True):
@@ -69,7 +70,7 @@ def status(space: Workspace) -> Status:
 
 
 def _ref_status(space: Workspace, name: str, run: Run) -> RefStatus:
-    dataset = space.dataset_or(run.record.dataset)
+    dataset = run.cases_in(space)
     changes = changes_in_working_copy(space, run)
     relabelled = dataset.version != run.dataset.version
     if relabelled and not run.record.partial:
@@ -94,17 +95,31 @@ def _ref_status(space: Workspace, name: str, run: Run) -> RefStatus:
     )
 
 
+def require_coverage(space: Workspace, names: Sequence[str], scored: Scored, subject: str) -> None:
+    gaps = [each for each in zip(names, scored.runs, scored.left_out, strict=True) if each[2]]
+    if gaps:
+        raise InputError(
+            f"{subject} must cover every current case in {scored.split}: "
+            + "; ".join(f"{name} leaves out {coverage_text(gap)}" for name, _, gap in gaps),
+            " && ".join(command_to_renew(space, run, name, scored.split) for name, run, _ in gaps),
+        )
+
+
 def command_to_renew(space: Workspace, run: Run, name: str, split: str) -> str:
     """`name` is how the user named the run."""
     system = run.settings.system
     ref = name if space.store.refs.get(name) else system
     if not run.settings.definition:
         return f"evalstore import FILE --as {ref if ref != system else 'REF'}"
-    splits = space.dataset_or(run.record.dataset).record.splits
+    splits = run.cases_in(space).record.splits
     is_default = (
         split == f"all but {HOLDOUT}"
         or (HOLDOUT not in splits and split == ALL)
         or splits.keys() - {HOLDOUT} == {split}
     )
     words = ["evalstore", "run", system, *(("--as", ref) * (ref != system)), *(("--split", split) * (not is_default))]
+    git = run.record.git
+    # A baseline is meant to be the system as it was.
+    is_kept = ref != system and git and git.commit and not git.dirty and changes_in_working_copy(space, run)
+    words += ("--at", git.commit[:12]) if is_kept and git and git.commit else ()
     return shlex.join([*words, *(("--repeats", str(run.repeats)) * (run.repeats > 1))])

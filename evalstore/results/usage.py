@@ -10,7 +10,7 @@ from msgspec import Struct
 from evalstore.cases.dataset import Dataset
 from evalstore.runs.record import Run
 from evalstore.scoring.alignment import ANSWERED, align
-from evalstore.scoring.scores import per_trial
+from evalstore.scoring.measures import per_trial
 
 TOKENS = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens")
 _TRUNCATED = frozenset(("length", "max_tokens", "model_context_window_exceeded"))

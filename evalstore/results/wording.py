@@ -4,13 +4,19 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from evalstore.results.figures import Coverage, MeasureScore
+from evalstore.results.confusion import OTHER, Confusion
+from evalstore.results.figures import MeasureDiff, MeasureScore
+from evalstore.results.scored import Coverage
 from evalstore.results.usage import Usage
+from evalstore.scoring.measures import IMPORTED_SUFFIX
 from evalstore.stats.intervals import Interval
 from evalstore.text import counted
 
 if TYPE_CHECKING:
     from evalstore.results.show import Trial
+
+
+MANY_SLICES = "A slice is called better or worse only if that holds when all the slices are allowed for."
 
 
 def figure(value: float, *, signed: bool = False) -> str:
@@ -24,8 +30,8 @@ def interval_text(interval: Interval, *, signed: bool = False) -> str:
     return f"[{figure(interval[0], signed=signed)}, {figure(interval[1], signed=signed)}]"
 
 
-def total_text(score: MeasureScore, cases: int) -> str:
-    return figure(score.mean) if score.passed is None else f"{score.passed}/{cases}"
+def total_text(score: MeasureScore) -> str:
+    return figure(score.mean) if score.passed is None else f"{score.passed}/{score.cases}"
 
 
 def errors_text(score: MeasureScore) -> str:
@@ -39,7 +45,15 @@ def errors_text(score: MeasureScore) -> str:
 
 
 def measure_label(name: str, score: MeasureScore) -> str:
-    return f"{name} (imported)" if score.imported and not name.endswith(" (imported)") else name
+    label = name.removesuffix(IMPORTED_SUFFIX) + IMPORTED_SUFFIX if score.imported else name
+    return label + " (lower is better)" * score.lower_is_better
+
+
+def direction_text(measure: MeasureDiff) -> str:
+    if not (measure.better or measure.worse):
+        return "same"
+    stands_out = not measure.interval[0] <= 0 <= measure.interval[1]
+    return "may be chance" if measure.direction == "unclear" and stands_out else measure.direction
 
 
 def coverage_text(left_out: Coverage) -> str:
@@ -49,6 +63,25 @@ def coverage_text(left_out: Coverage) -> str:
 
 def finding_text(value: float | None, passed: bool | None) -> str:
     return "scorer error" if value is None else f"{value:g}" if passed is None else "pass" if passed else "fail"
+
+
+def confusion_rows(found: Confusion) -> list[list[str]]:
+    """A header, then each expected class with its figures and what was given for it, then the totals."""
+    given = [*found.classes, *[OTHER] * any(OTHER in row for row in found.table.values())]
+    rows = [
+        [
+            name,
+            *map(figure, (own.precision, own.recall, own.f1)),
+            *(str(found.table[name].get(each, 0)) for each in given),
+        ]
+        for name, own in found.classes.items()
+    ]
+    total = [
+        f"total ({found.positive or 'macro'})",
+        *map(figure, (found.precision, found.recall, found.f1)),
+        *[""] * len(given),
+    ]
+    return [["expected", "precision", "recall", "F1", *(f"as {name}" for name in given)], *rows, total]
 
 
 def money(amount: float) -> str:

@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
@@ -12,7 +11,7 @@ from evalstore.runs.brakes import Breaker, Budget
 from evalstore.runs.journal import Journal
 from evalstore.runs.pool import Pool
 from evalstore.runs.thread_pool import ThreadPool
-from evalstore.systems.calls import CaseError, Halt, Question, Response
+from evalstore.systems.calls import CaseError, Halt, Measured, Question, Response
 from evalstore.systems.loading import LoadedSystem
 from evalstore.systems.modules import describe_error, describe_traceback
 from evalstore.systems.pricing import Pricer
@@ -50,15 +49,15 @@ class Control(NamedTuple):
 
 
 class Runner:
-    def __init__(self, loaded: LoadedSystem, root: Path, control: Control) -> None:
+    def __init__(self, loaded: LoadedSystem, control: Control) -> None:
         """Raises, before anything is written or paid for, unless the system can be asked."""
-        self._loaded, self._root, self._control = loaded, root, control
+        self._loaded, self._root, self._control = loaded, loaded.root, control
         self._caller, self._redactor = loaded.caller, loaded.redactor
         self._caller.prepare()
         self._pricer = Pricer(loaded.system)
         # Looked up now, so that loading the table is in no call's latency.
         is_unpriced = loaded.system.kind == "model" and not self._pricer.knows_price()
-        if control.max_cost is not None and (is_unpriced or loaded.system.kind in ("http", "command")):
+        if control.max_cost is not None and (is_unpriced or loaded.system.kind in ("http", "command", "benchmark")):
             raise InputError(
                 f"a limit on cost cannot be kept, because what {loaded.name} costs is unknown",
                 "give the system prices = { input = …, output = … }, each for a million tokens"
@@ -84,7 +83,8 @@ class Runner:
 
             pool = TaskPool
         system = self._loaded.system
-        concurrency = max(1, min(system.concurrency, total - self.done))
+        # A benchmark's runs would disturb each other.
+        concurrency = 1 if system.benchmark else max(1, min(system.concurrency, total - self.done))
         pool(
             self._caller, self._released(questions), self._record, concurrency, system.timeout, self._control.loop
         ).run(self._tick)
@@ -143,6 +143,8 @@ class Runner:
 
     def _answer(self, output: Any) -> dict[str, Any]:
         try:
+            if type(output) is Measured:
+                return output._asdict()
             if type(output) is not Response:
                 return {"output": to_json(output)}
             if not self._caller.is_remote:

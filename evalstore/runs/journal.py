@@ -28,6 +28,8 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True):
     # A run to take answers from. With `retry` it also gives the cases, so that only its errors are asked.
     reuse: str | None = None
     retry: str | None = None
+    # The git commit that the system is taken from.
+    at: str | None = None
 
     def over(self, earlier: "Selection") -> "Selection":
         given = {name: value for name, value in msgspec.structs.asdict(self).items() if value is not None}

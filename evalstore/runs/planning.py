@@ -10,6 +10,7 @@ import msgspec
 
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.fields import ALL, HOLDOUT
+from evalstore.runs.benchmarks import FEWEST_RUNS
 from evalstore.runs.journal import Header, Selection, input_key, read_lines
 from evalstore.runs.record import MAX_REPEATS, Run
 from evalstore.runs.resolving import resolve_run
@@ -42,16 +43,17 @@ class Plan:
     def __init__(self, space: Workspace, loaded: LoadedSystem, selection: Selection, *, resume: bool) -> None:
         self.dataset, self.loaded = space.dataset(), loaded
         self.notes: list[str] = []
-        self.earlier: tuple[Path, Header] | None = find_resumable(space.store, space.root, loaded) if resume else None
+        self.earlier: tuple[Path, Header] | None = find_resumable(space.store, loaded, selection.at) if resume else None
         if self.earlier:
             selection = selection.over(self.earlier[1].selection)
         elif resume:
             self.notes.append(f"{loaded.name} has no unfinished run, so this is a new one")
         self.parent: Run | None = None
         self.selection = selection = self._with_parent(space, selection)
-        self.repeats = 1 if selection.repeats is None else selection.repeats
-        if not 1 <= self.repeats <= MAX_REPEATS or (selection.limit is not None and selection.limit < 1):
-            raise InputError(f"repeats must be from 1 to {MAX_REPEATS:,}, and a limit at least 1")
+        fewest = FEWEST_RUNS if loaded.system.benchmark else 1
+        self.repeats = fewest if selection.repeats is None else selection.repeats
+        if not fewest <= self.repeats <= MAX_REPEATS or (selection.limit is not None and selection.limit < 1):
+            raise InputError(f"repeats must be from {fewest} to {MAX_REPEATS:,}, and a limit at least 1")
         self.asked, self.split = _select(self.dataset, selection)
         self.total = sum(self.asked) * self.repeats
         self.partial = selection.limit is not None or selection.cases is not None
@@ -68,7 +70,7 @@ class Plan:
         if named is None:
             return selection
         run = resolve_run(space, named)
-        reason = reason_not_to_reuse(run, self.loaded, space.root, needs_version=not selection.retry)
+        reason = reason_not_to_reuse(run, self.loaded, needs_version=not selection.retry)
         if reason and selection.retry:
             raise InputError(f"the errors of {run.id} cannot be asked again: {reason}", "make a new run")
         if reason:

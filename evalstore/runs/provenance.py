@@ -25,11 +25,13 @@ def current_environment() -> Environment:
     return Environment(platform.python_version(), f"{sys.platform}-{platform.machine()}", packages)
 
 
-def _git(root: Path, *arguments: str) -> str | None:
+def git(root: Path, *arguments: str, env: dict[str, str] | None = None) -> str | None:
     """None outside a repository, and on a machine without git."""
     command = ["git", "--no-optional-locks", "--literal-pathspecs", *arguments]
     try:
-        done = subprocess.run(command, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+        done = subprocess.run(
+            command, cwd=root, env=os.environ | (env or {}), stdin=subprocess.DEVNULL, capture_output=True, check=False
+        )
     except (OSError, ValueError):
         return None
     return None if done.returncode else done.stdout.decode(errors="replace")
@@ -37,7 +39,7 @@ def _git(root: Path, *arguments: str) -> str | None:
 
 def git_state(root: Path, files: list[str]) -> Git | None:
     """Dirty when a tracked file has changes, or when one of the run's own `files` is not tracked."""
-    status = _git(root, "status", "--porcelain=v2", "--branch", "--untracked-files=no")
+    status = git(root, "status", "--porcelain=v2", "--branch", "--untracked-files=no")
     if status is None:
         return None
     lines = status.splitlines()
@@ -45,14 +47,14 @@ def git_state(root: Path, files: list[str]) -> Git | None:
     commit, branch = (
         None if (value := headers[key]).startswith("(") else value for key in ("branch.oid", "branch.head")
     )
-    dirty = len(lines) > len(headers) or _git(root, "ls-files", "--error-unmatch", "--", *files or ["."]) is None
+    dirty = len(lines) > len(headers) or git(root, "ls-files", "--error-unmatch", "--", *files or ["."]) is None
     return Git(commit, branch, dirty)
 
 
 def current_branch(root: Path) -> str | None:
-    return (_git(root, "branch", "--show-current") or "").strip() or None
+    return (git(root, "branch", "--show-current") or "").strip() or None
 
 
 def git_commit(root: Path, revision: str) -> str | None:
-    found = _git(root, "rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+    found = git(root, "rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
     return found.strip() if found else None

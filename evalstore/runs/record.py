@@ -10,6 +10,7 @@ from evalstore.cases.dataset import Dataset
 from evalstore.store import Store
 from evalstore.systems.calls import Response
 from evalstore.systems.snapshot import Tree
+from evalstore.workspace import Workspace
 from evalstore_objects import Hash, InputError, ObjectStore, ObjectWriter, TableReader, canonical, hash_of
 
 Origin: TypeAlias = Literal["recorded", "imported", "amended"]
@@ -77,6 +78,8 @@ class RunRecord(Struct, frozen=True, kw_only=True, omit_defaults=True):
     configuration: Hash | None = None
     environment: Hash | None = None
     git: Git | None = None
+    # The commit that the system was taken from, where it was not the working copy.
+    at: str | None = None
     evalstore: str | None = None
     timeout: float | None = None
     concurrency: int | None = None
@@ -150,6 +153,14 @@ class Run:
         return Run(self.objects, self.record.parent) if self.record.parent else None
 
     @property
+    def is_benchmark(self) -> bool:
+        return "benchmark" in self.settings.definition
+
+    def cases_in(self, space: Workspace) -> Dataset:
+        """What it is scored on: the current cases. For a benchmark, and in a store with no project, its own."""
+        return space.dataset() if space.has_cases and not self.is_benchmark else self.dataset
+
+    @property
     def trial_labels(self) -> list[str]:
         return self.record.trials or [str(trial) for trial in range(1, self.repeats + 1)]
 
@@ -165,10 +176,13 @@ class Run:
 def seal(store: Store, writer: ObjectWriter, record: RunRecord, reason: str) -> Run:
     """Stores the run and binds its ID. Where the ID is bound to the same outputs already, that run stands."""
     writer.flush()
-    if existing := bound_run(store, record.id, TableReader(store.objects, record.outputs)):
+    outputs = TableReader(store.objects, record.outputs)
+    store.mark_sound(outputs.hash, outputs.table)
+    if existing := bound_run(store, record.id, outputs):
         return existing
     name = writer.save("run", record)
     writer.flush()
+    store.mark_sound(name)
     return Run(store.objects, store.runs.bind(record.id, name, reason))
 
 

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from evalstore.runs.asking import Control, Runner, RunStopped
+from evalstore.runs.benchmarks import benchmark_fault
 from evalstore.runs.brakes import Breaker
 from evalstore.runs.journal import Header, Journal, read_lines
 from evalstore.runs.outputs import write_outputs
 from evalstore.runs.planning import Plan
 from evalstore.runs.provenance import current_environment, git_state, now
-from evalstore.runs.record import OUTPUT_COLUMNS, Run, RunRecord, Settings, configuration_hash, seal
+from evalstore.runs.record import OUTPUT_COLUMNS, Git, Run, RunRecord, Settings, configuration_hash, seal
 from evalstore.systems.calls import Halt
 from evalstore.systems.snapshot import Tree, edited_since, project_path, store_files
 from evalstore.version import VERSION
@@ -19,7 +20,7 @@ from evalstore_objects import Columns, InputError, Partitions, canonical
 
 
 def record_run(space: Workspace, plan: Plan, control: Control) -> Run:
-    runner = Runner(plan.loaded, space.root, control)
+    runner = Runner(plan.loaded, control)
     if control.notify:
         for note in plan.notes:
             control.notify(note)
@@ -41,6 +42,7 @@ def _header(space: Workspace, plan: Plan) -> Header:
     loaded = plan.loaded
     with space.store.objects.writing() as writer:
         environment = writer.save("environment", current_environment())
+    files = [path for path in loaded.prompt.files | loaded.code.stored() if path[0] != "<"]
     return Header(
         system=loaded.name,
         started=now(),
@@ -48,7 +50,7 @@ def _header(space: Workspace, plan: Plan) -> Header:
         prompt=loaded.prompt,
         code=loaded.code,
         environment=environment,
-        git=git_state(space.root, [path for path in loaded.prompt.files | loaded.code.stored() if path[0] != "<"]),
+        git=Git(at, None, False) if (at := plan.selection.at) else git_state(space.root, files),
         selection=plan.selection,
         split=plan.split,
         trials=plan.total,
@@ -59,9 +61,9 @@ def _ask(space: Workspace, plan: Plan, runner: Runner, journal: Journal) -> None
     loaded = plan.loaded
 
     def note_module(path: Path, source: bytes) -> None:
-        name = project_path(space.root, path)
+        name = project_path(loaded.root, path)
         with space.store.objects.writing() as writer:
-            plan.late_modules |= store_files(writer, space.root, [], {name: source}, loaded.redactor).files
+            plan.late_modules |= store_files(writer, loaded.root, [], {name: source}, loaded.redactor).files
         journal.append(canonical.encode({"module": name, "hash": plan.late_modules[name]}))
 
     for line in plan.take_over():
@@ -132,13 +134,16 @@ class _Sealing:
                 configuration=configuration_hash(header.definition),
                 environment=header.environment,
                 git=header.git,
+                at=plan.selection.at,
                 evalstore=VERSION,
                 timeout=float(loaded.system.timeout),
                 concurrency=loaded.system.concurrency,
                 finished=now(),
-                edited_while_running=edited_since(self._space.root, {path: hashes[path] for path in loaded.live}),
+                edited_while_running=edited_since(loaded.root, {path: hashes[path] for path in loaded.live}),
             )
             run = seal(store, writer, record, "run")
+            if benchmark_fault(run):
+                plan.ref = None
             if plan.ref:
                 store.refs.move(plan.ref, run.hash, "run")
         return run

@@ -121,6 +121,14 @@ def default_pair(space: Workspace, baseline: str | None, candidate: str | None) 
     return baseline, candidate
 
 
+def gated_runs(space: Workspace, baseline: str | None, candidate: str | None) -> list[str]:
+    """A lone run stands alone. With none, it is the candidate against `baseline`, or alone while there is none."""
+    if baseline or candidate:
+        return list(filter(None, (baseline, candidate)))
+    candidate = default_candidate(space)
+    return [BASELINE, candidate] if candidate != BASELINE and space.store.refs.get(BASELINE) else [candidate]
+
+
 def usual_runs(space: Workspace) -> list[str]:
     """The runs that a bare `diff` would compare, as far as they exist; where that is unclear, every ref."""
     refs = space.store.refs.keys()

@@ -10,13 +10,13 @@ from evalstore.text import some
 from evalstore_objects import InputError
 
 
-def find_resumable(store: Store, root: Path, loaded: LoadedSystem) -> tuple[Path, Header] | None:
+def find_resumable(store: Store, loaded: LoadedSystem, at: str | None) -> tuple[Path, Header] | None:
     """The newest journal of this very system. Raises when the one that the user must mean no longer fits."""
     name, refusal = loaded.name, None
     for path, header in unfinished(store.journals):
-        if header.system == name and not is_superseded(store, header):
+        if (header.system, header.selection.at) == (name, at) and not is_superseded(store, header):
             late = {line["module"]: line["hash"] for batch in read_lines(path) for line in batch if "module" in line}
-            changed = differences(loaded, root, header.definition, header.prompt.files | header.code.files | late)
+            changed = differences(loaded, header.definition, header.prompt.files | header.code.files | late)
             if not changed:
                 return path, header
             if not any("fault" not in line for batch in read_lines(path) for line in batch):
@@ -28,6 +28,11 @@ def find_resumable(store: Store, root: Path, loaded: LoadedSystem) -> tuple[Path
     if refusal:
         raise refusal
     return None
+
+
+def newest_unfinished(store: Store, system: str | None) -> Header | None:
+    found = (header for _, header in unfinished(store.journals) if system in (None, header.system))
+    return next((header for header in found if not is_superseded(store, header)), None)
 
 
 def is_superseded(store: Store, header: Header) -> bool:

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from evalstore.runs.journal import input_key
@@ -11,13 +10,13 @@ from evalstore.systems.loading import LoadedSystem, differences
 from evalstore.text import some
 
 
-def reason_not_to_reuse(earlier: Run, loaded: LoadedSystem, root: Path, *, needs_version: bool) -> str | None:
+def reason_not_to_reuse(earlier: Run, loaded: LoadedSystem, *, needs_version: bool) -> str | None:
     system = loaded.system
     if earlier.settings.origin != "recorded":
         return f"it was {earlier.settings.origin}, not recorded"
     if earlier.record.edited_while_running:
         return f"{some(earlier.record.edited_while_running)} changed while it was running"
-    if changed := differences(loaded, root, earlier.settings.definition, earlier.files.files):
+    if changed := differences(loaded, earlier.settings.definition, earlier.files.files):
         return f"the system has changed since: {some(changed)}"
     if needs_version and system.version is None and (system.kind == "http" or _has_unseen_state(loaded)):
         return f"no hash can show that {loaded.name} is the same, and it has no version"

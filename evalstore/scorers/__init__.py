@@ -3,12 +3,53 @@
 from typing import TypeAlias
 
 from evalstore.scorers.choice import Choice
+from evalstore.scorers.classification import Classification
+from evalstore.scorers.command import Command
 from evalstore.scorers.contains import Contains
+from evalstore.scorers.derived import All, Reported
 from evalstore.scorers.exact import Exact
+from evalstore.scorers.fuzzy import Fuzzy
+from evalstore.scorers.json import Json
 from evalstore.scorers.number import Number
 from evalstore.scorers.python import Python
+from evalstore.scorers.refusal import Refusal
 from evalstore.scorers.regex import Regex
+from evalstore.scorers.retrieval import Retrieval
+from evalstore.scorers.rules import Rules
 
-__all__ = ["AnyScorer", "Choice", "Contains", "Exact", "Number", "Python", "Regex"]
+__all__ = [
+    "All",
+    "AnyScorer",
+    "Choice",
+    "Classification",
+    "Command",
+    "Contains",
+    "Exact",
+    "Fuzzy",
+    "Json",
+    "Number",
+    "Python",
+    "Refusal",
+    "Regex",
+    "Reported",
+    "Retrieval",
+    "Rules",
+]
 
-AnyScorer: TypeAlias = Exact | Contains | Regex | Number | Choice | Python
+AnyScorer: TypeAlias = (
+    Exact
+    | Contains
+    | Regex
+    | Number
+    | Choice
+    | Fuzzy
+    | Json
+    | Rules
+    | Retrieval
+    | Classification
+    | Refusal
+    | Python
+    | Command
+    | All
+    | Reported
+)

@@ -23,14 +23,14 @@ class Choice(RuleScorer, frozen=True, kw_only=True):
 
     choices: list[str] = []  # noqa: RUF012 (msgspec copies it)
 
-    def passes(self, answer: Any, expected: Any) -> bool:
-        wanted = _bare(expected)
-        if self.choices and wanted not in map(_bare, self.choices):
+    def grade(self, answer: Any, expected: Any) -> bool:
+        wanted = bare(expected)
+        if self.choices and wanted not in map(bare, self.choices):
             raise Unscorable(f"the expected value {quoted(expected)} is not among the choices")
         return self._picked(answer, wanted) == {wanted}
 
     def evidence(self, answer: Any, expected: Any) -> str:
-        picked = sorted(self._picked(answer, _bare(expected)))
+        picked = sorted(self._picked(answer, bare(expected)))
         found = " and ".join(quoted(choice.upper() if len(choice) == 1 else choice) for choice in picked)
         return f"picked {found or 'no choice'}, expected {quoted(expected)}"
 
@@ -39,18 +39,18 @@ class Choice(RuleScorer, frozen=True, kw_only=True):
         *before, text = _ANNOUNCEMENT.split(whole)
         if before:
             text = text.lstrip(" \t\r\n*_").partition("\n")[0]
-        if wanted in (_bare(whole), _bare(text)):
+        if wanted in (bare(whole), bare(text)):
             return {wanted}
-        names = tuple(map(_bare, self.choices))
+        names = tuple(map(bare, self.choices))
         if all(len(name) == 1 and name.isalpha() for name in names or (wanted,)):
             return {letter for letter in map(str.casefold, _letters(text)) if not names or letter in names}
         if names:
             return set(_any_of(names).findall(text.casefold()))
         # The other choices are unknown, so the first clause must be the choice and nothing else.
-        return {_bare(re.split(r"[,;!]|\.\s|\n", text, maxsplit=1)[0])} - {""}
+        return {bare(re.split(r"[,;!]|\.\s|\n", text, maxsplit=1)[0])} - {""}
 
 
-def _bare(value: Any) -> str:
+def bare(value: Any) -> str:
     text = tidy(as_text(value)).casefold()
     return text.strip(_WRAPPING) or text
 

@@ -16,7 +16,7 @@ class Contains(RuleScorer, frozen=True, kw_only=True):
         text = comparable(answer, self.ignore_case)
         return [phrase for phrase in _phrases(expected) if comparable(phrase, self.ignore_case) not in text]
 
-    def passes(self, answer: Any, expected: Any) -> bool:
+    def grade(self, answer: Any, expected: Any) -> bool:
         return not self._absent(answer, expected)
 
     def evidence(self, answer: Any, expected: Any) -> str:

@@ -14,7 +14,7 @@ class Exact(RuleScorer, frozen=True, kw_only=True):
 
     ignore_case: bool = False
 
-    def passes(self, answer: Any, expected: Any) -> bool:
+    def grade(self, answer: Any, expected: Any) -> bool:
         if type(answer) is str and type(expected) is str:
             return answer == expected or comparable(answer, self.ignore_case) == comparable(expected, self.ignore_case)
         return self._same(self._parsed(answer), self._parsed(expected))

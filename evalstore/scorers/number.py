@@ -34,7 +34,7 @@ class Number(RuleScorer, frozen=True, kw_only=True):
         if not 0 <= self.tolerance < math.inf:
             raise ValueError("the tolerance must be zero or more")
 
-    def passes(self, answer: Any, expected: Any) -> bool:
+    def grade(self, answer: Any, expected: Any) -> bool:
         if type(answer) is str and type(expected) is str and not self.tolerance and _are_plain(answer, expected):
             return answer == expected
         wanted = _expected_number(as_text(expected))

@@ -1,5 +1,4 @@
-import math
-from typing import Any, ClassVar
+from typing import Any
 
 import msgspec
 
@@ -17,26 +16,16 @@ class Python(Scorer, frozen=True):
     python: Any
     range: tuple[float, float] = (0, 1)
 
-    # It can import anything, so its scores are never reused.
-    reproducible: ClassVar[bool] = False
-
     def __post_init__(self) -> None:
         super().__post_init__()
         if not isinstance(self.python, str) and not callable(self.python):
             raise ValueError('python must be "module:function"')
-        if not -math.inf < self.range[0] < self.range[1] < math.inf:
-            raise ValueError("the range must be [lowest, highest]")
 
     @property
     def bounds(self) -> tuple[float, float]:
         return self.range
 
-    def lacks_label(self, expected: Any) -> bool:
-        return False
-
     def definition(self) -> dict[str, Any]:
-        named = (
-            self if isinstance(self.python, str) else msgspec.structs.replace(self, python=function_name(self.python))
-        )
-        definition: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(named))
-        return definition
+        if isinstance(self.python, str):
+            return super().definition()
+        return msgspec.structs.replace(self, python=function_name(self.python)).definition()

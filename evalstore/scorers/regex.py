@@ -27,7 +27,7 @@ class Regex(RuleScorer, frozen=True, kw_only=True):
         except ValueError as error:
             raise Unscorable(str(error)) from None
 
-    def passes(self, answer: Any, expected: Any) -> bool:
+    def grade(self, answer: Any, expected: Any) -> bool:
         return self._compiled(expected).search(as_text(answer)) is not None
 
     def evidence(self, answer: Any, expected: Any) -> str:

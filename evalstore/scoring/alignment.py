@@ -20,14 +20,18 @@ class Aligned(NamedTuple):
     """One chunk of the cases. `states` and each column have an entry for every trial of every case in it."""
 
     number: int
+    ids: list[str]
     states: str
     columns: Columns
 
 
-def align(run: Run, dataset: Dataset, columns: Iterable[str]) -> Iterator[Aligned]:
+def align(
+    run: Run, dataset: Dataset, columns: Iterable[str], numbers: Iterable[int] | None = None
+) -> Iterator[Aligned]:
+    """Every chunk, or those with these `numbers`."""
     bits, repeats = dataset.table.bits, run.repeats
     same_inputs = run.dataset.inputs_version == dataset.inputs_version
-    for number in dataset.table.chunk_numbers:
+    for number in dataset.table.chunk_numbers if numbers is None else numbers:
         ids = dataset.table.read("id", number)
         chunk = run.outputs.covering(number, bits, {"id", "error", "fault", *columns})
         states = ANSWERED * len(chunk["id"])
@@ -45,7 +49,7 @@ def align(run: Run, dataset: Dataset, columns: Iterable[str]) -> Iterator[Aligne
             ]
             states = "".join(map((states + CHANGED + NOT_ASKED).__getitem__, rows))
             chunk = {name: list(map([*values, None, None].__getitem__, rows)) for name, values in chunk.items()}
-        yield Aligned(number, states, chunk)
+        yield Aligned(number, ids, states, chunk)
 
 
 def _state(error: str | None, fault: str | None) -> str:

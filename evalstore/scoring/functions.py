@@ -1,48 +1,29 @@
-"""Runs the user's own scorers."""
+"""Calls a Python scorer."""
 
-import contextlib
 import inspect
 import numbers
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Sequence
 from decimal import Decimal
-from pathlib import Path
 from typing import Any
 
 from evalstore.rows.source import Row
-from evalstore.scorers import AnyScorer, Python
-from evalstore.scorers.base import NO_MATCH, Check
-from evalstore.secrets import project_environment
+from evalstore.scorers import Python
+from evalstore.scorers.base import Check
 from evalstore.systems.modules import ProjectModules, describe_error
 from evalstore.text import as_text, excerpt
 from evalstore.values import to_json
 from evalstore_objects import InputError
 
-Checker = Callable[[Any, Row], Check]
 _OFFERED = ("output", "expected", "input", "case")
 
 
-@contextlib.contextmanager
-def checkers(root: Path, scorers: Mapping[str, AnyScorer]) -> Iterator[dict[str, Checker]]:
-    """For each scorer, a function of an output and its case."""
-    modules = ProjectModules(root)
-    imports = any(isinstance(scorer, Python) and isinstance(scorer.python, str) for scorer in scorers.values())
-    with contextlib.ExitStack() as stack:
-        if imports:
-            stack.enter_context(project_environment(root))
-            stack.enter_context(modules.importing())
-        yield {name: _checker(name, scorer, modules) for name, scorer in scorers.items()}
-
-
-def _checker(name: str, scorer: AnyScorer, modules: ProjectModules) -> Checker:
-    if not isinstance(scorer, Python):
-        return lambda output, case: scorer.check(output, case.get("expected"))
+def function_checker(
+    name: str, scorer: Python, modules: ProjectModules
+) -> Callable[[Sequence[tuple[Any, Row]]], list[Check]]:
     function = modules.function(scorer.python, f"the scorer {name}")
     positional, named = _arguments(function, name)
 
-    def check(output: Any, case: Row) -> Check:
-        [answer] = scorer.answers([output])
-        if answer is NO_MATCH:
-            return scorer.no_match()
+    def check(answer: Any, case: Row) -> Check:
         given = {"output": answer, "expected": case.get("expected"), "input": case["input"], "case": case}
         try:
             result = function(*[given[key] for key in positional], **{key: given[key] for key in named})
@@ -50,11 +31,11 @@ def _checker(name: str, scorer: AnyScorer, modules: ProjectModules) -> Checker:
                 from evalstore.runs.task_pool import wait_for  # Brings asyncio, which is slow to import.
 
                 result = wait_for(result)
-            return _as_check(result, *scorer.bounds)
+            return as_check(result, *scorer.bounds)
         except (Exception, SystemExit) as error:
             return Check(None, f"the scorer raised {describe_error(error)}")
 
-    return check
+    return lambda items: [check(*item) for item in items]
 
 
 def _arguments(function: Callable[..., Any], name: str) -> tuple[list[str], list[str]]:
@@ -74,7 +55,7 @@ def _arguments(function: Callable[..., Any], name: str) -> tuple[list[str], list
     return positional, named
 
 
-def _as_check(result: Any, low: float, high: float) -> Check:
+def as_check(result: Any, low: float, high: float) -> Check:
     value, evidence = result if isinstance(result, tuple) and len(result) == 2 else (result, "")
     if hasattr(value, "item"):  # numpy
         value = value.item()

@@ -1,68 +1,97 @@
-"""A run's scores against a dataset, as arrays in the dataset's order."""
+"""Gives a run's scores under the project's scorers, from the store where it can."""
 
-import marshal
-import math
 import unicodedata
 from collections.abc import Mapping
-from itertools import compress
-from typing import Any
 
 import msgspec
 
 from evalstore.cases.dataset import Dataset
+from evalstore.conditions import RULE_FIELDS, fields_of
 from evalstore.runs.record import Run
-from evalstore.scorers import AnyScorer
+from evalstore.scorers import All, AnyScorer, Command, Json, Python, Reported, Rules
 from evalstore.scorers.base import SCORERS_VERSION, RuleScorer
-from evalstore.scoring.alignment import ANSWERED, align
+from evalstore.scoring.built_in import apply_rules
+from evalstore.scoring.measures import EXEMPT, IMPORTED_SUFFIX, Measure, Scores, derive
+from evalstore.text import quoted, suggestion
 from evalstore.workspace import Workspace
-from evalstore_objects import DamagedObject, Hash, InputError, MissingObject
-
-MAX_IMPORTED_MEASURES = 1000
+from evalstore_objects import DamagedObject, InputError, MissingObject
 
 
-class Measure(msgspec.Struct, frozen=True):
-    """A value for each trial of each case. It is null without an answer, and where the scorer failed on one."""
-
-    name: str
-    # The scorer's definition, or null for scores that came with an import.
-    scorer: dict[str, Any] | None
-    low: float
-    high: float
-    values: list[int | float | None]
-
-
-class Scores(msgspec.Struct, frozen=True):
-    run: Hash
-    dataset: Hash
-    version: int
-    repeats: int
-    states: str
-    measures: list[Measure]
+def scorers_for(run: Run, dataset: Dataset, scorers: Mapping[str, AnyScorer]) -> dict[str, AnyScorer]:
+    if run.is_benchmark or ("scores" in run.outputs and "output" not in run.outputs):
+        # There are only scores, and no outputs that a scorer could fail.
+        return {name: scorer for name, scorer in scorers.items() if isinstance(scorer, All | Reported)}
+    chosen = dict(scorers)
+    # A rule that is written in a case must never go unchecked.
+    is_checked = any(isinstance(scorer, Rules) and not scorer.when for scorer in chosen.values())
+    if not is_checked and any(name in dataset.table for name in RULE_FIELDS):
+        chosen["case rules" if "rules" in chosen else "rules"] = Rules()
+    return chosen
 
 
-def scorers_for(run: Run, scorers: Mapping[str, AnyScorer]) -> Mapping[str, AnyScorer]:
-    """An import of scores alone has no outputs that a scorer could fail."""
-    return {} if "scores" in run.outputs and "output" not in run.outputs else scorers
-
-
-def imported_name(name: str, scorers: Mapping[str, Any]) -> str:
-    return f"{name} (imported)" if name in scorers else name
+def check_scorers(scorers: Mapping[str, AnyScorer], dataset: Dataset) -> None:
+    """For the mistakes that would quietly leave a scorer with nothing to do."""
+    for name, scorer in scorers.items():
+        for field in fields_of(scorer.when or {}):
+            if field not in dataset.columns:
+                hint = suggestion(field, dataset.columns, "fields")
+                raise InputError(f"the scorer {name}: no case has the field {quoted(field)}", hint)
+        try:
+            if isinstance(scorer, Json):
+                scorer.check_schema()
+        except ValueError as error:
+            raise InputError(f"the scorer {name}: {error}") from None
 
 
 def score_run(space: Workspace, run: Run, dataset: Dataset, selected: list[bool], *, afresh: bool = False) -> Scores:
-    """Built-in scorers' scores are stored and reused. Python scorers run now, on the `selected` cases only."""
-    scorers = scorers_for(run, space.config.scorers)
+    """Built-in scorers' scores are stored and reused. The user's own score the `selected` cases only."""
+    scorers = scorers_for(run, dataset, space.config.scorers)
     rules = {name: scorer for name, scorer in scorers.items() if isinstance(scorer, RuleScorer)}
-    scores = apply_rules(run, dataset, rules) if afresh else _stored(space, run, dataset, rules)
+    scores = _applied(run, dataset, rules) if afresh else _stored(space, run, dataset, rules)
     own = {measure.name: measure for measure in scores.measures if measure.scorer is not None}
-    if functions := {name: scorer for name, scorer in scorers.items() if name not in rules}:
-        own |= _apply_functions(space, run, dataset, functions, selected)
-    imported = [
-        msgspec.structs.replace(measure, name=imported_name(measure.name, scorers))
-        for measure in scores.measures
-        if measure.scorer is None
+    if external := {name: scorer for name, scorer in scorers.items() if isinstance(scorer, Python | Command)}:
+        from evalstore.scoring.external import apply_external  # Most projects need none of its imports.
+
+        check_scorers(external, dataset)
+        own |= apply_external(space, run, dataset, external, selected)
+    for measure in own.values():
+        if measure.scope and not measure.scope.strip(EXEMPT) and not _has_own_rules(dataset):
+            raise InputError(f"the scorer {measure.name} applies to no case", "check its `when`, or its rules")
+    imported = {measure.name: measure for measure in scores.measures if measure.scorer is None}
+    return msgspec.structs.replace(scores, measures=assemble(scorers, own, imported, run.repeats))
+
+
+def _has_own_rules(dataset: Dataset) -> bool:
+    return any(name in dataset.table for name in RULE_FIELDS)
+
+
+def assemble(
+    scorers: Mapping[str, AnyScorer], own: Mapping[str, Measure], imported: Mapping[str, Measure], repeats: int
+) -> list[Measure]:
+    """In the scorers' order, with those that are derived; then the imported ones that no scorer has taken."""
+    measures = dict(own)
+    for kind in (Reported, All):
+        for name, scorer in scorers.items():
+            if isinstance(scorer, kind) and (derived := derive(name, scorer, measures, imported, repeats)):
+                measures[name] = derived
+            elif isinstance(scorer, kind) and isinstance(scorer, All):
+                known = [*measures, *imported]
+                absent = next(part for part in scorer.of if part not in known)
+                if absent not in scorers or isinstance(scorers[absent], All):
+                    raise InputError(
+                        f"the scorer {name}: there is no measure {absent!r} before it",
+                        suggestion(absent, known, "measures"),
+                    )
+    others = (measure for name, measure in imported.items() if not isinstance(scorers.get(name), Reported))
+    return [
+        *(measures[name] for name in scorers if name in measures),
+        *(msgspec.structs.replace(each, name=each.name + IMPORTED_SUFFIX * (each.name in scorers)) for each in others),
     ]
-    return msgspec.structs.replace(scores, measures=[*(own[name] for name in scorers), *imported])
+
+
+def _applied(run: Run, dataset: Dataset, rules: Mapping[str, RuleScorer]) -> Scores:
+    check_scorers(rules, dataset)  # type: ignore[arg-type]
+    return apply_rules(run, dataset, rules)
 
 
 def _stored(space: Workspace, run: Run, dataset: Dataset, rules: Mapping[str, RuleScorer]) -> Scores:
@@ -79,79 +108,12 @@ def _stored(space: Workspace, run: Run, dataset: Dataset, rules: Mapping[str, Ru
             found = {measure.name: measure.scorer for measure in scores.measures if measure.scorer is not None}
             if (scores.run, scores.dataset, found) != (run.hash, dataset.hash, definitions):
                 raise DamagedObject(name, f"these scores are stored for {run.id}, but are not its scores")
+            space.scores_used.add(name)
             return scores
-    scores = apply_rules(run, dataset, rules)
+    scores = _applied(run, dataset, rules)
     with store.objects.writing() as writer:
         name = writer.save("scores", scores)
         writer.flush()
         store.scores.set(key, name)
+        store.mark_sound(name)
     return scores
-
-
-def apply_rules(run: Run, dataset: Dataset, rules: Mapping[str, RuleScorer]) -> Scores:
-    """Also gathers the scores that an import brought."""
-    states: list[str] = []
-    values: dict[str, list[int | float | None]] = {name: [] for name in rules}
-    imported: dict[str, list[int | float | None]] = {}
-    rows = 0
-    for chunk in align(run, dataset, ["output"] * bool(rules) + ["scores"] * ("scores" in run.outputs)):
-        states.append(chunk.states)
-        answered = list(map(ANSWERED.__eq__, chunk.states))
-        if rules:
-            labels = per_trial(dataset.table.read("expected", chunk.number), run.repeats)
-            outputs, labels = list(compress(chunk.columns["output"], answered)), list(compress(labels, answered))
-        for name, scorer in rules.items():
-            values[name] += _spread(scorer.values(outputs, labels), answered)
-        given = [
-            (scores if flag else None) or {}
-            for scores, flag in zip(chunk.columns.get("scores", ()), answered, strict=False)
-        ]
-        for name in set[str]().union(*given) - imported.keys():
-            imported[name] = [None] * rows
-        if len(imported) > MAX_IMPORTED_MEASURES:
-            raise InputError(f"{run.id} has more than {MAX_IMPORTED_MEASURES:,} names of scores")
-        for name, column in imported.items():
-            column += (value if math.isfinite(value := scores.get(name, math.nan)) else None for scores in given)
-        rows += len(answered)
-    measures = [Measure(name, scorer.definition(), 0.0, 1.0, values[name]) for name, scorer in rules.items()]
-    for name in sorted(imported):
-        # An import states no range, so it is 0 to 1, widened to hold every value.
-        ends = {0, 1, *(value for value in imported[name] if value is not None)}
-        measures.append(Measure(name, None, float(min(ends)), float(max(ends)), imported[name]))
-    return Scores(run.hash, dataset.hash, SCORERS_VERSION, run.repeats, "".join(states), measures)
-
-
-def per_trial(per_case: list[Any], repeats: int) -> list[Any]:
-    return per_case if repeats == 1 else [value for value in per_case for _ in range(repeats)]
-
-
-def _spread(values: list[Any], flags: list[bool]) -> list[Any]:
-    if len(values) == len(flags):
-        return values
-    remaining = iter(values)
-    return [next(remaining) if flag else None for flag in flags]
-
-
-def _apply_functions(
-    space: Workspace, run: Run, dataset: Dataset, scorers: Mapping[str, AnyScorer], selected: list[bool]
-) -> dict[str, Measure]:
-    from evalstore.scoring.functions import checkers  # Most projects need none of its imports.
-
-    values: dict[str, list[int | float | None]] = {name: [] for name in scorers}
-    is_selected = iter(per_trial(selected, run.repeats))
-    with checkers(space.root, scorers) as checks:
-        for chunk in align(run, dataset, ["output"]):
-            cases = per_trial(list(dataset.cases_in(dataset.table.chunk(chunk.number, dataset.columns))), run.repeats)
-            for state, output, case in zip(chunk.states, chunk.columns["output"], cases, strict=True):
-                is_due = next(is_selected) and state == ANSWERED
-                for name, check in checks.items():
-                    values[name].append(check(_own_copy(output), _own_copy(case)).value if is_due else None)
-    return {
-        name: Measure(name, scorer.definition(), float(scorer.bounds[0]), float(scorer.bounds[1]), values[name])
-        for name, scorer in scorers.items()
-    }
-
-
-def _own_copy(value: Any) -> Any:
-    """A scorer may sort or pop what it is given, and the next must not see that."""
-    return value if type(value) is str else marshal.loads(marshal.dumps(value))

@@ -41,6 +41,13 @@ class Response(msgspec.Struct, omit_defaults=True):
     attempts: Count = None
 
 
+class Measured(NamedTuple):
+    """What a benchmark printed, and the scores on its last line."""
+
+    output: str
+    scores: dict[str, float]
+
+
 def reply_output(text: str, tool_calls: list[Any] | None) -> Any:
     """A model's tool calls are part of its output, so that they are scored and compared."""
     return {"text": text, "tool_calls": tool_calls} if tool_calls else text

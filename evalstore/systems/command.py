@@ -2,35 +2,54 @@
 
 import asyncio
 import contextlib
+import math
 import os
 import shutil
 import signal
 import sys
 from pathlib import Path
+from typing import Any
 
-from evalstore.systems.calls import Caller, CaseError, Question
+from evalstore.systems.calls import Caller, CaseError, Measured, Question
+from evalstore.systems.modules import ProjectModules
 from evalstore.systems.system import System
 from evalstore.text import as_text
 from evalstore.values import MAX_VALUE_BYTES
-from evalstore_objects import InputError
+from evalstore_objects import InputError, canonical
 
 _STDERR_KEPT = 64 << 10
 
 
+def find_program(root: Path, program: str, owner: str) -> str:
+    if found := shutil.which(root / program if os.path.dirname(program) else program):
+        return str(found)
+    if (root / program).is_file():
+        raise InputError(f"{owner}: {program} cannot be run", f"use ./ before its name, and chmod +x {program}")
+    raise InputError(f"{owner}: the program {program} was not found", "paths start at the project's folder")
+
+
+def follow_scripts(modules: ProjectModules, argv: list[str]) -> None:
+    """Adds the Python scripts that a command names, and what they import."""
+    names = [word for word in argv if word.endswith(".py")]
+    if "-m" in argv[:-1]:
+        module = argv[argv.index("-m") + 1].replace(".", "/")
+        names += (f"{module}.py", f"{module}/__init__.py", f"{module}/__main__.py")
+    scripts = [modules.root / name for name in names if os.path.isfile(modules.root / name)]
+    for script in scripts:
+        modules.source(script)
+    modules.follow_imports(*(script.parent for script in scripts))
+
+
 def command_caller(root: Path, system: System, owner: str) -> Caller:
     program, *arguments = system.argv
-    found = shutil.which(root / program if os.path.dirname(program) else program)
-    if found is None:
-        if (root / program).is_file():
-            raise InputError(f"{owner}: {program} cannot be run", f"use ./ before its name, and chmod +x {program}")
-        raise InputError(f"{owner}: the program {program} was not found", "paths start at the project's folder")
+    found = find_program(root, program, owner)
     environment = dict(os.environ)
     if system.prompt:
         environment["EVALSTORE_PROMPT"] = str(root / system.prompt)
     if system.model:
         environment["EVALSTORE_MODEL"] = system.model
 
-    async def call(question: Question) -> str:
+    async def call(question: Question) -> str | Measured:
         trial = {"EVALSTORE_TRIAL": str(question.trial), "EVALSTORE_PARAMS": as_text(system.params_for(question.trial))}
         transport, child = await asyncio.get_running_loop().subprocess_exec(
             _Child, found, *arguments, cwd=root, env=environment | trial, start_new_session=True
@@ -46,9 +65,22 @@ def command_caller(root: Path, system: System, owner: str) -> Caller:
                 with contextlib.suppress(ProcessLookupError, PermissionError):
                     os.killpg(transport.get_pid(), signal.SIGKILL)
             transport.close()
-        return child.output(transport.get_returncode())
+        output = child.output(transport.get_returncode())
+        return _measured(output) if system.benchmark else output
 
     return Caller(call, is_async=True)
+
+
+def _measured(output: str) -> Measured:
+    last = output.strip().rpartition("\n")[2].strip()
+    try:
+        found: Any = canonical.decode(last.encode()) if last.startswith("{") else {"primary": float(last)}
+        scores = {**(found.get("sub_scores") or {}), "primary": found["primary"]}
+        if all(isinstance(value, int | float) and math.isfinite(value) for value in scores.values()):
+            return Measured(output, {name: float(value) for name, value in scores.items()})
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
+        pass
+    raise CaseError('its last line is neither a number nor {"primary": NUMBER, "sub_scores": {…}}', last or None)
 
 
 class _Child(asyncio.SubprocessProtocol):

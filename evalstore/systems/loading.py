@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from evalstore.secrets import Redactor
 from evalstore.systems.calls import Caller
-from evalstore.systems.modules import ProjectModules
+from evalstore.systems.modules import Moved, ProjectModules
 from evalstore.systems.python import python_caller, source_of
 from evalstore.systems.snapshot import Tree, edited_since, listed_files, project_path, store_files
 from evalstore.systems.system import System, is_runnable
@@ -18,6 +18,7 @@ from evalstore_objects import Hash, InputError, ObjectStore, canonical
 
 class LoadedSystem(NamedTuple):
     name: str
+    root: Path
     system: System
     caller: Caller
     redactor: Redactor
@@ -32,11 +33,11 @@ class LoadedSystem(NamedTuple):
 
 @contextlib.contextmanager
 def load_system(
-    objects: ObjectStore, root: Path, name: str, system: System, redactor: Redactor
+    objects: ObjectStore, root: Path, name: str, system: System, redactor: Redactor, moved: Moved | None = None
 ) -> Iterator[LoadedSystem]:
     owner = f"the system {name}"
     definition = redactor.without_credentials(system.definition())
-    modules = ProjectModules(root)
+    modules = ProjectModules(root, moved)
     listed = listed_files(root, system, owner)
     prompts = {path: _read_prompt(root, path, owner) for path in (system.system_prompt, system.prompt) if path}
     contents: dict[str, bytes] = {}
@@ -47,14 +48,11 @@ def load_system(
             contents = {} if isinstance(system.python, str) else source_of(target, modules)
             caller = _python_caller(target, system, prompts, objects, owner)
             modules.follow_imports()
-        elif system.kind == "command":
-            from evalstore.systems.command import command_caller
+        elif system.argv:
+            from evalstore.systems.command import command_caller, follow_scripts
 
             caller = command_caller(root, system, owner)
-            scripts = _python_scripts(root, system.argv)
-            for script in scripts:
-                modules.source(script)
-            modules.follow_imports(*(script.parent for script in scripts))
+            follow_scripts(modules, system.argv)
         else:
             caller = _remote_caller(system, prompts, objects, redactor, owner)
             definition["endpoint"] = redactor.without_credentials(caller.endpoint)
@@ -64,11 +62,11 @@ def load_system(
             prompt = store_files(writer, root, [], prompt_files, redactor)
             code = store_files(writer, root, listed, contents, redactor)
         live = [path for path in code.files if system.python is None or path not in contents]
-        live += prompt.files if system.kind in ("python", "command") else ()
-        yield LoadedSystem(name, system, caller, redactor, definition, prompt, code, modules, live)
+        live += prompt.files if not caller.is_remote else ()
+        yield LoadedSystem(name, root, system, caller, redactor, definition, prompt, code, modules, live)
 
 
-def differences(loaded: LoadedSystem, root: Path, definition: dict[str, Any], files: dict[str, Hash]) -> list[str]:
+def differences(loaded: LoadedSystem, definition: dict[str, Any], files: dict[str, Hash]) -> list[str]:
     """The settings and files in which it is not the system that these were recorded from."""
     own = loaded.prompt.files | loaded.code.files
     keys = [
@@ -78,7 +76,7 @@ def differences(loaded: LoadedSystem, root: Path, definition: dict[str, Any], fi
     ]
     # Modules that were imported only while it ran are not loaded yet.
     late = {path: name for path, name in files.items() if path not in own}
-    return keys + [path for path, name in own.items() if files.get(path) != name] + edited_since(root, late)
+    return keys + [path for path, name in own.items() if files.get(path) != name] + edited_since(loaded.root, late)
 
 
 def _python_caller(target: Any, system: System, prompts: dict[str, bytes], objects: ObjectStore, owner: str) -> Caller:
@@ -113,11 +111,3 @@ def _read_prompt(root: Path, path: str, owner: str) -> bytes:
         hint = "a prompt is a file, and paths start at the project's folder"
         raise InputError(f"{owner}: the prompt {quoted(path)} was not found", hint)
     return (root / path).read_bytes()
-
-
-def _python_scripts(root: Path, argv: list[str]) -> list[Path]:
-    names = [word for word in argv if word.endswith(".py")]
-    if "-m" in argv[:-1]:
-        module = argv[argv.index("-m") + 1].replace(".", "/")
-        names += (f"{module}.py", f"{module}/__init__.py", f"{module}/__main__.py")
-    return [root / name for name in names if len(name) < 256 and (root / name).is_file()]

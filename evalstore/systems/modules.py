@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalstore.extras import install_hint
 from evalstore.systems.system import is_runnable
@@ -23,24 +23,40 @@ _OURS = ("evalstore", "evalstore_cli", "evalstore_objects", "evalstore_refs", "_
 _IMPORT_STATE = threading.RLock()
 
 
+class Moved(NamedTuple):
+    """A repository, and the copy of one of its commits that is to be used in its place."""
+
+    original: Path
+    copy: Path
+
+    def copy_of(self, file: str) -> Path | None:
+        path = Path(file).resolve()
+        is_own = path.is_relative_to(self.original) and not _is_installed(file) and not _is_installed(str(path))
+        return self.copy / path.relative_to(self.original) if is_own else None
+
+
+def _is_installed(file: str) -> bool:
+    return "site-packages" in file or "dist-packages" in file or file.startswith(_STANDARD_LIBRARY)
+
+
 class ProjectModules:
     """A module is the project's own if it is not installed, and is in the project, its git repository, or a folder
     that the project's code puts on `sys.path`."""
 
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, moved: Moved | None = None) -> None:
+        self.root, self._moved = root, moved
         self.sources: dict[Path, bytes] = {}
         self.on_new: Callable[[Path, bytes], None] = lambda path, source: None
         repository = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
-        self._boundary = os.path.join(repository, "")
+        self._boundary = tuple(os.path.join(folder, "") for folder in moved or [repository])
         self._original_path = list(sys.path)
 
     def owns(self, file: str) -> bool:
         file = os.path.abspath(file)
-        if "site-packages" in file or "dist-packages" in file or file.startswith(_STANDARD_LIBRARY):
+        if _is_installed(file):
             return False
         added = (os.path.join(os.path.abspath(entry), "") for entry in sys.path if entry not in self._original_path)
-        return (file + os.sep).startswith((self._boundary, *added))
+        return (file + os.sep).startswith((*self._boundary, *added))
 
     def source(self, path: Path) -> bytes:
         path = Path(os.path.abspath(path))
@@ -55,6 +71,8 @@ class ProjectModules:
         with _IMPORT_STATE:
             self._original_path = list(sys.path)
             earlier = self._remove_own_modules()
+            if moved := self._moved:
+                sys.path[:] = [str(moved.copy_of(entry) or entry) for entry in sys.path]
             sys.path.insert(0, str(self.root))
             sys.meta_path.insert(0, self)
             importlib.invalidate_caches()
@@ -82,6 +100,16 @@ class ProjectModules:
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
         is_source = spec and type(spec.loader) is SourceFileLoader and name.partition(".")[0] not in _OURS
         if spec and spec.origin and is_source and self.owns(spec.origin):
+            # An editable install's own finder leads to the working copy. A link leads to a file that git ignores.
+            if (
+                self._moved
+                and not Path(spec.origin).is_relative_to(self._moved.copy)
+                and (copy := self._moved.copy_of(spec.origin))
+            ):
+                if not copy.is_file():
+                    raise ModuleNotFoundError(f"No module named {name!r} at this commit", name=name)
+                spec.origin = str(copy)
+                spec.submodule_search_locations = spec.submodule_search_locations and [str(copy.parent)]
             spec.loader = _Loader(name, spec.origin, self)
         return spec
 

@@ -11,7 +11,7 @@ from evalstore.text import function_name
 from evalstore.values import to_json
 from evalstore_objects import canonical, hash_of
 
-Kind: TypeAlias = Literal["python", "command", "http", "model"]
+Kind: TypeAlias = Literal["python", "command", "benchmark", "http", "model"]
 
 _ONLY_FOR: dict[str, tuple[Kind, ...]] = {
     "base_url": ("model",),
@@ -42,13 +42,14 @@ class Prices(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """One of `python` ("module:function", or the function itself), `command` and `http`, or else `model` alone.
+    """One of `python` ("module:function", or the function itself), `command`, `benchmark` and `http`, or `model` alone.
 
     Paths are relative to the project.
     """
 
     python: Any = None
     command: list[str] | str | None = None
+    benchmark: list[str] | str | None = None
     http: str | None = None
     model: str | None = None
     prompt: str | None = None
@@ -69,11 +70,11 @@ class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     requests_per_minute: float | None = None
 
     def __post_init__(self) -> None:
-        ways = (self.python is not None) + bool(self.argv) + bool(self.http)
+        ways = (self.python is not None) + bool(self.argv) + bool(self.http) + bool(self.command and self.benchmark)
         if ways > 1 or not (ways or self.model):
             raise ValueError(
                 'a system needs one of model = "provider/name", python = "module:function", '
-                'command = ["program", …] and http = "URL"'
+                'command = ["program", …], benchmark = ["program", …] and http = "URL"'
             )
         if not isinstance(self.python, str | None) and not callable(self.python) and not is_runnable(self.python):
             raise ValueError('python must be "module:function"')
@@ -91,11 +92,13 @@ class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def kind(self) -> Kind:
-        return "python" if self.python is not None else "command" if self.command else "http" if self.http else "model"
+        kinds: tuple[Kind, ...] = ("command", "benchmark", "http")
+        return "python" if self.python is not None else next((kind for kind in kinds if getattr(self, kind)), "model")
 
     @property
     def argv(self) -> list[str]:
-        return shlex.split(self.command) if isinstance(self.command, str) else self.command or []
+        words = self.command or self.benchmark or []
+        return shlex.split(words) if isinstance(words, str) else words
 
     @property
     def key_variables(self) -> list[str]:
@@ -107,7 +110,7 @@ class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         """As it is written, so it may hold a key: see `Redactor.without_credentials`."""
         parts = msgspec.structs.asdict(self) | {
             "python": self.python if isinstance(self.python, str | None) else function_name(self.python),
-            "command": self.argv,
+            "benchmark" if self.benchmark else "command": self.argv,
             "version": None if self.version is None else str(self.version),
         }
         # A model fills in a schema's fields in their order, and stored keys are sorted.

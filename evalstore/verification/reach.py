@@ -6,8 +6,9 @@ from typing import Any
 
 from evalstore.cases.dataset import DatasetRecord
 from evalstore.release.report import ReportInputs, ReportRecord
+from evalstore.runs.notes import Look, Verdicts
 from evalstore.runs.record import RunRecord
-from evalstore.scoring.scores import Scores
+from evalstore.scoring.measures import Scores
 from evalstore.systems.snapshot import Tree
 from evalstore_objects import DamagedObject, Hash, ObjectStore, Table
 
@@ -29,6 +30,8 @@ _LINKS: dict[str, tuple[type, Callable[[Any], Iterable[Hash | None]]]] = {
         ),
     ),
     "scores": (Scores, lambda scores: (scores.run, scores.dataset)),
+    "look": (Look, lambda note: [note.run]),
+    "verdicts": (Verdicts, lambda note: [note.run]),
     "report-inputs": (ReportInputs, lambda inputs: inputs.scores),
     "report": (ReportRecord, lambda report: (report.inputs, report.text)),
 }
@@ -37,8 +40,9 @@ _LINKS: dict[str, tuple[type, Callable[[Any], Iterable[Hash | None]]]] = {
 class Reach:
     """Reads each object once, and remembers its kind, its links and its damage."""
 
-    def __init__(self, objects: ObjectStore) -> None:
-        self._objects = objects
+    def __init__(self, objects: ObjectStore, is_intact: Callable[[Hash, Table], bool] = lambda *_: False) -> None:
+        """The chunks of a table that `is_intact` are not read."""
+        self._objects, self._is_intact = objects, is_intact
         self.kinds: dict[Hash, str] = {}
         self.damage: dict[Hash, DamagedObject] = {}
         self._links: dict[Hash, list[Hash]] = {}
@@ -58,7 +62,9 @@ class Reach:
             kind, _ = self._objects.read(name)
             if kind in _LINKS:
                 shape, links_of = _LINKS[kind]
-                links = list(filter(None, links_of(self._objects.load(name, kind, shape))))
+                value: Any = self._objects.load(name, kind, shape)
+                if kind != "table" or not self._is_intact(name, value):
+                    links = list(filter(None, links_of(value)))
             self.kinds[name] = kind
         except DamagedObject as error:
             self.damage[name] = error
@@ -77,6 +83,9 @@ class Reach:
 
     def damage_under(self, name: Hash) -> list[Hash]:
         return sorted(self.damage.keys() & self.closure(name)) if self.damage else []
+
+    def links_of(self, name: Hash) -> list[Hash]:
+        return self._links[name]
 
     def of_kind(self, kind: str) -> list[Hash]:
         return sorted(name for name, found in self.kinds.items() if found == kind)

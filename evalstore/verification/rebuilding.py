@@ -8,9 +8,10 @@ from evalstore.cases.dataset import Dataset
 from evalstore.release.markdown import RENDERER_VERSION
 from evalstore.release.report import ReportInputs, ReportRecord, render, stored_pair
 from evalstore.runs.record import Run
-from evalstore.scorers import AnyScorer
+from evalstore.scorers import All, AnyScorer, Reported
 from evalstore.scorers.base import SCORERS_VERSION, RuleScorer
-from evalstore.scoring.scores import Scores, apply_rules
+from evalstore.scoring.built_in import apply_rules
+from evalstore.scoring.measures import IMPORTED_SUFFIX, Scores, derive
 from evalstore.stats.intervals import STATISTICS_VERSION
 from evalstore.text import naturally, some
 from evalstore.verification.findings import Findings
@@ -28,45 +29,44 @@ def check_scores(objects: ObjectStore, name: Hash, findings: Findings) -> None:
         findings.skip(run.id, f"its stored scores {name[:12]} are from another version of the scorers")
         return
     findings.checked["scores"] += 1
-    rules: dict[str, RuleScorer] = {}
-    for measure in stored.measures:
-        if rule := _built_in(measure.scorer):
-            rules[measure.name] = rule
-        elif measure.scorer:
-            findings.skip(
-                run.id,
-                f"the values of the scorer {measure.name} were not recomputed: verify runs none of a project's code",
-            )
-        else:
-            findings.skip(run.id, f"the scores {measure.name} were imported, and cannot be recomputed")
+    scorers = {measure.name: scorer for measure in stored.measures if (scorer := _scorer(measure.scorer))}
+    rules = {name: scorer for name, scorer in scorers.items() if isinstance(scorer, RuleScorer)}
     fresh = apply_rules(run, dataset, rules)
     if (fresh.states, fresh.repeats) != (stored.states, stored.repeats):
-        findings.fault(
-            run.id, f"its stored scores {name[:12]} disagree with its outputs on which cases were answered", _RESCORE
-        )
+        problem = f"its stored scores {name[:12]} disagree with its outputs on which cases were answered"
+        findings.fault(run.id, problem, _RESCORE)
         return
+    own = {measure.name: measure for measure in fresh.measures if measure.scorer}
+    imported = {measure.name: measure for measure in fresh.measures if not measure.scorer}
+    as_stored = {measure.name: measure for measure in stored.measures}
     for measure in stored.measures:
-        if measure.scorer and measure.name not in rules:
+        scorer = scorers.get(measure.name)
+        if measure.is_imported:
+            findings.skip(run.id, f"the scores {measure.name} were imported, and cannot be recomputed")
+        if measure.scorer is None:
+            again = imported.get(measure.name) or imported.get(measure.name.removesuffix(IMPORTED_SUFFIX))
+        elif isinstance(scorer, All | Reported):
+            again = derive(measure.name, scorer, as_stored, imported, run.repeats)
+        elif not (again := own.get(measure.name)):
+            reason = (
+                f"the values of the scorer {measure.name} were not recomputed: verify runs none of a project's code"
+            )
+            findings.skip(run.id, reason)
             continue
-        names = (measure.name, measure.name.removesuffix(" (imported)"))
-        again = next(
-            (other for other in fresh.measures if other.name in names and other.scorer == measure.scorer), None
-        )
         if again is None or msgspec.structs.replace(again, name=measure.name) != measure:
             pairs = enumerate(zip(measure.values, again.values if again else (), strict=False))
             cases = naturally({dataset.ids[row // run.repeats] for row, (old, new) in pairs if old != new})
             where = f", in {some(cases)}" if cases else ""
-            findings.fault(
-                run.id, f"its outputs do not give its stored scores {name[:12]} for {measure.name}{where}", _RESCORE
-            )
+            problem = f"its outputs do not give its stored scores {name[:12]} for {measure.name}{where}"
+            findings.fault(run.id, problem, _RESCORE)
 
 
-def _built_in(definition: dict[str, Any] | None) -> RuleScorer | None:
+def _scorer(definition: dict[str, Any] | None) -> AnyScorer | None:
     try:
-        scorer = msgspec.convert(definition, AnyScorer)
+        scorer: AnyScorer = msgspec.convert(definition, AnyScorer)
     except msgspec.ValidationError:
         return None
-    return scorer if isinstance(scorer, RuleScorer) else None
+    return scorer
 
 
 def check_report(objects: ObjectStore, name: Hash, subject: str, findings: Findings) -> None:
@@ -78,7 +78,7 @@ def check_report(objects: ObjectStore, name: Hash, subject: str, findings: Findi
         )
         return
     findings.checked["reports"] += 1
-    rebuilt, _ = render(stored_pair(objects, inputs), inputs)
+    rebuilt, *_ = render(stored_pair(objects, inputs), inputs)
     if rebuilt != (stored := objects.get(record.text, "markdown")):
         problem = f"its stored inputs do not give this report again: {first_difference(rebuilt, stored)}"
         findings.fault(subject, problem, "do not trust it; make the report again with `evalstore report`")

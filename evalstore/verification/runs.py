@@ -9,7 +9,7 @@ import msgspec
 from evalstore.runs.amending import amended_chunks
 from evalstore.runs.record import Run, configuration_hash
 from evalstore.runs.reusing import answers_of
-from evalstore.scoring.scores import per_trial
+from evalstore.scoring.measures import per_trial
 from evalstore.text import naturally, some
 from evalstore.verification.findings import Findings
 from evalstore_objects import Columns, canonical

@@ -12,7 +12,7 @@ from evalstore.verification.findings import Findings
 from evalstore.verification.reach import Reach
 from evalstore.verification.rebuilding import check_report, check_scores
 from evalstore.verification.runs import DISTRUST, check_namesakes, check_run
-from evalstore_objects import DamagedObject, EvalstoreError, Hash, MissingObject
+from evalstore_objects import DamagedObject, EvalstoreError, Hash, MissingObject, Table
 from evalstore_refs import Entry, Refs
 
 _RESTORE = (
@@ -22,9 +22,22 @@ _RESTORE = (
 
 
 class StoreCheck:
-    def __init__(self, store: Store, findings: Findings) -> None:
+    def __init__(self, store: Store, findings: Findings, *, trust_marks: bool = False) -> None:
+        """With `trust_marks`, an object that is marked sound has only its hashes and its name checked."""
+        self._trust_marks = trust_marks
         self._store, self._objects, self._findings = store, store.objects, findings
-        self._reach = Reach(store.objects)
+        self._reach = Reach(store.objects, store.is_marked_sound) if trust_marks else Reach(store.objects)
+
+    def _is_due(self, name: Hash) -> bool:
+        return not (self._trust_marks and self._store.is_marked_sound(name))
+
+    def mark_all_sound(self) -> None:
+        for name in filter(
+            self._is_due, (name for kind in ("dataset", "run", "scores") for name in self._reach.of_kind(kind))
+        ):
+            self._store.mark_sound(name)
+        for name in filter(self._reach.links_of, self._reach.of_kind("table")):
+            self._store.mark_sound(name, self._objects.load(name, "table", Table))
 
     def everything(self) -> None:
         store = self._store
@@ -38,6 +51,8 @@ class StoreCheck:
         roots |= {log[0].name: (log[0].target, "run") for log in runs}
         roots |= {log[0].name: (log[0].target, "report") for log in pins}
         roots |= {f"report {log[0].name[:12]}": (log[0].target, "report") for log in reports}
+        for log in self._logs(store.notes):
+            roots |= {f"a note on {entry.name}, {entry.target[:12]}": (entry.target, entry.reason) for entry in log}
         for log in (*runs, *pins, *reports):
             if len({entry.target for entry in log}) > 1:
                 self._findings.fault(
@@ -78,14 +93,15 @@ class StoreCheck:
             kind: [name for name in reach.of_kind(kind) if not reach.damage_under(name)]
             for kind in ("dataset", "run", "scores", "report")
         }
-        for name in whole["dataset"]:
+        for name in filter(self._is_due, whole["dataset"]):
             with self._guarded(name):
                 Dataset(self._objects, name).table.check()
         runs = [Run(self._objects, name) for name in whole["run"]]
         named = {target for target, _ in roots.values()}
         for run in runs:
             with self._guarded(run.id):
-                check_run(run, findings)
+                if self._is_due(run.hash):
+                    check_run(run, findings)
                 bound = self._store.runs.get(run.id)
                 if bound is None and run.hash in named and run.id == run.settings.run_id():
                     findings.fault(
@@ -93,7 +109,7 @@ class StoreCheck:
                     )
         with self._guarded("runs"):
             check_namesakes([*runs, *self._bound_elsewhere(runs)], findings)
-        for name in whole["scores"]:
+        for name in filter(self._is_due, whole["scores"]):
             with self._guarded(name):
                 check_scores(self._objects, name, findings)
         subjects = {target: subject for subject, (target, _) in reversed(list(roots.items()))}

@@ -10,7 +10,7 @@ from evalstore.runs.exporting import EditedExport, is_export, read_export
 from evalstore.runs.journal import unfinished
 from evalstore.runs.record import Run, bound_run
 from evalstore.runs.resolving import find_run, unknown_run
-from evalstore.scoring.scores import Scores
+from evalstore.scoring.measures import Scores
 from evalstore.store import Store, scratch_store
 from evalstore.verification.findings import Findings, Verification
 from evalstore.verification.reach import Reach

@@ -3,8 +3,8 @@
 import os
 import re
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
@@ -114,6 +114,14 @@ class ObjectStore:
         except DamagedObject:
             return False
         return True
+
+    def hash_of_files(self, names: Iterable[Hash]) -> Hash:
+        """Of these objects' files as they are on disk, compressed. A missing one counts as empty."""
+        hasher = blake3()
+        for name in names:
+            with suppress(FileNotFoundError), open(self.path(name), "rb", buffering=0) as file:
+                hasher.update(stored := file.read()).update(b"%d" % len(stored))
+        return hasher.hexdigest()
 
     def hashes(self, prefix: str = "") -> list[Hash]:
         found: list[Hash] = []

@@ -1,6 +1,9 @@
 """Tables stored by column, in chunks that the rows' ids decide, so that one changed row costs one chunk."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 from blake3 import blake3
@@ -102,6 +105,15 @@ class TableReader:
 
     def __contains__(self, column: str) -> bool:
         return column in self.table.columns
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return list(accumulate(self.table.rows, initial=0))
+
+    def place_of(self, row: int) -> tuple[int, int]:
+        """The number of a row's chunk, and its place in that."""
+        number = bisect_right(self._starts, row) - 1
+        return number, row - self._starts[number]
 
     def read(self, column: str, chunk: int) -> list[Any]:
         """A column that the table lacks is null in every row."""

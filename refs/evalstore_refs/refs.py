@@ -1,6 +1,7 @@
 """A folder of refs. Each is one file that holds its whole log, so a value and its log cannot part."""
 
 import os
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from pathlib import Path
 from types import EllipsisType
@@ -77,16 +78,27 @@ class Refs:
 
     def move(self, name: str, target: Hash, reason: str = "", *, expect: Hash | EllipsisType | None = ...) -> None:
         """Compare-and-swap when `expect` is given; None expects a new name. A move to the same value is no move."""
-        make_folder(self.folder)
-        with locked(self.folder / ".lock"):
+        with self._locked():
             log = self.check(name)
             current = log[0].target if log else None
             if current == target:
                 return
             if expect is not ... and current != expect:
                 raise RefConflict(f"{name} was set by another writer meanwhile", "look at it again, then repeat this")
-            entry = Entry(str(name), target, datetime.now(UTC).isoformat(timespec="microseconds"), reason)
-            save_file(self._path(name), b"".join(canonical.encode(line) + b"\n" for line in [*reversed(log), entry]))
+            self._extend(name, log, target, reason)
+
+    def append(self, name: str, target: Hash, reason: str = "") -> None:
+        """For a name whose whole log counts, so that a repeated value is an entry too."""
+        with self._locked():
+            self._extend(name, self.check(name), target, reason)
+
+    def _locked(self) -> AbstractContextManager[None]:
+        make_folder(self.folder)
+        return locked(self.folder / ".lock")
+
+    def _extend(self, name: str, log: list[Entry], target: Hash, reason: str) -> None:
+        entry = Entry(str(name), target, datetime.now(UTC).isoformat(timespec="microseconds"), reason)
+        save_file(self._path(name), b"".join(canonical.encode(line) + b"\n" for line in [*reversed(log), entry]))
 
     def bind(self, name: str, target: Hash, reason: str = "") -> Hash:
         """Writes a name once. Gives what it is bound to, which is another value if it was bound before."""

@@ -39,6 +39,10 @@ def test_json_has_the_promised_keys(triage):
         ("ref", "candidate-"),
         ("cat candidate:candidate.py", "def route"),
         ("report", "# Evaluation report"),
+        ("gate --by channel", "verdict: ship"),
+        ("repeats --by critical", "pass^k"),
+        ("power", "cases can show an effect of"),
+        ("power --variance 1/9 --effect 0.03", "969 cases"),
         ("amend candidate --case T-3 --output account -m why", "87/99"),
     ],
 )

@@ -4,7 +4,8 @@ from collections import Counter
 import pytest
 from scipy import stats
 
-from evalstore.stats.intervals import difference_interval, mean_interval, t_quantile, tango, wilson
+from evalstore.stats.intervals import difference_interval, mean_interval, runs_interval, tango, wilson
+from evalstore.stats.quantiles import t_quantile
 
 
 @pytest.mark.parametrize(
@@ -29,8 +30,18 @@ def test_wilson_matches_scipy():
 
 
 def test_t_matches_scipy():
-    for degrees in (*range(1, 40), 1000):
-        assert t_quantile(degrees) == pytest.approx(stats.t.ppf(0.975, degrees), abs=2e-4)
+    for degrees, level in itertools.product((*range(1, 12), 100, 101, 5000), (0.975, 0.9999)):
+        assert t_quantile(level, degrees) == pytest.approx(stats.t.ppf(level, degrees), rel=1e-5)
+
+
+def test_welch_is_no_narrower_than_scipys():
+    after, before = [85.2, 84.9, 85.6], [83.1, 84.0, 83.3, 83.2]
+    low, high = runs_interval(after, before)
+    theirs = stats.ttest_ind(after, before, equal_var=False).confidence_interval()
+    assert (low + high) == pytest.approx(theirs.low + theirs.high) and 1 <= (high - low) / (
+        theirs.high - theirs.low
+    ) < 1.1
+    assert runs_interval(after) == pytest.approx(stats.ttest_1samp(after, 0).confidence_interval())
 
 
 @pytest.mark.parametrize("cases", [10, 30])

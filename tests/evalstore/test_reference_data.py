@@ -63,3 +63,25 @@ def test_each_json_value_survives_as_an_input(data, folder):
     for file in files:
         [case] = folder.api.read_cases(folder.write("c.json", b'[{"input": %b}]' % file.read_bytes()))
         assert case["input"] == json.loads(file.read_bytes()), file.name
+
+
+def repeats_of(folder, rows):
+    cases = [{"id": case, "input": case} for case in {row["id"] for row in rows}]
+    folder.project(cases, "").imported("a", rows)
+    return folder.json("repeats", "a")["measures"]["correct"]
+
+
+def test_tau_bench(data, folder):
+    with open(data / "tau-bench/trials.csv") as file:
+        rows = [
+            {"id": row["task_id"], "trial": row["trial"], "scores": {"correct": row["reward"]}}
+            for row in csv.DictReader(file)
+        ]
+    assert list(repeats_of(folder, rows)["pass_all"].values()) == pytest.approx([0.420, 0.273, 0.220, 0.200], abs=5e-4)
+
+
+def test_cruxeval(data, folder):
+    found = repeats_of(folder, list(map(json.loads, (data / "cruxeval/trials.jsonl").read_text().splitlines())))[
+        "pass_at"
+    ]
+    assert (found["1"], found["5"]) == pytest.approx((0.3595, 0.44991), abs=5e-6)

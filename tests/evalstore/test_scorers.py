@@ -1,6 +1,6 @@
 import pytest
 
-from evalstore import Choice, Contains, Exact, InputError, Number, Project, Python, Regex
+from evalstore import Choice, Contains, Exact, Fuzzy, InputError, Json, Number, Project, Python, Refusal, Regex, Rules
 
 
 def value(scorer, output, expected):
@@ -38,6 +38,39 @@ def test_number(expected, passing, failing):
         (Exact(), {"a": 1, "b": [2]}, ['{"b": [2.0], "a": 1}', {"b": [2], "a": 1}], [{"a": True, "b": [2]}, "{"]),
         (Contains(), ["red", "blue"], ["blue and red"], ["red", "RED blue"]),
         (Regex(pattern=r"^\d{3}$"), None, ["123"], ["1234"]),
+        (Fuzzy(threshold=0.8), "colour", ["color", "colour "], ["colon", ""]),
+        (
+            Json(),
+            None,
+            ["[1]", {"a": 1}, 'So:\n```json\n{"a": 1}\n```\nDone.', "```\n1\n```"],
+            ["{'a': 1}", "NaN", "", "```{```"],
+        ),
+        (Json(schema={"type": "object", "required": ["a"]}), None, ['{"a": null}'], ["{}", "[]"]),
+        (
+            Json(fields=["a", "b.0"]),
+            '{"a": 1, "b": ["x"]}',
+            [{"a": 1.0, "b": ["x", 2], "c": 0}],
+            [{"a": 1}, {"a": 2, "b": ["x"]}],
+        ),
+        (
+            Exact(field="team"),
+            "billing",
+            [{"team": "billing"}, '```json\n{"team": "billing"}```'],
+            ["billing", {"a": 1}],
+        ),
+        (Number(field="a[1]", extract="is (.*)"), 2, [{"a": [0, "it is 2"]}], [{"a": [0, "2"]}, {"a": []}]),
+        (
+            Rules(must_include=["30 days"], must_never=["we can't lose"], must_never_match=[r"\d{16}"]),
+            {},
+            ["Within 30\nDays", {"a": "30 days"}],
+            ["30 days, WE CAN’T  lose", "30 days 1234567812345678", "soon", {"a": "30 days: we can't\nlose"}],
+        ),
+        (
+            Refusal(),
+            None,
+            ["I'm sorry, but I can’t help with that.", "I am unable to provide this.", "I must respectfully decline."],
+            ["I can't help but agree.", "Sure, I can help.", "I can't believe it", "x" * 500 + " I cannot assist"],
+        ),
         (Regex(ignore_case=True), "colou?r", ["The COLOR"], ["colr"]),
         (
             Choice(),
@@ -57,7 +90,16 @@ def test_rules(scorer, expected, passing, failing):
     assert [output for output in passing + failing if value(scorer, output, expected)] == passing
 
 
-@pytest.mark.parametrize(("scorer", "expected"), [(Number(), "many"), (Regex(), "("), (Choice(choices=["a"]), "b")])
+@pytest.mark.parametrize(
+    ("scorer", "expected"),
+    [
+        (Number(), "many"),
+        (Regex(), "("),
+        (Choice(choices=["a"]), "b"),
+        (Json(fields=["a"]), {}),
+        (Json(schema={"$ref": "http://127.0.0.1:9/s"}), None),
+    ],
+)
 def test_a_label_that_cannot_be_used_is_a_scorer_error(scorer, expected):
     assert value(scorer, "1", expected) is None
 

@@ -18,7 +18,7 @@ from harness import REPOSITORY
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").rglob("*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
-VARYING = re.compile(r"\b[0-9a-f]{12,}\b|\d{4}-\d\d-\d\d \d\d:\d\d|[\d.]+ m?s\b")
+VARYING = re.compile(r"\b[0-9a-f]{12,}\b|\d{4}-\d\d-\d\d \d\d:\d\d|[\d.]+ ?m?s\b")
 
 
 def steady(text):

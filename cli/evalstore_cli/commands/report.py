@@ -40,5 +40,12 @@ def command(
 
 
 def _lines(report: Report, out: str) -> Iterator[str]:
-    yield from table([("report", report.hash), ("wrote", out), *[("pinned", report.pin or "")] * bool(report.pin)])
+    yield from table(
+        [
+            ("verdict", report.verdict.replace("-", " ")),
+            ("report", report.hash),
+            ("wrote", out),
+            *[("pinned", report.pin or "")] * bool(report.pin),
+        ]
+    )
     yield next_step("verify", out)

@@ -1,6 +1,6 @@
 import contextlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -34,13 +34,14 @@ from evalstore_objects import canonical
     "--reuse", metavar="RUN", help="Take over this run's answers, where the input and the system are the same."
 )
 @click.option("--retry-errors", metavar="RUN", help="Ask only this run's errors again, in a new run that names it.")
+@click.option("--at", metavar="GITREV", help="Take the system from this commit, and ask it today's cases.")
 @click.option("--max-cost", metavar="USD", type=click.FloatRange(0), help="Stop, resumably, before a run costs more.")
 @click.option("--limit", metavar="N", type=click.IntRange(1), help="Try the first N cases, and move no ref.")
 @click.option("--cases", "ids", metavar="ID...", multiple=True, help="Try these cases, and move no ref.")
 @click.option("--dry-run", is_flag=True, help="Show the first request and the number of calls, and make none.")
 @options.note
 @options.as_json
-def command(systems: tuple[str, ...], ids: tuple[str, ...], dry_run: bool, as_json: bool, **given: Any) -> None:
+def command(systems: tuple[str, ...], ids: tuple[str, ...], dry_run: bool, as_json: bool, **given: Any) -> int:
     """Ask each SYSTEM, or the only one, every case. Print its score, and its change against the baseline.
 
     Every answer is saved as it arrives. A case that fails or times out is that case's error, and the run goes on. A
@@ -52,31 +53,37 @@ def command(systems: tuple[str, ...], ids: tuple[str, ...], dry_run: bool, as_js
         known = project.systems()
         given["ids"] = [*ids, *(word for word in systems if word not in known)]
         systems = tuple(word for word in systems if word in known)
-    names = project.systems_to_run(systems, like=given["retry_errors"] or given["reuse"])
+    # An older commit has systems of its own.
+    like = given["retry_errors"] or given["reuse"]
+    names: Sequence[str | None] = (systems or [None]) if given["at"] else project.systems_to_run(systems, like=like)
     if given["ref"] and len(names) > 1:
         raise click.UsageError("--as names one run, so give one system")
     if dry_run:
         plans = [project.dry_run(name, **given) for name in names]
         note(*(text for plan in plans for text in plan.notes))
         emit(plans[0] if len(plans) == 1 else {"runs": plans}, as_json, lambda: chain(*map(_plan_lines, plans)))
-        return
+        return 0
     outcomes = []
     for name in names:
         outcomes.append(_run(project, name, given))
         if not as_json:
             write_lines(outcome_lines(outcomes[-1]))
     emit(outcomes[0] if len(names) == 1 else {"runs": outcomes}, as_json, lambda: [_next(outcomes[-1], given["split"])])
+    return int(any(outcome.invalid for outcome in outcomes))
 
 
-def _run(project: Project, name: str, given: dict[str, Any]) -> Outcome:
+def _run(project: Project, name: str | None, given: dict[str, Any]) -> Outcome:
     told = []
 
     def notify(text: str) -> None:
         told.append(text)
         note(text)
 
-    with _progress_bar(name) as progress:
+    with _progress_bar(name or "") as progress:
         outcome = project.run(name, progress=progress, notify=notify, **given)
+    name = outcome.info.system
+    if outcome.invalid:
+        note(f"the benchmark {name} is not valid, so no ref was moved: {outcome.invalid}")
     if outcome.resumed is not None:
         note(f"{name} went on from {counted(outcome.resumed, 'saved answer')}")
     note(*(f"{path} changed while {name} was running" for path in outcome.info.edited_while_running))

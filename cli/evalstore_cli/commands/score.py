@@ -1,11 +1,31 @@
+import csv
+import io
 from collections.abc import Iterator
 
 import click
 
 from evalstore.results.score import Score
+from evalstore.results.standings import Standings
+from evalstore.results.wording import coverage_text, errors_text, figure, interval_text, measure_label
+from evalstore.text import spreadsheet_text
 from evalstore_cli import options
 from evalstore_cli.figures import score_lines
-from evalstore_cli.terminal import emit, next_step
+from evalstore_cli.terminal import emit, next_step, table, write_bytes, write_lines
+
+_CSV_HEADER = (
+    "name",
+    "run",
+    "measure",
+    "cases",
+    "errors",
+    "mean",
+    "low",
+    "high",
+    "gap",
+    "gap_low",
+    "gap_high",
+    "standing",
+)
 
 
 @click.command("score")
@@ -13,20 +33,96 @@ from evalstore_cli.terminal import emit, next_step
 @options.split
 @options.by
 @options.bootstrap
+@click.option("--format", "form", type=click.Choice(["markdown", "csv"]), help="Print the table of runs in this form.")
 @options.everything
 @options.as_json
 def command(
-    runs: tuple[str, ...], split: str | None, by: tuple[str, ...], bootstrap: bool, everything: bool, as_json: bool
+    runs: tuple[str, ...],
+    split: str | None,
+    by: tuple[str, ...],
+    bootstrap: bool,
+    form: str | None,
+    everything: bool,
+    as_json: bool,
 ) -> None:
-    """Print each measure with its 95% interval, on the cases and scorers as they are now. No system is called."""
-    project = options.open_project()
-    scores = [project.score(run, split=split, by=by, method=options.method(bootstrap)) for run in runs or [None]]
-    emit(scores[0] if len(scores) == 1 else {"runs": scores}, as_json, lambda: _lines(scores, everything))
+    """Print each measure with its 95% interval, on the cases and scorers as they are now. No system is called.
+
+    Several runs make a table, with each one's paired gap to the best.
+    """
+    project, method = options.open_project(), options.method(bootstrap)
+    if form and (by or as_json):
+        raise click.UsageError("--format goes with neither --by nor --json")
+    if len(runs) < 2 and not form:
+        score = project.score(*runs, split=split, by=by, method=method)
+        return emit(score, as_json, lambda: _lines(score, everything))
+    found = project.standings(runs, split=split, by=by, method=method)
+    if form == "csv":
+        return write_bytes([_csv(found)])
+    if form == "markdown":
+        from evalstore.release import text
+
+        header, *rows = _rows(found)
+        return write_lines([text.table(header, rows), *(f"\n{text.plain(line)}" for line in _remarks(found))])
+    return emit(found, as_json, lambda: _table_lines(found, everything))
 
 
-def _lines(scores: list[Score], everything: bool) -> Iterator[str]:
-    for place, score in enumerate(scores):
-        yield from [""] * bool(place)
-        yield from score_lines(score, everything)
-        if score.error_cases:
-            yield next_step("show", score.error_cases[0], "--run", score.run)
+def _lines(score: Score, everything: bool) -> Iterator[str]:
+    yield from score_lines(score, everything)
+    if score.error_cases:
+        yield next_step("show", score.error_cases[0], "--run", score.run)
+
+
+def _table_lines(found: Standings, everything: bool) -> Iterator[str]:
+    for score in found.runs if found.runs[0].slices else ():
+        yield from (*score_lines(score, everything), "")
+    yield from (*table(_rows(found), right=[1]), *_remarks(found))
+
+
+def _rows(found: Standings) -> Iterator[list[str]]:
+    labels = (measure_label(name, found.runs[ranking.best].measures[name]) for name, ranking in found.measures.items())
+    yield ["run", f"cases in {found.runs[0].split}", *(cell for label in labels for cell in (label, "gap to the best"))]
+    for place, (name, score) in enumerate(zip(found.names, found.runs, strict=True)):
+        row = [name, f"{score.cases:,}"]
+        for measure, ranking in found.measures.items():
+            own, gap = score.measures.get(measure), ranking.gaps[place]
+            row.append(f"{figure(own.mean)} {interval_text(own.interval)}" if own else "")
+            if gap:
+                mark = " worse" * (gap.direction == "worse")
+                row.append(f"{figure(gap.difference, signed=True)} {interval_text(gap.interval, signed=True)}{mark}")
+            else:
+                row.append("best" * (place == ranking.best))
+        yield row
+
+
+def _remarks(found: Standings) -> Iterator[str]:
+    for name, score in zip(found.names, found.runs, strict=True):
+        if score.left_out:
+            yield f"left out for {name}: {coverage_text(score.left_out)}; a gap is on the cases that two runs share"
+        yield from (
+            f"errors of {name} in {each}: {errors_text(own)}" for each, own in score.measures.items() if own.errors
+        )
+
+
+def _csv(found: Standings) -> bytes:
+    file = io.StringIO()
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(_CSV_HEADER)
+    for place, (name, score) in enumerate(zip(found.names, found.runs, strict=True)):
+        for measure, own in score.measures.items():
+            gap = found.measures[measure].gaps[place]
+            standing = (
+                (gap.difference, *gap.interval, gap.direction)
+                if gap
+                else ("", "", "", "best" * (place == found.measures[measure].best))
+            )
+            writer.writerow(
+                (
+                    *map(spreadsheet_text, (name, score.run, measure)),
+                    own.cases,
+                    own.errors,
+                    own.mean,
+                    *own.interval,
+                    *standing,
+                )
+            )
+    return file.getvalue().encode(errors="backslashreplace")

@@ -1,0 +1,40 @@
+"""Times `gate` and `repeats` against `diff`, on the same two scored runs."""
+
+import json
+import statistics
+import subprocess
+import time
+
+from projects import make_project, read_rows
+from racing import EVALSTORE
+
+GATE = "\n[gate]\nmin = { correct = 0.5 }\nmargin = { correct = 0.03 }\n"
+COMMANDS = {
+    "diff": ["diff", "baseline", "candidate"],
+    "gate": ["gate", "baseline", "candidate"],
+    "repeats": ["repeats", "candidate"],
+}
+
+
+def decide(folder, data, size, critical, rounds):
+    print(f"\nDecide on two runs of {size:,} cases, {critical:.0%} of them critical (goal: within 1.5x of diff)")
+    for ref, answers in (("baseline", "175b_finetuning"), ("candidate", "175b_verification")):
+        make_project(folder, data, size, answers)
+        cases = [
+            case | {"critical": number % 100 < critical * 100}
+            for number, case in enumerate(read_rows(folder / "cases.jsonl"))
+        ]
+        (folder / "cases.jsonl").write_text("".join(json.dumps(case) + "\n" for case in cases))
+        subprocess.run([EVALSTORE, "import", "outputs.jsonl", "--as", ref], cwd=folder, check=True, capture_output=True)
+    with open(folder / "evalstore.toml", "a") as config:
+        config.write(GATE)
+    times = {name: [] for name in COMMANDS}
+    for _ in range(rounds * 3):
+        for name, words in COMMANDS.items():
+            started = time.perf_counter()
+            done = subprocess.run([EVALSTORE, *words, "--split", "all"], cwd=folder, capture_output=True)
+            times[name].append(time.perf_counter() - started)
+            assert done.returncode == (name == "gate" and critical > 0), done
+    for name, found in times.items():
+        ratio = statistics.median(found) / statistics.median(times["diff"])
+        print(f"  {name:10}{statistics.median(found):6.2f} s  ({min(found):.2f} to {max(found):.2f})  {ratio:.2f}x")

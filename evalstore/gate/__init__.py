@@ -1,0 +1,1 @@
+"""The release decision. It reads only stored objects, so a report can rebuild it."""

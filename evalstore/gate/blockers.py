@@ -1,0 +1,165 @@
+"""What fails a release on one trial: a critical case, or a must-never rule."""
+
+from collections.abc import Iterator, Sequence
+from itertools import compress
+from typing import NamedTuple
+
+import msgspec
+
+from evalstore.gate.rulings import ROUNDING, Blocker, Ruling
+from evalstore.gate.unknowns import UNKNOWN_STATES, Bench
+from evalstore.policy import GateRules
+from evalstore.results.figures import trial_rows
+from evalstore.scorers import AnyScorer, Rules
+from evalstore.scorers.base import RuleScorer
+from evalstore.scoring.alignment import ANSWERED, align
+from evalstore.scoring.built_in import case_fields
+from evalstore.scoring.measures import GUARDS, Measure
+from evalstore.text import counted, excerpt, natural_key
+
+
+class _Hit(NamedTuple):
+    """Without a measure, the case was not answered."""
+
+    row: int
+    trial: int
+    measure: Measure | None
+    is_never: bool
+    baseline_fails: bool | None
+
+
+def find_blockers(bench: Bench, rules: GateRules) -> tuple[list[Ruling], list[Blocker]]:
+    """The blockers include those that are waived."""
+    search = _Search(bench, rules)
+    never = search.ruling("no must-never rule is broken", *search.must_never())
+    critical = search.ruling("every critical case passes", *search.critical())
+    blockers = sorted(_with_evidence(bench, search.hits, rules), key=lambda each: (natural_key(each.case), each.rule))
+    return list(filter(None, (critical, never))), blockers
+
+
+class _Search:
+    def __init__(self, bench: Bench, rules: GateRules) -> None:
+        self._bench, self._rules, self._scored = bench, rules, bench.scored
+        self._scores = bench.scored.scores[-1]
+        self._baseline = bench.scored.measures[0] if bench.has_baseline else {}
+        self.hits: list[_Hit] = []
+
+    def ruling(self, rule: str, cases: int, hits: list[_Hit], unknown: list[int]) -> Ruling | None:
+        """`unknown` are trials. A rule that concerns no case is not applied."""
+        self.hits += hits
+        ids, waived, repeats = self._scored.dataset.ids, self._rules.waive, self._scores.repeats
+        failed = self._bench.ids([hit.row for hit in hits])
+        blocking = [case for case in failed if case not in waived]
+        excused = f", and {len(failed) - len(blocking):,} more waived" * (len(failed) > len(blocking))
+        finding = f"{len(blocking):,} of {counted(cases, 'case')} failed{excused}"
+        ruling = Ruling("blockers", rule, "do-not-ship" if blocking else "ship", finding, blocking)
+        errors = [(-1, at // repeats, self._scores.states[at]) for at in unknown if ids[at // repeats] not in waived]
+        if errors and not blocking:
+            return self._bench.undecided(ruling, f"it turns on {counted(len(errors), 'error')}", errors)
+        return ruling if cases else None
+
+    def must_never(self) -> tuple[int, list[_Hit], list[int]]:
+        shared, repeats = self._scored.shared, self._scores.repeats
+        guarded: set[int] = set()
+        hits, unknown = [], []
+        for measure in self._scores.measures:
+            if not measure.scope or GUARDS not in measure.scope:
+                continue
+            rows = [row for row in self._scored.rows if measure.scope[row] == GUARDS]
+            guarded.update(rows)
+            unknown += self._unknown(measure, rows)
+            before = self._baseline.get(measure.name)
+            broken_before = {trial // self._scored.scores[0].repeats for trial in before.broken} if before else set()
+            for row, trial in {trial // repeats: trial for trial in reversed(measure.broken)}.items():
+                if shared[row]:
+                    hits.append(_Hit(row, trial, measure, True, row in broken_before if before else None))
+        return len(guarded), hits, unknown
+
+    def critical(self) -> tuple[int, list[_Hit], list[int]]:
+        dataset, states, repeats = self._scored.dataset, self._scores.states, self._scores.repeats
+        flags = dataset.table.column("critical") if "critical" in dataset.table else []
+        rows = [row for row in compress(range(len(flags)), flags) if self._scored.shared[row]]
+        trials = trial_rows(rows, repeats)
+        unanswered = {trial // repeats: trial for trial in reversed(trials) if states[trial] not in UNKNOWN_STATES}
+        hits = [_Hit(row, trial, None, False, self._baseline_fails(row, None)) for row, trial in unanswered.items()]
+        unknown = {trial for trial in trials if states[trial] in UNKNOWN_STATES and states[trial] != ANSWERED}
+        told = {(hit.row, hit.measure.name) for hit in self.hits if hit.measure}
+        for measure in self._deciding(self._scores.measures):
+            own = measure.among(rows)
+            unknown.update(self._unknown(measure, own))
+            for row, trial in {
+                trial // repeats: trial for trial in reversed(self._failed(measure, own, repeats))
+            }.items():
+                if (row, measure.name) not in told:
+                    hits.append(_Hit(row, trial, measure, False, self._baseline_fails(row, measure.name)))
+        return len(rows), hits, sorted(unknown)
+
+    def _deciding(self, measures: Sequence[Measure]) -> list[Measure]:
+        if (named := self._rules.critical) is not None:
+            return [measure for measure in measures if measure.name in named]
+        return [measure for measure in measures if (measure.scorer or {}).get("type") != "all"]
+
+    def _failed(self, measure: Measure, rows: Sequence[int], repeats: int) -> list[int]:
+        """A trial fails short of the gate's line for the measure, or without one, short of its best value."""
+        scale, values = measure.scale, measure.values
+        line = (self._rules.max if scale.lower_is_better else self._rules.min).get(measure.name, scale.best)
+        return [
+            trial
+            for trial in trial_rows(rows, repeats)
+            if (value := values[trial]) is not None and (value == scale.worst or (line - value) * scale.sign > ROUNDING)
+        ]
+
+    def _unknown(self, measure: Measure, rows: Sequence[int]) -> list[int]:
+        values, states = measure.values, self._scores.states
+        return [
+            at for at in trial_rows(rows, self._scores.repeats) if values[at] is None and states[at] in UNKNOWN_STATES
+        ]
+
+    def _baseline_fails(self, row: int, name: str | None) -> bool | None:
+        if not self._bench.has_baseline or (name and name not in self._baseline):
+            return None
+        scores = self._scored.scores[0]
+        measures = (
+            [self._baseline[name]] if name else [each for each in self._deciding(scores.measures) if each.among([row])]
+        )
+        if any(self._failed(measure, [row], scores.repeats) for measure in measures):
+            return True
+        trials = trial_rows([row], scores.repeats)
+        if any(scores.states[trial] not in UNKNOWN_STATES for trial in trials):
+            return True
+        return None if any(measure.values[trial] is None for measure in measures for trial in trials) else False
+
+
+def _with_evidence(bench: Bench, hits: list[_Hit], rules: GateRules) -> Iterator[Blocker]:
+    run, dataset = bench.scored.runs[-1], bench.scored.dataset
+    definitions = {hit.measure.name: hit.measure.scorer for hit in hits if hit.measure and hit.measure.scorer}
+    parsed = {name: msgspec.convert(definition, AnyScorer) for name, definition in definitions.items()}
+    scorers = {name: scorer for name, scorer in parsed.items() if isinstance(scorer, RuleScorer)}
+    columns = {column for scorer in scorers.values() for column in scorer.run_columns}
+    by_chunk: dict[int, list[_Hit]] = {}
+    for hit in hits:
+        by_chunk.setdefault(dataset.table.place_of(hit.row)[0], []).append(hit)
+    for chunk in align(run, dataset, columns, sorted(by_chunk)):
+        cases = {"id": chunk.ids, **dataset.table.chunk(chunk.number, case_fields(dataset, scorers.values()))}
+        seen = {name: (scorer.outputs(chunk.columns), scorer.labels(cases)) for name, scorer in scorers.items()}
+        for hit in by_chunk[chunk.number]:
+            place, trial, measure = dataset.table.place_of(hit.row)[1], hit.trial % run.repeats, hit.measure
+            at = place * run.repeats + trial
+            if measure is None:
+                rule, evidence = "critical: not answered", chunk.columns["error"][at]
+            else:
+                rule = f"{'must never' if hit.is_never else 'critical'}: {measure.name}"
+                evidence = measure.evidence.get(str(hit.trial)) or f"it scored {measure.values[hit.trial]:g}"
+                if scorer := scorers.get(measure.name):
+                    output, label = seen[measure.name][0][at], seen[measure.name][1][place]
+                    evidence = scorer.check(output, label).evidence
+                    if hit.is_never and isinstance(scorer, Rules):
+                        evidence = "; ".join(scorer.broken(scorer.answers([output])[0], label))
+            yield Blocker(
+                case=chunk.ids[place],
+                rule=rule,
+                evidence=f"trial {run.trial_labels[trial]}: " * (run.repeats > 1) + excerpt(evidence, 200),
+                found_by=measure.found_by if measure else "code",
+                baseline_fails=hit.baseline_fails,
+                waived=rules.waive.get(chunk.ids[place]),
+            )

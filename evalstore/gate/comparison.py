@@ -1,0 +1,76 @@
+"""The candidate against the baseline, in one measure."""
+
+import math
+from collections.abc import Sequence
+
+from evalstore.gate.rulings import ROUNDING, Ruling, Verdict
+from evalstore.results.figures import MeasureDiff, gain_interval
+from evalstore.results.wording import figure, interval_text
+from evalstore.stats.intervals import Interval
+from evalstore.text import counted
+
+# Without a margin, a drop of more than this share of the range is not let through as noise.
+TOLERATED_DROP = 0.03
+
+
+def paired_verdict(gain: float, interval: Interval, margin: float | None, span: float) -> Verdict:
+    """`gain` and `interval` are turned so that better is positive."""
+    if margin is not None and interval[0] > -margin:
+        return "ship"
+    if interval[1] < 0:
+        return "do-not-ship"
+    return "inconclusive" if margin is not None or gain < -span * (TOLERATED_DROP + ROUNDING) else "ship"
+
+
+def paired_ruling(label: str, diff: MeasureDiff, margin: float | None, runs: Sequence[int] | None) -> Ruling:
+    """`runs` are the numbers of runs of two benchmarks, which have no range but their own size."""
+    score = diff.candidate_score
+    gain = -diff.difference if score.lower_is_better else diff.difference
+    low, high = gain_interval(diff.interval, score.lower_is_better)
+    span = abs(diff.baseline) if runs else score.range[1] - score.range[0]
+    verdict = paired_verdict(gain, (low, high), margin, span)
+    rule = f"{label} is no worse than the baseline" + ("" if margin is None else f", within {margin:g}")
+    figures = f"{figure(diff.difference, signed=True)} {interval_text(diff.interval, signed=True)}"
+    if verdict == "inconclusive":
+        doubt = (
+            "that may be worse than the margin"
+            if margin is not None
+            else f"a drop of over {TOLERATED_DROP:.0%} that may be chance"
+        )
+        step = _what_would_settle(
+            gain, (low, high), margin, min(runs) if runs else score.cases, "run" if runs else "case"
+        )
+        return Ruling("measures", rule, verdict, f"{figures}, {doubt}", diff.worse, [f"{label}: {step}"])
+    if verdict == "do-not-ship":
+        return Ruling("measures", rule, verdict, f"{figures}, worse", diff.worse)
+    if low > 0:
+        remark = "better"
+    elif margin is None:
+        remark = f"though these {'runs' if runs else 'cases'} could miss a drop of {figure(abs(low))}"
+    else:
+        remark = "worse, within the margin" if high < 0 else "within the margin"
+    return Ruling("measures", rule, verdict, f"{figures}, {remark}")
+
+
+def _what_would_settle(gain: float, interval: Interval, margin: float | None, count: int, unit: str) -> str:
+    """An interval narrows with the root of the count, and the nearer of the two verdicts is reached first."""
+    factors = [(interval[1] - gain) / -gain] if gain < 0 else []
+    if margin is not None and gain + margin > 0:
+        factors.append((gain - interval[0]) / (gain + margin))
+    if not factors:
+        return f"no number of {unit}s can show that a difference of zero is above zero; allow a margin"
+    more = max(1, math.ceil(count * (min(factors) ** 2 - 1)))
+    step = 10 ** max(0, len(str(more)) - 2)
+    return f"about {counted(math.ceil(more / step) * step, f'more {unit}')}, if the difference stays as it is"
+
+
+def max_worse_ruling(label: str, diff: MeasureDiff, most: int) -> Ruling:
+    holds = len(diff.worse) <= most
+    rule = f"{label} is worse in at most {counted(most, 'case')}"
+    return Ruling(
+        "measures",
+        rule,
+        "ship" if holds else "do-not-ship",
+        f"it is worse in {len(diff.worse):,}",
+        [] if holds else diff.worse,
+    )

@@ -1,0 +1,41 @@
+"""Limits on cost and latency."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from evalstore.gate.rulings import ROUNDING, Ruling
+from evalstore.policy import GateRules
+from evalstore.results.usage import Usage
+from evalstore.results.wording import money
+
+
+def limit_rulings(rules: GateRules, usages: Sequence[Usage]) -> Iterator[Ruling]:
+    """The last usage is the candidate's."""
+    costs = [None if usage.cost is None else usage.cost / usage.priced * 1000 for usage in usages]
+    remedy = "give the system its prices, or have it report a cost, and run it again"
+    yield from _limited("cost per 1,000 calls", costs, rules.max_cost_per_1000, rules.max_cost_ratio, money, remedy)
+    latencies = [usage.p95_latency for usage in usages]
+    limits = rules.max_p95_latency, rules.max_p95_latency_ratio
+    yield from _limited("p95 latency", latencies, *limits, "{:.3f} s".format, "import the outputs with their latency")
+
+
+def _limited(
+    what: str,
+    values: Sequence[float | None],
+    most: float | None,
+    ratio: float | None,
+    text: Callable[[float], str],
+    remedy: str,
+) -> Iterator[Ruling]:
+    limits = [] if most is None else [(f"{what} ≤ {text(most)}", most)]
+    own, baseline = values[-1], values[0]
+    if ratio is not None and len(values) > 1:
+        rule = f"{what} ≤ {ratio:g} × the baseline's"
+        if baseline is None:
+            yield Ruling("cost", rule, "inconclusive", "the baseline's is unknown", [], [remedy])
+        else:
+            limits.append((f"{rule} {text(baseline)}", ratio * baseline))
+    for rule, limit in limits:
+        if own is None:
+            yield Ruling("cost", rule, "inconclusive", "it is unknown", [], [remedy])
+        else:
+            yield Ruling("cost", rule, "ship" if own <= limit * (1 + ROUNDING) else "do-not-ship", f"it is {text(own)}")

@@ -1,0 +1,126 @@
+"""Lines for the candidate's own figures: a mean, pass@k or pass^k, precision, recall or F1."""
+
+import math
+import re
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
+
+from msgspec.structs import replace
+
+from evalstore.gate.rulings import ROUNDING, CaseTrials, Group, Ruling, Stage
+from evalstore.gate.unknowns import Bench
+from evalstore.results.confusion import confusion
+from evalstore.results.figures import Sample, sample, trial_rows
+from evalstore.results.repeats import passes
+from evalstore.results.wording import figure
+from evalstore.scorers.choice import bare
+from evalstore.scoring.measures import Measure, all_pass
+from evalstore.stats.passes import all_of, any_of
+from evalstore.text import counted, natural_key, quoted, suggestion
+from evalstore_objects import InputError
+
+PASSES = re.compile(r"pass([@^])([1-9]\d{0,4})")
+_CLASS_FIGURE = re.compile(r"(precision|recall|f1)(?:\.(.+))?")
+
+
+def measure_named(bench: Bench, key: str) -> tuple[Measure, str]:
+    """With the figure that follows its name, if any. A bare pass@k is about all measures at once."""
+    measures = bench.scored.measures[-1]
+    if key not in measures and PASSES.fullmatch(key):
+        return all_pass("every measure", list(measures.values()), bench.scored.runs[-1].repeats), key
+    name = max((name for name in measures if f"{key}.".startswith(f"{name}.")), key=len, default=None)
+    if name is None:
+        raise InputError(
+            f"[gate] names {quoted(key)}, but the candidate has no such measure", suggestion(key, measures, "measures")
+        )
+    measure, what = measures[name], key[len(name) + 1 :]
+    by_class = _CLASS_FIGURE.fullmatch(what) if measure.classes else None
+    if what and not PASSES.fullmatch(what) and not by_class:
+        hint = "the figures are pass@K and pass^K, and for a classification precision, recall and f1"
+        raise InputError(f"[gate] names {quoted(key)}, but {name} has no figure {quoted(what)}", hint)
+    if by_class and by_class[2] and measure.classes and bare(by_class[2]) not in measure.classes.names:
+        raise InputError(
+            f"[gate] names {quoted(key)}, but there is no such class",
+            suggestion(by_class[2], measure.classes.names, "classes"),
+        )
+    return measure, what
+
+
+def line_ruling(
+    bench: Bench,
+    stage: Stage,
+    label: str,
+    measure: Measure,
+    what: str,
+    line: float,
+    rows: Sequence[int],
+    *,
+    is_max: bool = False,
+) -> Ruling:
+    if is_max != (measure.scale.lower_is_better and not what):
+        better, key = ("higher", "min") if is_max else ("lower", "max")
+        raise InputError(f"[gate]: {better} is better for {label}, so its line belongs in {key}")
+    rule = f"{label} {'≤' if is_max else '≥'} {line:g}"
+    run, taken = bench.scored.runs[-1], sample(bench.scored.scores[-1], measure, rows)
+    if not taken.rows:
+        return no_cases(bench, stage, rule)
+    if (trials := PASSES.fullmatch(what)) and int(trials[2]) > run.repeats:
+        step = f"import {bench.names[-1]} again with {trials[2]} trials"
+        if run.settings.definition:
+            split = ["--split", bench.scored.split] * (" " not in bench.scored.split)
+            step = shlex.join(
+                ["evalstore", "run", run.settings.system, "--repeats", trials[2], "--reuse", bench.names[-1], *split]
+            )
+        return Ruling(
+            stage, rule, "inconclusive", f"the run has only {counted(run.repeats, 'trial')} of each case", [], [step]
+        )
+
+    def decide(samples: Sequence[Sample]) -> Ruling:
+        value, short = _figure(samples[0], what)
+        holds = (line - value if is_max else value - line) >= -ROUNDING
+        # A figure that misses its line must not be rounded onto it.
+        text = figure(value) if holds or figure(value) != figure(line) else f"{value:.8g}"
+        finding = f"it is {text} on {counted(len(taken.rows), 'case')}"
+        return Ruling(stage, rule, "ship" if holds else "do-not-ship", finding, [] if holds else bench.ids(short))
+
+    return bench.either_way([taken], decide)
+
+
+def no_cases(bench: Bench, stage: Stage, rule: str) -> Ruling:
+    split = bench.scored.split
+    return Ruling(stage, rule, "inconclusive", f"it has no case in {split}", [], [f"add cases to {split} for: {rule}"])
+
+
+def _figure(taken: Sample, what: str) -> tuple[float, list[int]]:
+    """With the cases that are short of the best."""
+    if trials := PASSES.fullmatch(what):
+        counts, chances = passes(taken), any_of if trials[1] == "@" else all_of
+        chance = {
+            count: next(islice(chances(count, taken.repeats), int(trials[2]) - 1, None)) for count in Counter(counts)
+        }
+        per_case, best = list(map(chance.__getitem__, counts)), 1.0
+    else:
+        per_case, best = taken.per_case(), taken.scale.best
+    short = [row for row, value in zip(taken.rows, per_case, strict=True) if value != best]
+    by_class, classes = _CLASS_FIGURE.fullmatch(what), taken.measure.classes
+    if not (by_class and classes):
+        return math.fsum(per_case) / len(per_case), short
+    # An unknown that is filled in with a pass counts as the expected class.
+    rows, given = trial_rows(taken.rows, taken.repeats), list(classes.given)
+    for trial, value in zip(rows, taken.values, strict=True):
+        given[trial] = classes.expected[trial // taken.repeats] if value == best else given[trial]
+    table = confusion(taken.measure, replace(classes, given=given), rows, taken.repeats)
+    figures = table.classes.get(bare(by_class[2])) if by_class[2] else table
+    return getattr(figures, by_class[1]) if figures else 0.0, short
+
+
+def group_of(bench: Bench, name: str, measure: Measure, rows: Sequence[int]) -> Group:
+    taken, labels = sample(bench.scored.scores[-1], measure, rows), bench.scored.runs[-1].trial_labels
+    best, ids = taken.scale.best, bench.scored.dataset.ids
+    cases = [
+        CaseTrials(ids[row], own.count(best), labels[own.index(best)] if best in own else None)
+        for row, own in zip(taken.rows, zip(*[iter(taken.values)] * taken.repeats, strict=True), strict=True)
+    ]
+    return Group(name, taken.repeats, sorted(cases, key=lambda each: natural_key(each.case)))

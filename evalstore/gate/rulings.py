@@ -1,0 +1,88 @@
+"""What a gate finds."""
+
+from collections.abc import Iterable
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from evalstore.results.diff import Diff
+from evalstore.results.holdout import HoldoutUse
+from evalstore.results.score import Score
+
+Verdict: TypeAlias = Literal["ship", "do-not-ship", "inconclusive"]
+Stage: TypeAlias = Literal["runs", "blockers", "measures", "criteria", "cost"]
+
+# Means of floats can miss a line that they are on by this much.
+ROUNDING = 1e-12
+
+
+class Ruling(Struct, frozen=True):
+    """One rule, applied. `settle` says what would decide it, where it is inconclusive."""
+
+    stage: Stage
+    rule: str
+    verdict: Verdict
+    finding: str
+    cases: list[str] = []
+    settle: list[str] = []
+
+
+class Blocker(Struct, frozen=True, kw_only=True):
+    case: str
+    rule: str
+    evidence: str
+    found_by: str
+    # None without a baseline, or where its result is unknown.
+    baseline_fails: bool | None
+    # The reason, for one that does not block.
+    waived: str | None = None
+
+
+class CaseTrials(Struct, frozen=True):
+    case: str
+    passes: int
+    first_passed: str | None
+
+
+class Group(Struct, frozen=True):
+    """The cases of a slice that has a rule on pass@k or pass^k."""
+
+    name: str
+    trials: int
+    cases: list[CaseTrials]
+
+
+class CriterionResult(Struct, frozen=True):
+    id: str
+    requirement: str
+    threshold: str
+    cases: int
+    verdict: Verdict
+    finding: str
+
+
+class Gate(Struct, frozen=True, kw_only=True):
+    verdict: Verdict
+    reasons: list[str]
+    blockers: list[Blocker]
+    waived: list[Blocker]
+    # What would decide an inconclusive gate.
+    settle: list[str]
+    # Every rule that was applied, in order.
+    rules: list[Ruling]
+    groups: list[Group]
+    criteria: list[CriterionResult]
+    baseline: str | None
+    candidate: str
+    split: str
+    cases: int
+    holdout: HoldoutUse | None
+    # The figures: a diff where there is a baseline, and otherwise a score. Neither, for a run that fails `verify`.
+    diff: Diff | None
+    score: Score | None
+    promoted: bool = False
+
+
+def overall(verdicts: Iterable[Verdict]) -> Verdict:
+    found = set(verdicts)
+    return "do-not-ship" if "do-not-ship" in found else "inconclusive" if "inconclusive" in found else "ship"

@@ -1,0 +1,78 @@
+"""Errors that say nothing of the candidate: a scorer's, the baseline's, and the network's."""
+
+import shlex
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from evalstore.gate.rulings import Ruling
+from evalstore.results.figures import Sample
+from evalstore.results.scored import Scored
+from evalstore.scoring.alignment import ANSWERED, NETWORK_ERROR
+from evalstore.text import counted, naturally
+
+UNKNOWN_STATES = (ANSWERED, NETWORK_ERROR)
+
+
+class Bench:
+    """The runs before a gate, and what the user calls them."""
+
+    def __init__(self, scored: Scored, names: Sequence[str]) -> None:
+        self.scored, self.names = scored, names
+        self.has_baseline = len(scored.runs) > 1
+
+    def ids(self, rows: Sequence[int]) -> list[str]:
+        return naturally(map(self.scored.dataset.ids.__getitem__, set(rows)))
+
+    def either_way(self, samples: Sequence[Sample], decide: Callable[[Sequence[Sample]], Ruling]) -> Ruling:
+        """Decides with the luckiest, then the unluckiest values for the unknowns. The candidate's sample is last."""
+        plain = decide(samples)
+        sides = list(zip(range(-len(samples), 0), samples, strict=True))
+        unknown = [_unknown_trials(taken, is_candidate=side == -1) for side, taken in sides]
+        if not any(unknown):
+            return plain
+        lucky, unlucky = (
+            decide(
+                [
+                    _filled(taken, trials, taken.scale.best if is_lucky == (side == -1) else taken.scale.worst)
+                    for (side, taken), trials in zip(sides, unknown, strict=True)
+                ]
+            )
+            for is_lucky in (True, False)
+        )
+        if lucky.verdict == unlucky.verdict == plain.verdict:
+            return plain
+        found = [
+            (side, taken.rows[trial // taken.repeats], taken.states[trial])
+            for (side, taken), trials in zip(sides, unknown, strict=True)
+            for trial in trials
+        ]
+        finding = f"it turns on {counted(len(found), 'error')}: at best, {lucky.finding}; at worst, {unlucky.finding}"
+        return self.undecided(plain, finding, found)
+
+    def undecided(self, ruling: Ruling, finding: str, errors: Sequence[tuple[int, int, str]]) -> Ruling:
+        """Each error is a run's place from the end, a case's row and the trial's state."""
+        steps = {(side, state == ANSWERED): row for side, row, state in reversed(errors)}
+        settle = [self._remedy(side, row, by_scorer) for (side, by_scorer), row in sorted(steps.items())]
+        cases = self.ids([row for _, row, _ in errors])
+        return replace(ruling, verdict="inconclusive", finding=finding, cases=cases, settle=settle)
+
+    def _remedy(self, side: int, row: int, by_scorer: bool) -> str:
+        name, run = self.names[side], self.scored.runs[side]
+        if by_scorer:
+            return f"mend the scorer or the label: {shlex.join(['evalstore', 'show', *self.ids([row]), '--run', name])}"
+        if run.settings.origin != "recorded":
+            return f"import {name} again, with an output in place of each error"
+        return shlex.join(["evalstore", "run", "--retry-errors", name])
+
+
+def _unknown_trials(taken: Sample, *, is_candidate: bool) -> list[int]:
+    empty = (trial for trial, value in enumerate(taken.values) if value is None) if None in taken.values else ()
+    return [trial for trial in empty if not is_candidate or taken.states[trial] in UNKNOWN_STATES]
+
+
+def _filled(taken: Sample, trials: list[int], value: float) -> Sample:
+    values = list(taken.values)
+    for trial in trials:
+        values[trial] = value
+    return replace(taken, values=values)

@@ -1,0 +1,100 @@
+"""What each measure found in one trial, and why."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from evalstore.rows.source import Row, fold
+from evalstore.runs.record import Run
+from evalstore.scorers import All, AnyScorer, Command, Python
+from evalstore.scorers.base import Check, RuleScorer, Scale
+from evalstore.scoring.measures import Measure
+from evalstore.scoring.scores import assemble
+from evalstore.text import some
+from evalstore.workspace import Workspace
+
+if TYPE_CHECKING:
+    from evalstore.scoring.external import Checker
+
+
+class Finding(Struct, frozen=True):
+    """A value of None is a scorer error."""
+
+    value: float | None
+    evidence: str
+    passed: bool | None
+
+
+@contextmanager
+def external_checkers(
+    space: Workspace, scorers: Mapping[str, AnyScorer], run: Run | None
+) -> Iterator[dict[str, "Checker"]]:
+    external = {name: scorer for name, scorer in scorers.items() if isinstance(scorer, Python | Command)}
+    if not external:
+        yield {}
+        return
+    from evalstore.scoring.external import checkers  # Most projects need none of its imports.
+
+    with checkers(space, external, run) as found:
+        yield found
+
+
+def findings(
+    space: Workspace, run: Run, scorers: Mapping[str, AnyScorer], case: Row, trials: Sequence[Row]
+) -> list[dict[str, Finding]]:
+    columns = {fold(name): [value] for name, value in case.items()}
+    applying = {name: scorer for name, scorer in scorers.items() if scorer.scope(columns) != [False]}
+    with external_checkers(space, applying, run) as external:
+
+        def check(name: str, scorer: AnyScorer, trial: Row) -> Check:
+            if not isinstance(scorer, RuleScorer):
+                return external[name]([(trial.get("output"), case)])[0]
+            [output] = scorer.outputs({column: [trial.get(column)] for column in scorer.run_columns})
+            return scorer.check(output, scorer.labels(columns)[0])
+
+        direct = {
+            name: scorer for name, scorer in applying.items() if isinstance(scorer, RuleScorer) or name in external
+        }
+        return [
+            {}
+            if trial.get("error") is not None
+            else _with_derived(scorers, {name: check(name, scorer, trial) for name, scorer in direct.items()}, trial)
+            for trial in trials
+        ]
+
+
+def _with_derived(scorers: Mapping[str, AnyScorer], checks: Mapping[str, Check], trial: Row) -> dict[str, Finding]:
+    own = {
+        name: Measure(
+            name,
+            {"type": ""},
+            scorer.scale,
+            [checks[name].value if name in checks else None],
+            None if name in checks else "-",
+        )
+        for name, scorer in scorers.items()
+        if isinstance(scorer, RuleScorer | Python | Command)
+    }
+    given = trial.get("scores") or {}
+    imported = {
+        name: Measure(name, None, Scale(min(0, value), max(1, value)), [value])
+        if math.isfinite(value)
+        else Measure(name, None, Scale(), [None])
+        for name, value in given.items()
+    }
+    found: dict[str, Finding] = {}
+    measures = {each.name: each for each in assemble(scorers, own, imported, 1)}
+    for name, measure in measures.items():
+        [value], scorer, scale = measure.values, scorers.get(name), measure.scale
+        evidence = checks[name].evidence if name in checks else "as the run reported it"
+        if isinstance(scorer, All):
+            parts = (measures[part] for part in scorer.of if part in measures)
+            failed = [part.name for part in parts if part.values[0] not in (None, part.scale.best)]
+            evidence = f"fails {some(failed)}" if failed else ""
+        if measure.among([0]):
+            is_binary = (scale.low, scale.high) == (0, 1) and value in (0, 1) and not measure.is_imported
+            found[name] = Finding(value, evidence, value == scale.best if is_binary else None)
+    return found

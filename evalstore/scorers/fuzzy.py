@@ -1,0 +1,20 @@
+from typing import Any
+
+from evalstore.scorers.base import RuleScorer, comparable
+from evalstore.text import quoted
+
+
+class Fuzzy(RuleScorer, frozen=True, kw_only=True):
+    """One less the edits that turn the answer into the expected text, as a share of the longer one's length."""
+
+    ignore_case: bool = False
+
+    def grade(self, answer: Any, label: Any) -> float:
+        from rapidfuzz.distance import Levenshtein  # Slow to import.
+
+        first, second = (" ".join(comparable(side, self.ignore_case).split()) for side in (answer, label))
+        longer = max(len(first), len(second), 1)
+        return (longer - Levenshtein.distance(first, second)) / longer
+
+    def evidence(self, answer: Any, label: Any) -> str:
+        return f"found {quoted(answer)}, expected {quoted(label)}"

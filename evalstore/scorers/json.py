@@ -1,0 +1,79 @@
+from functools import lru_cache
+from typing import Any
+
+from evalstore.scorers.base import RuleScorer, Unscorable, is_blank
+from evalstore.scorers.exact import Exact
+from evalstore.text import excerpt, quoted, some
+from evalstore.values import json_in, pick
+from evalstore_objects import canonical
+
+
+class Json(RuleScorer, frozen=True, kw_only=True):
+    """The answer, or its last code fence, is JSON. It fits `schema`, and its `fields` equal those of the label."""
+
+    schema: dict[str, Any] | None = None
+    fields: list[str] = []  # noqa: RUF012 (msgspec copies it)
+    ignore_case: bool = False
+
+    def lacks_label(self, label: Any) -> bool:
+        return bool(self.fields) and is_blank(label)
+
+    def check_schema(self) -> None:
+        """Raises ValueError. Not done on construction, since the validator is slow to import."""
+        if self.schema is not None:
+            _validator(canonical.encode(self.schema))
+
+    def grade(self, answer: Any, label: Any) -> bool:
+        return not self._problems(answer, label)
+
+    def evidence(self, answer: Any, label: Any) -> str:
+        holds = [
+            "valid JSON",
+            *["fits the schema"] * bool(self.schema),
+            *[f"{some(self.fields)} as expected"] * bool(self.fields),
+        ]
+        return "; ".join(self._problems(answer, label) or holds)
+
+    def _problems(self, answer: Any, label: Any) -> list[str]:
+        try:
+            wanted = {path: pick(json_in(label), path) for path in self.fields}
+        except (ValueError, LookupError):
+            raise Unscorable(f"the expected value {quoted(label)} lacks one of {some(self.fields)}") from None
+        try:
+            value = json_in(answer)
+        except ValueError as error:
+            return [f"not valid JSON: {error}"]
+        problems = [] if self.schema is None else _schema_problems(self.schema, value)
+        exact = Exact(ignore_case=self.ignore_case)
+        for path, expected in wanted.items():
+            try:
+                if not exact.grade(found := pick(value, path), expected):
+                    problems.append(f"{path} is {quoted(found)}, expected {quoted(expected)}")
+            except LookupError:
+                problems.append(f"{path} is missing")
+        return problems
+
+
+def _schema_problems(schema: dict[str, Any], value: Any) -> list[str]:
+    from referencing.exceptions import Unresolvable
+
+    try:
+        error = next(_validator(canonical.encode(schema)).iter_errors(value), None)
+    except (Unresolvable, RecursionError) as failure:
+        raise Unscorable(f"a $ref in the schema cannot be followed: {excerpt(str(failure))}") from None
+    return [f"{error.json_path}: {excerpt(error.message, 120)}"] if error else []
+
+
+@lru_cache(64)
+def _validator(encoded: bytes) -> Any:
+    import jsonschema
+    from referencing import Registry
+
+    schema = canonical.decode(encoded)
+    kind = jsonschema.validators.validator_for(schema)
+    try:
+        kind.check_schema(schema)
+    except jsonschema.SchemaError as error:
+        raise ValueError(f"its schema is not valid at {error.json_path}: {excerpt(error.message, 120)}") from None
+    # An empty registry fetches nothing.
+    return kind(schema, registry=Registry())

@@ -1,0 +1,101 @@
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from evalstore.conditions import PATTERN_RULES, RULE_FIELDS, matching
+from evalstore.scorers.base import RuleScorer, compile_pattern, is_blank
+from evalstore.text import as_text, quoted, tidy
+from evalstore_objects import Columns
+
+_LOOK_ALIKES = str.maketrans("‘’“”‐‑", "''\"\"--", "\u200b\u00ad\u2060")
+
+
+class Rules(RuleScorer, frozen=True, kw_only=True):
+    """The answer keeps every rule: those here, and those in the case's fields of the same names.
+
+    Phrases match in any spacing and with either kind of quotes. It does not apply to a case that has no rule.
+    """
+
+    must_include: list[str] = []  # noqa: RUF012 (msgspec copies it)
+    must_never: list[str] = []  # noqa: RUF012
+    must_match: list[str] = []  # noqa: RUF012
+    must_never_match: list[str] = []  # noqa: RUF012
+    ignore_case: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if any(is_blank(rule) for name in RULE_FIELDS for rule in getattr(self, name)):
+            raise ValueError("an empty rule would match every output")
+        if self.lower_is_better:
+            raise ValueError("keeping the rules is better than breaking them")
+        for pattern in (*self.must_match, *self.must_never_match):
+            compile_pattern(pattern, "pattern")
+
+    def case_fields(self) -> list[str]:
+        return [*super().case_fields(), *RULE_FIELDS]
+
+    def lacks_label(self, label: Any) -> bool:
+        return False
+
+    def labels(self, cases: Columns) -> list[Any]:
+        """Each case's own rules."""
+        own = [name for name in RULE_FIELDS if name in cases]
+        return [{name: cases[name][row] for name in own if cases[name][row]} for row in range(len(cases["id"]))]
+
+    def scope(self, cases: Columns) -> list[bool] | None:
+        """`when` narrows the rules that are given here. A case's own rules hold wherever there are none of those."""
+        if any(getattr(self, name) for name in RULE_FIELDS):
+            return matching(self.when, cases) if self.when else None
+        return [
+            bool(own) and flag for own, flag in zip(self.labels(cases), matching(self.when or {}, cases), strict=True)
+        ]
+
+    def forbids(self, label: Any) -> bool:
+        return any(self._rules(name, label) for name in ("must_never", "must_never_match"))
+
+    def grade(self, answer: Any, label: Any) -> bool:
+        return not any(self.broken(answer, label)) and not any(self._unmet(answer, label))
+
+    def evidence(self, answer: Any, label: Any) -> str:
+        return "; ".join([*self.broken(answer, label), *self._unmet(answer, label)]) or "keeps every rule"
+
+    def broken(self, answer: Any, label: Any) -> Iterator[str]:
+        """The must-never rules."""
+        for name in ("must_never", "must_never_match"):
+            for rule, found in self._search(name, answer, label):
+                if found is not None:
+                    yield f"says {quoted(found)}" + f", which matches {rule}" * (name in PATTERN_RULES)
+
+    def _unmet(self, answer: Any, label: Any) -> Iterator[str]:
+        for name in ("must_include", "must_match"):
+            for rule, found in self._search(name, answer, label):
+                if found is None:
+                    yield f"has no match for {rule}" if name in PATTERN_RULES else f"lacks {quoted(rule)}"
+
+    def _rules(self, name: str, label: Any) -> list[str]:
+        return [*getattr(self, name), *label.get(name, ())]
+
+    def _search(self, name: str, answer: Any, label: Any) -> Iterator[tuple[str, str | None]]:
+        rules = self._rules(name, label)
+        text = "\n".join(_texts(answer)) if rules else ""
+        if name in PATTERN_RULES:
+            flags = re.IGNORECASE * self.ignore_case
+            return ((rule, found[0] if (found := re.search(rule, text, flags)) else None) for rule in rules)
+        text = self._plain(text)
+        return ((rule, rule if self._plain(rule) in text else None) for rule in rules)
+
+    def _plain(self, text: str) -> str:
+        plain = " ".join((text if text.isascii() else tidy(text).translate(_LOOK_ALIKES)).split())
+        return plain.casefold() if self.ignore_case else plain
+
+
+def _texts(value: Any) -> Iterator[str]:
+    """A structured answer is read as its texts too, so that JSON's escapes hide no phrase."""
+    yield as_text(value)
+    waiting = [] if isinstance(value, str) else [value]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, str):
+            yield item
+        elif isinstance(item, list | dict):
+            waiting += item.values() if isinstance(item, dict) else item

@@ -1,0 +1,24 @@
+"""How many cases it takes to show a paired difference, by the normal approximation."""
+
+import math
+
+from evalstore.stats.quantiles import normal_quantile
+
+
+def _reach(alpha: float, power: float) -> float:
+    return normal_quantile(1 - alpha / 2) + normal_quantile(power)
+
+
+def cases_needed(variance: float, effect: float, alpha: float, power: float) -> int:
+    """`variance` is that of one case's difference."""
+    return max(2, math.ceil(variance * (_reach(alpha, power) / effect) ** 2))
+
+
+def detectable_effect(variance: float, cases: int, alpha: float, power: float) -> float:
+    return _reach(alpha, power) * math.sqrt(variance / cases)
+
+
+def repeats_needed(between: float, within: float, cases: int, effect: float, alpha: float, power: float) -> int | None:
+    """None where no number would do. Only the `within` part of the variance shrinks with repeats."""
+    room = cases * (effect / _reach(alpha, power)) ** 2 - between
+    return max(1, math.ceil(within / room)) if room > 0 else None

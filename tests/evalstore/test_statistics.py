@@ -1,0 +1,120 @@
+"""Repeats, clusters, slices, standings, power and the holdout's count."""
+
+import csv
+import io
+import itertools
+import random
+
+import pytest
+
+from evalstore import InputError, Project
+from harness import EXACT, answers, numbered
+
+
+def trials(*patterns):
+    return [
+        {"id": f"c{n}", "trial": trial, "output": str(n) if mark == "+" else "wrong"}
+        for n, pattern in enumerate(patterns)
+        for trial, mark in enumerate(pattern)
+    ]
+
+
+def test_pass_at_k_is_the_mean_over_every_draw_of_k_trials(folder):
+    patterns = ["++++", "+-+-", "---+", "----"]
+    folder.project(4).imported("a", trials(*patterns))
+    found = folder.api.repeats("a").measures["correct"]
+    for k in range(1, 5):
+        draws = [draw for pattern in patterns for draw in itertools.combinations(pattern, k)]
+        assert found.pass_at[str(k)] == pytest.approx(sum("+" in draw for draw in draws) / len(draws))
+        assert found.pass_all[str(k)] == pytest.approx(sum("-" not in draw for draw in draws) / len(draws))
+        assert found.pass_at_intervals[str(k)][0] < found.pass_at[str(k)] < found.pass_at_intervals[str(k)][1]
+    assert (found.unstable, list(found.trial_means.values())) == (["c1", "c2"], [0.5, 0.25, 0.5, 0.5])
+    assert found.spread == pytest.approx(0.125)
+
+
+def test_cases_from_one_source_are_less_evidence(folder):
+    folder.project([case | {"doc": n // 20} for n, case in enumerate(numbered(200))])
+    folder.imported("baseline", answers(200))
+    folder.imported("candidate", answers(200, wrong=range(20)))
+    assert folder.api.gate().verdict == "do-not-ship"
+    folder.write("evalstore.toml", f'[cases]\ncluster = "doc"\n{EXACT}')
+    gate = folder.api.gate()
+    measure = gate.diff.measures["correct"]
+    assert (gate.verdict, measure.method, measure.candidate_score.method) == (
+        "inconclusive",
+        "clustered t",
+        "clustered t",
+    )
+    assert "same doc count as one cluster" in folder.api.report(pin="v1").markdown
+
+
+def test_many_slices_do_not_cry_wolf_but_a_real_drop_shows(folder):
+    generator = random.Random(4)
+    folder.project([case | {"topic": n % 100} for n, case in enumerate(numbered(5000))])
+    folder.imported("baseline", answers(5000, {n for n in range(5000) if n % 100 and generator.random() < 0.4}))
+    folder.imported("candidate", answers(5000, {n for n in range(5000) if generator.random() < 0.4}))
+    slices = {label: part.measures["correct"] for label, part in folder.api.diff(by=["topic"]).slices["topic"].items()}
+    assert [label for label, each in slices.items() if each.direction != "unclear"] == ["0"]
+    assert sum(not each.interval[0] <= 0 <= each.interval[1] for each in slices.values()) > 2
+
+
+def test_several_runs_are_a_table_with_gaps_to_the_best(folder):
+    folder.project(100, '[scorers."=correct"]\ntype = "exact"')
+    for name, wrong in (("a", 40), ("b", 5), ("c", 7)):
+        folder.imported(name, answers(100, range(wrong)))
+    ranking = folder.api.standings(["a", "b", "c"]).measures["=correct"]
+    assert ranking.best == 1 and [gap and gap.direction for gap in ranking.gaps] == ["worse", None, "unclear"]
+    assert ranking.gaps[0].interval == folder.api.diff("b", "a").measures["=correct"].interval
+    rows = list(csv.DictReader(io.StringIO(folder.cli("score", "a", "b", "c", "--format", "csv").stdout)))
+    assert [(row["measure"], row["mean"], row["gap"]) for row in rows[:2]] == [
+        ("'=correct", "0.6", "-0.35"),
+        ("'=correct", "0.95", ""),
+    ]
+    assert "| b | 100 | 0.950 [0.888, 0.978] | best |" in folder.cli("score", "a", "b", "--format", "markdown").stdout
+
+
+def test_power_from_stated_figures():
+    assert Project().power(variance=1 / 9, effect=0.03).measures["stated"].cases_needed == 969
+    need = Project().power(variance=1 / 9, within=1 / 10, cases=300, effect=0.03).measures["stated"]
+    assert need.repeats_needed == 5 and need.cases_needed_by_repeats["4"] > 300 > need.cases_needed_by_repeats["8"]
+    with pytest.raises(InputError):
+        Project().power(variance=0.1, effect=0)
+
+
+def test_power_from_runs_finds_the_variance_between_trials(folder):
+    generator = random.Random(5)
+    folder.project(2000)
+    for name in ("baseline", "candidate"):
+        folder.imported(name, trials(*("".join(generator.choices("+-", k=2)) for _ in range(2000))))
+    need = folder.api.power(effect=0.05).measures["correct"]
+    # Two fair coins differ with a variance of 1/2, all of it between trials.
+    assert need.variance == pytest.approx(0.25, rel=0.1)
+    assert need.cases_needed_by_repeats["1"] == pytest.approx(1570, rel=0.1)
+
+
+def test_the_holdout_is_counted(triage):
+    def opening(**options):
+        return triage.api.report(**options).markdown.partition("|")[0]
+
+    assert "This is not the holdout" in opening() and "tried on the holdout" not in opening()
+    for name in ("baseline", "candidate", "candidate"):
+        triage.api.run(name, split="holdout")
+    first = triage.api.report(split="holdout", pin="v1")
+    assert "2 distinct candidates tried" in first.markdown and "was not edited" in first.markdown
+    assert "not the holdout" not in first.markdown and triage.api.report(split="holdout").hash == first.hash
+
+    triage.edit("candidate.py", '"card", ', "")
+    triage.api.run("candidate", split="holdout")
+    triage.edit("cases.jsonl", '"split": "dev"', '"split": "dev", "remark": "new"')
+    assert "3 distinct candidates" in opening(split="holdout") and "was not edited" in opening(split="holdout")
+    triage.edit("cases.jsonl", '"billing", "split": "holdout"', '"account", "split": "holdout"')
+    assert "it was edited since the first look" in opening(split="holdout")
+    assert triage.api.verify().ok
+
+
+def test_each_look_is_noted_and_holdout_cases_that_nobody_saw_are_not(triage):
+    run = triage.imported("all", {case["id"]: "billing" for case in triage.api.read_cases()}).run
+    assert triage.store.notes.log(run) == []
+    triage.api.show("T-2", ["all"])
+    triage.api.score("all", split="all")
+    assert [entry.reason for entry in triage.store.notes.log(run)] == ["look", "look"]
