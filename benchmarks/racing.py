@@ -30,10 +30,18 @@ def run(folder, *commands):
         if status:
             sys.exit(f"{command} failed")
     result = json.loads(output)
-    return seconds, peak, result if isinstance(result, int) else result["measures"]["correct"]["passed"]
+    return seconds, peak, passes_in(result)
 
 
-def race(folder, contenders, rounds, after=lambda name: None):
+def passes_in(result):
+    """Of a script, a score or a diff."""
+    if isinstance(result, int):
+        return result
+    [measure] = result["measures"].values()
+    return len(measure["better"]) if "better" in measure else measure["passed"]
+
+
+def race(folder, contenders, rounds, after=lambda name: None, peaks=None):
     """Each round takes the contenders in turn, each from an empty store. Gives each one's median seconds."""
     results = {name: [] for name in contenders}
     for _ in range(rounds):
@@ -44,7 +52,9 @@ def race(folder, contenders, rounds, after=lambda name: None):
     if len({passed for runs in results.values() for *_, passed in runs}) != 1:
         sys.exit(f"the contenders disagree on the score: {results}")
     for name, runs in results.items():
-        times, peaks, _ = zip(*runs, strict=True)
+        times, memory, _ = zip(*runs, strict=True)
         spread = f"({min(times):.2f} to {max(times):.2f})"
-        print(f"  {name:34}{statistics.median(times):7.2f} s  {spread}  {max(peaks):5.0f} MiB")
+        print(f"  {name:34}{statistics.median(times):7.2f} s  {spread}  {max(memory):5.0f} MiB")
+    if peaks is not None:
+        peaks.update({name: max(peak for _, peak, _ in runs) for name, runs in results.items()})
     return {name: statistics.median(seconds for seconds, *_ in runs) for name, runs in results.items()}

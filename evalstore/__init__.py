@@ -52,6 +52,7 @@ _HOMES = {
     "Standings": "evalstore.results.standings",
     "gate_junit": "evalstore.release.junit",
     "gate_summary": "evalstore.release.verdict",
+    "Results": "evalstore.results.table",
     "System": "evalstore.systems.system",
     "Verification": "evalstore.verification.findings",
     "DamagedObject": "evalstore_objects",
@@ -79,6 +80,7 @@ if TYPE_CHECKING:
     from evalstore.results.show import CaseView as CaseView
     from evalstore.results.standings import Standings as Standings
     from evalstore.results.status import Status as Status
+    from evalstore.results.table import Results as Results
     from evalstore.results.usage import Usage as Usage
     from evalstore.runs.asking import Progress as Progress
     from evalstore.runs.asking import RunStopped as RunStopped

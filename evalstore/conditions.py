@@ -9,6 +9,9 @@ from evalstore_objects import Columns
 PHRASE_RULES = ("must_include", "must_never")
 PATTERN_RULES = ("must_match", "must_never_match")
 RULE_FIELDS = (*PHRASE_RULES, *PATTERN_RULES)
+# Assertions in promptfoo's form, which only a case can have.
+ASSERTIONS = "must_pass"
+CASE_RULE_FIELDS = (*RULE_FIELDS, ASSERTIONS)
 
 
 def fields_of(condition: Mapping[str, Any]) -> list[str]:
@@ -37,5 +40,5 @@ def _words(value: Any) -> set[str]:
 
 
 def has_rules(cases: Columns) -> list[bool]:
-    columns = [cases[name] for name in RULE_FIELDS if name in cases]
+    columns = [cases[name] for name in CASE_RULE_FIELDS if name in cases]
     return list(map(any, zip(*columns, strict=True))) if columns else [False] * len(cases["id"])

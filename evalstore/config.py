@@ -23,11 +23,15 @@ _SCORERS = {scorer.__struct_config__.tag: scorer for scorer in get_args(AnyScore
 
 
 class CasesConfig(msgspec.Struct, frozen=True):
-    path: str = "cases.jsonl"
+    path: str | list[str] = "cases.jsonl"
     fields: Fields = Fields()
     slices: list[str] | None = None
     attachments: list[str] = []
     cluster: str | None = None
+
+    @property
+    def paths(self) -> list[str]:
+        return [self.path] if isinstance(self.path, str) else self.path
 
 
 class Config(msgspec.Struct, frozen=True):

@@ -1,8 +1,27 @@
 """The optional libraries, and the command that installs each."""
 
-_EXTRAS = {"langchain_core": "langchain"}
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from evalstore_objects import InputError
+
+_EXTRAS = {
+    "huggingface_hub": "huggingface",
+    "langchain_core": "langchain",
+    "pandas": "pandas",
+    "polars": "polars",
+    "pyarrow": "parquet",
+}
 
 
 def install_hint(error: BaseException) -> str | None:
     extra = _EXTRAS.get((error.name or "").partition(".")[0]) if isinstance(error, ModuleNotFoundError) else None
     return extra and f"pip install 'evalstore[{extra}]'"
+
+
+@contextmanager
+def needing_extra(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(f"{subject} needs {error.name}, which is not installed", install_hint(error)) from None

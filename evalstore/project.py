@@ -17,7 +17,15 @@ import msgspec
 from evalstore.cases.fields import Fields
 from evalstore.config import FILE_NAME, CasesConfig, Config, gate_rules, read_config
 from evalstore.runs.options import RunOptions, planned
-from evalstore.runs.resolving import default_candidate, default_pair, gated_runs, resolve_run, usual_runs
+from evalstore.runs.resolving import (
+    default_candidate,
+    default_pair,
+    each_named,
+    gated_runs,
+    is_path,
+    resolve_run,
+    usual_runs,
+)
 from evalstore.scorers import AnyScorer, Python
 from evalstore.scorers.base import Scorer
 from evalstore.stats.intervals import Method
@@ -45,6 +53,7 @@ if TYPE_CHECKING:
     from evalstore.results.show import CaseView
     from evalstore.results.standings import Standings
     from evalstore.results.status import Status
+    from evalstore.results.table import Results
     from evalstore.runs.planning import DryRun, Plan
     from evalstore.verification.findings import Verification
 
@@ -84,20 +93,23 @@ class Project:
             self._given["scorers"] = {name: _as_scorer(scorer) for name, scorer in scorers.items()}
 
     @classmethod
-    def open(cls, start: PathLike = ".", *, required: bool = True) -> Project:
+    def open(
+        cls, start: PathLike = ".", *, required: bool = True, fields: Mapping[str, str | list[str]] | None = None
+    ) -> Project:
         """The project in this folder or the nearest above it. If it is not `required`, this folder stands in."""
         root = find_root(Path(os.path.abspath(start)))
         if root is None and required and not os.environ.get("EVALSTORE_DIR"):
             raise InputError(
                 f"there is no {FILE_NAME} in this folder or above it", "start a project with `evalstore init`"
             )
-        return cls(root or start)
+        return cls(root or start, fields=fields)
 
-    def _space(self, case_file: PathLike | None = None) -> Workspace:
+    def _space(self, case_files: Sequence[PathLike] = ()) -> Workspace:
         file = self.root / FILE_NAME
         config = read_config(file) if file.is_file() else Config()
         cases = config.cases
-        path = os.path.relpath(case_file, self.root) if case_file else self._path
+        names = [os.fspath(each) for each in case_files]
+        path = [name if name.startswith("hf://") else os.path.relpath(name, self.root) for name in names] or self._path
         if path or self._fields or self._cluster:
             usual = cases or CasesConfig()
             cases = msgspec.structs.replace(
@@ -107,24 +119,27 @@ class Project:
                 cluster=self._cluster or usual.cluster,
             )
         parts: dict[str, Any] = msgspec.structs.asdict(config) | {"cases": cases} | self._given
-        return Workspace(self.root, Store(self.store), Config(**parts), None if case_file else self._rows)
+        return Workspace(self.root, Store(self.store), Config(**parts), None if case_files else self._rows)
 
-    def cases(self, file: PathLike | None = None, *, by: Sequence[str] = ()) -> CaseSet:
-        """Checks the project's cases, or another file of them, and counts them. It stores nothing."""
+    def _reading(self, *runs: str | None) -> Workspace:
+        """Where any of these is a path, nothing is written to the store."""
+        space = self._space()
+        return space.scratch(over_store=True) if any(run and is_path(space, run) for run in runs) else space
+
+    def cases(self, *files: PathLike, by: Sequence[str] = ()) -> CaseSet:
+        """Checks the project's cases, or those in other files, and counts them. It stores nothing."""
         from evalstore.results.cases import describe_cases
 
-        with self._space(file).scratch() as space:
-            return describe_cases(space, as_names(by))
+        return describe_cases(self._space(files).scratch(), as_names(by))
 
-    def dump_cases(self, file: PathLike | None = None) -> Iterator[bytes]:
+    def dump_cases(self, *files: PathLike) -> Iterator[bytes]:
         """The cases as they are read, as lines of JSON, in the natural order of their ids."""
         from evalstore.rows.writing import json_lines
 
-        with self._space(file).scratch() as space:
-            yield from json_lines(space.dataset().cases())
+        return json_lines(self._space(files).scratch().dataset().cases())
 
-    def read_cases(self, file: PathLike | None = None) -> list[dict[str, Any]]:
-        return list(map(canonical.decode, self.dump_cases(file)))
+    def read_cases(self, *files: PathLike) -> list[dict[str, Any]]:
+        return list(map(canonical.decode, self.dump_cases(*files)))
 
     def systems(self) -> dict[str, System]:
         return self._space().config.systems
@@ -180,10 +195,10 @@ class Project:
         return msgspec.structs.replace(done, resumed=resumed, notes=[*plan.notes, *done.notes])
 
     def import_run(self, path: PathLike, ref: str | None = None, *, note: str | None = None) -> Outcome:
-        """Takes in a file of outputs, or an export."""
+        """Takes in a file of outputs, another tool's log, or an export."""
         from evalstore.results.outcome import outcome
         from evalstore.runs.exporting import is_export
-        from evalstore.runs.importing import import_outputs
+        from evalstore.runs.paths import run_from_path
 
         space, path = self._space(), Path(path)
         if ref is not None:
@@ -193,8 +208,7 @@ class Project:
 
             run = import_export(space.store, path)
         else:
-            with space.environment() as redactor:
-                run = import_outputs(space, path, note, redactor)
+            run = run_from_path(space, path, note)
         if ref is not None:
             space.store.refs.move(ref, run.hash, f"import {path.name}")
         return outcome(space, run, ref, None)
@@ -203,7 +217,7 @@ class Project:
         """Writes a run and all that it reaches as plain files. Gives the run's ID."""
         from evalstore.runs.exporting import export_run
 
-        found = resolve_run(self._space(), run)
+        found = resolve_run(self._reading(run), run)
         export_run(found, Path(out))
         return found.id
 
@@ -240,7 +254,7 @@ class Project:
         """Each measure's mean and interval, on the current cases with the current scorers. It calls no system."""
         from evalstore.results.score import score
 
-        space = self._space()
+        space = self._reading(run)
         return score(_scored(space, [run or default_candidate(space)], split, method), as_names(by))
 
     def standings(
@@ -249,15 +263,28 @@ class Project:
         """The scores of several runs, with each one's paired gap to the best in each measure."""
         from evalstore.results.standings import standings
 
-        space = self._space()
-        names = as_names(runs) or [default_candidate(space)]
-        return standings(_scored(space, names, split, method), names, as_names(by))
+        space = self._reading(*as_names(runs))
+        names = each_named(space, as_names(runs) or [default_candidate(space)])
+        if any(resolve_run(space, name).has_own_cases for name in names):
+            # Each is scored on its own cases, which may be another task's altogether.
+            return standings(
+                lambda places: _scored(space, [names[at] for at in places], split, method), names, as_names(by)
+            )
+        every = _scored(space, names, split, method)
+        return standings(lambda places: every.only(*places), names, as_names(by))
+
+    def results(self, run: str | None = None, *, split: str | None = None) -> Results:
+        """A row for each trial, to be written as a file or made a frame."""
+        from evalstore.results.table import results
+
+        space = self._reading(run)
+        return results(_scored(space, [run or default_candidate(space)], split))
 
     def repeats(self, run: str | None = None, *, split: str | None = None, by: Sequence[str] = ()) -> Repeats:
         """pass@k and pass^k for every k up to the run's trials, and the unstable cases."""
         from evalstore.results.repeats import repeats
 
-        space = self._space()
+        space = self._reading(run)
         return repeats(_scored(space, [run or default_candidate(space)], split), as_names(by))
 
     def power(
@@ -280,7 +307,7 @@ class Project:
             return power_from_figures(variance, within, cases, effect, alpha, power)
         if (variance, within, cases) != (None, None, None):
             raise InputError("give either runs, or a variance with the figures that go with it")
-        space = self._space()
+        space = self._reading(baseline, candidate)
         return power_from_runs(_scored(space, default_pair(space, baseline, candidate), split), effect, alpha, power)
 
     def gate(
@@ -295,7 +322,7 @@ class Project:
         """Whether the candidate may ship. A lone run is held to the rules that need no baseline."""
         from evalstore.verification.gating import gate
 
-        space = self._space()
+        space = self._space() if promote else self._reading(baseline, candidate)
         return gate(space, gated_runs(space, baseline, candidate), split, as_names(by), promote=promote)
 
     def spec(self, file: PathLike | None = None, *, template: bool = False) -> Spec:
@@ -318,7 +345,7 @@ class Project:
         """`patch` adds the changed lines of files. `outputs` adds the changed replies: all, or that many."""
         from evalstore.results.diff import diff, with_outputs, working_copy_notes
 
-        space = self._space()
+        space = self._reading(baseline, candidate)
         names = default_pair(space, baseline, candidate)
         pair = _scored(space, names, split, method)
         notes = working_copy_notes(space, list(zip(names, pair.runs, strict=True)))
@@ -329,7 +356,7 @@ class Project:
         """Without `runs`, the two that a bare `diff` would compare."""
         from evalstore.results.show import show
 
-        space = self._space()
+        space = self._reading(*as_names(runs))
         return show(
             space, str(case), [(name, resolve_run(space, name)) for name in as_names(runs) or usual_runs(space)]
         )
@@ -338,17 +365,14 @@ class Project:
         """Goes back through a ref's log to the run in which the case's reply last changed."""
         from evalstore.results.blame import blame
 
-        space = self._space()
+        space = self._reading(run)
         return blame(space, str(case), run or default_candidate(space))
 
     def status(self) -> Status:
         from evalstore.results.status import status
 
         space = self._space()
-        if space.store.objects.exists():
-            return status(space)
-        with space.scratch() as scratch:
-            return status(scratch)
+        return status(space if space.store.objects.exists() else space.scratch())
 
     def log(self, ref: str | None = None, *, split: str | None = None, limit: int | None = None) -> Log:
         """Every run, or each value that a ref has had. Newest first."""
@@ -365,7 +389,7 @@ class Project:
         """Where a name points; with `run`, after moving it there."""
         from evalstore.results.log import Ref
 
-        space = self._space()
+        space = self._space() if run else self._reading(name)
         target = resolve_run(space, run or name)
         if run is not None:
             space.store.check_ref_name(name)
@@ -376,7 +400,7 @@ class Project:
         """A pinned report, a run's record, a run's file (`RUN:PATH`), or any object by its hash."""
         from evalstore.release.contents import contents
 
-        return contents(self._space(), name)
+        return contents(self._reading(name.partition(":")[0]) if ":" in name else self._space(), name)
 
     def report(
         self,
@@ -394,7 +418,7 @@ class Project:
         from evalstore.results.status import require_coverage
         from evalstore.verification.gating import terms_for
 
-        space = self._space()
+        space = self._space() if pin else self._reading(baseline, candidate)
         if pin is not None:
             space.store.check_pin_name(pin)
         names = default_pair(space, baseline, candidate)

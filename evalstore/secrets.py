@@ -23,6 +23,7 @@ _PLACEHOLDER = re.compile(
 )
 _URL_PASSWORD = re.compile(r"://(?:[^/:@\s]*:)?([^/\s]+)@")
 _URL_PARAMETER = re.compile(r"[?&]([^=&#]+)=([^&#]+)")
+_ASSIGNMENT = re.compile(r"(?:^|[,\s])-{0,2}([\w-]{3,40})=([^,\s$]+)")
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
@@ -70,12 +71,23 @@ class Redactor:
             value = {self.redact(key): self.redact(item) for key, item in value.items()}
         return value
 
+    def redact_bytes(self, data: bytes) -> bytes:
+        for secret, marker in self._markers.items():
+            data = data.replace(secret.encode(), marker.encode())
+        return data
+
     def without_credentials(self, settings: Any, name: str = "") -> Any:
         """Settings with a marker for each key that was written into them, which is a secret from then on."""
         if isinstance(settings, dict):
             return {key: self.without_credentials(value, key) for key, value in settings.items()}
+        if isinstance(settings, list):
+            return [self.without_credentials(item) for item in settings]
         if not isinstance(settings, str):
-            return self.redact(settings)
+            return settings
+        name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
+        for found in _ASSIGNMENT.finditer(settings):
+            if _SECRET_NAME.search(found[1]) and _LIKELY_SECRET.fullmatch(found[2]):
+                self.add(found[2], found[1])
         if _SECRET_NAME.search(name) and not name.endswith("_env") and not _VARIABLE.search(settings):
             word = (settings.split() or [""])[-1]
             if _LIKELY_SECRET.fullmatch(word) or name.lower().endswith(

@@ -1,8 +1,8 @@
 """A project's store: its objects, and the folders of names that point at them."""
 
-import contextlib
+import shutil
 import tempfile
-from collections.abc import Iterator
+import weakref
 from pathlib import Path
 from typing import Any
 
@@ -14,19 +14,22 @@ from evalstore_refs import Refs
 
 
 class Store:
-    def __init__(self, root: Path) -> None:
-        self.root = root
-        self.objects = ObjectStore(root)
-        self.refs = Refs(root / "refs")
-        self.runs = Refs(root / "runs")
-        self.pins = Refs(root / "pins")
-        self.reports = Refs(root / "reports")
-        self.notes = Refs(root / "notes")
+    def __init__(self, root: Path, beneath: "Store | None" = None, *, is_scratch: bool = False) -> None:
+        """What is not here is read from `beneath`, which is never written to."""
+
+        def names(folder: str) -> Refs:
+            return Refs(root / folder, Refs(beneath.root / folder) if beneath else None)
+
+        def cache(folder: str) -> Cache:
+            return Cache(root / "cache" / folder, beneath.root / "cache" / folder if beneath else None)
+
+        self.root, self.is_scratch = root, is_scratch
+        self.objects: ObjectStore = ObjectStore(root, beneath.objects if beneath else None, durable=not is_scratch)
+        self.refs, self.runs, self.pins, self.reports, self.notes = map(
+            names, ("refs", "runs", "pins", "reports", "notes")
+        )
+        self.datasets, self.scores, self.holdouts, self._sound = map(cache, ("datasets", "scores", "holdouts", "sound"))
         self.journals = root / "journals"
-        self.datasets = Cache(root / "cache" / "datasets")
-        self.scores = Cache(root / "cache" / "scores")
-        self.holdouts = Cache(root / "cache" / "holdouts")
-        self._sound = Cache(root / "cache" / "sound")
 
     def mark_sound(self, name: Hash, table: Table | None = None) -> None:
         """For an object that was made here, or has been verified, so that a gate need not work it out again.
@@ -61,8 +64,8 @@ class Store:
 class Cache:
     """Remembers which object some work gave. Any entry may be lost, so none is synced."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, beneath: Path | None = None) -> None:
+        self.folder, self._beneath = folder, beneath
 
     @staticmethod
     def key(*inputs: Any) -> str:
@@ -72,7 +75,7 @@ class Cache:
         try:
             name = (self.folder / key).read_text("ascii", "replace")
         except FileNotFoundError:
-            return None
+            return Cache(self._beneath).get(key) if self._beneath else None
         return name if HASH.fullmatch(name) else None
 
     def set(self, key: str, name: Hash) -> None:
@@ -83,8 +86,9 @@ class Cache:
         return [name for path in sorted(self.folder.glob("[0-9a-f]*")) if (name := self.get(path.name))]
 
 
-@contextlib.contextmanager
-def scratch_store() -> Iterator[Store]:
-    """For work whose objects must not reach a real store, or not yet."""
-    with tempfile.TemporaryDirectory(prefix="evalstore-") as folder:
-        yield Store(Path(folder) / "store")
+def scratch_store(beneath: Store | None = None) -> Store:
+    """For work whose objects must not reach a real store, or not yet. It lasts while any of its objects is in use."""
+    folder = tempfile.mkdtemp(prefix="evalstore-")
+    store = Store(Path(folder) / "store", beneath, is_scratch=True)
+    weakref.finalize(store.objects, shutil.rmtree, folder, ignore_errors=True)
+    return store

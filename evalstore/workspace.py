@@ -1,8 +1,8 @@
 """A project as one command sees it: its folder, settings, store and current cases."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,10 @@ import msgspec
 
 from evalstore.cases.attaching import Attacher
 from evalstore.cases.dataset import Dataset
+from evalstore.cases.files import case_files, is_fixed_for_good
 from evalstore.cases.loading import store_cases
 from evalstore.config import FILE_NAME, CasesConfig, Config
-from evalstore.rows.opening import file_source, memory_source
+from evalstore.rows.opening import file_source, memory_source, split_part
 from evalstore.rows.source import Source
 from evalstore.secrets import Redactor, project_environment
 from evalstore.store import Store, scratch_store
@@ -50,12 +51,13 @@ class Workspace:
         self._dataset: Dataset | None = None
         # The stored scores that results have been read from.
         self.scores_used: set[Hash] = set()
+        # What has been read from paths, so that each is read once.
+        self.logs: dict[Path, Any] = {}
+        self.path_runs: dict[str, Hash] = {}
 
-    @contextmanager
-    def scratch(self) -> Iterator["Workspace"]:
-        """The same project, with a store that is thrown away."""
-        with scratch_store() as store:
-            yield Workspace(self.root, store, self.config, self._rows)
+    def scratch(self, *, over_store: bool = False) -> "Workspace":
+        """The same project, with a store that is thrown away. `over_store` lets it read what the real one holds."""
+        return Workspace(self.root, scratch_store(self.store if over_store else None), self.config, self._rows)
 
     def with_cases(self, cases: Sequence[Mapping[str, Any]]) -> "Workspace":
         """The same store and systems, with only these cases and no scorer."""
@@ -73,18 +75,24 @@ class Workspace:
                     f"there is no {FILE_NAME} here or above, so there are no cases", "start with `evalstore init`"
                 )
             if self._rows is None:
-                self._dataset = self._from_file()
+                self._dataset = self._from_files()
             else:
-                self._dataset = self._store(memory_source(self._rows, "cases"))
+                self._dataset = self._store([memory_source(self._rows, "cases")])
         return self._dataset
 
     def cases_exist(self) -> bool:
-        return self._rows is not None or (self.root / self.cases.path).is_file()
+        """False in a project that has not got its one case file yet."""
+        return (
+            self._rows is not None
+            or self.cases.path != CasesConfig().path
+            or (self.root / CasesConfig().paths[0]).exists()
+        )
 
     def remembered_dataset(self) -> Dataset | None:
-        """What the case file, with these very bytes, gave when it was last read."""
-        has_file = self.has_cases and self._rows is None and (self.root / self.cases.path).is_file()
-        return self._remembered(self._file_key()) if has_file else None
+        """What the case files, with these very bytes, gave when they were last read."""
+        with suppress(InputError, FileNotFoundError):
+            return self._remembered(self._key(self._local_files())) if self.has_cases and self._rows is None else None
+        return None
 
     def _remembered(self, key: str) -> Dataset | None:
         with suppress(MissingObject):
@@ -93,43 +101,51 @@ class Workspace:
                 return None if edited_since(self.root, dataset.record.attachments) else dataset
         return None
 
-    def _file_key(self) -> str:
-        path = self.root / self.cases.path
+    def _local_files(self) -> dict[str, Path]:
+        return case_files(self.root, [path for path in self.cases.paths if not is_fixed_for_good(path)])
+
+    def _key(self, files: dict[str, Path]) -> str:
+        contents = [(name, hash_of_file("file", split_part(path)[0])) for name, path in files.items()]
         scorers = [scorer.definition() for scorer in self.config.scorers.values()]
         return self.store.datasets.key(
-            hash_of_file("file", path),
-            path.suffix,
-            msgspec.to_builtins(self.cases.fields),
-            self.cases.attachments,
-            scorers,
+            contents, self.cases.paths, msgspec.to_builtins(self.cases.fields), self.cases.attachments, scorers
         )
 
-    def _from_file(self) -> Dataset:
-        path = self.root / self.cases.path
-        source = file_source(path, self.cases.path, self.cases.fields.columns())
-        before, key = path.stat(), self._file_key()
+    def _from_files(self) -> Dataset:
+        def sources_of(files: dict[str, Path]) -> list[Source]:
+            return [file_source(path, name, self.cases.fields.columns()) for name, path in files.items()]
+
+        def stamps() -> list[tuple[int, int, int]]:
+            found = (split_part(path)[0].stat() for path in files.values())
+            return [(each.st_ctime_ns, each.st_mtime_ns, each.st_size) for each in found]
+
+        files = self._local_files()
+        sources, before, key = sources_of(files), stamps(), self._key(files)
         if known := self._remembered(key):
             return known
-        dataset = self._store(source)
-        after = path.stat()
-        if (before.st_ctime_ns, before.st_mtime_ns, before.st_size) != (
-            after.st_ctime_ns,
-            after.st_mtime_ns,
-            after.st_size,
-        ):
-            raise InputError(f"{self.cases.path} changed while it was being read", "repeat the command")
+        sources += sources_of(case_files(self.root, list(filter(is_fixed_for_good, self.cases.paths))))
+        if not sources:
+            raise InputError(f"{FILE_NAME}: [cases] path names no file")
+        dataset = self._store(sources)
+        if stamps() != before:
+            raise InputError(f"{some(list(files))} changed while it was being read", "repeat the command")
         self.store.datasets.set(key, dataset.hash)
         return dataset
 
-    def _store(self, source: Source) -> Dataset:
+    def _store(self, sources: Sequence[Source]) -> Dataset:
         checks = {name: scorer.unlabelled for name, scorer in self.config.scorers.items()}
         with self.store.objects.writing() as writer:
             attacher = Attacher(writer, self.root, self.cases.attachments)
-            name = store_cases(writer, source, self.cases.fields, checks, attacher)
+            name = store_cases(writer, sources, self.cases.fields, checks, attacher)
         dataset = Dataset(self.store.objects, name)
         self.store.mark_sound(name)
         self.store.mark_sound(dataset.table.hash, dataset.table.table)
         return dataset
+
+
+def scratch_workspace() -> Workspace:
+    """With no project."""
+    return Workspace(Path.cwd(), scratch_store(), Config())
 
 
 def choose_system(systems: Mapping[str, System], name: str | None) -> tuple[str, System]:

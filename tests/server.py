@@ -76,9 +76,9 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in {"content-type": "application/json", "content-length": len(data), **headers}.items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(data)
+        self.wfile.write(data * (self.command != "HEAD"))
 
-    do_GET = do_POST
+    do_GET = do_HEAD = do_POST
 
     def log_message(self, *arguments):
         pass

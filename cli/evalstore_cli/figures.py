@@ -36,7 +36,7 @@ def run_text(info: RunInfo) -> str:
     remarks = [info.origin_text()] * bool(info.origin != "recorded" or info.parent) + [info.note or ""] * (
         info.origin != "amended"
     )
-    return "  ".join([info.id, *(f"({excerpt(remark, 120)})" for remark in remarks if remark)])
+    return "  ".join([info.id, *(f"({excerpt(remark, 200)})" for remark in remarks if remark)])
 
 
 def cases_text(cases: int, split: str, dataset_version: str, repeats: int = 1) -> str:
@@ -98,7 +98,7 @@ def changes_rows(diff: Diff) -> Iterator[tuple[str, str]]:
     texts = [change.text() for change in diff.changed]
     if diff.baseline == diff.candidate:
         texts = ["nothing: this is one and the same run"]
-    elif "import" in (diff.baseline_info.system, diff.candidate_info.system):
+    elif any(info.system == "import" and not texts for info in (diff.baseline_info, diff.candidate_info)):
         texts.insert(0, "not known: an import has no record of its prompt, model or code")
     for place, text in enumerate(texts or ["nothing that is recorded"]):
         yield "" if place else "changed", text

@@ -18,7 +18,7 @@ SECTIONS = {
     },
     "Record": {
         "run": "Ask a system every case, and print its score.",
-        "import": "Take in outputs recorded elsewhere, or an export.",
+        "import": "Take in outputs, another tool's log, or an export.",
         "amend": "Correct an output, in a new run that says so.",
     },
     "Look": {
@@ -38,6 +38,7 @@ SECTIONS = {
     "Keep and share": {
         "report": "Write a report that anyone can rebuild, and pin it.",
         "verify": "Check the store, a run, a report or an export.",
+        "results": "Write each case's results as CSV, Parquet or JSON.",
         "export": "Write a run as plain files.",
         "ref": "List, read or move refs.",
         "cat": "Print a pinned report, a run's file, or any object.",
@@ -77,8 +78,8 @@ class _Commands(click.Group):
 def cli() -> None:
     """Decide whether a change to a prompt, a model or an agent is better, with a number that anyone can check.
 
-    A RUN is a ref (candidate), an earlier value of one (candidate~2), a run ID, the start of an ID or a hash, or a
-    git commit.
+    A RUN is a ref (candidate), an earlier value of one (candidate~2), a run ID, the start of an ID or a hash, a git
+    commit, or the path of another tool's log.
     """
 
 

@@ -1,5 +1,6 @@
 """The options that several commands share, so that each idea has one spelling."""
 
+import os
 from pathlib import Path
 
 import click
@@ -22,9 +23,13 @@ everything = click.option("--all", "everything", is_flag=True, help="List everyt
 note = click.option("-m", "--note", metavar="NOTE", help="Keep this note with the run.")
 
 
-def open_project(*, required: bool = True) -> Project:
+def open_project(*runs: str | None, required: bool = True, fields: dict[str, str | list[str]] | None = None) -> Project:
+    """Logs that are given as paths need no project."""
     reserve_stdout()
-    return Project.open(required=required)
+    return Project.open(
+        required=required and not any(run and ("." in run or os.path.exists(run.partition("#")[0])) for run in runs),
+        fields=fields,
+    )
 
 
 def method(use_bootstrap: bool) -> Method:

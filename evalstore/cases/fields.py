@@ -1,6 +1,5 @@
 """What a file's columns mean, and the one form in which each is stored."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -11,11 +10,12 @@ from typing import Any
 from msgspec import Struct
 
 from evalstore.cases.attaching import Attacher
-from evalstore.conditions import PATTERN_RULES, PHRASE_RULES
+from evalstore.cases.guessing import MissingColumn
+from evalstore.conditions import ASSERTIONS, PATTERN_RULES, PHRASE_RULES
 from evalstore.rows.columns import BatchColumns
 from evalstore.rows.source import fold
-from evalstore.text import as_text, quoted, some, tidy
-from evalstore_objects import Columns, InputError, canonical, hash_of
+from evalstore.text import as_text, quoted, tidy
+from evalstore_objects import Columns, canonical, hash_of
 
 HOLDOUT = "holdout"
 ALL = "all"
@@ -59,6 +59,8 @@ def case_columns(batch: BatchColumns, fields: Fields, spellings: dict[str, str],
             rules = batch.parsed(spelling, partial(_parse_rules, rule, batch.source.text_cells))
             earlier = columns.get(rule) or [None] * len(rules)
             columns[rule] = [old + new if old and new else old or new for old, new in zip(earlier, rules, strict=True)]
+        elif folded == ASSERTIONS:
+            columns[folded] = batch.parsed(spelling, _parse_assertions)
         elif folded not in used:
             prefix = "original_" if folded in ROLES else ""
             spellings.setdefault(prefix + folded, prefix + spelling)
@@ -80,7 +82,7 @@ def _inputs(batch: BatchColumns, fields: Fields) -> list[Any]:
     names = fields.columns_for("input")
     for name in names:
         if name not in batch:
-            raise missing_column(batch.source.name, name, "input", batch.found())
+            raise MissingColumn(batch.source.name, name, "input", batch.found())
     inputs = _values(batch, fields.input)
     if batch.source.text_cells:
         cells = zip(*map(batch.get, names), strict=True)
@@ -91,14 +93,6 @@ def _inputs(batch: BatchColumns, fields: Fields) -> list[Any]:
     for index in lacking:
         raise batch.error(index, "the case has no input", f"fill in its {' or '.join(names)}, or remove it")
     return inputs
-
-
-def missing_column(file: str, name: str, role: str, found: list[str]) -> InputError:
-    example = json.dumps(found[len(found) > 1 and fold(found[0]).endswith("id")] if found else "…", ensure_ascii=False)
-    return InputError(
-        f"{file} has no column {quoted(name)} for the {role}; it has {some(list(map(quoted, found)), 12) or 'none'}",
-        f"name the right one under [cases] in evalstore.toml, as in: fields = {{ {role} = {example} }}",
-    )
 
 
 def _absent_if_empty(values: list[Any]) -> list[Any]:
@@ -162,3 +156,12 @@ def _parse_rules(field: str, is_cell: bool, value: Any) -> list[str] | None:
         except (re.error, OverflowError, RecursionError) as error:
             raise ValueError(f"{quoted(pattern)} in {field} is not a regular expression: {error}") from None
     return rules or None
+
+
+def _parse_assertions(value: Any) -> list[Any] | None:
+    assertions = split_cell(value, []) if isinstance(value, str) else value
+    if not isinstance(assertions, list) or not all(
+        isinstance(each, dict) and type(each.get("type")) is str for each in assertions
+    ):
+        raise ValueError(f"{ASSERTIONS} must be a list of assertions, each with a type")
+    return assertions or None

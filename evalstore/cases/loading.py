@@ -1,12 +1,15 @@
 """Checks a source of cases and stores it as a dataset."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from evalstore.cases.attaching import Attacher
 from evalstore.cases.dataset import NO_SPLIT, DatasetRecord
-from evalstore.cases.fields import ROLES, Fields, case_columns, derived_id, missing_column
+from evalstore.cases.fields import ROLES, Fields, case_columns, derived_id
+from evalstore.cases.guessing import MissingColumn
+from evalstore.cases.promptfoo import with_promptfoo_tests
 from evalstore.rows.columns import BatchColumns, by_column
 from evalstore.rows.source import Source, fold
 from evalstore.text import quoted
@@ -18,42 +21,45 @@ LabelChecks = Mapping[str, Callable[[Columns], Iterator[int]]]
 
 
 class _Placed(NamedTuple):
+    source: Source
     place: int
     id: str
     input: Any
     split: str | None
 
+    def seen_from(self, other: "_Placed") -> str:
+        return f"{self.source.name}, " * (self.source is not other.source) + f"{self.source.unit} {self.place}"
+
 
 def store_cases(
-    writer: ObjectWriter, source: Source, fields: Fields, label_checks: LabelChecks, attacher: Attacher
+    writer: ObjectWriter, sources: Sequence[Source], fields: Fields, label_checks: LabelChecks, attacher: Attacher
 ) -> Hash:
+    sources = list(map(with_promptfoo_tests, sources))
     spellings: dict[str, str] = {}
-    found: dict[str, str] = {}
-    # Only the inputs' hashes are kept. A clash is confirmed by reading the file again.
+    # Only the inputs' hashes are kept. A clash is confirmed by reading the files again.
     inputs_by_split: dict[str | None, set[int]] = {}
     with Partitions() as partitions:
-        for batch in by_column(source):
-            columns = case_columns(batch, fields, spellings, attacher)
-            found.update((fold(name), name) for name in batch.found())
-            _check_labels(batch, fields, columns, label_checks)
-            _note_inputs(inputs_by_split, columns)
-            partitions.add(columns)
-        if not partitions.rows:
-            raise InputError(
-                f"{source.name} has no cases", "add rows with an input and, usually, an id and an expected"
-            )
-        for role in ROLES:
-            for name in fields.columns_for(role):
-                if name != role and fold(name) not in found:
-                    raise missing_column(source.name, name, role, list(found.values()))
-        _check_splits_apart(inputs_by_split, source, _read_again(source, fields, attacher))
+        for source in sources:
+            found: dict[str, str] = {}
+            for batch in by_column(source):
+                columns = case_columns(batch, fields, spellings, attacher)
+                found.update((fold(name), name) for name in batch.found())
+                _check_labels(batch, fields, columns, label_checks)
+                _note_inputs(inputs_by_split, columns)
+                partitions.add(columns)
+            if not found:
+                raise InputError(
+                    f"{source.name} has no cases", "add rows with an input and, usually, an id and an expected"
+                )
+            for role in ROLES:
+                for name in fields.columns_for(role):
+                    if name != role and fold(name) not in found:
+                        raise MissingColumn(source.name, name, role, list(found.values()))
+        _check_splits_apart(inputs_by_split, _read_again(sources, fields, attacher))
         inputs_by_split.clear()
+        again = _read_again(sources, fields, attacher)
         return write_dataset(
-            writer,
-            partitions,
-            spellings,
-            attacher.files,
-            lambda repeated: _repeated_id(repeated, source, _read_again(source, fields, attacher)),
+            writer, partitions, spellings, attacher.files, lambda repeated: _repeated_id(repeated, again)
         )
 
 
@@ -87,7 +93,7 @@ def _check_labels(batch: BatchColumns, fields: Fields, columns: Columns, label_c
             name = fields.columns_for("expected")[0]
             hint = "fill it in, or remove the case"
             if name not in batch:
-                hint = f"{missing_column('the file', name, 'expected', batch.found())}".replace("\nhint:", ";")
+                hint = f"{MissingColumn('the file', name, 'expected', batch.found())}".replace("\nhint:", ";")
             case = quoted(columns["id"][index])
             raise batch.error(index, f"the case {case} has an empty expected, which the scorer {scorer} needs", hint)
 
@@ -109,7 +115,7 @@ def _note_inputs(inputs_by_split: dict[str | None, set[int]], columns: Columns) 
         inputs_by_split[split].add(value)
 
 
-def _check_splits_apart(inputs_by_split: dict[str | None, set[int]], source: Source, cases: Iterator[_Placed]) -> None:
+def _check_splits_apart(inputs_by_split: dict[str | None, set[int]], cases: Iterator[_Placed]) -> None:
     seen: set[int] = set()
     shared: set[int] = set()
     for hashes in inputs_by_split.values() if len(inputs_by_split) > 1 else ():
@@ -118,31 +124,31 @@ def _check_splits_apart(inputs_by_split: dict[str | None, set[int]], source: Sou
     first: dict[Hashable, _Placed] = {}
     for case in cases if shared else ():
         if hash(key := _input_key(case.input)) in shared and (other := first.setdefault(key, case)).split != case.split:
-            raise source.error(
+            raise case.source.error(
                 case.place,
                 f"the case {quoted(case.id)} in {case.split or 'no split'} has the same input as {quoted(other.id)} "
-                f"in {other.split or 'no split'} ({source.unit} {other.place})",
+                f"in {other.split or 'no split'} ({other.seen_from(case)})",
                 "keep each input in one split, or what is tuned on one leaks into the other",
             )
 
 
-def _repeated_id(repeated: str, source: Source, cases: Iterator[_Placed]) -> InputError:
+def _repeated_id(repeated: str, cases: Iterator[_Placed]) -> InputError:
     first, second, *_ = (case for case in cases if case.id == repeated)
     if repeated == derived_id(second.input):
-        return source.error(
+        return second.source.error(
             second.place,
-            f"the input is the same as in {source.unit} {first.place}, and without an id, the input is the id",
+            f"the input is the same as in {first.seen_from(second)}, and without an id, the input is the id",
             "remove one of the two, or give each case an id",
         )
-    return source.error(
+    return second.source.error(
         second.place,
-        f"the id {quoted(repeated)} is already used in {source.unit} {first.place}",
+        f"the id {quoted(repeated)} is already used in {first.seen_from(second)}",
         "give each case its own id, or name another column with fields.id in evalstore.toml",
     )
 
 
-def _read_again(source: Source, fields: Fields, attacher: Attacher) -> Iterator[_Placed]:
-    for batch in by_column(source):
+def _read_again(sources: Sequence[Source], fields: Fields, attacher: Attacher) -> Iterator[_Placed]:
+    for batch in (batch for source in sources for batch in by_column(source)):
         columns = case_columns(batch, fields, {}, attacher)
         splits = columns.get("split") or [None] * len(batch.rows)
-        yield from map(_Placed, batch.places, columns["id"], columns["input"], splits)
+        yield from map(_Placed, repeat(batch.source), batch.places, columns["id"], columns["input"], splits)

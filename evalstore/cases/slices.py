@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from evalstore.cases.dataset import Dataset
-from evalstore.conditions import RULE_FIELDS
+from evalstore.conditions import CASE_RULE_FIELDS
 from evalstore.rows.source import fold
 from evalstore.text import as_text, naturally, quoted, suggestion, tidy
 from evalstore_objects import InputError
@@ -48,7 +48,9 @@ def automatic_slices(dataset: Dataset) -> list[str]:
     """Tags, `critical`, and the other fields that sort the cases into a few groups."""
     given = [column for column in ("tags", "critical") if column in dataset.table]
     return given + [
-        column for column in dataset.other_fields if column not in RULE_FIELDS and _makes_few_groups(dataset, column)
+        column
+        for column in dataset.other_fields
+        if column not in (*CASE_RULE_FIELDS, "position") and _makes_few_groups(dataset, column)
     ]
 
 

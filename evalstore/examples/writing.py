@@ -28,23 +28,32 @@ class NewProject(Struct, frozen=True):
     folder: str
     files: list[str]
     next: str
+    notes: list[str] = []
 
 
-def init(folder: str | os.PathLike[str] = ".", example: str = DEFAULT) -> NewProject:
-    """Writes a project that runs as it is. Only the example `model` needs a key and the network."""
+def init(
+    folder: str | os.PathLike[str] = ".", example: str = DEFAULT, *, source: str | os.PathLike[str] | None = None
+) -> NewProject:
+    """Writes an example that runs as it is, or a project around `source`: a file of cases, or another tool's log."""
+    if source is not None:
+        from evalstore.examples.adopting import init_from  # Brings every reader.
+
+        return init_from(Path(folder), Path(source))
     if example not in FIRST_COMMANDS:
         raise InputError(f"there is no example {example!r}", suggestion(example, FIRST_COMMANDS, "examples"))
-    target = Path(folder)
     sources = sorted(path for path in (Path(__file__).parent / "templates" / example).iterdir() if path.is_file())
-    if taken := [source.name for source in sources if os.path.lexists(target / source.name)]:
-        raise InputError(f"{target.absolute()} already has {some(taken)}", "init overwrites nothing: name a new folder")
-    target.mkdir(parents=True, exist_ok=True)
-    for source in sources:
-        with open(target / source.name, "xb") as file:
-            file.write(source.read_bytes())
-    return NewProject(
-        str(target), [*(source.name for source in sources), *_guard_keys(target)], FIRST_COMMANDS[example]
-    )
+    written = write_files(Path(folder), {path.name: path.read_bytes() for path in sources})
+    return NewProject(str(folder), written, FIRST_COMMANDS[example])
+
+
+def write_files(folder: Path, files: dict[str, bytes]) -> list[str]:
+    if taken := [name for name in files if os.path.lexists(folder / name)]:
+        raise InputError(f"{folder.absolute()} already has {some(taken)}", "init overwrites nothing: name a new folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        with open(folder / name, "xb") as file:
+            file.write(content)
+    return [*sorted(files), *_guard_keys(folder)]
 
 
 def _guard_keys(folder: Path) -> Iterator[str]:

@@ -113,6 +113,9 @@ def _run_rulings(scored: Scored) -> Iterator[Ruling]:
         if gap:
             finding = f"it leaves out {coverage_text(gap)}"
             yield Ruling("runs", f"{run.id} covers every case", "inconclusive", finding, [], [f"run {run.id} again"])
+        if run.settings.log and run.settings.log.incomplete:
+            finding = " and ".join(run.settings.log.incomplete)
+            yield Ruling("runs", f"{run.id} is complete", "inconclusive", finding, [], ["give the log of a whole run"])
         if fault := benchmark_fault(run):
             yield Ruling(
                 "runs", f"{run.id} is steady", "inconclusive", fault, [], ["steady the benchmark, and run it again"]

@@ -68,8 +68,7 @@ def describe_spec(space: Workspace, file: Path | None, *, template: bool) -> Spe
     counts = {each.id: 0 for each in criteria}
     # Criteria come before any cases.
     if space.has_cases and not template and space.cases_exist():
-        with space.scratch() as scratch:
-            counts = {key: len(rows) for key, rows in rows_by_criterion(scratch.dataset(), criteria).items()}
+        counts = {key: len(rows) for key, rows in rows_by_criterion(space.scratch().dataset(), criteria).items()}
     return Spec(
         name, criteria, counts, bool(gated) and os.path.abspath(path) == os.path.abspath(space.root / str(gated))
     )

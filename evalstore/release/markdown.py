@@ -176,10 +176,10 @@ def _usage(pair: Scored, diff: Diff) -> Iterator[str]:
     rows.setdefault("Cost", ["unknown"] * 2)
     rows["Time in the system"] = ["unknown" if each.seconds is None else f"{each.seconds:.3f} s" for each in usages]
     for label, times in (
-        ("Started", [run.settings.started for run in pair.runs]),
-        ("Finished", [run.record.finished for run in pair.runs]),
+        ("Started", [diff.baseline_info.started, diff.candidate_info.started]),
+        ("Finished", [run.settings.log.finished if run.settings.log else run.record.finished for run in pair.runs]),
     ):
-        rows[f"{label} (UTC)"] = [(time or "unknown")[:19].replace("T", " ") for time in times]
+        rows[label] = [re.sub(r"\.\d+", "", time or "unknown").replace("T", " ") for time in times]
     yield table(["", *_SIDES], ([label, *texts] for label, texts in rows.items()))
 
 

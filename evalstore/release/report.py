@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from evalstore.cases.dataset import Dataset
-from evalstore.cases.slices import slice_column
+from evalstore.cases.slices import automatic_slices, slice_column
 from evalstore.gate.deciding import Terms, decide
 from evalstore.gate.rulings import Gate, Verdict
 from evalstore.release.markdown import RENDERER_VERSION, render_markdown
@@ -65,7 +65,7 @@ def render(pair: Scored, inputs: ReportInputs) -> tuple[bytes, Gate, Diff]:
 
 def make_report(space: Workspace, pair: Scored, terms: Terms, by: Sequence[str]) -> Report:
     dataset = pair.dataset
-    fields = by or ([] if pair.basis.is_benchmark else default_slices(space, dataset))
+    fields = by or (automatic_slices(dataset) if pair.runs[-1].has_own_cases else default_slices(space, dataset))
     with space.store.objects.writing() as writer:
         inputs = ReportInputs(
             scores=(writer.save("scores", pair.scores[0]), writer.save("scores", pair.scores[1])),

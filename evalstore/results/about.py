@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from evalstore.logs.logged import LogInfo
 from evalstore.runs.record import Origin, Run
 from evalstore.text import counted
 from evalstore_objects import Hash
@@ -29,10 +30,16 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     commit: str | None
     dirty: bool | None
     edited_while_running: list[str]
+    log: LogInfo | None
+    # For a log: why it is not all of its run, and that it has no scores.
+    warnings: list[str]
 
     def origin_text(self) -> str:
         if self.origin == "amended":
             return f"amended from {self.parent}: {self.note}"
+        if self.log:
+            source = ", ".join(filter(None, (self.log.tool, self.log.part)))
+            return "; ".join([f"imported from {source}", *self.warnings])
         return self.origin + f", with {counted(self.reused, 'answer')} reused from {self.parent}" * bool(self.parent)
 
     def model_text(self) -> str | None:
@@ -61,9 +68,20 @@ def run_info(run: Run) -> RunInfo:
         partial=record.partial,
         repeats=settings.repeats,
         inputs_version=settings.inputs,
-        started=settings.started,
+        started=settings.started or (settings.log.started if settings.log else None),
         branch=git.branch if git else None,
         commit=git.commit if git else None,
         dirty=git.dirty if git else None,
         edited_while_running=record.edited_while_running,
+        log=settings.log,
+        warnings=_warnings(run),
+    )
+
+
+def _warnings(run: Run) -> list[str]:
+    log = run.settings.log
+    if log is None:
+        return []
+    return [f"incomplete: {' and '.join(log.incomplete)}"] * bool(log.incomplete) + ["unscored"] * (
+        "scores" not in run.outputs
     )

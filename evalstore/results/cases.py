@@ -1,10 +1,14 @@
 """What is in a case set."""
 
+from collections import Counter
+
 from msgspec import Struct
 
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.slices import NONE, THIN_SLICE, automatic_slices, group_rows, slice_column
-from evalstore.text import naturally
+from evalstore.conditions import ASSERTIONS
+from evalstore.scorers.assertions import can_check
+from evalstore.text import counted, naturally
 from evalstore.workspace import Workspace
 from evalstore_objects import Hash
 
@@ -22,6 +26,7 @@ class CaseSet(Struct, frozen=True, kw_only=True):
     inputs_version: Hash
     splits: dict[str, int]
     slices: dict[str, dict[str, SliceCount]]
+    notes: list[str]
 
 
 def default_slices(space: Workspace, dataset: Dataset) -> list[str]:
@@ -48,4 +53,14 @@ def describe_cases(space: Workspace, by: list[str]) -> CaseSet:
         inputs_version=dataset.inputs_version,
         splits=splits,
         slices=slices,
+        notes=_unchecked_assertions(dataset),
     )
+
+
+def _unchecked_assertions(dataset: Dataset) -> list[str]:
+    cases = dataset.table.column(ASSERTIONS) if ASSERTIONS in dataset.table else []
+    kinds = Counter(kind for own in cases for kind in {each["type"] for each in own or () if not can_check(each)})
+    return [
+        f"a {kind} assertion in {counted(count, 'case')} cannot be checked, and is a scorer error there"
+        for kind, count in sorted(kinds.items())
+    ]

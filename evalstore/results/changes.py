@@ -49,6 +49,10 @@ def changes_between(before: Run, after: Run, *, patch: bool = False) -> list[Cha
         changes += definition_changes(before.settings.definition, after.settings.definition)
         changes += _file_changes(before.objects, "code", before.code, after.code, patch)
         changes += _environment_changes(before.environment, after.environment)
+    elif (old := before.settings.log) and (new := after.settings.log):
+        if old.prompt and new.prompt and old.prompt != new.prompt:
+            changes.append(_text_change("prompt", "as logged", old.prompt, new.prompt, patch))
+        changes += definition_changes(*({"model": each.model, "params": each.params} for each in (old, new)))
     changes += _resolved_changes(before, after)
     if before.settings.inputs != after.settings.inputs:
         asked = (
@@ -56,7 +60,7 @@ def changes_between(before: Run, after: Run, *, patch: bool = False) -> list[Cha
             for run in (before, after)
         )
         changes.append(Change("cases", " → ".join(asked)))
-    elif before.dataset.version != after.dataset.version:
+    elif before.dataset.version != after.dataset.version and not before.settings.log and not after.settings.log:
         changes.append(
             Change(
                 "cases",
@@ -128,9 +132,16 @@ def _file_changes(objects: ObjectStore, what: What, before: Tree, after: Tree, p
         if not contents or any(b"\0" in content for content in contents):
             yield Change(what, f"{path}, {event}")
             continue
-        lines = line_diff(contents[0].decode(errors="replace"), contents[1].decode(errors="replace"))
-        added, removed = (sum(line.startswith(mark) for line in lines) for mark in "+-")
-        yield Change(what, f"{path}, {f'+{added} −{removed}' if old and new else event}", lines if patch else None)
+        change = _text_change(
+            what, path, contents[0].decode(errors="replace"), contents[1].decode(errors="replace"), patch
+        )
+        yield change if old and new else Change(what, f"{path}, {event}", change.patch)
+
+
+def _text_change(what: What, label: str, before: str, after: str, patch: bool) -> Change:
+    lines = line_diff(before, after)
+    added, removed = (sum(line.startswith(mark) for line in lines) for mark in "+-")
+    return Change(what, f"{label}, +{added} −{removed}", lines if patch else None)
 
 
 def _environment_changes(before: Environment | None, after: Environment | None) -> Iterator[Change]:

@@ -46,7 +46,11 @@ def findings(
     space: Workspace, run: Run, scorers: Mapping[str, AnyScorer], case: Row, trials: Sequence[Row]
 ) -> list[dict[str, Finding]]:
     columns = {fold(name): [value] for name, value in case.items()}
-    applying = {name: scorer for name, scorer in scorers.items() if scorer.scope(columns) != [False]}
+    applying = {
+        name: scorer
+        for name, scorer in scorers.items()
+        if scorer.scope(columns) != [False] and not list(scorer.unlabelled(columns))
+    }
     with external_checkers(space, applying, run) as external:
 
         def check(name: str, scorer: AnyScorer, trial: Row) -> Check:

@@ -11,8 +11,10 @@ from msgspec import Struct
 
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.fields import HOLDOUT
+from evalstore.cases.merging import merged
 from evalstore.cases.slices import group_rows, slice_column
 from evalstore.results.figures import Basis, Sample, sample
+from evalstore.rows.source import fold
 from evalstore.runs.record import Run
 from evalstore.scorers.base import Scale
 from evalstore.scoring.alignment import CHANGED, NOT_ASKED
@@ -87,12 +89,19 @@ class Scored:
         """Notes the look, where it takes in the holdout. A glance is noted only if it is the first."""
         if len({run.is_benchmark for run in runs}) > 1:
             raise InputError("a benchmark's run can be compared only with another benchmark's")
-        is_benchmark = runs[-1].is_benchmark
-        dataset = runs[-1].cases_in(space)
-        splits = dataset.splits_for(None if is_benchmark else split)
+        is_own = not space.has_cases or all(run.has_own_cases for run in runs)
+        dataset = merged(space.store.objects, [run.dataset for run in runs]) if is_own else space.dataset()
+        splits = dataset.splits_for(None if runs[-1].is_benchmark else split)
         selected = dataset.flags(splits)
         scores = [score_run(space, run, dataset, selected, afresh=afresh) for run in runs]
-        scored = cls(runs, scores, dataset, splits, method, None if is_benchmark else space.cases.cluster)
+        scored = cls(
+            runs,
+            scores,
+            dataset,
+            splits,
+            method,
+            None if is_own and fold(space.cases.cluster or "") not in dataset.columns else space.cases.cluster,
+        )
         if scored.has_holdout:
             from evalstore.results.holdout import note_look
 
@@ -114,6 +123,8 @@ class Scored:
             return
         own = {run.record.split for run in self.runs}
         hint = "run again on the cases as they are now"
+        if any(run.has_own_cases for run in self.runs):
+            hint = "cases pair by id and input, or by content where a log only numbers them; see one with `results`"
         if len(own) == 1 and self.split not in own and (name := own.pop()) not in ("all", f"all but {HOLDOUT}"):
             hint = f"add --split {shlex.quote(name)}"
         subject = " and ".join(f"{run.id} (run on {run.record.split})" for run in self.runs)
@@ -142,6 +153,8 @@ class Scored:
         low, high = min(each.scale.low for each in measures), max(each.scale.high for each in measures)
         scale = Scale(low, high, measures[-1].scale.lower_is_better)
         rows = self.rows if rows is None else rows
+        for measure in measures:
+            rows = measure.among(rows)
         return [sample(own, measure, rows, scale) for own, measure in zip(self.scores, measures, strict=True)]
 
     def applying(self, rows: Sequence[int] | None = None) -> dict[str, list[Sample]]:

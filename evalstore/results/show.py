@@ -12,11 +12,12 @@ from evalstore.results.texts import Span, word_diff
 from evalstore.results.usage import is_truncated
 from evalstore.rows.source import Row
 from evalstore.runs.record import Origin, Run
+from evalstore.scoring.alignment import same_input
 from evalstore.scoring.scores import scorers_for
 from evalstore.systems.calls import Fault
 from evalstore.text import as_text, quoted, suggestion, tidy
 from evalstore.workspace import Workspace
-from evalstore_objects import InputError, canonical
+from evalstore_objects import InputError
 
 _MAX_IDS_TO_SUGGEST_FROM = 20_000
 
@@ -74,10 +75,11 @@ class CaseView(Struct, frozen=True, kw_only=True):
 
 def show(space: Workspace, case_id: str, named: Sequence[tuple[str, Run]], *, compare: bool = True) -> CaseView:
     case_id = tidy(case_id)
-    current = space.dataset().case(case_id) if space.has_cases or not named else None
+    is_own = bool(named) and (not space.has_cases or all(run.has_own_cases for _, run in named))
+    current = None if is_own else space.dataset().case(case_id)
     case = current or next(filter(None, (run.dataset.case(case_id) for _, run in reversed(named))), None)
     if case is None:
-        dataset = space.dataset() if space.has_cases else named[-1][1].dataset
+        dataset = named[-1][1].dataset if is_own else space.dataset()
         known = dataset.ids if len(dataset) <= _MAX_IDS_TO_SUGGEST_FROM else dataset.table.read("id", 0)
         raise InputError(f"there is no case {quoted(case_id)}", suggestion(case_id, known, "cases"))
     answers = [_answer(space, name, run, case) for name, run in named]
@@ -88,7 +90,7 @@ def show(space: Workspace, case_id: str, named: Sequence[tuple[str, Run]], *, co
         input=case["input"],
         expected=case.get("expected"),
         fields={name: value for name, value in case.items() if name not in ("id", "input", "expected")},
-        current=current is not None or not space.has_cases,
+        current=current is not None or is_own,
         runs=answers,
         word_diff=word_diff(as_text(firsts[0].output), as_text(firsts[1].output)) if comparable else None,
     )
@@ -97,7 +99,7 @@ def show(space: Workspace, case_id: str, named: Sequence[tuple[str, Run]], *, co
 def _answer(space: Workspace, name: str, run: Run, case: Row) -> Answer:
     rows = run.outputs.find(case["id"])
     asked = (run.dataset.case(case["id"]) or {}).get("input") if rows else None
-    changed = bool(rows) and not canonical.same(asked, case["input"])
+    changed = bool(rows) and not same_input(run)(asked, case["input"])
     dataset = run.cases_in(space)
     if rows and case.get("split") == HOLDOUT:
         note_look(space.store, run, dataset)

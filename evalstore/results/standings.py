@@ -1,7 +1,7 @@
 """Several runs side by side, each with its paired gap to the best."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
@@ -33,13 +33,17 @@ class Standings(Struct, frozen=True):
     measures: dict[str, Ranking]
 
 
-def standings(scored: Scored, names: Sequence[str], by: Sequence[str]) -> Standings:
-    scores = [score(scored.only(place), by) for place in range(len(names))]
+def standings(scored: Callable[[Sequence[int]], Scored], names: Sequence[str], by: Sequence[str]) -> Standings:
+    """`scored` gives the runs at some places in `names`."""
+    scores = [score(scored([place]), by) for place in range(len(names))]
     rankings = {}
     for name in dict.fromkeys(name for own in scores for name in own.measures):
+        if len(names) == 1:
+            rankings[name] = Ranking(0, [None])
+            continue
         having = [place for place, own in enumerate(scores) if name in own.measures]
         # Runs that were asked different cases are ranked on those that they share, if there are any.
-        samples = scored.only(*having).samples(name)
+        samples = scored(having).samples(name)
         means = [
             math.fsum(each.per_case()) if each.rows else scores[at].measures[name].mean
             for at, each in zip(having, samples, strict=True)
@@ -47,8 +51,7 @@ def standings(scored: Scored, names: Sequence[str], by: Sequence[str]) -> Standi
         best = having[means.index((min if samples[0].scale.lower_is_better else max)(means))]
         family = len(having) * (len(having) - 1) // 2
         gaps = [
-            _gap(scored.only(best, at), name, family) if at in having and at != best else None
-            for at in range(len(names))
+            _gap(scored([best, at]), name, family) if at in having and at != best else None for at in range(len(names))
         ]
         rankings[name] = Ranking(best, gaps)
     return Standings(list(names), scores, rankings)

@@ -73,7 +73,7 @@ def _ref_status(space: Workspace, name: str, run: Run) -> RefStatus:
     dataset = run.cases_in(space)
     changes = changes_in_working_copy(space, run)
     relabelled = dataset.version != run.dataset.version
-    if relabelled and not run.record.partial:
+    if relabelled and not run.record.partial and not run.settings.log:
         # The run stands for its splits, so a case that has joined one of them is owed an answer.
         splits = {split or "" for chunk in run.dataset.select(run.asked(), ["split"]) for split in chunk["split"]}
         if HOLDOUT not in splits and splits == run.dataset.splits_for(None):

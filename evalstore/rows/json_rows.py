@@ -3,19 +3,22 @@
 import codecs
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from evalstore.rows.limits import read_whole
 from evalstore.rows.source import BATCH_BYTES, Batch, Row, not_utf8
-from evalstore.text import quoted
+from evalstore.text import quoted, some
 from evalstore.values import MAX_VALUE_BYTES, TOO_DEEP
 from evalstore_objects import InputError, canonical
 
 _decode_rows = msgspec.json.Decoder(dict).decode_lines
 _LINES_HINT = "a .jsonl file has one JSON object on each line; name a file with one JSON list .json"
-_LIST_HINT = "a .json file has one list of objects; name a file with an object on each line .jsonl"
+_LIST_HINT = "it takes one list of objects; name a file with a JSON object on each line .jsonl"
+_USUAL_KEYS = ("cases", "tests", "examples")
 _ITEMS_PER_BATCH = 10_000
 
 
@@ -46,18 +49,37 @@ def _line_by_line(block: bytes, first: int, name: str) -> Batch:
     return Batch(rows, kept)
 
 
-def read_json(path: Path, name: str) -> Iterator[Batch]:
-    document = _parse(path.read_bytes().removeprefix(codecs.BOM_UTF8).rstrip() or b"[]", name, 1, _LIST_HINT)
-    if isinstance(document, dict):
-        lists = [value for value in document.values() if isinstance(value, list) and value and type(value[0]) is dict]
-        if len(lists) == 1 and not {"id", "input"} & document.keys():
-            document = lists[0]
+def read_json(path: Path, name: str) -> Any:
+    return _parse(read_whole(path, name).removeprefix(codecs.BOM_UTF8).rstrip() or b"[]", name, 1, _LIST_HINT)
+
+
+def rows_in(document: Any, name: str) -> Iterator[Batch]:
+    """Of a list, or of the one list of objects in an object."""
+    if isinstance(document, dict) and not {"id", "input"} & document.keys():
+        lists = {
+            key: value
+            for key, value in document.items()
+            if isinstance(value, list) and value and type(value[0]) is dict
+        }
+        usual = [key for key in lists if key in _USUAL_KEYS] or list(lists)
+        if len(usual) > 1:
+            raise InputError(f"{name} has rows under each of {some(usual)}", "put each list in a file of its own")
+        shared, document = document.get("defaultTest"), lists[usual[0]] if usual else document
+        if isinstance(shared, dict) and usual == ["tests"]:  # A promptfoo configuration.
+            document = [_with_defaults(test, shared) for test in document]
     if not isinstance(document, list):
         raise InputError(f"{name} does not hold one list of rows", _LIST_HINT)
     for start in range(0, len(document), _ITEMS_PER_BATCH):
         items = document[start : start + _ITEMS_PER_BATCH]
         rows = [_as_row(item, f"{name}, item {place}", _LIST_HINT) for place, item in enumerate(items, start + 1)]
         yield Batch(rows, range(start + 1, start + 1 + len(rows)))
+
+
+def _with_defaults(test: Any, shared: Row) -> Any:
+    with suppress(TypeError, AttributeError):  # A test of another shape is refused later, with its place.
+        variables = (shared.get("vars") or {}) | (test.get("vars") or {})
+        return test | {"vars": variables, "assert": (shared.get("assert") or []) + (test.get("assert") or [])}
+    return test
 
 
 def _parse(data: bytes, name: str, first_line: int, hint: str) -> Any:

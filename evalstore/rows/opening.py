@@ -1,29 +1,75 @@
 """Chooses the reader for a file or for rows in memory."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
+from evalstore.extras import needing_extra
 from evalstore.rows.csv_rows import read_csv
-from evalstore.rows.json_rows import read_json, read_json_lines
+from evalstore.rows.json_rows import read_json, read_json_lines, rows_in
+from evalstore.rows.limits import format_of, unpacked
 from evalstore.rows.source import Batch, Source
 from evalstore.values import to_json
 from evalstore_objects import InputError
 
+_UNITS = {
+    ".jsonl": "line",
+    ".ndjson": "line",
+    ".json": "item",
+    ".yaml": "item",
+    ".yml": "item",
+    ".csv": "row",
+    ".tsv": "row",
+    ".txt": "row",
+    ".xlsx": "row",
+    ".parquet": "row",
+}
+
+
+def split_part(path: Path) -> tuple[Path, str | None]:
+    """FILE#PART names a sheet of a workbook, or one of a log's runs."""
+    text = str(path)
+    cuts = (at for at, letter in enumerate(text) if letter == "#" and not path.exists() and Path(text[:at]).exists())
+    at = next(cuts, None)
+    return (Path(text[:at]), text[at + 1 :]) if at else (path, None)
+
 
 def file_source(path: Path, name: str, columns: Collection[str]) -> Source:
     """`columns` are the names by which a table's header is known."""
+    path, sheet = split_part(path)
+    kind = format_of(path)
     if not path.is_file():
         raise InputError(f"{name}: {'this is a folder, not a file' if path.is_dir() else 'no such file'}")
-    match path.suffix.lower():
+    if kind not in _UNITS or (sheet and kind != ".xlsx"):
+        raise InputError(f"{name}: its ending names no format that evalstore reads", f"use one of {' '.join(_UNITS)}")
+
+    def batches() -> Iterator[Batch]:
+        with unpacked(path, name) as plain:
+            yield from _read(plain, name, kind, columns, sheet)
+
+    return Source(name, _UNITS[kind], batches, text_cells=kind in (".csv", ".tsv", ".txt", ".xlsx"))
+
+
+def _read(path: Path, name: str, kind: str, columns: Collection[str], sheet: str | None) -> Iterator[Batch]:
+    # The rarer formats' libraries are slow to import.
+    match kind:
         case ".jsonl" | ".ndjson":
-            return Source(name, "line", partial(read_json_lines, path, name))
+            return read_json_lines(path, name)
         case ".json":
-            return Source(name, "item", partial(read_json, path, name))
-        case ".csv" | ".tsv":
-            return Source(name, "row", partial(read_csv, path, name, columns), text_cells=True)
-    raise InputError(f"{name}: its ending names no format that evalstore reads", "use .jsonl, .json, .csv or .tsv")
+            return rows_in(read_json(path, name), name)
+        case ".yaml" | ".yml":
+            from evalstore.rows.yaml_rows import read_yaml
+
+            return rows_in(read_yaml(path, name), name)
+        case ".xlsx":
+            from evalstore.rows.xlsx_rows import read_xlsx
+
+            return read_xlsx(path, name, columns, sheet)
+        case ".parquet":
+            with needing_extra(name):
+                from evalstore.rows.parquet_rows import read_parquet
+            return read_parquet(path, name)
+    return read_csv(path, name, columns)
 
 
 def memory_source(rows: Sequence[Mapping[str, Any]], name: str) -> Source:

@@ -33,6 +33,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     run: RunRecord
     prompt: Tree | None = None
     code: Tree | None = None
+    source: Tree | None = None
     environment: Environment | None = None
     edits: Edits | None = None
     attachments: dict[str, Hash] = {}
@@ -77,6 +78,7 @@ def _files(run: Run | None) -> Iterator[tuple[str, Iterable[bytes]]]:
             run=run.record,
             prompt=run.prompt if run.settings.prompt else None,
             code=run.code if run.settings.code else None,
+            source=run.source if run.record.source_files else None,
             environment=run.environment,
             edits=run.edits,
             attachments=run.dataset.record.attachments,
@@ -119,7 +121,7 @@ def read_export(path: Path, scratch: Store) -> Run:
             raise EditedExport(folder / MANIFEST, "its parents cannot be followed")
         manifest = manifests[place] = _read_manifest(place)
     with scratch.objects.writing() as writer:
-        for tree in filter(None, (top.prompt, top.code)):
+        for tree in filter(None, (top.prompt, top.code, top.source)):
             _rebuild_files(writer, folder, "files", tree.stored())
         sizes: dict[Hash, int] = {}
         for place, manifest in manifests.items():
@@ -204,6 +206,7 @@ def _rebuild_run(writer: ObjectWriter, folder: Path, manifest: Manifest, bits: i
         ("run", record, manifest.hash),
         ("tree", manifest.prompt, record.settings.prompt),
         ("tree", manifest.code, record.settings.code),
+        ("tree", manifest.source, record.source_files),
         ("environment", manifest.environment, record.environment),
         ("edits", manifest.edits, record.settings.edits),
     )

@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from evalstore.cases.dataset import NO_SPLIT, Dataset
+from evalstore.matching import inputs_agree
 from evalstore.rows.source import Source
 from evalstore.runs.output_files import OutputRows, outputs_source
-from evalstore.runs.outputs import write_outputs
-from evalstore.runs.record import MAX_REPEATS, OUTPUT_COLUMNS, Run, RunRecord, Settings, seal
+from evalstore.runs.outputs import redacted, write_outputs
+from evalstore.runs.record import MAX_REPEATS, Run, RunRecord, Settings, seal
 from evalstore.secrets import Redactor
-from evalstore.text import naturally, quoted, some, tidy
+from evalstore.text import naturally, quoted, some
 from evalstore.workspace import Workspace
-from evalstore_objects import Chunk, InputError, Partitions, canonical
-from evalstore_objects.partitions import NULL
+from evalstore_objects import Chunk, InputError, Partitions
 
 
 def import_outputs(space: Workspace, path: Path, note: str | None, redactor: Redactor) -> Run:
@@ -31,7 +31,7 @@ def import_outputs(space: Workspace, path: Path, note: str | None, redactor: Red
         trials = _trials(source, labels, answers, dataset.table.bits)
         splits = _splits_answered(dataset, answers)
         asked = dataset.flags(splits)
-        chunks = ((ids, _redacted(chunk, redactor)) for ids, chunk in _checked_chunks(source, dataset, asked, answers))
+        chunks = ((ids, redacted(chunk, redactor)) for ids, chunk in _checked_chunks(source, dataset, asked, answers))
         outputs, table = write_outputs(writer, dataset.table.bits, chunks, trials, lambda *at: _misplaced(source, *at))
         settings = Settings(
             system="import",
@@ -96,29 +96,13 @@ def _checked_chunks(
         if "input" in cases:
             inputs = dict(zip(cases["id"], cases["input"], strict=True))
             for case, given, place in zip(chunk.ids, chunk.values("input"), chunk.values("place"), strict=True):
-                if _contradicts(given, inputs.get(case)):
+                if given != "" and type(given) is type(inputs.get(case)) and not inputs_agree(given, inputs.get(case)):
                     raise source.error(
                         place,
                         f"the input {quoted(given)} is not that of the case {quoted(case)}, {quoted(inputs[case])}",
                         "the output may answer an older case; if it does not, remove the input column",
                     )
         yield cases["id"], chunk
-
-
-def _redacted(chunk: Chunk, redactor: Redactor) -> Chunk:
-    for name in chunk.cells.keys() & OUTPUT_COLUMNS if redactor else ():
-        cells = chunk.cells[name]
-        for row, value in enumerate(chunk.values(name) if redactor.may_be_in(b"".join(cells)) else ()):
-            if (clean := canonical.encode_lines([redactor.redact(value)])) != cells[row]:
-                cells[row] = clean
-                chunk.cells.setdefault("redacted", [NULL] * len(cells))[row] = canonical.encode_lines([True])
-    return chunk
-
-
-def _contradicts(given: Any, current: Any) -> bool:
-    if given == current or type(given) is not type(current) or given == "":
-        return False
-    return not isinstance(given, str) or " ".join(tidy(current).split()) not in " ".join(tidy(given).split())
 
 
 def _misplaced(source: Source, chunk: Chunk, index: int, earlier: int | None) -> InputError:

@@ -1,7 +1,8 @@
 """Reads a file of outputs: a row for each trial."""
 
 import math
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -31,25 +32,8 @@ class OutputRows:
     def __iter__(self) -> Iterator[Columns]:
         """Batches, with each row's place in the file as `place`."""
         for batch in by_column(self._source):
-            columns = {
-                "id": self._ids(batch),
-                "place": list(batch.places),
-                "input": batch.get("input") if "input" in batch else [],
-                "output": batch.get("output"),
-                "scores": _scores(batch),
-            }
-            for name, parse in (
-                ("trial", parse_id),
-                ("error", _parse_error),
-                ("cost", _parse_amount),
-                ("latency", _parse_amount),
-                *((name, _parse_amount) for name in _TOKEN_COLUMNS),
-                *((name, as_text) for name in _TEXT_COLUMNS),
-            ):
-                if name in batch:
-                    columns[name] = batch.parsed(name, parse)
-            _check_answered(batch, columns)
-            yield {name: values for name, values in columns.items() if values}
+            inputs = {"input": batch.get("input")} if "input" in batch else {}
+            yield {"id": self._ids(batch), "place": list(batch.places), **inputs, **result_columns(batch)}
 
     def _ids(self, batch: BatchColumns) -> list[Any]:
         ids = batch.ids("id" if "id" in batch else self._fields.id)
@@ -72,6 +56,19 @@ class OutputRows:
             for case, value in zip(chunk["id"], chunk["input"], strict=True):
                 cases.setdefault(derived_id(value), []).append(case)
         return cases
+
+
+def result_columns(batch: BatchColumns) -> Columns:
+    columns = {"output": batch.get("output"), "scores": _scores(batch)}
+    parsers: dict[str, Callable[[Any], Any]] = {
+        "trial": parse_id,
+        "error": _parse_error,
+        **dict.fromkeys(("cost", "latency", *_TOKEN_COLUMNS), _parse_amount),
+        **dict.fromkeys(_TEXT_COLUMNS, as_text),
+    }
+    columns |= {name: batch.parsed(name, parse) for name, parse in parsers.items() if name in batch}
+    _check_answered(batch, columns)
+    return {name: values for name, values in columns.items() if values}
 
 
 def _columns(batch: BatchColumns) -> str:
@@ -98,6 +95,9 @@ def _parse_error(value: Any) -> str | None:
 
 def _parse_number(value: Any) -> float:
     words = {"true": 1, "false": 0}
+    # A decimal comma, where it cannot be a mark for thousands.
+    if isinstance(value, str) and re.fullmatch(r"\s*-?(0,\d+|\d+,(\d{1,2}|\d{4,}))\s*", value):
+        value = value.replace(",", ".")
     try:
         number = float(words.get(value.strip().lower(), value) if isinstance(value, str) else value)
     except (TypeError, ValueError, OverflowError):

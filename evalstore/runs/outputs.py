@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from evalstore.runs.record import NO_ROW, OUTPUT_COLUMNS
+from evalstore.secrets import Redactor
 from evalstore_objects import Chunk, Hash, ObjectWriter, Table, TableWriter, canonical
 from evalstore_objects.partitions import NULL
 
@@ -42,3 +43,13 @@ def _sources(asked: list[str], answers: Chunk, trials: list[Any], refuse: Refusa
             raise refuse(answers, index, sources[row])
         sources[row] = index
     return sources
+
+
+def redacted(chunk: Chunk, redactor: Redactor) -> Chunk:
+    for name in chunk.cells.keys() & OUTPUT_COLUMNS if redactor else ():
+        cells = chunk.cells[name]
+        for row, value in enumerate(chunk.values(name) if redactor.may_be_in(b"".join(cells)) else ()):
+            if (clean := canonical.encode_lines([redactor.redact(value)])) != cells[row]:
+                cells[row] = clean
+                chunk.cells.setdefault("redacted", [NULL] * len(cells))[row] = canonical.encode_lines([True])
+    return chunk

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 from msgspec import Struct
 
 from evalstore.cases.dataset import Dataset
+from evalstore.logs.logged import LogInfo
 from evalstore.store import Store
 from evalstore.systems.calls import Response
 from evalstore.systems.snapshot import Tree
@@ -34,6 +35,7 @@ class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
     source: Hash | None = None
     parent: str | None = None
     edits: Hash | None = None
+    log: LogInfo | None = None
 
     def __post_init__(self) -> None:
         if not 1 <= self.repeats <= MAX_REPEATS:
@@ -41,7 +43,7 @@ class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def model(self) -> str | None:
-        return None if "model" not in self.definition else str(self.definition["model"])
+        return self.log.model if self.log else self.definition.get("model")
 
     def run_id(self) -> str:
         model = re.sub(r"[^a-z0-9]+", "-", (self.model or "").rpartition("/")[2].lower())[:40].strip("-")
@@ -74,6 +76,8 @@ class RunRecord(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # The run that this one amends, or took `reused` answers from.
     parent: Hash | None = None
     reused: int = 0
+    # The log that it was imported from.
+    source_files: Hash | None = None
     resolved_models: list[str] = []
     configuration: Hash | None = None
     environment: Hash | None = None
@@ -132,8 +136,16 @@ class Run:
 
     @property
     def files(self) -> Tree:
-        """The prompt and the code together."""
-        return Tree(self.prompt.files | self.code.files, [*self.prompt.unstored, *self.code.unstored])
+        """The prompt, the code and the source together."""
+        trees = self.prompt, self.code, self.source
+        return Tree(
+            {path: name for tree in trees for path, name in tree.files.items()},
+            [path for tree in trees for path in tree.unstored],
+        )
+
+    @cached_property
+    def source(self) -> Tree:
+        return self._tree(self.record.source_files)
 
     def _tree(self, name: Hash | None) -> Tree:
         return self.objects.load(name, "tree", Tree) if name else Tree()
@@ -156,9 +168,13 @@ class Run:
     def is_benchmark(self) -> bool:
         return "benchmark" in self.settings.definition
 
+    @property
+    def has_own_cases(self) -> bool:
+        return self.is_benchmark or bool(self.settings.log and self.settings.log.has_own_cases)
+
     def cases_in(self, space: Workspace) -> Dataset:
-        """What it is scored on: the current cases. For a benchmark, and in a store with no project, its own."""
-        return space.dataset() if space.has_cases and not self.is_benchmark else self.dataset
+        """What it is scored on: the current cases, unless it brought its own or there is no project."""
+        return space.dataset() if space.has_cases and not self.has_own_cases else self.dataset
 
     @property
     def trial_labels(self) -> list[str]:

@@ -1,13 +1,17 @@
 """What a RUN argument names."""
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
+from evalstore.rows.opening import split_part
 from evalstore.runs.record import Run
 from evalstore.store import Store
 from evalstore.text import some, suggestion
 from evalstore.workspace import Workspace
 from evalstore_objects import Hash, InputError
+from evalstore_refs import RefName
 
 BASELINE = "baseline"
 CANDIDATE = "candidate"
@@ -15,8 +19,20 @@ MIN_PREFIX = 4
 _ID_DIGITS = 12
 
 
+def is_path(space: Workspace, text: str) -> bool:
+    """A name in the store comes first, and a folder that is named like a system or a branch is not a log."""
+    path = split_part(Path(text))[0] if len(text) < 1000 and os.path.lexists(text.partition("#")[0] or text) else None
+    if path is None or space.store.refs.get(text) or space.store.runs.get(text) or text in space.config.systems:
+        return False
+    return not path.is_dir() or not RefName.allows(text) or any(path.glob("**/samples_*"))
+
+
 def resolve_run(space: Workspace, text: str) -> Run:
-    name = find_run(space, text)
+    if is_path(space, text) and text not in space.path_runs:
+        from evalstore.runs.paths import run_from_path  # Brings the reader of every kind of log.
+
+        space.path_runs[text] = run_from_path(space, Path(text)).hash
+    name = space.path_runs.get(text) or find_run(space, text)
     if name is None:
         raise unknown_run(space, text)
     return Run(space.store.objects, name)
@@ -77,7 +93,9 @@ def unknown_run(space: Workspace, text: str) -> InputError:
         return InputError(f"{text} has not been run yet", f"evalstore run {text}")
     if space.store.pins.get(text):
         return InputError(f"{text} is a pinned report, not a run", f"read it with: evalstore cat {text}")
-    return InputError(f"{text!r} names no ref, run or git commit", suggestion(text, space.store.refs.keys(), "refs"))
+    return InputError(
+        f"{text!r} names no ref, run, git commit or file", suggestion(text, space.store.refs.keys(), "refs")
+    )
 
 
 def default_candidate(space: Workspace) -> str:
@@ -106,11 +124,22 @@ def default_baseline(space: Workspace, candidate: str) -> str | None:
     return f"{candidate}~1" if len(space.store.refs.log(candidate)) > 1 else None
 
 
+def each_named(space: Workspace, names: Sequence[str]) -> list[str]:
+    """With a name for each run, in place of a log that holds several."""
+    if not any(is_path(space, name) for name in names):
+        return list(names)
+    from evalstore.runs.paths import each_run
+
+    return [own for name in names for own in (each_run(space, name) if is_path(space, name) else [name])]
+
+
 def default_pair(space: Workspace, baseline: str | None, candidate: str | None) -> tuple[str, str]:
     """A lone argument is the candidate."""
     if baseline is not None and candidate is not None:
         return baseline, candidate
     candidate = candidate or baseline or default_candidate(space)
+    if len(both := each_named(space, [candidate])) == 2:
+        return both[0], both[1]
     resolve_run(space, candidate)
     baseline = default_baseline(space, candidate)
     if baseline is None:

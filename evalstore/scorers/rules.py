@@ -2,7 +2,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from evalstore.conditions import PATTERN_RULES, RULE_FIELDS, matching
+from evalstore.conditions import ASSERTIONS, CASE_RULE_FIELDS, PATTERN_RULES, RULE_FIELDS, matching
+from evalstore.scorers.assertions import failed_assertions
 from evalstore.scorers.base import RuleScorer, compile_pattern, is_blank
 from evalstore.text import as_text, quoted, tidy
 from evalstore_objects import Columns
@@ -32,14 +33,14 @@ class Rules(RuleScorer, frozen=True, kw_only=True):
             compile_pattern(pattern, "pattern")
 
     def case_fields(self) -> list[str]:
-        return [*super().case_fields(), *RULE_FIELDS]
+        return [*super().case_fields(), *CASE_RULE_FIELDS]
 
     def lacks_label(self, label: Any) -> bool:
         return False
 
     def labels(self, cases: Columns) -> list[Any]:
         """Each case's own rules."""
-        own = [name for name in RULE_FIELDS if name in cases]
+        own = [name for name in CASE_RULE_FIELDS if name in cases]
         return [{name: cases[name][row] for name in own if cases[name][row]} for row in range(len(cases["id"]))]
 
     def scope(self, cases: Columns) -> list[bool] | None:
@@ -71,6 +72,7 @@ class Rules(RuleScorer, frozen=True, kw_only=True):
             for rule, found in self._search(name, answer, label):
                 if found is None:
                     yield f"has no match for {rule}" if name in PATTERN_RULES else f"lacks {quoted(rule)}"
+        yield from failed_assertions(answer, label.get(ASSERTIONS, []))
 
     def _rules(self, name: str, label: Any) -> list[str]:
         return [*getattr(self, name), *label.get(name, ())]

@@ -1,9 +1,10 @@
 """Lines a run's rows up with the cases as they are now."""
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
 
 from evalstore.cases.dataset import Dataset
+from evalstore.matching import inputs_agree
 from evalstore.runs.record import NO_ROW, Run
 from evalstore_objects import Columns, canonical
 
@@ -37,7 +38,7 @@ def align(
         states = ANSWERED * len(chunk["id"])
         if "error" in run.outputs:
             states = "".join(map(_state, chunk["error"], chunk["fault"]))
-        changed = set() if same_inputs else _changed_inputs(run.dataset, dataset, number)
+        changed = set() if same_inputs else _changed_inputs(run.dataset, dataset, number, same_input(run))
         if changed or chunk["id"][::repeats] != ids:
             first_rows = {case: place * repeats for place, case in enumerate(chunk["id"][::repeats])}
             # The two entries put after the last row stand for "changed" and "not asked".
@@ -56,8 +57,13 @@ def _state(error: str | None, fault: str | None) -> str:
     return ANSWERED if error is None else MISSING if error == NO_ROW else NETWORK_ERROR if fault == "network" else ERROR
 
 
-def _changed_inputs(then: Dataset, now: Dataset, number: int) -> set[str]:
+def same_input(run: Run) -> Callable[[Any, Any], bool]:
+    """A log's input may have the tool's prompt around it, or be unknown."""
+    return inputs_agree if run.has_own_cases else canonical.same
+
+
+def _changed_inputs(then: Dataset, now: Dataset, number: int, same: Callable[[Any, Any], bool]) -> set[str]:
     before = then.table.covering(number, now.table.bits, ("id", "input"))
     inputs = dict(zip(before["id"], before["input"], strict=True))
     cases = zip(now.table.read("id", number), now.table.read("input", number), strict=True)
-    return {case for case, value in cases if case in inputs and not canonical.same(value, inputs[case])}
+    return {case for case, value in cases if case in inputs and not same(value, inputs[case])}

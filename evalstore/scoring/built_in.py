@@ -7,7 +7,7 @@ from operator import and_
 from typing import Any
 
 from evalstore.cases.dataset import Dataset
-from evalstore.conditions import RULE_FIELDS
+from evalstore.conditions import CASE_RULE_FIELDS
 from evalstore.runs.record import Run
 from evalstore.scorers import Classification, Rules
 from evalstore.scorers.base import NO_MATCH, SCORERS_VERSION, RuleScorer, Scale, Scorer
@@ -23,7 +23,9 @@ MAX_CLASSES = 1000
 
 def apply_rules(run: Run, dataset: Dataset, rules: Mapping[str, RuleScorer]) -> Scores:
     """Also gathers the scores that came with the run."""
-    builders = [_Builder(name, scorer, run.repeats) for name, scorer in rules.items()]
+    builders = [
+        _Builder(name, scorer, run.repeats, may_lack_labels=run.has_own_cases) for name, scorer in rules.items()
+    ]
     imported = _Imported(run)
     columns = {column for scorer in rules.values() for column in scorer.run_columns} | (
         {"scores"} & run.outputs.table.columns.keys()
@@ -43,7 +45,7 @@ def apply_rules(run: Run, dataset: Dataset, rules: Mapping[str, RuleScorer]) -> 
 
 def case_fields(dataset: Dataset, scorers: Iterable[Scorer]) -> list[str]:
     """What these scorers read of a case, beside its id."""
-    wanted = {field for scorer in scorers for field in (*scorer.case_fields(), *RULE_FIELDS)}
+    wanted = {field for scorer in scorers for field in (*scorer.case_fields(), *CASE_RULE_FIELDS)}
     return [field for field in wanted - {"id"} if field in dataset.table]
 
 
@@ -64,8 +66,8 @@ def _spread(values: list[Any], flags: list[bool]) -> list[Any]:
 
 
 class _Builder:
-    def __init__(self, name: str, scorer: RuleScorer, repeats: int) -> None:
-        self._name, self._scorer, self._repeats = name, scorer, repeats
+    def __init__(self, name: str, scorer: RuleScorer, repeats: int, *, may_lack_labels: bool) -> None:
+        self._name, self._scorer, self._repeats, self._may_lack_labels = name, scorer, repeats, may_lack_labels
         self._values: Values = []
         self._scope: list[str] = []
         self._broken: list[int] = []
@@ -75,6 +77,8 @@ class _Builder:
     def add(self, cases: Columns, trials: Columns, answered: list[bool]) -> None:
         scorer, first = self._scorer, len(self._values)
         scope, own_labels = scorer.scope(cases), scorer.labels(cases)
+        if self._may_lack_labels and (lacking := set(scorer.unlabelled(cases))):
+            scope = [flag and row not in lacking for row, flag in enumerate(scope or [True] * len(own_labels))]
         letters = scope_letters(scope, len(own_labels))
         due = answered if scope is None else list(map(and_, answered, per_trial(scope, self._repeats)))
         outputs = list(compress(scorer.outputs(trials), due))
@@ -116,20 +120,31 @@ class _Imported:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._values: dict[str, Values] = {}
-        self._rows = 0
+        self._given: dict[str, list[bool]] = {}
+        self._answered: list[bool] = []
 
     def add(self, column: Iterable[Any], answered: list[bool]) -> None:
         given = [(scores if flag else None) or {} for scores, flag in zip(column, answered, strict=False)]
         for name in set[str]().union(*given) - self._values.keys():
-            self._values[name] = [None] * self._rows
+            self._values[name], self._given[name] = [None] * len(self._answered), [False] * len(self._answered)
         if len(self._values) > MAX_IMPORTED_MEASURES:
             raise InputError(f"{self._run.id} has more than {MAX_IMPORTED_MEASURES:,} names of scores")
         for name, values in self._values.items():
             values += (value if math.isfinite(value := scores.get(name, math.nan)) else None for scores in given)
-        self._rows += len(answered)
+            self._given[name] += (name in scores for scores in given)
+        self._answered += answered
 
     def measures(self) -> Iterable[Measure]:
-        for name in sorted(self._values, key=lambda name: (name != "primary", name)):
+        log = self._run.settings.log
+        for name in sorted(self._values, key=lambda name: (name not in ("primary", "pass"), name)):
             # They state no range, so it is 0 to 1, widened to hold every value.
             ends = {0, 1, *(value for value in self._values[name] if value is not None)}
-            yield Measure(name, None, Scale(float(min(ends)), float(max(ends))), self._values[name])
+            scale = Scale(float(min(ends)), float(max(ends)), bool(log and name in log.lower_is_better))
+            yield Measure(name, None, scale, self._values[name], self._scope(name) if log and log.scores_vary else None)
+
+    def _scope(self, name: str) -> str | None:
+        """A case that was answered every time, and never got this score, has no such check."""
+        due = (given or not answered for given, answered in zip(self._given[name], self._answered, strict=True))
+        return scope_unless_whole(
+            [APPLIES if any(own) else EXEMPT for own in zip(*[due] * self._run.repeats, strict=True)]
+        )

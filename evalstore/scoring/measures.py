@@ -101,4 +101,4 @@ def derive(
     low, high = scorer.range or (given.scale.low, given.scale.high)
     values = [scorer.settled(value) if value is not None and low <= value <= high else None for value in given.values]
     scale = Scale(float(low), float(high), bool(scorer.lower_is_better)) if scorer.threshold is None else PASS_OR_FAIL
-    return Measure(name, scorer.definition(), scale, values)
+    return Measure(name, scorer.definition(), scale, values, given.scope)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import msgspec
 
 from evalstore.cases.dataset import Dataset
-from evalstore.conditions import RULE_FIELDS, fields_of
+from evalstore.conditions import CASE_RULE_FIELDS, fields_of
 from evalstore.runs.record import Run
 from evalstore.scorers import All, AnyScorer, Command, Json, Python, Reported, Rules
 from evalstore.scorers.base import SCORERS_VERSION, RuleScorer
@@ -22,9 +22,17 @@ def scorers_for(run: Run, dataset: Dataset, scorers: Mapping[str, AnyScorer]) ->
         # There are only scores, and no outputs that a scorer could fail.
         return {name: scorer for name, scorer in scorers.items() if isinstance(scorer, All | Reported)}
     chosen = dict(scorers)
+    if run.has_own_cases:
+        # The project's scorers were not written for these cases.
+        chosen = {
+            name: each for name, each in chosen.items() if set(fields_of(each.when or {})) <= set(dataset.columns)
+        }
+        chosen = {
+            name: each for name, each in chosen.items() if not isinstance(each, All) or set(each.of) <= chosen.keys()
+        }
     # A rule that is written in a case must never go unchecked.
     is_checked = any(isinstance(scorer, Rules) and not scorer.when for scorer in chosen.values())
-    if not is_checked and any(name in dataset.table for name in RULE_FIELDS):
+    if not is_checked and any(name in dataset.table for name in CASE_RULE_FIELDS):
         chosen["case rules" if "rules" in chosen else "rules"] = Rules()
     return chosen
 
@@ -55,14 +63,14 @@ def score_run(space: Workspace, run: Run, dataset: Dataset, selected: list[bool]
         check_scorers(external, dataset)
         own |= apply_external(space, run, dataset, external, selected)
     for measure in own.values():
-        if measure.scope and not measure.scope.strip(EXEMPT) and not _has_own_rules(dataset):
+        if measure.scope and not measure.scope.strip(EXEMPT) and not (run.has_own_cases or _has_own_rules(dataset)):
             raise InputError(f"the scorer {measure.name} applies to no case", "check its `when`, or its rules")
     imported = {measure.name: measure for measure in scores.measures if measure.scorer is None}
     return msgspec.structs.replace(scores, measures=assemble(scorers, own, imported, run.repeats))
 
 
 def _has_own_rules(dataset: Dataset) -> bool:
-    return any(name in dataset.table for name in RULE_FIELDS)
+    return any(name in dataset.table for name in CASE_RULE_FIELDS)
 
 
 def assemble(

@@ -24,6 +24,7 @@ _LINKS: dict[str, tuple[type, Callable[[Any], Iterable[Hash | None]]]] = {
             run.outputs,
             run.parent,
             run.environment,
+            run.source_files,
             run.settings.prompt,
             run.settings.code,
             run.settings.edits,

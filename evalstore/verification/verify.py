@@ -99,10 +99,10 @@ def _check_export(store: Store, path: Path, findings: Findings) -> None:
 
 @contextmanager
 def _rebuilt(path: Path, findings: Findings) -> Iterator[Run]:
-    with scratch_store() as scratch:
-        run = read_export(path, scratch)
-        StoreCheck(scratch, findings).check({}, [run.hash])
-        yield run
+    scratch = scratch_store()
+    run = read_export(path, scratch)
+    StoreCheck(scratch, findings).check({}, [run.hash])
+    yield run
 
 
 def import_export(store: Store, path: Path) -> Run:
@@ -142,8 +142,6 @@ def _check_surroundings(space: Workspace, findings: Findings) -> None:
     remembered = None
     with suppress(DamagedObject):  # It is among the faults already.
         remembered = space.remembered_dataset()
-    if remembered:
-        with space.scratch() as scratch:
-            if scratch.dataset().hash != remembered.hash:
-                problem = "the cases that the store remembers for this file are not the file's"
-                findings.fault(space.cases.path, problem, "delete the store's cache folder")
+    if remembered and space.scratch().dataset().hash != remembered.hash:
+        problem = "the cases that the store remembers for this file are not the file's"
+        findings.fault(", ".join(space.cases.paths), problem, "delete the store's cache folder")

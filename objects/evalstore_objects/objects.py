@@ -51,8 +51,9 @@ def _hasher(kind: str) -> blake3:
 class ObjectStore:
     """A folder of objects. It is made at the first write, and every read checks the hash."""
 
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, beneath: "ObjectStore | None" = None, *, durable: bool = True) -> None:
+        """An object that is not here is read from `beneath`."""
+        self.root, self.durable, self._beneath = root, durable, beneath
         self._format_file = root / "format"
         if self.exists():
             self._check_format()
@@ -83,6 +84,8 @@ class ObjectStore:
         try:
             stored = self.path(name).read_bytes()
         except FileNotFoundError:
+            if self._beneath:
+                return self._beneath.read(name)
             raise MissingObject(name) from None
         try:
             # zstandard ignores its own cap when a frame declares a size, so the size is checked first.
@@ -124,7 +127,7 @@ class ObjectStore:
         return hasher.hexdigest()
 
     def hashes(self, prefix: str = "") -> list[Hash]:
-        found: list[Hash] = []
+        found = self._beneath.hashes(prefix) if self._beneath else []
         for digit in "0123456789abcdef":
             folder = self.root / "objects" / digit
             if digit.startswith(prefix[:1]) and folder.is_dir():
@@ -195,6 +198,6 @@ class ObjectWriter:
         # A file that is there may be damaged, and then this write mends it.
         if not self._store.is_whole(name):
             make_folder(path.parent)
-            replace_file(path, zstandard.compress(plain, 3))
+            replace_file(path, zstandard.compress(plain, 3), sync=self._store.durable)
         # Synced even so: the writer that put it there may not have got that far.
-        self._unsynced.update((path.parent, path.parent.parent))
+        self._unsynced.update((path.parent, path.parent.parent) if self._store.durable else ())

@@ -27,13 +27,15 @@ class RefConflict(InputError):
 
 
 class Refs:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, beneath: "Refs | None" = None) -> None:
+        """A name that is not here is read from `beneath`."""
+        self.folder, self._beneath = folder, beneath
 
     def keys(self) -> list[str]:
         """Every ref's name in lower case, without reading its file."""
         files = os.listdir(self.folder) if self.folder.is_dir() else []
-        return sorted(name for file in files if RefName.allows(name := file.replace("+", "/")))
+        own = {name for file in files if RefName.allows(name := file.replace("+", "/"))}
+        return sorted(own.union(self._beneath.keys() if self._beneath else ()))
 
     def entries(self) -> list[Entry]:
         """Each ref's newest entry."""
@@ -47,7 +49,7 @@ class Refs:
             lines = self._path(name).read_bytes().splitlines()
             entries = [canonical.decode_as(line, Entry) for line in reversed(lines)]
         except FileNotFoundError:
-            return []
+            return self._beneath.log(name) if self._beneath else []
         except (ValueError, msgspec.ValidationError):
             entries = []
         if not entries:

@@ -2,10 +2,11 @@
 
 import csv
 import json
+import tomllib
 
 import pytest
 
-from evalstore import Exact, Number, Project
+from evalstore import Exact, InputError, Number, Project
 
 
 @pytest.fixture
@@ -85,3 +86,101 @@ def test_cruxeval(data, folder):
         "pass_at"
     ]
     assert (found["1"], found["5"]) == pytest.approx((0.3595, 0.44991), abs=5e-6)
+
+
+@pytest.mark.parametrize("path", ["inspect/{}.eval", "promptfoo/{}.json", "lm-eval/{}", "pydantic-evals/{}.json"])
+def test_each_tools_pair_of_logs_in_an_empty_folder(data, folder, path):
+    diff = folder.json("diff", *(data / "logs/gsm8k-100" / path.format(side) for side in ("baseline", "candidate")))
+    for measure in diff["measures"].values():
+        assert (measure["baseline"], measure["candidate"], len(measure["better"]), len(measure["worse"])) == (
+            0.34,
+            0.58,
+            28,
+            4,
+        )
+    assert diff["measures"] and diff["cases"] == 100 and list(folder.path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    "path", ["inspect/candidate.eval", "promptfoo/candidate.json", "lm-eval/candidate", "pydantic-evals/candidate.json"]
+)
+def test_a_log_is_scored_again_on_the_projects_cases(gsm8k, data, path):
+    diff = gsm8k.diff("finetuning", str(data / "logs/gsm8k-100" / path), split="all")
+    assert (diff.cases, diff.candidate_left_out.not_asked, diff.measures["correct"].candidate) == (100, 1219, 0.58)
+
+
+@pytest.mark.parametrize(
+    ("path", "means", "warning"),
+    [
+        ("inspect/*mj7khq*", [0.8], None),
+        ("inspect/log_streaming.eval", [0.75], None),
+        ("inspect/log_formats.*", [0], None),
+        ("inspect/*dedup*", [0], None),
+        ("inspect/mmlu*", [0], None),
+        ("inspect/*dPiJ*", [], "unscored"),
+        ("inspect/*popularity.json", [2 / 3], "incomplete: it was cancelled"),
+        ("lm-eval/complete", [0.45, 0.6, 0.2], None),
+        ("lm-eval/cut-short", [1 / 3], "incomplete: it has 3 of its 100 samples"),
+        ("openai-evals/*.jsonl", [0.37], None),
+    ],
+)
+def test_logs_give_their_own_figures(data, path, means, warning):
+    files = list((data / "logs").glob(path))
+    assert files
+    for file in files:
+        runs = Project().standings([str(file)]).runs
+        assert [measure.mean for run in runs for measure in run.measures.values()] == pytest.approx(means)
+        assert runs[0].info.warnings == [warning] * bool(warning)
+
+
+@pytest.mark.parametrize(
+    ("name", "runs", "passed", "rows"),
+    [
+        ("v1-simple-test", 2, 4, 4),
+        ("v2-node-package", 8, 8, 16),
+        ("v2-replicate-llama2", 2, 10, 10),
+        ("v3-simple-cli", 2, 8, 8),
+    ],
+)
+def test_promptfoos_formats(data, name, runs, passed, rows):
+    found = [run.measures["pass"] for run in Project().standings([str(data / f"logs/promptfoo/{name}.json")]).runs]
+    assert (len(found), sum(each.passed for each in found), sum(each.cases for each in found)) == (runs, passed, rows)
+    assert not any(each.errors for each in found)
+
+
+def test_a_batch_and_a_log_without_samples(data):
+    score = Project().score(str(data / "logs/batch/batch_output.jsonl"))
+    assert (score.cases, score.usage.input_tokens + score.usage.output_tokens, score.error_cases) == (3, 2269, [])
+    with pytest.raises(InputError, match="has no samples; it was cancelled"):
+        Project().score(str(next(data.glob("logs/inspect/*no-samples*"))))
+
+
+@pytest.mark.parametrize(
+    ("path", "count", "inputs"),
+    [
+        ("grundschutz-de/*stellen.csv", 42, "Frage"),
+        ("grundschutz-de/*123*", 123, "Frage"),
+        ("grundschutz-de/*40*", 40, "Frage"),
+        ("koreai-xlsx/sampleInput.xlsx", 1, "Query"),
+        ("koreai-xlsx/sample_input*", 5, ["query", "contexts"]),
+        ("mgsm/*.tsv", 250, "column 1"),
+        ("mmlu/*.csv", 100, ["question", "choice0", "choice1", "choice2", "choice3"]),
+        ("mt-bench/*.jsonl", 80, "turns"),
+        ("promptflow/evalset.csv", 10, ["query", "chat_history"]),
+        ("promptflow/*history.csv", 3, ["query", "chat_history"]),
+        ("promptfoo/simple-csv*", 4, ["language", "body"]),
+        ("promptfoo/assistant*", 10, ["name", "question"]),
+        ("promptfoo/self-grading*", 10, None),
+        ("promptfoo/simple-test*", 3, None),
+        ("promptfoo/tests1.yaml", 6, None),
+    ],
+)
+def test_case_files_as_people_saved_them(data, path, count, inputs):
+    [file] = (data / "case-files").glob(path)
+    fields = None
+    if inputs:
+        with pytest.raises(InputError) as raised:
+            Project(cases=file).cases()
+        fields = tomllib.loads(raised.value.hint.splitlines()[-1])["fields"]
+        assert fields["input"] == inputs
+    assert Project(cases=file, fields=fields).cases().cases == count

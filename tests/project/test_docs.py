@@ -22,7 +22,9 @@ VARYING = re.compile(r"\b[0-9a-f]{12,}\b|\d{4}-\d\d-\d\d \d\d:\d\d|[\d.]+ ?m?s\b
 
 
 def steady(text):
-    return "\n".join(" ".join(line.split()) for line in VARYING.sub("#", text).strip().splitlines())
+    lines = (" ".join(line.split()) for line in VARYING.sub("#", text).splitlines())
+    # The table of latencies is printed only where a call took long enough to notice.
+    return "\n".join(line for line in lines if not re.fullmatch(r"|baseline candidate|p\d\d latency.*", line))
 
 
 def shell(command):
@@ -43,7 +45,7 @@ def run_console(block):
         assert re.fullmatch(pattern, steady(done.stdout), re.DOTALL), f"{command}\n{done.stdout}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_examples_and_links(page, tmp_path):
     text = page.read_text("utf-8")
     for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):

@@ -34,7 +34,7 @@ def command(
         corrections = {case: output}
     else:
         raise click.UsageError("give either --case with --output, or --from")
-    outcome = options.open_project().amend(run, corrections, note=note, trial=trial, ref=ref)
+    outcome = options.open_project(run).amend(run, corrections, note=note, trial=trial, ref=ref)
     terminal.note(*outcome.notes)
     step = terminal.next_step(
         "diff",

@@ -19,7 +19,7 @@ from evalstore_cli.terminal import emit, next_step, table
 @options.as_json
 def command(case: str, run: str | None, as_json: bool) -> None:
     """Find the run in which a case's reply last changed, and say what else changed there."""
-    found = options.open_project().blame(case, run)
+    found = options.open_project(run).blame(case, run)
     emit(found, as_json, lambda: _lines(found))
 
 

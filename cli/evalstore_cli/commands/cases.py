@@ -1,26 +1,36 @@
 from collections.abc import Iterator
-from pathlib import Path
 
 import click
 
+from evalstore.cases.fields import ROLES
 from evalstore.cases.slices import THIN_SLICE
 from evalstore.results.cases import CaseSet
 from evalstore_cli import options
-from evalstore_cli.terminal import emit, table, write_bytes
+from evalstore_cli.terminal import emit, note, table, write_bytes
 
 
 @click.command("cases")
-@click.argument("file", type=options.PATH, required=False)
+@click.argument("files", metavar="[FILE]...", nargs=-1)
 @options.by
+@click.option(
+    "--field", "fields", metavar="PART=COLUMN", multiple=True, help="Read this column as the id, input, expected, …."
+)
 @click.option("--dump", is_flag=True, help="Print the cases as they are read, as JSON Lines.")
 @options.as_json
-def command(file: Path | None, by: tuple[str, ...], dump: bool, as_json: bool) -> None:
-    """Check the project's cases, or those in FILE, and count them by split and slice."""
-    project = options.open_project(required=file is None)
+def command(files: tuple[str, ...], by: tuple[str, ...], fields: tuple[str, ...], dump: bool, as_json: bool) -> None:
+    """Check the project's cases, or those in each FILE, and count them by split and slice."""
+    columns: dict[str, list[str]] = {}
+    for role, _, column in (field.partition("=") for field in fields):
+        if role not in ROLES or not column or (role in columns and role not in ("input", "expected")):
+            raise click.UsageError(f"--field takes PART=COLUMN, where PART is one of {', '.join(ROLES)}")
+        columns.setdefault(role, []).append(column)
+    named = {role: names if names[1:] else names[0] for role, names in columns.items()}
+    project = options.open_project(required=not files, fields=named or None)
     if dump:
-        write_bytes(project.dump_cases(file))
+        write_bytes(project.dump_cases(*files))
     else:
-        found = project.cases(file, by=by)
+        found = project.cases(*files, by=by)
+        note(*found.notes)
         emit(found, as_json, lambda: _lines(found))
 
 

@@ -37,7 +37,7 @@ def command(
     Without A: baseline, or else B's run before this one. Without B too: candidate, or the only system.
     """
     replies = outputs and (everything or as_json or _FEW_OUTPUTS)
-    diff = options.open_project().diff(
+    diff = options.open_project(baseline, candidate).diff(
         baseline, candidate, split=split, by=by, method=options.method(bootstrap), patch=patch, outputs=replies
     )
     note(*diff.notes)

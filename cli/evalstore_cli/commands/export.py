@@ -12,7 +12,7 @@ from evalstore_cli.terminal import emit, next_step
 @options.as_json
 def command(run: str, out: Path, as_json: bool) -> None:
     """Write a run as plain files: run.json, outputs.jsonl, its code and prompt, and the whole case set, holdout too."""
-    run_id = options.open_project().export(run, out)
+    run_id = options.open_project(run).export(run, out)
     emit(
         {"run": run_id, "out": str(out)},
         as_json,

@@ -39,7 +39,7 @@ def command(
     One run alone is held to the rules that need no baseline. With none: candidate, or the only system, against
     baseline.
     """
-    gate = options.open_project().gate(baseline, candidate, split=split, by=by, promote=promote)
+    gate = options.open_project(baseline, candidate).gate(baseline, candidate, split=split, by=by, promote=promote)
     if junit:
         options.save(junit, evalstore.gate_junit(gate))
     if summary:

@@ -12,9 +12,9 @@ from evalstore_cli.figures import outcome_lines
 @options.note
 @options.as_json
 def command(path: Path, ref: str | None, note: str | None, as_json: bool) -> None:
-    """Take in a file of outputs, or a folder that `export` wrote.
+    """Take in a file of outputs, another tool's log, or a folder that `export` wrote.
 
-    The file is JSON Lines, JSON or CSV, with a row for each trial: id (or input) and output, and optionally trial,
+    A file of outputs has a row for each trial: id (or input) and output, and optionally trial,
     error, cost, latency and scores.
     """
     outcome = options.open_project(required=False).import_run(path, ref, note=note)

@@ -38,7 +38,9 @@ def command(baseline: str | None, candidate: str | None, as_json: bool, **given:
 
     For pass or fail, the variance is about the share of cases that move either way.
     """
-    found = options.open_project(required=given["variance"] is None).power(baseline, candidate, **given)
+    found = options.open_project(baseline, candidate, required=given["variance"] is None).power(
+        baseline, candidate, **given
+    )
     emit(found, as_json, lambda: _lines(found))
 
 

@@ -10,7 +10,7 @@ from evalstore_cli.terminal import emit, table
 @options.as_json
 def command(name: str | None, run: str | None, as_json: bool) -> None:
     """List the refs, print the run ID that NAME stands for, or point NAME at RUN. NAME~1 keeps its last value."""
-    project = options.open_project()
+    project = options.open_project(name, run)
     if name is None:
         refs = project.refs()
         emit({"refs": refs}, as_json, lambda: table((ref.name, ref.run) for ref in refs))

@@ -20,7 +20,7 @@ _FEW_TRIALS = 12
 @options.as_json
 def command(run: str | None, split: str | None, by: tuple[str, ...], everything: bool, as_json: bool) -> None:
     """Print pass@k (any of k trials passes) and pass^k (all do), the spread between trials, and the unstable cases."""
-    found = options.open_project().repeats(run, split=split, by=by)
+    found = options.open_project(run).repeats(run, split=split, by=by)
     emit(found, as_json, lambda: _lines(found, split, everything))
 
 

@@ -28,7 +28,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Write a Markdown report on run B against run A. Equal inputs give equal bytes, on any machine."""
-    report = options.open_project().report(
+    report = options.open_project(baseline, candidate).report(
         baseline, candidate, split=split, by=by, method=options.method(bootstrap), out=out, pin=pin
     )
     if out or as_json:

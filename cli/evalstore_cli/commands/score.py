@@ -49,13 +49,12 @@ def command(
 
     Several runs make a table, with each one's paired gap to the best.
     """
-    project, method = options.open_project(), options.method(bootstrap)
+    project, method = options.open_project(*runs), options.method(bootstrap)
     if form and (by or as_json):
         raise click.UsageError("--format goes with neither --by nor --json")
-    if len(runs) < 2 and not form:
-        score = project.score(*runs, split=split, by=by, method=method)
-        return emit(score, as_json, lambda: _lines(score, everything))
     found = project.standings(runs, split=split, by=by, method=method)
+    if len(found.runs) == 1 and not form:
+        return emit(found.runs[0], as_json, lambda: _lines(found.runs[0], everything))
     if form == "csv":
         return write_bytes([_csv(found)])
     if form == "markdown":
@@ -82,7 +81,8 @@ def _rows(found: Standings) -> Iterator[list[str]]:
     labels = (measure_label(name, found.runs[ranking.best].measures[name]) for name, ranking in found.measures.items())
     yield ["run", f"cases in {found.runs[0].split}", *(cell for label in labels for cell in (label, "gap to the best"))]
     for place, (name, score) in enumerate(zip(found.names, found.runs, strict=True)):
-        row = [name, f"{score.cases:,}"]
+        part = score.info.log and "#" in name and score.info.log.part
+        row = [f"{name}  {part}" if part else name, f"{score.cases:,}"]
         for measure, ranking in found.measures.items():
             own, gap = score.measures.get(measure), ranking.gaps[place]
             row.append(f"{figure(own.mean)} {interval_text(own.interval)}" if own else "")
@@ -90,12 +90,13 @@ def _rows(found: Standings) -> Iterator[list[str]]:
                 mark = " worse" * (gap.direction == "worse")
                 row.append(f"{figure(gap.difference, signed=True)} {interval_text(gap.interval, signed=True)}{mark}")
             else:
-                row.append("best" * (place == ranking.best))
+                row.append("best" * (place == ranking.best and any(ranking.gaps)))
         yield row
 
 
 def _remarks(found: Standings) -> Iterator[str]:
     for name, score in zip(found.names, found.runs, strict=True):
+        yield from (f"{name} is {warning}" for warning in score.info.warnings)
         if score.left_out:
             yield f"left out for {name}: {coverage_text(score.left_out)}; a gap is on the cases that two runs share"
         yield from (

@@ -25,7 +25,7 @@ _WIDTH = 12
 @options.as_json
 def command(case: str, runs: tuple[str, ...], as_json: bool) -> None:
     """Show a case, each run's output with each scorer's evidence, and a word diff between two runs."""
-    view = options.open_project().show(case, runs)
+    view = options.open_project(*runs).show(case, runs)
     emit(view, as_json, lambda: _lines(view))
 
 

@@ -1,0 +1,22 @@
+"""The cases of several datasets as one."""
+
+from collections.abc import Sequence
+
+from evalstore.cases.dataset import Dataset
+from evalstore.cases.loading import write_dataset
+from evalstore_objects import InputError, ObjectStore, Partitions
+
+
+def merged(objects: ObjectStore, datasets: Sequence[Dataset]) -> Dataset:
+    """Where several have an id, the last one's case stands."""
+    if set(datasets[-1].ids).issuperset(case for dataset in datasets[:-1] for case in dataset.ids):
+        return datasets[-1]
+    seen: set[str] = set()
+    with objects.writing() as writer, Partitions() as cases:
+        for dataset in reversed(datasets):
+            for chunk in dataset.select([case not in seen for case in dataset.ids], dataset.columns):
+                cases.add(chunk)
+            seen.update(dataset.ids)
+        attachments = {path: name for dataset in datasets for path, name in dataset.record.attachments.items()}
+        name = write_dataset(writer, cases, {}, attachments, InputError)
+    return Dataset(objects, name)

@@ -1,0 +1,25 @@
+"""Is an input in another tool's log the same as a case's?"""
+
+import re
+from typing import Any
+
+from evalstore.text import tidy
+from evalstore_objects import canonical
+
+
+def content_of(value: Any) -> Any:
+    """Tools differ in whether they wrap a lone variable, and in its spacing."""
+    if isinstance(value, dict) and len(value) == 1:
+        [value] = value.values()
+    return " ".join(tidy(value).split()) if isinstance(value, str) else value
+
+
+def inputs_agree(first: Any, second: Any) -> bool:
+    """For two with the same id: one is not known, or is the other, with or without a prompt around it."""
+    if first is None or second is None or canonical.same(first, second):
+        return True
+    first, second = content_of(first), content_of(second)
+    if not (isinstance(first, str) and isinstance(second, str)):
+        return canonical.same(first, second)
+    short, long = sorted((first, second), key=len)
+    return bool(short) and short in long and re.search(rf"(?<!\w){re.escape(short)}(?!\w)", long) is not None
