@@ -108,8 +108,7 @@ class Project:
         file = self.root / FILE_NAME
         config = read_config(file) if file.is_file() else Config()
         cases = config.cases
-        names = [os.fspath(each) for each in case_files]
-        path = [name if name.startswith("hf://") else os.path.relpath(name, self.root) for name in names] or self._path
+        path = [_case_path(self.root, os.fspath(each)) for each in case_files] or self._path
         if path or self._fields or self._cluster:
             usual = cases or CasesConfig()
             cases = msgspec.structs.replace(
@@ -455,6 +454,13 @@ def _planned(space: Workspace, name: str | None, options: RunOptions) -> Iterato
         if not plan.loaded.system.benchmark:
             check_scorers(space.config.scorers, plan.dataset)
         yield plan
+
+
+def _case_path(root: Path, name: str) -> str:
+    if name.startswith("hf://"):
+        return name
+    path = Path(os.path.abspath(name))
+    return str(path.relative_to(root) if path.is_relative_to(root) else path)
 
 
 def _as_scorer(scorer: AnyScorer | Function) -> Scorer:

@@ -37,9 +37,9 @@ def guess_fields(columns: Sequence[str]) -> dict[str, str | list[str]]:
     # With no label in sight, every column is likely a variable of the prompt.
     inputs = [*asked[:1], *like(_WITH_INPUT)] if asked and (expected or ids) else rest
     guess: dict[str, str | list[str]] = {"id": ids[0]} if ids else {}
-    guess["input"] = inputs[0] if len(inputs) == 1 else inputs or list(columns)
+    guess["input"] = inputs[0] if len(inputs) == 1 else inputs or "COLUMN"
     guess |= {"expected": expected[0]} if expected else {}
-    return {role: names for role, names in guess.items() if not isinstance(names, str) or words[names] != role}
+    return {role: names for role, names in guess.items() if not isinstance(names, str) or words.get(names) != role}
 
 
 def fields_line(fields: dict[str, str | list[str]]) -> str:

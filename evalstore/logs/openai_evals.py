@@ -24,7 +24,14 @@ def read_events(rows: Iterable[Row], path: Path) -> LoggedRun:
         started=spec.get("created_at"),
         incomplete=[] if is_finished else ["it has no final report"],
     )
-    return LoggedRun(info, partial(_samples, events), [path], settings=spec)
+    return LoggedRun(info, partial(_samples, events), [path], settings=_run_settings(spec))
+
+
+def _run_settings(spec: Row) -> Row:
+    """Less the eval's `key`, which is its name and would pass for a secret."""
+    config = dict(spec.get("run_config") or {})
+    config["eval_spec"] = {name: value for name, value in (config.get("eval_spec") or {}).items() if name != "key"}
+    return spec | {"run_config": config}
 
 
 def _samples(events: dict[str, list[Row]]) -> Iterator[Sample]:

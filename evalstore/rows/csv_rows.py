@@ -2,6 +2,7 @@
 
 import csv
 import io
+from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
@@ -41,7 +42,7 @@ def read_csv(path: Path, name: str, wanted: Collection[str]) -> Iterator[Batch]:
 
 
 def _text(path: Path, name: str) -> TextIO:
-    if path.stat().st_size > _MAX_DECODED_BYTES:
+    if not len(BOM_UTF8) < path.stat().st_size <= _MAX_DECODED_BYTES:
         return open(path, encoding="utf-8-sig", newline="")
     from bs4.dammit import UnicodeDammit  # Slow to import.
 

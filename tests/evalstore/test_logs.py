@@ -217,3 +217,11 @@ def test_results_go_out_as_files_and_frames(folder):
             list(frame["id"])[-1] == "c10"
             and frame["scores.correct"].mean() == results.summary.measures["correct"].mean
         )
+
+
+def test_an_evals_name_is_not_taken_for_a_key(folder):
+    name = "crossword_clues.dev.v0"
+    spec = {"eval_name": name, "run_config": {"eval_spec": {"key": name}}}
+    event = {"sample_id": "1", "type": "match", "data": {"correct": True, "sampled": "a"}}
+    log = folder.write("log.jsonl", [{"spec": spec}, event | {"run_id": "r", "event_id": 0}, {"final_report": {}}])
+    assert folder.api.score(str(log)).info.log.part == name
