@@ -10,7 +10,7 @@ from pathlib import Path
 
 from deciding import decide
 from logs import compare_logs
-from models import ask_a_model
+from models import ask_a_judge, ask_a_model
 from racing import REPOSITORY
 from storing import import_and_score, one_more_run, run_and_save
 
@@ -20,6 +20,7 @@ JOBS = {
     "import": [partial(import_and_score, size=1_000_000, varied=varied) for varied in (True, False)],
     "gate": [partial(decide, size=size, critical=share) for size in (1319, 100_000) for share in (0, 0.01)],
     "logs": [compare_logs],
+    "judge": [partial(ask_a_judge, size=size, delay=delay) for size, delay in ((1319, 0.05), (13190, 0))],
     "model": [partial(ask_a_model, size=size, delay=delay) for size, delay in ((1319, 0.05), (13190, 0))],
 }
 

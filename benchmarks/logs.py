@@ -27,6 +27,7 @@ def compare_logs(folder, data, rounds):
         for name, theirs in seconds.items():
             memory = peaks[name] / peaks["evalstore diff"]
             print(
-                f"  ratio: {theirs / own[size]:.1f}x as fast as {name} (goal 3x), in 1/{memory:.1f} of the memory (goal 1/3)"
+                f"  ratio: {theirs / own[size]:.1f}x as fast as {name} (goal 3x), "
+                f"in 1/{memory:.1f} of the memory (goal 1/3)"
             )
     print(f"  ratio: ten times the file takes {own[131_900] / own[13_190]:.1f} times the time (goal 12)")

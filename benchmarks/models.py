@@ -5,6 +5,7 @@ import subprocess
 import sys
 import urllib.request
 from collections import defaultdict
+from contextlib import contextmanager
 
 from projects import make_project
 from racing import EVALSTORE, peer, race
@@ -18,8 +19,17 @@ concurrency = 64
 """
 
 
-def ask_a_model(folder, data, size, delay, rounds):
-    print(f"\nAsk a model {size:,} cases, which it answers after {delay * 1000:.0f} ms")
+JUDGE = """
+[scorers.judged]
+type = "judge"
+judge = "model"
+rubric = "correctness"
+"""
+
+
+@contextmanager
+def served(folder, data, size, delay):
+    """Gives the server's address, the rates that each contender has reached, and what notes one."""
     make_project(folder, data, size)
     (folder / "prompt.md").write_text("Question: {{ input }}")
     rates = defaultdict(list)
@@ -33,6 +43,27 @@ def ask_a_model(folder, data, size, delay, rounds):
             with urllib.request.urlopen(f"{url}/rate") as reply:
                 rates[name].append(float(reply.read()))
 
+        try:
+            yield url, rates, note_rate
+        finally:
+            server.kill()
+
+
+def ask_a_judge(folder, data, size, delay, rounds):
+    print(f"\nJudge {size:,} answers, with verdicts after {delay * 1000:.0f} ms")
+    with served(folder, data, size, delay) as (_, rates, note_rate):
+        with open(folder / "evalstore.toml", "a") as config:
+            config.write(JUDGE)
+        ask = [EVALSTORE, "run", "--split", "all", "--json"]
+        contenders = {"run, as a system": [[*ask, "model", "--no-judge"]], "run, as a judge": [[*ask, "replay"]]}
+        race(folder, contenders, rounds, note_rate)
+    system, judge = map(statistics.median, rates.values())
+    print(f"  ratio: a judge gets {judge:,.0f} requests a second, {judge / system:.0%} of a system's")
+
+
+def ask_a_model(folder, data, size, delay, rounds):
+    print(f"\nAsk a model {size:,} cases, which it answers after {delay * 1000:.0f} ms")
+    with served(folder, data, size, delay) as (url, rates, note_rate):
         contenders = {
             "evalstore run": [[EVALSTORE, "run", "model", "--split", "all", "--json"]],
             "Project.run": [[sys.executable, "api_model.py"]],
@@ -40,10 +71,7 @@ def ask_a_model(folder, data, size, delay, rounds):
             "lm-eval's command": [[peer("lm-eval"), "peer_model_command.py", url]],
             "bare aiohttp loop": [[sys.executable, "bare_model.py", url]],
         }
-        try:
-            seconds = race(folder, contenders, rounds, note_rate)
-        finally:
-            server.kill()
+        seconds = race(folder, contenders, rounds, note_rate)
     rate = {name: statistics.median(found) for name, found in rates.items()}
     for name, found in rates.items():
         print(f"  {name:34}{rate[name]:7,.0f} requests a second  ({min(found):,.0f} to {max(found):,.0f})")

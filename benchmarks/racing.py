@@ -37,7 +37,7 @@ def passes_in(result):
     """Of a script, a score or a diff."""
     if isinstance(result, int):
         return result
-    [measure] = result["measures"].values()
+    measure, *_ = result["measures"].values()
     return len(measure["better"]) if "better" in measure else measure["passed"]
 
 

@@ -55,6 +55,12 @@ _HOMES = {
     "Results": "evalstore.results.table",
     "System": "evalstore.systems.system",
     "Verification": "evalstore.verification.findings",
+    "Judge": "evalstore.scorers",
+    "Human": "evalstore.scorers",
+    "Pairwise": "evalstore.grading.pairwise",
+    "Agreement": "evalstore.grading.agreement",
+    "Review": "evalstore.grading.review",
+    "Feedback": "evalstore.grading.feedback",
     "DamagedObject": "evalstore_objects",
     "EvalstoreError": "evalstore_objects",
     "InputError": "evalstore_objects",
@@ -65,6 +71,10 @@ if TYPE_CHECKING:
     from evalstore.examples.writing import init as init
     from evalstore.gate.rulings import Gate as Gate
     from evalstore.gate.spec import Spec as Spec
+    from evalstore.grading.agreement import Agreement as Agreement
+    from evalstore.grading.feedback import Feedback as Feedback
+    from evalstore.grading.pairwise import Pairwise as Pairwise
+    from evalstore.grading.review import Review as Review
     from evalstore.project import Project as Project
     from evalstore.release.junit import gate_junit as gate_junit
     from evalstore.release.report import Report as Report
@@ -92,7 +102,9 @@ if TYPE_CHECKING:
     from evalstore.scorers import Contains as Contains
     from evalstore.scorers import Exact as Exact
     from evalstore.scorers import Fuzzy as Fuzzy
+    from evalstore.scorers import Human as Human
     from evalstore.scorers import Json as Json
+    from evalstore.scorers import Judge as Judge
     from evalstore.scorers import Number as Number
     from evalstore.scorers import Python as Python
     from evalstore.scorers import Refusal as Refusal

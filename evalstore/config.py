@@ -9,7 +9,7 @@ import msgspec
 
 from evalstore.cases.fields import Fields
 from evalstore.policy import GateRules, SliceLines
-from evalstore.scorers import AnyScorer
+from evalstore.scorers import AnyScorer, Judge
 from evalstore.systems.system import System
 from evalstore.text import quoted, suggestion
 from evalstore_objects import InputError, canonical
@@ -49,6 +49,27 @@ class Config(msgspec.Struct, frozen=True):
                     f"use up to {_MAX_SYSTEM_NAME} characters, no /, and more than letter case to tell systems apart",
                 )
             folded.add(name.lower())
+
+    @property
+    def candidates(self) -> dict[str, System]:
+        """The systems that no scorer has for its judge."""
+        judges = {scorer.judge_name for scorer in self.scorers.values() if isinstance(scorer, Judge)}
+        return {name: system for name, system in self.systems.items() if name not in judges} or self.systems
+
+    def judge_of(self, scorer: Judge) -> System:
+        judge = scorer.judge
+        if not isinstance(judge, str):
+            return judge if isinstance(judge, System) else System(python=judge)
+        if judge not in self.systems:
+            raise InputError(
+                f"there is no system {quoted(judge)} to be a judge", suggestion(judge, self.systems, "systems")
+            )
+        return self.systems[judge]
+
+    def key_variables(self) -> list[str]:
+        judges = (each.judge for each in self.scorers.values() if isinstance(each, Judge))
+        systems = (each for each in (*self.systems.values(), *judges) if isinstance(each, System))
+        return [name for system in systems for name in system.key_variables]
 
 
 def read_config(path: Path) -> Config:
@@ -118,6 +139,8 @@ def _scorer(table: Any, place: str, root: Path) -> AnyScorer:
             options["schema"] = canonical.decode((root / file).read_text("utf-8-sig").encode())
         except (OSError, ValueError, RecursionError) as error:
             raise InputError(f"{FILE_NAME}, {place}: the schema {file} cannot be read: {error}") from None
+    if kind == "judge" and not isinstance(options.get("judge", ""), str):
+        options["judge"] = _convert(options["judge"], System, f"{place} judge")
     scorer: AnyScorer = _convert(options, _SCORERS[kind], place)
     return scorer
 

@@ -38,6 +38,9 @@ class GateRules(Lines, frozen=True, kw_only=True):
     max_cost_ratio: float | None = None
     max_p95_latency: float | None = None
     max_p95_latency_ratio: float | None = None
+    # By a judge's measure: its agreement with people's labels, and the share of answers on which its repeats agree.
+    min_kappa: dict[str, float] = {}
+    min_self_agreement: dict[str, float] = {}
     spec: str | None = None
 
     def __post_init__(self) -> None:
@@ -45,6 +48,8 @@ class GateRules(Lines, frozen=True, kw_only=True):
         limits = (self.max_cost_per_1000, self.max_cost_ratio, self.max_p95_latency, self.max_p95_latency_ratio)
         if not all(0 <= limit < math.inf for limit in limits if limit is not None):
             raise ValueError("a limit on cost or latency must be zero or more")
+        if not all(0 <= line <= 1 for line in (*self.min_kappa.values(), *self.min_self_agreement.values())):
+            raise ValueError("min_kappa and min_self_agreement must be from 0 to 1")
         for case, reason in self.waive.items():
             if not reason.strip():
                 raise ValueError(f"the waiver of {case} needs a reason")

@@ -5,34 +5,30 @@ A stage is imported when it is first used, because start-up is most of a small j
 
 from __future__ import annotations
 
-import os
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, get_args
+from typing import TYPE_CHECKING, Any, Unpack
 
 import msgspec
 
-from evalstore.cases.fields import Fields
-from evalstore.config import FILE_NAME, CasesConfig, Config, gate_rules, read_config
+from evalstore.project_grading import ProjectGrading
+from evalstore.project_setup import PathLike, scored_runs
 from evalstore.runs.options import RunOptions, planned
 from evalstore.runs.resolving import (
     default_candidate,
     default_pair,
     each_named,
     gated_runs,
-    is_path,
     resolve_run,
     usual_runs,
 )
-from evalstore.scorers import AnyScorer, Python
-from evalstore.scorers.base import Scorer
+from evalstore.scorers import Judge
 from evalstore.stats.intervals import Method
-from evalstore.store import Store
 from evalstore.systems.system import System
 from evalstore.text import as_names
-from evalstore.workspace import Workspace, choose_system, find_root, store_folder
+from evalstore.workspace import Workspace, choose_system
 from evalstore_objects import InputError, canonical
 
 if TYPE_CHECKING:
@@ -49,7 +45,6 @@ if TYPE_CHECKING:
     from evalstore.results.power import Power
     from evalstore.results.repeats import Repeats
     from evalstore.results.score import Score
-    from evalstore.results.scored import Scored
     from evalstore.results.show import CaseView
     from evalstore.results.standings import Standings
     from evalstore.results.status import Status
@@ -57,73 +52,9 @@ if TYPE_CHECKING:
     from evalstore.runs.planning import DryRun, Plan
     from evalstore.verification.findings import Verification
 
-PathLike: TypeAlias = str | os.PathLike[str]
-Cases: TypeAlias = PathLike | Iterable[Mapping[str, Any]]
-Function: TypeAlias = Callable[..., Any]
 
-
-class Project:
+class Project(ProjectGrading):
     """Cases, systems and scorers, with a store. Every call reads the files anew, as a new command would."""
-
-    def __init__(
-        self,
-        root: PathLike = ".",
-        *,
-        cases: Cases | None = None,
-        fields: Mapping[str, str | list[str]] | None = None,
-        systems: Mapping[str, System | Function] | None = None,
-        scorers: Mapping[str, AnyScorer | Function] | None = None,
-        gate: Mapping[str, Any] | None = None,
-        cluster: str | None = None,
-        store: PathLike | None = None,
-    ) -> None:
-        """What is given here takes the place of the same part of `root`'s evalstore.toml, which need not exist."""
-        self.root = Path(os.path.abspath(root))
-        self.store = store_folder(self.root) if store is None else Path(os.path.abspath(store))
-        self._path = os.fspath(cases) if isinstance(cases, str | os.PathLike) else None
-        self._rows = None if cases is None or isinstance(cases, str | os.PathLike) else list(cases)
-        self._fields = None if fields is None else Fields(**fields)  # type: ignore[arg-type]
-        self._cluster = cluster
-        self._given: dict[str, Any] = {} if gate is None else {"gate": gate_rules(dict(gate))}
-        if systems is not None:
-            self._given["systems"] = {
-                name: each if isinstance(each, System) else System(python=each) for name, each in systems.items()
-            }
-        if scorers is not None:
-            self._given["scorers"] = {name: _as_scorer(scorer) for name, scorer in scorers.items()}
-
-    @classmethod
-    def open(
-        cls, start: PathLike = ".", *, required: bool = True, fields: Mapping[str, str | list[str]] | None = None
-    ) -> Project:
-        """The project in this folder or the nearest above it. If it is not `required`, this folder stands in."""
-        root = find_root(Path(os.path.abspath(start)))
-        if root is None and required and not os.environ.get("EVALSTORE_DIR"):
-            raise InputError(
-                f"there is no {FILE_NAME} in this folder or above it", "start a project with `evalstore init`"
-            )
-        return cls(root or start, fields=fields)
-
-    def _space(self, case_files: Sequence[PathLike] = ()) -> Workspace:
-        file = self.root / FILE_NAME
-        config = read_config(file) if file.is_file() else Config()
-        cases = config.cases
-        path = [_case_path(self.root, os.fspath(each)) for each in case_files] or self._path
-        if path or self._fields or self._cluster:
-            usual = cases or CasesConfig()
-            cases = msgspec.structs.replace(
-                usual,
-                path=path or usual.path,
-                fields=self._fields or usual.fields,
-                cluster=self._cluster or usual.cluster,
-            )
-        parts: dict[str, Any] = msgspec.structs.asdict(config) | {"cases": cases} | self._given
-        return Workspace(self.root, Store(self.store), Config(**parts), None if case_files else self._rows)
-
-    def _reading(self, *runs: str | None) -> Workspace:
-        """Where any of these is a path, nothing is written to the store."""
-        space = self._space()
-        return space.scratch(over_store=True) if any(run and is_path(space, run) for run in runs) else space
 
     def cases(self, *files: PathLike, by: Sequence[str] = ()) -> CaseSet:
         """Checks the project's cases, or those in other files, and counts them. It stores nothing."""
@@ -146,10 +77,10 @@ class Project:
     def systems_to_run(self, names: Sequence[str] = (), *, like: str | None = None) -> list[str]:
         """These names once each is known to be a system's; with none, that of the run `like`, or the only one."""
         space = self._space()
-        if like and not names and len(space.config.systems) > 1:
+        if like and not names and len(space.config.candidates) > 1:
             names = [resolve_run(space, like).settings.system]
         return [choose_system(space.config.systems, name)[0] for name in names] or [
-            choose_system(space.config.systems, None)[0]
+            choose_system(space.config.candidates, None)[0]
         ]
 
     def run(self, system: str | None = None, **options: Unpack[RunOptions]) -> Outcome:
@@ -187,11 +118,21 @@ class Project:
 
         space = self._space()
         control = Control(options.get("progress"), options.get("notify"), options.get("max_cost"), stop, loop)
+        has_judges = options.get("judge", True) and any(
+            isinstance(each, Judge) for each in space.config.scorers.values()
+        )
+        if has_judges:
+            from evalstore.grading.judging import Docket, check_judges, stopped_in_judging
+
+            if options.get("resume") and (ref := stopped_in_judging(space, name, options.get("ref"))):
+                return self._judged(space, ref, Docket(space, resolve_run(space, ref)), control, options.get("split"))
+            check_judges(space, control)
         with _planned(space, name, options) as plan:
             run = record_run(space, plan, control)
+        judging = Docket(space, run).hear(control, plan.ref or run.id, after_run=True) if has_judges else {}
         done = outcome(space, run, plan.ref, plan.selection.split, compare=True)
         resumed = len(plan.kept) if plan.earlier else None
-        return msgspec.structs.replace(done, resumed=resumed, notes=[*plan.notes, *done.notes])
+        return msgspec.structs.replace(done, resumed=resumed, judging=judging, notes=[*plan.notes, *done.notes])
 
     def import_run(self, path: PathLike, ref: str | None = None, *, note: str | None = None) -> Outcome:
         """Takes in a file of outputs, another tool's log, or an export."""
@@ -216,8 +157,9 @@ class Project:
         """Writes a run and all that it reaches as plain files. Gives the run's ID."""
         from evalstore.runs.exporting import export_run
 
-        found = resolve_run(self._reading(run), run)
-        export_run(found, Path(out))
+        space = self._reading(run)
+        found = resolve_run(space, run)
+        export_run(space.store, found, Path(out))
         return found.id
 
     def amend(
@@ -254,7 +196,7 @@ class Project:
         from evalstore.results.score import score
 
         space = self._reading(run)
-        return score(_scored(space, [run or default_candidate(space)], split, method), as_names(by))
+        return score(scored_runs(space, [run or default_candidate(space)], split, method), as_names(by))
 
     def standings(
         self, runs: Sequence[str], *, split: str | None = None, by: Sequence[str] = (), method: Method = "default"
@@ -267,9 +209,9 @@ class Project:
         if any(resolve_run(space, name).has_own_cases for name in names):
             # Each is scored on its own cases, which may be another task's altogether.
             return standings(
-                lambda places: _scored(space, [names[at] for at in places], split, method), names, as_names(by)
+                lambda places: scored_runs(space, [names[at] for at in places], split, method), names, as_names(by)
             )
-        every = _scored(space, names, split, method)
+        every = scored_runs(space, names, split, method)
         return standings(lambda places: every.only(*places), names, as_names(by))
 
     def results(self, run: str | None = None, *, split: str | None = None) -> Results:
@@ -277,14 +219,14 @@ class Project:
         from evalstore.results.table import results
 
         space = self._reading(run)
-        return results(_scored(space, [run or default_candidate(space)], split))
+        return results(scored_runs(space, [run or default_candidate(space)], split))
 
     def repeats(self, run: str | None = None, *, split: str | None = None, by: Sequence[str] = ()) -> Repeats:
         """pass@k and pass^k for every k up to the run's trials, and the unstable cases."""
         from evalstore.results.repeats import repeats
 
         space = self._reading(run)
-        return repeats(_scored(space, [run or default_candidate(space)], split), as_names(by))
+        return repeats(scored_runs(space, [run or default_candidate(space)], split), as_names(by))
 
     def power(
         self,
@@ -307,7 +249,9 @@ class Project:
         if (variance, within, cases) != (None, None, None):
             raise InputError("give either runs, or a variance with the figures that go with it")
         space = self._reading(baseline, candidate)
-        return power_from_runs(_scored(space, default_pair(space, baseline, candidate), split), effect, alpha, power)
+        return power_from_runs(
+            scored_runs(space, default_pair(space, baseline, candidate), split), effect, alpha, power
+        )
 
     def gate(
         self,
@@ -346,7 +290,7 @@ class Project:
 
         space = self._reading(baseline, candidate)
         names = default_pair(space, baseline, candidate)
-        pair = _scored(space, names, split, method)
+        pair = scored_runs(space, names, split, method)
         notes = working_copy_notes(space, list(zip(names, pair.runs, strict=True)))
         found = msgspec.structs.replace(diff(pair, as_names(by), patch=patch), names=names, notes=notes)
         return with_outputs(pair, found, None if outputs is True else outputs) if outputs else found
@@ -421,7 +365,7 @@ class Project:
         if pin is not None:
             space.store.check_pin_name(pin)
         names = default_pair(space, baseline, candidate)
-        pair = _scored(space, names, split, method, afresh=pin is not None)
+        pair = scored_runs(space, names, split, method, afresh=pin is not None)
         if pin is not None:
             require_coverage(space, names, pair, "a pinned report")
         report = make_report(space, pair, terms_for(space, pair), as_names(by))
@@ -454,26 +398,3 @@ def _planned(space: Workspace, name: str | None, options: RunOptions) -> Iterato
         if not plan.loaded.system.benchmark:
             check_scorers(space.config.scorers, plan.dataset)
         yield plan
-
-
-def _case_path(root: Path, name: str) -> str:
-    if name.startswith("hf://"):
-        return name
-    path = Path(os.path.abspath(name))
-    return str(path.relative_to(root) if path.is_relative_to(root) else path)
-
-
-def _as_scorer(scorer: AnyScorer | Function) -> Scorer:
-    if isinstance(scorer, type) and issubclass(scorer, Scorer):
-        return scorer()
-    return scorer if isinstance(scorer, Scorer) else Python(scorer)
-
-
-def _scored(
-    space: Workspace, names: Sequence[str], split: str | None, method: Method = "default", *, afresh: bool = False
-) -> Scored:
-    from evalstore.results.scored import Scored
-
-    if method not in get_args(Method):
-        raise InputError(f"there is no method {method!r}", "use default or bootstrap")
-    return Scored.of(space, [resolve_run(space, name) for name in names], split, method, afresh=afresh)

@@ -6,7 +6,8 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, TypeAlias, Unpack
 
-from evalstore.project import Cases, Function, PathLike, Project
+from evalstore.project import Project
+from evalstore.project_setup import Cases, Function, PathLike
 from evalstore.runs.options import RunOptions
 from evalstore.scorers import AnyScorer
 from evalstore.scorers.base import Scorer

@@ -54,6 +54,8 @@ class Workspace:
         # What has been read from paths, so that each is read once.
         self.logs: dict[Path, Any] = {}
         self.path_runs: dict[str, Hash] = {}
+        # Each judge scorer's judge and rubric, so that each is loaded once.
+        self.panels: dict[str, Any] = {}
 
     def scratch(self, *, over_store: bool = False) -> "Workspace":
         """The same project, with a store that is thrown away. `over_store` lets it read what the real one holds."""
@@ -64,8 +66,7 @@ class Workspace:
         return Workspace(self.root, self.store, Config(systems=self.config.systems), cases)
 
     def environment(self) -> AbstractContextManager[Redactor]:
-        keys = [name for system in self.config.systems.values() for name in system.key_variables]
-        return project_environment(self.root, keys)
+        return project_environment(self.root, self.config.key_variables())
 
     def dataset(self) -> Dataset:
         """The cases as they are now, checked and stored."""

@@ -25,6 +25,7 @@ def completion(question, answer):
 
 
 REPLIES = {f"Question: {question}": completion(question, answer) for question, answer in ANSWERS.items()}
+VERDICT = completion("", "It gives the reference.\nVERDICT: pass")
 arrivals = []
 
 
@@ -41,7 +42,7 @@ class Connection(asyncio.Protocol):
         elif blank and len(body) >= int(LENGTH.search(head)[1]):
             self.data = b""
             arrivals.append(time.perf_counter())
-            reply = REPLIES[msgspec.json.decode(body)["messages"][-1]["content"]]
+            reply = REPLIES.get(msgspec.json.decode(body)["messages"][-1]["content"], VERDICT)
             if DELAY:
                 asyncio.get_running_loop().call_later(DELAY, self.transport.write, reply)
             else:

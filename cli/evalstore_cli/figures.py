@@ -9,22 +9,25 @@ from evalstore.results.wording import (
     MANY_SLICES,
     confusion_rows,
     coverage_text,
+    diff_remarks,
     direction_text,
     errors_text,
     figure,
+    grade_remarks,
     interval_text,
     measure_label,
+    money,
     total_text,
     usage_rows,
 )
-from evalstore.text import excerpt, some
+from evalstore.text import counted, excerpt, some
 from evalstore_cli.terminal import table
 
 if TYPE_CHECKING:
     from evalstore.results.about import RunInfo
     from evalstore.results.diff import Diff
     from evalstore.results.figures import MeasureDiff, MeasureScore
-    from evalstore.results.outcome import Outcome
+    from evalstore.results.outcome import Judging, Outcome
     from evalstore.results.score import Score
     from evalstore.results.usage import Usage
 
@@ -60,8 +63,22 @@ def score_lines(score: Score, everything: bool | None, ref: str | None = None) -
     yield from score_table(score)
     if _is_worth_showing(score.usage):
         yield from ("", *table(usage_rows([score.usage])))
+    remarks = [remark for name, measure in score.measures.items() for remark in grade_remarks(name, measure)]
+    remarks += (f"missing: {command}" for command in score.awaited)
+    yield from ["", *map(_one_line, remarks)] * bool(remarks)
     if score.error_cases:
         yield from ("", f"errors: {id_list(score.error_cases, everything)}")
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def judging_text(judging: Judging) -> str:
+    parts = [counted(judging.calls, "call"), f"{counted(judging.reused, 'verdict')} reused" * bool(judging.reused)]
+    parts += [money(judging.cost) if judging.cost else "", counted(judging.errors, "error") * bool(judging.errors)]
+    first = f", first: {excerpt(judging.first_error, 240)}" if judging.first_error else ""
+    return ", ".join(filter(None, parts)) + first
 
 
 def _is_worth_showing(usage: Usage) -> bool:
@@ -134,6 +151,8 @@ def diff_figures(diff: Diff, everything: bool | None) -> Iterator[str]:
         for direction, ids in (("better", measure.better), ("worse", measure.worse)):
             if ids:
                 yield f"{direction + within + ':':7} {id_list(ids, everything)}"
+        yield from map(_one_line, diff_remarks(name, measure))
+    yield from (f"missing: {command}" for command in diff.awaited)
     if diff.unpaired_measures:
         yield f"not compared, because only one run has them: {some(diff.unpaired_measures)}"
 
@@ -173,6 +192,7 @@ def outcome_lines(outcome: Outcome) -> Iterator[str]:
         )
         return
     yield from score_lines(outcome.score, None, outcome.ref)
+    yield from (f"judge of {name}: {judging_text(judging)}" for name, judging in outcome.judging.items())
     if outcome.first_error:
         yield f"first:  {excerpt(outcome.first_error, 200)}"
     yield ""

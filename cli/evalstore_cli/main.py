@@ -15,6 +15,7 @@ SECTIONS = {
     "Start": {
         "init": "Write a project that runs as it is.",
         "cases": "Check the cases, and count them by split and slice.",
+        "feedback": "Turn a bug or production feedback into dev cases.",
     },
     "Record": {
         "run": "Ask a system every case, and print its score.",
@@ -28,6 +29,13 @@ SECTIONS = {
         "blame": "Find the run in which a case last changed.",
         "status": "Say what has changed since each ref's run.",
         "log": "List runs with their score, branch and note.",
+    },
+    "Grade": {
+        "judge": "Get a judge's verdicts on a saved run.",
+        "pairwise": "Have a judge choose between two runs' answers.",
+        "review": "Grade answers yourself, blind to their run.",
+        "overrule": "Put your grade in place of a scorer's on one case.",
+        "agree": "Say how far two graders agree.",
     },
     "Decide": {
         "gate": "Say whether a candidate may ship, by the exit status too.",

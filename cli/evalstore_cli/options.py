@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from evalstore.cases.fields import ROLES
 from evalstore.project import Project
 from evalstore.stats.intervals import Method
 from evalstore.store import Store
@@ -20,6 +21,19 @@ bootstrap = click.option(
     "--bootstrap", is_flag=True, help="Use the percentile bootstrap, which is too narrow on few cases."
 )
 everything = click.option("--all", "everything", is_flag=True, help="List everything, not only the first few.")
+max_cost = click.option(
+    "--max-cost", metavar="USD", type=click.FloatRange(0), help="Stop, resumably, before it costs more."
+)
+scorer = click.option("--scorer", metavar="NAME", help="The measure to grade for, where there are several.")
+author = click.option("--author", metavar="NAME", help="Who grades. The default is your name in git.")
+fields = click.option(
+    "--field",
+    "fields",
+    metavar="PART=COLUMN",
+    multiple=True,
+    callback=lambda _, __, given: _fields(given),
+    help="Read this column as the id, input, expected, ….",
+)
 note = click.option("-m", "--note", metavar="NOTE", help="Keep this note with the run.")
 
 
@@ -30,6 +44,15 @@ def open_project(*runs: str | None, required: bool = True, fields: dict[str, str
         required=required and not any(run and ("." in run or os.path.exists(run.partition("#")[0])) for run in runs),
         fields=fields,
     )
+
+
+def _fields(given: tuple[str, ...]) -> dict[str, str | list[str]]:
+    columns: dict[str, list[str]] = {}
+    for role, _, column in (field.partition("=") for field in given):
+        if role not in ROLES or not column or (role in columns and role not in ("input", "expected")):
+            raise click.UsageError(f"--field takes PART=COLUMN, where PART is one of {', '.join(ROLES)}")
+        columns.setdefault(role, []).append(column)
+    return {role: names if names[1:] else names[0] for role, names in columns.items()}
 
 
 def method(use_bootstrap: bool) -> Method:

@@ -47,11 +47,12 @@ def store_cases(
                 _check_labels(batch, fields, columns, label_checks)
                 _note_inputs(inputs_by_split, columns)
                 partitions.add(columns)
-            if not found:
+            # One of several files may be waiting for its first case.
+            if not found and (source is sources[0] or not source.name.endswith(".jsonl")):
                 raise InputError(
                     f"{source.name} has no cases", "add rows with an input and, usually, an id and an expected"
                 )
-            for role in ROLES:
+            for role in ROLES if found else ():
                 for name in fields.columns_for(role):
                     if name != role and fold(name) not in found:
                         raise MissingColumn(source.name, name, role, list(found.values()))

@@ -15,6 +15,7 @@ FIRST_COMMANDS = {
     "minimal": "evalstore run",
     "model": "evalstore run --dry-run",
     "langchain": "evalstore run",
+    "judge": "evalstore run baseline candidate",
 }
 _ENV_EXAMPLE = b"""\
 # Copy this file to .env, which git ignores, and fill in the keys that your systems need.

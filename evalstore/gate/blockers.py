@@ -155,11 +155,15 @@ def _with_evidence(bench: Bench, hits: list[_Hit], rules: GateRules) -> Iterator
                     evidence = scorer.check(output, label).evidence
                     if hit.is_never and isinstance(scorer, Rules):
                         evidence = "; ".join(scorer.broken(scorer.answers([output])[0], label))
+            found_by = measure.found_by if measure else "code"
+            for each in measure.overruled if measure else ():
+                if each.trial == hit.trial:
+                    evidence, found_by = f"{each.author}: {each.note}", "person"
             yield Blocker(
                 case=chunk.ids[place],
                 rule=rule,
                 evidence=f"trial {run.trial_labels[trial]}: " * (run.repeats > 1) + excerpt(evidence, 200),
-                found_by=measure.found_by if measure else "code",
+                found_by=found_by,
                 baseline_fails=hit.baseline_fails,
                 waived=rules.waive.get(chunk.ids[place]),
             )

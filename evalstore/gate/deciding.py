@@ -1,4 +1,4 @@
-"""Applies a gate's rules in their order: blockers, measures, criteria, then cost and latency."""
+"""Applies a gate's rules in their order: blockers, graders, measures, criteria, then cost and latency."""
 
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
@@ -11,6 +11,7 @@ from evalstore.conditions import matching
 from evalstore.gate.blockers import find_blockers
 from evalstore.gate.comparison import max_worse_ruling, paired_ruling
 from evalstore.gate.criteria import criteria_rulings
+from evalstore.gate.graders import grader_rulings
 from evalstore.gate.limits import limit_rulings
 from evalstore.gate.lines import PASSES, group_of, line_ruling, measure_named, no_cases
 from evalstore.gate.rulings import Gate, Group, Ruling, overall
@@ -48,6 +49,7 @@ def decide(scored: Scored, terms: Terms, names: Sequence[str], by: Sequence[str]
     criteria = list(criteria_rulings(bench, terms.criteria))
     rulings = [
         *blocker_rulings,
+        *grader_rulings(bench, rules),
         *measures.rulings(),
         *(ruling for ruling, _ in criteria),
         *limit_rulings(rules, usages),

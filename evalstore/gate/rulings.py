@@ -10,7 +10,7 @@ from evalstore.results.holdout import HoldoutUse
 from evalstore.results.score import Score
 
 Verdict: TypeAlias = Literal["ship", "do-not-ship", "inconclusive"]
-Stage: TypeAlias = Literal["runs", "blockers", "measures", "criteria", "cost"]
+Stage: TypeAlias = Literal["runs", "blockers", "graders", "measures", "criteria", "cost"]
 
 # Means of floats can miss a line that they are on by this much.
 ROUNDING = 1e-12

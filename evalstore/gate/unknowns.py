@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from evalstore.gate.rulings import Ruling
 from evalstore.results.figures import Sample
+from evalstore.results.grades import command_for
 from evalstore.results.scored import Scored
 from evalstore.scoring.alignment import ANSWERED, NETWORK_ERROR
 from evalstore.text import counted, naturally
@@ -59,6 +60,15 @@ class Bench:
 
     def _remedy(self, side: int, row: int, by_scorer: bool) -> str:
         name, run = self.names[side], self.scored.runs[side]
+        for measure in self.scored.scores[side].measures if by_scorer else ():
+            if any(trial // run.repeats == row for trial in measure.awaited):
+                return command_for(self.scored, name, measure)
+            if (
+                (measure.scorer or {}).get("type") == "judge"
+                and measure.among([row])
+                and None in measure.values[row * run.repeats : (row + 1) * run.repeats]
+            ):
+                return f"{command_for(self.scored, name, measure)} --retry-errors, or overrule the judge"
         if by_scorer:
             return f"mend the scorer or the label: {shlex.join(['evalstore', 'show', *self.ids([row]), '--run', name])}"
         if run.settings.origin != "recorded":

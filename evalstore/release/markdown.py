@@ -17,6 +17,7 @@ from evalstore.results.wording import (
     MANY_SLICES,
     confusion_rows,
     coverage_text,
+    diff_remarks,
     direction_text,
     errors_text,
     figure,
@@ -135,6 +136,8 @@ def _measures(pair: Scored, diff: Diff) -> Iterator[str]:
     for place, side in enumerate(_SIDES) if notes else ():
         if cases := error_cases(pair, place):
             notes.append(f"Cases with errors in the {side.lower()}: {some(cases, 50)}")
+    notes += (remark for name, measure in diff.measures.items() for remark in diff_remarks(name, measure))
+    notes += (f"To get what is missing: {command}" for command in diff.awaited)
     if diff.unpaired_measures:
         notes.append(f"Not compared, because only one run has them: {some(diff.unpaired_measures, 20)}")
     if notes:

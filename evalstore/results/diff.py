@@ -8,6 +8,7 @@ import msgspec
 from evalstore.results.about import RunInfo, run_info
 from evalstore.results.changes import Change, changes_between, changes_in_working_copy
 from evalstore.results.figures import MeasureDiff, Sample, measure_diff
+from evalstore.results.grades import awaited_commands, corrected_diff
 from evalstore.results.scored import Coverage, Scored
 from evalstore.results.usage import Usage, usage_of
 from evalstore.runs.provenance import current_branch
@@ -51,6 +52,8 @@ class Diff(msgspec.Struct, frozen=True, kw_only=True):
     slices: dict[str, dict[str, SliceDiff]]
     # Imported scores that only one of the runs has.
     unpaired_measures: list[str]
+    # The commands that get missing verdicts and labels.
+    awaited: list[str]
     baseline_usage: Usage
     candidate_usage: Usage
     baseline_info: RunInfo
@@ -84,7 +87,8 @@ def diff(pair: Scored, by: Sequence[str] = (), *, patch: bool = False) -> Diff:
         changed=changes_between(before, after, patch=patch),
         baseline_left_out=pair.left_out[0],
         candidate_left_out=pair.left_out[1],
-        measures=compared(pair.applying(), 1),
+        measures={name: corrected_diff(pair, name, own) for name, own in compared(pair.applying(), 1).items()},
+        awaited=awaited_commands(pair),
         slices={
             field: {label: SliceDiff(cases, compared(samples, family)) for label, (cases, samples) in labels.items()}
             for field, labels in groups.items()

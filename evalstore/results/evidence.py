@@ -9,8 +9,11 @@ from msgspec import Struct
 
 from evalstore.rows.source import Row, fold
 from evalstore.runs.record import Run
-from evalstore.scorers import All, AnyScorer, Command, Python
+from evalstore.scorers import All, AnyScorer, Command, Human, Judge, Python, Reported
 from evalstore.scorers.base import Check, RuleScorer, Scale
+from evalstore.scorers.graded import value_of
+from evalstore.scoring.answers import Answer
+from evalstore.scoring.labels import overrulings_for
 from evalstore.scoring.measures import Measure
 from evalstore.scoring.scores import assemble
 from evalstore.text import some
@@ -26,6 +29,8 @@ class Finding(Struct, frozen=True):
     value: float | None
     evidence: str
     passed: bool | None
+    # It has no verdict or label yet.
+    awaited: bool = False
 
 
 @contextmanager
@@ -52,25 +57,42 @@ def findings(
         if scorer.scope(columns) != [False] and not list(scorer.unlabelled(columns))
     }
     with external_checkers(space, applying, run) as external:
+        awaited: set[Check] = set()
 
-        def check(name: str, scorer: AnyScorer, trial: Row) -> Check:
+        def own_check(name: str, scorer: AnyScorer, trial: Row, answer: Answer) -> Check:
+            if isinstance(scorer, Judge | Human):
+                from evalstore.scoring.graded import graded_findings  # Brings Jinja, which is slow to import.
+
+                [found] = graded_findings(space, run, name, scorer, [answer])
+                awaited.update([found.check] * found.is_awaited)
+                return found.check
             if not isinstance(scorer, RuleScorer):
-                return external[name]([(trial.get("output"), case)])[0]
+                return external[name]([(answer.output, case)])[0]
             [output] = scorer.outputs({column: [trial.get(column)] for column in scorer.run_columns})
             return scorer.check(output, scorer.labels(columns)[0])
 
-        direct = {
-            name: scorer for name, scorer in applying.items() if isinstance(scorer, RuleScorer) or name in external
-        }
+        def check(name: str, scorer: AnyScorer, trial: Row) -> Check:
+            answer = Answer(0, case, trial.get("output"), scorer.answers([trial.get("output")])[0])
+            found = own_check(name, scorer, trial, answer)
+            if given := overrulings_for(space.store, run, name, scorer).get(answer.label_key):
+                evidence = f"overruled by {given.text()}; the scorer said: {found.evidence}"
+                return Check(value_of(scorer, given.label.grade), evidence)
+            return found
+
+        direct = {name: scorer for name, scorer in applying.items() if not isinstance(scorer, All | Reported)}
         return [
             {}
             if trial.get("error") is not None
-            else _with_derived(scorers, {name: check(name, scorer, trial) for name, scorer in direct.items()}, trial)
+            else _with_derived(
+                scorers, {name: check(name, scorer, trial) for name, scorer in direct.items()}, trial, awaited
+            )
             for trial in trials
         ]
 
 
-def _with_derived(scorers: Mapping[str, AnyScorer], checks: Mapping[str, Check], trial: Row) -> dict[str, Finding]:
+def _with_derived(
+    scorers: Mapping[str, AnyScorer], checks: Mapping[str, Check], trial: Row, awaited: set[Check]
+) -> dict[str, Finding]:
     own = {
         name: Measure(
             name,
@@ -80,7 +102,7 @@ def _with_derived(scorers: Mapping[str, AnyScorer], checks: Mapping[str, Check],
             None if name in checks else "-",
         )
         for name, scorer in scorers.items()
-        if isinstance(scorer, RuleScorer | Python | Command)
+        if not isinstance(scorer, All | Reported)
     }
     given = trial.get("scores") or {}
     imported = {
@@ -100,5 +122,7 @@ def _with_derived(scorers: Mapping[str, AnyScorer], checks: Mapping[str, Check],
             evidence = f"fails {some(failed)}" if failed else ""
         if measure.among([0]):
             is_binary = (scale.low, scale.high) == (0, 1) and value in (0, 1) and not measure.is_imported
-            found[name] = Finding(value, evidence, value == scale.best if is_binary else None)
+            found[name] = Finding(
+                value, evidence, value == scale.best if is_binary else None, checks.get(name) in awaited
+            )
     return found

@@ -11,7 +11,7 @@ from msgspec import Struct
 from evalstore.results.confusion import Confusion, confusion
 from evalstore.scorers.base import Scale
 from evalstore.scoring.alignment import ANSWERED, ERROR, MISSING, NETWORK_ERROR
-from evalstore.scoring.measures import Measure, Scores, Values
+from evalstore.scoring.measures import Measure, Overruling, Scores, Values
 from evalstore.stats.intervals import (
     ALPHA,
     ClusterTally,
@@ -29,6 +29,14 @@ from evalstore.text import naturally
 Direction: TypeAlias = Literal["better", "worse", "unclear"]
 
 
+class Corrected(Struct, frozen=True):
+    """A judge's figure, as people's labels on a random sample of `cases` correct it."""
+
+    value: float
+    interval: Interval
+    cases: int
+
+
 class MeasureScore(Struct, frozen=True, kw_only=True):
     """Errors are counted in trials. Each took the measure's worst value, and stayed in the mean."""
 
@@ -44,10 +52,15 @@ class MeasureScore(Struct, frozen=True, kw_only=True):
     network_errors: int
     missing: int
     scorer_errors: int
+    # Answers with no verdict or label yet.
+    awaited: int
+    found_by: str
+    overruled: list[Overruling]
     range: Interval
     lower_is_better: bool
     imported: bool
     classification: Confusion | None
+    corrected: Corrected | None = None
 
 
 class MeasureDiff(Struct, frozen=True, kw_only=True):
@@ -64,6 +77,7 @@ class MeasureDiff(Struct, frozen=True, kw_only=True):
     worse: list[str]
     baseline_score: MeasureScore
     candidate_score: MeasureScore
+    corrected: Corrected | None = None
 
 
 class Basis(NamedTuple):
@@ -139,6 +153,9 @@ def measure_score(taken: Sample, basis: Basis) -> MeasureScore:
     if basis.is_benchmark:
         interval, method, is_binary = runs_interval(taken.filled()), "t over runs", False
     errors, classes = taken.values.count(None), taken.measure.classes
+    measure = taken.measure
+    rows = set(taken.rows) if measure.awaited or measure.overruled else set()
+    awaited = sum(trial // taken.repeats in rows for trial in measure.awaited)
     return MeasureScore(
         mean=centre,
         interval=interval,
@@ -149,7 +166,10 @@ def measure_score(taken: Sample, basis: Basis) -> MeasureScore:
         system_errors=taken.states.count(ERROR),
         network_errors=taken.states.count(NETWORK_ERROR),
         missing=taken.states.count(MISSING),
-        scorer_errors=errors - len(taken.states) + taken.states.count(ANSWERED),
+        scorer_errors=errors - len(taken.states) + taken.states.count(ANSWERED) - awaited,
+        awaited=awaited,
+        found_by=measure.found_by,
+        overruled=[each for each in measure.overruled if each.trial // taken.repeats in rows],
         range=(scale.low, scale.high),
         lower_is_better=scale.lower_is_better,
         imported=taken.measure.is_imported and not basis.is_benchmark,

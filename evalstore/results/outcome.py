@@ -14,6 +14,16 @@ from evalstore.workspace import Workspace
 from evalstore_objects import InputError
 
 
+class Judging(Struct, frozen=True):
+    """What getting one judge's verdicts took. `reused` were on record already."""
+
+    calls: int
+    reused: int
+    errors: int
+    cost: float | None
+    first_error: str | None
+
+
 class Outcome(Struct, frozen=True, kw_only=True):
     """The run is stored even where it could not be scored; `notes` then says why."""
 
@@ -27,6 +37,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
     diff: Diff | None
     # How many answers were taken over from an unfinished run.
     resumed: int | None = None
+    judging: dict[str, Judging] = {}
     first_error: str | None
     # Why a benchmark's run cannot be relied on. It then moves no ref.
     invalid: str | None

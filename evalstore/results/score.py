@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from evalstore.results.about import RunInfo, run_info
 from evalstore.results.figures import MeasureScore, measure_score
+from evalstore.results.grades import awaited_commands, corrected_score
 from evalstore.results.scored import Coverage, Scored
 from evalstore.results.usage import Usage, usage_of
 from evalstore.scoring.alignment import ANSWERED
@@ -29,6 +30,8 @@ class Score(Struct, frozen=True, kw_only=True):
     slices: dict[str, dict[str, SliceScore]]
     # The cases with a trial that was not answered, or that a scorer failed on.
     error_cases: list[str]
+    # The commands that get missing verdicts and labels.
+    awaited: list[str]
     usage: Usage
     info: RunInfo
 
@@ -41,7 +44,7 @@ def score(scored: Scored, by: Sequence[str] = ()) -> Score:
     def measures_on(rows: Sequence[int] | None) -> dict[str, MeasureScore]:
         return {name: measure_score(taken, scored.basis) for name, [taken] in scored.applying(rows).items()}
 
-    measures = measures_on(None)
+    measures = {name: corrected_score(scored, name, own) for name, own in measures_on(None).items()}
     has_errors = bool(scored.scores[0].states.strip(ANSWERED)) or any(measure.errors for measure in measures.values())
     return Score(
         run=run.id,
@@ -55,6 +58,7 @@ def score(scored: Scored, by: Sequence[str] = ()) -> Score:
             for field, groups in scored.slices(by).items()
         },
         error_cases=error_cases(scored, 0) if has_errors else [],
+        awaited=awaited_commands(scored),
         usage=usage_of(run, scored.dataset, scored.shared),
         info=run_info(run),
     )
@@ -63,7 +67,10 @@ def score(scored: Scored, by: Sequence[str] = ()) -> Score:
 def error_cases(scored: Scored, side: int) -> list[str]:
     scores = scored.scores[side]
     rows = {trial // scores.repeats for trial, state in enumerate(scores.states) if state != ANSWERED}
+    awaited = {trial for measure in scores.measures for trial in measure.awaited}
     for measure in scores.measures:
-        empty = {trial // scores.repeats for trial, value in enumerate(measure.values) if value is None}
+        trials = {trial for trial, value in enumerate(measure.values) if value is None}
+        is_derived = (measure.scorer or {}).get("type") == "all"
+        empty = {trial // scores.repeats for trial in trials.difference(awaited if is_derived else measure.awaited)}
         rows.update(row for row in empty if not measure.scope or measure.scope[row] != EXEMPT)
     return naturally(scored.dataset.ids[row] for row in rows if scored.shared[row])

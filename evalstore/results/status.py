@@ -54,7 +54,7 @@ def status(space: Workspace) -> Status:
         cases=len(dataset) if dataset else None,
         dataset_version=dataset.version if dataset else None,
         refs=[_ref_status(space, name, run) for name, run in runs.items()],
-        never_run=[name for name in space.config.systems if name not in systems],
+        never_run=[name for name in space.config.candidates if name not in systems],
         unfinished=[
             Unfinished(
                 header.system,

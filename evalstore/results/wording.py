@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from evalstore.results.confusion import OTHER, Confusion
-from evalstore.results.figures import MeasureDiff, MeasureScore
+from evalstore.results.figures import Corrected, MeasureDiff, MeasureScore
 from evalstore.results.scored import Coverage
 from evalstore.results.usage import Usage
 from evalstore.scoring.measures import IMPORTED_SUFFIX
@@ -39,9 +39,35 @@ def errors_text(score: MeasureScore) -> str:
         (score.system_errors, "system error"),
         (score.network_errors, "network error"),
         (score.missing, "missing output"),
-        (score.scorer_errors, "scorer error"),
+        (score.scorer_errors, "judge error" if score.found_by == "judge" else "scorer error"),
+        (score.awaited, "missing verdict" if score.found_by == "judge" else "open review"),
     )
     return ", ".join(counted(count, noun) for count, noun in kinds if count)
+
+
+def corrected_text(corrected: Corrected, *, signed: bool = False) -> str:
+    figures = f"{figure(corrected.value, signed=signed)} {interval_text(corrected.interval, signed=signed)}"
+    return f"{figures}, by people's labels on {counted(corrected.cases, 'random case')}"
+
+
+def grade_remarks(name: str, score: MeasureScore, side: str = "") -> list[str]:
+    """What people have made of a measure."""
+    subject = f"{name} of the {side}" if side else name
+    remarks = [f"{subject}, corrected: {corrected_text(score.corrected)}"] if score.corrected else []
+    return remarks + [
+        f"{subject}, overruled in {each.case} from {'no value' if each.before is None else f'{each.before:g}'} to "
+        f"{each.after:g} by {each.author} on {each.time[:10]}: {each.note}"
+        for each in score.overruled
+    ]
+
+
+def diff_remarks(name: str, diff: MeasureDiff) -> list[str]:
+    remarks = grade_remarks(name, diff.baseline_score, "baseline") + grade_remarks(
+        name, diff.candidate_score, "candidate"
+    )
+    if diff.corrected:
+        remarks.append(f"the difference in {name}, corrected: {corrected_text(diff.corrected, signed=True)}")
+    return remarks
 
 
 def measure_label(name: str, score: MeasureScore) -> str:
@@ -61,8 +87,16 @@ def coverage_text(left_out: Coverage) -> str:
     return " and ".join(f"{counted(count, 'case')} that {why}" for count, why in parts if count)
 
 
-def finding_text(value: float | None, passed: bool | None) -> str:
-    return "scorer error" if value is None else f"{value:g}" if passed is None else "pass" if passed else "fail"
+def finding_text(value: float | None, passed: bool | None, is_awaited: bool = False) -> str:
+    return (
+        ("missing" if is_awaited else "scorer error")
+        if value is None
+        else f"{value:g}"
+        if passed is None
+        else "pass"
+        if passed
+        else "fail"
+    )
 
 
 def confusion_rows(found: Confusion) -> list[list[str]]:

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
-from evalstore.rows.grids import HEADER_SEARCH_ROWS, find_header, has_no_header, named_rows
+from evalstore.rows.grids import HEADER_SEARCH_ROWS, Header, find_header, has_no_header, named_rows
 from evalstore.rows.source import Batch, not_utf8
 from evalstore.values import MAX_VALUE_BYTES
 from evalstore_objects import InputError
@@ -20,18 +20,10 @@ _MAX_DECODED_BYTES = 64 << 20
 
 def read_csv(path: Path, name: str, wanted: Collection[str]) -> Iterator[Batch]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_VALUE_BYTES))
-    usual = "\t" if path.suffix.lower() == ".tsv" else ","
     with _text(path, name) as file:
         try:
             lines = [line for _ in range(HEADER_SEARCH_ROWS) if (line := file.readline(1 << 20))]
-            readings = {
-                mark: find_header([_cells(line, mark) for line in lines], wanted) for mark in usual + _SEPARATORS
-            }
-            separator = max(
-                readings, key=lambda mark: readings[mark][:3] if readings[mark].known else readings[mark][:2]
-            )
-            header = readings[separator]
-            is_spaced = header.width > 1 and lines[header.rows_above].count(separator + " ") >= header.width - 1
+            separator, header, is_spaced = layout_of(lines, path.suffix.lower(), wanted)
             file.seek(0)
             rows = _rows(file, name, header.rows_above, separator, is_spaced=is_spaced)
             yield from named_rows(rows, name, numbered=has_no_header(header, wanted), separator=separator)
@@ -41,18 +33,34 @@ def read_csv(path: Path, name: str, wanted: Collection[str]) -> Iterator[Batch]:
                 raise not_utf8(name, next(bad, 1)) from None
 
 
+def layout_of(lines: list[str], ending: str, wanted: Collection[str]) -> tuple[str, Header, bool]:
+    """The separator, the header, and whether a space follows each separator."""
+    marks = ("\t" if ending == ".tsv" else ",") + _SEPARATORS
+    readings = {
+        mark: find_header([_cells(line, mark) for line in lines[:HEADER_SEARCH_ROWS]], wanted) for mark in marks
+    }
+    separator = max(readings, key=lambda mark: readings[mark][:3] if readings[mark].known else readings[mark][:2])
+    header = readings[separator]
+    return separator, header, header.width > 1 and lines[header.rows_above].count(separator + " ") >= header.width - 1
+
+
 def _text(path: Path, name: str) -> TextIO:
-    if not len(BOM_UTF8) < path.stat().st_size <= _MAX_DECODED_BYTES:
+    if path.stat().st_size > _MAX_DECODED_BYTES:
         return open(path, encoding="utf-8-sig", newline="")
+    return io.StringIO(decoded(path.read_bytes(), name)[0], newline="")
+
+
+def decoded(content: bytes, name: str) -> tuple[str, str]:
+    """The text, and its encoding."""
+    if not content.removeprefix(BOM_UTF8):
+        return "", "utf-8"
     from bs4.dammit import UnicodeDammit  # Slow to import.
 
-    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
-    if (
-        not (decoded.original_encoding or "utf").startswith(("utf", "windows-1252"))
-        or decoded.contains_replacement_characters
-    ):
+    found = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
+    encoding = found.original_encoding or "utf-8"
+    if not encoding.startswith(("utf", "windows-1252")) or found.contains_replacement_characters:
         raise InputError(f"{name} is not in UTF-8, UTF-16 or Windows-1252", 'save it as UTF-8 (in Excel, "CSV UTF-8")')
-    return io.StringIO(decoded.unicode_markup, newline="")
+    return found.unicode_markup or "", encoding
 
 
 def _cells(line: str, separator: str) -> list[str]:

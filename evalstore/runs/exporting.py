@@ -4,6 +4,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from evalstore.rows.columns import by_column
 from evalstore.rows.opening import file_source
 from evalstore.rows.source import Row
 from evalstore.rows.writing import json_lines, rows_of
+from evalstore.runs.exported_notes import NOTES, note_files, read_notes
 from evalstore.runs.record import OUTPUT_COLUMNS, Edits, Environment, Run, RunRecord
 from evalstore.store import Store
 from evalstore.systems.snapshot import Tree
@@ -50,14 +52,14 @@ def is_export(path: Path) -> bool:
     return (path / MANIFEST).is_file() or (path.name == MANIFEST and path.is_file())
 
 
-def export_run(run: Run, folder: Path) -> None:
+def export_run(store: Store, run: Run, folder: Path) -> None:
     """The folder appears whole or not at all."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is not an empty folder", "an export overwrites nothing: choose a new folder")
     folder.absolute().parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".export-", dir=folder.absolute().parent) as temporary:
         staged = Path(temporary, "export")
-        for name, pieces in _files(run):
+        for name, pieces in chain(_files(run), note_files(store, run)):
             (staged / name).parent.mkdir(parents=True, exist_ok=True)
             with open(staged / name, "wb") as file:
                 file.writelines(pieces)
@@ -139,6 +141,10 @@ def read_export(path: Path, scratch: Store) -> Run:
                         folder / name, f"line {line} differs" if name.endswith(".jsonl") else "its text differs"
                     )
             _expect(not exported.read(1), folder / name)
+    try:
+        read_notes(folder, scratch, run)
+    except ValueError as error:
+        raise EditedExport(folder / NOTES, str(error)) from None
     return run
 
 

@@ -1,15 +1,14 @@
 """What comes after a run. A note is an object, and the run's log of them is only ever added to."""
 
 from collections.abc import Iterator
-from typing import TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from msgspec import Struct
 
 from evalstore.runs.record import Run
 from evalstore.store import Store
+from evalstore.systems.snapshot import Tree
 from evalstore_objects import DamagedObject, Hash
-
-T = TypeVar("T", "Look", "Verdicts")
 
 
 class Look(Struct, frozen=True):
@@ -22,24 +21,101 @@ class Look(Struct, frozen=True):
 
 
 class Verdicts(Struct, frozen=True):
-    """A value and its evidence, by the hash of all that the scorer saw."""
+    """A command's value and its evidence, by the hash of all that it saw."""
 
     run: Hash
     scorer: Hash
     found: dict[str, tuple[int | float, str]]
 
 
-def add_note(store: Store, run: Run, kind: str, note: Look | Verdicts) -> None:
+class Judgement(Struct, frozen=True, omit_defaults=True):
+    """Without a grade it is a judge error, and `reasoning` is the cause."""
+
+    grade: int | None
+    reasoning: str
+    problem: Literal["call", "unreadable"] | None = None
+    model: str | None = None
+    cost: float | None = None
+
+
+class Judgements(Struct, frozen=True):
+    """A judge's verdicts, by the hash of its prompt. `judge` is the hash of the four fields after it."""
+
+    run: Hash
+    judge: Hash
+    definition: dict[str, Any]
+    prompt: Tree
+    code: Tree
+    rubric: Tree
+    time: str
+    found: dict[str, Judgement]
+
+    def files(self) -> dict[Hash, str]:
+        return {name: path for tree in (self.prompt, self.code, self.rubric) for path, name in tree.stored().items()}
+
+
+class Label(Struct, frozen=True, omit_defaults=True):
+    case: str
+    grade: int
+    note: str = ""
+    # It was asked for in the random order, and not picked by anyone.
+    drawn: bool = False
+
+
+class Labels(Struct, frozen=True):
+    """A person's grades for one measure, by the hash of the case and the output."""
+
+    run: Hash
+    measure: str
+    grades: tuple[int, int] | None
+    author: str
+    time: str
+    found: dict[str, Label]
+
+
+Note: TypeAlias = Look | Verdicts | Judgements | Labels
+T = TypeVar("T", Look, Verdicts, Judgements, Labels)
+SHAPES: dict[str, type[Note]] = {
+    "look": Look,
+    "verdicts": Verdicts,
+    "judgements": Judgements,
+    "labels": Labels,
+    "overrulings": Labels,
+}
+
+
+def add_note(store: Store, run: Run, kind: str, note: Note, topic: str = "") -> None:
+    """The log holds the topic, so that notes on others need not be read."""
     with store.objects.writing() as writer:
         name = writer.save(kind, note)
         writer.flush()
-        store.notes.append(run.id, name, kind)
+        store.notes.append(run.id, name, _reason(kind, topic))
 
 
-def notes_on(store: Store, run: Run, kind: str, shape: type[T]) -> Iterator[T]:
+def kind_in(reason: str) -> str:
+    return reason.partition(" ")[0]
+
+
+def _reason(kind: str, topic: str) -> str:
+    return f"{kind} {topic[:16]}".strip()
+
+
+def _named(store: Store, run_id: str, reason: str) -> list[Hash]:
+    return list(dict.fromkeys(entry.target for entry in reversed(store.notes.log(run_id)) if entry.reason == reason))
+
+
+def notes_on(store: Store, run: Run, kind: str, shape: type[T], topic: str = "") -> Iterator[tuple[Hash, T]]:
     """Oldest first."""
-    for name in dict.fromkeys(entry.target for entry in reversed(store.notes.log(run.id)) if entry.reason == kind):
+    for name in _named(store, run.id, _reason(kind, topic)):
         note = store.objects.load(name, kind, shape)
         if note.run != run.hash:
             raise DamagedObject(name, f"this note is kept with {run.id}, but is about another run")
-        yield note
+        yield name, note
+
+
+def notes_about(store: Store, run: Run, kind: str, topic: str, shape: type[T]) -> Iterator[tuple[Hash, T]]:
+    """The run's own, then those on every other run."""
+    yield from notes_on(store, run, kind, shape, topic)
+    for other in store.notes.keys():  # noqa: SIM118
+        for name in _named(store, other, _reason(kind, topic)) if other != run.id.lower() else ():
+            yield name, store.objects.load(name, kind, shape)

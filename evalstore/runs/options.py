@@ -32,6 +32,7 @@ class RunOptions(TypedDict, total=False):
     retry_errors: str | None
     at: str | None
     max_cost: float | None
+    judge: bool
     progress: "Callable[[Progress], None] | None"
     # Gets the notes that are known before the first call.
     notify: Callable[[str], None] | None
@@ -59,7 +60,8 @@ def planned(space: Workspace, name: str | None, options: RunOptions) -> Iterator
             if not (root / FILE_NAME).is_file():
                 raise InputError(f"there was no {FILE_NAME} at {revision}")
             systems = read_systems(root / FILE_NAME)
-        name, system = choose_system(systems, name)
+        judges = space.config.systems.keys() - space.config.candidates.keys() - {name}
+        name, system = choose_system({key: each for key, each in systems.items() if key not in judges}, name)
         pace: dict[str, Any] = {
             key: value for key in ("concurrency", "timeout") if (value := options.get(key)) is not None
         }

@@ -104,14 +104,14 @@ def default_candidate(space: Workspace) -> str:
     if CANDIDATE in refs:
         return CANDIDATE
     for names in (
-        [name for name in space.config.systems if name != BASELINE],
+        [name for name in space.config.candidates if name != BASELINE],
         [name for name in refs if name != BASELINE],
         refs,
     ):
         if len(names) == 1:
             return names[0]
     if not refs:
-        raise InputError("there are no runs yet", " ".join(["evalstore run", *list(space.config.systems)[:2]]))
+        raise InputError("there are no runs yet", " ".join(["evalstore run", *list(space.config.candidates)[:2]]))
     raise InputError(
         f"there is no ref named {CANDIDATE}, and several others: {some(refs)}", "name the run that you mean"
     )

@@ -9,6 +9,7 @@ from evalstore.scorers.contains import Contains
 from evalstore.scorers.derived import All, Reported
 from evalstore.scorers.exact import Exact
 from evalstore.scorers.fuzzy import Fuzzy
+from evalstore.scorers.graded import Human, Judge
 from evalstore.scorers.json import Json
 from evalstore.scorers.number import Number
 from evalstore.scorers.python import Python
@@ -26,7 +27,9 @@ __all__ = [
     "Contains",
     "Exact",
     "Fuzzy",
+    "Human",
     "Json",
+    "Judge",
     "Number",
     "Python",
     "Refusal",
@@ -50,6 +53,8 @@ AnyScorer: TypeAlias = (
     | Refusal
     | Python
     | Command
+    | Judge
+    | Human
     | All
     | Reported
 )

@@ -49,7 +49,7 @@ class CommandChecker:
         )
         self._new: dict[str, tuple[float, str]] = {}
         self._known: dict[str, tuple[float, str]] = {}
-        for note in notes_on(space.store, run, "verdicts", Verdicts) if run else ():
+        for _, note in notes_on(space.store, run, "verdicts", Verdicts) if run else ():
             if note.scorer == self._key:
                 self._known = note.found | self._known
 

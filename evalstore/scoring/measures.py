@@ -27,6 +27,16 @@ class Classes(msgspec.Struct, frozen=True):
     given: list[int | None]
 
 
+class Overruling(msgspec.Struct, frozen=True):
+    trial: int
+    case: str
+    before: int | float | None
+    after: int | float
+    author: str
+    time: str
+    note: str
+
+
 class Measure(msgspec.Struct, frozen=True, omit_defaults=True):
     """A value for each trial of each case. It is null without an answer, and where the scorer failed on one."""
 
@@ -43,6 +53,19 @@ class Measure(msgspec.Struct, frozen=True, omit_defaults=True):
     evidence: dict[str, str] = {}
     classes: Classes | None = None
     found_by: str = "code"
+    # The trials that have no verdict or label yet.
+    awaited: list[int] = []
+    overruled: list[Overruling] = []
+    # To check a judge by: people's value for a trial and whether it was drawn at random, and its own repeated values.
+    labels: list[tuple[int, int | float, bool]] = []
+    repeated: list[tuple[int, Values]] = []
+    # The notes that hold its verdicts and labels.
+    notes: list[Hash] = []
+
+    def own_values(self) -> Values:
+        """As the scorer gave them, before anyone overruled it."""
+        before = {each.trial: each.before for each in self.overruled}
+        return [before.get(trial, value) for trial, value in enumerate(self.values)] if before else self.values
 
     @property
     def is_imported(self) -> bool:

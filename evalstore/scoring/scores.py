@@ -8,9 +8,10 @@ import msgspec
 from evalstore.cases.dataset import Dataset
 from evalstore.conditions import CASE_RULE_FIELDS, fields_of
 from evalstore.runs.record import Run
-from evalstore.scorers import All, AnyScorer, Command, Json, Python, Reported, Rules
+from evalstore.scorers import All, AnyScorer, Command, Human, Json, Judge, Python, Reported, Rules
 from evalstore.scorers.base import SCORERS_VERSION, RuleScorer
 from evalstore.scoring.built_in import apply_rules
+from evalstore.scoring.labels import with_overrulings
 from evalstore.scoring.measures import EXEMPT, IMPORTED_SUFFIX, Measure, Scores, derive
 from evalstore.text import quoted, suggestion
 from evalstore.workspace import Workspace
@@ -62,6 +63,12 @@ def score_run(space: Workspace, run: Run, dataset: Dataset, selected: list[bool]
 
         check_scorers(external, dataset)
         own |= apply_external(space, run, dataset, external, selected)
+    if graded := {name: scorer for name, scorer in scorers.items() if isinstance(scorer, Judge | Human)}:
+        from evalstore.scoring.graded import apply_graded  # Brings Jinja, which is slow to import.
+
+        check_scorers(graded, dataset)
+        own |= {name: apply_graded(space, run, dataset, name, scorer, selected) for name, scorer in graded.items()}
+    own = {name: with_overrulings(space.store, run, dataset, scorers[name], measure) for name, measure in own.items()}
     for measure in own.values():
         if measure.scope and not measure.scope.strip(EXEMPT) and not (run.has_own_cases or _has_own_rules(dataset)):
             raise InputError(f"the scorer {measure.name} applies to no case", "check its `when`, or its rules")

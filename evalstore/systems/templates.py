@@ -2,17 +2,18 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import jinja2
-from jinja2 import meta
+from jinja2 import meta, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from evalstore.systems.calls import Question
 from evalstore.text import as_text, quoted, some
 from evalstore_objects import InputError
 
+_FENCE = "evalstore_fence"
 _ONE_EXPRESSION = re.compile(r"\s*\{\{((?:(?!\}\}).)*)\}\}\s*", re.DOTALL)
 
 
@@ -31,10 +32,21 @@ def _defined(value: Any) -> Any:
 
 
 class Template:
-    """With `typed`, a source that is one `{{ … }}` and nothing else gives that value, of whatever type."""
+    """With `typed`, a source that is one `{{ … }}` and nothing else gives that value, of whatever type.
 
-    def __init__(self, source: str, place: str, *, typed: bool = False, escape: Callable[[str], str] = str) -> None:
-        self._place = place
+    Whatever may come from one of the `fenced` variables is written between tags.
+    """
+
+    def __init__(
+        self,
+        source: str,
+        place: str,
+        *,
+        typed: bool = False,
+        escape: Callable[[str], str] = str,
+        fenced: Collection[str] = (),
+    ) -> None:
+        self._place, self._is_rubric = place, bool(fenced)
         sandbox = _Sandbox(undefined=jinja2.StrictUndefined, finalize=lambda value: escape(as_text(_defined(value))))
         sandbox.globals = {"range": sandbox.globals["range"], "namespace": sandbox.globals["namespace"]}
         # Jinja's own is made for HTML, and spells out < and every letter outside ASCII.
@@ -45,6 +57,9 @@ class Template:
         try:
             tree = sandbox.parse(source)
             self.variables = meta.find_undeclared_variables(tree)
+            if fenced:
+                sandbox.filters[_FENCE] = lambda value, tag: f"<{tag}>\n{as_text(_defined(value))}\n</{tag}>"
+                _put_fences(tree, fenced, sandbox)
             if typed and (whole := _ONE_EXPRESSION.fullmatch(source)):
                 self._render = sandbox.compile_expression(whole[1].strip("-"), undefined_to_none=False)
             else:
@@ -55,15 +70,26 @@ class Template:
         if list(meta.find_referenced_templates(tree)):
             raise InputError(f"{place}: a template cannot include another", "put the text in this file")
 
-    def render(self, question: Question, variables: dict[str, Any]) -> Any:
+    def render(self, question: Question, variables: dict[str, Any], fence: str | None = None) -> Any:
         try:
-            return _defined(self._render(variables))
+            return _defined(self._render(variables | {_FENCE: fence} if fence else variables))
         except Exception as error:
-            hint = f"a system sees only the input, so the variables are {some(list(variables), 12)}"
+            why = "" if self._is_rubric else "a system sees only the input, so "
+            hint = f"{why}the variables are {some(list(variables), 12)}"
             raise InputError(
                 f"{self._place} cannot be filled in for the case {quoted(question.case)}: {error}",
                 hint if isinstance(error, jinja2.UndefinedError) else None,
             ) from None
+
+
+def _put_fences(tree: nodes.Template, names: Collection[str], sandbox: jinja2.Environment) -> None:
+    # A loop's variable, or one that is set, may hold a part of them.
+    suspect = {*names, *(name.name for name in tree.find_all(nodes.Name) if name.ctx != "load")}
+    for output in tree.find_all(nodes.Output):
+        for place, part in enumerate(output.nodes):
+            if any(name.name in suspect for name in nodes.Output([part]).find_all(nodes.Name)):
+                output.nodes[place] = nodes.Filter(part, _FENCE, [nodes.Name(_FENCE, "load")], [], None, None)
+    tree.set_lineno(1).set_environment(sandbox)
 
 
 def variables_for(given: Any) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from evalstore.cases.dataset import DatasetRecord
 from evalstore.release.report import ReportInputs, ReportRecord
-from evalstore.runs.notes import Look, Verdicts
+from evalstore.runs.notes import Judgements, Labels, Look, Verdicts
 from evalstore.runs.record import RunRecord
 from evalstore.scoring.measures import Scores
 from evalstore.systems.snapshot import Tree
@@ -30,9 +30,15 @@ _LINKS: dict[str, tuple[type, Callable[[Any], Iterable[Hash | None]]]] = {
             run.settings.edits,
         ),
     ),
-    "scores": (Scores, lambda scores: (scores.run, scores.dataset)),
+    "scores": (
+        Scores,
+        lambda scores: (scores.run, scores.dataset, *(note for each in scores.measures for note in each.notes)),
+    ),
     "look": (Look, lambda note: [note.run]),
     "verdicts": (Verdicts, lambda note: [note.run]),
+    "judgements": (Judgements, lambda note: [note.run, *note.files()]),
+    "labels": (Labels, lambda note: [note.run]),
+    "overrulings": (Labels, lambda note: [note.run]),
     "report-inputs": (ReportInputs, lambda inputs: inputs.scores),
     "report": (ReportRecord, lambda report: (report.inputs, report.text)),
 }

@@ -11,6 +11,7 @@ from evalstore.runs.record import Run
 from evalstore.scorers import All, AnyScorer, Reported
 from evalstore.scorers.base import SCORERS_VERSION, RuleScorer
 from evalstore.scoring.built_in import apply_rules
+from evalstore.scoring.labels import overruled
 from evalstore.scoring.measures import IMPORTED_SUFFIX, Scores, derive
 from evalstore.stats.intervals import STATISTICS_VERSION
 from evalstore.text import naturally, some
@@ -51,8 +52,12 @@ def check_scores(objects: ObjectStore, name: Hash, findings: Findings) -> None:
             reason = (
                 f"the values of the scorer {measure.name} were not recomputed: verify runs none of a project's code"
             )
+            if measure.found_by != "code":
+                reason = f"the grades in {measure.name} are a {measure.found_by}'s, on record and not asked for again"
             findings.skip(run.id, reason)
             continue
+        if again and measure.overruled:
+            again = overruled(again, measure.overruled)
         if again is None or msgspec.structs.replace(again, name=measure.name) != measure:
             pairs = enumerate(zip(measure.values, again.values if again else (), strict=False))
             cases = naturally({dataset.ids[row // run.repeats] for row, (old, new) in pairs if old != new})

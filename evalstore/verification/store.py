@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from evalstore.cases.dataset import Dataset
 from evalstore.release.report import ReportRecord
+from evalstore.runs.notes import kind_in
 from evalstore.runs.record import Run
 from evalstore.store import Store
 from evalstore.text import some
@@ -52,7 +53,9 @@ class StoreCheck:
         roots |= {log[0].name: (log[0].target, "report") for log in pins}
         roots |= {f"report {log[0].name[:12]}": (log[0].target, "report") for log in reports}
         for log in self._logs(store.notes):
-            roots |= {f"a note on {entry.name}, {entry.target[:12]}": (entry.target, entry.reason) for entry in log}
+            roots |= {
+                f"a note on {entry.name}, {entry.target[:12]}": (entry.target, kind_in(entry.reason)) for entry in log
+            }
         for log in (*runs, *pins, *reports):
             if len({entry.target for entry in log}) > 1:
                 self._findings.fault(

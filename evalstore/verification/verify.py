@@ -19,6 +19,7 @@ from evalstore.verification.runs import DISTRUST
 from evalstore.verification.store import StoreCheck
 from evalstore.workspace import Workspace
 from evalstore_objects import DamagedObject, Hash, InputError
+from evalstore_refs.refs import Entry
 
 
 def verify(space: Workspace, targets: Sequence[str | Path]) -> Verification:
@@ -87,7 +88,7 @@ def _check_report_file(store: Store, path: Path, findings: Findings) -> dict[str
 
 def _check_export(store: Store, path: Path, findings: Findings) -> None:
     try:
-        with _rebuilt(path, findings) as run:
+        with _rebuilt(path, findings) as (run, _):
             try:
                 if not bound_run(store, run.id, run.outputs) and run.settings.origin != "imported":
                     findings.skip(run.id, f"no run here has this ID, so compare its hash with the sender's: {run.hash}")
@@ -98,17 +99,17 @@ def _check_export(store: Store, path: Path, findings: Findings) -> None:
 
 
 @contextmanager
-def _rebuilt(path: Path, findings: Findings) -> Iterator[Run]:
+def _rebuilt(path: Path, findings: Findings) -> Iterator[tuple[Run, list[Entry]]]:
     scratch = scratch_store()
     run = read_export(path, scratch)
     StoreCheck(scratch, findings).check({}, [run.hash])
-    yield run
+    yield run, scratch.notes.log(run.id)[::-1]
 
 
 def import_export(store: Store, path: Path) -> Run:
     """Nothing reaches the store until the whole export has been checked."""
     findings = Findings()
-    with _rebuilt(path, findings) as run:
+    with _rebuilt(path, findings) as (run, notes):
         for fault in findings.result().faults:
             raise InputError(f"{path} does not verify: {fault.subject}: {fault.problem}", fault.remedy)
         lineage = [run]
@@ -117,12 +118,17 @@ def import_export(store: Store, path: Path) -> Run:
         for member in lineage:
             bound_run(store, member.id, member.outputs)
         reach = Reach(run.objects)
-        reach.read([run.hash])
+        reach.read([run.hash, *(note.target for note in notes)])
         with store.objects.writing() as writer:
             for name in reach.kinds:
                 writer.put(*run.objects.read(name))
             writer.flush()
             bound = [store.runs.bind(member.id, member.hash, f"import {path.name}") for member in reversed(lineage)]
+            known = {entry.target for entry in store.notes.log(run.id)}
+            # The same outputs may be bound here already, under another record that the notes do not name.
+            for note in notes if bound[-1] == run.hash else ():
+                if note.target not in known:
+                    store.notes.append(run.id, note.target, note.reason)
     return Run(store.objects, bound[-1])
 
 

@@ -79,3 +79,21 @@ def test_run_kill_resume_diff_and_verify(project):
 def test_an_unknown_model_stops_the_run(project):
     project.edit("evalstore.toml", MODEL, "no-such-model")
     assert "no-such-model" in project.cli("run", status=4).stderr
+
+
+def test_a_real_judges_unreadable_verdicts_are_judge_errors(project, base_url):
+    """With room for one token, it cannot write the line that it is asked for."""
+    project.imported("saved", CAPITALS)
+    params = "{ max_tokens = LIMIT, temperature = 0 }"
+    judge = f'{{ model = "{MODEL}", base_url = "{base_url}", concurrency = 1, params = {params} }}'
+    scorers = "".join(
+        f'[scorers.{name}]\ntype = "judge"\nrubric = "correctness"\njudge = {judge.replace("LIMIT", limit)}\n'
+        for name, limit in (("cut", "1"), ("free", "24"))
+    )
+    project.write("evalstore.toml", project.read("evalstore.toml") + scorers)
+    found = project.json("judge", "saved")
+    cut = found["measures"]["cut"]
+    assert cut["scorer_errors"] == found["judging"]["cut"]["errors"] > 0 == cut["awaited"]
+    assert "unreadable after 3 attempts" in found["judging"]["cut"]["first_error"]
+    assert found["measures"]["free"]["scorer_errors"] == found["judging"]["free"]["errors"]
+    assert [each["calls"] for each in project.json("judge", "saved")["judging"].values()] == [0, 0]

@@ -2,7 +2,6 @@ from collections.abc import Iterator
 
 import click
 
-from evalstore.cases.fields import ROLES
 from evalstore.cases.slices import THIN_SLICE
 from evalstore.results.cases import CaseSet
 from evalstore_cli import options
@@ -12,20 +11,14 @@ from evalstore_cli.terminal import emit, note, table, write_bytes
 @click.command("cases")
 @click.argument("files", metavar="[FILE]...", nargs=-1)
 @options.by
-@click.option(
-    "--field", "fields", metavar="PART=COLUMN", multiple=True, help="Read this column as the id, input, expected, …."
-)
+@options.fields
 @click.option("--dump", is_flag=True, help="Print the cases as they are read, as JSON Lines.")
 @options.as_json
-def command(files: tuple[str, ...], by: tuple[str, ...], fields: tuple[str, ...], dump: bool, as_json: bool) -> None:
+def command(
+    files: tuple[str, ...], by: tuple[str, ...], fields: dict[str, str | list[str]], dump: bool, as_json: bool
+) -> None:
     """Check the project's cases, or those in each FILE, and count them by split and slice."""
-    columns: dict[str, list[str]] = {}
-    for role, _, column in (field.partition("=") for field in fields):
-        if role not in ROLES or not column or (role in columns and role not in ("input", "expected")):
-            raise click.UsageError(f"--field takes PART=COLUMN, where PART is one of {', '.join(ROLES)}")
-        columns.setdefault(role, []).append(column)
-    named = {role: names if names[1:] else names[0] for role, names in columns.items()}
-    project = options.open_project(required=not files, fields=named or None)
+    project = options.open_project(required=not files, fields=fields or None)
     if dump:
         write_bytes(project.dump_cases(*files))
     else:

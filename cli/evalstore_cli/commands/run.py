@@ -1,6 +1,4 @@
-import contextlib
-import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -8,11 +6,11 @@ import click
 
 from evalstore.project import Project
 from evalstore.results.outcome import Outcome
-from evalstore.runs.asking import Progress
 from evalstore.runs.planning import DryRun
 from evalstore.text import counted
 from evalstore_cli import options
 from evalstore_cli.figures import first_moved, outcome_lines
+from evalstore_cli.progress import progress_bar
 from evalstore_cli.terminal import emit, labelled, next_step, note, write_lines
 from evalstore_objects import canonical
 
@@ -35,7 +33,8 @@ from evalstore_objects import canonical
 )
 @click.option("--retry-errors", metavar="RUN", help="Ask only this run's errors again, in a new run that names it.")
 @click.option("--at", metavar="GITREV", help="Take the system from this commit, and ask it today's cases.")
-@click.option("--max-cost", metavar="USD", type=click.FloatRange(0), help="Stop, resumably, before a run costs more.")
+@options.max_cost
+@click.option("--no-judge", "judge", flag_value=False, default=True, help="Leave the verdicts to `evalstore judge`.")
 @click.option("--limit", metavar="N", type=click.IntRange(1), help="Try the first N cases, and move no ref.")
 @click.option("--cases", "ids", metavar="ID...", multiple=True, help="Try these cases, and move no ref.")
 @click.option("--dry-run", is_flag=True, help="Show the first request and the number of calls, and make none.")
@@ -79,7 +78,7 @@ def _run(project: Project, name: str | None, given: dict[str, Any]) -> Outcome:
         told.append(text)
         note(text)
 
-    with _progress_bar(name or "") as progress:
+    with progress_bar(name or "") as progress:
         outcome = project.run(name, progress=progress, notify=notify, **given)
     name = outcome.info.system
     if outcome.invalid:
@@ -114,21 +113,3 @@ def _next(outcome: Outcome, split: str | None) -> str:
     if outcome.against:
         return next_step("diff", outcome.against, name, "--outputs", split=split)
     return next_step("ref", "baseline", name) if outcome.ref not in (None, "baseline") else next_step("log")
-
-
-@contextlib.contextmanager
-def _progress_bar(name: str) -> Iterator[Callable[[Progress], None] | None]:
-    with contextlib.ExitStack() as stack:
-        bars: list[Any] = []
-
-        def update(progress: Progress) -> None:
-            if not bars:
-                bars.append(
-                    stack.enter_context(
-                        click.progressbar(length=progress.total, label=name, show_pos=True, file=sys.stderr)
-                    )
-                )
-            bars[0].label = f"{name}, {counted(progress.errors, 'error')}" if progress.errors else name
-            bars[0].update(progress.done - bars[0].pos)
-
-        yield update if sys.stderr.isatty() else None

@@ -75,7 +75,10 @@ def _trial_rows(trial: Trial) -> Iterator[tuple[str, str]]:
     }
     yield from ((label, text) for label, text in texts.items() if isinstance(text, str) and text)
     for name, finding in trial.checks.items():
-        yield name, ": ".join(filter(None, (finding_text(finding.value, finding.passed), finding.evidence)))
+        yield (
+            name,
+            ": ".join(filter(None, (finding_text(finding.value, finding.passed, finding.awaited), finding.evidence))),
+        )
     yield from call_texts(trial).items()
 
 

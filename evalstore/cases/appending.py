@@ -1,0 +1,79 @@
+"""Adds rows to the text of a case file, and leaves what is there as it was written."""
+
+import codecs
+import csv
+import io
+import json
+import re
+import textwrap
+from collections.abc import Collection, Sequence
+
+from evalstore.rows.csv_rows import decoded, layout_of
+from evalstore.rows.source import Row, fold
+from evalstore.text import as_text
+
+TABLES = (".csv", ".tsv", ".txt")
+APPENDABLE = (".jsonl", ".ndjson", ".json", ".yaml", ".yml", *TABLES)
+
+
+def appended(content: bytes, ending: str, rows: Sequence[Row], wanted: Collection[str]) -> bytes:
+    """Raises ValueError where the file's encoding or layout has no room for them."""
+    text, encoding = decoded(content, "the case file")
+    marks = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    mark = next(filter(content.startswith, marks), b"")
+    newline = "\r\n" if "\r\n" in text else "\n"
+    if ending == ".json":
+        text = _in_json(text, rows, newline)
+    else:
+        text += newline * (text[-1:] not in "\r\n")
+        if ending in TABLES:
+            text = _in_table(text, rows, ending, wanted, newline)
+        else:
+            lines = _yaml(text, rows) if ending in (".yaml", ".yml") else "".join(f"{_json(row)}\n" for row in rows)
+            text += lines.replace("\n", newline)
+    return mark + text.encode(encoding)
+
+
+def _json(row: object, indent: int | None = None) -> str:
+    return json.dumps(row, ensure_ascii=False, indent=indent)
+
+
+def _in_json(text: str, rows: Sequence[Row], newline: str) -> str:
+    """At the end of the list that closes last."""
+    head = text[: text.rindex("]")].rstrip()
+    margin = re.search(r"\[\s*?([ \t]*)\{(\s?)", text)
+    indent, is_spread = (margin[1], margin[2] in ("\r", "\n")) if margin else ("", False)
+    items = (textwrap.indent(_json(row, 2 if is_spread else None), indent, lambda line: True) for row in rows)
+    return head + "".join(f",\n{item}" for item in items).replace("\n", newline) + text[len(head) :]
+
+
+def _yaml(text: str, rows: Sequence[Row]) -> str:
+    """Values are written as JSON, which YAML reads as it is."""
+    margin = re.search(r"^( *)- ", text, re.MULTILINE)
+    indent = margin[1] if margin else ""
+    return "".join(
+        f"{indent}{' ' if place else '-'} {key if key.isidentifier() else json.dumps(key)}: {_json(value)}\n"
+        for row in rows
+        for place, (key, value) in enumerate(row.items())
+    )
+
+
+def _in_table(text: str, rows: Sequence[Row], ending: str, wanted: Collection[str], newline: str) -> str:
+    lines = list(io.StringIO(text, newline=""))
+    separator, header, is_spaced = layout_of(lines, ending, wanted)
+    if not header.known:
+        raise ValueError("it has no header")
+    reader = csv.reader(lines[header.rows_above :], delimiter=separator, skipinitialspace=is_spaced)
+    records = [(cells, header.rows_above + reader.line_num - 1) for cells in reader]
+    columns = list(map(fold, records[0][0]))
+    added = [name for name in dict.fromkeys(name for row in rows for name in row) if fold(name) not in columns]
+    for cells, last in records if added else ():
+        body = lines[last].rstrip("\r\n")
+        tail = added if last == records[0][1] else [""] * (len(columns) + len(added) - len(cells)) * bool(body)
+        lines[last] = separator.join([body, *tail]) + lines[last][len(body) :]
+    file = io.StringIO()
+    writer = csv.writer(file, delimiter=separator, lineterminator=newline)
+    for row in rows:
+        cells_by_name = {fold(name): as_text(value) for name, value in row.items()}
+        writer.writerow([cells_by_name.get(name, "") for name in (*columns, *map(fold, added))])
+    return "".join(lines) + file.getvalue()

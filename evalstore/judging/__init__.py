@@ -1,0 +1,1 @@
+"""Asks a judge, and finds the verdicts that it has given before."""

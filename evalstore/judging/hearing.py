@@ -1,0 +1,127 @@
+"""Gets the verdicts that a run lacks, through the runner that asks systems."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from evalstore.judging.panel import Panel
+from evalstore.judging.rubric import Request
+from evalstore.runs.asking import Control, Runner, RunStopped
+from evalstore.runs.brakes import Breaker
+from evalstore.runs.journal import Journal, read_lines
+from evalstore.runs.notes import Judgement, Judgements, add_note
+from evalstore.runs.provenance import now
+from evalstore.runs.record import Run
+from evalstore.store import Store
+from evalstore.systems.calls import Halt, Question
+from evalstore.systems.snapshot import store_files
+from evalstore.text import as_text, excerpt
+from evalstore_objects.disk import save_file
+
+ATTEMPTS = 3
+_REMINDER = "\n\nYour reply must end with that line, with one allowed value in place of the brackets."
+
+
+def open_hearings(store: Store, run: Run) -> list[Path]:
+    return sorted((store.journals / "judges").glob(f"*-{run.hash[:16]}.jsonl"))
+
+
+class Hearing:
+    """`requests` are by their key with its repeat. `command` is what goes on after a stop."""
+
+    def __init__(self, panel: Panel, run: Run, requests: Mapping[str, Request], *, retry_errors: bool = False) -> None:
+        self._panel, self._run, self._requests, self._store = panel, run, requests, panel.space.store
+        self._path = self._store.journals / "judges" / f"{panel.key[:16]}-{run.hash[:16]}.jsonl"
+        self.verdicts: dict[str, Judgement] = {}
+        self._noted: set[str] = set()
+        for key, (verdict, _, owner) in panel.on_record(run, requests).items():
+            if verdict.grade is not None or (verdict.problem == "unreadable" and not retry_errors):
+                self.verdicts[key] = verdict
+                self._noted.update([key] * (owner == run.hash))
+        self.reused = len(self.verdicts)
+        self.calls, self.cost = 0, 0.0
+        self._replies: dict[str, list[dict[str, Any]]] = {}
+        self._lines_read = 0
+
+    def hold(self, control: Control, spent: float, command: str) -> None:
+        # A killed hearing may have been of another run with the same outputs.
+        for path in self._path.parent.glob(f"{self._panel.key[:16]}-*.jsonl"):
+            with contextlib.suppress(FileNotFoundError):
+                self._take(path, is_earlier=True)
+        try:
+            for attempt in range(ATTEMPTS):
+                if due := [key for key in self._requests if key not in self.verdicts]:
+                    self._ask(due, control if not attempt else control._replace(progress=None), spent)
+        except (KeyboardInterrupt, OSError, Halt) as error:
+            cause = "" if isinstance(error, KeyboardInterrupt) else f": {error}"
+            remedy = f"{error.remedy}, then " if isinstance(error, Halt) and error.remedy else ""
+            saved = sum(verdict.problem != "call" for verdict in self.verdicts.values())
+            raise RunStopped(
+                f"the judge {self._panel.name} was stopped{cause}\n"
+                f"the run {self._run.id} and {saved:,} of {len(self._requests):,} verdicts are saved",
+                f"{remedy}go on with: {command}",
+            ) from None
+        finally:
+            self._note()
+        self._path.unlink(missing_ok=True)
+
+    def _ask(self, due: list[str], control: Control, spent: float) -> None:
+        with self._panel.loaded() as loaded:
+            runner = Runner(loaded, control)
+            if not self._path.exists():
+                save_file(self._path, b"{}\n")
+            breaker = Breaker(len(due), has_answers=bool(self.calls), failed_before=())
+            with contextlib.closing(Journal(self._path)) as journal:
+                try:
+                    runner.ask(journal, self._questions(due), len(due), breaker, spent + self.cost)
+                finally:
+                    journal.sync()
+                    self._take(self._path, is_earlier=False)
+
+    def _questions(self, due: list[str]) -> Iterator[Question]:
+        for key in due:
+            attempt, repeat = len(self._replies.get(key, ())), int(key.partition(".")[2] or 0)
+            # The trial gives each call a seed of its own.
+            yield Question(
+                key, repeat * ATTEMPTS + attempt + 1, self._requests[key].prompt + _REMINDER * bool(attempt), ""
+            )
+
+    def _take(self, path: Path, *, is_earlier: bool) -> None:
+        lines = [line for batch in read_lines(path) for line in batch]
+        if path == self._path:
+            lines, self._lines_read = lines[self._lines_read :], len(lines)
+        for line in lines:
+            key = line["id"]
+            self.calls += not is_earlier
+            self.cost += 0 if is_earlier else line.get("cost", 0)
+            if key not in self._requests or key in self.verdicts or (is_earlier and "error" in line):
+                continue
+            self._replies.setdefault(key, []).append(line)
+            if verdict := self._verdict(self._requests[key], self._replies[key]):
+                self.verdicts[key] = verdict
+
+    def _verdict(self, request: Request, replies: list[dict[str, Any]]) -> Judgement | None:
+        """None where it is worth asking again."""
+        last = replies[-1]
+        costs = [reply["cost"] for reply in replies if "cost" in reply]
+        evidence: dict[str, Any] = {"model": last.get("model"), "cost": sum(costs) if costs else None}
+        if "error" in last:
+            return Judgement(None, f"the judge failed: {last['error']}", "call", **evidence)
+        reply = last.get("output")
+        text = as_text(reply.get("reasoning", reply) if isinstance(reply, dict) else "" if reply is None else reply)
+        try:
+            grade = self._panel.rubric.grade_in(reply, request)
+        except ValueError as error:
+            problem = f"the judge's reply is unreadable after {ATTEMPTS} attempts, as {error}: {excerpt(text, 2000)}"
+            return Judgement(None, problem, "unreadable", **evidence) if len(replies) >= ATTEMPTS else None
+        return Judgement(grade, "\n".join(filter(None, (last.get("reasoning"), text.strip()))), **evidence)
+
+    def _note(self) -> None:
+        """With those that were taken from other runs, since notes travel with their run."""
+        panel, store = self._panel, self._store
+        if new := {key: verdict for key, verdict in self.verdicts.items() if key not in self._noted}:
+            with panel.space.environment() as redactor, store.objects.writing() as writer:
+                rubric = store_files(writer, panel.space.root, [], {"rubric": panel.rubric.source}, redactor)
+            note = Judgements(self._run.hash, panel.key, panel.definition, panel.prompt, panel.code, rubric, now(), new)
+            add_note(store, self._run, "judgements", note, topic=panel.key)
