@@ -61,6 +61,12 @@ _HOMES = {
     "Agreement": "evalstore.grading.agreement",
     "Review": "evalstore.grading.review",
     "Feedback": "evalstore.grading.feedback",
+    "Verifier": "evalstore.scorers",
+    "Program": "evalstore.scorers",
+    "Trajectory": "evalstore.scorers",
+    "Sandbox": "evalstore.systems.system",
+    "Frontier": "evalstore.results.frontier",
+    "Sweep": "evalstore.sweeps.effects",
     "DamagedObject": "evalstore_objects",
     "EvalstoreError": "evalstore_objects",
     "InputError": "evalstore_objects",
@@ -82,6 +88,7 @@ if TYPE_CHECKING:
     from evalstore.results.blame import Blame as Blame
     from evalstore.results.cases import CaseSet as CaseSet
     from evalstore.results.diff import Diff as Diff
+    from evalstore.results.frontier import Frontier as Frontier
     from evalstore.results.log import Log as Log
     from evalstore.results.outcome import Outcome as Outcome
     from evalstore.results.power import Power as Power
@@ -106,17 +113,22 @@ if TYPE_CHECKING:
     from evalstore.scorers import Json as Json
     from evalstore.scorers import Judge as Judge
     from evalstore.scorers import Number as Number
+    from evalstore.scorers import Program as Program
     from evalstore.scorers import Python as Python
     from evalstore.scorers import Refusal as Refusal
     from evalstore.scorers import Regex as Regex
     from evalstore.scorers import Reported as Reported
     from evalstore.scorers import Retrieval as Retrieval
     from evalstore.scorers import Rules as Rules
+    from evalstore.scorers import Trajectory as Trajectory
+    from evalstore.scorers import Verifier as Verifier
     from evalstore.scorers.base import Check as Check
     from evalstore.shortcuts import aevaluate as aevaluate
     from evalstore.shortcuts import evaluate as evaluate
+    from evalstore.sweeps.effects import Sweep as Sweep
     from evalstore.systems.calls import Response as Response
     from evalstore.systems.system import Prices as Prices
+    from evalstore.systems.system import Sandbox as Sandbox
     from evalstore.systems.system import System as System
     from evalstore.verification.findings import Verification as Verification
     from evalstore_objects import DamagedObject as DamagedObject

@@ -9,7 +9,7 @@ import msgspec
 
 from evalstore.cases.fields import Fields
 from evalstore.policy import GateRules, SliceLines
-from evalstore.scorers import AnyScorer, Judge
+from evalstore.scorers import AnyScorer, Judge, Verifier
 from evalstore.systems.system import System
 from evalstore.text import quoted, suggestion
 from evalstore_objects import InputError, canonical
@@ -55,6 +55,13 @@ class Config(msgspec.Struct, frozen=True):
         """The systems that no scorer has for its judge."""
         judges = {scorer.judge_name for scorer in self.scorers.values() if isinstance(scorer, Judge)}
         return {name: system for name, system in self.systems.items() if name not in judges} or self.systems
+
+    @property
+    def has_tasks(self) -> bool:
+        """Only then do the fields `fixture` and `tests` name folders."""
+        return any(each.agent for each in self.systems.values()) or any(
+            isinstance(each, Verifier) for each in self.scorers.values()
+        )
 
     def judge_of(self, scorer: Judge) -> System:
         judge = scorer.judge

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from evalstore_objects import InputError
 
 _EXTRAS = {
+    "distributed": "cluster",
     "huggingface_hub": "huggingface",
     "langchain_core": "langchain",
     "pandas": "pandas",

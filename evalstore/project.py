@@ -5,17 +5,14 @@ A stage is imported when it is first used, because start-up is most of a small j
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from evalstore.project_grading import ProjectGrading
+from evalstore.project_running import ProjectRunning
 from evalstore.project_setup import PathLike, scored_runs
-from evalstore.runs.options import RunOptions, planned
 from evalstore.runs.resolving import (
     default_candidate,
     default_pair,
@@ -24,22 +21,18 @@ from evalstore.runs.resolving import (
     resolve_run,
     usual_runs,
 )
-from evalstore.scorers import Judge
 from evalstore.stats.intervals import Method
-from evalstore.systems.system import System
 from evalstore.text import as_names
-from evalstore.workspace import Workspace, choose_system
 from evalstore_objects import InputError, canonical
 
 if TYPE_CHECKING:
-    import asyncio
-
     from evalstore.gate.rulings import Gate
     from evalstore.gate.spec import Spec
     from evalstore.release.report import Report
     from evalstore.results.blame import Blame
     from evalstore.results.cases import CaseSet
     from evalstore.results.diff import Diff
+    from evalstore.results.frontier import Frontier
     from evalstore.results.log import Log, Ref
     from evalstore.results.outcome import Outcome
     from evalstore.results.power import Power
@@ -49,11 +42,10 @@ if TYPE_CHECKING:
     from evalstore.results.standings import Standings
     from evalstore.results.status import Status
     from evalstore.results.table import Results
-    from evalstore.runs.planning import DryRun, Plan
     from evalstore.verification.findings import Verification
 
 
-class Project(ProjectGrading):
+class Project(ProjectRunning):
     """Cases, systems and scorers, with a store. Every call reads the files anew, as a new command would."""
 
     def cases(self, *files: PathLike, by: Sequence[str] = ()) -> CaseSet:
@@ -70,69 +62,6 @@ class Project(ProjectGrading):
 
     def read_cases(self, *files: PathLike) -> list[dict[str, Any]]:
         return list(map(canonical.decode, self.dump_cases(*files)))
-
-    def systems(self) -> dict[str, System]:
-        return self._space().config.systems
-
-    def systems_to_run(self, names: Sequence[str] = (), *, like: str | None = None) -> list[str]:
-        """These names once each is known to be a system's; with none, that of the run `like`, or the only one."""
-        space = self._space()
-        if like and not names and len(space.config.candidates) > 1:
-            names = [resolve_run(space, like).settings.system]
-        return [choose_system(space.config.systems, name)[0] for name in names] or [
-            choose_system(space.config.candidates, None)[0]
-        ]
-
-    def run(self, system: str | None = None, **options: Unpack[RunOptions]) -> Outcome:
-        """Records a run, scores it and moves its ref. It works inside a running event loop too, which it blocks."""
-        return self._run(system, options, None, None)
-
-    async def arun(self, system: str | None = None, **options: Unpack[RunOptions]) -> Outcome:
-        """`run`, with an async system called on the caller's own loop. Cancelling it keeps the answers so far."""
-        import asyncio
-
-        stop = threading.Event()
-        work = asyncio.ensure_future(asyncio.to_thread(self._run, system, options, stop, asyncio.get_running_loop()))
-        try:
-            return await asyncio.shield(work)
-        except asyncio.CancelledError:
-            stop.set()
-            await asyncio.gather(work, return_exceptions=True)
-            raise
-
-    def dry_run(self, system: str | None = None, **options: Unpack[RunOptions]) -> DryRun:
-        """What `run` would do: the number of calls, and the first request. It calls no system and needs no key."""
-        with _planned(self._space(), system, options) as plan:
-            return plan.dry_run()
-
-    def _run(
-        self,
-        name: str | None,
-        options: RunOptions,
-        stop: threading.Event | None,
-        loop: asyncio.AbstractEventLoop | None,
-    ) -> Outcome:
-        from evalstore.results.outcome import outcome
-        from evalstore.runs.asking import Control
-        from evalstore.runs.recording import record_run
-
-        space = self._space()
-        control = Control(options.get("progress"), options.get("notify"), options.get("max_cost"), stop, loop)
-        has_judges = options.get("judge", True) and any(
-            isinstance(each, Judge) for each in space.config.scorers.values()
-        )
-        if has_judges:
-            from evalstore.grading.judging import Docket, check_judges, stopped_in_judging
-
-            if options.get("resume") and (ref := stopped_in_judging(space, name, options.get("ref"))):
-                return self._judged(space, ref, Docket(space, resolve_run(space, ref)), control, options.get("split"))
-            check_judges(space, control)
-        with _planned(space, name, options) as plan:
-            run = record_run(space, plan, control)
-        judging = Docket(space, run).hear(control, plan.ref or run.id, after_run=True) if has_judges else {}
-        done = outcome(space, run, plan.ref, plan.selection.split, compare=True)
-        resumed = len(plan.kept) if plan.earlier else None
-        return msgspec.structs.replace(done, resumed=resumed, judging=judging, notes=[*plan.notes, *done.notes])
 
     def import_run(self, path: PathLike, ref: str | None = None, *, note: str | None = None) -> Outcome:
         """Takes in a file of outputs, another tool's log, or an export."""
@@ -213,6 +142,22 @@ class Project(ProjectGrading):
             )
         every = scored_runs(space, names, split, method)
         return standings(lambda places: every.only(*places), names, as_names(by))
+
+    def frontier(
+        self,
+        runs: Sequence[str],
+        *,
+        measure: str | None = None,
+        axes: Sequence[str] = (),
+        limits: Mapping[str, float] = {},
+        split: str | None = None,
+    ) -> Frontier:
+        """Success against what it took. `limits` are the least success, and the most on any other axis."""
+        from evalstore.results.frontier import frontier
+
+        space = self._reading(*as_names(runs))
+        names = each_named(space, as_names(runs) or [default_candidate(space)])
+        return frontier(scored_runs(space, names, split), names, measure, as_names(axes), limits)
 
     def results(self, run: str | None = None, *, split: str | None = None) -> Results:
         """A row for each trial, to be written as a file or made a frame."""
@@ -384,17 +329,3 @@ class Project(ProjectGrading):
         from evalstore.verification.verify import verify
 
         return verify(self._space(), targets)
-
-
-@contextmanager
-def _planned(space: Workspace, name: str | None, options: RunOptions) -> Iterator[Plan]:
-    from evalstore.results.evidence import external_checkers
-    from evalstore.scoring.scores import check_scorers
-
-    # A scorer that cannot be loaded is found before any call is paid for.
-    with external_checkers(space, space.config.scorers, None):
-        pass
-    with planned(space, name, options) as plan:
-        if not plan.loaded.system.benchmark:
-            check_scorers(space.config.scorers, plan.dataset)
-        yield plan

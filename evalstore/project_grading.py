@@ -187,6 +187,7 @@ def _docket(space: Workspace, run: str, scorers: Sequence[str], split: str | Non
     docket = Docket(space, resolve_run(space, run), as_names(scorers), split)
     if not docket.judges:
         raise InputError(
-            "no scorer of this run is a judge", 'add [scorers.NAME] with type = "judge", a judge and a rubric'
+            "no scorer of this run is a judge, a verifier or a program",
+            'add [scorers.NAME] with type = "judge", a judge and a rubric',
         )
     return docket

@@ -92,18 +92,20 @@ class Workspace:
     def remembered_dataset(self) -> Dataset | None:
         """What the case files, with these very bytes, gave when they were last read."""
         with suppress(InputError, FileNotFoundError):
-            return self._remembered(self._key(self._local_files())) if self.has_cases and self._rows is None else None
+            return self._remembered(self._key(self.local_files())) if self.has_cases and self._rows is None else None
         return None
 
     def _remembered(self, key: str) -> Dataset | None:
         with suppress(MissingObject):
-            if name := self.store.datasets.get(key):
+            # A file that is added to a task's folder would go unseen.
+            if not self.config.has_tasks and (name := self.store.datasets.get(key)):
                 dataset = Dataset(self.store.objects, name)
                 return None if edited_since(self.root, dataset.record.attachments) else dataset
         return None
 
-    def _local_files(self) -> dict[str, Path]:
-        return case_files(self.root, [path for path in self.cases.paths if not is_fixed_for_good(path)])
+    def local_files(self) -> dict[str, Path]:
+        paths = [path for path in self.cases.paths if not is_fixed_for_good(path)]
+        return case_files(self.root, paths) if self._rows is None else {}
 
     def _key(self, files: dict[str, Path]) -> str:
         contents = [(name, hash_of_file("file", split_part(path)[0])) for name, path in files.items()]
@@ -120,7 +122,7 @@ class Workspace:
             found = (split_part(path)[0].stat() for path in files.values())
             return [(each.st_ctime_ns, each.st_mtime_ns, each.st_size) for each in found]
 
-        files = self._local_files()
+        files = self.local_files()
         sources, before, key = sources_of(files), stamps(), self._key(files)
         if known := self._remembered(key):
             return known
@@ -130,13 +132,14 @@ class Workspace:
         dataset = self._store(sources)
         if stamps() != before:
             raise InputError(f"{some(list(files))} changed while it was being read", "repeat the command")
-        self.store.datasets.set(key, dataset.hash)
+        if not self.config.has_tasks:
+            self.store.datasets.set(key, dataset.hash)
         return dataset
 
     def _store(self, sources: Sequence[Source]) -> Dataset:
         checks = {name: scorer.unlabelled for name, scorer in self.config.scorers.items()}
         with self.store.objects.writing() as writer:
-            attacher = Attacher(writer, self.root, self.cases.attachments)
+            attacher = Attacher(writer, self.root, self.cases.attachments, has_tasks=self.config.has_tasks)
             name = store_cases(writer, sources, self.cases.fields, checks, attacher)
         dataset = Dataset(self.store.objects, name)
         self.store.mark_sound(name)

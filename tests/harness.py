@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -10,6 +11,8 @@ import time
 from functools import partial
 from pathlib import Path
 
+import pytest
+
 from evalstore import Project
 from evalstore.store import Store
 
@@ -17,6 +20,7 @@ REPOSITORY = Path(__file__).resolve().parent.parent
 COMMAND = [sys.executable, "-P", "-m", "evalstore_cli"]
 EXACT = '[scorers.correct]\ntype = "exact"\n'
 APP = '[systems.app]\npython = "app:answer"\n'
+needs_sandbox = pytest.mark.skipif(not shutil.which("bwrap"), reason="bubblewrap is not installed")
 
 
 class Folder:

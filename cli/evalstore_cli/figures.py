@@ -36,9 +36,7 @@ NO_MEASURES = "no measures: add a [scorers.NAME] table to evalstore.toml"
 
 
 def run_text(info: RunInfo) -> str:
-    remarks = [info.origin_text()] * bool(info.origin != "recorded" or info.parent) + [info.note or ""] * (
-        info.origin != "amended"
-    )
+    remarks = [info.origin_text()] * (info.origin_text() != "recorded") + [info.note or ""] * (info.origin != "amended")
     return "  ".join([info.id, *(f"({excerpt(remark, 200)})" for remark in remarks if remark)])
 
 
@@ -56,6 +54,8 @@ def score_lines(score: Score, everything: bool | None, ref: str | None = None) -
     head.append(("cases", cases_text(score.cases, score.split, score.dataset_version, score.info.repeats)))
     if model := score.info.model_text():
         head.append(("model", model))
+    if score.info.bundle:
+        head.append(("agent", ", ".join(filter(None, (score.info.harness, f"bundle {score.info.bundle[:12]}")))))
     if score.left_out:
         head.append(("left out", coverage_text(score.left_out)))
     yield from table(head)
@@ -192,7 +192,7 @@ def outcome_lines(outcome: Outcome) -> Iterator[str]:
         )
         return
     yield from score_lines(outcome.score, None, outcome.ref)
-    yield from (f"judge of {name}: {judging_text(judging)}" for name, judging in outcome.judging.items())
+    yield from (f"verdicts for {name}: {judging_text(judging)}" for name, judging in outcome.judging.items())
     if outcome.first_error:
         yield f"first:  {excerpt(outcome.first_error, 200)}"
     yield ""

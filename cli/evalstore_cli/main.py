@@ -19,19 +19,21 @@ SECTIONS = {
     },
     "Record": {
         "run": "Ask a system every case, and print its score.",
+        "sweep": "Run variants of a system, and say what each factor does.",
         "import": "Take in outputs, another tool's log, or an export.",
         "amend": "Correct an output, in a new run that says so.",
     },
     "Look": {
         "score": "Print each measure with its interval.",
         "diff": "Compare two runs, case by case.",
+        "frontier": "Set success against cost, latency, tokens and calls.",
         "show": "Show one case, its outputs and the evidence.",
         "blame": "Find the run in which a case last changed.",
         "status": "Say what has changed since each ref's run.",
         "log": "List runs with their score, branch and note.",
     },
     "Grade": {
-        "judge": "Get a judge's verdicts on a saved run.",
+        "judge": "Get judges' and verifiers' verdicts on a saved run.",
         "pairwise": "Have a judge choose between two runs' answers.",
         "review": "Grade answers yourself, blind to their run.",
         "overrule": "Put your grade in place of a scorer's on one case.",

@@ -34,6 +34,11 @@ fields = click.option(
     callback=lambda _, __, given: _fields(given),
     help="Read this column as the id, input, expected, ….",
 )
+repeats = click.option("--repeats", metavar="K", type=click.IntRange(1), help="Ask each case K times.")
+concurrency = click.option(
+    "--concurrency", metavar="N", type=click.IntRange(1), help="Ask N cases at once. The default is 8."
+)
+cluster = click.option("--cluster", metavar="ADDRESS", help="Hand the trials to this Dask scheduler.")
 note = click.option("-m", "--note", metavar="NOTE", help="Keep this note with the run.")
 
 

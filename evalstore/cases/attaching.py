@@ -9,14 +9,23 @@ from evalstore.attachments import MARK, replace_attachments
 from evalstore.rows.columns import BatchColumns
 from evalstore.text import quoted
 from evalstore.values import MAX_VALUE_BYTES
-from evalstore_objects import Hash, ObjectWriter, canonical
+from evalstore_objects import Columns, Hash, ObjectWriter, canonical
 
 
 class Attacher:
-    def __init__(self, writer: ObjectWriter, root: Path, columns: Collection[str]) -> None:
+    def __init__(self, writer: ObjectWriter, root: Path, columns: Collection[str], *, has_tasks: bool = False) -> None:
         """The cells of `columns` are paths."""
         self.files: dict[str, Hash] = {}
         self._writer, self._root, self._columns = writer, root.resolve(), columns
+        self._tasks = None
+        if has_tasks:
+            from evalstore.cases.tasks import Tasks  # Most projects need none of its imports.
+
+            self._tasks = Tasks(writer, self._root, self.files)
+
+    def attach_tasks(self, batch: BatchColumns, columns: Columns) -> None:
+        if self._tasks:
+            self._tasks.apply(batch, columns)
 
     def mark_columns(self, batch: BatchColumns) -> None:
         for key in (key for column in self._columns for key in batch.keys_for(column)):

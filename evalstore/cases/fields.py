@@ -65,6 +65,7 @@ def case_columns(batch: BatchColumns, fields: Fields, spellings: dict[str, str],
             prefix = "original_" if folded in ROLES else ""
             spellings.setdefault(prefix + folded, prefix + spelling)
             columns[prefix + folded] = _absent_if_empty(batch.get(spelling))
+    attacher.attach_tasks(batch, columns)
     return columns
 
 

@@ -15,6 +15,7 @@ FIRST_COMMANDS = {
     "minimal": "evalstore run",
     "model": "evalstore run --dry-run",
     "langchain": "evalstore run",
+    "agent": "evalstore run solver boaster cheater",
     "judge": "evalstore run baseline candidate",
 }
 _ENV_EXAMPLE = b"""\
@@ -42,8 +43,9 @@ def init(
         return init_from(Path(folder), Path(source))
     if example not in FIRST_COMMANDS:
         raise InputError(f"there is no example {example!r}", suggestion(example, FIRST_COMMANDS, "examples"))
-    sources = sorted(path for path in (Path(__file__).parent / "templates" / example).iterdir() if path.is_file())
-    written = write_files(Path(folder), {path.name: path.read_bytes() for path in sources})
+    template = Path(__file__).parent / "templates" / example
+    sources = sorted(path for path in template.rglob("*") if path.is_file() and path.suffix != ".pyc")
+    written = write_files(Path(folder), {path.relative_to(template).as_posix(): path.read_bytes() for path in sources})
     return NewProject(str(folder), written, FIRST_COMMANDS[example])
 
 
@@ -52,6 +54,7 @@ def write_files(folder: Path, files: dict[str, bytes]) -> list[str]:
         raise InputError(f"{folder.absolute()} already has {some(taken)}", "init overwrites nothing: name a new folder")
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with open(folder / name, "xb") as file:
             file.write(content)
     return [*sorted(files), *_guard_keys(folder)]

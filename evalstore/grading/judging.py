@@ -1,7 +1,8 @@
 """Has a run judged."""
 
+import math
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
@@ -9,12 +10,13 @@ from evalstore.judging.hearing import Hearing, open_hearings
 from evalstore.judging.panel import Panel, panel_for, repeat_key
 from evalstore.judging.rubric import Request
 from evalstore.results.outcome import Judging
-from evalstore.runs.asking import Control, Runner
+from evalstore.runs.asking import Control, Progress, Runner, RunStopped
 from evalstore.runs.record import Run
 from evalstore.runs.resuming import newest_unfinished
-from evalstore.scorers import Judge
+from evalstore.scorers import Judge, Program, Verifier
 from evalstore.scorers.base import Check
-from evalstore.scoring.answers import answers_for
+from evalstore.scoring.answers import Answer, answers_for
+from evalstore.scoring.executing import Examiner
 from evalstore.scoring.graded import request_for
 from evalstore.scoring.scores import check_scorers, scorers_for
 from evalstore.text import suggestion
@@ -31,11 +33,21 @@ class JudgePlan(Struct, frozen=True):
 
 
 def check_judges(space: Workspace, control: Control) -> None:
-    """Finds a missing key, price or rubric before the system is paid for."""
+    """Finds a missing key, price, rubric or sandbox before the system is paid for."""
     for name, scorer in space.config.scorers.items():
         if isinstance(scorer, Judge):
             with panel_for(space, name, scorer).loaded() as loaded:
                 Runner(loaded, control)
+        elif isinstance(scorer, Verifier | Program):
+            Examiner(space, None, name, scorer).box()
+
+
+def cost_of(run: Run) -> float:
+    """Less that of the answers that it reused."""
+    if "cost" not in run.outputs:
+        return 0
+    costs = zip(run.outputs.column("cost"), run.outputs.column("reused"), strict=True)
+    return math.fsum(cost for cost, is_reused in costs if cost and not is_reused)
 
 
 def stopped_in_judging(space: Workspace, system: str | None, ref: str | None) -> str | None:
@@ -56,7 +68,7 @@ class Docket:
         self._space, self._run = space, run
         self._dataset = dataset = run.cases_in(space)
         scorers = scorers_for(run, dataset, space.config.scorers)
-        judges = {name: scorer for name, scorer in scorers.items() if isinstance(scorer, Judge)}
+        judges = {name: scorer for name, scorer in scorers.items() if isinstance(scorer, Judge | Verifier | Program)}
         for name in names:
             if name not in judges:
                 raise InputError(f"there is no judge scorer {name!r}", suggestion(name, judges, "judge scorers"))
@@ -64,13 +76,15 @@ class Docket:
         check_scorers(dict(self.judges), dataset)
         self._selected = dataset.flags(dataset.splits_for(split or "all"))
 
-    def _requests(self, name: str) -> tuple[Panel, dict[str, Request], list[str]]:
+    def _answers(self, name: str) -> Iterator[Answer]:
+        return answers_for(self.judges[name], self._run, self._dataset, self._selected)
+
+    def _requests(self, name: str, scorer: Judge) -> tuple[Panel, dict[str, Request], list[str]]:
         """The last are the causes for which the rubric could not be filled in."""
-        scorer = self.judges[name]
         panel = panel_for(self._space, name, scorer)
         requests: dict[str, Request] = {}
         unfit = []
-        for answer in answers_for(scorer, self._run, self._dataset, self._selected):
+        for answer in self._answers(name):
             request = request_for(panel, scorer, answer)
             if not isinstance(request, Check):
                 requests |= {repeat_key(request.key, repeat): request for repeat in range(scorer.repeats)}
@@ -80,28 +94,50 @@ class Docket:
 
     def plans(self, *, retry_errors: bool) -> dict[str, JudgePlan]:
         plans = {}
-        for name in self.judges:
-            panel, requests, _ = self._requests(name)
+        for name, scorer in self.judges.items():
+            if not isinstance(scorer, Judge):
+                answers, reused = Examiner(self._space, self._run, name, scorer).due(self._answers(name))
+                plans[name] = JudgePlan(len(answers), reused, None)
+                continue
+            panel, requests, _ = self._requests(name, scorer)
             known = Hearing(panel, self._run, requests, retry_errors=retry_errors).verdicts
             due = [request.prompt for key, request in requests.items() if key not in known]
             plans[name] = JudgePlan(len(due), len(known), next(iter(due), None))
         return plans
 
     def hear(
-        self, control: Control, called: str, *, after_run: bool = False, retry_errors: bool = False
+        self, control: Control, called: str, spent: float = 0, *, retry_errors: bool = False
     ) -> dict[str, Judging]:
-        """`after_run`, what the run cost counts toward the limit."""
-        done, spent = {}, 0.0
-        if after_run and control.max_cost is not None:
-            costs = zip(self._run.outputs.column("cost"), self._run.outputs.column("reused"), strict=True)
-            spent = sum(cost for cost, is_reused in costs if cost and not is_reused)
-        for name in self.judges:
-            panel, requests, unfit = self._requests(name)
+        """`spent` counts toward the limit on cost."""
+        done, command = {}, shlex.join(["evalstore", "judge", called])
+        for name, scorer in self.judges.items():
+            if not isinstance(scorer, Judge):
+                done[name] = self._examine(name, scorer, control, command)
+                continue
+            panel, requests, unfit = self._requests(name, scorer)
             hearing = Hearing(panel, self._run, requests, retry_errors=retry_errors)
-            hearing.hold(control, spent, shlex.join(["evalstore", "judge", called]))
+            hearing.hold(control, spent, command)
             spent += hearing.cost
             errors = unfit + [verdict.reasoning for verdict in hearing.verdicts.values() if verdict.grade is None]
             done[name] = Judging(
                 hearing.calls, hearing.reused, len(errors), hearing.cost or None, next(iter(errors), None)
             )
         return done
+
+    def _examine(self, name: str, scorer: Verifier | Program, control: Control, command: str) -> Judging:
+        examiner = Examiner(self._space, self._run, name, scorer)
+        due, reused = examiner.due(self._answers(name))
+
+        def on_each(count: int) -> None:
+            if control.stop and control.stop.is_set():
+                raise KeyboardInterrupt
+            if control.progress:
+                control.progress(Progress(count, len(due), 0))
+
+        try:
+            errors = [
+                check.evidence for check in (examiner.examine(due, on_each) if due else ()) if check.value is None
+            ]
+        except KeyboardInterrupt:
+            raise RunStopped(f"{name} was stopped\nthe run {self._run.id} is saved", f"go on with: {command}") from None
+        return Judging(len(due), reused, len(errors), None, next(iter(errors), None))

@@ -74,7 +74,8 @@ class Hearing:
             breaker = Breaker(len(due), has_answers=bool(self.calls), failed_before=())
             with contextlib.closing(Journal(self._path)) as journal:
                 try:
-                    runner.ask(journal, self._questions(due), len(due), breaker, spent + self.cost)
+                    runner.begin(journal, self._questions(due), len(due), breaker)
+                    Runner.ask([runner], spent + self.cost)
                 finally:
                     journal.sync()
                     self._take(self._path, is_earlier=False)

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from evalstore.logs import lm_eval, openai_batch, openai_evals, promptfoo, pydantic_evals
+from evalstore.logs import lm_eval, openai_batch, openai_evals, promptfoo, pydantic_evals, tau_bench
 from evalstore.logs.logged import LoggedRun
 from evalstore.rows.json_rows import read_json
 from evalstore.rows.limits import format_of, read_whole, unpacked
@@ -51,7 +51,9 @@ def _of_document(path: Path, name: str) -> list[LoggedRun] | None:
     with unpacked(path, name) as plain:
         data = read_whole(plain, name).removeprefix(codecs.BOM_UTF8)
         if not data.lstrip().startswith(b"{"):
-            return None
+            rows = read_json(plain, name) if b'"traj"' in data else None
+            is_tau_bench = isinstance(rows, list) and isinstance(rows[0], dict) and rows[0].keys() >= tau_bench.KEYS
+            return [tau_bench.read_results(lambda: rows or (), path)] if is_tau_bench else None
         document: Any = None
         with suppress(msgspec.DecodeError):
             document = msgspec.json.decode(data, type=dict[str, msgspec.Raw])
@@ -82,6 +84,8 @@ def _of_lines(path: Path, name: str) -> list[LoggedRun] | None:
     keys = next(rows(), {}).keys()
     if {"doc_id", "resps"} <= keys:
         return lm_eval.read_samples([path])
+    if keys >= tau_bench.KEYS:
+        return [tau_bench.read_results(rows, path)]
     if keys == {"spec"}:
         return [openai_evals.read_events(rows(), path)]
     if "custom_id" in keys and {"response", "error"} & keys:

@@ -5,7 +5,7 @@ from msgspec import Struct
 from evalstore.logs.logged import LogInfo
 from evalstore.runs.record import Origin, Run
 from evalstore.text import counted
-from evalstore_objects import Hash
+from evalstore_objects import Hash, canonical, hash_of
 
 
 class RunInfo(Struct, frozen=True, kw_only=True):
@@ -20,6 +20,10 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     reused: int
     prompt: Hash | None
     code: Hash | None
+    # For an agent: its harness with its version, the hash of its prompts and files together, and its sandbox.
+    harness: str | None
+    bundle: Hash | None
+    sandbox: str | None
     split: str
     cases: int
     partial: bool
@@ -40,7 +44,8 @@ class RunInfo(Struct, frozen=True, kw_only=True):
         if self.log:
             source = ", ".join(filter(None, (self.log.tool, self.log.part)))
             return "; ".join([f"imported from {source}", *self.warnings])
-        return self.origin + f", with {counted(self.reused, 'answer')} reused from {self.parent}" * bool(self.parent)
+        origin = self.origin + ", with no sandbox" * (self.sandbox == "none")
+        return origin + f", with {counted(self.reused, 'answer')} reused from {self.parent}" * bool(self.parent)
 
     def model_text(self) -> str | None:
         resolved = " and ".join(self.resolved_models)
@@ -51,7 +56,15 @@ class RunInfo(Struct, frozen=True, kw_only=True):
 
 def run_info(run: Run) -> RunInfo:
     record, settings, git = run.record, run.settings, run.record.git
+    definition = settings.definition
+    is_agent = "agent" in definition
+    versions = [definition.get("version")]
+    if is_agent and not versions[0] and "fingerprint" in run.outputs:
+        versions = sorted(set(filter(None, run.outputs.column("fingerprint"))))
     return RunInfo(
+        harness=" ".join(filter(None, (definition.get("harness"), *versions))) or None if is_agent else None,
+        bundle=hash_of("bundle", canonical.encode(run.files.files)) if is_agent else None,
+        sandbox=definition.get("sandbox", {}).get("kind"),
         id=run.id,
         hash=run.hash,
         system=settings.system,

@@ -29,6 +29,9 @@ _SYSTEM_KEYS = (
     "body",
     "output",
     "version",
+    "harness",
+    "sandbox",
+    "env",
 )
 
 

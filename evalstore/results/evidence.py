@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from evalstore.rows.source import Row, fold
 from evalstore.runs.record import Run
-from evalstore.scorers import All, AnyScorer, Command, Human, Judge, Python, Reported
+from evalstore.scorers import All, AnyScorer, Command, Python, Recorded, Reported
 from evalstore.scorers.base import Check, RuleScorer, Scale
 from evalstore.scorers.graded import value_of
 from evalstore.scoring.answers import Answer
@@ -60,7 +60,7 @@ def findings(
         awaited: set[Check] = set()
 
         def own_check(name: str, scorer: AnyScorer, trial: Row, answer: Answer) -> Check:
-            if isinstance(scorer, Judge | Human):
+            if isinstance(scorer, Recorded):
                 from evalstore.scoring.graded import graded_findings  # Brings Jinja, which is slow to import.
 
                 [found] = graded_findings(space, run, name, scorer, [answer])

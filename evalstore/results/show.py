@@ -23,7 +23,7 @@ _MAX_IDS_TO_SUGGEST_FROM = 20_000
 
 
 class Trial(Struct, frozen=True, kw_only=True):
-    """From `tool_calls` to `attempts`, the fields are those of a `Response`."""
+    """From `tool_calls` to `model_calls`, the fields are those of a `Response`."""
 
     trial: str
     output: Any = None
@@ -44,6 +44,9 @@ class Trial(Struct, frozen=True, kw_only=True):
     cost: float | None = None
     latency: float | None = None
     attempts: int | None = None
+    events: list[Any] | None = None
+    stream: str | None = None
+    model_calls: int | None = None
     truncated: bool
     redacted: bool = False
     reused: bool = False
@@ -84,7 +87,7 @@ def show(space: Workspace, case_id: str, named: Sequence[tuple[str, Run]], *, co
         raise InputError(f"there is no case {quoted(case_id)}", suggestion(case_id, known, "cases"))
     answers = [_answer(space, name, run, case) for name, run in named]
     firsts = [answer.trials[0] for answer in answers if answer.trials and answer.trials[0].error is None]
-    comparable = compare and len(answers) == len(firsts) == 2
+    comparable = compare and len(answers) == len(firsts) == 2 and firsts[0].stream is None
     return CaseView(
         case=case_id,
         input=case["input"],

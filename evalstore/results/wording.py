@@ -40,7 +40,7 @@ def errors_text(score: MeasureScore) -> str:
         (score.network_errors, "network error"),
         (score.missing, "missing output"),
         (score.scorer_errors, "judge error" if score.found_by == "judge" else "scorer error"),
-        (score.awaited, "missing verdict" if score.found_by == "judge" else "open review"),
+        (score.awaited, "open review" if score.found_by == "person" else "missing verdict"),
     )
     return ", ".join(counted(count, noun) for count, noun in kinds if count)
 

@@ -1,17 +1,22 @@
 """The runner: asks questions, journals each result as it arrives, and stops when going on would be waste."""
 
+import math
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import takewhile
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
+from evalstore.events import events_of
 from evalstore.runs.brakes import Breaker, Budget
 from evalstore.runs.journal import Journal
-from evalstore.runs.pool import Pool
+from evalstore.runs.lanes import Lanes, in_turns
+from evalstore.runs.pool import Pool, Record
 from evalstore.runs.thread_pool import ThreadPool
-from evalstore.systems.calls import CaseError, Halt, Measured, Question, Response
+from evalstore.systems.calls import Caller, CaseError, Halt, Measured, Question, Response
 from evalstore.systems.loading import LoadedSystem
 from evalstore.systems.modules import describe_error, describe_traceback
 from evalstore.systems.pricing import Pricer
@@ -46,18 +51,22 @@ class Control(NamedTuple):
     max_cost: float | None = None
     stop: threading.Event | None = None
     loop: "asyncio.AbstractEventLoop | None" = None
+    # Gives a caller that has the system asked elsewhere.
+    delegate: Callable[[LoadedSystem], Caller] | None = None
 
 
 class Runner:
     def __init__(self, loaded: LoadedSystem, control: Control) -> None:
         """Raises, before anything is written or paid for, unless the system can be asked."""
         self._loaded, self._root, self._control = loaded, loaded.root, control
-        self._caller, self._redactor = loaded.caller, loaded.redactor
+        self._caller = control.delegate(loaded) if control.delegate else loaded.caller
+        self._redactor = loaded.redactor
         self._caller.prepare()
         self._pricer = Pricer(loaded.system)
         # Looked up now, so that loading the table is in no call's latency.
         is_unpriced = loaded.system.kind == "model" and not self._pricer.knows_price()
-        if control.max_cost is not None and (is_unpriced or loaded.system.kind in ("http", "command", "benchmark")):
+        is_silent = loaded.system.kind in ("http", "command", "benchmark") and not loaded.system.agent
+        if control.max_cost is not None and (is_unpriced or is_silent):
             raise InputError(
                 f"a limit on cost cannot be kept, because what {loaded.name} costs is unknown",
                 "give the system prices = { input = …, output = … }, each for a million tokens"
@@ -66,31 +75,57 @@ class Runner:
             )
         self.done = self._errors = self._faults = 0
         self._halt: Halt | None = None
+        self._budget: Budget | None = None
         self._give_up_at: float | None = None
 
     @property
     def saved(self) -> int:
         return self.done - self._faults
 
-    def ask(self, journal: Journal, questions: Iterator[Question], total: int, breaker: Breaker, spent: float) -> None:
-        """`done` of the `total` are answered already, for `spent`. Raises Halt where some are left unanswered."""
+    def begin(self, journal: Journal, questions: Iterator[Question], total: int, breaker: Breaker) -> None:
+        """`done` of the `total` are answered already."""
         self._journal, self._total, self._breaker = journal, total, breaker
-        self._budget = None if self._control.max_cost is None else Budget(self._control.max_cost, spent)
+        self._questions = self._released(questions)
         self._next_sync = time.monotonic() + _SYNC_SECONDS
+
+    @staticmethod
+    def ask(runners: Sequence["Runner"], spent: float) -> None:
+        """Asks those that have begun, in turns and on one budget. Raises Halt where some are left unanswered."""
+        first, control = runners[0], runners[0]._control
+        budget = None if control.max_cost is None else Budget(control.max_cost, spent)
+        for runner in runners:
+            runner._budget = budget
+        caller, questions, total = first._caller, first._questions, sum(each._total for each in runners)
+        record: Record = first._record
+        if len(runners) > 1:
+            caller = Lanes([each._caller for each in runners])
+            turns = in_turns([each._questions for each in runners])
+            questions = takewhile(lambda _: not any(each._halt for each in runners), turns)
+            record = lambda question, *rest: runners[question.lane]._record(question, *rest)  # noqa: E731
+
+        def tick() -> None:
+            for runner in runners:
+                runner._tick()
+            if control.progress:
+                control.progress(
+                    Progress(sum(each.done for each in runners), total, sum(each._errors for each in runners))
+                )
+
         pool: type[Pool] = ThreadPool
-        if self._caller.is_async:
+        if caller.is_async:
             from evalstore.runs.task_pool import TaskPool  # Brings asyncio, which is slow to import.
 
             pool = TaskPool
-        system = self._loaded.system
+        system, remaining = first._loaded.system, total - sum(each.done for each in runners)
         # A benchmark's runs would disturb each other.
-        concurrency = 1 if system.benchmark else max(1, min(system.concurrency, total - self.done))
+        concurrency = 1 if system.benchmark else max(1, min(system.concurrency, remaining))
         pool(
-            self._caller, self._released(questions), self._record, concurrency, system.timeout, self._control.loop
-        ).run(self._tick)
-        self._tick()
-        if self._halt and (self.done < total or breaker.is_open):
-            raise self._halt
+            caller, questions, record, concurrency, math.inf if caller.keeps_time else system.timeout, control.loop
+        ).run(tick)
+        tick()
+        for runner in runners:
+            if runner._halt and (sum(each.done for each in runners) < total or runner._breaker.is_open):
+                raise runner._halt
 
     def _released(self, questions: Iterator[Question]) -> Iterator[Question]:
         for question in questions:
@@ -110,8 +145,6 @@ class Runner:
         if now > self._next_sync:
             self._journal.sync()
             self._next_sync = time.monotonic() + _SYNC_SECONDS
-        if control.progress:
-            control.progress(Progress(self.done, self._total, self._errors))
 
     def _stop(self, halt: Halt) -> None:
         if not self._give_up_at:
@@ -121,7 +154,7 @@ class Runner:
     def _record(self, question: Question, output: Any, failure: BaseException | None, latency: float) -> None:
         if isinstance(failure, Halt):
             return self._stop(failure)
-        result = self._answer(output) if failure is None else self._failure(failure)
+        result = self._answer(output) if failure is None else failure_result(failure, self._root)
         result["latency"] = round(result.get("latency", latency), 4)
         key = {"id": question.case, "trial": question.trial, "input": question.input_key}
         encoded = canonical.encode(key | result)
@@ -149,15 +182,17 @@ class Runner:
                 return {"output": to_json(output)}
             if not self._caller.is_remote:
                 output = msgspec.convert(to_json(output), Response)
+                output.events = output.events and events_of(output.events)
             output.cost = self._pricer.cost(output)
             result: dict[str, Any] = msgspec.to_builtins(output)
             return result
         except Exception as error:
             return {"error": f"the output cannot be stored: {error}"}
 
-    def _failure(self, failure: BaseException) -> dict[str, Any]:
-        if not isinstance(failure, CaseError):
-            result = {"error": describe_error(failure), "traceback": describe_traceback(failure, self._root)}
-            return result | {"fault": "network"} if isinstance(failure, ConnectionError) else result
-        flag = {"redacted": True} if "[secret:" in (failure.detail or "") else {}
-        return {"error": str(failure), "traceback": failure.detail, **failure.evidence, **flag}
+
+def failure_result(failure: BaseException, root: Path) -> dict[str, Any]:
+    if not isinstance(failure, CaseError):
+        result = {"error": describe_error(failure), "traceback": describe_traceback(failure, root)}
+        return result | {"fault": "network"} if isinstance(failure, ConnectionError) else result
+    flag = {"redacted": True} if "[secret:" in (failure.detail or "") else {}
+    return {"error": str(failure), "traceback": failure.detail, **failure.evidence, **flag}

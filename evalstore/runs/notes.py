@@ -21,11 +21,11 @@ class Look(Struct, frozen=True):
 
 
 class Verdicts(Struct, frozen=True):
-    """A command's value and its evidence, by the hash of all that it saw."""
+    """A program's value and its evidence, by the hash of all that it saw."""
 
     run: Hash
     scorer: Hash
-    found: dict[str, tuple[int | float, str]]
+    found: dict[str, tuple[int | float | None, str]]
 
 
 class Judgement(Struct, frozen=True, omit_defaults=True):

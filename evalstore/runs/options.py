@@ -33,6 +33,8 @@ class RunOptions(TypedDict, total=False):
     at: str | None
     max_cost: float | None
     judge: bool
+    # The address of a Dask scheduler.
+    cluster: str | None
     progress: "Callable[[Progress], None] | None"
     # Gets the notes that are known before the first call.
     notify: Callable[[str], None] | None

@@ -9,6 +9,7 @@ from typing import Any
 
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.fields import Fields, derived_id
+from evalstore.events import events_in, events_of
 from evalstore.rows.columns import BatchColumns, by_column, parse_id
 from evalstore.rows.opening import file_source
 from evalstore.rows.source import Source
@@ -63,7 +64,8 @@ def result_columns(batch: BatchColumns) -> Columns:
     parsers: dict[str, Callable[[Any], Any]] = {
         "trial": parse_id,
         "error": _parse_error,
-        **dict.fromkeys(("cost", "latency", *_TOKEN_COLUMNS), _parse_amount),
+        "events": _parse_events,
+        **dict.fromkeys(("cost", "latency", "model_calls", *_TOKEN_COLUMNS), _parse_amount),
         **dict.fromkeys(_TEXT_COLUMNS, as_text),
     }
     columns |= {name: batch.parsed(name, parse) for name, parse in parsers.items() if name in batch}
@@ -91,6 +93,10 @@ def _check_answered(batch: BatchColumns, columns: Columns) -> None:
 
 def _parse_error(value: Any) -> str | None:
     return None if value is False else as_text(value)
+
+
+def _parse_events(value: Any) -> list[Any]:
+    return events_of(value) if isinstance(value, list) else events_in(as_text(value))
 
 
 def _parse_number(value: Any) -> float:

@@ -18,7 +18,9 @@ from evalstore.runs.resuming import find_resumable
 from evalstore.runs.reusing import reason_not_to_reuse, reusable_lines
 from evalstore.systems.calls import Question
 from evalstore.systems.loading import LoadedSystem
+from evalstore.systems.snapshot import project_path
 from evalstore.text import natural_key, quoted
+from evalstore.trees import TREE, parents_of
 from evalstore.workspace import Workspace
 from evalstore_objects import Hash, InputError
 
@@ -60,6 +62,8 @@ class Plan:
         self.ref = selection.ref or (None if self.partial else loaded.name)
         if self.ref:
             space.store.check_ref_name(self.ref)
+        if loaded.system.agent:
+            _check_bundle(space, loaded)
         if check := loaded.caller.check:
             for question in self.questions(repeats=1):
                 check(question)
@@ -138,6 +142,12 @@ class Plan:
         questions = self.questions()
         return (each for each in questions if each[:2] not in self.settled) if self.settled else questions
 
+    def calls(self) -> int:
+        """It settles nothing."""
+        inputs = {question.case: question.input_key for question in self.questions(repeats=1)} if self.parent else {}
+        reusable = reusable_lines(self.parent, inputs, self.repeats) if self.parent else ()
+        return self.total - len(self.settled.union((line["id"], line["trial"]) for line in reusable))
+
     def dry_run(self) -> DryRun:
         reused = sum(1 for _ in self.take_over())
         first = min(self.open_questions(), key=lambda question: natural_key(question.case), default=None)
@@ -153,6 +163,19 @@ class Plan:
             request=self.loaded.caller.preview(first) if first else None,
             notes=self.notes,
         )
+
+
+def _check_bundle(space: Workspace, loaded: LoadedSystem) -> None:
+    """An agent can read its own files, so they must hold no labels and no hidden tests."""
+    marks = space.dataset().table.column("tests")
+    secret = {mark[TREE] for mark in marks if isinstance(mark, dict) and TREE in mark}
+    secret.update(project_path(space.root, path) for path in space.local_files().values())
+    for path in loaded.prompt.files | loaded.code.files:
+        if not secret.isdisjoint((path, *parents_of(path))):
+            raise InputError(
+                f"the agent {loaded.name} could read {path}, which holds labels or hidden tests",
+                "take it out of its files",
+            )
 
 
 def _select(dataset: Dataset, selection: Selection) -> tuple[list[bool], str]:

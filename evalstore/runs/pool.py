@@ -49,6 +49,7 @@ class Pool:
             with self._lock:
                 pass
             self._stop()
+            self._caller.stop()
         if self._failure:
             raise self._failure
 

@@ -1,7 +1,7 @@
 """Carries out a plan, and seals its journal as a run."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from evalstore.runs.asking import Control, Runner, RunStopped
@@ -19,23 +19,37 @@ from evalstore.workspace import Workspace
 from evalstore_objects import Columns, InputError, Partitions, canonical
 
 
-def record_run(space: Workspace, plan: Plan, control: Control) -> Run:
-    runner = Runner(plan.loaded, control)
+def record_runs(space: Workspace, plans: Sequence[Plan], control: Control, resuming: str) -> list[Run]:
+    """`resuming` is the command that goes on after a stop."""
+    runners = [Runner(plan.loaded, control) for plan in plans]
     if control.notify:
-        for note in plan.notes:
+        for note in (note for plan in plans for note in plan.notes):
             control.notify(note)
-    header = plan.earlier[1] if plan.earlier else _header(space, plan)
-    journal = Journal(plan.earlier[0]) if plan.earlier else Journal.create(space.store.journals, header)
-    with contextlib.closing(journal):
+    headers = [plan.earlier[1] if plan.earlier else _header(space, plan) for plan in plans]
+    runs = []
+    with contextlib.ExitStack() as stack:
+        journals = [
+            stack.enter_context(
+                contextlib.closing(
+                    Journal(plan.earlier[0]) if plan.earlier else Journal.create(space.store.journals, header)
+                )
+            )
+            for plan, header in zip(plans, headers, strict=True)
+        ]
         try:
-            _ask(space, plan, runner, journal)
-            run = _Sealing(space, plan).seal(journal.path, header)
+            with contextlib.ExitStack() as asking:
+                for plan, runner, journal in zip(plans, runners, journals, strict=True):
+                    asking.enter_context(_begun(space, plan, runner, journal))
+                Runner.ask(runners, sum(plan.spent for plan in plans))
+            for plan, journal, header in zip(plans, journals, headers, strict=True):
+                runs.append(_Sealing(space, plan).seal(journal.path, header))
+                journal.path.unlink()
         except (KeyboardInterrupt, OSError, Halt) as error:
-            with contextlib.suppress(OSError):
-                journal.sync()
-            raise _stopped(plan, runner, error) from None
-        journal.path.unlink()
-    return run
+            for journal in journals[len(runs) :]:
+                with contextlib.suppress(OSError):
+                    journal.sync()
+            raise _stopped(plans, runners, error, resuming) from None
+    return runs
 
 
 def _header(space: Workspace, plan: Plan) -> Header:
@@ -57,7 +71,8 @@ def _header(space: Workspace, plan: Plan) -> Header:
     )
 
 
-def _ask(space: Workspace, plan: Plan, runner: Runner, journal: Journal) -> None:
+@contextlib.contextmanager
+def _begun(space: Workspace, plan: Plan, runner: Runner, journal: Journal) -> Iterator[None]:
     loaded = plan.loaded
 
     def note_module(path: Path, source: bytes) -> None:
@@ -71,19 +86,21 @@ def _ask(space: Workspace, plan: Plan, runner: Runner, journal: Journal) -> None
     runner.done = len(plan.settled)
     breaker = Breaker(plan.total - runner.done, has_answers=plan.has_answers, failed_before=plan.failed_before)
     loaded.modules.on_new = note_module
+    runner.begin(journal, plan.open_questions(), plan.total, breaker)
     try:
-        runner.ask(journal, plan.open_questions(), plan.total, breaker, plan.spent)
+        yield
     finally:
         loaded.modules.on_new = lambda path, source: None
 
 
-def _stopped(plan: Plan, runner: Runner, error: BaseException) -> RunStopped:
-    name = plan.loaded.name
+def _stopped(plans: Sequence[Plan], runners: Sequence[Runner], error: BaseException, resuming: str) -> RunStopped:
+    subject = "the sweep" if plans[1:] else f"the run of {plans[0].loaded.name}"
+    saved, total = sum(runner.saved for runner in runners), sum(plan.total for plan in plans)
     remedy = f"{error.remedy}, then " if isinstance(error, Halt) and error.remedy else ""
     cause = "" if isinstance(error, KeyboardInterrupt) else f": {error}"
     return RunStopped(
-        f"the run of {name} was stopped{cause}\n{runner.saved:,} of {plan.total:,} answers are saved",
-        f"{remedy}go on with: evalstore run {name} --resume",
+        f"{subject} was stopped{cause}\n{saved:,} of {total:,} answers are saved",
+        f"{remedy}go on with: {resuming}",
     )
 
 

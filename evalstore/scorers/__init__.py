@@ -8,6 +8,7 @@ from evalstore.scorers.command import Command
 from evalstore.scorers.contains import Contains
 from evalstore.scorers.derived import All, Reported
 from evalstore.scorers.exact import Exact
+from evalstore.scorers.executed import Program, Verifier
 from evalstore.scorers.fuzzy import Fuzzy
 from evalstore.scorers.graded import Human, Judge
 from evalstore.scorers.json import Json
@@ -17,6 +18,7 @@ from evalstore.scorers.refusal import Refusal
 from evalstore.scorers.regex import Regex
 from evalstore.scorers.retrieval import Retrieval
 from evalstore.scorers.rules import Rules
+from evalstore.scorers.trajectory import Trajectory
 
 __all__ = [
     "All",
@@ -31,12 +33,16 @@ __all__ = [
     "Json",
     "Judge",
     "Number",
+    "Program",
     "Python",
+    "Recorded",
     "Refusal",
     "Regex",
     "Reported",
     "Retrieval",
     "Rules",
+    "Trajectory",
+    "Verifier",
 ]
 
 AnyScorer: TypeAlias = (
@@ -55,6 +61,11 @@ AnyScorer: TypeAlias = (
     | Command
     | Judge
     | Human
+    | Verifier
+    | Program
+    | Trajectory
     | All
     | Reported
 )
+# Their values are read from a run's notes, and may be missing.
+Recorded: TypeAlias = Judge | Human | Verifier | Program

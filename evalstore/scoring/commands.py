@@ -47,8 +47,8 @@ class CommandChecker:
         self._key = hash_of(
             "scorer", canonical.encode([program.argv, scorer.score, scorer.raw_scale.best, scorer.range, files])
         )
-        self._new: dict[str, tuple[float, str]] = {}
-        self._known: dict[str, tuple[float, str]] = {}
+        self._new: dict[str, tuple[float | None, str]] = {}
+        self._known: dict[str, tuple[float | None, str]] = {}
         for _, note in notes_on(space.store, run, "verdicts", Verdicts) if run else ():
             if note.scorer == self._key:
                 self._known = note.found | self._known

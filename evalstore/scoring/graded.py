@@ -7,10 +7,11 @@ from evalstore.cases.dataset import Dataset
 from evalstore.judging.panel import Panel, panel_for, repeat_key
 from evalstore.judging.rubric import Request
 from evalstore.runs.record import Run
-from evalstore.scorers import Human, Judge
+from evalstore.scorers import Human, Judge, Recorded
 from evalstore.scorers.base import NO_MATCH, Check
 from evalstore.scorers.graded import value_of
 from evalstore.scoring.answers import Answer, answers_for, scope_of
+from evalstore.scoring.executing import Examiner
 from evalstore.scoring.labels import labels_for
 from evalstore.scoring.measures import Measure, Values
 from evalstore.text import excerpt
@@ -37,10 +38,14 @@ def request_for(panel: Panel, scorer: Judge, answer: Answer) -> Request | Check:
 
 
 def graded_findings(
-    space: Workspace, run: Run, name: str, scorer: Judge | Human, answers: Iterable[Answer]
+    space: Workspace, run: Run, name: str, scorer: Recorded, answers: Iterable[Answer]
 ) -> Iterator[Finding]:
     if isinstance(scorer, Judge):
         return _judged(panel_for(space, name, scorer), run, scorer, answers)
+    if not isinstance(scorer, Human):
+        examiner = Examiner(space, run, name, scorer)
+        found = (examiner.known.get(examiner.key_of(answer)) for answer in answers)
+        return (Finding(each[0], note=each[1]) if each else _awaited(run) for each in found)
     labels = labels_for(space.store, run, name, scorer)
     return (
         Finding(Check(value_of(scorer, own.label.grade), own.text()), note=own.note)
@@ -48,6 +53,10 @@ def graded_findings(
         else Finding(Check(None, f"awaits review ({scorer.risk} risk): {scorer.reason}"), True)
         for answer in answers
     )
+
+
+def _awaited(run: Run) -> Finding:
+    return Finding(Check(None, f"no verdict yet; get it with: evalstore judge {run.id}"), True)
 
 
 def _judged(panel: Panel, run: Run, scorer: Judge, answers: Iterable[Answer]) -> Iterator[Finding]:
@@ -59,7 +68,7 @@ def _judged(panel: Panel, run: Run, scorer: Judge, answers: Iterable[Answer]) ->
         if isinstance(key, Check):
             yield Finding(key)
         elif key not in known:
-            yield Finding(Check(None, f"no verdict yet; get it with: evalstore judge {run.id}"), True)
+            yield _awaited(run)
         else:
             verdict, note, _ = known[key]
             grades = [known[own][0].grade for at in repeats if (own := repeat_key(key, at)) in known]
@@ -68,7 +77,7 @@ def _judged(panel: Panel, run: Run, scorer: Judge, answers: Iterable[Answer]) ->
 
 
 def apply_graded(
-    space: Workspace, run: Run, dataset: Dataset, name: str, scorer: Judge | Human, selected: list[bool]
+    space: Workspace, run: Run, dataset: Dataset, name: str, scorer: Recorded, selected: list[bool]
 ) -> Measure:
     definition = scorer.definition()
     labels = {}

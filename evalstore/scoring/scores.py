@@ -8,7 +8,7 @@ import msgspec
 from evalstore.cases.dataset import Dataset
 from evalstore.conditions import CASE_RULE_FIELDS, fields_of
 from evalstore.runs.record import Run
-from evalstore.scorers import All, AnyScorer, Command, Human, Json, Judge, Python, Reported, Rules
+from evalstore.scorers import All, AnyScorer, Command, Json, Python, Recorded, Reported, Rules, Verifier
 from evalstore.scorers.base import SCORERS_VERSION, RuleScorer
 from evalstore.scoring.built_in import apply_rules
 from evalstore.scoring.labels import with_overrulings
@@ -28,6 +28,7 @@ def scorers_for(run: Run, dataset: Dataset, scorers: Mapping[str, AnyScorer]) ->
         chosen = {
             name: each for name, each in chosen.items() if set(fields_of(each.when or {})) <= set(dataset.columns)
         }
+        chosen = {name: each for name, each in chosen.items() if not isinstance(each, Verifier)}
         chosen = {
             name: each for name, each in chosen.items() if not isinstance(each, All) or set(each.of) <= chosen.keys()
         }
@@ -63,7 +64,7 @@ def score_run(space: Workspace, run: Run, dataset: Dataset, selected: list[bool]
 
         check_scorers(external, dataset)
         own |= apply_external(space, run, dataset, external, selected)
-    if graded := {name: scorer for name, scorer in scorers.items() if isinstance(scorer, Judge | Human)}:
+    if graded := {name: scorer for name, scorer in scorers.items() if isinstance(scorer, Recorded)}:
         from evalstore.scoring.graded import apply_graded  # Brings Jinja, which is slow to import.
 
         check_scorers(graded, dataset)

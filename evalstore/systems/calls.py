@@ -16,6 +16,8 @@ class Question(NamedTuple):
     trial: int
     input: Any
     input_key: str
+    # Which of the systems that are asked in turns it is for.
+    lane: int = 0
 
 
 class Response(msgspec.Struct, omit_defaults=True):
@@ -39,6 +41,10 @@ class Response(msgspec.Struct, omit_defaults=True):
     cost: Amount = None
     latency: Amount = None
     attempts: Count = None
+    # A transcript, as chat messages or as events; what an agent printed; and how often it called a model.
+    events: list[Any] | None = None
+    stream: str | None = None
+    model_calls: Count = None
 
 
 class Measured(NamedTuple):
@@ -77,6 +83,8 @@ class Caller:
     endpoint: str | None = None
     # It limits the time of each attempt itself, and gives only well-formed responses.
     is_remote = False
+    # It is not async, and ends a call at the time-out itself.
+    keeps_time = False
     # Raises InputError for a question that no request can be made from.
     check: Callable[[Question], Any] | None = None
 
@@ -92,6 +100,9 @@ class Caller:
 
     def halt(self) -> None:
         """Ends the calls that are only waiting for their turn."""
+
+    def stop(self) -> None:
+        """Ends the calls in flight."""
 
     async def close(self) -> None:
         pass

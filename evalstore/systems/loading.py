@@ -41,17 +41,18 @@ def load_system(
     listed = listed_files(root, system, owner)
     prompts = {path: _read_prompt(root, path, owner) for path in (system.system_prompt, system.prompt) if path}
     contents: dict[str, bytes] = {}
+    caller: Caller | None
     with modules.importing() if isinstance(system.python, str) else contextlib.nullcontext():
         # Each kind brings libraries that are slow to import.
         if system.kind == "python":
             target = modules.function(system.python, owner)
             contents = {} if isinstance(system.python, str) else source_of(target, modules)
-            caller = _python_caller(target, system, prompts, objects, owner)
+            caller = None if system.agent else _python_caller(target, system, prompts, objects, owner)
             modules.follow_imports()
         elif system.argv:
             from evalstore.systems.command import command_caller, follow_scripts
 
-            caller = command_caller(root, system, owner)
+            caller = None if system.agent else command_caller(root, system, owner)
             follow_scripts(modules, system.argv)
         else:
             caller = _remote_caller(system, prompts, objects, redactor, owner)
@@ -61,9 +62,15 @@ def load_system(
         with objects.writing() as writer:
             prompt = store_files(writer, root, [], prompt_files, redactor)
             code = store_files(writer, root, listed, contents, redactor)
+        if caller is None:
+            from evalstore.systems.agent import AgentCaller
+
+            caller = AgentCaller(root, system, prompt.files | code.files, objects, owner)
         live = [path for path in code.files if system.python is None or path not in contents]
         live += prompt.files if not caller.is_remote else ()
-        yield LoadedSystem(name, root, system, caller, redactor, definition, prompt, code, modules, live)
+        yield LoadedSystem(
+            name, root, system, caller, redactor, definition, prompt, code, modules, [] if system.agent else live
+        )
 
 
 def differences(loaded: LoadedSystem, definition: dict[str, Any], files: dict[str, Hash]) -> list[str]:

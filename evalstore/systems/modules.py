@@ -62,7 +62,9 @@ class ProjectModules:
         path = Path(os.path.abspath(path))
         if path not in self.sources:
             self.sources[path] = path.read_bytes()
-            self.on_new(path, self.sources[path])
+            # A sweep has several loaded at once, and cannot tell whose import this is.
+            for each in {self, *(finder for finder in sys.meta_path if isinstance(finder, ProjectModules))}:
+                each.on_new(path, self.sources[path])
         return self.sources[path]
 
     @contextmanager
@@ -96,7 +98,11 @@ class ProjectModules:
         return {name: sys.modules.pop(name) for name in own}
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        others = (finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec"))
+        others = (
+            finder
+            for finder in sys.meta_path
+            if not isinstance(finder, ProjectModules) and hasattr(finder, "find_spec")
+        )
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
         is_source = spec and type(spec.loader) is SourceFileLoader and name.partition(".")[0] not in _OURS
         if spec and spec.origin and is_source and self.owns(spec.origin):

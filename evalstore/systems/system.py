@@ -20,6 +20,7 @@ _ONLY_FOR: dict[str, tuple[Kind, ...]] = {
     "headers": ("model", "http"),
     "retries": ("model", "http"),
     "requests_per_minute": ("model", "http"),
+    "harness": ("python", "command"),
     "method": ("http",),
     "body": ("http",),
     "output": ("http",),
@@ -39,6 +40,14 @@ class Prices(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if not all(0 <= (price or 0) < math.inf for price in msgspec.structs.astuple(self)):
             raise ValueError("a price must be zero or more")
+
+
+class Sandbox(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """`memory` is in MiB, for each process. `reads` are other paths that an agent needs, such as its installation."""
+
+    network: bool = True
+    memory: int = 8192
+    reads: list[str] = []
 
 
 class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -63,6 +72,11 @@ class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     method: Literal["GET", "POST", "PUT"] | None = None
     body: Any = None
     output: str | None = None
+    # For a command or a function that works on tasks: what it is called, its sandbox, and the variables that it gets.
+    agent: bool = False
+    harness: str | None = None
+    sandbox: Sandbox | bool | None = None
+    env: list[str] | None = None
     prices: Prices | None = None
     timeout: float = 600
     concurrency: int = 8
@@ -81,6 +95,10 @@ class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         for key, kinds in _ONLY_FOR.items():
             if getattr(self, key) is not None and self.kind not in kinds:
                 raise ValueError(f"{key} is for {' and '.join(kinds)} systems, and this is a {self.kind} system")
+        if self.agent and self.kind not in ("python", "command"):
+            raise ValueError("an agent is a command or a python function")
+        if not self.agent and (self.sandbox is not None or self.env):
+            raise ValueError("sandbox and env are for a system with agent = true")
         rate = 1 if self.requests_per_minute is None else self.requests_per_minute
         if not 0 < self.timeout < math.inf or self.concurrency < 1 or not rate > 0:
             raise ValueError("timeout, concurrency and requests_per_minute must be above zero")
@@ -113,6 +131,9 @@ class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             "benchmark" if self.benchmark else "command": self.argv,
             "version": None if self.version is None else str(self.version),
         }
+        if self.agent:
+            limits = msgspec.to_builtins(self.sandbox) if isinstance(self.sandbox, Sandbox) else {}
+            parts["sandbox"] = {"kind": "none" if self.sandbox is False else "bubblewrap", **limits}
         # A model fills in a schema's fields in their order, and stored keys are sorted.
         schemas = {key: value for key, value in sorted(self.params_for(1).items()) if isinstance(value, dict | list)}
         if b'"properties"' in (written := canonical.encode_in_order(schemas)):

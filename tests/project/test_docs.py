@@ -14,7 +14,7 @@ import pytest
 
 from command_reference import reference
 from evalstore.config import read_config
-from harness import REPOSITORY
+from harness import REPOSITORY, needs_sandbox
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").rglob("*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
@@ -45,7 +45,9 @@ def run_console(block):
         assert re.fullmatch(pattern, steady(done.stdout), re.DOTALL), f"{command}\n{done.stdout}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize(
+    "page", [pytest.param(page, id=page.stem, marks=[needs_sandbox] * (page.stem == "agents")) for page in PAGES]
+)
 def test_examples_and_links(page, tmp_path):
     text = page.read_text("utf-8")
     for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):

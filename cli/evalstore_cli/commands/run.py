@@ -19,8 +19,8 @@ from evalstore_objects import canonical
 @click.argument("systems", metavar="[SYSTEM]...", nargs=-1, shell_complete=options.complete_systems)
 @click.option("--as", "ref", metavar="REF", help="Move this ref, not the one named like the system.")
 @options.split
-@click.option("--repeats", metavar="K", type=click.IntRange(1), help="Ask each case K times.")
-@click.option("--concurrency", metavar="N", type=click.IntRange(1), help="Ask N cases at once. The default is 8.")
+@options.repeats
+@options.concurrency
 @click.option(
     "--timeout",
     metavar="SECONDS",
@@ -34,6 +34,7 @@ from evalstore_objects import canonical
 @click.option("--retry-errors", metavar="RUN", help="Ask only this run's errors again, in a new run that names it.")
 @click.option("--at", metavar="GITREV", help="Take the system from this commit, and ask it today's cases.")
 @options.max_cost
+@options.cluster
 @click.option("--no-judge", "judge", flag_value=False, default=True, help="Leave the verdicts to `evalstore judge`.")
 @click.option("--limit", metavar="N", type=click.IntRange(1), help="Try the first N cases, and move no ref.")
 @click.option("--cases", "ids", metavar="ID...", multiple=True, help="Try these cases, and move no ref.")

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 import click
 
+from evalstore.events import event_text
 from evalstore.results.show import Answer, CaseView, Trial
 from evalstore.results.texts import Span
 from evalstore.results.wording import call_texts, finding_text, truncation_text
@@ -62,7 +63,11 @@ def _answer_lines(answer: Answer) -> Iterator[str]:
 
 
 def _trial_rows(trial: Trial) -> Iterator[tuple[str, str]]:
-    if trial.error is None or trial.output is not None:
+    for event in trial.events or ():
+        yield event["id"], labelled(*event_text(event))
+    if trial.stream is not None and isinstance(trial.output, dict):
+        yield "diff", trial.output.get("diff") or "(nothing changed)"
+    elif trial.error is None or trial.output is not None:
         yield "output", as_text(trial.output) or "(empty)"
     texts = {
         "truncated": truncation_text(trial),

@@ -1,0 +1,90 @@
+"""Cases that are tasks for an agent. The fixture joins the input, and the hidden tests stay among the labels."""
+
+import posixpath
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from evalstore.rows.columns import BatchColumns
+from evalstore.rows.source import Row
+from evalstore.text import quoted
+from evalstore.trees import TREE, File, Mode, walk
+from evalstore.values import MAX_VALUE_BYTES
+from evalstore_objects import Columns, Hash, ObjectWriter, canonical, hash_of
+
+_GIT_MODES: dict[bytes, Mode] = {b"100644": "file", b"100755": "executable", b"120000": "link"}
+
+
+class Tasks:
+    """`files` gains each file that is stored, under a name that starts with "<" if it is in no folder."""
+
+    def __init__(self, writer: ObjectWriter, root: Path, files: dict[str, Hash]) -> None:
+        self._writer, self._root, self._files = writer, root, files
+        self._marks: dict[str, Row] = {}
+
+    def apply(self, batch: BatchColumns, columns: Columns) -> None:
+        fixtures = columns.pop("fixture", [])
+        blank = [None] * len(fixtures)
+        tests, hashes = list(columns.get("tests", blank)), list[Any](blank)
+        for index, fixture in enumerate(fixtures):
+            if fixture is None:
+                continue
+            try:
+                base = self._mark(fixture, "fixture")
+                tests[index] = tests[index] and self._mark(tests[index], "tests")
+            except (ValueError, OSError) as error:
+                raise batch.error(index, str(error)) from None
+            if tests[index] and f"{tests[index][TREE]}/".startswith(f"{base[TREE]}/"):
+                raise batch.error(index, "the hidden tests are inside the fixture, where the agent would read them")
+            prompt = columns["input"][index]
+            columns["input"][index] = {"prompt": prompt, "fixture": base}
+            rules = [columns.get(name, blank)[index] for name in ("protected", "verifier")]
+            parts = [prompt, base["hash"], tests[index] and tests[index]["hash"], *rules]
+            hashes[index] = hash_of("task", canonical.encode(parts))
+        if any(hashes):
+            columns |= {"tests": tests, "task_hash": hashes}
+
+    def _mark(self, given: Any, role: str) -> Row:
+        if not isinstance(given, str):
+            raise ValueError(f"{role} must be a folder, or REPOSITORY@COMMIT, not {quoted(given)}")
+        name = posixpath.normpath(given.strip().replace("\\", "/"))
+        if name not in self._marks:
+            path = (self._root / name).resolve()
+            if "@" in name and not path.exists():
+                files, prefix = self._at_commit(*name.rsplit("@", 1)), f"<{name}>"
+            # A case file may come from anyone, and what it names is handed to a model.
+            elif self._root not in path.parents or any(part[0] == "." for part in path.relative_to(self._root).parts):
+                raise ValueError(f"the {role} {quoted(name)} is no folder inside the project, or is a hidden one")
+            elif not path.is_dir():
+                raise ValueError(f"the {role} folder {quoted(name)} was not found")
+            else:
+                files, prefix = walk(path, MAX_VALUE_BYTES), name
+            entries = {inner: (file.mode, self._writer.put("file", file.content)) for inner, file in files}
+            self._files |= {f"{prefix}/{inner}": stored for inner, (_, stored) in entries.items()}
+            self._files[f"<tree {name}>"] = tree = self._writer.put("file", canonical.encode(entries))
+            self._marks[name] = {TREE: name, "hash": tree}
+        return self._marks[name]
+
+    def _at_commit(self, repository: str, commit: str) -> Iterator[tuple[str, File]]:
+        """Without its history, where a later commit may hold the solution."""
+
+        def git(*arguments: str, given: bytes = b"") -> bytes:
+            done = subprocess.run(
+                ["git", "-C", self._root / repository, *arguments], input=given, capture_output=True, check=False
+            )
+            if done.returncode:
+                raise ValueError(
+                    f"{repository}@{commit} cannot be read: {done.stderr.decode(errors='replace').strip()}"
+                )
+            return done.stdout
+
+        lines = (
+            line.split(b"\t", 1) for line in git("ls-tree", "-rz", "--end-of-options", commit).split(b"\0") if line
+        )
+        entries = [(path, *about.split()) for about, path in lines if about.split()[0] in _GIT_MODES]
+        data, at = git("cat-file", "--batch", given=b"".join(entry[3] + b"\n" for entry in entries)), 0
+        for path, mode, *_ in entries:
+            start = data.index(b"\n", at) + 1
+            at = start + int(data[at:start].split()[2]) + 1
+            yield path.decode(errors="surrogateescape"), File(_GIT_MODES[mode], data[start : at - 1])

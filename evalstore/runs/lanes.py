@@ -1,0 +1,38 @@
+"""Several systems behind one pool, taking turns, so that a service's drift hits all of them alike."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+from evalstore.systems.calls import Caller, Question
+
+
+class Lanes(Caller):
+    def __init__(self, callers: Sequence[Caller]) -> None:
+        super().__init__(
+            lambda question: callers[question.lane].call(question), is_async=all(each.is_async for each in callers)
+        )
+        self._callers = callers
+        self.is_remote, self.keeps_time = (
+            all(each.is_remote for each in callers),
+            all(each.keeps_time for each in callers),
+        )
+
+    def stop(self) -> None:
+        for caller in self._callers:
+            caller.stop()
+
+    async def close(self) -> None:
+        for caller in self._callers:
+            await caller.close()
+
+
+def in_turns(lanes: Sequence[Iterator[Question]]) -> Iterator[Question]:
+    """Another lane opens each round, so that none is always the one that warms a cache."""
+    waiting = deque(enumerate(lanes))
+    while waiting:
+        for lane, questions in list(waiting):
+            if question := next(questions, None):
+                yield question._replace(lane=lane)
+            else:
+                waiting.remove((lane, questions))
+        waiting.rotate(-1)

@@ -1,0 +1,1 @@
+"""Runs variants of one system, and says what each factor does."""

@@ -1,0 +1,180 @@
+"""Lets an agent work on a task in a fresh workspace, and records what it did. Its words decide nothing."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from evalstore.events import events_in, last_words, totals
+from evalstore.sandbox import PATH, Box, private_folders
+from evalstore.secrets import required
+from evalstore.systems.calls import Caller, CaseError, Question, Response
+from evalstore.systems.command import find_program
+from evalstore.systems.system import Sandbox, System
+from evalstore.systems.templates import Template, variables_for
+from evalstore.text import as_text, function_name, quoted
+from evalstore.trees import changes_in, fixture_of, read_tree, unified_diff, write_tree
+from evalstore_objects import InputError, ObjectStore
+
+BUNDLE = "/agent"
+# No setting, name or clock of this machine reaches the base commit.
+_GIT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"} | {
+    f"GIT_{role}_{key}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for key, value in (("NAME", "evalstore"), ("EMAIL", "evalstore@example.invalid"), ("DATE", "2000-01-01T00:00:00Z"))
+}
+
+
+class AgentCaller(Caller):
+    """`bundle` has the paths of the system's own files, which are all of the project that it sees."""
+
+    keeps_time = True
+
+    def __init__(self, root: Path, system: System, bundle: Iterable[str], objects: ObjectStore, owner: str) -> None:
+        super().__init__(self._call, is_async=False)
+        self._root, self._system, self._objects, self._owner = root, system, objects, owner
+        self._bundle = sorted(bundle)
+        self._prompt = (root / system.prompt).read_text("utf-8-sig", "replace") if system.prompt else None
+        is_template = bool(system.argv and self._prompt and "{{" in self._prompt)
+        self._template = Template(self._prompt or "", system.prompt or "") if is_template else None
+        self._words = [Template(word, f"{owner}'s command") if "{{" in word else word for word in system.argv]
+        self._function = system.python if isinstance(system.python, str | None) else function_name(system.python)
+        if (
+            "<" in (self._function or "")
+            or (self._function or "").startswith("__main__")
+            or any(path.startswith(("..", "<")) for path in self._bundle)
+        ):
+            raise InputError(
+                f"{owner}: an agent runs in a process of its own, so its code must be files inside the project"
+            )
+        self._busy, self._idle = 0, threading.Condition()
+
+    def check(self, question: Question) -> None:
+        if not fixture_of(question.input):
+            raise InputError(
+                f"{self._owner} is an agent, but the case {quoted(question.case)} has no fixture",
+                'give it "fixture": "FOLDER"',
+            )
+        self._request(question, BUNDLE)
+
+    def preview(self, question: Question) -> dict[str, Any]:
+        argv, stdin = self._request(question, BUNDLE)
+        return {
+            "command": argv if self._words else self._function,
+            "stdin": stdin,
+            "fixture": question.input["fixture"],
+        }
+
+    def prepare(self) -> None:
+        system, root = self._system, self._root
+        settings = system.sandbox if isinstance(system.sandbox, Sandbox) else Sandbox()
+        self._env = {name: required(name, self._owner) for name in system.env or ()}
+        reads = [Path(os.path.abspath(root / os.path.expanduser(path))) for path in settings.reads]
+        if (
+            self._words
+            and system.argv[0].removeprefix("./") not in self._bundle
+            and not shutil.which(system.argv[0], path=PATH)
+        ):
+            program = Path(find_program(root, system.argv[0], self._owner)).resolve()
+            self._words[0] = str(program)
+            reads.append(program)
+        if not shutil.which("git"):
+            raise InputError(f"{self._owner} needs git, which was not found")
+        self._box = Box(
+            is_on=system.sandbox is not False,
+            network=settings.network,
+            memory=settings.memory,
+            reads=reads,
+            hidden=private_folders(root, self._objects.root),
+            owner=self._owner,
+        )
+        # A copy, so that an edit in mid-run does not reach it.
+        self._copy = tempfile.TemporaryDirectory(prefix="evalstore-")
+        for path in self._bundle:
+            Path(self._copy.name, path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(root / path, Path(self._copy.name, path))
+
+    def stop(self) -> None:
+        self._box.stop.set()
+        with self._idle:
+            self._idle.wait_for(lambda: not self._busy, 5)
+
+    def _request(self, question: Question, bundle: str) -> tuple[list[str], str]:
+        system, given = self._system, question.input["prompt"]
+        settings = {"params": system.params_for(question.trial), "trial": question.trial, "model": system.model}
+        if self._function:
+            job = {"function": self._function, "input": given, "offered": settings | {"prompt": self._prompt}}
+            return [sys.executable, "-P", "-c", Path(__file__).with_name("agent_entry.py").read_text()], json.dumps(job)
+        variables = variables_for(given) | settings | {"bundle": bundle}
+        words = (word if isinstance(word, str) else word.render(question, variables) for word in self._words)
+        argv = [f"{bundle}/{own}" if (own := word.removeprefix("./")) in self._bundle else word for word in words]
+        if self._template:
+            return argv, self._template.render(question, variables)
+        return argv, "\n\n".join(filter(None, (self._prompt, as_text(given))))
+
+    def _call(self, question: Question) -> Response:
+        with self._idle:
+            self._busy += 1
+        try:
+            with tempfile.TemporaryDirectory(prefix="evalstore-", ignore_cleanup_errors=True) as folder:
+                return self._work(question, Path(folder, "workspace"))
+        finally:
+            with self._idle:
+                self._busy -= 1
+                self._idle.notify_all()
+
+    def _work(self, question: Question, workspace: Path) -> Response:
+        system, bundle = self._system, BUNDLE if self._box.is_on else self._copy.name
+        base = read_tree(self._objects, fixture_of(question.input))
+        write_tree(base, workspace)
+        commit = _commit(workspace)
+        argv, stdin = self._request(question, bundle)
+        env = self._env | {
+            "EVALSTORE_BUNDLE": bundle,
+            "EVALSTORE_TRIAL": str(question.trial),
+            "EVALSTORE_PARAMS": as_text(system.params_for(question.trial)),
+            "EVALSTORE_MODEL": system.model or "",
+        }
+        ended = self._box.run(
+            argv,
+            workspace,
+            system.timeout,
+            stdin=stdin.encode(errors="replace"),
+            env=env,
+            mounts={BUNDLE: Path(self._copy.name)},
+        )
+        stream = ended.stdout[: 1 << 20] if ended.limit else ended.stdout
+        events, problem = events_in(stream), ended.cause if ended.limit or ended.status else None
+        output: dict[str, Any] = {"message": last_words(events), "base": commit}
+        try:
+            # Read by us, not by git: the agent could have set the workspace's git to run anything.
+            changes = changes_in(workspace, base)
+            output |= {"changes": changes, "diff": unified_diff(base, changes)}
+        except (ValueError, OSError) as error:
+            problem = f"its workspace cannot be recorded: {error}"
+        response = Response(output, events=events, stream=stream, latency=ended.seconds, **totals(events))
+        if problem:
+            failure = CaseError(problem, ended.stderr[-8000:].strip() or None)
+            failure.evidence |= msgspec.to_builtins(response)
+            raise failure
+        return response
+
+
+def _commit(workspace: Path) -> str:
+    """Makes it a repository with one commit, and gives that."""
+    for arguments in (
+        ["init", "-q", "--template=", "-b", "main"],
+        ["add", "-Af"],
+        ["commit", "-qm", "Base", "--allow-empty"],
+    ):
+        command = ["git", "-c", "maintenance.auto=false", "-c", "core.fsync=none", *arguments]
+        subprocess.run(command, cwd=workspace, env=_GIT | {"PATH": os.environ["PATH"]}, capture_output=True, check=True)
+    return (workspace / ".git/refs/heads/main").read_text().strip()
