@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
 READY := $(VENV)/ready
 
-.PHONY: test lint format test-install test-live test-intervals test-workflow demo bench docs
+.PHONY: test test-bucket test-faults fuzz lint format test-install test-live test-intervals test-workflow demo bench docs
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto
@@ -26,13 +26,27 @@ test-install: $(READY)
 test-live: $(READY) .venv-live/ready
 	$(BIN)/pytest -q -m live
 
+# Needs SeaweedFS's weed on the PATH.
+test-bucket: $(READY)
+	$(BIN)/pytest -q -m bucket
+
+# A kill, a full disk, an I/O error and a power cut at every write, sync and rename.
+test-faults: $(READY)
+	$(BIN)/python tests/faults.py
+
+# SECONDS on each parser.
+SECONDS ?= 600
+fuzz: $(READY)
+	$(BIN)/pip install -q atheris
+	$(BIN)/python tests/fuzz.py $(SECONDS)
+
 # Fails unless every kind of interval holds the truth often enough, in a seeded simulation.
 test-intervals: $(READY)
 	$(BIN)/python benchmarks/intervals.py
 
 # Needs actionlint on the PATH.
 test-workflow:
-	actionlint docs/pull-request.yml
+	actionlint docs/pull-request.yml docs/shared-store.yml
 
 demo: $(READY)
 	PATH="$(BIN):$$PATH" bash docs/demo.sh

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from agents import solve_tasks
 from deciding import decide
+from keeping import beside_git, many_runs
 from logs import compare_logs
 from models import ask_a_judge, ask_a_model
 from racing import REPOSITORY
@@ -21,6 +22,8 @@ JOBS = {
     "import": [partial(import_and_score, size=1_000_000, varied=varied) for varied in (True, False)],
     "gate": [partial(decide, size=size, critical=share) for size in (1319, 100_000) for share in (0, 0.01)],
     "agent": [solve_tasks],
+    "git": [partial(beside_git, share=share) for share in (1, 0.01)],
+    "many": [many_runs],
     "logs": [compare_logs],
     "judge": [partial(ask_a_judge, size=size, delay=delay) for size, delay in ((1319, 0.05), (13190, 0))],
     "model": [partial(ask_a_model, size=size, delay=delay) for size, delay in ((1319, 0.05), (13190, 0))],

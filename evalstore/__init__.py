@@ -67,6 +67,8 @@ _HOMES = {
     "Sandbox": "evalstore.systems.system",
     "Frontier": "evalstore.results.frontier",
     "Sweep": "evalstore.sweeps.effects",
+    "Transfer": "evalstore.sharing.selection",
+    "Conflict": "evalstore.sharing.selection",
     "DamagedObject": "evalstore_objects",
     "EvalstoreError": "evalstore_objects",
     "InputError": "evalstore_objects",
@@ -123,6 +125,8 @@ if TYPE_CHECKING:
     from evalstore.scorers import Trajectory as Trajectory
     from evalstore.scorers import Verifier as Verifier
     from evalstore.scorers.base import Check as Check
+    from evalstore.sharing.selection import Conflict as Conflict
+    from evalstore.sharing.selection import Transfer as Transfer
     from evalstore.shortcuts import aevaluate as aevaluate
     from evalstore.shortcuts import evaluate as evaluate
     from evalstore.sweeps.effects import Sweep as Sweep

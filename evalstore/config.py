@@ -39,6 +39,7 @@ class Config(msgspec.Struct, frozen=True):
     systems: dict[str, System] = {}
     scorers: dict[str, AnyScorer] = {}
     gate: GateRules = msgspec.field(default_factory=GateRules)
+    remotes: dict[str, str] = {}
 
     def __post_init__(self) -> None:
         folded: set[str] = set()
@@ -90,6 +91,7 @@ def read_config(path: Path) -> Config:
         _systems(document),
         {name: _scorer(table, f"[scorers.{name}]", path.parent) for name, table in scorers.items()},
         gate_rules(document.get("gate", {})),
+        _convert({"remotes": document.get("remotes", {})}, Config, "[remotes]").remotes,
     )
 
 

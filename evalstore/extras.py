@@ -9,6 +9,7 @@ _EXTRAS = {
     "distributed": "cluster",
     "huggingface_hub": "huggingface",
     "langchain_core": "langchain",
+    "obstore": "buckets",
     "pandas": "pandas",
     "polars": "polars",
     "pyarrow": "parquet",

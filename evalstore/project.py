@@ -13,6 +13,7 @@ import msgspec
 
 from evalstore.project_running import ProjectRunning
 from evalstore.project_setup import PathLike, scored_runs
+from evalstore.project_sharing import ProjectSharing
 from evalstore.runs.resolving import (
     default_candidate,
     default_pair,
@@ -42,10 +43,9 @@ if TYPE_CHECKING:
     from evalstore.results.standings import Standings
     from evalstore.results.status import Status
     from evalstore.results.table import Results
-    from evalstore.verification.findings import Verification
 
 
-class Project(ProjectRunning):
+class Project(ProjectRunning, ProjectSharing):
     """Cases, systems and scorers, with a store. Every call reads the files anew, as a new command would."""
 
     def cases(self, *files: PathLike, by: Sequence[str] = ()) -> CaseSet:
@@ -323,9 +323,3 @@ class Project(ProjectRunning):
             Path(out).parent.mkdir(parents=True, exist_ok=True)
             Path(out).write_bytes(report.markdown.encode())
         return msgspec.structs.replace(report, pin=pin)
-
-    def verify(self, *targets: str | Path) -> Verification:
-        """The whole store, or these runs, pins, report files and exports."""
-        from evalstore.verification.verify import verify
-
-        return verify(self._space(), targets)

@@ -29,6 +29,7 @@ class Store:
             names, ("refs", "runs", "pins", "reports", "notes")
         )
         self.datasets, self.scores, self.holdouts, self._sound = map(cache, ("datasets", "scores", "holdouts", "sound"))
+        self.tracking = cache("tracking")
         self.journals = root / "journals"
 
     def mark_sound(self, name: Hash, table: Table | None = None) -> None:

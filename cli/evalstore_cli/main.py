@@ -47,11 +47,20 @@ SECTIONS = {
     },
     "Keep and share": {
         "report": "Write a report that anyone can rebuild, and pin it.",
-        "verify": "Check the store, a run, a report or an export.",
+        "verify": "Check the store, a run, a report, an export or a bundle.",
         "results": "Write each case's results as CSV, Parquet or JSON.",
         "export": "Write a run as plain files.",
         "ref": "List, read or move refs.",
         "cat": "Print a pinned report, a run's file, or any object.",
+    },
+    "Move and maintain": {
+        "push": "Send refs, pins and runs to a folder or a bucket.",
+        "pull": "Take them in from a remote or a bundle, or repair the store.",
+        "clone": "Make a new store from a remote or a bundle.",
+        "bundle": "Write a pin or a run as one file.",
+        "sign": "Vouch for a pin or a run with an SSH key.",
+        "forget": "Drop a run from the store.",
+        "gc": "Remove the objects that nothing reaches.",
     },
     "Set up": {"completion": "Print the script that completes commands in your shell."},
 }

@@ -14,10 +14,16 @@ class Unchecked(Struct, frozen=True):
     reason: str
 
 
+class Signer(Struct, frozen=True):
+    subject: str
+    signer: str
+
+
 class Verification(Struct, frozen=True, kw_only=True):
     ok: bool
     faults: list[Fault]
     not_checked: list[Unchecked]
+    signers: list[Signer]
     # How many objects, runs, stored scores and reports were looked at.
     checked: dict[str, int]
 
@@ -25,6 +31,7 @@ class Verification(Struct, frozen=True, kw_only=True):
 class Findings:
     def __init__(self) -> None:
         self.checked = dict.fromkeys(("objects", "runs", "scores", "reports"), 0)
+        self.signers: list[Signer] = []
         self._faults: dict[Fault, None] = {}
         self._unchecked: dict[Unchecked, None] = {}
 
@@ -36,5 +43,9 @@ class Findings:
 
     def result(self) -> Verification:
         return Verification(
-            ok=not self._faults, faults=list(self._faults), not_checked=list(self._unchecked), checked=self.checked
+            ok=not self._faults,
+            faults=list(self._faults),
+            not_checked=list(self._unchecked),
+            signers=self.signers,
+            checked=self.checked,
         )

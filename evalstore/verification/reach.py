@@ -1,8 +1,10 @@
 """Which objects an object names, and whether all that it reaches is whole."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
+
+from msgspec import Struct
 
 from evalstore.cases.dataset import DatasetRecord
 from evalstore.release.report import ReportInputs, ReportRecord
@@ -11,6 +13,16 @@ from evalstore.runs.record import RunRecord
 from evalstore.scoring.measures import Scores
 from evalstore.systems.snapshot import Tree
 from evalstore_objects import DamagedObject, Hash, ObjectStore, Table
+from evalstore_objects.objects import HASH
+
+
+class Signature(Struct, frozen=True):
+    """`signature` is ssh-keygen's, over the name and the target."""
+
+    name: str
+    target: Hash
+    signature: str
+
 
 _THREADS = 4
 _LINKS: dict[str, tuple[type, Callable[[Any], Iterable[Hash | None]]]] = {
@@ -39,6 +51,7 @@ _LINKS: dict[str, tuple[type, Callable[[Any], Iterable[Hash | None]]]] = {
     "judgements": (Judgements, lambda note: [note.run, *note.files()]),
     "labels": (Labels, lambda note: [note.run]),
     "overrulings": (Labels, lambda note: [note.run]),
+    "signature": (Signature, lambda signature: [signature.target]),
     "report-inputs": (ReportInputs, lambda inputs: inputs.scores),
     "report": (ReportRecord, lambda report: (report.inputs, report.text)),
 }
@@ -59,9 +72,19 @@ class Reach:
         waiting = set(names) - self._links.keys()
         with ThreadPoolExecutor(_THREADS) as threads:
             while waiting:
-                waiting = {
-                    link for links in threads.map(self._read_one, waiting) for link in links
-                } - self._links.keys()
+                found = (link for links in threads.map(self._read_one, waiting) for link in links)
+                waiting = {link for link in list(found) if link not in self._links}
+
+    def read_again(self, names: Collection[Hash]) -> None:
+        """After they have been mended."""
+        for name in names:
+            del self._links[name], self.damage[name]
+        self.read(names)
+
+    def read_shallow(self, names: Iterable[Hash]) -> None:
+        """These objects alone."""
+        for name in names:
+            self._read_one(name)
 
     def _read_one(self, name: Hash) -> list[Hash]:
         links: list[Hash] = []
@@ -72,6 +95,9 @@ class Reach:
                 value: Any = self._objects.load(name, kind, shape)
                 if kind != "table" or not self._is_intact(name, value):
                     links = list(filter(None, links_of(value)))
+            if not all(isinstance(link, str) and HASH.fullmatch(link) for link in links):
+                links = []
+                raise DamagedObject(name, "the object names something that is no hash")
             self.kinds[name] = kind
         except DamagedObject as error:
             self.damage[name] = error

@@ -32,6 +32,9 @@ def _problems(run: Run) -> Iterator[str]:
     if run.record.configuration != (configuration_hash(settings.definition) if settings.definition else None):
         yield "its definition does not give its configuration hash"
     run.outputs.check()
+    if len(run.outputs) != run.record.cases * run.repeats:
+        yield "its outputs are not one for each trial of each case that it was asked"
+        return
     asked = run.asked()
     expected_ids = (per_trial(chunk["id"], run.repeats) for chunk in run.dataset.select(asked, ["id"]))
     rows = (chunk["id"] for chunk in run.outputs.chunks(["id"]))

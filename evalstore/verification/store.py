@@ -1,6 +1,6 @@
 """Checks a store, or the part of it that some names reach. It lists every fault, and changes nothing."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from evalstore.cases.dataset import Dataset
@@ -17,15 +17,18 @@ from evalstore_objects import DamagedObject, EvalstoreError, Hash, MissingObject
 from evalstore_refs import Entry, Refs
 
 _RESTORE = (
-    "restore the file from a backup, or import the run's source or export again; "
+    "restore it with `evalstore pull --repair REMOTE`, from a remote or a bundle, or import the run's source again; "
     "for current cases and for scores, delete the store's cache folder and run `evalstore score`"
 )
 
 
 class StoreCheck:
-    def __init__(self, store: Store, findings: Findings, *, trust_marks: bool = False) -> None:
-        """With `trust_marks`, an object that is marked sound has only its hashes and its name checked."""
-        self._trust_marks = trust_marks
+    def __init__(self, store: Store, findings: Findings, *, trust_marks: bool = False, unbound: bool = False) -> None:
+        """With `trust_marks`, an object that is marked sound has only its hashes and its name checked.
+
+        With `unbound`, the runs are arriving, and the store need not have their IDs yet.
+        """
+        self._trust_marks, self._unbound = trust_marks, unbound
         self._store, self._objects, self._findings = store, store.objects, findings
         self._reach = Reach(store.objects, store.is_marked_sound) if trust_marks else Reach(store.objects)
 
@@ -61,7 +64,7 @@ class StoreCheck:
                 self._findings.fault(
                     log[0].name, "it may be written only once, but has been moved", "restore it from a backup"
                 )
-        self.check(roots, [*store.scores.targets(), *store.datasets.targets(), *self._objects.hashes()])
+        self.check(roots, [*store.scores.targets(), *store.datasets.targets()], self._objects.hashes())
         for key, log in ((log[0].name, log) for log in runs):
             self.check_binding(key, log[0].target)
         for log in reports:
@@ -86,12 +89,20 @@ class StoreCheck:
                 logs.append(log)
         return logs
 
-    def check(self, roots: Mapping[str, tuple[Hash, str]], others: list[Hash]) -> None:
-        """`roots` gives each name's target, and the kind that it must be of."""
+    def check(self, roots: Mapping[str, tuple[Hash, str]], others: list[Hash], unnamed: Sequence[Hash] = ()) -> None:
+        """`roots` gives each name's target, and the kind that it must be of.
+
+        An interrupted write or collection leaves `unnamed` objects without their parts, and that is no fault.
+        """
         reach, findings = self._reach, self._findings
         reach.read([*(target for target, _ in roots.values()), *others])
-        findings.checked["objects"] += len(reach.kinds) + len(reach.damage)
-        self._report_damage(roots)
+        needed = set(reach.damage)
+        reach.read(unnamed)
+        faulty = [
+            name for name, error in reach.damage.items() if name in needed or not isinstance(error, MissingObject)
+        ]
+        findings.checked["objects"] += len(reach.kinds) + len(faulty)
+        self._report_damage(roots, faulty)
         whole = {
             kind: [name for name in reach.of_kind(kind) if not reach.damage_under(name)]
             for kind in ("dataset", "run", "scores", "report")
@@ -106,7 +117,7 @@ class StoreCheck:
                 if self._is_due(run.hash):
                     check_run(run, findings)
                 bound = self._store.runs.get(run.id)
-                if bound is None and run.hash in named and run.id == run.settings.run_id():
+                if bound is None and not self._unbound and run.hash in named and run.id == run.settings.run_id():
                     findings.fault(
                         run.id, "the store has no record of this ID", "restore the store's runs folder from a backup"
                     )
@@ -133,9 +144,9 @@ class StoreCheck:
         if self._reach.kinds.get(target) == "run" and (run := Run(self._objects, target)).id != run_id:
             self._findings.fault(run_id, f"this ID is bound to a run whose own ID is {run.id}", DISTRUST)
 
-    def _report_damage(self, roots: Mapping[str, tuple[Hash, str]]) -> None:
+    def _report_damage(self, roots: Mapping[str, tuple[Hash, str]], faulty: list[Hash]) -> None:
         reach, findings = self._reach, self._findings
-        affected: dict[Hash, list[str]] = {name: [] for name in sorted(reach.damage)}
+        affected: dict[Hash, list[str]] = {name: [] for name in sorted(faulty)}
         for subject, (target, kind) in roots.items():
             damaged = reach.damage_under(target)
             for name in damaged:
@@ -159,7 +170,16 @@ class StoreCheck:
         """An object can have a true hash and still make no sense. That is a fault, and the checks go on."""
         try:
             yield
-        except (EvalstoreError, LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        except (
+            EvalstoreError,
+            LookupError,
+            TypeError,
+            ValueError,
+            AttributeError,
+            ArithmeticError,
+            RecursionError,
+            MemoryError,
+        ) as error:
             problem = error.message if isinstance(error, EvalstoreError) else repr(error)
             self._findings.fault(
                 subject,

@@ -12,23 +12,25 @@ from evalstore.runs.record import Run, bound_run
 from evalstore.runs.resolving import find_run, unknown_run
 from evalstore.scoring.measures import Scores
 from evalstore.store import Store, scratch_store
-from evalstore.verification.findings import Findings, Verification
+from evalstore.verification.findings import Findings
 from evalstore.verification.reach import Reach
 from evalstore.verification.rebuilding import first_difference
 from evalstore.verification.runs import DISTRUST
+from evalstore.verification.signatures import Trust, check_signatures, signatures_key
 from evalstore.verification.store import StoreCheck
 from evalstore.workspace import Workspace
 from evalstore_objects import DamagedObject, Hash, InputError
 from evalstore_refs.refs import Entry
 
 
-def verify(space: Workspace, targets: Sequence[str | Path]) -> Verification:
-    store, findings = space.store, Findings()
+def verify(space: Workspace, targets: Sequence[str | Path], findings: Findings, trust: Trust) -> None:
+    store = space.store
     check = StoreCheck(store, findings)
     if not targets:
         check.everything()
         _check_surroundings(space, findings)
-        return findings.result()
+        _check_signed(store, findings, trust)
+        return
     roots: dict[str, tuple[Hash, str]] = {}
     for target in targets:
         try:
@@ -39,7 +41,26 @@ def verify(space: Workspace, targets: Sequence[str | Path]) -> Verification:
     for subject, (name, _) in roots.items():
         if store.runs.get(subject):
             check.check_binding(store.runs.log(subject)[0].name, name)
-    return findings.result()
+    check_signatures(store, roots, findings, trust)
+    for target in targets if trust.is_required else ():
+        if str(target) not in roots:
+            findings.fault(str(target), "it carries no signature", "ask for a bundle of the signed run or pin")
+
+
+def _check_signed(store: Store, findings: Findings, trust: Trust) -> None:
+    """A signature is required of each pin, and checked on each run that has one."""
+    with suppress(DamagedObject):  # It is among the faults already.
+        pins = {entry.name: (entry.target, "report") for entry in store.pins.entries()}
+        if trust.is_required and not pins:
+            findings.fault("the store", "it has no pin, so nothing is signed", "name the run that must be signed")
+        check_signatures(store, pins, findings, trust)
+        signed = set(store.notes.keys())
+        runs = {
+            entry.name: (entry.target, "run")
+            for entry in store.runs.entries()
+            if signatures_key(entry.target) in signed
+        }
+        check_signatures(store, runs, findings, trust._replace(is_required=False))
 
 
 def _roots_of(space: Workspace, target: str | Path, findings: Findings) -> dict[str, tuple[Hash, str]]:

@@ -1,17 +1,21 @@
 """Writes that a kill or a power cut leaves either whole or absent."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 TEMPORARY_PREFIX = ".tmp-"
 
 
-def replace_file(path: Path, data: bytes, *, sync: bool = True) -> None:
+@contextmanager
+def replacing(path: Path, *, sync: bool = True) -> Iterator[BinaryIO]:
     """Atomic. The new name is durable only after `sync_folder`, which a batch of writes calls once."""
     temporary = path.with_name(TEMPORARY_PREFIX + os.urandom(8).hex())
     try:
         with open(temporary, "xb") as file:
-            file.write(data)
+            yield file
             if sync:
                 file.flush()
                 os.fsync(file.fileno())
@@ -21,6 +25,11 @@ def replace_file(path: Path, data: bytes, *, sync: bool = True) -> None:
         raise
 
 
+def replace_file(path: Path, data: bytes, *, sync: bool = True) -> None:
+    with replacing(path, sync=sync) as file:
+        file.write(data)
+
+
 def save_file(path: Path, data: bytes) -> None:
     """Atomic and durable."""
     make_folder(path.parent)
@@ -28,10 +37,10 @@ def save_file(path: Path, data: bytes) -> None:
     sync_folder(path.parent)
 
 
-def make_folder(folder: Path) -> None:
+def make_folder(folder: Path, mode: int = 0o777) -> None:
     if not folder.is_dir():
         make_folder(folder.parent)
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(mode, exist_ok=True)
         sync_folder(folder.parent)
 
 

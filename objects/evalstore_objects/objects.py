@@ -13,8 +13,9 @@ import zstandard
 from blake3 import blake3
 
 from evalstore_objects import canonical
-from evalstore_objects.disk import make_folder, replace_file, save_file, sync_folder
+from evalstore_objects.disk import TEMPORARY_PREFIX, make_folder, replace_file, save_file, sync_folder
 from evalstore_objects.errors import DamagedObject, InputError, MissingObject
+from evalstore_objects.leases import take_lease
 from evalstore_objects.locks import locked
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ class ObjectStore:
     def __init__(self, root: Path, beneath: "ObjectStore | None" = None, *, durable: bool = True) -> None:
         """An object that is not here is read from `beneath`."""
         self.root, self.durable, self._beneath = root, durable, beneath
+        self._has_lease = not durable
         self._format_file = root / "format"
         if self.exists():
             self._check_format()
@@ -134,10 +136,17 @@ class ObjectStore:
                 found += (digit + rest for rest in os.listdir(folder))
         return sorted(name for name in found if name.startswith(prefix) and HASH.fullmatch(name))
 
+    def sync(self) -> None:
+        """For objects that are about to be named, and were left by a writer that may not have got as far as this."""
+        for folder in (*self.root.glob("objects/?"), *self.root.glob("objects"), self.root):
+            sync_folder(folder)
+
     def create(self) -> None:
         if not self.exists():
             # A folder that holds other files is not ours to hide from git.
-            owned = not self.root.is_dir() or not any(self.root.iterdir())
+            owned = not self.root.is_dir() or all(name.startswith(TEMPORARY_PREFIX) for name in os.listdir(self.root))
+            # It holds copies of files that may be less readable than the folder that it is in.
+            make_folder(self.root, 0o700)
             if owned:
                 save_file(self.root / ".gitignore", b"*\n")
             save_file(self._format_file, b"evalstore format %d\n" % FORMAT)
@@ -149,6 +158,9 @@ class ObjectStore:
 
         self.create()
         with locked(self.root / "lock", shared=True), ThreadPoolExecutor(_WRITER_THREADS) as threads:
+            if not self._has_lease:
+                self._has_lease = True
+                take_lease(self.root, self)
             writer = ObjectWriter(self, threads)
             yield writer
             writer.flush()
@@ -199,5 +211,9 @@ class ObjectWriter:
         if not self._store.is_whole(name):
             make_folder(path.parent)
             replace_file(path, zstandard.compress(plain, 3), sync=self._store.durable)
+        elif self._store.durable:
+            # A collector spares what is newer than this process's lease.
+            with suppress(PermissionError):
+                os.utime(path)
         # Synced even so: the writer that put it there may not have got that far.
         self._unsynced.update((path.parent, path.parent.parent) if self._store.durable else ())

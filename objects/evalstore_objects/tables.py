@@ -152,6 +152,9 @@ class TableReader:
 
     def check(self) -> None:
         """Raises unless each column's chunks give its digest."""
+        # The counts of rows size other lists, so they are held to the ids first.
+        for number in self.chunk_numbers:
+            self.read("id", number)
         for name, column in self.table.columns.items():
             digest = ColumnDigest()
             for chunk in column.chunks:

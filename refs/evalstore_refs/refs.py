@@ -9,7 +9,7 @@ from types import EllipsisType
 import msgspec
 
 from evalstore_objects import DamagedObject, Hash, InputError, canonical
-from evalstore_objects.disk import make_folder, save_file
+from evalstore_objects.disk import make_folder, save_file, sync_folder
 from evalstore_objects.locks import locked
 from evalstore_refs.names import RefName
 from evalstore_refs.revisions import Revision
@@ -94,13 +94,27 @@ class Refs:
         with self._locked():
             self._extend(name, self.check(name), target, reason)
 
+    def drop(self, name: str, target: Hash | None = None) -> None:
+        """Takes a value out of a log. With none left, or none given, the name goes."""
+        with self._locked():
+            log = self.log(name)
+            rest = [entry for entry in log if target not in (None, entry.target)]
+            if log and not rest:
+                self._path(name).unlink()
+                sync_folder(self.folder)
+            elif rest != log:
+                self._save(name, rest)
+
+    def _save(self, name: str, log: list[Entry]) -> None:
+        save_file(self._path(name), b"".join(canonical.encode(line) + b"\n" for line in reversed(log)))
+
     def _locked(self) -> AbstractContextManager[None]:
         make_folder(self.folder)
         return locked(self.folder / ".lock")
 
     def _extend(self, name: str, log: list[Entry], target: Hash, reason: str) -> None:
         entry = Entry(str(name), target, datetime.now(UTC).isoformat(timespec="microseconds"), reason)
-        save_file(self._path(name), b"".join(canonical.encode(line) + b"\n" for line in [*reversed(log), entry]))
+        self._save(name, [entry, *log])
 
     def bind(self, name: str, target: Hash, reason: str = "") -> Hash:
         """Writes a name once. Gives what it is bound to, which is another value if it was bound before."""

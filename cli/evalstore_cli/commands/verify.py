@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,11 +12,14 @@ from evalstore_cli.terminal import emit, labelled
 
 @click.command("verify")
 @click.argument("targets", metavar="[NAME_OR_PATH]...", nargs=-1, shell_complete=options.complete_refs)
+@click.option("--signers", metavar="FILE", type=options.PATH, help="Your allowed-signers file. The default is git's.")
+@click.option("--require-signature", is_flag=True, help="Fail unless an allowed signer has signed it, or each pin.")
+@click.option("--quick", is_flag=True, help="Check only that each object gives its hash.")
 @options.as_json
-def command(targets: tuple[str, ...], as_json: bool) -> int:
-    """Check the whole store, or these runs, pins, report files and exports. Exit 1 on any fault."""
+def command(targets: tuple[str, ...], as_json: bool, **given: Any) -> int:
+    """Check the whole store, or these runs, pins, report files, exports and bundles. Exit 1 on any fault."""
     only_files = bool(targets) and all(Path(target).exists() for target in targets)
-    result = options.open_project(required=not only_files).verify(*targets)
+    result = options.open_project(required=not only_files).verify(*targets, **given)
     emit(result, as_json, lambda: _lines(result))
     return 0 if result.ok else 1
 
@@ -30,6 +34,7 @@ def _lines(result: Verification) -> Iterator[str]:
         )
     for skipped in result.not_checked:
         yield f"not checked: {skipped.subject}: {skipped.reason}"
+    yield from (f"signed: {each.subject}, by {each.signer}" for each in result.signers)
     checked = result.checked
     parts = (
         (checked["objects"], "object"),

@@ -1,0 +1,162 @@
+"""The part of the Python API that moves, signs, checks and tidies a store."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from evalstore.project_setup import PathLike, ProjectSetup
+from evalstore.runs.resolving import resolve_run
+from evalstore.text import as_names, suggestion
+from evalstore.workspace import STORE_NAME, Workspace
+from evalstore_objects import InputError
+
+if TYPE_CHECKING:
+    from evalstore.sharing.catalog import Source
+    from evalstore.sharing.collecting import Collection
+    from evalstore.sharing.selection import Transfer
+    from evalstore.verification.findings import Verification
+    from evalstore.verification.signatures import Signed
+
+ORIGIN = "origin"
+
+
+class ProjectSharing(ProjectSetup):
+    def push(self, remote: PathLike = ORIGIN, names: Sequence[str] = (), *, force: bool = False) -> Transfer:
+        """Sends these refs, pins and runs, or every ref and pin. `force` moves a ref that someone else has moved."""
+        from evalstore.sharing.remote import Remote
+        from evalstore.sharing.sending import push
+
+        space = self._space()
+        with space.environment():
+            return push(space, Remote(_address(space, remote)), as_names(names), force=force)
+
+    def pull(
+        self, remote: PathLike = ORIGIN, names: Sequence[str] = (), *, force: bool = False, repair: bool = False
+    ) -> Transfer:
+        """From a remote or a bundle. With `repair`, it only restores what is damaged or missing here."""
+        from evalstore.sharing import receiving
+
+        space = self._space()
+        with space.environment():
+            source = _source(_address(space, remote))
+            if repair:
+                return receiving.repair(space.store, source)
+            return receiving.pull(space.store, source, as_names(names), force=force)
+
+    @classmethod
+    def clone(cls, remote: PathLike, folder: PathLike) -> tuple[Self, Transfer]:
+        """A new store in `folder`, whose `origin` is the remote."""
+        from evalstore_objects.disk import save_file
+
+        project = cls(folder, store=Path(folder, STORE_NAME))
+        if project.store.exists():
+            raise InputError(f"{folder} has a store already", "use `evalstore pull` there")
+        address = os.fspath(remote) if "://" in os.fspath(remote) else os.path.abspath(remote)
+        transfer = project.pull(address)
+        save_file(project.store / ORIGIN, os.fsencode(address))
+        return project, transfer
+
+    def bundle(self, names: Sequence[str], out: PathLike) -> Transfer:
+        """One file with these pins or runs, and all that they reach."""
+        from evalstore.sharing.bundles import write_bundle
+
+        return write_bundle(self._space(), as_names(names), Path(out))
+
+    def sign(self, name: str, key: PathLike | None = None) -> Signed:
+        """Signs a pin or a run, if it verifies. The default key is git's `user.signingKey`."""
+        from evalstore.verification.signatures import sign
+        from evalstore.verification.verify import require_sound
+
+        space = self._space()
+        if not (key := key or self._from_git("user.signingKey")):
+            raise InputError("there is no key to sign with", "name an SSH key with --key FILE")
+        if pins := space.store.pins.log(name):
+            name, target, kind = pins[0].name, pins[0].target, "report"
+        else:
+            run = resolve_run(space, name)
+            name, target, kind = run.id, run.hash, "run"
+        require_sound(space.store, name, target, kind)
+        return sign(space.store, name, target, Path(key).expanduser())
+
+    def verify(
+        self,
+        *targets: str | Path,
+        signers: PathLike | None = None,
+        require_signature: bool = False,
+        quick: bool = False,
+    ) -> Verification:
+        """The whole store, or these runs, pins, report files, exports and bundles. `quick` checks only the hashes."""
+        if quick:
+            from evalstore.verification.hashes import check_hashes
+
+            if targets or require_signature:
+                raise InputError("a quick check is of the whole store's hashes, and of nothing else")
+            return check_hashes(self._space().store)
+        from evalstore.sharing.bundles import check_bundle, is_bundle
+        from evalstore.verification.findings import Findings
+        from evalstore.verification.signatures import Trust
+        from evalstore.verification.verify import verify
+
+        allowed = signers or self._from_git("gpg.ssh.allowedSignersFile")
+        if (signers or require_signature) and not (allowed and os.path.isfile(allowed)):
+            raise InputError(
+                f"the allowed-signers file {allowed or ''} was not found".replace("  ", " "),
+                "name it with --signers FILE",
+            )
+        findings, trust = Findings(), Trust(Path(allowed) if allowed else None, require_signature)
+        bundles = [target for target in targets if is_bundle(Path(target))]
+        for target in bundles:
+            check_bundle(Path(target), findings, trust)
+        if len(bundles) < len(targets) or not targets:
+            verify(self._space(), [target for target in targets if target not in bundles], findings, trust)
+        return findings.result()
+
+    def _from_git(self, key: str) -> str:
+        from evalstore.runs.provenance import git
+
+        return (git(self.root, "config", "--type=path", key) or "").strip()
+
+    def gc(self, *, dry_run: bool = False) -> Collection:
+        """Removes the objects that nothing reaches."""
+        from evalstore.sharing.collecting import collect
+
+        return collect(self._space(), dry_run=dry_run)
+
+    def forget(self, run: str, *, force: bool = False) -> str:
+        """Drops a run's ID, its notes and its entries in refs' logs, so that `gc` removes it. Gives the ID."""
+        from evalstore.sharing.collecting import forget
+
+        space = self._space()
+        found = resolve_run(space, run)
+        forget(space.store, found, force=force)
+        return found.id
+
+
+def _address(space: Workspace, remote: PathLike) -> str:
+    name, remotes = os.fspath(remote), dict(space.config.remotes)
+    if (cloned := space.store.root / ORIGIN).is_file():
+        remotes.setdefault(ORIGIN, os.fsdecode(cloned.read_bytes()))
+    if name in remotes:
+        return (
+            remotes[name] if "://" in remotes[name] else os.path.abspath(space.root / os.path.expanduser(remotes[name]))
+        )
+    # A mistyped name must not quietly become a new folder.
+    if isinstance(remote, str) and "/" not in name and os.sep not in name and not os.path.exists(name):
+        hint = f"{suggestion(name, remotes, 'remotes')} (name one under [remotes]; a new folder is ./{name})"
+        raise InputError(f"there is no remote, folder or bundle {name!r}", hint)
+    return name if "://" in name else os.path.abspath(name)
+
+
+def _source(address: str) -> Source:
+    from evalstore.sharing.bundles import Bundle
+    from evalstore.sharing.remote import Remote
+
+    if os.path.isfile(address):
+        return Bundle(Path(address))
+    remote = Remote(address)
+    if not remote.pushes:
+        raise InputError(f"nothing has been pushed to {address}")
+    return remote
