@@ -39,6 +39,7 @@ def beside_git(folder, data, rounds, share):
         (file := files / f"run-{number}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
         project.import_run(file, "app")
         pushed.append(project.push(folder / "remote").bytes)
+    project.gc()
     for arguments in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Runs"], ["gc", "-q"]):
         subprocess.run([*git, *arguments], cwd=files, check=True)
     own, theirs = (
@@ -69,7 +70,8 @@ def many_runs(folder, data, rounds):
         for number in range(made, size):
             lines = (json.dumps(row | {"latency": number}) + "\n" for row in rows)
             (folder / "more.jsonl").write_text("".join(lines))
-            project.import_run(folder / "more.jsonl", "candidate" if number else "baseline")
+            ref = None if number % 10 > 1 else "candidate" if number % 10 else "baseline"
+            project.import_run(folder / "more.jsonl", ref)
         made = size
         times.append([seconds(folder, [EVALSTORE, *command], rounds) for command in commands])
     for command, few, many in zip(commands, *times, strict=True):

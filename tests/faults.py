@@ -2,6 +2,7 @@
 
 import errno
 import os
+import random
 import shutil
 import stat
 import sys
@@ -110,7 +111,11 @@ def prepared(path):
     folder.api.run()
     folder.imported("baseline", answers(3, [0]))
     folder.api.report("baseline", "app", pin="v1")
-    folder.api.forget(folder.imported("gone", answers(3, [1])).run, force=True)
+    # These are stored as differences from the first, which is then forgotten.
+    long = answers(3) | {"c0": random.Random(0).randbytes(999).hex()}
+    alike = [folder.imported("alike", long | {"c1": str(number)}).run for number in range(3)]
+    folder.api.gc()
+    folder.api.forget(alike[0])
     folder.api.verify()
     return folder
 

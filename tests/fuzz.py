@@ -23,7 +23,7 @@ def fuzz(target, seconds):
         from evalstore import EvalstoreError, Project, events
         from evalstore.judging.rubric import Rubric, single
         from evalstore.sharing.catalog import read_catalog
-        from evalstore_objects import canonical, packs
+        from evalstore_objects import canonical, frames, packs
 
     rubric = Rubric(Path(), "helpfulness", single((1, 5)))
 
@@ -38,7 +38,7 @@ def fuzz(target, seconds):
     def check_catalog(data):
         with suppress(EvalstoreError):
             packs.arrived("0" * 64, data)
-        read_catalog(packs.packed(data), "it").places()
+        read_catalog(frames.packed(data), "it").places()
 
     def check_tables(data):
         (

@@ -7,8 +7,9 @@ import msgspec
 
 from evalstore.runs.notes import SHAPES, kind_in
 from evalstore_objects import DamagedObject, Hash, InputError, canonical
+from evalstore_objects.frames import packed
 from evalstore_objects.objects import FORMAT, MAX_OBJECT_BYTES
-from evalstore_objects.packs import packed, unpacked
+from evalstore_objects.packs import unpacked
 from evalstore_refs import RefName
 
 MAX_CATALOG_BYTES = 256 << 20

@@ -9,6 +9,7 @@ from msgspec import Struct
 from evalstore.runs.record import Run
 from evalstore.runs.resolving import newest_runs
 from evalstore.sharing.roots import journal_roots, named_roots
+from evalstore.sharing.shrinking import shrink
 from evalstore.store import Cache, Store
 from evalstore.text import some
 from evalstore.verification.reach import Reach
@@ -55,8 +56,13 @@ def collect(space: Workspace, *, dry_run: bool) -> Collection:
         if not dry_run:
             for cache in (store.datasets, store.scores):
                 _drop(cache, lambda name: name not in kept)
+            # Differences go first, so that a stop leaves none without its base.
+            for name in filter(objects.base_of, garbage):
+                objects.path(name).unlink()
+            objects.sync()
+            shrink(store, garbage, kept)
             for path in (*map(objects.path, garbage), *store.root.glob(f"objects/*/{TEMPORARY_PREFIX}*")):
-                path.unlink()
+                path.unlink(missing_ok=True)
     return Collection(
         len(garbage),
         sum(stats[name].st_size for name in garbage),

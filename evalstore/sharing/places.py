@@ -68,11 +68,7 @@ class Bucket:
         with needing_extra(url):
             from obstore.store import from_url
         with self._reaching():
-            self._store = from_url(
-                url,
-                retry_config={"max_retries": 4, "retry_timeout": timedelta(seconds=60)},
-                client_options={"timeout": "10m"},
-            )
+            self._store = from_url(url, retry_config={"max_retries": 4, "retry_timeout": timedelta(seconds=60)})
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:

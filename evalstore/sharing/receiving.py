@@ -12,9 +12,10 @@ from evalstore.verification.findings import Findings
 from evalstore.verification.reach import Reach
 from evalstore.verification.store import StoreCheck
 from evalstore_objects import DamagedObject, Hash, InputError, ObjectStore
-from evalstore_objects.packs import arrived, plain_form
+from evalstore_objects.frames import plain_form
+from evalstore_objects.packs import arrived
 
-_REQUEST_BYTES = 32 << 20
+_REQUEST_BYTES = 8 << 20
 _BRIDGED_BYTES = 16 << 10
 
 

@@ -10,13 +10,15 @@ from evalstore.sharing.catalog import Catalog, Packed, Place
 from evalstore.sharing.places import Unreachable
 from evalstore.sharing.remote import Remote
 from evalstore.sharing.selection import Conflict, Tracker, Transfer, completed, current, named, notes_in, spelled
+from evalstore.sharing.shrinking import alike_chunks
 from evalstore.store import Store
 from evalstore.verification.reach import Reach
 from evalstore.workspace import Workspace
 from evalstore_objects import Hash, InputError, ObjectStore
-from evalstore_objects.packs import packed, plain_form
+from evalstore_objects.frames import difference, packed, plain_form
 
-_PACK_BYTES = 32 << 20
+# Small enough for a slow line, within a bucket client's usual 30 seconds.
+_PACK_BYTES = 8 << 20
 _ATTEMPTS = 30
 
 
@@ -41,12 +43,10 @@ def frames(objects: ObjectStore, names: Iterable[Hash], bases: Mapping[Hash, Has
     for name in names:
         plain = plain_form(*objects.read(name))
         frame, base = packed(plain), bases.get(name)
-        if base and objects.is_whole(base):
-            difference = packed(plain, plain_form(*objects.read(base)))
-            if len(difference) < len(frame) / 2:
-                yield (name, len(difference), base), difference
-                continue
-        yield (name, len(frame), None), frame
+        less = (
+            difference(plain, plain_form(*objects.read(base)), len(frame)) if base and objects.is_whole(base) else None
+        )
+        yield ((name, len(less), base), less) if less else ((name, len(frame), None), frame)
 
 
 def push(space: Workspace, remote: Remote, names: Sequence[str], *, force: bool) -> Transfer:
@@ -102,13 +102,9 @@ def _bases(store: Store, chosen: Catalog, theirs: Catalog, places: Mapping[Hash,
     )
     if (like := next(known, None)) is None:
         return {}
-    old, bases = Run(store.objects, like), dict[Hash, Hash]()
-    for run in (Run(store.objects, name) for name in chosen.runs.values() if name not in places):
-        for new, before in ((run.outputs.table, old.outputs.table), (run.dataset.table.table, old.dataset.table.table)):
-            for column in new.columns.keys() & before.columns.keys() if new.bits == before.bits else ():
-                pairs = zip(new.columns[column].chunks, before.columns[column].chunks, strict=True)
-                bases |= {chunk: places[base].base or base for chunk, base in pairs if base in places}
-    return bases
+    new = (Run(store.objects, name) for name in chosen.runs.values() if name not in places)
+    pairs = (pair for run in new for pair in alike_chunks(run, Run(store.objects, like)))
+    return {chunk: places[base].base or base for chunk, base in pairs if base in places}
 
 
 def _change(chosen: Catalog, theirs: Catalog, tracker: Tracker, *, force: bool) -> tuple[Catalog, list[str]]:

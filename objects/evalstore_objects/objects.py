@@ -15,6 +15,7 @@ from blake3 import blake3
 from evalstore_objects import canonical
 from evalstore_objects.disk import TEMPORARY_PREFIX, make_folder, replace_file, save_file, sync_folder
 from evalstore_objects.errors import DamagedObject, InputError, MissingObject
+from evalstore_objects.frames import dictionary, difference, plain_form
 from evalstore_objects.leases import take_lease
 from evalstore_objects.locks import locked
 
@@ -28,6 +29,8 @@ FORMAT = 1
 MAX_OBJECT_BYTES = 2 << 30
 HASH = re.compile(r"[0-9a-f]{64}")
 _FORMAT_LINE = re.compile(rb"evalstore format (\d+)\s*")
+_DIFFERENCE = re.compile(rb"from ([0-9a-f]{64})\n")
+_DIFFERENCE_START = 70
 _WRITER_THREADS = 4
 _MAX_PENDING_BYTES = 32 << 20
 
@@ -47,6 +50,20 @@ def hash_of_file(kind: str, path: Path) -> Hash:
 
 def _hasher(kind: str) -> blake3:
     return blake3(kind.encode() + b"\n")
+
+
+def _base_in(stored: bytes) -> Hash | None:
+    return found[1].decode() if (found := _DIFFERENCE.match(stored)) else None
+
+
+def _plain(name: Hash, frame: bytes, base: "zstandard.ZstdCompressionDict | None") -> bytes:
+    try:
+        # zstandard ignores its own cap when a frame declares a size, so the size is checked first.
+        if not 0 < zstandard.frame_content_size(frame) <= MAX_OBJECT_BYTES:
+            raise DamagedObject(name, "the object declares an impossible size")
+        return zstandard.ZstdDecompressor(dict_data=base).decompress(frame, allow_extra_data=False)
+    except zstandard.ZstdError:
+        raise DamagedObject(name, "the object is cut short or changed: it does not decompress") from None
 
 
 class ObjectStore:
@@ -89,13 +106,19 @@ class ObjectStore:
             if self._beneath:
                 return self._beneath.read(name)
             raise MissingObject(name) from None
-        try:
-            # zstandard ignores its own cap when a frame declares a size, so the size is checked first.
-            if not 0 < zstandard.frame_content_size(stored) <= MAX_OBJECT_BYTES:
-                raise DamagedObject(name, "the object declares an impossible size")
-            plain = zstandard.ZstdDecompressor().decompress(stored, allow_extra_data=False)
-        except zstandard.ZstdError:
-            raise DamagedObject(name, "the object is cut short or changed: it does not decompress") from None
+        frame, based_on = stored, None
+        if base := _base_in(stored):
+            try:
+                frame, based_on = (
+                    stored[_DIFFERENCE_START:],
+                    dictionary(_plain(base, self.path(base).read_bytes(), None)),
+                )
+            except (FileNotFoundError, DamagedObject):
+                # A collector may have written it whole meanwhile, and removed the other.
+                if self.base_of(name) != base:
+                    return self.read(name)
+                raise DamagedObject(name, f"it is stored as a difference from {base[:12]}, which is damaged") from None
+        plain = _plain(name, frame, based_on)
         if blake3(plain).hexdigest() != name:
             raise DamagedObject(name, "the object was changed: its content does not give its hash")
         kind, _, data = plain.partition(b"\n")
@@ -126,7 +149,28 @@ class ObjectStore:
         for name in names:
             with suppress(FileNotFoundError), open(self.path(name), "rb", buffering=0) as file:
                 hasher.update(stored := file.read()).update(b"%d" % len(stored))
+                if base := _base_in(stored):
+                    hasher.update(self.path(base).read_bytes())
         return hasher.hexdigest()
+
+    def base_of(self, name: Hash) -> Hash | None:
+        """The object that this one is stored as a difference from. That one is stored whole."""
+        with suppress(FileNotFoundError), open(self.path(name), "rb") as file:
+            return _base_in(file.read(_DIFFERENCE_START))
+        return None
+
+    def rewrite(self, name: Hash, base: Hash | None) -> bool:
+        """Stores it whole or, if that is far smaller, as a difference. The caller holds the lock alone, and syncs."""
+        path, plain = self.path(name), plain_form(*self.read(name))
+        if base is None:
+            replace_file(path, zstandard.compress(plain, 3))
+            # Before it can become a base itself.
+            sync_folder(path.parent)
+        elif frame := difference(plain, plain_form(*self.read(base)), path.stat().st_size - 2 * _DIFFERENCE_START):
+            replace_file(path, b"from %b\n%b" % (base.encode(), frame))
+        else:
+            return False
+        return True
 
     def hashes(self, prefix: str = "") -> list[Hash]:
         found = self._beneath.hashes(prefix) if self._beneath else []
@@ -178,7 +222,7 @@ class ObjectWriter:
         self._unsynced: set[Path] = set()
 
     def put(self, kind: str, data: bytes) -> Hash:
-        plain = b"%b\n%b" % (kind.encode(), data)
+        plain = plain_form(kind, data)
         if len(plain) > MAX_OBJECT_BYTES:
             raise InputError(f"a {kind} of {len(plain):,} bytes is past the limit of 2 GiB for one object")
         name = blake3(plain).hexdigest()

@@ -4,6 +4,7 @@ import zstandard
 from blake3 import blake3
 
 from evalstore_objects.errors import DamagedObject
+from evalstore_objects.frames import dictionary
 from evalstore_objects.objects import MAX_OBJECT_BYTES, Hash
 
 # Past this ratio, a small file could cost much memory, so the other two limits apply.
@@ -12,28 +13,13 @@ _MAX_DENSE_BYTES = 256 << 20
 _MAX_DENSE_VALUES = 5_000_000
 
 
-def packed(plain: bytes, base: bytes | None = None) -> bytes:
-    """With a `base`, it holds only how it differs from that."""
-    if base is None:
-        return zstandard.ZstdCompressor(write_checksum=True).compress(plain)
-    window = min(27, max(10, (len(base) + len(plain)).bit_length()))
-    settings = zstandard.ZstdCompressionParameters.from_level(
-        3, window_log=window, hash_log=min(window, 24), chain_log=min(window, 24), write_content_size=True
-    )
-    return zstandard.ZstdCompressor(dict_data=_dictionary(base), compression_params=settings).compress(plain)
-
-
-def _dictionary(base: bytes) -> zstandard.ZstdCompressionDict:
-    return zstandard.ZstdCompressionDict(base, dict_type=zstandard.DICT_TYPE_RAWCONTENT)
-
-
 def unpacked(subject: str, frame: bytes, base: bytes | None = None) -> bytes:
     try:
         size = zstandard.frame_content_size(frame)
         is_dense = size > _USUAL_RATIO * len(frame) + 2 * len(base or b"")
         if not 0 < size <= (_MAX_DENSE_BYTES if is_dense else MAX_OBJECT_BYTES):
             raise DamagedObject(subject, "it would unpack to more than the limit for its size")
-        decompressor = zstandard.ZstdDecompressor(dict_data=_dictionary(base) if base else None)
+        decompressor = zstandard.ZstdDecompressor(dict_data=dictionary(base) if base else None)
         plain = decompressor.decompress(frame, allow_extra_data=False)
     except zstandard.ZstdError:
         raise DamagedObject(subject, "it is cut short or changed: it does not decompress") from None
@@ -49,7 +35,3 @@ def arrived(name: Hash, frame: bytes, base: bytes | None = None) -> tuple[str, b
     if blake3(plain).hexdigest() != name or not (newline and kind.isascii()):
         raise DamagedObject(name, "its content does not give its hash")
     return kind.decode(), data
-
-
-def plain_form(kind: str, data: bytes) -> bytes:
-    return b"%b\n%b" % (kind.encode(), data)

@@ -1,3 +1,4 @@
+import json
 import os
 import random
 import shutil
@@ -6,18 +7,21 @@ import stat
 import subprocess
 import sys
 import tarfile
-import urllib.request
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from obstore.exceptions import BaseError
+from obstore.store import S3Store
 
 from evalstore import Conflict, DamagedObject, InputError, Project
 from evalstore.sharing.catalog import Catalog, read_catalog
 from evalstore.sharing.remote import Remote
 from evalstore_objects import hash_of
-from evalstore_objects.packs import arrived, packed, plain_form, unpacked
+from evalstore_objects.frames import packed, plain_form
+from evalstore_objects.packs import arrived, unpacked
 from harness import REPOSITORY, Folder, answers, wait_until
 
 
@@ -34,21 +38,26 @@ def s3(tmp_path_factory):
         "-s3.port.iceberg=0",
         *(f"{name}={port}" for name, port in zip(names, numbers, strict=True)),
     ]
-    url = f"http://127.0.0.1:{numbers[0]}"
+    url, config = f"http://127.0.0.1:{numbers[0]}", tmp_path_factory.mktemp("config") / "s3.json"
+    user = {"name": "test", "credentials": [{"accessKey": "test", "secretKey": "test"}], "actions": ["Admin"]}
+    config.write_text(json.dumps({"identities": [user]}))
+    command.append(f"-s3.config={config}")
+    settings = {"ENDPOINT": url, "ALLOW_HTTP": "true", "ACCESS_KEY_ID": "test", "SECRET_ACCESS_KEY": "test"}
 
     def has_bucket():
+        """An administrator's first write makes it."""
         assert server.poll() is None
-        try:
-            return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
-                urllib.request.Request(f"{url}/evals", method="PUT"), timeout=5
+        options = {"client_options": {"allow_http": True}, "retry_config": {"max_retries": 0}}
+        with suppress(BaseError, OSError):
+            return S3Store("evals", endpoint=url, access_key_id="test", secret_access_key="test", **options).put(
+                "ready", b"x"
             )
-        except OSError:
-            return False
+        return False
 
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
         try:
-            wait_until(has_bucket, 90)
-            yield url
+            wait_until(has_bucket, 60)
+            yield settings
         finally:
             server.kill()
 
@@ -57,11 +66,7 @@ def s3(tmp_path_factory):
 def remote(request, tmp_path, monkeypatch):
     if request.param == "folder":
         return str(tmp_path / "remote")
-    for name, value in {
-        "ENDPOINT": request.getfixturevalue("s3"),
-        "ALLOW_HTTP": "true",
-        "SKIP_SIGNATURE": "true",
-    }.items():
+    for name, value in request.getfixturevalue("s3").items():
         monkeypatch.setenv(f"AWS_{name}", value)
     return f"s3://evals/{os.urandom(4).hex()}"
 
@@ -249,6 +254,29 @@ def test_forget_and_gc(folder):
     assert (
         b"private 1" not in folder.stored_bytes() and folder.api.ref("app~1").run == runs[0] and folder.api.verify().ok
     )
+
+
+def test_gc_stores_alike_runs_as_differences_and_undoes_that(folder, tmp_path):
+    rng = random.Random(0)
+    outputs = {f"c{n}": rng.randbytes(150).hex() for n in range(200)}
+    runs = [folder.project(200).imported("app", outputs | {"c0": f"private {n}"}).run for n in range(3)]
+    folder.api.bundle(runs, tmp_path / "b")
+    objects = folder.store.objects
+
+    def size():
+        return sum(objects.path(name).stat().st_size for name in objects.hashes())
+
+    before = size()
+    folder.api.gc()
+    assert size() < before / 2 and folder.api.verify().ok and folder.api.gate(runs[1], runs[2]).verdict == "ship"
+    [base] = set(filter(None, map(objects.base_of, objects.hashes())))
+    objects.path(base).unlink()
+    assert folder.api.gate(runs[1], runs[2]).verdict == "do-not-ship"
+    assert folder.api.pull(tmp_path / "b", repair=True).mended == 3
+    folder.api.gc()
+    folder.api.forget(runs[0])
+    folder.api.gc()
+    assert b"private 0" not in folder.stored_bytes() and size() < before / 2 and folder.api.verify().ok
 
 
 def test_gc_beside_a_running_run(folder):

@@ -9,7 +9,10 @@ from evalstore_cli.terminal import emit
 @click.option("--dry-run", is_flag=True, help="Say what would be removed.")
 @options.as_json
 def command(dry_run: bool, as_json: bool) -> None:
-    """Remove the objects that no ref, pin, run ID, report, note, journal or log entry reaches."""
+    """Remove the objects that no ref, pin, run ID, report, note, journal or log entry reaches.
+
+    It also stores runs that are much alike as differences from each other.
+    """
     done = options.open_project().gc(dry_run=dry_run)
     removed = (
         f"{'would remove' if dry_run else 'removed'} {counted(done.removed, 'object')}, {counted(done.bytes, 'byte')}"

@@ -1,0 +1,33 @@
+"""Stores a run's chunks as differences from those of an earlier run, where they are much alike."""
+
+from collections.abc import Collection, Iterator
+
+from evalstore.runs.record import Run
+from evalstore.store import Store
+from evalstore_objects import Hash
+
+
+def alike_chunks(new: Run, old: Run) -> Iterator[tuple[Hash, Hash]]:
+    """Each chunk of one run, with the other's chunk in the same place."""
+    for own, other in ((new.outputs.table, old.outputs.table), (new.dataset.table.table, old.dataset.table.table)):
+        for column in sorted(own.columns.keys() & other.columns.keys()) if own.bits == other.bits else ():
+            yield from zip(own.columns[column].chunks, other.columns[column].chunks, strict=True)
+
+
+def shrink(store: Store, garbage: Collection[Hash], kept: Collection[Hash]) -> None:
+    """The caller holds the writers' lock alone. Afterwards nothing that is kept rests on garbage."""
+    objects = store.objects
+    bases = {name: base for name in kept if (base := objects.base_of(name))}
+    for name in [name for name, base in bases.items() if base in garbage]:
+        objects.rewrite(name, None)
+        del bases[name]
+    in_use, last = set(bases.values()), dict[str, Run]()
+    for entry in sorted(store.runs.entries(), key=lambda entry: entry.time):
+        run = Run(objects, entry.target)
+        for name, other in alike_chunks(run, last.get(run.settings.system, run)):
+            base = bases.get(other, other)
+            if base != name and name not in bases and name not in in_use and objects.rewrite(name, base):
+                bases[name] = base
+                in_use.add(base)
+        last[run.settings.system] = run
+    objects.sync()
