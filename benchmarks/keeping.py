@@ -39,7 +39,7 @@ def beside_git(folder, data, rounds, share):
         (file := files / f"run-{number}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
         project.import_run(file, "app")
         pushed.append(project.push(folder / "remote").bytes)
-    project.gc()
+    print(f"  gc takes {seconds(folder, [EVALSTORE, 'gc'], 1):.1f} s the first time")
     for arguments in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Runs"], ["gc", "-q"]):
         subprocess.run([*git, *arguments], cwd=files, check=True)
     own, theirs = (

@@ -1,6 +1,8 @@
-"""Stores a run's chunks as differences from those of an earlier run, where they are much alike."""
+"""Makes a store smaller: chunks much like an earlier run's become differences, and the rest is packed harder."""
 
+import os
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 from evalstore.runs.record import Run
 from evalstore.store import Store
@@ -30,4 +32,6 @@ def shrink(store: Store, garbage: Collection[Hash], kept: Collection[Hash]) -> N
                 bases[name] = base
                 in_use.add(base)
         last[run.settings.system] = run
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        list(threads.map(objects.tighten, filter(objects.is_whole, kept)))
     objects.sync()

@@ -31,6 +31,8 @@ HASH = re.compile(r"[0-9a-f]{64}")
 _FORMAT_LINE = re.compile(rb"evalstore format (\d+)\s*")
 _DIFFERENCE = re.compile(rb"from ([0-9a-f]{64})\n")
 _DIFFERENCE_START = 70
+_TIGHT = 16
+_WORTH_TIGHTENING = 16 << 10
 _WRITER_THREADS = 4
 _MAX_PENDING_BYTES = 32 << 20
 
@@ -171,6 +173,19 @@ class ObjectStore:
         else:
             return False
         return True
+
+    def tighten(self, name: Hash) -> None:
+        """Compresses it harder, once: the frame's checksum marks that. The caller holds the lock alone."""
+        with open(path := self.path(name), "rb") as file:
+            start = file.read(_WORTH_TIGHTENING)
+        if (
+            len(start) == _WORTH_TIGHTENING
+            and not _base_in(start)
+            and not zstandard.get_frame_parameters(start).has_checksum
+        ):
+            replace_file(
+                path, zstandard.ZstdCompressor(_TIGHT, write_checksum=True).compress(plain_form(*self.read(name)))
+            )
 
     def hashes(self, prefix: str = "") -> list[Hash]:
         found = self._beneath.hashes(prefix) if self._beneath else []
