@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from evalstore.judging.hearing import Hearing, open_hearings
+from evalstore.judging.hearing import Hearing, hearing_path, open_hearings
 from evalstore.judging.panel import Panel, panel_for, repeat_key
 from evalstore.judging.rubric import Request
+from evalstore.results.changes import changes_in_working_copy
 from evalstore.results.outcome import Judging
 from evalstore.runs.asking import Control, Progress, Runner, RunStopped
 from evalstore.runs.record import Run
@@ -22,6 +23,7 @@ from evalstore.scoring.scores import check_scorers, scorers_for
 from evalstore.text import suggestion
 from evalstore.workspace import Workspace
 from evalstore_objects import InputError
+from evalstore_objects.disk import save_file
 
 
 class JudgePlan(Struct, frozen=True):
@@ -51,13 +53,13 @@ def cost_of(run: Run) -> float:
 
 
 def stopped_in_judging(space: Workspace, system: str | None, ref: str | None) -> str | None:
-    """The ref whose run has all of its answers, and was stopped while it was judged."""
+    """The ref whose run was stopped while it was judged, unless its system has changed."""
     if newest_unfinished(space.store, system):
         return None
     for name in [ref] if ref else space.store.refs.keys():
         run = Run(space.store.objects, target) if (target := space.store.refs.get(name)) else None
         if run and system in (None, run.settings.system) and open_hearings(space.store, run):
-            return name
+            return None if changes_in_working_copy(space, run) else name
     return None
 
 
@@ -134,10 +136,13 @@ class Docket:
             if control.progress:
                 control.progress(Progress(count, len(due), 0))
 
+        # It holds nothing, and only tells `run --resume` that the agent need not be asked again.
+        save_file(marker := hearing_path(self._space.store, self._run, "verifying"), b"{}\n")
         try:
             errors = [
                 check.evidence for check in (examiner.examine(due, on_each) if due else ()) if check.value is None
             ]
         except KeyboardInterrupt:
             raise RunStopped(f"{name} was stopped\nthe run {self._run.id} is saved", f"go on with: {command}") from None
+        marker.unlink(missing_ok=True)
         return Judging(len(due), reused, len(errors), None, next(iter(errors), None))

@@ -23,16 +23,21 @@ ATTEMPTS = 3
 _REMINDER = "\n\nYour reply must end with that line, with one allowed value in place of the brackets."
 
 
+def hearing_path(store: Store, run: Run, judge: str) -> Path:
+    return store.journals / "judges" / f"{judge[:16]}-{run.hash[:16]}.jsonl"
+
+
 def open_hearings(store: Store, run: Run) -> list[Path]:
-    return sorted((store.journals / "judges").glob(f"*-{run.hash[:16]}.jsonl"))
+    pattern = hearing_path(store, run, "*")
+    return sorted(pattern.parent.glob(pattern.name))
 
 
 class Hearing:
-    """`requests` are by their key with its repeat. `command` is what goes on after a stop."""
+    """`requests` are by their key with its repeat."""
 
     def __init__(self, panel: Panel, run: Run, requests: Mapping[str, Request], *, retry_errors: bool = False) -> None:
         self._panel, self._run, self._requests, self._store = panel, run, requests, panel.space.store
-        self._path = self._store.journals / "judges" / f"{panel.key[:16]}-{run.hash[:16]}.jsonl"
+        self._path = hearing_path(self._store, run, panel.key)
         self.verdicts: dict[str, Judgement] = {}
         self._noted: set[str] = set()
         for key, (verdict, _, owner) in panel.on_record(run, requests).items():
@@ -45,6 +50,7 @@ class Hearing:
         self._lines_read = 0
 
     def hold(self, control: Control, spent: float, command: str) -> None:
+        """`command` is what goes on after a stop."""
         # A killed hearing may have been of another run with the same outputs.
         for path in self._path.parent.glob(f"{self._panel.key[:16]}-*.jsonl"):
             with contextlib.suppress(FileNotFoundError):

@@ -144,6 +144,19 @@ def test_a_stopped_run_leaves_no_process(task, stop, monkeypatch, tmp_path):
     wait_until(lambda: not running(f"8765.{stop:d}"), 5)
 
 
+def test_a_kill_while_verifying_does_not_cost_the_agents_work(task, monkeypatch, tmp_path):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    project = task("echo 42 > answer", verifier="sleep 9876.5")
+    with project.start("run") as process:
+        wait_until(lambda: running("9876.5"))
+        process.kill()
+    project.edit("cases.jsonl", "sleep 9876.5", "sh check.sh")
+    first = project.api.ref("app").run
+    outcome = project.api.run(resume=True)
+    assert (outcome.run, outcome.measures["ok"].mean) == (first, 1)
+    assert project.api.run(resume=True).run != first
+
+
 def test_a_changed_verifier_runs_on_the_saved_changes(task):
     project = task("echo 41 > answer")
     first = project.api.run()
