@@ -52,7 +52,8 @@ class Arrivals:
                         raise InputError(
                             f"{self._source.name} is damaged: {error.message}", "nothing was taken from it"
                         ) from None
-        self.names += wanted
+        # A base may be reached later, and is then found here without being fetched.
+        self.names += wanted | bases
 
     def _frames(self, names: Iterable[Hash]) -> Iterator[tuple[Hash, bytes]]:
         """Neighbours in a pack come in one request."""

@@ -137,6 +137,18 @@ def test_only_what_changed_travels(remote, tmp_path):
     assert two.api.ref("app") == one.api.ref("app") and two.api.verify().ok and len(two.store.runs.keys()) == 1
 
 
+def test_a_base_that_is_reached_later_is_kept(tmp_path):
+    """The amendment's chunk arrives first, as a difference from its parent's."""
+    one, two = team(tmp_path, 2, 100)
+    rng = random.Random(0)
+    one.imported("app", {f"c{n}": rng.randbytes(150).hex() for n in range(100)})
+    one.api.push(tmp_path / "remote")
+    one.api.amend("app", {"c0": "0"}, note="corrected")
+    one.api.push(tmp_path / "remote")
+    two.api.pull(tmp_path / "remote", ["app"])
+    assert two.api.verify().faults == []
+
+
 def test_many_pushes_read_back_whole(tmp_path):
     for number in range(1, 14):
         assert Remote(str(tmp_path)).commit(Catalog(refs={"a": [f"{number:064}"]}))
