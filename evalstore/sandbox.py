@@ -42,10 +42,10 @@ class Ended(NamedTuple):
 
 
 class Box:
-    """`hidden` folders are masked even where they lie in one that is shown. `memory` is in MiB, for each process."""
+    """`reads` start at the project's `root`. `memory` is in MiB, for each process."""
 
     def __init__(
-        self, *, is_on: bool, network: bool, memory: int, reads: Iterable[Path], hidden: Iterable[Path], owner: str
+        self, root: Path, store: Path, *, is_on: bool, network: bool, memory: int, reads: Iterable[str], owner: str
     ) -> None:
         self.is_on, self._memory = is_on, memory
         self.stop = threading.Event()
@@ -55,8 +55,11 @@ class Box:
         if problem := _problem():
             hint = "install bubblewrap; or, to run it with all of your own rights, set sandbox = false"
             raise InputError(f"{owner} needs a sandbox, and there is none: {problem}", hint)
+        # These hold labels and hidden tests, and are masked even where they lie in a folder that is shown.
+        hidden = [root, store, *(folder for folder in root.parents if (folder / ".git").exists())]
         masked = sorted({path.resolve() for path in hidden if path.exists()})
-        shown = sorted({Path(sys.prefix), Path(sys.base_prefix), *reads})
+        asked = (Path(os.path.abspath(root / os.path.expanduser(path))) for path in reads)
+        shown = sorted({Path(sys.prefix), Path(sys.base_prefix), *asked})
         inner = [path for path in shown if any(folder in path.resolve().parents for folder in masked)]
         outer = [
             *map(Path, _SYSTEM),
@@ -64,7 +67,8 @@ class Box:
             *(path for path in shown if path not in inner),
         ]
         self._options = [
-            *("bwrap", "--unshare-all", *["--share-net"] * network, "--die-with-parent", "--new-session", "--as-pid-1"),
+            shutil.which("bwrap") or "bwrap",
+            *("--unshare-all", *["--share-net"] * network, "--die-with-parent", "--new-session", "--as-pid-1"),
             *("--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"),
             *(word for place in ("/tmp", "/dev/shm") for word in ("--size", str(memory << 20), "--tmpfs", place)),
             *_binds(outer),
@@ -94,7 +98,6 @@ class Box:
             extra = (word for place, path in mounts.items() for word in ("--ro-bind", str(path), place))
             own = ("--bind", str(folder), WORKSPACE, "--chdir", WORKSPACE, "--remount-ro", "/", "--remount-ro", "/dev")
             command = [*self._options, *extra, *own, *command]
-            command[0] = shutil.which("bwrap") or command[0]
         home = "/tmp" if self.is_on else str(folder.parent)
         with tempfile.TemporaryFile() as given:
             given.write(stdin)
@@ -170,8 +173,3 @@ def _problem() -> str | None:
     ]
     done = subprocess.run(probe, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
     return (done.stderr.strip() or "bwrap fails") if done.returncode else None
-
-
-def private_folders(root: Path, store: Path) -> list[Path]:
-    """The project, its repository and its store: all of them hold labels and hidden tests."""
-    return [root, store, *(folder for folder in root.parents if (folder / ".git").exists())]

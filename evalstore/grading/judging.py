@@ -11,7 +11,7 @@ from evalstore.judging.panel import Panel, panel_for, repeat_key
 from evalstore.judging.rubric import Request
 from evalstore.results.changes import changes_in_working_copy
 from evalstore.results.outcome import Judging
-from evalstore.runs.asking import Control, Progress, Runner, RunStopped
+from evalstore.runs.asking import Control, Progress, Runner, stopped
 from evalstore.runs.record import Run
 from evalstore.runs.resuming import newest_unfinished
 from evalstore.scorers import Judge, Program, Verifier
@@ -120,10 +120,7 @@ class Docket:
             hearing = Hearing(panel, self._run, requests, retry_errors=retry_errors)
             hearing.hold(control, spent, command)
             spent += hearing.cost
-            errors = unfit + [verdict.reasoning for verdict in hearing.verdicts.values() if verdict.grade is None]
-            done[name] = Judging(
-                hearing.calls, hearing.reused, len(errors), hearing.cost or None, next(iter(errors), None)
-            )
+            done[name] = Judging.of(hearing.calls, hearing.reused, unfit + hearing.errors, hearing.cost)
         return done
 
     def _examine(self, name: str, scorer: Verifier | Program, control: Control, command: str) -> Judging:
@@ -142,7 +139,7 @@ class Docket:
             errors = [
                 check.evidence for check in (examiner.examine(due, on_each) if due else ()) if check.value is None
             ]
-        except KeyboardInterrupt:
-            raise RunStopped(f"{name} was stopped\nthe run {self._run.id} is saved", f"go on with: {command}") from None
+        except KeyboardInterrupt as error:
+            raise stopped(name, error, f"the run {self._run.id} is saved", command) from None
         marker.unlink(missing_ok=True)
-        return Judging(len(due), reused, len(errors), None, next(iter(errors), None))
+        return Judging.of(len(due), reused, errors)

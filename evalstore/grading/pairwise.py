@@ -105,7 +105,6 @@ def pairwise(
     )
     counted = wins + ties + losses
     low, high = tango(wins, losses, counted) if counted else (0, 0)
-    causes = [verdict.reasoning for verdict in hearing.verdicts.values() if verdict.grade is None]
     return Pairwise(
         baseline=pair.runs[0].id,
         candidate=pair.runs[1].id,
@@ -121,7 +120,7 @@ def pairwise(
         interval=((1 + low) / 2, (1 + high) / 2) if counted else None,
         flipped=Share(sum(each.flipped for each in results), len(orders) - errors),
         longer_won=Share(sum(longer), len(longer)),
-        judging=Judging(hearing.calls, hearing.reused, len(causes), hearing.cost or None, next(iter(causes), None)),
+        judging=Judging.of(hearing.calls, hearing.reused, hearing.errors, hearing.cost),
         results=results,
     )
 

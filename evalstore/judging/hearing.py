@@ -7,7 +7,7 @@ from typing import Any
 
 from evalstore.judging.panel import Panel
 from evalstore.judging.rubric import Request
-from evalstore.runs.asking import Control, Runner, RunStopped
+from evalstore.runs.asking import Control, Runner, stopped
 from evalstore.runs.brakes import Breaker
 from evalstore.runs.journal import Journal, read_lines
 from evalstore.runs.notes import Judgement, Judgements, add_note
@@ -49,6 +49,10 @@ class Hearing:
         self._replies: dict[str, list[dict[str, Any]]] = {}
         self._lines_read = 0
 
+    @property
+    def errors(self) -> list[str]:
+        return [verdict.reasoning for verdict in self.verdicts.values() if verdict.grade is None]
+
     def hold(self, control: Control, spent: float, command: str) -> None:
         """`command` is what goes on after a stop."""
         # A killed hearing may have been of another run with the same outputs.
@@ -60,14 +64,9 @@ class Hearing:
                 if due := [key for key in self._requests if key not in self.verdicts]:
                     self._ask(due, control if not attempt else control._replace(progress=None), spent)
         except (KeyboardInterrupt, OSError, Halt) as error:
-            cause = "" if isinstance(error, KeyboardInterrupt) else f": {error}"
-            remedy = f"{error.remedy}, then " if isinstance(error, Halt) and error.remedy else ""
-            saved = sum(verdict.problem != "call" for verdict in self.verdicts.values())
-            raise RunStopped(
-                f"the judge {self._panel.name} was stopped{cause}\n"
-                f"the run {self._run.id} and {saved:,} of {len(self._requests):,} verdicts are saved",
-                f"{remedy}go on with: {command}",
-            ) from None
+            count = sum(verdict.problem != "call" for verdict in self.verdicts.values())
+            saved = f"the run {self._run.id} and {count:,} of {len(self._requests):,} verdicts are saved"
+            raise stopped(f"the judge {self._panel.name}", error, saved, command) from None
         finally:
             self._note()
         self._path.unlink(missing_ok=True)

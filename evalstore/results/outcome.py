@@ -23,6 +23,10 @@ class Judging(Struct, frozen=True):
     cost: float | None
     first_error: str | None
 
+    @classmethod
+    def of(cls, calls: int, reused: int, errors: list[str], cost: float = 0) -> "Judging":
+        return cls(calls, reused, len(errors), cost or None, next(iter(errors), None))
+
 
 class Outcome(Struct, frozen=True, kw_only=True):
     """The run is stored even where it could not be scored; `notes` then says why."""

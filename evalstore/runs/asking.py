@@ -37,6 +37,13 @@ class RunStopped(EvalstoreError):
     status = 4
 
 
+def stopped(subject: str, error: BaseException, saved: str, resuming: str) -> RunStopped:
+    """`resuming` is the command that goes on."""
+    cause = "" if isinstance(error, KeyboardInterrupt) else f": {error}"
+    remedy = f"{error.remedy}, then " if isinstance(error, Halt) and error.remedy else ""
+    return RunStopped(f"{subject} was stopped{cause}\n{saved}", f"{remedy}go on with: {resuming}")
+
+
 class Progress(NamedTuple):
     done: int
     total: int

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from evalstore.runs.asking import Control, Runner, RunStopped
+from evalstore.runs.asking import Control, Runner, RunStopped, stopped
 from evalstore.runs.benchmarks import benchmark_fault
 from evalstore.runs.brakes import Breaker
 from evalstore.runs.journal import Header, Journal, read_lines
@@ -96,12 +96,7 @@ def _begun(space: Workspace, plan: Plan, runner: Runner, journal: Journal) -> It
 def _stopped(plans: Sequence[Plan], runners: Sequence[Runner], error: BaseException, resuming: str) -> RunStopped:
     subject = "the sweep" if plans[1:] else f"the run of {plans[0].loaded.name}"
     saved, total = sum(runner.saved for runner in runners), sum(plan.total for plan in plans)
-    remedy = f"{error.remedy}, then " if isinstance(error, Halt) and error.remedy else ""
-    cause = "" if isinstance(error, KeyboardInterrupt) else f": {error}"
-    return RunStopped(
-        f"{subject} was stopped{cause}\n{saved:,} of {total:,} answers are saved",
-        f"{remedy}go on with: {resuming}",
-    )
+    return stopped(subject, error, f"{saved:,} of {total:,} answers are saved", resuming)
 
 
 class _Sealing:

@@ -16,12 +16,12 @@ from evalstore.cases.fields import split_cell
 from evalstore.rows.source import Row, fold
 from evalstore.runs.notes import Verdicts, add_note, notes_on
 from evalstore.runs.record import Run
-from evalstore.sandbox import Box, private_folders
+from evalstore.sandbox import Box
 from evalstore.scorers import Program, Verifier
 from evalstore.scorers.base import NO_MATCH, Check
 from evalstore.scoring.answers import Answer
 from evalstore.systems.calls import Question
-from evalstore.systems.templates import Template, variables_for
+from evalstore.systems.templates import Template, case_variables
 from evalstore.text import some
 from evalstore.trees import TREE, Changes, File, Files, changed, fixture_of, overlaid, parents_of, read_tree, write_tree
 from evalstore.workspace import Workspace
@@ -47,11 +47,12 @@ class Examiner:
     def box(self) -> Box:
         space, scorer = self._space, self._scorer
         return Box(
+            space.root,
+            space.store.root,
             is_on=scorer.sandbox,
             network=False,
             memory=scorer.memory,
-            reads=[Path(os.path.abspath(space.root / os.path.expanduser(path))) for path in scorer.reads],
-            hidden=private_folders(space.root, space.store.root),
+            reads=scorer.reads,
             owner=f"the scorer {self._name}",
         )
 
@@ -72,12 +73,13 @@ class Examiner:
             try:
                 checks = threads.map(lambda answer: self._check(box, answer), due.values())
                 for count, (key, check) in enumerate(zip(due, checks, strict=True), 1):
-                    new[key] = check.value, redactor.redact(check.evidence)
+                    clean = Check(check.value, redactor.redact(check.evidence))
+                    new[key] = clean.value, clean.evidence
                     if time.monotonic() > noted + _NOTE_SECONDS:
                         self._note(new)
                         new, noted = {}, time.monotonic()
                     on_each(count)
-                    yield Check(check.value, redactor.redact(check.evidence))
+                    yield clean
             finally:
                 box.stop.set()
                 threads.shutdown(cancel_futures=True)
@@ -101,8 +103,9 @@ class Examiner:
     def _program(self, box: Box, scorer: Program, answer: Answer) -> Check:
         assert self._template
         case = answer.case
-        variables = variables_for(case["input"]) | {fold(name): value for name, value in case.items()} | case
-        source = self._template.render(Question(case["id"], 1, None, ""), variables | {"output": answer.part})
+        source = self._template.render(
+            Question(case["id"], 1, None, ""), case_variables(case) | {"output": answer.part}
+        )
         # An early sys.exit(0) would otherwise pass.
         mark = "" if scorer.command else os.urandom(8).hex()
         source += f"\nprint({mark!r}, flush=True)\n" * bool(mark)

@@ -23,7 +23,7 @@ class Finding(NamedTuple):
     check: Check
     is_awaited: bool = False
     note: Hash | None = None
-    # A judge's readable verdicts over its repeats.
+    # A judge's verdicts over its repeats, with None for an error.
     repeated: Values = []  # noqa: RUF012
 
 

@@ -60,7 +60,7 @@ def collect(space: Workspace, *, dry_run: bool) -> Collection:
             for name in filter(objects.base_of, garbage):
                 objects.path(name).unlink()
             objects.sync()
-            shrink(store, garbage, kept)
+            shrink(store, garbage, kept - reach.damage.keys())
             for path in (*map(objects.path, garbage), *store.root.glob(f"objects/*/{TEMPORARY_PREFIX}*")):
                 path.unlink(missing_ok=True)
     return Collection(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from evalstore.runs.notes import kind_in
 from evalstore.runs.record import Run, bound_run
 from evalstore.sharing.catalog import Catalog, Source
 from evalstore.sharing.roots import named_roots
@@ -119,7 +120,7 @@ def _check(store: Store, staged: Store, chosen: Catalog, subject: str) -> None:
     }
     for key, notes in chosen.notes.items():
         roots |= {
-            f"a note on {key}, {name[:12]}": (name, reason.partition(" ")[0])
+            f"a note on {key}, {name[:12]}": (name, kind_in(reason))
             for name, reason in set(notes).difference(notes_in(store, key))
         }
     check = StoreCheck(staged, findings, unbound=True)
@@ -171,7 +172,7 @@ def adopt(store: Store, chosen: Catalog, source: Source, *, force: bool) -> tupl
 
 def _is_about(objects: ObjectStore, name: Hash, reason: str, run: Hash | None) -> bool:
     """A note on another record of the same import stays out of this record's log."""
-    return reason == "signature" or objects.load(name, reason.partition(" ")[0], dict).get("run") == run
+    return reason == "signature" or objects.load(name, kind_in(reason), dict).get("run") == run
 
 
 def repair(store: Store, source: Source) -> Transfer:

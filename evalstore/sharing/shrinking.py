@@ -17,7 +17,7 @@ def alike_chunks(new: Run, old: Run) -> Iterator[tuple[Hash, Hash]]:
 
 
 def shrink(store: Store, garbage: Collection[Hash], kept: Collection[Hash]) -> None:
-    """The caller holds the writers' lock alone. Afterwards nothing that is kept rests on garbage."""
+    """All that is `kept` is whole, and afterwards rests on no garbage. The caller holds the writers' lock alone."""
     objects = store.objects
     bases = {name: base for name in kept if (base := objects.base_of(name))}
     for name in [name for name, base in bases.items() if base in garbage]:
@@ -33,5 +33,5 @@ def shrink(store: Store, garbage: Collection[Hash], kept: Collection[Hash]) -> N
                 in_use.add(base)
         last[run.settings.system] = run
     with ThreadPoolExecutor(os.cpu_count()) as threads:
-        list(threads.map(objects.tighten, filter(objects.is_whole, kept)))
+        list(threads.map(objects.tighten, kept))
     objects.sync()

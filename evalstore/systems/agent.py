@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 
 from evalstore.events import events_in, last_words, totals
-from evalstore.sandbox import PATH, Box, private_folders
+from evalstore.sandbox import PATH, Box
 from evalstore.secrets import required
 from evalstore.systems.calls import Caller, CaseError, Question, Response
 from evalstore.systems.command import find_program
@@ -77,7 +77,7 @@ class AgentCaller(Caller):
         system, root = self._system, self._root
         settings = system.sandbox if isinstance(system.sandbox, Sandbox) else Sandbox()
         self._env = {name: required(name, self._owner) for name in system.env or ()}
-        reads = [Path(os.path.abspath(root / os.path.expanduser(path))) for path in settings.reads]
+        reads = list(settings.reads)
         if (
             self._words
             and system.argv[0].removeprefix("./") not in self._bundle
@@ -85,15 +85,16 @@ class AgentCaller(Caller):
         ):
             program = Path(find_program(root, system.argv[0], self._owner)).resolve()
             self._words[0] = str(program)
-            reads.append(program)
+            reads.append(str(program))
         if not shutil.which("git"):
             raise InputError(f"{self._owner} needs git, which was not found")
         self._box = Box(
+            root,
+            self._objects.root,
             is_on=system.sandbox is not False,
             network=settings.network,
             memory=settings.memory,
             reads=reads,
-            hidden=private_folders(root, self._objects.root),
             owner=self._owner,
         )
         # A copy, so that an edit in mid-run does not reach it.

@@ -9,6 +9,7 @@ import jinja2
 from jinja2 import meta, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from evalstore.rows.source import Row, fold
 from evalstore.systems.calls import Question
 from evalstore.text import as_text, quoted, some
 from evalstore_objects import InputError
@@ -95,3 +96,8 @@ def _put_fences(tree: nodes.Template, names: Collection[str], sandbox: jinja2.En
 def variables_for(given: Any) -> dict[str, Any]:
     """`input`, and each of its fields by name."""
     return given | {"input": given} if type(given) is dict else {"input": given}
+
+
+def case_variables(case: Row) -> dict[str, Any]:
+    """For a scorer, which may see it all: each field of the input and of the case, also in lower case."""
+    return variables_for(case["input"]) | {fold(name): value for name, value in case.items()} | case
