@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
 READY := $(VENV)/ready
 
-.PHONY: test test-bucket test-faults fuzz lint format test-install test-live test-intervals test-workflow demo bench docs
+.PHONY: test test-browser test-bucket test-faults fuzz lint format test-install test-live test-intervals test-workflow demo bench docs
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto
@@ -25,6 +25,10 @@ test-install: $(READY)
 # Starts a real model server, which is kept in an environment of its own.
 test-live: $(READY) .venv-live/ready
 	$(BIN)/pytest -q -m live
+
+# Needs chromium on the PATH.
+test-browser: $(READY)
+	$(BIN)/pytest -q -n auto -m browser
 
 # Needs SeaweedFS's weed on the PATH.
 test-bucket: $(READY)

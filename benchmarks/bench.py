@@ -15,12 +15,14 @@ from logs import compare_logs
 from models import ask_a_judge, ask_a_model
 from racing import REPOSITORY
 from storing import import_and_score, one_more_run, run_and_save
+from viewing import view_pages
 
 JOBS = {
     "run": [partial(run_and_save, size=1319, goal=3), partial(run_and_save, size=13190, goal=5)],
     "disk": [lambda folder, data, rounds: one_more_run(folder, data)],
     "import": [partial(import_and_score, size=1_000_000, varied=varied) for varied in (True, False)],
     "gate": [partial(decide, size=size, critical=share) for size in (1319, 100_000) for share in (0, 0.01)],
+    "view": [view_pages],
     "agent": [solve_tasks],
     "git": [partial(beside_git, share=share) for share in (1, 0.01)],
     "many": [many_runs],

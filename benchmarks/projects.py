@@ -3,7 +3,10 @@
 import json
 import random
 import shutil
+import subprocess
 from pathlib import Path
+
+from racing import EVALSTORE
 
 HERE = Path(__file__).resolve().parent
 CONFIG = """
@@ -55,3 +58,10 @@ def make_project(folder, data, size, answers="175b_verification", *, varied=Fals
             if size < 100_000:
                 replies[case["input"]] = mark + row["output"]
     (folder / "answers.json").write_text(json.dumps(replies))
+
+
+def make_pair(folder, data, size):
+    """With two of GSM8K's runs imported and scored, as baseline and candidate."""
+    for ref, answers in (("baseline", "175b_finetuning"), ("candidate", "175b_verification")):
+        make_project(folder, data, size, answers)
+        subprocess.run([EVALSTORE, "import", "outputs.jsonl", "--as", ref], cwd=folder, check=True, capture_output=True)

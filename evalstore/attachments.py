@@ -1,6 +1,7 @@
 """Files in a case's input. `{"$file": PATH}` names one, and is stored with the hash of its content beside it."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 from evalstore_objects import ObjectStore
@@ -37,11 +38,17 @@ def replace_attachments(value: Any, replacement: Callable[[dict[str, Any]], Any]
     return {key: replace_attachments(item, replacement) for key, item in value.items()}
 
 
-def read_attachment(objects: ObjectStore, mark: dict[str, Any]) -> Attachment:
+def media_type_of(path: str) -> str:
+    return _media_types().get("." + path.rpartition(".")[2].lower(), "application/octet-stream")
+
+
+@cache
+def _media_types() -> dict[str, str]:
     import mimetypes
 
-    path = mark[MARK]
     # The built-in table alone, so that a request does not depend on the machine.
-    known = mimetypes.MimeTypes().types_map[True] | {".webp": "image/webp", ".md": "text/markdown"}
-    media_type = known.get("." + path.rpartition(".")[2].lower(), "application/octet-stream")
-    return Attachment(path, media_type, objects.get(mark["hash"], "file"))
+    return mimetypes.MimeTypes().types_map[True] | {".webp": "image/webp", ".md": "text/markdown"}
+
+
+def read_attachment(objects: ObjectStore, mark: dict[str, Any]) -> Attachment:
+    return Attachment(mark[MARK], media_type_of(mark[MARK]), objects.get(mark["hash"], "file"))

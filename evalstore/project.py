@@ -29,7 +29,7 @@ from evalstore_objects import InputError, canonical
 if TYPE_CHECKING:
     from evalstore.gate.rulings import Gate
     from evalstore.gate.spec import Spec
-    from evalstore.release.report import Report
+    from evalstore.release.report import Format, Report
     from evalstore.results.blame import Blame
     from evalstore.results.cases import CaseSet
     from evalstore.results.diff import Diff
@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from evalstore.results.standings import Standings
     from evalstore.results.status import Status
     from evalstore.results.table import Results
+    from evalstore.viewing.snapshot import Snapshots
 
 
 class Project(ProjectRunning, ProjectSharing):
@@ -256,6 +257,12 @@ class Project(ProjectRunning, ProjectSharing):
         space = self._reading(run)
         return blame(space, str(case), run or default_candidate(space))
 
+    def snapshots(self, runs: Sequence[str] = ()) -> Snapshots:
+        """What the viewer reads from."""
+        from evalstore.viewing.snapshot import Snapshots
+
+        return Snapshots(self._space, as_names(runs))
+
     def status(self) -> Status:
         from evalstore.results.status import status
 
@@ -300,12 +307,16 @@ class Project(ProjectRunning, ProjectSharing):
         method: Method = "default",
         out: PathLike | None = None,
         pin: str | None = None,
+        format: Format | None = None,
     ) -> Report:
-        """The report and its inputs are stored. Only a report that verifies is pinned."""
+        """The report and its inputs are stored. Only one that verifies is pinned. An `out` in .html asks for HTML."""
         from evalstore.release.report import make_report, pin_report
         from evalstore.results.status import require_coverage
         from evalstore.verification.gating import terms_for
 
+        if format not in (None, "markdown", "html"):
+            raise InputError(f"there is no format {format!r} for a report", "use markdown or html")
+        format = format or ("html" if Path(out or "").suffix.lower() in (".html", ".htm") else "markdown")
         space = self._space() if pin else self._reading(baseline, candidate)
         if pin is not None:
             space.store.check_pin_name(pin)
@@ -313,7 +324,7 @@ class Project(ProjectRunning, ProjectSharing):
         pair = scored_runs(space, names, split, method, afresh=pin is not None)
         if pin is not None:
             require_coverage(space, names, pair, "a pinned report")
-        report = make_report(space, pair, terms_for(space, pair), as_names(by))
+        report = make_report(space, pair, terms_for(space, pair), as_names(by), format)
         if pin is not None:
             from evalstore.verification.verify import require_sound
 
@@ -321,5 +332,5 @@ class Project(ProjectRunning, ProjectSharing):
             pin_report(space.store, pin, report)
         if out is not None:
             Path(out).parent.mkdir(parents=True, exist_ok=True)
-            Path(out).write_bytes(report.markdown.encode())
+            Path(out).write_bytes(report.content)
         return msgspec.structs.replace(report, pin=pin)

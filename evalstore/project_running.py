@@ -108,10 +108,13 @@ class ProjectRunning(ProjectGrading):
         """A run for each variant, all asked in turns. A factor is an option of the system, such as `params.seed`."""
         from evalstore.grading.judging import Docket, check_judges, cost_of
         from evalstore.results.frontier import check_axes, frontier
+        from evalstore.runs.notes import Swept, add_note
+        from evalstore.runs.provenance import now
         from evalstore.runs.recording import record_runs
         from evalstore.runs.resuming import newest_unfinished
         from evalstore.sweeps.effects import Planned, Sweep, effects
         from evalstore.sweeps.variants import variants_of
+        from evalstore.values import to_json
 
         if unfit := [key for key in _NOT_FOR_SWEEPS if options.get(key)]:
             raise TypeError(f"sweep() has no option {unfit[0]!r}")
@@ -154,9 +157,12 @@ class ProjectRunning(ProjectGrading):
                 spent += sum(
                     each.cost or 0 for each in Docket(space, run).hear(control, plan.ref or run.id, spent).values()
                 )
-        scored = scored_runs(space, [run.id for run in runs], plans[0].selection.split)
+        levels = [(key, to_json(own)) for key, own in factors.items()]
+        ids, places, split = [run.id for run in runs], [each.places for each in variants], plans[0].selection.split
+        add_note(space.store, runs[0], "sweep", Swept(runs[0].hash, name, now(), split, levels, ids, places))
+        scored = scored_runs(space, ids, split)
         front = frontier(scored, names, measure, as_names(axes), limits)
-        return msgspec.structs.replace(found, effects=effects(scored, variants, factors, front), frontier=front)
+        return msgspec.structs.replace(found, effects=effects(scored, places, factors, front), frontier=front)
 
 
 def _is_judged(space: Workspace, options: RunOptions) -> bool:

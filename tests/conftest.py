@@ -67,3 +67,20 @@ def model(folder, server):
         )
 
     return make
+
+
+@pytest.fixture
+def view():
+    """Starts the viewer in a folder, and gives the address that it prints."""
+    started = []
+
+    def start(folder, *arguments):
+        started.append(process := folder.start("view", "--no-browser", "--port", "0", *arguments))
+        line = process.stdout.readline()
+        assert line, process.stderr.read()
+        return line.split()[-1]
+
+    yield start
+    for process in started:
+        process.terminate()
+        assert (process.communicate(timeout=20)[1], process.returncode) == ("", 0)

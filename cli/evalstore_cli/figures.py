@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from evalstore.results.wording import (
+    DIFF_COLUMNS,
     MANY_SLICES,
+    SCORE_COLUMNS,
+    change_texts,
     confusion_rows,
     coverage_text,
     diff_remarks,
-    direction_text,
+    diff_rows,
     errors_text,
-    figure,
     grade_remarks,
-    interval_text,
-    measure_label,
     money,
-    total_text,
+    score_rows,
     usage_rows,
 )
 from evalstore.text import counted, excerpt, some
@@ -26,7 +26,6 @@ from evalstore_cli.terminal import table
 if TYPE_CHECKING:
     from evalstore.results.about import RunInfo
     from evalstore.results.diff import Diff
-    from evalstore.results.figures import MeasureDiff, MeasureScore
     from evalstore.results.outcome import Judging, Outcome
     from evalstore.results.score import Score
     from evalstore.results.usage import Usage
@@ -88,36 +87,19 @@ def _is_worth_showing(usage: Usage) -> bool:
 
 
 def score_table(score: Score) -> Iterator[str]:
-    header = ("passed", "mean", "95% interval", "errors")
-    yield from table([("", *header), *_score_rows(score.measures)], right=(1, 2)) if score.measures else [NO_MEASURES]
+    header = SCORE_COLUMNS
+    yield from table([("", *header), *score_rows(score.measures)], right=(1, 2)) if score.measures else [NO_MEASURES]
     for name, measure in score.measures.items():
         if measure.classification:
             (_, *columns), *classes = confusion_rows(measure.classification)
             yield from ("", *table([(f"{name}: expected", *columns), *classes], right=range(1, len(columns) + 1)))
     for field, slices in score.slices.items():
-        rows = [(label, str(part.cases), *row) for label, part in slices.items() for row in _score_rows(part.measures)]
+        rows = [(label, str(part.cases), *row) for label, part in slices.items() for row in score_rows(part.measures)]
         yield from ("", *table([(field, "cases", "", *header), *rows], right=(1, 3, 4)))
 
 
-def _score_rows(measures: Mapping[str, MeasureScore]) -> Iterator[tuple[str, ...]]:
-    for name, score in measures.items():
-        passed = "" if score.passed is None else total_text(score)
-        yield (
-            measure_label(name, score),
-            passed,
-            figure(score.mean),
-            interval_text(score.interval),
-            errors_text(score) or "0",
-        )
-
-
 def changes_rows(diff: Diff) -> Iterator[tuple[str, str]]:
-    texts = [change.text() for change in diff.changed]
-    if diff.baseline == diff.candidate:
-        texts = ["nothing: this is one and the same run"]
-    elif any(info.system == "import" and not texts for info in (diff.baseline_info, diff.candidate_info)):
-        texts.insert(0, "not known: an import has no record of its prompt, model or code")
-    for place, text in enumerate(texts or ["nothing that is recorded"]):
+    for place, text in enumerate(change_texts(diff)):
         yield "" if place else "changed", text
 
 
@@ -128,12 +110,12 @@ def left_out_rows(diff: Diff) -> Iterator[tuple[str, str]]:
 
 
 def diff_table(diff: Diff) -> Iterator[str]:
-    header = ("baseline", "candidate", "difference", "95% interval", "better", "worse", "")
+    header = DIFF_COLUMNS
     yield from (
-        table([("", *header), *_diff_rows(diff.measures)], right=(1, 2, 3, 5, 6)) if diff.measures else [NO_MEASURES]
+        table([("", *header), *diff_rows(diff.measures)], right=(1, 2, 3, 5, 6)) if diff.measures else [NO_MEASURES]
     )
     for field, slices in diff.slices.items():
-        rows = [(label, str(part.cases), *row) for label, part in slices.items() for row in _diff_rows(part.measures)]
+        rows = [(label, str(part.cases), *row) for label, part in slices.items() for row in diff_rows(part.measures)]
         yield from ("", *table([(field, "cases", "", *header), *rows], right=(1, 3, 4, 5, 7, 8)))
     yield from [MANY_SLICES] * bool(diff.slices)
 
@@ -155,25 +137,6 @@ def diff_figures(diff: Diff, everything: bool | None) -> Iterator[str]:
     yield from (f"missing: {command}" for command in diff.awaited)
     if diff.unpaired_measures:
         yield f"not compared, because only one run has them: {some(diff.unpaired_measures)}"
-
-
-def _diff_rows(measures: Mapping[str, MeasureDiff]) -> Iterator[tuple[str, ...]]:
-    for name, measure in measures.items():
-        before, after = measure.baseline_score, measure.candidate_score
-        yield (
-            measure_label(name, before),
-            total_text(before),
-            total_text(after),
-            figure(measure.difference, signed=True),
-            interval_text(measure.interval, signed=True),
-            str(len(measure.better)),
-            str(len(measure.worse)),
-            direction_text(measure),
-        )
-        if before.classification and after.classification:
-            for label in ("precision", "recall", "f1"):
-                old, new = getattr(before.classification, label), getattr(after.classification, label)
-                yield f"  {label}", figure(old), figure(new), figure(new - old, signed=True), "", "", "", ""
 
 
 def first_moved(diff: Diff) -> str | None:

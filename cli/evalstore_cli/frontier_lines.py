@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from evalstore.results.frontier import AXES, Frontier
-from evalstore.results.wording import coverage_text, figure, interval_text, money
+from evalstore.results.wording import axis_text, coverage_text, figure, interval_text
 from evalstore_cli.terminal import table
 
 
@@ -43,21 +43,14 @@ def frontier_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def frontier_lines(found: Frontier) -> Iterator[str]:
-    def cell(value: float | None, text: Callable[[float], str]) -> str:
-        return "unknown" if value is None else text(value)
-
-    header = ("run", found.measure, "95% interval", "errors", "cost", "latency", "tokens", "calls", "variance", "")
+    header = ("run", found.measure, "95% interval", "errors", *AXES[1:], "")
     rows = (
         (
             point.name,
             figure(point.success),
             interval_text(point.interval),
             str(point.errors),
-            cell(point.cost, money),
-            cell(point.latency, "{:.3f} s".format),
-            cell(point.tokens, "{:,.0f}".format),
-            cell(point.calls, "{:.1f}".format),
-            cell(point.variance, figure),
+            *(axis_text(axis, getattr(point, axis)) for axis in AXES[1:]),
             f"beaten by {point.beaten_by[0]}" if point.beaten_by else "front",
         )
         for point in found.runs

@@ -28,6 +28,7 @@ SECTIONS = {
         "diff": "Compare two runs, case by case.",
         "frontier": "Set success against cost, latency, tokens and calls.",
         "show": "Show one case, its outputs and the evidence.",
+        "view": "Read runs, comparisons and cases in a browser.",
         "blame": "Find the run in which a case last changed.",
         "status": "Say what has changed since each ref's run.",
         "log": "List runs with their score, branch and note.",

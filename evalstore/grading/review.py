@@ -40,10 +40,14 @@ class _Entry(NamedTuple):
     is_drawn: bool
 
 
+def gradable_scorers(space: Workspace, run: Run) -> dict[str, Scorer]:
+    every = scorers_for(run, run.cases_in(space), space.config.scorers)
+    return {key: scorer for key, scorer in every.items() if not isinstance(scorer, All | Reported)}
+
+
 def choose_scorer(space: Workspace, run: Run, name: str | None) -> tuple[str, Scorer]:
     """The named one, or the only one that needs a person, or the only judge, or the only one."""
-    every = scorers_for(run, run.cases_in(space), space.config.scorers)
-    scorers = {key: scorer for key, scorer in every.items() if not isinstance(scorer, All | Reported)}
+    scorers = gradable_scorers(space, run)
     if name is None:
         kinds = (Human, Graded, Scorer)
         names = next(filter(None, ([key for key in scorers if isinstance(scorers[key], kind)] for kind in kinds)), [])
@@ -120,6 +124,9 @@ class Review:
     def _key(self, answer: Answer, *, is_drawn: bool) -> str:
         """It starts with a letter, so that no spreadsheet takes it for a number."""
         return "k" + hash_of("item", f"{answer.label_key} {self.measure} {is_drawn}".encode())[:15]
+
+    def place_of(self, key: str) -> int | None:
+        return next((place for place, item in enumerate(self.items) if item.key == key), None)
 
     def picked_key(self, key: str) -> str:
         return self._key(self._entries[key].answer, is_drawn=False)

@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from evalstore.release.report import ReportRecord
+from evalstore.release.report import ReportRecord, stored_text
 from evalstore.runs.record import Run
 from evalstore.runs.resolving import MIN_PREFIX, find_run, resolve_run, unknown_run
 from evalstore.text import some, suggestion
@@ -28,8 +28,8 @@ def contents(space: Workspace, name: str) -> bytes:
         raise InputError(f"{name!r} names no pin, run or object", unknown_run(space, name).hint)
     kind, data = store.objects.read(found)
     if kind == "report":
-        return store.objects.get(canonical.decode_as(data, ReportRecord).text, "markdown")
-    return data if kind in ("file", "markdown") else canonical.pretty(canonical.decode(data))
+        return stored_text(store.objects, canonical.decode_as(data, ReportRecord))
+    return data if kind in ("file", "markdown", "html") else canonical.pretty(canonical.decode(data))
 
 
 def _by_hash(objects: ObjectStore, prefix: str) -> Hash | None:

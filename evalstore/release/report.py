@@ -1,6 +1,8 @@
 """Reports: their stored inputs, their bytes, and pins."""
 
+import re
 from collections.abc import Sequence
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
@@ -8,7 +10,7 @@ from evalstore.cases.dataset import Dataset
 from evalstore.cases.slices import automatic_slices, slice_column
 from evalstore.gate.deciding import Terms, decide
 from evalstore.gate.rulings import Gate, Verdict
-from evalstore.release.markdown import RENDERER_VERSION, render_markdown
+from evalstore.release.markdown import render_markdown
 from evalstore.results.cases import default_slices
 from evalstore.results.diff import Diff
 from evalstore.results.scored import Scored
@@ -19,8 +21,15 @@ from evalstore.store import Store
 from evalstore.workspace import Workspace
 from evalstore_objects import Hash, InputError, ObjectStore, canonical, hash_of
 
+# Also the kind of the object that holds a report's text.
+Format: TypeAlias = Literal["markdown", "html"]
 
-class ReportInputs(Struct, frozen=True, kw_only=True):
+# Raise one with any change to its bytes: reports record it.
+RENDERER_VERSIONS: dict[Format, int] = {"markdown": 1, "html": 1}
+INPUTS_LINE = re.compile(rb"^Report inputs: (?:`|<code>)([0-9a-f]{64})", re.MULTILINE)
+
+
+class ReportInputs(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Each of `scores` names its run, its dataset and its scorers: the baseline's first."""
 
     scores: tuple[Hash, Hash]
@@ -31,6 +40,7 @@ class ReportInputs(Struct, frozen=True, kw_only=True):
     terms: Terms
     statistics: int
     renderer: int
+    format: Format = "markdown"
 
 
 class ReportRecord(Struct, frozen=True):
@@ -44,8 +54,18 @@ class Report(Struct, frozen=True, kw_only=True):
     pin: str | None
     verdict: Verdict
     reasons: list[str]
+    # The one that was not asked for is empty.
     markdown: str
+    html: str
     diff: Diff
+
+    @property
+    def content(self) -> bytes:
+        return (self.html or self.markdown).encode()
+
+
+def stored_text(objects: ObjectStore, record: ReportRecord) -> bytes:
+    return objects.get(record.text, objects.load(record.inputs, "report-inputs", ReportInputs).format)
 
 
 def stored_pair(objects: ObjectStore, inputs: ReportInputs) -> Scored:
@@ -60,25 +80,31 @@ def render(pair: Scored, inputs: ReportInputs) -> tuple[bytes, Gate, Diff]:
     terms = canonical.decode_as(encoded, ReportInputs).terms
     gate = decide(pair, terms, [run.id for run in pair.runs], inputs.by)
     assert gate.diff
-    return render_markdown(pair, gate, gate.diff, hash_of("report-inputs", encoded)).encode(), gate, gate.diff
+    write = render_markdown
+    if inputs.format == "html":
+        from evalstore.release.html import render_html as write  # Brings Jinja, which is slow to import.
+    return write(pair, gate, gate.diff, hash_of("report-inputs", encoded)).encode(), gate, gate.diff
 
 
-def make_report(space: Workspace, pair: Scored, terms: Terms, by: Sequence[str]) -> Report:
-    dataset = pair.dataset
-    fields = by or (automatic_slices(dataset) if pair.runs[-1].has_own_cases else default_slices(space, dataset))
+def usual_slices(space: Workspace, scored: Scored) -> list[str]:
+    return automatic_slices(scored.dataset) if scored.runs[-1].has_own_cases else default_slices(space, scored.dataset)
+
+
+def make_report(space: Workspace, pair: Scored, terms: Terms, by: Sequence[str], form: Format) -> Report:
     with space.store.objects.writing() as writer:
         inputs = ReportInputs(
             scores=(writer.save("scores", pair.scores[0]), writer.save("scores", pair.scores[1])),
             splits=sorted(pair.splits),
-            by=[slice_column(dataset, field) for field in fields],
+            by=[slice_column(pair.dataset, field) for field in by or usual_slices(space, pair)],
             method=pair.method,
             cluster=pair.cluster,
             terms=terms,
             statistics=STATISTICS_VERSION,
-            renderer=RENDERER_VERSION,
+            renderer=RENDERER_VERSIONS[form],
+            format=form,
         )
         text, gate, diff = render(pair, inputs)
-        record = ReportRecord(writer.save("report-inputs", inputs), writer.put("markdown", text))
+        record = ReportRecord(writer.save("report-inputs", inputs), writer.put(form, text))
         name = writer.save("report", record)
         writer.flush()
         space.store.reports.bind(record.inputs, name, "report")
@@ -88,7 +114,8 @@ def make_report(space: Workspace, pair: Scored, terms: Terms, by: Sequence[str])
         pin=None,
         verdict=gate.verdict,
         reasons=gate.reasons,
-        markdown=text.decode(),
+        markdown=text.decode() if form == "markdown" else "",
+        html=text.decode() if form == "html" else "",
         diff=diff,
     )
 

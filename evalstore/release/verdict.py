@@ -4,7 +4,16 @@ from collections.abc import Iterator
 
 from evalstore.cases.fields import HOLDOUT
 from evalstore.gate.rulings import Gate
-from evalstore.gate.wording import BLOCKER_COLUMNS, RULING_MARKS, VERDICTS, blocker_row
+from evalstore.gate.wording import (
+    BLOCKER_COLUMNS,
+    CRITERION_COLUMNS,
+    GROUP_COLUMNS,
+    RULING_MARKS,
+    VERDICTS,
+    blocker_row,
+    criterion_row,
+    group_rows,
+)
 from evalstore.release.text import bullets, plain, table
 from evalstore.results.wording import direction_text, figure, interval_text, measure_label, total_text
 from evalstore.text import counted, some
@@ -30,15 +39,7 @@ def verdict_details(gate: Gate, most: int | None = None) -> Iterator[str]:
             yield table([*BLOCKER_COLUMNS, *["Reason"] * (title == "Waived")], map(blocker_row, blockers[:most]))
             yield from [f"And {len(blockers) - (most or 0):,} more."] * bool(most and len(blockers) > most)
     if gate.criteria:
-        marks = {"ship": "met", "do-not-ship": "not met", "inconclusive": "not known"}
-        rows = (
-            [each.id, each.requirement, each.threshold, str(each.cases), marks[each.verdict], each.finding]
-            for each in gate.criteria
-        )
-        yield from (
-            "## Acceptance criteria",
-            table(["#", "Requirement", "Threshold", "Cases", "Result", "Finding"], rows),
-        )
+        yield from ("## Acceptance criteria", table(CRITERION_COLUMNS, map(criterion_row, gate.criteria)))
     yield "## Rules applied"
     rules = ([each.rule, RULING_MARKS[each.verdict], each.finding, some(each.cases, 20)] for each in gate.rules)
     yield table(["Rule", "Result", "Finding", "Cases"], rules)
@@ -47,8 +48,7 @@ def verdict_details(gate: Gate, most: int | None = None) -> Iterator[str]:
 def groups(gate: Gate) -> Iterator[str]:
     for group in gate.groups:
         yield f"## Trials of the {plain(group.name)} cases"
-        rows = ([each.case, f"{each.passes} of {group.trials}", each.first_passed or "never"] for each in group.cases)
-        yield table(["Case", "Passed", "First passed on trial"], rows)
+        yield table(GROUP_COLUMNS, group_rows(group))
 
 
 def gate_summary(gate: Gate) -> str:

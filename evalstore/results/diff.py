@@ -65,6 +65,11 @@ class Diff(msgspec.Struct, frozen=True, kw_only=True):
     changed_outputs: list[str] | None = None
     outputs: list[OutputChange] | None = None
 
+    def _repr_html_(self) -> str:
+        from evalstore.results.notebook import diff_html
+
+        return diff_html(self)
+
 
 def diff(pair: Scored, by: Sequence[str] = (), *, patch: bool = False) -> Diff:
     pair.require_cases()

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.fields import HOLDOUT
-from evalstore.runs.notes import Look, add_note
+from evalstore.runs.notes import Look, add_note, notes_of_kind
 from evalstore.runs.record import Run
 from evalstore.store import Store
 from evalstore.text import counted
@@ -34,8 +34,7 @@ def note_look(store: Store, run: Run, dataset: Dataset, *, once: bool = False) -
 
 
 def holdout_use(store: Store, dataset: Dataset) -> HoldoutUse:
-    names = {entry.target for key in store.notes.keys() for entry in store.notes.log(key) if entry.reason == "look"}  # noqa: SIM118
-    looks = [store.objects.load(name, "look", Look) for name in names]
+    looks = [store.objects.load(name, "look", Look) for name in notes_of_kind(store, "look")]
     versions = {_version(store, dataset), *(look.holdout for look in looks)}
     return HoldoutUse(len({look.candidate for look in looks}), len(versions) > 1)
 

@@ -1,5 +1,6 @@
 """The runs so far, and the names that point at them."""
 
+from collections.abc import Callable, Iterable
 from itertools import islice
 
 from msgspec import Struct
@@ -22,6 +23,8 @@ class LogEntry(Struct, frozen=True, kw_only=True):
     time: str
     refs: list[str]
     split: str
+    # The --split that gives these scores.
+    selection: str | None
     cases: int
     measures: dict[str, MeasureScore]
     branch: str | None
@@ -40,7 +43,14 @@ class Ref(Struct, frozen=True):
     run: str
 
 
-def log(space: Workspace, ref: str | None, split: str | None, limit: int | None) -> Log:
+def log(
+    space: Workspace,
+    ref: str | None,
+    split: str | None,
+    limit: int | None,
+    skip: int = 0,
+    keep: Callable[[Run], bool] | None = None,
+) -> Log:
     store = space.store
     names: dict[str, list[str]] = {}
     if ref is None:
@@ -54,13 +64,16 @@ def log(space: Workspace, ref: str | None, split: str | None, limit: int | None)
         runs, total = ((Run(store.objects, entry.target), entry.time) for entry in entries), len(entries)
     if split is not None and space.has_cases:
         space.dataset().splits_for(split)
+    numbered: Iterable[tuple[int, tuple[Run, str]]] = enumerate(runs)
+    if keep:
+        kept = [each for each in numbered if keep(each[1][0])]
+        numbered, total = kept, len(kept)
     listed: list[LogEntry] = []
     notes: list[str] = []
-    for back, (run, time) in enumerate(islice(runs, limit)):
-        result = None
+    for back, (run, time) in islice(numbered, min(skip, total), None if limit is None else min(skip + limit, total)):
+        # A holdout run has shown its score once already. Any other keeps its holdout cases out of sight.
+        result, shown = None, split or (HOLDOUT if run.record.split == HOLDOUT else None)
         try:
-            # A holdout run has shown its score once already. Any other keeps its holdout cases out of sight.
-            shown = split or (HOLDOUT if run.record.split == HOLDOUT else None)
             result = None if notes else score(Scored.of(space, [run], shown, is_glance=True))
         except NothingCovered:
             pass
@@ -73,6 +86,7 @@ def log(space: Workspace, ref: str | None, split: str | None, limit: int | None)
                 time=time,
                 refs=names.get(run.hash, []) if ref is None else [f"{ref}~{back}" if back else ref],
                 split=result.split if result else info.split,
+                selection=shown,
                 cases=result.cases if result else info.cases,
                 measures=result.measures if result else {},
                 branch=info.branch,

@@ -48,6 +48,9 @@ class Outcome(Struct, frozen=True, kw_only=True):
     notes: list[str]
     info: RunInfo
 
+    def _repr_html_(self) -> str | None:
+        return "".join(part._repr_html_() for part in (self.score, self.diff) if part) or None
+
 
 def outcome(space: Workspace, run: Run, ref: str | None, split: str | None, *, compare: bool = False) -> Outcome:
     result, against, change, notes = None, None, None, []

@@ -35,6 +35,11 @@ class Score(Struct, frozen=True, kw_only=True):
     usage: Usage
     info: RunInfo
 
+    def _repr_html_(self) -> str:
+        from evalstore.results.notebook import score_html
+
+        return score_html(self)
+
 
 def score(scored: Scored, by: Sequence[str] = ()) -> Score:
     """Of one run."""

@@ -76,7 +76,9 @@ class CaseView(Struct, frozen=True, kw_only=True):
     word_diff: list[Span] | None
 
 
-def show(space: Workspace, case_id: str, named: Sequence[tuple[str, Run]], *, compare: bool = True) -> CaseView:
+def show(
+    space: Workspace, case_id: str, named: Sequence[tuple[str, Run]], *, compare: bool = True, is_glance: bool = False
+) -> CaseView:
     case_id = tidy(case_id)
     is_own = bool(named) and (not space.has_cases or all(run.has_own_cases for _, run in named))
     current = None if is_own else space.dataset().case(case_id)
@@ -85,7 +87,7 @@ def show(space: Workspace, case_id: str, named: Sequence[tuple[str, Run]], *, co
         dataset = named[-1][1].dataset if is_own else space.dataset()
         known = dataset.ids if len(dataset) <= _MAX_IDS_TO_SUGGEST_FROM else dataset.table.read("id", 0)
         raise InputError(f"there is no case {quoted(case_id)}", suggestion(case_id, known, "cases"))
-    answers = [_answer(space, name, run, case) for name, run in named]
+    answers = [_answer(space, name, run, case, is_glance) for name, run in named]
     firsts = [answer.trials[0] for answer in answers if answer.trials and answer.trials[0].error is None]
     comparable = compare and len(answers) == len(firsts) == 2 and firsts[0].stream is None
     return CaseView(
@@ -99,13 +101,13 @@ def show(space: Workspace, case_id: str, named: Sequence[tuple[str, Run]], *, co
     )
 
 
-def _answer(space: Workspace, name: str, run: Run, case: Row) -> Answer:
+def _answer(space: Workspace, name: str, run: Run, case: Row, is_glance: bool) -> Answer:
     rows = run.outputs.find(case["id"])
     asked = (run.dataset.case(case["id"]) or {}).get("input") if rows else None
     changed = bool(rows) and not same_input(run)(asked, case["input"])
     dataset = run.cases_in(space)
     if rows and case.get("split") == HOLDOUT:
-        note_look(space.store, run, dataset)
+        note_look(space.store, run, dataset, once=is_glance)
     scorers = scorers_for(run, dataset, space.config.scorers)
     checks = [{} for _ in rows] if changed or not rows else findings(space, run, scorers, case, rows)
     trials = []

@@ -1,7 +1,9 @@
 """What has changed since each ref's run, and so what needs a new one."""
 
 import shlex
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 from msgspec import Struct
 
@@ -14,6 +16,7 @@ from evalstore.runs.record import Run
 from evalstore.runs.resolving import BASELINE
 from evalstore.runs.resuming import is_superseded
 from evalstore.scoring.built_in import apply_rules
+from evalstore.store import Store
 from evalstore.workspace import Workspace
 from evalstore_objects import Hash, InputError
 
@@ -34,6 +37,7 @@ class Unfinished(Struct, frozen=True):
     started: str
     answered: int
     total: int
+    seconds_since_last_answer: int
 
 
 class Status(Struct, frozen=True, kw_only=True):
@@ -55,18 +59,21 @@ def status(space: Workspace) -> Status:
         dataset_version=dataset.version if dataset else None,
         refs=[_ref_status(space, name, run) for name, run in runs.items()],
         never_run=[name for name in space.config.candidates if name not in systems],
-        unfinished=[
-            Unfinished(
-                header.system,
-                header.started,
-                sum("id" in line for batch in read_lines(path) for line in batch),
-                header.trials,
-            )
-            for path, header in unfinished(store.journals)
-            if not is_superseded(store, header)
-        ],
+        unfinished=unfinished_runs(store),
         pins=[entry.name for entry in store.pins.entries()],
     )
+
+
+def unfinished_runs(store: Store) -> list[Unfinished]:
+    found = []
+    for path, header in unfinished(store.journals):
+        # A run may be sealed meanwhile.
+        with suppress(FileNotFoundError):
+            if not is_superseded(store, header):
+                answered = sum("id" in line for batch in read_lines(path) for line in batch)
+                idle = max(0, time.time() - path.stat().st_mtime)
+                found.append(Unfinished(header.system, header.started, answered, header.trials, round(idle)))
+    return found
 
 
 def _ref_status(space: Workspace, name: str, run: Run) -> RefStatus:

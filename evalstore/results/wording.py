@@ -1,7 +1,7 @@
 """Figures as people read them, the same in the terminal and in reports."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from evalstore.results.confusion import OTHER, Confusion
@@ -13,10 +13,13 @@ from evalstore.stats.intervals import Interval
 from evalstore.text import counted
 
 if TYPE_CHECKING:
+    from evalstore.results.diff import Diff
     from evalstore.results.show import Trial
 
 
 MANY_SLICES = "A slice is called better or worse only if that holds when all the slices are allowed for."
+SCORE_COLUMNS = ("passed", "mean", "95% interval", "errors")
+DIFF_COLUMNS = ("baseline", "candidate", "difference", "95% interval", "better", "worse", "")
 
 
 def figure(value: float, *, signed: bool = False) -> str:
@@ -82,6 +85,47 @@ def direction_text(measure: MeasureDiff) -> str:
     return "may be chance" if measure.direction == "unclear" and stands_out else measure.direction
 
 
+def score_rows(measures: Mapping[str, MeasureScore]) -> Iterator[tuple[str, ...]]:
+    for name, score in measures.items():
+        passed = "" if score.passed is None else total_text(score)
+        yield (
+            measure_label(name, score),
+            passed,
+            figure(score.mean),
+            interval_text(score.interval),
+            errors_text(score) or "0",
+        )
+
+
+def diff_rows(measures: Mapping[str, MeasureDiff]) -> Iterator[tuple[str, ...]]:
+    for name, measure in measures.items():
+        before, after = measure.baseline_score, measure.candidate_score
+        yield (
+            measure_label(name, before),
+            total_text(before),
+            total_text(after),
+            figure(measure.difference, signed=True),
+            interval_text(measure.interval, signed=True),
+            str(len(measure.better)),
+            str(len(measure.worse)),
+            direction_text(measure),
+        )
+        if before.classification and after.classification:
+            for label in ("precision", "recall", "f1"):
+                old, new = getattr(before.classification, label), getattr(after.classification, label)
+                yield f"  {label}", figure(old), figure(new), figure(new - old, signed=True), "", "", "", ""
+
+
+def change_texts(diff: "Diff") -> list[str]:
+    if diff.baseline == diff.candidate:
+        return ["nothing: this is one and the same run"]
+    if diff.changed:
+        return [change.text() for change in diff.changed]
+    if "import" in (diff.baseline_info.system, diff.candidate_info.system):
+        return ["not known: an import has no record of its prompt, model or code"]
+    return ["nothing that is recorded"]
+
+
 def coverage_text(left_out: Coverage) -> str:
     parts = ((left_out.not_asked, "it was not asked"), (left_out.changed, "changed since it ran"))
     return " and ".join(f"{counted(count, 'case')} that {why}" for count, why in parts if count)
@@ -121,6 +165,17 @@ def confusion_rows(found: Confusion) -> list[list[str]]:
 def money(amount: float) -> str:
     """To three figures where it is small."""
     return f"${amount:,.{max(2, 2 - math.floor(math.log10(amount))) if amount else 2}f}"
+
+
+def axis_text(axis: str, value: float | None) -> str:
+    """A mean on one of the frontier's axes."""
+    forms: dict[str, Callable[[float], str]] = {
+        "cost": money,
+        "latency": "{:.3f} s".format,
+        "tokens": "{:,.0f}".format,
+        "calls": "{:.1f}".format,
+    }
+    return "unknown" if value is None else forms.get(axis, figure)(value)
 
 
 def usage_texts(usage: Usage) -> dict[str, str | None]:

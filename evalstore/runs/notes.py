@@ -73,7 +73,19 @@ class Labels(Struct, frozen=True):
     found: dict[str, Label]
 
 
-Note: TypeAlias = Look | Verdicts | Judgements | Labels
+class Swept(Struct, frozen=True):
+    """A sweep, noted on its first run. Each of `runs` has the `places` of its levels in the `factors`."""
+
+    run: Hash
+    system: str
+    time: str
+    split: str | None
+    factors: list[tuple[str, list[Any]]]
+    runs: list[str]
+    places: list[tuple[int, ...]]
+
+
+Note: TypeAlias = Look | Verdicts | Judgements | Labels | Swept
 T = TypeVar("T", Look, Verdicts, Judgements, Labels)
 SHAPES: dict[str, type[Note]] = {
     "look": Look,
@@ -81,6 +93,7 @@ SHAPES: dict[str, type[Note]] = {
     "judgements": Judgements,
     "labels": Labels,
     "overrulings": Labels,
+    "sweep": Swept,
 }
 
 
@@ -102,6 +115,11 @@ def _reason(kind: str, topic: str) -> str:
 
 def _named(store: Store, run_id: str, reason: str) -> list[Hash]:
     return list(dict.fromkeys(entry.target for entry in reversed(store.notes.log(run_id)) if entry.reason == reason))
+
+
+def notes_of_kind(store: Store, kind: str) -> set[Hash]:
+    """On any run, of a kind that has no topics."""
+    return {name for key in store.notes.keys() for name in _named(store, key, kind)}  # noqa: SIM118
 
 
 def notes_on(store: Store, run: Run, kind: str, shape: type[T], topic: str = "") -> Iterator[tuple[Hash, T]]:

@@ -10,9 +10,11 @@ from msgspec.structs import replace
 from evalstore.results.figures import Direction, Sample, measure_diff
 from evalstore.results.frontier import Frontier
 from evalstore.results.scored import Scored
+from evalstore.runs.notes import Swept, notes_of_kind
 from evalstore.scoring.alignment import ANSWERED
 from evalstore.stats.intervals import Interval
-from evalstore.sweeps.variants import Variant
+from evalstore.store import Store
+from evalstore_objects import Hash
 
 
 class Effect(Struct, frozen=True, kw_only=True):
@@ -45,10 +47,18 @@ class Sweep(Struct, frozen=True, kw_only=True):
     frontier: Frontier | None = None
 
 
+def sweeps_in(store: Store) -> dict[Hash, Swept]:
+    """Those whose runs are all here, newest first."""
+    found = [(name, store.objects.load(name, "sweep", Swept)) for name in notes_of_kind(store, "sweep")]
+    whole = (each for each in found if all(map(store.runs.get, each[1].runs)))
+    return dict(sorted(whole, key=lambda each: each[1].time, reverse=True))
+
+
 def effects(
-    scored: Scored, variants: Sequence[Variant], factors: Mapping[str, Sequence[Any]], front: Frontier
+    scored: Scored, variants: Sequence[tuple[int, ...]], factors: Mapping[str, Sequence[Any]], front: Frontier
 ) -> list[Effect]:
-    places = {variant.places: at for at, variant in enumerate(variants)}
+    """Each of `variants` is the places of a run's levels."""
+    places = {own: at for at, own in enumerate(variants)}
     family = sum(len(levels) - 1 for levels in factors.values())
     found = []
     for name, samples in scored.applying().items():

@@ -5,8 +5,7 @@ from typing import Any
 import msgspec
 
 from evalstore.cases.dataset import Dataset
-from evalstore.release.markdown import RENDERER_VERSION
-from evalstore.release.report import ReportInputs, ReportRecord, render, stored_pair
+from evalstore.release.report import RENDERER_VERSIONS, ReportInputs, ReportRecord, render, stored_pair
 from evalstore.runs.record import Run
 from evalstore.scorers import All, AnyScorer, Reported
 from evalstore.scorers.base import SCORERS_VERSION, RuleScorer
@@ -77,14 +76,14 @@ def _scorer(definition: dict[str, Any] | None) -> AnyScorer | None:
 def check_report(objects: ObjectStore, name: Hash, subject: str, findings: Findings) -> None:
     record = objects.load(name, "report", ReportRecord)
     inputs = objects.load(record.inputs, "report-inputs", ReportInputs)
-    if (inputs.statistics, inputs.renderer) != (STATISTICS_VERSION, RENDERER_VERSION):
+    if (inputs.statistics, inputs.renderer) != (STATISTICS_VERSION, RENDERER_VERSIONS[inputs.format]):
         findings.skip(
             subject, "it was written by another version of the statistics or the layout, so it was not rebuilt"
         )
         return
     findings.checked["reports"] += 1
     rebuilt, *_ = render(stored_pair(objects, inputs), inputs)
-    if rebuilt != (stored := objects.get(record.text, "markdown")):
+    if rebuilt != (stored := objects.get(record.text, inputs.format)):
         problem = f"its stored inputs do not give this report again: {first_difference(rebuilt, stored)}"
         findings.fault(subject, problem, "do not trust it; make the report again with `evalstore report`")
 

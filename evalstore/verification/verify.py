@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from evalstore.release.markdown import INPUTS_LINE
-from evalstore.release.report import ReportRecord
+from evalstore.release.report import INPUTS_LINE, ReportRecord, stored_text
 from evalstore.runs.exporting import EditedExport, is_export, read_export
 from evalstore.runs.journal import unfinished
 from evalstore.runs.record import Run, bound_run
@@ -100,7 +99,7 @@ def _check_report_file(store: Store, path: Path, findings: Findings) -> dict[str
             str(path), problem, "verify it in the project that made it; if this is that project, the file was edited"
         )
         return {}
-    stored = store.objects.get(store.objects.load(name, "report", ReportRecord).text, "markdown")
+    stored = stored_text(store.objects, store.objects.load(name, "report", ReportRecord))
     if content != stored:
         remedy = f"get the true report with: evalstore cat {name[:12]}"
         findings.fault(str(path), f"the file was edited: {first_difference(stored, content)}", remedy)

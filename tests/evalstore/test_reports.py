@@ -1,9 +1,12 @@
+import re
 import shutil
+import zlib
 
 import pytest
 from markdown_it import MarkdownIt
 
 from evalstore import InputError
+from evalstore.release.report import RENDERER_VERSIONS
 from harness import Folder, answers, numbered
 
 
@@ -72,3 +75,36 @@ def test_cost_and_time_are_as_recorded(folder):
     folder.imported("candidate", rows)
     markdown = folder.api.report().markdown
     assert "| Cost | unknown | \\$1.00 |" in markdown and "| unknown | 10.000 s |" in markdown
+
+
+def test_an_html_report_is_reproducible_and_pins_and_verifies(triage, tmp_path):
+    triage.cli("report", "--out", "r.html", "--pin", "v1")
+    first = (triage.path / "r.html").read_bytes()
+    assert first.startswith(b"<!doctype html>") and b"<svg" in first and b"<script" not in first and b"://" not in first
+    assert all(f">{case}".encode() in first for case in triage.api.diff().measures["correct"].worse)
+    triage.api.bundle(["v1"], tmp_path / "v1.bundle")
+    assert type(triage.api).clone(tmp_path / "v1.bundle", tmp_path / "clone")[0].cat("v1") == first
+    shutil.copytree(triage.path, tmp_path / "copy", ignore=shutil.ignore_patterns("cache"))
+    env = {"TZ": "Asia/Kathmandu", "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONHASHSEED": "5"}
+    assert Folder(tmp_path / "copy").cli("report", "--format", "html", env=env).stdout.encode() == first
+    assert triage.api.report().markdown.startswith("# ")
+    assert triage.json("verify", "r.html")["checked"]["reports"] == 1 and triage.api.verify().checked["reports"] == 2
+    triage.edit("r.html", "88/99", "98/99")
+    assert "the file was edited" in triage.cli("verify", "r.html", status=1).stdout
+
+
+def test_a_change_to_the_html_raises_its_version(folder):
+    """Otherwise `verify` would take every older pin for a forged one."""
+    cases = [case | {"topic": "ab"[n % 2], "critical": n == 1} for n, case in enumerate(numbered(8))]
+    folder.project(cases).imported("baseline", answers(8, wrong={0}))
+    folder.imported("candidate", answers(8, wrong={1, 2}) | {"c2": "<b>"})
+    html = re.sub(r"[0-9a-f]{64}", "", folder.api.report(format="html").html)
+    assert (RENDERER_VERSIONS["html"], zlib.crc32(html.encode())) == (1, 2172546356)
+
+
+def test_a_notebook_shows_tables(folder):
+    folder.project(numbered(2, topic="<i>")).imported("baseline", answers(2))
+    outcome = folder.imported("candidate", answers(2, wrong={1}))
+    assert "<td>1/2</td><td>0.500</td>" in outcome._repr_html_() == outcome.score._repr_html_()
+    shown = folder.api.diff(by=["topic"])._repr_html_()
+    assert "<td>2/2</td><td>1/2</td><td>−0.500</td>" in shown and "topic = &lt;i&gt;" in shown and "<i>" not in shown

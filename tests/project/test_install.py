@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from urllib.request import urlopen
 
 import pytest
 
@@ -34,6 +35,19 @@ def programs(request, tmp_path_factory):
 def test_the_loop_on_the_example(programs):
     printed = run("bash", REPOSITORY / "docs/demo.sh", env=os.environ | {"PATH": f"{programs}:{os.environ['PATH']}"})
     assert "79/101" in printed and printed.splitlines()[-1].startswith("ok: ")
+
+
+def test_the_viewer_and_the_html_report_are_in_the_package(programs):
+    for words in (["init"], ["run", "baseline", "candidate"], ["report", "--out", "r.html"]):
+        run(programs / "evalstore", *words)
+    command = [programs / "evalstore", "view", "--no-browser", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            base = process.stdout.readline().split()[-1]
+            for path, part in (("compare", b"88/99"), ("static/viewer.js", b"keydown"), ("page.css", b"forest")):
+                assert part in urlopen(base + path).read()
+        finally:
+            process.terminate()
 
 
 def test_the_loop_on_gsm8k(programs, data, tmp_path):

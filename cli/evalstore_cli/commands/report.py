@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from evalstore.release.report import Report
+from evalstore.release.report import Format, Report
 from evalstore_cli import options
 from evalstore_cli.terminal import emit, next_step, note, table, write_bytes
 
@@ -15,6 +15,12 @@ from evalstore_cli.terminal import emit, next_step, note, table, write_bytes
 @options.by
 @options.bootstrap
 @click.option("--out", metavar="FILE", type=options.PATH, help="Write the report to this file, not to stdout.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["markdown", "html"]),
+    help="The default is HTML for a FILE in .html, and otherwise Markdown.",
+)
 @click.option("--pin", metavar="NAME", help="Bind this name for good to the report and all that it was built from.")
 @options.as_json
 def command(
@@ -24,17 +30,18 @@ def command(
     by: tuple[str, ...],
     bootstrap: bool,
     out: Path | None,
+    form: Format | None,
     pin: str | None,
     as_json: bool,
 ) -> None:
-    """Write a Markdown report on run B against run A. Equal inputs give equal bytes, on any machine."""
+    """Write a report on run B against run A, as Markdown or HTML. Equal inputs give equal bytes, on any machine."""
     report = options.open_project(baseline, candidate).report(
-        baseline, candidate, split=split, by=by, method=options.method(bootstrap), out=out, pin=pin
+        baseline, candidate, split=split, by=by, method=options.method(bootstrap), out=out, pin=pin, format=form
     )
     if out or as_json:
         emit(report, as_json, lambda: _lines(report, str(out)))
         return
-    write_bytes([report.markdown.encode()])
+    write_bytes([report.content])
     if pin:
         note(f"pinned as {pin}: {report.hash}")
 

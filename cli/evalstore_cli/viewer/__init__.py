@@ -1,0 +1,1 @@
+"""The web viewer: pages that the server renders, and very little JavaScript."""

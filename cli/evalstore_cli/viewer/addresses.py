@@ -1,0 +1,77 @@
+"""All that a page shows is in its URL, so any of them can be shared."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+from urllib.parse import parse_qs, urlencode
+
+import msgspec
+
+from evalstore.viewing.case_list import Filter
+from evalstore_objects import InputError
+
+_LISTS = ("run", "by", "ticked")
+
+
+class Address(msgspec.Struct, frozen=True, omit_defaults=True):
+    run: list[str] = []
+    split: str | None = None
+    by: list[str] = []
+    measure: str | None = None
+    field: str | None = None
+    slice: str | None = None
+    show: str = "all"
+    q: str = ""
+    page: int = 1
+    id: str | None = None
+    ref: str | None = None
+    axis: str | None = None
+    sweep: str | None = None
+    scorer: str | None = None
+    sample: int | None = None
+    author: str | None = None
+    item: str | None = None
+    # Runs as a list has them, newest first.
+    ticked: list[str] = []
+
+    def __post_init__(self) -> None:
+        if self.page < 1 or (self.sample is not None and self.sample < 1):
+            raise ValueError("page and sample start at 1")
+
+    @classmethod
+    def parse(cls, query: str) -> Self:
+        try:
+            given = parse_qs(query, errors="surrogatepass")
+            plain = {key: values if key in _LISTS else values[-1] for key, values in given.items()}
+            return msgspec.convert(plain, cls, strict=False)
+        except (ValueError, msgspec.ValidationError) as error:
+            raise InputError(f"the address cannot be read: {error}") from None
+
+    @property
+    def filter(self) -> Filter:
+        return Filter(self.show, self.measure, (self.field, self.slice) if self.field and self.slice else None, self.q)
+
+    def pairs(self, **changes: Any) -> list[tuple[str, Any]]:
+        """A change to None takes a part away."""
+        parts: Mapping[str, Any] = msgspec.to_builtins(self) | changes
+        return [
+            (key, each)
+            for key, value in parts.items()
+            for each in (value if isinstance(value, list) else [value])
+            if each is not None
+        ]
+
+    def to(self, path: str, **changes: Any) -> str:
+        return f"{path}?{urlencode(self.pairs(**changes), errors='surrogatepass')}".removesuffix("?")
+
+    def cases(self, show: str | None = None, measure: str | None = None, slice: tuple[str, str] | None = None) -> str:
+        """The cases behind a number."""
+        field, label = slice or (None, None)
+        fresh = Address(self.run, self.split, self.by)
+        return fresh.to("/compare", measure=measure, field=field, slice=label, show=show) + "#cases"
+
+    def case(self, case: str) -> str:
+        return self.to("/case", id=case, page=None)
+
+
+def url(path: str, **parts: Any) -> str:
+    return Address().to(path, **parts)

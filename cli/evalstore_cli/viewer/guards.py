@@ -1,0 +1,65 @@
+"""Keeps other sites, and other users of the machine, away from the store."""
+
+import os
+import secrets
+from asyncio import BaseTransport
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import lru_cache
+
+from aiohttp import web
+
+POLICY = (
+    "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src 'self' data:; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+# For what is served from the store as it is, and may have come from anyone.
+STORED_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'"
+TOKEN = secrets.token_urlsafe()
+_ESTABLISHED = "01"
+
+
+@web.middleware
+async def guard(
+    request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
+) -> web.StreamResponse:
+    host, origin = request.headers.get("Host", ""), request.headers.get("Origin")
+    # Any port will do, so that it can be forwarded.
+    name, _, port = host.partition(":")
+    if name not in ("127.0.0.1", "localhost") or not (port or "0").isdecimal():
+        raise web.HTTPForbidden(text="The viewer answers only at 127.0.0.1 and localhost.")
+    is_foreign = request.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin")
+    is_link = request.method == "GET" and request.headers.get("Sec-Fetch-Dest") == "document"
+    if origin not in (None, f"http://{host}") or (is_foreign and not is_link):
+        raise web.HTTPForbidden(text="The viewer answers no other site.")
+    if request.transport and _is_another_users(request.transport):
+        raise web.HTTPForbidden(text="The viewer answers only the user who started it.")
+    if request.method not in ("GET", "HEAD"):
+        token = str((await request.post()).get("token", ""))
+        if not secrets.compare_digest(token.encode(errors="replace"), TOKEN.encode()):
+            raise web.HTTPForbidden(text="Nothing was saved: the page is not this viewer's. Go back and reload it.")
+    return await handler(request)
+
+
+async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    response.headers.setdefault("Content-Security-Policy", POLICY)
+    response.headers.update(
+        {
+            "X-Content-Type-Options": "nosniff",
+            "Referrer-Policy": "same-origin",
+            "Cross-Origin-Resource-Policy": "same-origin",
+            "Cache-Control": "no-cache",
+        }
+    )
+
+
+@lru_cache(64)
+def _is_another_users(transport: BaseTransport) -> bool:
+    """Only Linux tells who owns the other end of a connection."""
+    ends = [f"{transport.get_extra_info(end)[1]:04X}" for end in ("peername", "sockname")]
+    for table in ("/proc/net/tcp", "/proc/net/tcp6"):
+        with suppress(OSError), open(table) as lines:
+            for _, local, remote, state, _, _, _, owner, *_ in map(str.split, lines):
+                if [local[-4:], remote[-4:]] == ends and state == _ESTABLISHED:
+                    return int(owner) not in (0, os.getuid())
+    return False

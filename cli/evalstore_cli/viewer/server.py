@@ -1,0 +1,144 @@
+"""Serves the pages on 127.0.0.1."""
+
+import asyncio
+import errno
+import socket
+import sys
+import threading
+import webbrowser
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import jinja2
+from aiohttp import web
+
+from evalstore.attachments import media_type_of
+from evalstore.events import event_text
+from evalstore.release.html import templates
+from evalstore.verification.findings import Verification
+from evalstore.viewing.snapshot import Snapshot, Snapshots
+from evalstore_cli.terminal import emit
+from evalstore_cli.viewer import guards, pages, values
+from evalstore_cli.viewer.addresses import Address, url
+from evalstore_objects import EvalstoreError, InputError, canonical
+
+T = TypeVar("T")
+
+_USUAL_PORTS = range(7425, 7525)
+_PAGES = {"/": pages.runs} | {
+    f"/{page.__name__}": page for page in (pages.progress, pages.compare, pages.case, pages.frontier, pages.review)
+}
+
+
+def serve(snapshots: Snapshots, port: int | None, *, opens_browser: bool, as_json: bool) -> None:
+    viewer = _Viewer(snapshots)
+    first = pages.first_page(snapshots.now())
+    listener = _listen(port)
+    address = f"http://127.0.0.1:{listener.getsockname()[1]}{first}"
+    emit({"url": address}, as_json, lambda: [f"viewing at {address}", "stop with Ctrl-C"])
+    if opens_browser:
+        # A browser that runs in the terminal would not return until it was closed.
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+    web.run_app(viewer.application(), sock=listener, print=None, shutdown_timeout=0.2, access_log=None)
+
+
+def _listen(port: int | None) -> socket.socket:
+    for each in _USUAL_PORTS if port is None else [port]:
+        try:
+            return socket.create_server(("127.0.0.1", each))
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise
+    raise InputError(f"the port {port or _USUAL_PORTS[0]} is in use", "name another with --port")
+
+
+class _Viewer:
+    def __init__(self, snapshots: Snapshots) -> None:
+        self._snapshots = snapshots
+        # A project's scorers change the process's modules and environment while they run.
+        self._worker = ThreadPoolExecutor(1)
+        self._verified: tuple[Snapshot, asyncio.Task[dict[str, Any]]] | None = None
+        self._templates = templates([jinja2.PackageLoader("evalstore_cli.viewer")])
+        self._templates.globals.update(url=url, values=values, event_text=event_text, token=guards.TOKEN)
+
+    def application(self) -> web.Application:
+        app = web.Application(
+            middlewares=[guards.guard], handler_args={"max_line_size": 1 << 16, "max_field_size": 1 << 16}
+        )
+        app.on_response_prepare.append(guards.add_headers)
+        for path, page in _PAGES.items():
+            app.router.add_get(path, self._handler(partial(self._page, page)))
+        for path, make in (("/pin", self._pin), ("/file", self._file), ("/page.css", self._shared_style)):
+            app.router.add_get(path, self._handler(make))
+        app.router.add_post("/review", self._label)
+        app.router.add_get("/verify", self._verify)
+        app.router.add_static("/static", Path(__file__).with_name("static"))
+        return app
+
+    def _handler(self, make: Callable[[Address], web.Response]) -> Callable[[web.Request], Awaitable[web.Response]]:
+        async def handle(request: web.Request) -> web.Response:
+            return await self._in_turn(partial(self._or_problem, make, request.rel_url.raw_query_string))
+
+        return handle
+
+    def _in_turn(self, work: Callable[[], T]) -> Awaitable[T]:
+        return asyncio.get_running_loop().run_in_executor(self._worker, work)
+
+    def _or_problem(self, make: Callable[[Address], web.Response], query: str) -> web.Response:
+        try:
+            return make(Address.parse(query))
+        except (EvalstoreError, OSError) as error:
+            problem = error if isinstance(error, EvalstoreError) else EvalstoreError(str(error))
+            return self._html("problem", 400 if isinstance(error, InputError) else 500, problem=problem)
+
+    def _html(self, name: str, status: int = 200, **given: Any) -> web.Response:
+        text = self._templates.get_template(f"{name}.html").render(page=name, **given)
+        return web.Response(text=text, status=status, content_type="text/html")
+
+    def _page(self, page: Callable[..., pages.Values], address: Address, **given: Any) -> web.Response:
+        now = self._snapshots.now()
+        return self._html(page.__name__, now=now, links=address, **page(now, address, **given))
+
+    async def _label(self, request: web.Request) -> web.Response:
+        form = {key: str(value) for key, value in (await request.post()).items()}
+        return await self._handler(partial(self._page, pages.review, form=form))(request)
+
+    def _shared_style(self, address: Address) -> web.Response:
+        return web.Response(text=self._templates.get_template("page.css").render(), content_type="text/css")
+
+    def _pin(self, address: Address) -> web.Response:
+        text = self._snapshots.now().pinned(address.id or "")
+        return _stored(text, "text/html" if text.startswith(b"<") else "text/plain", "utf-8")
+
+    def _file(self, address: Address) -> web.Response:
+        content, kind = self._snapshots.now().attached(address.id or ""), media_type_of(address.q)
+        return _stored(content, kind if kind in values.IMAGE_TYPES else "application/octet-stream")
+
+    async def _verify(self, request: web.Request) -> web.Response:
+        now = await self._in_turn(self._snapshots.now)
+        if not self._verified or self._verified[0] is not now or "again" in request.query:
+            self._verified = now, asyncio.create_task(_verification(now.space.root))
+        return self._html("verified", **await asyncio.shield(self._verified[1]))
+
+
+def _stored(content: bytes, kind: str, charset: str | None = None) -> web.Response:
+    headers = {"Content-Security-Policy": guards.STORED_POLICY}
+    return web.Response(body=content, content_type=kind, charset=charset, headers=headers)
+
+
+async def _verification(root: Path) -> dict[str, Any]:
+    """In a process of its own, so that no page waits while a large store is read."""
+    command = (sys.executable, "-P", "-m", "evalstore_cli", "verify", "--json")
+    pipe, time = asyncio.subprocess.PIPE, datetime.now(UTC)
+    process = await asyncio.create_subprocess_exec(*command, cwd=root, stdout=pipe, stderr=pipe)
+    try:
+        printed, complaint = await process.communicate()
+    finally:
+        if process.returncode is None:
+            process.kill()
+    result = canonical.decode_as(printed, Verification) if printed else None
+    return {"result": result, "complaint": complaint.decode(errors="replace"), "time": time}

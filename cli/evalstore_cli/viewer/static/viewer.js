@@ -1,0 +1,49 @@
+"use strict";
+
+const root = document.documentElement;
+root.dataset.theme = localStorage.theme ?? "";
+
+async function load(element, query = "") {
+  const hadContent = element.children.length > 0;
+  try {
+    const response = await fetch(element.dataset.load + query);
+    if (!response.ok) return;
+    element.innerHTML = await response.text(); // The server has escaped it.
+  } catch {
+    return; // The viewer has been stopped.
+  }
+  if (!element.dataset.every) return;
+  if (hadContent && !element.children.length) return location.reload(); // A run has finished.
+  setTimeout(load, element.dataset.every * 1000, element);
+}
+
+addEventListener("DOMContentLoaded", () => {
+  document.querySelectorAll("[data-load]").forEach((element) => load(element));
+  for (const button of document.querySelectorAll("[data-reload]")) {
+    button.onclick = () => load(document.getElementById(button.dataset.reload), "?again");
+  }
+  document.getElementById("theme").onclick = () => {
+    const isDark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    localStorage.theme = root.dataset.theme = isDark ? "light" : "dark";
+  };
+  const marks = document.getElementById("marks");
+  if (marks) {
+    marks.checked = sessionStorage.marks !== "false";
+    marks.onchange = () => (sessionStorage.marks = marks.checked);
+  }
+});
+
+// An element lists the keys that work it in data-key.
+addEventListener("keydown", (event) => {
+  const typed = "input:not([type=checkbox]), select";
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.target.matches?.(typed)) {
+    if (event.key === "Escape") event.target.blur();
+    return;
+  }
+  const element = document.querySelector(`[data-key~="${CSS.escape(event.key)}"]`);
+  // A key that is held down must not grade answers that nobody has seen.
+  if (!element || (event.repeat && element.form)) return;
+  event.preventDefault();
+  element.matches(typed) ? element.focus() : element.click();
+});

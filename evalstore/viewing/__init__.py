@@ -1,0 +1,1 @@
+"""What the viewer shows, kept in memory for as long as it holds."""

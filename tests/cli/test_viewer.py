@@ -1,0 +1,186 @@
+"""The viewer's server, without a browser."""
+
+import html
+import os
+import re
+import shutil
+import subprocess
+from http.client import HTTPConnection
+from urllib.parse import urlencode, urljoin, urlsplit
+
+import pytest
+
+from harness import answers, numbered
+
+
+def fetch(url, headers=(), form=None):
+    """The status, the text and the headers, after any redirects."""
+    parts = urlsplit(url)
+    connection = HTTPConnection(parts.netloc, timeout=30)
+    kind = {"Content-Type": "application/x-www-form-urlencoded"} if form else {}
+    target = f"{parts.path}?{parts.query}"
+    connection.request("POST" if form else "GET", target, form and urlencode(form), kind | dict(headers))
+    with connection.getresponse() as response:
+        if response.status in (302, 303):
+            return fetch(urljoin(url, response.headers["Location"]))
+        return response.status, response.read().decode(), response.headers
+
+
+def listed(url):
+    status, page, _ = fetch(url)
+    assert status == 200, page
+    return re.findall(r'<th scope="row"><a href="/case[^>]*>([^<]*)', page)
+
+
+@pytest.fixture
+def pair(folder):
+    folder.project([case | {"topic": "ab"[n % 2]} for n, case in enumerate(numbered(120))])
+    folder.imported("baseline", answers(120, wrong={0, 1, 2, 10}))
+    rows = [{"id": case, "output": output} for case, output in answers(120, wrong={2, 3, 100}).items()]
+    folder.imported("candidate", [*rows[:-1], {"id": "c119", "error": "Timed Out"}])
+    return folder
+
+
+def test_filters_and_pages(pair, view):
+    base = view(pair) + "compare?"
+    assert listed(base) + listed(base + "page=2") + listed(base + "page=3") == [f"c{n}" for n in range(120)]
+    expected = {
+        "show=better": "c0 c1 c10",
+        "show=worse&measure=correct": "c3 c100 c119",
+        "show=moved&field=topic&slice=b": "c1 c3 c119",
+        "show=error": "c119",
+        "show=fails": "c2 c3 c100 c119",
+        "show=baseline-fails": "c0 c1 c2 c10",
+        "q=timed+out": "c119",
+        "q=WRONG&show=passes": "c0 c1 c10",
+        "run=baseline&show=fails": "c0 c1 c2 c10",
+        "page=9": "",
+    }
+    assert {query: " ".join(listed(base + query)) for query in expected} == expected
+
+
+def test_each_count_leads_to_that_many_cases(triage, view):
+    base, diff = view(triage), triage.json("diff")["measures"]["correct"]
+    page = fetch(base + "compare")[1]
+    links = re.findall(r'<td class="number[^>]*><a href="([^"]*)">(\d+)(?:/\d+)?</a>', page)
+    assert [int(count) for _, count in links[:5]] == [99, 78, 88, len(diff["better"]), len(diff["worse"])]
+    assert len(links) == 30
+    for link, count in links:
+        url = urljoin(base, html.unescape(link)).removesuffix("#cases")
+        assert len(listed(url) + listed(url + "&page=2")) == int(count), link
+
+
+def test_it_follows_new_runs_labels_and_scorers(pair, view):
+    worse = view(pair) + "compare?show=worse"
+    assert listed(worse) == ["c3", "c100", "c119"]
+    pair.imported("candidate", answers(120, wrong={5}))
+    assert listed(worse) == ["c5"]
+    pair.edit("cases.jsonl", '"expected": "5"', '"expected": "wrong"')
+    assert listed(worse) == []
+    pair.api.overrule("candidate", "c7", "fail", note="rude", author="tester")
+    assert listed(worse) == ["c7"]
+    pair.write("evalstore.toml", '[scorers.own]\ntype = "python"\npython = "own:check"')
+    for passing, cases in (("output != '1'", ["c1"]), ("output != '2'", ["c2"])):
+        pair.write("own.py", f"def check(output): return {passing}")
+        assert listed(worse) == cases
+
+
+def test_the_holdout_is_shown_only_when_asked_for_and_then_counted(folder, view):
+    folder.project([case | {"split": split} for case, split in zip(numbered(2), ("dev", "holdout"), strict=True)])
+    folder.imported("baseline", answers(2))
+    folder.imported("candidate", answers(2, wrong={1}))
+    base = view(folder)
+    assert listed(base + "compare") == ["c0"] and fetch(base)[0] == 200 and not folder.store.notes.keys()
+    assert listed(base + "compare?split=holdout") == ["c1"] and len(folder.store.notes.keys()) == 2
+
+
+@pytest.mark.parametrize(
+    ("path", "message"),
+    [
+        ("compare?run=nope&run=candidate", "names no ref"),
+        ("compare?run=baseline.jsonl&run=candidate", "names no ref"),
+        ("compare?show=x", "there is no filter"),
+        ("compare?measure=x", "there is no measure"),
+        ("compare?page=0", "cannot be read"),
+        ("compare?q=%ff", "cannot be read"),
+        ("compare?by=x", "no case has the field"),
+        ("case?id=x", "there is no case"),
+        ("pin?id=../../evalstore.toml", "there is no pin"),
+        ("file?id=../../evalstore.toml", "there is no file"),
+        ("?ref=x", "names no ref"),
+    ],
+)
+def test_a_bad_address_names_its_cause(pair, view, path, message):
+    status, page, _ = fetch(view(pair) + path)
+    assert status == 400 and message in page
+
+
+def test_other_hosts_and_sites_are_refused(pair, view):
+    base = view(pair)
+    status, _, headers = fetch(base)
+    assert status == 200 and "default-src 'none'" in headers["Content-Security-Policy"]
+    assert "unsafe" not in headers["Content-Security-Policy"]
+    foreign = {"Sec-Fetch-Site": "cross-site"}
+    for refused in (
+        {"Host": "example.invalid"},
+        {"Host": "127.0.0.1.example.invalid"},
+        {"Origin": "http://example.invalid"},
+        {"Origin": "null"},
+        foreign | {"Sec-Fetch-Dest": "image"},
+    ):
+        assert fetch(base, refused)[0] == 403, refused
+    assert fetch(base, foreign | {"Sec-Fetch-Dest": "document"})[0] == fetch(base, {"Host": "localhost:1"})[0] == 200
+    assert {fetch(base + path)[0] for path in ("static/../server.py", "static/%2e%2e/server.py", "evalstore.toml")} == {
+        404
+    }
+
+
+@pytest.mark.skipif(os.geteuid() != 0 or not shutil.which("curl"), reason="needs curl, and root to be another user")
+def test_another_user_of_the_machine_is_refused(pair, view):
+    command = ["curl", "-qs", "--noproxy", "*", view(pair)]
+    assert "only the user who started it" in subprocess.check_output(command, user=65534, cwd="/", text=True)
+
+
+def test_a_label_needs_the_pages_token_and_origin(pair, view):
+    base = view(pair)
+    page = fetch(base + "review?sample=2")[1]
+    action = urljoin(base, html.unescape(re.search(r'method="post" action="([^"]*)', page)[1]))
+    form = {"grade": "pass", "token": re.search(r'name="token" value="([^"]*)', page)[1]}
+    assert (
+        fetch(action, form=form | {"token": "é"})[0]
+        == fetch(action, {"Origin": "http://example.invalid"}, form)[0]
+        == 403
+    )
+    assert fetch(action, form=form | {"grade": "7"})[0] == 400 and not pair.store.notes.keys()
+    assert fetch(action, form=form)[0] == 200
+    review = pair.api.review(sample=2)
+    assert review.total - len(review.items) == 1
+
+
+def test_logs_need_no_project_and_leave_nothing(folder, view):
+    for name, wrong in (("a", ""), ("b", "c1"), ("c", "c0")):
+        folder.write(f"{name}.jsonl", [case | {"scores": {"ok": int(case["id"] != wrong)}} for case in numbered(3)])
+    first = view(folder, "a.jsonl", "b.jsonl")
+    assert listed(first + "&show=worse") == ["c1"]
+    assert "not among the runs given" in fetch(urljoin(first, "/compare?run=c.jsonl"))[1]
+    assert "would be lost" in fetch(urljoin(first, "/review"))[1] and "b.jsonl" in fetch(urljoin(first, "/"))[1]
+    assert not (folder.path / ".evalstore").exists()
+
+
+def test_every_published_log_shows(folder, view, data):
+    base = view(folder, str(data / "logs/inspect"))
+    runs = re.findall(r'name="ticked" value="([^"]*)', fetch(base)[1])
+    assert len(runs) > 3
+    for run in runs:
+        assert (
+            fetch(f"{base}case?" + urlencode({"run": run, "id": html.unescape(listed(f"{base}compare?run={run}")[0])}))[
+                0
+            ]
+            == 200
+        )
+
+
+def test_an_empty_project_and_a_busy_port(minimal, view):
+    base = view(minimal)
+    assert all("no runs yet" in fetch(base + page)[1] for page in ("", "compare", "frontier", "review"))
+    assert "is in use" in minimal.cli("view", "--no-browser", "--port", urlsplit(base).port, status=2).stderr
