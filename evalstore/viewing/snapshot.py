@@ -36,7 +36,8 @@ class Snapshot:
         self.is_of_logs = any(is_path(space, name) for name in names)
         self.space = space = space.scratch(over_store=True) if self.is_of_logs else space
         names = each_named(space, names)
-        folder = os.path.commonprefix(names).rpartition(os.sep)[0] + os.sep if self.is_of_logs else ""
+        folders = {os.path.dirname(name) + os.sep for name in names}
+        folder = folders.pop() if self.is_of_logs and len(folders) == 1 else ""
         self.given = {name.removeprefix(folder): resolve_run(space, name) for name in names}
         self._reviews = reviews
         self.history = lru_cache(16)(self._history)

@@ -138,7 +138,7 @@ def test_markup_in_any_field_stays_text(folder, view, page):
 
 def test_images_trials_and_a_judges_reasoning(folder, view, page):
     folder.write("dot.png", base64.b64decode(PIXEL))
-    config = '[scorers.kind]\ntype = "judge"\nrubric = "rubric.md"\njudge = { python = "app:judge" }'
+    config = '[scorers.kind]\ntype = "judge"\nrubric = "rubric.md"\njudge = { python = "app:judge" }\n'
     app = f"""
         def answer(given): return "data:image/png;base64,{PIXEL}"
         def judge(prompt): return {{"reasoning": "It is a dot, as asked.", "verdict": "pass"}}
