@@ -6,6 +6,7 @@ import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -17,20 +18,24 @@ def peer(name, program="python"):
     return str(REPOSITORY / f".venv-{name}" / "bin" / program)
 
 
+def timed(folder, command, allowed=(0,)):
+    """Seconds, peak MiB and what it printed."""
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as notes:
+        started = time.perf_counter()
+        with subprocess.Popen(command, cwd=folder, stdout=output, stderr=notes) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        for file in (output, notes):
+            file.seek(0)
+        if os.waitstatus_to_exitcode(status) not in allowed:
+            sys.exit(f"{command} failed:\n{notes.read().decode()}")
+        return seconds, usage.ru_maxrss / (1 << (20 if sys.platform == "darwin" else 10)), output.read()
+
+
 def run(folder, *commands):
     """Seconds, peak MiB and the number of passes that the last command prints."""
-    seconds = peak = 0
-    for command in commands:
-        started = time.perf_counter()
-        with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE) as process:
-            output = process.stdout.read()
-            _, status, usage = os.wait4(process.pid, 0)
-        seconds += time.perf_counter() - started
-        peak = max(peak, usage.ru_maxrss / (1 << (20 if sys.platform == "darwin" else 10)))
-        if status:
-            sys.exit(f"{command} failed")
-    result = json.loads(output)
-    return seconds, peak, passes_in(result)
+    times, peaks, outputs = zip(*(timed(folder, command) for command in commands), strict=True)
+    return sum(times), max(peaks), passes_in(json.loads(outputs[-1]))
 
 
 def passes_in(result):
