@@ -162,10 +162,10 @@ class Project(ProjectRunning, ProjectSharing):
 
     def results(self, run: str | None = None, *, split: str | None = None) -> Results:
         """A row for each trial, to be written as a file or made a frame."""
-        from evalstore.results.table import results
+        from evalstore.results.table import Results
 
         space = self._reading(run)
-        return results(scored_runs(space, [run or default_candidate(space)], split))
+        return Results(scored_runs(space, [run or default_candidate(space)], split))
 
     def repeats(self, run: str | None = None, *, split: str | None = None, by: Sequence[str] = ()) -> Repeats:
         """pass@k and pass^k for every k up to the run's trials, and the unstable cases."""

@@ -1,11 +1,9 @@
 """A project's store: its objects, and the folders of names that point at them."""
 
-import shutil
-import tempfile
-import weakref
 from pathlib import Path
 from typing import Any
 
+from evalstore.memo import Memo
 from evalstore.version import VERSION
 from evalstore_objects import Hash, InputError, ObjectStore, Table, canonical, hash_of
 from evalstore_objects.disk import replace_file
@@ -30,6 +28,7 @@ class Store:
         )
         self.datasets, self.scores, self.holdouts, self._sound = map(cache, ("datasets", "scores", "holdouts", "sound"))
         self.tracking = cache("tracking")
+        self.memo = Memo(root / "cache" / "memo")
         self.journals = root / "journals"
 
     def mark_sound(self, name: Hash, table: Table | None = None) -> None:
@@ -89,6 +88,10 @@ class Cache:
 
 def scratch_store(beneath: Store | None = None) -> Store:
     """For work whose objects must not reach a real store, or not yet. It lasts while any of its objects is in use."""
+    import shutil
+    import tempfile
+    import weakref
+
     folder = tempfile.mkdtemp(prefix="evalstore-")
     store = Store(Path(folder) / "store", beneath, is_scratch=True)
     weakref.finalize(store.objects, shutil.rmtree, folder, ignore_errors=True)

@@ -52,6 +52,11 @@ def naturally(texts: Iterable[str]) -> list[str]:
     return sorted(texts, key=natural_key)
 
 
+def natural_order(texts: Sequence[str]) -> list[int]:
+    """Their places."""
+    return sorted(range(len(texts)), key=list(map(natural_key, texts)).__getitem__)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -8,20 +8,16 @@ from typing import Any
 
 import msgspec
 
-from evalstore.cases.attaching import Attacher
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.files import case_files, is_fixed_for_good
-from evalstore.cases.loading import store_cases
 from evalstore.config import FILE_NAME, CasesConfig, Config
-from evalstore.rows.opening import file_source, memory_source, split_part
-from evalstore.rows.source import Source
+from evalstore.rows.source import require_file, split_part
 from evalstore.secrets import Redactor, project_environment
 from evalstore.store import Store, scratch_store
 from evalstore.systems.snapshot import edited_since
 from evalstore.systems.system import System
 from evalstore.text import some, suggestion
 from evalstore_objects import Hash, InputError, MissingObject
-from evalstore_objects.objects import hash_of_file
 
 STORE_NAME = ".evalstore"
 
@@ -75,10 +71,7 @@ class Workspace:
                 raise InputError(
                     f"there is no {FILE_NAME} here or above, so there are no cases", "start with `evalstore init`"
                 )
-            if self._rows is None:
-                self._dataset = self._from_files()
-            else:
-                self._dataset = self._store([memory_source(self._rows, "cases")])
+            self._dataset = self._from_files() if self._rows is None else self._store({})
         return self._dataset
 
     def cases_exist(self) -> bool:
@@ -99,7 +92,7 @@ class Workspace:
         with suppress(MissingObject):
             # A file that is added to a task's folder would go unseen.
             if not self.config.has_tasks and (name := self.store.datasets.get(key)):
-                dataset = Dataset(self.store.objects, name)
+                dataset = Dataset(self.store.objects, name, self.store.memo)
                 return None if edited_since(self.root, dataset.record.attachments) else dataset
         return None
 
@@ -108,40 +101,45 @@ class Workspace:
         return case_files(self.root, paths) if self._rows is None else {}
 
     def _key(self, files: dict[str, Path]) -> str:
-        contents = [(name, hash_of_file("file", split_part(path)[0])) for name, path in files.items()]
+        contents = [(name, self.store.memo.hash_of_file(split_part(path)[0])) for name, path in files.items()]
         scorers = [scorer.definition() for scorer in self.config.scorers.values()]
         return self.store.datasets.key(
             contents, self.cases.paths, msgspec.to_builtins(self.cases.fields), self.cases.attachments, scorers
         )
 
     def _from_files(self) -> Dataset:
-        def sources_of(files: dict[str, Path]) -> list[Source]:
-            return [file_source(path, name, self.cases.fields.columns()) for name, path in files.items()]
-
         def stamps() -> list[tuple[int, int, int]]:
             found = (split_part(path)[0].stat() for path in files.values())
             return [(each.st_ctime_ns, each.st_mtime_ns, each.st_size) for each in found]
 
         files = self.local_files()
-        sources, before, key = sources_of(files), stamps(), self._key(files)
+        if not self.cases.paths:
+            raise InputError(f"{FILE_NAME}: [cases] path names no file", 'write path = "cases.jsonl"')
+        for name, path in files.items():
+            require_file(split_part(path)[0], name)
+        before, key = stamps(), self._key(files)
         if known := self._remembered(key):
             return known
-        sources += sources_of(case_files(self.root, list(filter(is_fixed_for_good, self.cases.paths))))
-        if not sources:
-            raise InputError(f"{FILE_NAME}: [cases] path names no file")
-        dataset = self._store(sources)
+        dataset = self._store(files | case_files(self.root, list(filter(is_fixed_for_good, self.cases.paths))))
         if stamps() != before:
             raise InputError(f"{some(list(files))} changed while it was being read", "repeat the command")
         if not self.config.has_tasks:
             self.store.datasets.set(key, dataset.hash)
         return dataset
 
-    def _store(self, sources: Sequence[Source]) -> Dataset:
+    def _store(self, files: dict[str, Path]) -> Dataset:
+        # Most commands find the cases stored already, and need no reader.
+        from evalstore.cases.attaching import Attacher
+        from evalstore.cases.loading import store_cases
+        from evalstore.rows.opening import file_source, memory_source
+
+        sources = [file_source(path, name, self.cases.fields.columns()) for name, path in files.items()]
+        sources += [] if self._rows is None else [memory_source(self._rows, "cases")]
         checks = {name: scorer.unlabelled for name, scorer in self.config.scorers.items()}
         with self.store.objects.writing() as writer:
             attacher = Attacher(writer, self.root, self.cases.attachments, has_tasks=self.config.has_tasks)
             name = store_cases(writer, sources, self.cases.fields, checks, attacher)
-        dataset = Dataset(self.store.objects, name)
+        dataset = Dataset(self.store.objects, name, self.store.memo)
         self.store.mark_sound(name)
         self.store.mark_sound(dataset.table.hash, dataset.table.table)
         return dataset

@@ -18,6 +18,10 @@ APPENDABLE = (".jsonl", ".ndjson", ".json", ".yaml", ".yml", *TABLES)
 
 def appended(content: bytes, ending: str, rows: Sequence[Row], wanted: Collection[str]) -> bytes:
     """Raises ValueError where the file's encoding or layout has no room for them."""
+    if ending in (".jsonl", ".ndjson"):
+        newline = "\r\n" if b"\r\n" in content else "\n"
+        is_open = content[-1:] not in b"\r\n" and content != codecs.BOM_UTF8
+        return content + (newline * is_open + "".join(_json(row) + newline for row in rows)).encode()
     text, encoding = decoded(content, "the case file")
     marks = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
     mark = next(filter(content.startswith, marks), b"")
@@ -29,8 +33,7 @@ def appended(content: bytes, ending: str, rows: Sequence[Row], wanted: Collectio
         if ending in TABLES:
             text = _in_table(text, rows, ending, wanted, newline)
         else:
-            lines = _yaml(text, rows) if ending in (".yaml", ".yml") else "".join(f"{_json(row)}\n" for row in rows)
-            text += lines.replace("\n", newline)
+            text += _yaml(text, rows).replace("\n", newline)
     return mark + text.encode(encoding)
 
 

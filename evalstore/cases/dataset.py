@@ -1,17 +1,19 @@
 """A stored case set, and the versions that stand for it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from msgspec import Struct
 
 from evalstore.cases.fields import ALL, HOLDOUT, ROLES, split_name
-from evalstore.rows.source import Row
-from evalstore.rows.writing import rows_of
+from evalstore.memo import FEWEST_TRIALS, Memo
+from evalstore.rows.source import Row, rows_of
 from evalstore.text import naturally, quoted, suggestion
 from evalstore_objects import Columns, Hash, InputError, ObjectStore, TableReader, canonical
 from evalstore_objects.tables import ColumnDigest, combine_digests
+
+T = TypeVar("T")
 
 NO_SPLIT = ""
 
@@ -38,8 +40,9 @@ class InputsVersion:
 
 
 class Dataset:
-    def __init__(self, objects: ObjectStore, name: Hash) -> None:
-        self.hash = name
+    def __init__(self, objects: ObjectStore, name: Hash, memo: Memo | None = None) -> None:
+        """Without a `memo`, as in `verify`, everything is worked out afresh."""
+        self.hash, self._memo = name, memo
         self.record = objects.load(name, "dataset", DatasetRecord)
         self.table = TableReader(objects, self.record.table)
         self.version = self.table.table.digest
@@ -100,7 +103,16 @@ class Dataset:
         if splits >= self.record.splits.keys():
             return [True] * len(self)
         stored = {name or None for name in splits}
-        return list(map(stored.__contains__, self._splits))
+        flags = self.remembered(
+            lambda: ["flags", sorted(splits)], bytes, lambda: bytes(map(stored.__contains__, self._splits))
+        )
+        return cast(list[bool], memoryview(flags).cast("?").tolist())
+
+    def remembered(self, inputs: Callable[[], list[Any]], shape: type[T], work: Callable[[], T], repeats: int = 1) -> T:
+        """For work on many of these cases. `inputs` gives all else that it depends on."""
+        if self._memo is None or len(self) * repeats < FEWEST_TRIALS:
+            return work()
+        return self._memo.of([self.hash, *inputs()], shape, work)
 
     @cached_property
     def _splits(self) -> list[str | None]:

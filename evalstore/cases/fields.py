@@ -1,27 +1,19 @@
-"""What a file's columns mean, and the one form in which each is stored."""
+"""The parts of a case, and a file's own names for them."""
 
 import re
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 from msgspec import Struct
 
-from evalstore.cases.attaching import Attacher
-from evalstore.cases.guessing import MissingColumn
-from evalstore.conditions import ASSERTIONS, PATTERN_RULES, PHRASE_RULES
-from evalstore.rows.columns import BatchColumns
-from evalstore.rows.source import fold
-from evalstore.text import as_text, quoted, tidy
-from evalstore_objects import Columns, canonical, hash_of
+from evalstore.text import as_text
+from evalstore_objects import canonical, hash_of
 
 HOLDOUT = "holdout"
 ALL = "all"
 ROLES = ("id", "input", "expected", "split", "tags", "critical")
-_TRUE = frozenset(("true", "yes", "y", "t", "1", "1.0", "x", "wahr", "vrai", "verdadero", "ja"))
-_FALSE = frozenset(("false", "no", "n", "f", "0", "0.0", "falsch", "faux", "falso", "nein"))
 
 
 class Fields(Struct, frozen=True, omit_defaults=True):
@@ -42,99 +34,14 @@ class Fields(Struct, frozen=True, omit_defaults=True):
         return [name for role in ROLES for name in self.columns_for(role)]
 
 
-def case_columns(batch: BatchColumns, fields: Fields, spellings: dict[str, str], attacher: Attacher) -> Columns:
-    """Other fields go under their folded names, and `spellings` learns how the file writes them."""
-    attacher.mark_columns(batch)
-    inputs = attacher.attach(batch, _inputs(batch, fields))
-    ids = batch.ids(fields.id)
-    if None in ids:
-        ids = [given or derived_id(value) for given, value in zip(ids, inputs, strict=True)]
-    columns = {"id": ids, "input": inputs, "expected": _absent_if_empty(_values(batch, fields.expected))}
-    for role, parse in (("split", parse_split), ("tags", _parse_tags), ("critical", _parse_critical)):
-        if getattr(fields, role) in batch:
-            columns[role] = batch.parsed(getattr(fields, role), parse)
-    used = set(map(fold, fields.columns()))
-    for folded, (spelling, *_) in batch.spellings.items():
-        if folded not in used and (rule := _rule_field(folded)):
-            rules = batch.parsed(spelling, partial(_parse_rules, rule, batch.source.text_cells))
-            earlier = columns.get(rule) or [None] * len(rules)
-            columns[rule] = [old + new if old and new else old or new for old, new in zip(earlier, rules, strict=True)]
-        elif folded == ASSERTIONS:
-            columns[folded] = batch.parsed(spelling, _parse_assertions)
-        elif folded not in used:
-            prefix = "original_" if folded in ROLES else ""
-            spellings.setdefault(prefix + folded, prefix + spelling)
-            columns[prefix + folded] = _absent_if_empty(batch.get(spelling))
-    attacher.attach_tasks(batch, columns)
-    return columns
-
-
 def derived_id(value: Any) -> str:
     return hash_of("input", canonical.encode(value))[:12]
-
-
-def _values(batch: BatchColumns, names: str | list[str]) -> list[Any]:
-    if isinstance(names, str):
-        return batch.get(names)
-    return [dict(zip(names, values, strict=True)) for values in zip(*map(batch.get, names), strict=True)]
-
-
-def _inputs(batch: BatchColumns, fields: Fields) -> list[Any]:
-    names = fields.columns_for("input")
-    for name in names:
-        if name not in batch:
-            raise MissingColumn(batch.source.name, name, "input", batch.found())
-    inputs = _values(batch, fields.input)
-    if batch.source.text_cells:
-        cells = zip(*map(batch.get, names), strict=True)
-        lacking = (index for index, texts in enumerate(cells) if not "".join(map(str, texts)).strip())
-    else:
-        suspects = range(len(inputs)) if isinstance(fields.input, list) or None in inputs else ()
-        lacking = (index for index in suspects if not any(batch.has(index, name) for name in names))
-    for index in lacking:
-        raise batch.error(index, "the case has no input", f"fill in its {' or '.join(names)}, or remove it")
-    return inputs
-
-
-def _absent_if_empty(values: list[Any]) -> list[Any]:
-    # A table cannot tell an empty text from no value, and the version must not depend on the format.
-    return [None if value == "" else value for value in values] if "" in values else values
 
 
 def split_name(value: Any) -> str:
     name = unicodedata.normalize("NFKC", as_text(value)).lower().strip().rstrip(".")
     # A near miss would put holdout cases among the everyday ones.
     return HOLDOUT if re.sub(r"[\W_]", "", name) == HOLDOUT else name
-
-
-def parse_split(value: Any) -> str:
-    name = split_name(value)
-    if isinstance(value, list | dict) or name in (ALL, ""):
-        raise ValueError(f"{quoted(value)} cannot be a split: use one name, other than all, such as dev or holdout")
-    return name
-
-
-def _parse_tags(value: Any) -> list[str] | None:
-    if isinstance(value, str):
-        value = [tag.strip().strip("\"'") for tag in re.split(r"[,;|\n]", value.strip().strip("[]"))]
-    tags = {tidy(as_text(tag)) for tag in (value if isinstance(value, list) else [value])}
-    return sorted(tags - {""}) or None
-
-
-def _parse_critical(value: Any) -> bool | None:
-    word = as_text(value).strip().lower()
-    if word not in _TRUE | _FALSE:
-        raise ValueError(f"critical must be true or false, not {quoted(value)}")
-    return word in _TRUE or None
-
-
-def _rule_field(name: str) -> str | None:
-    """People spell these in many ways, and a rule that went unread would let its case pass."""
-    found = re.fullmatch(r"must[ _-]?(not|never)?[ _-]?(include|contain|say|mention|match|exclude|avoid)?s?", name)
-    if not found or not any(found.groups()):
-        return None
-    is_never = bool(found[1]) != (found[2] in ("exclude", "avoid"))
-    return (PATTERN_RULES if found[2] == "match" else PHRASE_RULES)[is_never]
 
 
 def split_cell(text: str, separators: Sequence[str]) -> list[Any]:
@@ -144,25 +51,3 @@ def split_cell(text: str, separators: Sequence[str]) -> list[Any]:
             return parsed
     separator = next((mark for mark in separators if mark in text), None)
     return [part.strip() for part in text.split(separator)] if separator else [text.strip()]
-
-
-def _parse_rules(field: str, is_cell: bool, value: Any) -> list[str] | None:
-    is_pattern = field in PATTERN_RULES
-    if is_cell:
-        value = split_cell(value, ["\n"] if is_pattern else ["\n", ";", "|", ", "])
-    rules = [text for rule in (value if isinstance(value, list) else [value]) if (text := as_text(rule)).strip()]
-    for pattern in rules if is_pattern else ():
-        try:
-            re.compile(pattern)
-        except (re.error, OverflowError, RecursionError) as error:
-            raise ValueError(f"{quoted(pattern)} in {field} is not a regular expression: {error}") from None
-    return rules or None
-
-
-def _parse_assertions(value: Any) -> list[Any] | None:
-    assertions = split_cell(value, []) if isinstance(value, str) else value
-    if not isinstance(assertions, list) or not all(
-        isinstance(each, dict) and type(each.get("type")) is str for each in assertions
-    ):
-        raise ValueError(f"{ASSERTIONS} must be a list of assertions, each with a type")
-    return assertions or None

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from evalstore.cases.attaching import Attacher
 from evalstore.cases.dataset import NO_SPLIT, DatasetRecord
-from evalstore.cases.fields import ROLES, Fields, case_columns, derived_id
+from evalstore.cases.fields import ROLES, Fields, derived_id
 from evalstore.cases.guessing import MissingColumn
+from evalstore.cases.parsing import case_columns
 from evalstore.cases.promptfoo import with_promptfoo_tests
 from evalstore.rows.columns import BatchColumns, by_column
 from evalstore.rows.source import Source, fold

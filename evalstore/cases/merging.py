@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 
 from evalstore.cases.dataset import Dataset
-from evalstore.cases.loading import write_dataset
 from evalstore_objects import InputError, ObjectStore, Partitions
 
 
 def merged(objects: ObjectStore, datasets: Sequence[Dataset]) -> Dataset:
     """Where several have an id, the last one's case stands."""
-    if set(datasets[-1].ids).issuperset(case for dataset in datasets[:-1] for case in dataset.ids):
+    digests = {dataset.table.table.columns["id"].digest for dataset in datasets}
+    if len(digests) == 1 or set(datasets[-1].ids).issuperset(case for each in datasets[:-1] for case in each.ids):
         return datasets[-1]
+    from evalstore.cases.loading import write_dataset  # Brings the readers, which are slow to import.
+
     seen: set[str] = set()
     with objects.writing() as writer, Partitions() as cases:
         for dataset in reversed(datasets):

@@ -10,7 +10,7 @@ from evalstore.cases.guessing import MissingColumn, fields_line
 from evalstore.examples.writing import NewProject, write_files
 from evalstore.logs.detecting import runs_in
 from evalstore.project import Project
-from evalstore.rows.opening import split_part
+from evalstore.rows.source import split_part
 from evalstore.rows.writing import json_lines
 from evalstore.runs.paths import run_from_path
 from evalstore.runs.resolving import BASELINE

@@ -77,7 +77,7 @@ class Bench:
 
 
 def _unknown_trials(taken: Sample, *, is_candidate: bool) -> list[int]:
-    empty = (trial for trial, value in enumerate(taken.values) if value is None) if None in taken.values else ()
+    empty = (trial for trial, value in enumerate(taken.values) if value is None) if taken.errors else ()
     return [trial for trial in empty if not is_candidate or taken.states[trial] in UNKNOWN_STATES]
 
 

@@ -12,7 +12,8 @@ from evalstore.grading.review import choose_scorer
 from evalstore.results.figures import trial_rows
 from evalstore.results.scored import Scored
 from evalstore.rows.columns import by_column
-from evalstore.rows.opening import file_source, split_part
+from evalstore.rows.opening import file_source
+from evalstore.rows.source import split_part
 from evalstore.runs.resolving import default_candidate, resolve_run
 from evalstore.scorers.base import Scale
 from evalstore.scorers.graded import read_grade, value_of

@@ -5,6 +5,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import starmap, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +15,19 @@ from msgspec.structs import replace
 from evalstore.cases.appending import APPENDABLE, TABLES, appended
 from evalstore.cases.attaching import Attacher
 from evalstore.cases.dataset import Dataset
-from evalstore.cases.fields import HOLDOUT, ROLES, Fields, case_columns, derived_id
+from evalstore.cases.fields import HOLDOUT, ROLES, Fields, derived_id
 from evalstore.cases.files import case_files
+from evalstore.cases.parsing import case_columns
 from evalstore.conditions import CASE_RULE_FIELDS
 from evalstore.rows.columns import by_column
 from evalstore.rows.opening import file_source, memory_source
-from evalstore.rows.source import Row, Source, fold
-from evalstore.rows.writing import rows_of
+from evalstore.rows.source import Row, Source, fold, rows_of
 from evalstore.store import scratch_store
 from evalstore.text import as_text, tidy
 from evalstore.workspace import Workspace
 from evalstore_objects import InputError, canonical
 from evalstore_objects.disk import save_file
+from evalstore_objects.objects import hash_of_file
 
 _FORMULA = re.compile(r"\s*(?:=|[@+-][^\s(|]*[(|])")
 _OWN_FILE = 'make an empty feedback.jsonl, and add it to the list in [cases] path, as in ["FILE", "feedback.jsonl"]'
@@ -57,15 +59,17 @@ def offered_rows(
 
 def add_feedback(space: Workspace, source: Source, fields: Fields, origin: str | None, *, dry_run: bool) -> Feedback:
     """The file is replaced only once its new text has been read back, with every old case as it was."""
-    space = space.scratch()
+    space = space.scratch(over_store=True)
     name, path = _target(space)
-    before, dataset = path.read_bytes(), space.dataset()
-    known = {_likeness(case["input"]): case for case in dataset.cases()}
-    taken = set(dataset.ids)
+    before, dataset = hash_of_file("file", path), space.dataset()
     cases: list[Row] = []
     skipped = []
     with space.environment() as redactor:
-        for case in map(redactor.redact, _offered(space, dataset, source, fields, origin)):
+        offered = list(map(redactor.redact, _offered(space, dataset, source, fields, origin)))
+        wanted, taken = {_likeness(case["input"]) for case in offered}, {case["id"] for case in offered}
+        known = {key: case for case in dataset.cases() if (key := _likeness(case["input"])) in wanted}
+        taken.intersection_update(case for chunk in dataset.table.chunks(["id"]) for case in chunk["id"])
+        for case in offered:
             if reason := _objection(space, case, known.get(_likeness(case["input"])), path):
                 skipped.append(Skipped(case["source"], reason))
                 continue
@@ -74,8 +78,8 @@ def add_feedback(space: Workspace, source: Source, fields: Fields, origin: str |
             taken.add(case["id"])
             cases.append(case)
     if cases:
-        content = _checked(space, name, path, before, cases)
-        if path.read_bytes() != before:
+        content = _checked(space, name, path, cases)
+        if hash_of_file("file", path) != before:
             raise InputError(f"{name} changed while it was being read", "repeat the command")
         if not dry_run:
             _replace(path.resolve(), content)
@@ -133,7 +137,7 @@ def _as_written(case: Row, fields: Fields, spellings: dict[str, str]) -> Row:
     return row
 
 
-def _checked(space: Workspace, name: str, path: Path, before: bytes, cases: list[Row]) -> bytes:
+def _checked(space: Workspace, name: str, path: Path, cases: list[Row]) -> bytes:
     fields, old = space.cases.fields, space.dataset()
     batches = by_column(file_source(path, name, fields.columns()))
     spellings = {fold(column): column for batch in batches for column in batch.found()}
@@ -142,7 +146,7 @@ def _checked(space: Workspace, name: str, path: Path, before: bytes, cases: list
             case["id"] = derived_id(case["input"])
     try:
         rows = [_as_written(case, fields, spellings) for case in cases]
-        content = appended(before, path.suffix.lower(), rows, fields.columns())
+        content = appended(path.read_bytes(), path.suffix.lower(), rows, fields.columns())
         with tempfile.TemporaryDirectory(prefix="evalstore-") as folder:
             trial = Path(folder, path.name)
             trial.write_bytes(content)
@@ -150,12 +154,17 @@ def _checked(space: Workspace, name: str, path: Path, before: bytes, cases: list
                 str(trial if each == path else each) for each in case_files(space.root, space.cases.paths).values()
             ]
             config = replace(space.config, cases=replace(space.cases, path=paths))
-            new = {case["id"]: case for case in Workspace(space.root, scratch_store(), config).dataset().cases()}
+            new = Workspace(space.root, scratch_store(), config).dataset()
     except (ValueError, LookupError, TypeError, InputError) as error:
         raise InputError(f"{name} cannot hold the new cases, and is unchanged: {error}", _OWN_FILE) from None
-    is_whole = all(canonical.same(case, new.get(case["id"])) for case in old.cases())
+    ids = {case["id"] for case in cases}
+    is_added = list(map(ids.__contains__, new.ids))
+    added = {case["id"]: case for chunk in new.select(is_added, new.columns) for case in new.cases_in(chunk)}
+    # Both are in the one order that ids give.
+    kept = (case for case in new.cases() if case["id"] not in ids)
+    is_whole = all(starmap(canonical.same, zip_longest(old.cases(), kept)))
     if not is_whole or not all(
-        as_text(case.get(part)) == as_text(new.get(case["id"], {}).get(part))
+        as_text(case.get(part)) == as_text(added.get(case["id"], {}).get(part))
         for case in cases
         for part in ("input", "expected", "split")
     ):

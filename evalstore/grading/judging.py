@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from evalstore.judging.hearing import Hearing, hearing_path, open_hearings
-from evalstore.judging.panel import Panel, panel_for, repeat_key
-from evalstore.judging.rubric import Request
+from evalstore.judging.hearing import Hearing, Requests, hearing_path, open_hearings
+from evalstore.judging.panel import Panel, panel_for
 from evalstore.results.changes import changes_in_working_copy
 from evalstore.results.outcome import Judging
 from evalstore.runs.asking import Control, Progress, Runner, stopped
@@ -81,15 +80,15 @@ class Docket:
     def _answers(self, name: str) -> Iterator[Answer]:
         return answers_for(self.judges[name], self._run, self._dataset, self._selected)
 
-    def _requests(self, name: str, scorer: Judge) -> tuple[Panel, dict[str, Request], list[str]]:
+    def _requests(self, name: str, scorer: Judge) -> tuple[Panel, Requests, list[str]]:
         """The last are the causes for which the rubric could not be filled in."""
         panel = panel_for(self._space, name, scorer)
-        requests: dict[str, Request] = {}
+        requests = Requests()
         unfit = []
         for answer in self._answers(name):
             request = request_for(panel, scorer, answer)
             if not isinstance(request, Check):
-                requests |= {repeat_key(request.key, repeat): request for repeat in range(scorer.repeats)}
+                requests.add(request, scorer.repeats)
             elif request.value is None:
                 unfit.append(request.evidence)
         return panel, requests, unfit
@@ -103,8 +102,8 @@ class Docket:
                 continue
             panel, requests, _ = self._requests(name, scorer)
             known = Hearing(panel, self._run, requests, retry_errors=retry_errors).verdicts
-            due = [request.prompt for key, request in requests.items() if key not in known]
-            plans[name] = JudgePlan(len(due), len(known), next(iter(due), None))
+            due = [key for key in requests if key not in known]
+            plans[name] = JudgePlan(len(due), len(known), requests[due[0]].prompt if due else None)
         return plans
 
     def hear(

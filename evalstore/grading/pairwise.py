@@ -5,15 +5,14 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from evalstore.judging.hearing import Hearing
+from evalstore.judging.hearing import Hearing, Requests
 from evalstore.judging.panel import Panel
-from evalstore.judging.rubric import PAIR, Request
+from evalstore.judging.rubric import PAIR
+from evalstore.results.diff import replies
 from evalstore.results.outcome import Judging
 from evalstore.results.scored import Coverage, Scored
 from evalstore.runs.asking import Control
 from evalstore.scorers import Judge
-from evalstore.scorers.base import Scorer
-from evalstore.scoring.answers import answers_for
 from evalstore.stats.intervals import Interval, tango
 from evalstore.text import as_text, natural_key, some
 from evalstore.workspace import Workspace
@@ -71,34 +70,31 @@ def pairwise(
     """On each case's first trial. A run that gave no answer loses, and equal answers tie, with no call."""
     pair.require_cases()
     panel = Panel(space, scorer, PAIR)
-    old, new = (
-        {
-            each.case["id"]: each
-            for each in answers_for(Scorer(), run, pair.dataset, pair.shared)
-            if not each.trial % run.repeats
-        }
-        for run in pair.runs
-    )
-    orders: dict[str, list[Request]] = {}
-    for case in old.keys() & new.keys():
-        if not canonical.same(*(outputs := (old[case].output, new[case].output))):
-            orders[case] = [panel.rubric.request(new[case].case, order) for order in (outputs, outputs[::-1])]
-    requests = {request.key: request for case in sorted(orders) for request in orders[case]}
+    dataset, requests, results = pair.dataset, Requests(), []
+    # For each case that is asked about: its two requests' keys, and how much longer the candidate's answer is.
+    asked: list[tuple[str, str, str, int]] = []
+    cases = (case for chunk in dataset.select(pair.shared, dataset.columns) for case in dataset.cases_in(chunk))
+    for case, both in zip(cases, replies(pair), strict=True):
+        old, new = both.baseline[0], both.candidate[0]
+        if old.error is not None or new.error is not None or canonical.same(old.output, new.output):
+            results.append(Preference(both.case, _result((new.error is None) - (old.error is None))))
+            continue
+        orders = [panel.rubric.request(case, order) for order in ((old.output, new.output), (new.output, old.output))]
+        for request in orders:
+            requests.add(request)
+        asked.append((both.case, orders[0].key, orders[1].key, len(as_text(new.output)) - len(as_text(old.output))))
     hearing = Hearing(panel, pair.runs[-1], requests, retry_errors=retry_errors)
     hearing.hold(control, 0, f"the same command, {shlex.join(['evalstore', 'pairwise', *names])}")
-    results, longer = [], []
-    for case in sorted(map(pair.dataset.ids.__getitem__, pair.rows), key=natural_key):
-        if case not in orders:
-            results.append(Preference(case, _result((case in new) - (case in old))))
-            continue
-        given, swapped = (hearing.verdicts[request.key] for request in orders[case])
+    longer = []
+    for case_id, first, second, growth in asked:
+        given, swapped = hearing.verdicts[first], hearing.verdicts[second]
         reasons = [given.reasoning, swapped.reasoning]
         if given.grade is None or swapped.grade is None:
-            results.append(Preference(case, "error", False, reasons))
+            results.append(Preference(case_id, "error", False, reasons))
             continue
         gain = swapped.grade * (given.grade == -swapped.grade)
-        results.append(Preference(case, _result(gain), given.grade != -swapped.grade, reasons))
-        if sign := gain * (len(as_text(new[case].output)) - len(as_text(old[case].output))):
+        results.append(Preference(case_id, _result(gain), given.grade != -swapped.grade, reasons))
+        if sign := gain * growth:
             longer.append(sign > 0)
     wins, ties, losses, errors = (
         sum(each.result == kind for each in results) for kind in ("win", "tie", "loss", "error")
@@ -118,10 +114,10 @@ def pairwise(
         errors=errors,
         win_rate=(wins + ties / 2) / counted if counted else None,
         interval=((1 + low) / 2, (1 + high) / 2) if counted else None,
-        flipped=Share(sum(each.flipped for each in results), len(orders) - errors),
+        flipped=Share(sum(each.flipped for each in results), len(asked) - errors),
         longer_won=Share(sum(longer), len(longer)),
         judging=Judging.of(hearing.calls, hearing.reused, hearing.errors, hearing.cost),
-        results=results,
+        results=sorted(results, key=lambda each: natural_key(each.case)),
     )
 
 

@@ -1,14 +1,16 @@
 """A person's review: the answers that are open, in a random order that hides their runs, and the labels given."""
 
 import getpass
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+import heapq
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, overload
 
 from msgspec import Struct
 
 from evalstore.cases.fields import HOLDOUT
 from evalstore.judging.rubric import rubric_source
 from evalstore.results.holdout import note_look
+from evalstore.rows.spool import Spool
 from evalstore.runs.notes import Label, Labels, add_note
 from evalstore.runs.provenance import git, now
 from evalstore.runs.record import Run
@@ -34,10 +36,29 @@ class Item(Struct, frozen=True):
     output: Any
 
 
+class Items(Sequence[Item]):
+    """Each is read when it is asked for."""
+
+    def __init__(self, keys: list[str], read: Callable[[str], Item]) -> None:
+        self.keys, self._read = keys, read
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @overload
+    def __getitem__(self, place: int) -> Item: ...
+    @overload
+    def __getitem__(self, place: slice) -> "Items": ...
+    def __getitem__(self, place: int | slice) -> "Item | Items":
+        return Items(self.keys[place], self._read) if isinstance(place, slice) else self._read(self.keys[place])
+
+
 class _Entry(NamedTuple):
-    answer: Answer
-    runs: list[Run]
-    is_drawn: bool
+    case: str
+    label_key: str
+    # In the spool of texts.
+    place: int
+    runs: tuple[Run, ...]
 
 
 def gradable_scorers(space: Workspace, run: Run) -> dict[str, Scorer]:
@@ -88,53 +109,59 @@ class Review:
         if ids and sample:
             raise InputError("a sample is drawn at random, so it cannot be of picked cases")
         self._entries: dict[str, _Entry] = {}
-        picked = set(map(tidy, ids))
+        self._texts, self._is_drawn, self._split = Spool(), not ids, split or ("all" if ids else None)
+        among = set(map(tidy, ids)) or None
+        if sample:
+            cases = {answer.case["id"] for run in runs for answer in self._answers(run, None)}
+            among = set(heapq.nsmallest(sample, cases, key=draw_rank))
         for run in runs:
-            self._add(run, split or ("all" if picked else None), picked)
-        cases = sorted({entry.answer.case["id"] for entry in self._entries.values()}, key=draw_rank)
-        if absent := picked.difference(cases):
-            raise InputError(f"{self.measure} has no answer to grade for {some(sorted(absent))}")
-        ranks = {case: rank for rank, case in enumerate(cases[:sample])}
+            self._add(run, among)
+        if absent := (among or set()).difference(entry.case for entry in self._entries.values()):
+            raise InputError(
+                f"{self.measure} has no answer to grade for {some(sorted(absent))}", "check the id with `show`"
+            )
         labels = labels_for(space.store, runs[-1], self.measure, self._scorer, author)
-        order = sorted(
-            (ranks[case], key) for key, entry in self._entries.items() if (case := entry.answer.case["id"]) in ranks
-        )
-        self.total = len(order)
+        self.total = len(self._entries)
         # A picked label is no part of a judge's sample, so that answer is asked about again when it is drawn.
         closed = {key for key, given in labels.items() if given.label.drawn or isinstance(self._scorer, Human)}
-        self.items = [
-            _item(key, answer)
-            for _, key in order
-            if (answer := self._entries[key].answer).label_key not in closed or picked
-        ]
+        keys = sorted(key for key, entry in self._entries.items() if ids or entry.label_key not in closed)
+        keys.sort(key=lambda key: draw_rank(self._entries[key].case))
+        self.items = Items(keys, self._item)
 
-    def _add(self, run: Run, split: str | None, picked: set[str]) -> None:
+    def _answers(self, run: Run, among: set[str] | None) -> Iterator[Answer]:
         dataset = run.cases_in(self._space)
-        selected = dataset.flags(dataset.splits_for(split))
-        if picked:
-            selected = [flag and case in picked for flag, case in zip(selected, dataset.ids, strict=True)]
-        has_holdout = False
-        for answer in answers_for(self._scorer, run, dataset, selected):
-            key = self._key(answer, is_drawn=not picked)
-            self._entries.setdefault(key, _Entry(answer, [], not picked)).runs.append(run)
-            has_holdout |= answer.case.get("split") == HOLDOUT
+        selected = dataset.flags(dataset.splits_for(self._split))
+        if among is not None:
+            selected = [flag and case in among for flag, case in zip(selected, dataset.ids, strict=True)]
+        return answers_for(self._scorer, run, dataset, selected)
+
+    def _add(self, run: Run, among: set[str] | None) -> None:
+        has_holdout, alone = False, (run,)
+        for answer in self._answers(run, among):
+            case, label_key = answer.case, answer.label_key
+            if entry := self._entries.get(key := self._key(label_key, is_drawn=self._is_drawn)):
+                self._entries[key] = entry if run in entry.runs else entry._replace(runs=(*entry.runs, run))
+            else:
+                place = self._texts.append((case["input"], case.get("expected"), case.get("context"), answer.output))
+                self._entries[key] = _Entry(case["id"], label_key, place, alone)
+            has_holdout |= case.get("split") == HOLDOUT
         if has_holdout:
-            note_look(self._space.store, run, dataset, once=True)
+            note_look(self._space.store, run, run.cases_in(self._space), once=True)
 
-    def _key(self, answer: Answer, *, is_drawn: bool) -> str:
+    def _key(self, label_key: str, *, is_drawn: bool) -> str:
         """It starts with a letter, so that no spreadsheet takes it for a number."""
-        return "k" + hash_of("item", f"{answer.label_key} {self.measure} {is_drawn}".encode())[:15]
+        return "k" + hash_of("item", f"{label_key} {self.measure} {is_drawn}".encode())[:15]
 
-    def place_of(self, key: str) -> int | None:
-        return next((place for place, item in enumerate(self.items) if item.key == key), None)
+    def _item(self, key: str) -> Item:
+        return Item(key, self._entries[key].case, *self._texts[self._entries[key].place])
 
     def picked_key(self, key: str) -> str:
-        return self._key(self._entries[key].answer, is_drawn=False)
+        return self._key(self._entries[key].label_key, is_drawn=False)
 
     def keys_by_case(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
         for key, entry in self._entries.items():
-            found.setdefault(entry.answer.case["id"], []).append(key)
+            found.setdefault(entry.case, []).append(key)
         return found
 
     def read(self, grade: object) -> int:
@@ -151,8 +178,8 @@ class Review:
         with self._space.environment() as redactor:
             for run in {run.hash: run for run in self.runs}.values():
                 found = {
-                    entry.answer.label_key: Label(
-                        entry.answer.case["id"], grade, redactor.redact(note), entry.is_drawn and key not in chosen
+                    entry.label_key: Label(
+                        entry.case, grade, redactor.redact(note), self._is_drawn and key not in chosen
                     )
                     for key, (grade, note) in grades.items()
                     if run in (entry := self._entries[key]).runs
@@ -171,11 +198,7 @@ class Review:
             if str(trial) not in run.trial_labels:
                 raise InputError(f"{run.id} has no trial {trial}", f"its trials are {some(run.trial_labels)}")
             row = run.outputs.find(self.items[0].case)[run.trial_labels.index(str(trial))]
-            keys = [
-                key
-                for key in keys
-                if row.get("error") is None and self._entries[key].answer.output == row.get("output")
-            ]
+            keys = [key for key in keys if row.get("error") is None and self._item(key).output == row.get("output")]
         if len(keys) != 1:
             raise InputError(f"the case has {len(keys)} different answers", "name one that was given with --trial")
         self.save({keys[0]: (self.read(grade), note)}, "overrulings")
@@ -189,8 +212,3 @@ def _question(space: Workspace, name: str, scorer: Scorer) -> str:
         )
         return "\n".join(each.strip() for each in paragraphs if "{{" not in each and "{%" not in each) or name
     return scorer.reason if isinstance(scorer, Human) else name
-
-
-def _item(key: str, answer: Answer) -> Item:
-    case = answer.case
-    return Item(key, case["id"], case["input"], case.get("expected"), case.get("context"), answer.output)

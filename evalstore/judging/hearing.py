@@ -2,11 +2,13 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from evalstore.judging.panel import Panel
+from evalstore.judging.panel import Panel, repeat_key
 from evalstore.judging.rubric import Request
+from evalstore.rows.spool import Spool
 from evalstore.runs.asking import Control, Runner, stopped
 from evalstore.runs.brakes import Breaker
 from evalstore.runs.journal import Journal, read_lines
@@ -20,6 +22,7 @@ from evalstore.text import as_text, excerpt
 from evalstore_objects.disk import save_file
 
 ATTEMPTS = 3
+_VERDICTS_IN_A_NOTE = 20_000
 _REMINDER = "\n\nYour reply must end with that line, with one allowed value in place of the brackets."
 
 
@@ -32,10 +35,33 @@ def open_hearings(store: Store, run: Run) -> list[Path]:
     return sorted(pattern.parent.glob(pattern.name))
 
 
-class Hearing:
-    """`requests` are by their key with its repeat."""
+class Requests(Mapping[str, Request]):
+    """By their key with its repeat. The prompts wait on disk."""
 
-    def __init__(self, panel: Panel, run: Run, requests: Mapping[str, Request], *, retry_errors: bool = False) -> None:
+    def __init__(self) -> None:
+        self._places: dict[str, int] = {}
+        self._spool = Spool()
+
+    def add(self, request: Request, repeats: int = 1) -> None:
+        if request.key not in self._places:
+            place = self._spool.append(tuple(request))
+            self._places.update((repeat_key(request.key, repeat), place) for repeat in range(repeats))
+
+    def __getitem__(self, key: str) -> Request:
+        return Request(*self._spool[self._places[key]])
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._places
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+
+class Hearing:
+    def __init__(self, panel: Panel, run: Run, requests: Requests, *, retry_errors: bool = False) -> None:
         self._panel, self._run, self._requests, self._store = panel, run, requests, panel.space.store
         self._path = hearing_path(self._store, run, panel.key)
         self.verdicts: dict[str, Judgement] = {}
@@ -94,10 +120,9 @@ class Hearing:
             )
 
     def _take(self, path: Path, *, is_earlier: bool) -> None:
-        lines = [line for batch in read_lines(path) for line in batch]
-        if path == self._path:
-            lines, self._lines_read = lines[self._lines_read :], len(lines)
-        for line in lines:
+        is_own = path == self._path
+        for line in islice(chain.from_iterable(read_lines(path)), self._lines_read * is_own, None):
+            self._lines_read += is_own
             key = line["id"]
             self.calls += not is_earlier
             self.cost += 0 if is_earlier else line.get("cost", 0)
@@ -106,6 +131,7 @@ class Hearing:
             self._replies.setdefault(key, []).append(line)
             if verdict := self._verdict(self._requests[key], self._replies[key]):
                 self.verdicts[key] = verdict
+                del self._replies[key]
 
     def _verdict(self, request: Request, replies: list[dict[str, Any]]) -> Judgement | None:
         """None where it is worth asking again."""
@@ -126,7 +152,8 @@ class Hearing:
     def _note(self) -> None:
         """With those that were taken from other runs, since notes travel with their run."""
         panel, store = self._panel, self._store
-        if new := {key: verdict for key, verdict in self.verdicts.items() if key not in self._noted}:
+        unnoted = (each for each in self.verdicts.items() if each[0] not in self._noted)
+        while new := dict(islice(unnoted, _VERDICTS_IN_A_NOTE)):
             with panel.space.environment() as redactor, store.objects.writing() as writer:
                 rubric = store_files(writer, panel.space.root, [], {"rubric": panel.rubric.source}, redactor)
             note = Judgements(self._run.hash, panel.key, panel.definition, panel.prompt, panel.code, rubric, now(), new)

@@ -7,16 +7,18 @@ import msgspec
 
 from evalstore.results.about import RunInfo, run_info
 from evalstore.results.changes import Change, changes_between, changes_in_working_copy
-from evalstore.results.figures import MeasureDiff, Sample, measure_diff
+from evalstore.results.figures import MeasureDiff, measure_diff
 from evalstore.results.grades import awaited_commands, corrected_diff
 from evalstore.results.scored import Coverage, Scored
 from evalstore.results.usage import Usage, usage_of
 from evalstore.runs.provenance import current_branch
 from evalstore.runs.record import Run
 from evalstore.scoring.alignment import align
+from evalstore.stats.intervals import STATISTICS_VERSION
 from evalstore.text import naturally, some
 from evalstore.workspace import Workspace
 from evalstore_objects import Hash, canonical
+from evalstore_objects.partitions import chunk_of
 
 
 class SliceDiff(msgspec.Struct, frozen=True):
@@ -73,31 +75,25 @@ class Diff(msgspec.Struct, frozen=True, kw_only=True):
 
 def diff(pair: Scored, by: Sequence[str] = (), *, patch: bool = False) -> Diff:
     pair.require_cases()
-    (before, after), ids = pair.runs, pair.dataset.ids
-    groups = {
-        field: {label: (len(rows), pair.applying(rows)) for label, rows in labels.items()}
-        for field, labels in pair.slices(by).items()
-    }
-    family = sum(len(samples) for labels in groups.values() for _, samples in labels.values())
-
-    def compared(samples: dict[str, list[Sample]], family: int) -> dict[str, MeasureDiff]:
-        return {name: measure_diff(old, new, ids, pair.basis, family) for name, (old, new) in samples.items()}
-
+    before, after = pair.runs
+    measures, slices = pair.dataset.remembered(
+        lambda: ["diff", STATISTICS_VERSION, pair.scores, sorted(pair.splits), pair.method, pair.cluster, list(by)],
+        tuple[dict[str, MeasureDiff], dict[str, dict[str, SliceDiff]]],
+        lambda: _figures(pair, by),
+        max(before.repeats, after.repeats),
+    )
     return Diff(
         baseline=before.id,
         candidate=after.id,
-        cases=len(pair.rows),
+        cases=sum(pair.shared),
         split=pair.split,
         dataset_version=pair.dataset.version,
         changed=changes_between(before, after, patch=patch),
         baseline_left_out=pair.left_out[0],
         candidate_left_out=pair.left_out[1],
-        measures={name: corrected_diff(pair, name, own) for name, own in compared(pair.applying(), 1).items()},
+        measures=measures,
         awaited=awaited_commands(pair),
-        slices={
-            field: {label: SliceDiff(cases, compared(samples, family)) for label, (cases, samples) in labels.items()}
-            for field, labels in groups.items()
-        },
+        slices=slices,
         unpaired_measures=sorted(pair.measures[0].keys() ^ pair.measures[1].keys()),
         baseline_usage=usage_of(before, pair.dataset, pair.shared),
         candidate_usage=usage_of(after, pair.dataset, pair.shared),
@@ -106,16 +102,31 @@ def diff(pair: Scored, by: Sequence[str] = (), *, patch: bool = False) -> Diff:
     )
 
 
+def _figures(pair: Scored, by: Sequence[str]) -> tuple[dict[str, MeasureDiff], dict[str, dict[str, SliceDiff]]]:
+    groups = pair.slices(by)
+    family = sum(len(pair.applying_names(rows)) for labels in groups.values() for rows in labels.values())
+
+    def compared(rows: Sequence[int], family: int) -> dict[str, MeasureDiff]:
+        samples = ((name, pair.samples(name, rows)) for name in pair.applying_names(rows))
+        return {name: measure_diff(old, new, pair.dataset.ids, pair.basis, family) for name, (old, new) in samples}
+
+    return {name: corrected_diff(pair, name, own) for name, own in compared(pair.rows, 1).items()}, {
+        field: {label: SliceDiff(len(rows), compared(rows, family)) for label, rows in labels.items()}
+        for field, labels in groups.items()
+    }
+
+
 def replies(pair: Scored, wanted: set[str] | None = None) -> Iterator[OutputChange]:
     """Of the shared cases, or only of those wanted."""
-    is_shared = iter(pair.shared)
-    for sides in zip(*(align(run, pair.dataset, ["output"]) for run in pair.runs), strict=True):
-        for place, case in enumerate(sides[0].ids):
-            if next(is_shared) and (wanted is None or case in wanted):
+    table = pair.dataset.table
+    numbers = None if wanted is None else sorted({chunk_of(case, table.bits) for case in wanted})
+    for sides in zip(*(align(run, pair.dataset, ["output"], numbers) for run in pair.runs), strict=True):
+        for (place, case), row in zip(enumerate(sides[0].ids), table.rows_in(sides[0].number), strict=True):
+            if pair.shared[row] and (wanted is None or case in wanted):
                 first, second = (
                     [
-                        Reply(side.columns["output"][row], side.columns["error"][row])
-                        for row in range(place * run.repeats, (place + 1) * run.repeats)
+                        Reply(side.columns["output"][at], side.columns["error"][at])
+                        for at in range(place * run.repeats, (place + 1) * run.repeats)
                     ]
                     for side, run in zip(sides, pair.runs, strict=True)
                 )

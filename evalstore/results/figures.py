@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from functools import cached_property
 from itertools import compress
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -17,6 +18,7 @@ from evalstore.stats.intervals import (
     ClusterTally,
     Interval,
     Method,
+    Tally,
     clustered_t,
     difference_interval,
     differences,
@@ -88,7 +90,7 @@ class Basis(NamedTuple):
     is_benchmark: bool = False
 
 
-class Sample(Struct, frozen=True):
+class Sample(Struct, frozen=True, dict=True):
     """One measure of one run on some cases, trial by trial. `rows` are the cases' places in the dataset."""
 
     measure: Measure
@@ -98,9 +100,13 @@ class Sample(Struct, frozen=True):
     values: Values
     states: str
 
+    @cached_property
+    def errors(self) -> int:
+        return self.values.count(None)
+
     def filled(self) -> list[float]:
         worst = self.scale.worst
-        return [worst if value is None else value for value in self.values] if None in self.values else self.values  # type: ignore[return-value]
+        return [worst if value is None else value for value in self.values] if self.errors else self.values  # type: ignore[return-value]
 
     def per_case(self) -> list[float]:
         if self.repeats == 1:
@@ -120,14 +126,13 @@ def sample(scores: Scores, measure: Measure, rows: Sequence[int], scale: Scale |
     if len(rows) * scores.repeats < len(values):
         trials = trial_rows(rows, scores.repeats)
         values = list(map(values.__getitem__, trials))
-        states = "".join(map(states.__getitem__, trials)) if states.strip(ANSWERED) else ANSWERED * len(trials)
+        states = "".join(map(states.__getitem__, trials)) if scores.has_unanswered else ANSWERED * len(trials)
     return Sample(measure, scale or measure.scale, rows, scores.repeats, values, states)
 
 
 def mean_with_interval(
-    per_case: Sequence[float], rows: Sequence[int], scale: Scale, basis: Basis
+    per_case: Sequence[float], tally: Tally, rows: Sequence[int], scale: Scale, basis: Basis
 ) -> tuple[float, Interval, str]:
-    tally = Counter(per_case)
     if clusters := _by_cluster(per_case, rows, basis):
         return mean(tally), clustered_t(clusters, scale.low, scale.high), "clustered t"
     return mean(tally), *mean_interval(tally, scale.low, scale.high, basis.method)
@@ -146,13 +151,17 @@ def _by_cluster(values: Sequence[float], rows: Sequence[int], basis: Basis) -> C
 
 
 def measure_score(taken: Sample, basis: Basis) -> MeasureScore:
-    scale, per_case = taken.scale, taken.per_case()
-    centre, interval, method = mean_with_interval(per_case, taken.rows, scale, basis)
-    passed = per_case.count(1)
-    is_binary = (scale.low, scale.high) == (0, 1) and passed + per_case.count(0) == len(per_case)
+    per_case = taken.per_case()
+    return _score(taken, per_case, Counter(per_case), basis)
+
+
+def _score(taken: Sample, per_case: list[float], tally: Counter[float], basis: Basis) -> MeasureScore:
+    scale, passed = taken.scale, tally[1]
+    centre, interval, method = mean_with_interval(per_case, tally, taken.rows, scale, basis)
+    is_binary = (scale.low, scale.high) == (0, 1) and passed + tally[0] == len(per_case)
     if basis.is_benchmark:
         interval, method, is_binary = runs_interval(taken.filled()), "t over runs", False
-    errors, classes = taken.values.count(None), taken.measure.classes
+    errors, classes = taken.errors, taken.measure.classes
     measure = taken.measure
     rows = set(taken.rows) if measure.awaited or measure.overruled else set()
     awaited = sum(trial // taken.repeats in rows for trial in measure.awaited)
@@ -201,7 +210,11 @@ def measure_diff(baseline: Sample, candidate: Sample, ids: Sequence[str], basis:
     interval, method = interval_at(ALPHA)
     widened = interval_at(ALPHA / family)[0] if family > 1 else None
     least, most = gain_interval(widened or interval, scale.lower_is_better)
-    first, second = measure_score(baseline, basis), measure_score(candidate, basis)
+    tallies = Counter[float](), Counter[float]()
+    for (old, new), count in pairs.items():
+        tallies[0][old] += count
+        tallies[1][new] += count
+    first, second = _score(baseline, before, tallies[0], basis), _score(candidate, after, tallies[1], basis)
     return MeasureDiff(
         baseline=first.mean,
         candidate=second.mean,

@@ -85,7 +85,7 @@ def _of(taken: Sample, scored: Scored, labels: list[str]) -> MeasureRepeats:
         unstable=naturally(
             ids[row] for row, count in zip(taken.rows, counts, strict=True) if 0 < count < taken.repeats
         ),
-        errors=taken.values.count(None),
+        errors=taken.errors,
     )
 
 
@@ -96,7 +96,8 @@ def _by_k(
     for k, found in enumerate(zip(*(chances(count, taken.repeats) for count in cases), strict=True), 1):
         chance = dict(zip(cases, found, strict=True))
         if basis.clusters:
-            yield str(k), mean_with_interval(list(map(chance.__getitem__, counts)), taken.rows, PASS_OR_FAIL, basis)[:2]
+            per_case = list(map(chance.__getitem__, counts))
+            yield str(k), mean_with_interval(per_case, Counter(per_case), taken.rows, PASS_OR_FAIL, basis)[:2]
             continue
         tally: Counter[float] = Counter()
         for count, number in cases.items():

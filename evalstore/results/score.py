@@ -50,7 +50,7 @@ def score(scored: Scored, by: Sequence[str] = ()) -> Score:
         return {name: measure_score(taken, scored.basis) for name, [taken] in scored.applying(rows).items()}
 
     measures = {name: corrected_score(scored, name, own) for name, own in measures_on(None).items()}
-    has_errors = bool(scored.scores[0].states.strip(ANSWERED)) or any(measure.errors for measure in measures.values())
+    has_errors = scored.scores[0].has_unanswered or any(measure.errors for measure in measures.values())
     return Score(
         run=run.id,
         cases=len(scored.rows),

@@ -72,8 +72,11 @@ class Scored:
             covered, gap = coverage(own, selected)
             self.left_out.append(gap)
             self.shared = list(map(and_, self.shared, covered)) if gap else self.shared
-        everything = range(len(dataset))
-        self.rows: Sequence[int] = everything if all(self.shared) else list(compress(everything, self.shared))
+
+    @cached_property
+    def rows(self) -> Sequence[int]:
+        everything = range(len(self.dataset))
+        return everything if all(self.shared) else list(compress(everything, self.shared))
 
     @classmethod
     def of(
@@ -119,7 +122,7 @@ class Scored:
         return HOLDOUT in self.splits and any(compress(self.dataset.flags({HOLDOUT}), self.shared))
 
     def require_cases(self) -> None:
-        if self.rows:
+        if any(self.shared):
             return
         own = {run.record.split for run in self.runs}
         hint = "run again on the cases as they are now"
@@ -152,17 +155,23 @@ class Scored:
     def samples_of(self, measures: Sequence[Measure], rows: Sequence[int] | None = None) -> list[Sample]:
         low, high = min(each.scale.low for each in measures), max(each.scale.high for each in measures)
         scale = Scale(low, high, measures[-1].scale.lower_is_better)
-        rows = self.rows if rows is None else rows
-        for measure in measures:
-            rows = measure.among(rows)
+        rows = _among(measures, self.rows if rows is None else rows)
         return [sample(own, measure, rows, scale) for own, measure in zip(self.scores, measures, strict=True)]
 
     def applying(self, rows: Sequence[int] | None = None) -> dict[str, list[Sample]]:
         """The samples of each measure that applies to any of the cases."""
-        every = {name: self.samples(name, rows) for name in self.names}
-        return {name: samples for name, samples in every.items() if samples[0].rows}
+        return {name: self.samples(name, rows) for name in self.applying_names(self.rows if rows is None else rows)}
+
+    def applying_names(self, rows: Sequence[int]) -> list[str]:
+        return [name for name in self.names if _among([own[name] for own in self.measures], rows)]
 
     def slices(self, by: Sequence[str]) -> dict[str, dict[str, list[int]]]:
         """For each field, the rows in each slice."""
         columns = [slice_column(self.dataset, field) for field in by]
         return {self.dataset.spelling(column): group_rows(self.dataset, column, self.rows) for column in columns}
+
+
+def _among(measures: Sequence[Measure], rows: Sequence[int]) -> Sequence[int]:
+    for measure in measures:
+        rows = measure.among(rows)
+    return rows

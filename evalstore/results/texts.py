@@ -1,6 +1,5 @@
 """Differences between two texts."""
 
-import difflib
 import re
 from typing import Literal, TypeAlias
 
@@ -18,6 +17,8 @@ class Span(Struct, frozen=True):
 
 
 def _spans(before: list[str], after: list[str]) -> list[tuple[Kind, list[str]]]:
+    import difflib  # Slow to import, and most commands compare no texts.
+
     shorter = min(len(before), len(after))
     head = next((at for at in range(shorter) if before[at] != after[at]), shorter)
     tail = next((at for at in range(shorter - head) if before[-1 - at] != after[-1 - at]), shorter - head)

@@ -11,6 +11,7 @@ from evalstore.cases.dataset import Dataset
 from evalstore.runs.record import Run
 from evalstore.scoring.alignment import ANSWERED, align
 from evalstore.scoring.measures import per_trial
+from evalstore_objects import hash_of
 
 TOKENS = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens")
 _TRUNCATED = frozenset(("length", "max_tokens", "model_context_window_exceeded"))
@@ -40,6 +41,15 @@ def is_truncated(finish_reason: str | None) -> bool:
 
 
 def usage_of(run: Run, dataset: Dataset, flags: list[bool]) -> Usage:
+    return dataset.remembered(
+        lambda: ["usage", run.hash, hash_of("flags", bytes(flags))],
+        Usage,
+        lambda: _usage(run, dataset, flags),
+        run.repeats,
+    )
+
+
+def _usage(run: Run, dataset: Dataset, flags: list[bool]) -> Usage:
     names = [name for name in (*TOKENS, "cost", "latency", "finish_reason", "refusal") if name in run.outputs]
     known: dict[str, list[Any]] = {name: [] for name in names}
     rows, start, unpriced = per_trial(flags, run.repeats), 0, False

@@ -8,7 +8,7 @@ from evalstore.extras import needing_extra
 from evalstore.rows.csv_rows import read_csv
 from evalstore.rows.json_rows import read_json, read_json_lines, rows_in
 from evalstore.rows.limits import format_of, unpacked
-from evalstore.rows.source import Batch, Source
+from evalstore.rows.source import Batch, Source, require_file, split_part
 from evalstore.values import to_json
 from evalstore_objects import InputError
 
@@ -26,20 +26,11 @@ _UNITS = {
 }
 
 
-def split_part(path: Path) -> tuple[Path, str | None]:
-    """FILE#PART names a sheet of a workbook, or one of a log's runs."""
-    text = str(path)
-    cuts = (at for at, letter in enumerate(text) if letter == "#" and not path.exists() and Path(text[:at]).exists())
-    at = next(cuts, None)
-    return (Path(text[:at]), text[at + 1 :]) if at else (path, None)
-
-
 def file_source(path: Path, name: str, columns: Collection[str]) -> Source:
     """`columns` are the names by which a table's header is known."""
     path, sheet = split_part(path)
     kind = format_of(path)
-    if not path.is_file():
-        raise InputError(f"{name}: {'this is a folder, not a file' if path.is_dir() else 'no such file'}")
+    require_file(path, name)
     if kind not in _UNITS or (sheet and kind != ".xlsx"):
         raise InputError(f"{name}: its ending names no format that evalstore reads", f"use one of {' '.join(_UNITS)}")
 

@@ -13,8 +13,8 @@ import msgspec
 from evalstore.cases.loading import write_dataset
 from evalstore.rows.columns import by_column
 from evalstore.rows.opening import file_source
-from evalstore.rows.source import Row
-from evalstore.rows.writing import json_lines, rows_of
+from evalstore.rows.source import Row, rows_of
+from evalstore.rows.writing import json_lines
 from evalstore.runs.exported_notes import NOTES, note_files, read_notes
 from evalstore.runs.record import OUTPUT_COLUMNS, Edits, Environment, Run, RunRecord
 from evalstore.store import Store

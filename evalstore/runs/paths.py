@@ -7,7 +7,7 @@ from evalstore.cases.fields import derived_id
 from evalstore.logs.detecting import pick, runs_in
 from evalstore.logs.logged import LoggedRun, LogInfo, Sample
 from evalstore.rows.columns import by_column
-from evalstore.rows.opening import split_part
+from evalstore.rows.source import split_part
 from evalstore.runs.importing import import_outputs
 from evalstore.runs.logs import import_log
 from evalstore.runs.output_files import outputs_source, result_columns

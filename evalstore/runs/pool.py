@@ -35,7 +35,6 @@ class Pool:
         self._ended = threading.Event()
         self._failure: BaseException | None = None
         self._stopped = False
-        self._answered = 0
 
     def run(self, on_tick: Callable[[], None]) -> None:
         """`on_tick` may raise to stop the run."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from evalstore.rows.opening import split_part
+from evalstore.rows.source import split_part
 from evalstore.runs.record import Run
 from evalstore.store import Store
 from evalstore.text import some, suggestion

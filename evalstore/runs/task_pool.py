@@ -16,6 +16,7 @@ _loops_lock = threading.Lock()
 
 class TaskPool(Pool):
     def _start(self) -> None:
+        self._answered = 0
         loop = _background_loop(ours=True) if self._caller.is_remote else self._loop or _background_loop()
         self._future = asyncio.run_coroutine_threadsafe(self._supervise(), loop)
 

@@ -9,13 +9,15 @@ from evalstore.systems.calls import Question
 
 # Calls quicker than this end sooner on one thread than on several that fight for the interpreter.
 _QUICK_CALL_SECONDS = 0.0002
+# Quick calls earn time, up to this much, so that one hiccup of the machine is not taken for a slow function.
+_MOST_EARNED_SECONDS = 0.05
 
 
 class ThreadPool(Pool):
     def _start(self) -> None:
         self._in_flight: dict[object, tuple[Question, float]] = {}
         self._widened = self._concurrency == 1
-        self._last_look = time.perf_counter(), 0
+        self._earned = 10 * _QUICK_CALL_SECONDS
         self._start_thread()
 
     def _start_thread(self) -> None:
@@ -30,10 +32,8 @@ class ThreadPool(Pool):
                     del self._in_flight[worker]
                     self._record(question, None, self._timed_out(), now - since)
                     self._start_thread()
-            then, answered = self._last_look
-            self._last_look = now, self._answered
-            is_slow = now - then > max(self._answered - answered, 10) * _QUICK_CALL_SECONDS
-            if not self._widened and self._in_flight and is_slow:
+            waiting = sum(now - since for _, since in self._in_flight.values())
+            if not self._widened and self._in_flight and waiting > self._earned:
                 self._widened = True
                 for _ in range(self._concurrency - 1):
                     self._start_thread()
@@ -60,7 +60,7 @@ class ThreadPool(Pool):
                     if self._stopped or not self._in_flight.pop(worker, None):
                         return
                     self._record(question, output, failure, latency)
-                    self._answered += 1
+                    self._earned = min(_MOST_EARNED_SECONDS, self._earned + _QUICK_CALL_SECONDS - latency)
         except BaseException as error:
             self._fail(error)
 

@@ -34,7 +34,10 @@ def align(
     same_inputs = run.dataset.inputs_version == dataset.inputs_version
     for number in dataset.table.chunk_numbers if numbers is None else numbers:
         ids = dataset.table.read("id", number)
-        chunk = run.outputs.covering(number, bits, {"id", "error", "fault", *columns})
+        if run.outputs.table.columns["id"] == dataset.table.table.columns["id"]:
+            chunk = run.outputs.chunk(number, {"error", "fault", *columns}) | {"id": ids}
+        else:
+            chunk = run.outputs.covering(number, bits, {"id", "error", "fault", *columns})
         states = ANSWERED * len(chunk["id"])
         if "error" in run.outputs:
             states = "".join(map(_state, chunk["error"], chunk["fault"]))

@@ -34,14 +34,13 @@ def scope_of(scorer: Scorer, dataset: Dataset) -> str | None:
 
 
 def answers_for(scorer: Scorer, run: Run, dataset: Dataset, selected: list[bool]) -> Iterator[Answer]:
-    first, repeats = 0, run.repeats
-    for chunk in align(run, dataset, ["output"]):
-        if any(selected[first : first + len(chunk.ids)]):
-            columns = dataset.table.chunk(chunk.number, dataset.columns)
-            cases, scope = list(dataset.cases_in(columns)), scope_letters(scorer.scope(columns), len(chunk.ids))
-            outputs = chunk.columns["output"]
-            for at, (state, part) in enumerate(zip(chunk.states, scorer.answers(outputs), strict=True)):
-                place = at // repeats
-                if state == ANSWERED and scope[place] != EXEMPT and selected[first + place]:
-                    yield Answer(first * repeats + at, cases[place], outputs[at], part)
-        first += len(chunk.ids)
+    table, repeats = dataset.table, run.repeats
+    numbers = [number for number in table.chunk_numbers if any(map(selected.__getitem__, table.rows_in(number)))]
+    for chunk in align(run, dataset, ["output"], numbers):
+        columns, first = table.chunk(chunk.number, dataset.columns), table.rows_in(chunk.number).start
+        cases, scope = list(dataset.cases_in(columns)), scope_letters(scorer.scope(columns), len(chunk.ids))
+        outputs = chunk.columns["output"]
+        for at, (state, part) in enumerate(zip(chunk.states, scorer.answers(outputs), strict=True)):
+            place = at // repeats
+            if state == ANSWERED and scope[place] != EXEMPT and selected[first + place]:
+                yield Answer(first * repeats + at, cases[place], outputs[at], part)

@@ -1,12 +1,14 @@
 """A run's scores against a dataset, as arrays in the dataset's order."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import msgspec
 
 from evalstore.scorers import All, Reported
 from evalstore.scorers.base import PASS_OR_FAIL, Scale
+from evalstore.scoring.alignment import ERROR, MISSING, NETWORK_ERROR
 from evalstore_objects import Hash
 
 Values: TypeAlias = list[int | float | None]
@@ -74,16 +76,21 @@ class Measure(msgspec.Struct, frozen=True, omit_defaults=True):
     def among(self, rows: Sequence[int]) -> Sequence[int]:
         """Those of the cases that it applies to."""
         scope = self.scope
-        return rows if scope is None or EXEMPT not in scope else [row for row in rows if scope[row] != EXEMPT]
+        return rows if scope is None else [row for row in rows if scope[row] != EXEMPT]
 
 
-class Scores(msgspec.Struct, frozen=True):
+class Scores(msgspec.Struct, frozen=True, dict=True):
     run: Hash
     dataset: Hash
     version: int
     repeats: int
     states: str
     measures: list[Measure]
+
+    @cached_property
+    def has_unanswered(self) -> bool:
+        """Among the trials that it was asked."""
+        return any(state in self.states for state in (ERROR, NETWORK_ERROR, MISSING))
 
 
 def per_trial(per_case: Iterable[Any], repeats: int) -> list[Any]:

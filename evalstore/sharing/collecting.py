@@ -1,6 +1,7 @@
 """`gc` and `forget`."""
 
 import gc
+import shutil
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -56,6 +57,7 @@ def collect(space: Workspace, *, dry_run: bool) -> Collection:
         if not dry_run:
             for cache in (store.datasets, store.scores):
                 _drop(cache, lambda name: name not in kept)
+            shutil.rmtree(store.memo.folder, ignore_errors=True)
             # Differences go first, so that a stop leaves none without its base.
             for name in filter(objects.base_of, garbage):
                 objects.path(name).unlink()

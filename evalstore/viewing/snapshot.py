@@ -13,7 +13,7 @@ from evalstore.release.report import ReportRecord, stored_text
 from evalstore.results.frontier import SUCCESS, Frontier, frontier
 from evalstore.results.log import Log, log
 from evalstore.results.scored import Scored
-from evalstore.rows.opening import split_part
+from evalstore.rows.source import split_part
 from evalstore.runs.notes import Swept
 from evalstore.runs.record import Run
 from evalstore.runs.resolving import each_named, find_run, is_path, resolve_run, unknown_run, usual_runs

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from evalstore.cases.files import case_files
-from evalstore.rows.opening import split_part
+from evalstore.rows.source import split_part
 from evalstore.scorers import All, Human, Reported
 from evalstore.scorers.base import RuleScorer
 from evalstore.trees import LEFT_OUT

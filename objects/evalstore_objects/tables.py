@@ -115,6 +115,9 @@ class TableReader:
         number = bisect_right(self._starts, row) - 1
         return number, row - self._starts[number]
 
+    def rows_in(self, chunk: int) -> range:
+        return range(self._starts[chunk], self._starts[chunk + 1])
+
     def read(self, column: str, chunk: int) -> list[Any]:
         """A column that the table lacks is null in every row."""
         if column not in self:

@@ -1,6 +1,10 @@
+import os
+import time
+
 import pytest
 
 from evalstore import InputError
+from evalstore.memo import FEWEST_TRIALS
 from harness import APP, EXACT, answers, numbered
 
 
@@ -149,3 +153,36 @@ def test_git_commits_name_runs_and_a_stale_run_is_pointed_out(minimal):
         ("main", "clean", 3),
     ]
     assert ".evalstore" not in minimal.git("status", "--porcelain")
+
+
+def test_what_is_remembered_of_large_runs_is_never_stale_or_damaged(folder):
+    size = FEWEST_TRIALS
+    folder.project([case | {"split": ("dev", "test")[n % 2], "topic": n % 3} for n, case in enumerate(numbered(size))])
+    folder.imported("baseline", answers(size, wrong={1}))
+    rows = answers(size, wrong={2, 3}).items()
+    folder.imported("candidate", [{"id": case, "output": output, "cost": 1} for case, output in rows])
+    questions = [{}, {"split": "dev"}, {"by": ["topic"]}, {"method": "bootstrap"}]
+    first = [folder.api.diff(**each) for each in questions]
+    assert [each.measures["correct"].worse for each in first[:2]] == [["c2", "c3"], ["c2"]] and first[2].slices
+    assert first[1].candidate_usage.cost == size / 2 and first[3].measures["correct"].method == "bootstrap"
+    entries = list(folder.store.memo.folder.iterdir())
+    assert len(entries) > len(questions) and [folder.api.diff(**each) for each in questions] == first
+    assert folder.api.report(pin="v1").hash == folder.api.report().hash
+    for entry in entries:
+        entry.write_bytes(entry.read_bytes().replace(b'"c2"', b'"c9"'))
+    assert [folder.api.diff(**each) for each in questions] == first
+    folder.api.overrule("candidate", "c2", "pass", note="fine", author="tester")
+    assert folder.api.diff().measures["correct"].worse == ["c3"]
+
+
+def test_a_large_file_that_is_edited_under_its_old_time_is_read_again(folder, monkeypatch):
+    monkeypatch.setattr("evalstore.memo._FEWEST_BYTES", 0)
+    monkeypatch.setattr("evalstore.memo._SETTLED_SECONDS", 0.02)
+    folder.project(2).imported("a", answers(2))
+    before = (folder.path / "cases.jsonl").stat()
+    time.sleep(0.05)
+    assert folder.api.score().measures["correct"].passed == 2 and any(folder.store.memo.folder.iterdir())
+    folder.edit("cases.jsonl", '"expected": "1"', '"expected": "9"')
+    os.utime(folder.path / "cases.jsonl", ns=(before.st_atime_ns, before.st_mtime_ns))
+    time.sleep(0.05)
+    assert folder.api.score().measures["correct"].passed == 1

@@ -18,6 +18,6 @@ def command(run: str | None, split: str | None, out: Path | None, as_json: bool)
     if out:
         found.write(out)
     if as_json or not out:
-        write_bytes([found.to_json() if as_json else found.to_csv()])
+        write_bytes(found.json_pieces() if as_json else found.csv_pieces())
     else:
-        write_lines([f"wrote   {out}, with {counted(len(found.columns['id']), 'row')}"])
+        write_lines([f"wrote   {out}, with {counted(len(found), 'row')}"])

@@ -98,7 +98,7 @@ def review(now: Snapshot, address: Address, form: dict[str, str] | None = None) 
             raise
         return {"review": None, "scorers": scorers, "problem": problem}
     items = found.items
-    place = found.place_of(address.item) if address.item else 0
+    place = items.keys.index(address.item) if address.item in items.keys else None
     if form is not None:
         if place is None:
             raise InputError("nothing was saved: the project has changed, and that answer is no longer open")

@@ -1,0 +1,27 @@
+"""A list that need not fit in memory."""
+
+import marshal
+import tempfile
+import weakref
+from array import array
+from typing import Any
+
+_MEMORY_BYTES = 16 << 20
+
+
+class Spool:
+    """Of plain values, which are all added before any is read."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(_MEMORY_BYTES)  # noqa: SIM115
+        self._starts = array("Q", [0])
+        weakref.finalize(self, self._file.close)
+
+    def append(self, value: Any) -> int:
+        """Gives its place."""
+        self._starts.append(self._starts[-1] + self._file.write(marshal.dumps(value)))
+        return len(self._starts) - 2
+
+    def __getitem__(self, place: int) -> Any:
+        start = self._file.seek(self._starts[place])
+        return marshal.loads(self._file.read(self._starts[place + 1] - start))
