@@ -12,7 +12,7 @@ SYSTEMS = "".join(
 )
 NUMBER = "[scorers.correct]\ntype = 'number'\nextract = 'A:\\s*(.+)'\n"
 MORE_SCORERS = "".join(
-    f"[scorers.{kind}{n}]\ntype = '{kind}'\nextract = '(.{{1,{n + 5}}})$'\n"
+    f"[scorers.{kind}{n}]\ntype = '{kind}'\nextract = 'A: (.{{1,{n + 5}}})'\n"
     for kind in ("exact", "contains", "fuzzy")
     for n in range(7)
 )

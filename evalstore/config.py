@@ -128,7 +128,9 @@ def _document(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text("utf-8-sig"))
     except (ValueError, RecursionError) as error:
-        escapes = "put a pattern or path with backslashes in 'single quotes'" if "\\" in str(error) else None
+        escapes = (
+            "put a pattern or path with backslashes in 'single quotes'" if "\\" in str(error) else "correct that line"
+        )
         raise InputError(f"{FILE_NAME} is not valid UTF-8 TOML: {error}", escapes) from None
 
 
@@ -147,7 +149,10 @@ def _scorer(table: Any, place: str, root: Path) -> AnyScorer:
         try:
             options["schema"] = canonical.decode((root / file).read_text("utf-8-sig").encode())
         except (OSError, ValueError, RecursionError) as error:
-            raise InputError(f"{FILE_NAME}, {place}: the schema {file} cannot be read: {error}") from None
+            raise InputError(
+                f"{FILE_NAME}, {place}: the schema {file} cannot be read: {error}",
+                "name a JSON file in the project, or write the schema as a table",
+            ) from None
     if kind == "judge" and not isinstance(options.get("judge", ""), str):
         options["judge"] = _convert(options["judge"], System, f"{place} judge")
     scorer: AnyScorer = _convert(options, _SCORERS[kind], place)
@@ -174,4 +179,7 @@ def _convert(table: Any, shape: type[T], place: str) -> T:
     try:
         return msgspec.convert(table, shape)
     except msgspec.ValidationError as error:
-        raise InputError(f"{FILE_NAME}, {place}: {str(error).replace('`$.', '`')}") from None
+        raise InputError(
+            f"{FILE_NAME}, {place}: {str(error).replace('`$.', '`')}",
+            "correct that value; docs/configuration.md has each key",
+        ) from None

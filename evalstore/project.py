@@ -193,7 +193,10 @@ class Project(ProjectRunning, ProjectSharing):
         if variance is not None and not (baseline or candidate):
             return power_from_figures(variance, within, cases, effect, alpha, power)
         if (variance, within, cases) != (None, None, None):
-            raise InputError("give either runs, or a variance with the figures that go with it")
+            raise InputError(
+                "give either runs, or a variance with the figures that go with it",
+                "leave out the runs, or --variance, --within and --size",
+            )
         space = self._reading(baseline, candidate)
         return power_from_runs(
             scored_runs(space, default_pair(space, baseline, candidate), split), effect, alpha, power

@@ -93,7 +93,9 @@ class ProjectSharing(ProjectSetup):
             from evalstore.verification.hashes import check_hashes
 
             if targets or require_signature:
-                raise InputError("a quick check is of the whole store's hashes, and of nothing else")
+                raise InputError(
+                    "a quick check is of the whole store's hashes, and of nothing else", "leave out --quick"
+                )
             return check_hashes(self._space().store)
         from evalstore.sharing.bundles import check_bundle, is_bundle
         from evalstore.verification.findings import Findings
@@ -158,5 +160,5 @@ def _source(address: str) -> Source:
         return Bundle(Path(address))
     remote = Remote(address)
     if not remote.pushes:
-        raise InputError(f"nothing has been pushed to {address}")
+        raise InputError(f"nothing has been pushed to {address}", "check the address, or push to it first")
     return remote

@@ -1,11 +1,9 @@
 """Runs a program in bubblewrap, where it sees its folder, the system's programs and little else."""
 
-import contextlib
 import functools
 import os
 import selectors
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -15,6 +13,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from evalstore.processes import kill_group
 from evalstore_objects import InputError
 
 WORKSPACE = "/workspace"
@@ -115,7 +114,8 @@ class Box:
                 try:
                     printed, limit = self._read(process, started + timeout, timeout)
                 finally:
-                    _kill(process)
+                    kill_group(process.pid)
+                    process.kill()
         stdout, stderr = (each.decode(errors="replace") for each in printed)
         return Ended(process.returncode, stdout, stderr, time.monotonic() - started, limit)
 
@@ -141,12 +141,6 @@ class Box:
                 if not ready and process.poll() is not None:
                     break
         return printed, None
-
-
-def _kill(process: "subprocess.Popen[bytes]") -> None:
-    if sys.platform != "win32":
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
 
 
 def _binds(paths: Iterable[Path]) -> list[str]:

@@ -2,7 +2,8 @@
 
 import click
 
-from evalstore_cli.main import SECTIONS, cli
+from evalstore_cli.main import cli
+from evalstore_cli.sections import SECTIONS
 
 INTRODUCTION = """\
 # Commands

@@ -9,63 +9,14 @@ import sys
 import click
 
 from evalstore.version import VERSION
+from evalstore_cli.sections import SECTIONS
 
-# Listed here so that --help loads no command, and a command loads no other.
-SECTIONS = {
-    "Start": {
-        "init": "Write a project that runs as it is.",
-        "cases": "Check the cases, and count them by split and slice.",
-        "feedback": "Turn a bug or production feedback into dev cases.",
-    },
-    "Record": {
-        "run": "Ask a system every case, and print its score.",
-        "sweep": "Run variants of a system, and say what each factor does.",
-        "import": "Take in outputs, another tool's log, or an export.",
-        "amend": "Correct an output, in a new run that says so.",
-    },
-    "Look": {
-        "score": "Print each measure with its interval.",
-        "diff": "Compare two runs, case by case.",
-        "frontier": "Set success against cost, latency, tokens and calls.",
-        "show": "Show one case, its outputs and the evidence.",
-        "view": "Read runs, comparisons and cases in a browser.",
-        "blame": "Find the run in which a case last changed.",
-        "status": "Say what has changed since each ref's run.",
-        "log": "List runs with their score, branch and note.",
-    },
-    "Grade": {
-        "judge": "Get judges' and verifiers' verdicts on a saved run.",
-        "pairwise": "Have a judge choose between two runs' answers.",
-        "review": "Grade answers yourself, blind to their run.",
-        "overrule": "Put your grade in place of a scorer's on one case.",
-        "agree": "Say how far two graders agree.",
-    },
-    "Decide": {
-        "gate": "Say whether a candidate may ship, by the exit status too.",
-        "repeats": "Print pass@k, pass^k and the unstable cases.",
-        "power": "Say how many cases or repeats an effect needs.",
-        "spec": "Check acceptance criteria, or write a template.",
-    },
-    "Keep and share": {
-        "report": "Write a report that anyone can rebuild, and pin it.",
-        "verify": "Check the store, a run, a report, an export or a bundle.",
-        "results": "Write each case's results as CSV, Parquet or JSON.",
-        "export": "Write a run as plain files.",
-        "ref": "List, read or move refs.",
-        "cat": "Print a pinned report, a run's file, or any object.",
-    },
-    "Move and maintain": {
-        "push": "Send refs, pins and runs to a folder or a bucket.",
-        "pull": "Take them in from a remote or a bundle, or repair the store.",
-        "clone": "Make a new store from a remote or a bundle.",
-        "bundle": "Write a pin or a run as one file.",
-        "sign": "Vouch for a pin or a run with an SSH key.",
-        "forget": "Drop a run from the store.",
-        "gc": "Remove the objects that nothing reaches.",
-    },
-    "Set up": {"completion": "Print the script that completes commands in your shell."},
-}
 COULD_NOT_FINISH = 4
+
+
+def _example(name: str) -> str:
+    arguments = next(section[name][1] for section in SECTIONS.values() if name in section)
+    return f"evalstore {name} {arguments}".rstrip()
 
 
 class _Commands(click.Group):
@@ -76,6 +27,7 @@ class _Commands(click.Group):
         if cmd_name not in self.list_commands(ctx):
             return None
         command: click.Command = importlib.import_module(f"evalstore_cli.commands.{cmd_name}").command
+        command.epilog = f"\b\nExample: {_example(cmd_name)}"
         return command
 
     def resolve_command(
@@ -90,7 +42,8 @@ class _Commands(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in SECTIONS.items():
             with formatter.section(title):
-                formatter.write_dl([(name.ljust(10), summary) for name, summary in commands.items()])
+                formatter.write_dl([(name.ljust(10), summary) for name, (summary, _) in commands.items()])
+                formatter.write_text(f"$ {_example(next(iter(commands)))}")
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -99,7 +52,7 @@ def cli() -> None:
     """Decide whether a change to a prompt, a model or an agent is better, with a number that anyone can check.
 
     A RUN is a ref (candidate), an earlier value of one (candidate~2), a run ID, the start of an ID or a hash, a git
-    commit, or the path of another tool's log.
+    commit, or the path of another tool's log. `evalstore COMMAND --help` has that command's options and an example.
     """
 
 
@@ -131,7 +84,8 @@ def _status() -> int:
             error, FileNotFoundError | FileExistsError | IsADirectoryError | NotADirectoryError | PermissionError
         )
         place = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
-        return _fail(2 if is_usage else COULD_NOT_FINISH, f"{place}{error.strerror or error}")
+        hint = "check the path, and your rights to it" if is_usage else "mend that, and repeat the command"
+        return _fail(2 if is_usage else COULD_NOT_FINISH, f"{place}{error.strerror or error}", hint)
     except Exception as error:
         import traceback
 

@@ -24,7 +24,7 @@ everything = click.option("--all", "everything", is_flag=True, help="List everyt
 max_cost = click.option(
     "--max-cost", metavar="USD", type=click.FloatRange(0), help="Stop, resumably, before it costs more."
 )
-scorer = click.option("--scorer", metavar="NAME", help="The measure to grade for, where there are several.")
+scorer = click.option("--scorer", metavar="NAME", help="The scorer to grade for, where there are several.")
 author = click.option("--author", metavar="NAME", help="Who grades. The default is your name in git.")
 fields = click.option(
     "--field",

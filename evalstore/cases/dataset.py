@@ -108,9 +108,9 @@ class Dataset:
         )
         return cast(list[bool], memoryview(flags).cast("?").tolist())
 
-    def remembered(self, inputs: Callable[[], list[Any]], shape: type[T], work: Callable[[], T], repeats: int = 1) -> T:
-        """For work on many of these cases. `inputs` gives all else that it depends on."""
-        if self._memo is None or len(self) * repeats < FEWEST_TRIALS:
+    def remembered(self, inputs: Callable[[], list[Any]], shape: type[T], work: Callable[[], T], weight: int = 1) -> T:
+        """For work on many of these cases. `inputs` gives all else that it depends on, and `weight` a case's trials."""
+        if self._memo is None or len(self) * weight < FEWEST_TRIALS:
             return work()
         return self._memo.of([self.hash, *inputs()], shape, work)
 

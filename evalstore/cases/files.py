@@ -44,5 +44,8 @@ def _download(path: str) -> tuple[Path, str, str]:
     try:
         folder = snapshot_download(found[1], repo_type="dataset", revision=found[2], allow_patterns=found[3])
     except Exception as error:  # Its own, and its HTTP library's.
-        raise InputError(f"{path} cannot be fetched: {excerpt(str(error), 400)}") from None
+        raise InputError(
+            f"{path} cannot be fetched: {excerpt(str(error), 400)}",
+            "check the name and the revision; a private data set needs HF_TOKEN",
+        ) from None
     return Path(str(folder)), found[3], path.removesuffix(found[3])

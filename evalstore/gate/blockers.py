@@ -9,7 +9,7 @@ import msgspec
 from evalstore.gate.rulings import ROUNDING, Blocker, Ruling
 from evalstore.gate.unknowns import UNKNOWN_STATES, Bench
 from evalstore.policy import GateRules
-from evalstore.results.figures import trial_rows
+from evalstore.results.samples import trial_rows
 from evalstore.scorers import AnyScorer, Rules
 from evalstore.scorers.base import RuleScorer
 from evalstore.scoring.alignment import ANSWERED, align

@@ -19,8 +19,9 @@ from evalstore.gate.spec import Criterion
 from evalstore.gate.unknowns import Bench
 from evalstore.policy import GateRules, Lines
 from evalstore.results.diff import Diff, diff
-from evalstore.results.figures import MeasureDiff, Sample, measure_diff
+from evalstore.results.figures import MeasureDiff, measure_diff
 from evalstore.results.holdout import HoldoutUse
+from evalstore.results.samples import Sample
 from evalstore.results.score import score
 from evalstore.results.scored import Scored
 from evalstore.results.wording import coverage_text

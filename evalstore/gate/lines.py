@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from evalstore.gate.rulings import ROUNDING, CaseTrials, Group, Ruling, Stage
 from evalstore.gate.unknowns import Bench
 from evalstore.results.confusion import confusion
-from evalstore.results.figures import Sample, sample, trial_rows
 from evalstore.results.repeats import passes
+from evalstore.results.samples import Sample, sample, trial_rows
 from evalstore.results.wording import figure
 from evalstore.scorers.choice import bare
 from evalstore.scoring.measures import Measure, all_pass
@@ -61,7 +61,7 @@ def line_ruling(
 ) -> Ruling:
     if is_max != (measure.scale.lower_is_better and not what):
         better, key = ("higher", "min") if is_max else ("lower", "max")
-        raise InputError(f"[gate]: {better} is better for {label}, so its line belongs in {key}")
+        raise InputError(f"[gate]: {better} is better for {label}, so its line belongs in {key}", "move it there")
     rule = f"{label} {'≤' if is_max else '≥'} {line:g}"
     run, taken = bench.scored.runs[-1], sample(bench.scored.scores[-1], measure, rows)
     if not taken.rows:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from msgspec.structs import replace
 
 from evalstore.gate.rulings import Ruling
-from evalstore.results.figures import Sample
 from evalstore.results.grades import command_for
+from evalstore.results.samples import Sample
 from evalstore.results.scored import Scored
 from evalstore.scoring.alignment import ANSWERED, NETWORK_ERROR
 from evalstore.text import counted, naturally

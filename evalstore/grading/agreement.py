@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 from msgspec import Struct
 
 from evalstore.grading.review import choose_scorer
-from evalstore.results.figures import trial_rows
+from evalstore.results.samples import trial_rows
 from evalstore.results.scored import Scored
 from evalstore.rows.columns import by_column
 from evalstore.rows.opening import file_source
@@ -78,7 +78,9 @@ class Graders:
         if b in (None, a) and not self._is_file(a):
             return _compare(*self._repeats(a), weights)
         if b is None:
-            raise InputError(f"{a} is a file, so it needs a second side")
+            raise InputError(
+                f"{a} is a file, so it needs a second side", "name another file, a measure or labels after it"
+            )
         names = (self._parts(text)[1] for text in (a, b) if not self._is_file(text))
         self._scorer = self._scorer or next((name for name in names if name.partition(":")[0] != LABELS), None)
         return _compare(self._side(a), self._side(b), weights)
@@ -162,7 +164,9 @@ def _read_file(name: str) -> dict[Unit, Value]:
     for batch in by_column(file_source(Path(name), name, ("id", "score"))):
         for column in ("id", "score"):
             if column not in batch:
-                raise InputError(f"{name} has no column {column}; it has {', '.join(batch.found())}")
+                raise InputError(
+                    f"{name} has no column {column}; it has {', '.join(batch.found())}", "name its columns id and score"
+                )
         for index, (case, value) in enumerate(zip(batch.ids("id"), batch.parsed("score", _parse_score), strict=True)):
             if case is None or case in seen:
                 raise batch.error(index, f"the id {quoted(case)} is already used" if case else "the row has no id")
@@ -184,13 +188,15 @@ def _parse_score(value: object) -> Value:
 def _compare(a: _Side, b: _Side, weights: Weights | None) -> Agreement:
     shared = sorted(a.values.keys() & b.values.keys(), key=lambda unit: (natural_key(unit[0]), unit[1]))
     if not shared:
-        raise InputError(f"{a.name} and {b.name} have graded no case in common")
+        raise InputError(
+            f"{a.name} and {b.name} have graded no case in common", "check that their ids are alike, and the --split"
+        )
     pairs = Counter((a.values[unit], b.values[unit]) for unit in shared)
     values = sorted({value for pair in pairs for value in pair}, key=lambda value: (isinstance(value, str), value))
     _check_alike(a, b, shared, values)
     is_named = isinstance(values[-1], str)
     if is_named and weights not in (None, "none"):
-        raise InputError(f"{quoted(values[-1])} is no number, so there is nothing to weigh by")
+        raise InputError(f"{quoted(values[-1])} is no number, so there is nothing to weigh by", "leave out --weights")
     places = {value: float(place if is_named else value) for place, value in enumerate(values)}
     table = {(places[first], places[second]): count for (first, second), count in pairs.items()}
     weights = weights or ("none" if is_named else usual_weights(table))

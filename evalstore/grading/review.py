@@ -107,7 +107,9 @@ class Review:
         self.author = author or (git(space.root, "config", "user.name") or "").strip() or getpass.getuser()
         self.question = _question(space, self.measure, self._scorer)
         if ids and sample:
-            raise InputError("a sample is drawn at random, so it cannot be of picked cases")
+            raise InputError(
+                "a sample is drawn at random, so it cannot be of picked cases", "give either --sample or --cases"
+            )
         self._entries: dict[str, _Entry] = {}
         self._texts, self._is_drawn, self._split = Spool(), not ids, split or ("all" if ids else None)
         among = set(map(tidy, ids)) or None
@@ -166,7 +168,7 @@ class Review:
 
     def read(self, grade: object) -> int:
         if (found := read_grade(as_text(grade), self.grades)) is None:
-            raise InputError(f"{quoted(grade)} is not {grades_text(self.grades)}")
+            raise InputError(f"{quoted(grade)} is not {grades_text(self.grades)}", "give a grade on that scale")
         return found
 
     def label(self, item: Item, grade: object, note: str = "") -> None:
@@ -192,7 +194,7 @@ class Review:
         """Of one run and one picked case: every trial, or the one with this label."""
         [run] = self.runs
         if not note.strip():
-            raise InputError("an overruling needs a note that says why")
+            raise InputError("an overruling needs a note that says why", "add -m and the reason")
         keys = list(self._entries)
         if trial is not None:
             if str(trial) not in run.trial_labels:

@@ -47,7 +47,7 @@ def take_sheet(review: Review, path: Path) -> int:
     picked = []
     for batch in by_column(source):
         if "score" not in batch or not ("item" in batch or "id" in batch):
-            raise InputError(f"{path} needs the column score, and item or id", "make a sheet with --sheet FILE")
+            raise InputError(f"{path} needs the column score, and item or id", "make a sheet with --out FILE")
         rows = zip(batch.ids("item"), batch.ids("id"), batch.get("score"), batch.get("note"), strict=True)
         for index, (item, case, score, note) in enumerate(rows):
             if score is None or not as_text(score).strip():

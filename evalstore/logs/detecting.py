@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from evalstore.logs import lm_eval, openai_batch, openai_evals, promptfoo, pydan
 from evalstore.logs.logged import LoggedRun
 from evalstore.rows.json_rows import read_json
 from evalstore.rows.limits import format_of, read_whole, unpacked
-from evalstore.rows.opening import file_source
+from evalstore.rows.opening import each_row
 from evalstore.text import excerpt, quoted
 from evalstore_objects import EvalstoreError, InputError
 
@@ -26,7 +27,10 @@ def reading(name: str) -> Iterator[None]:
         raise
     except Exception as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else excerpt(str(error), 200)
-        raise InputError(f"{name} is damaged, or is a log in a form that evalstore does not know: {cause}") from None
+        raise InputError(
+            f"{name} is damaged, or is a log in a form that evalstore does not know: {cause}",
+            "have its tool write it again, or import its outputs as a table",
+        ) from None
 
 
 def runs_in(path: Path) -> list[LoggedRun] | None:
@@ -44,7 +48,7 @@ def runs_in(path: Path) -> list[LoggedRun] | None:
             from evalstore.logs.inspect_ai import read_archive
 
             return [read_archive(path, name)]
-        return _of_document(path, name) if kind == ".json" else _of_lines(path, name) if kind == ".jsonl" else None
+        return _of_document(path, name) if kind == ".json" else _of_lines(path) if kind == ".jsonl" else None
 
 
 def _of_document(path: Path, name: str) -> list[LoggedRun] | None:
@@ -77,10 +81,8 @@ def _of_document(path: Path, name: str) -> list[LoggedRun] | None:
     return None
 
 
-def _of_lines(path: Path, name: str) -> list[LoggedRun] | None:
-    def rows() -> Iterator[dict[str, Any]]:
-        return (row for batch in file_source(path, name, ()).batches() for row in batch.rows)
-
+def _of_lines(path: Path) -> list[LoggedRun] | None:
+    rows = partial(each_row, path)
     keys = next(rows(), {}).keys()
     if {"doc_id", "resps"} <= keys:
         return lm_eval.read_samples([path])
@@ -106,7 +108,7 @@ def pick(runs: list[LoggedRun], path: Path, part: str | None) -> LoggedRun:
     if len(fitting) == 1:
         return runs[fitting[0]]
     if not runs:
-        raise InputError(f"{path} has no results")
+        raise InputError(f"{path} has no results", "give the log of a run that has finished")
     problem = f"{quoted(part)} does not pick one of the runs in {path}" if part else f"{path} holds {len(runs)} runs"
     listed = "".join(f"\n  {path}#{number}  {name}" for number, name in enumerate(names, 1))
     raise InputError(f"{problem}:{listed}", f"name one, or see them all with: evalstore score {path}")

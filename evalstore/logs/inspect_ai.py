@@ -49,11 +49,11 @@ def open_archive(path: Path, name: str) -> "zipfile.ZipFile":
     try:
         archive = zipfile.ZipFile(path)
     except zipfile.BadZipFile:
-        raise InputError(f"{name} is cut short, or is no .eval log") from None
+        raise InputError(f"{name} is cut short, or is no .eval log", "copy it again, once its run has ended") from None
     sizes = [member.file_size for member in archive.infolist()]
     check_unpacked(sum(sizes), path, name)
     if max(sizes, default=0) > MAX_WHOLE_BYTES:
-        raise InputError(f"{name} has a sample that is past the limit of 1 GiB")
+        raise InputError(f"{name} has a sample that is past the limit of 1 GiB", "import its outputs as a table")
     return archive
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from evalstore.logs.logged import LoggedRun, LogInfo, Sample, number, without_label
 from evalstore.rows.json_rows import read_json
-from evalstore.rows.opening import file_source
+from evalstore.rows.opening import each_row
 from evalstore.rows.source import Row
 
 _FILE = re.compile(r"samples_(.+)_(\d{4}-\d\d-\d\dT[\d.-]+?)\.jsonl(?:\.gz)?")
@@ -62,15 +62,11 @@ def read_samples(files: list[Path]) -> list[LoggedRun]:
     return runs
 
 
-def _rows(file: Path) -> Iterator[Row]:
-    return (row for batch in file_source(file, str(file), ()).batches() for row in batch.rows)
-
-
 def _survey(file: Path) -> tuple[list[str | None], int, int]:
     """Its filters, and how many distinct ids of the data set's own and cases it has."""
     filters: dict[str | None, None] = {}
     ids, cases = set(), set()
-    for row in _rows(file):
+    for row in each_row(file):
         filters[row.get("filter")] = None
         cases.add(row["doc_id"])
         ids.add(own if isinstance(own := row["doc"].get("id"), str | int) else None)
@@ -78,7 +74,7 @@ def _survey(file: Path) -> tuple[list[str | None], int, int]:
 
 
 def _samples(file: Path, name: str | None, *, has_ids: bool) -> Iterator[Sample]:
-    for row in _rows(file):
+    for row in each_row(file):
         if row.get("filter") == name:
             metrics = row.get("metrics") or [key for key in row if key not in _NOT_METRICS]
             # A metric of the whole corpus, such as BLEU, has no value for one sample.

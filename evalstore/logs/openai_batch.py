@@ -7,21 +7,19 @@ from pathlib import Path
 import msgspec
 
 from evalstore.logs.logged import LoggedRun, LogInfo, Sample, chat_input
-from evalstore.rows.opening import file_source
+from evalstore.rows.opening import each_row
 from evalstore.rows.source import Row
 from evalstore.systems.remote import openai_format
 from evalstore.text import as_text
 from evalstore_objects import canonical
 
 
-def _rows(file: Path) -> Iterator[Row]:
-    return (row for batch in file_source(file, str(file), ()).batches() for row in batch.rows)
-
-
 def read_batch(path: Path) -> LoggedRun:
     """It holds no inputs. They come from a file beside it that has "input" for "output" in its name."""
     beside = path.with_name(path.name.replace("output", "input"))
-    requests = {row["custom_id"]: row["body"] for row in _rows(beside)} if beside != path and beside.is_file() else {}
+    requests = (
+        {row["custom_id"]: row["body"] for row in each_row(beside)} if beside != path and beside.is_file() else {}
+    )
     info = LogInfo(tool="OpenAI Batch", model=next((body.get("model") for body in requests.values()), None))
     return LoggedRun(info, partial(_samples, path, requests), [path, *[beside] * bool(requests)])
 
@@ -29,7 +27,7 @@ def read_batch(path: Path) -> LoggedRun:
 def _samples(path: Path, requests: dict[str, Row]) -> Iterator[Sample]:
     # A request that failed is in another file, and still counts.
     results: dict[str, Row] = {name: {"error": "the batch has no answer to this request"} for name in requests}
-    for row in _rows(path):
+    for row in each_row(path):
         reply = row.get("response") or {}
         if error := row.get("error") or (reply.get("body") or {}).get("error"):
             results[row["custom_id"]] = {

@@ -50,6 +50,7 @@ def _file_of(run: Run, path: str) -> bytes:
         raise InputError(f"{run.id} has no file {path}", suggestion(path, files, "files"))
     if path in run.files.unstored:
         raise InputError(
-            f"{run.id} holds only the hash of {path}: a file with a key in it, or over 16 MiB, is not stored"
+            f"{run.id} holds only the hash of {path}: a file with a key in it, or over 16 MiB, is not stored",
+            "get it from git, or from whoever made the run",
         )
     return run.objects.get(files[path], "file")

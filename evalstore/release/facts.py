@@ -1,7 +1,7 @@
 """What a report says, as rows and lines of plain text, in whichever form it is written."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -102,27 +102,33 @@ def cost_rows(pair: Scored, diff: Diff) -> list[list[str]]:
 
 
 def moved_cases(
-    pair: Scored, name: str, cases: Collection[str], shorten: Callable[[Any], str] = excerpt
-) -> dict[str, Moved]:
-    wanted = set(cases)
-    flags = list(map(wanted.__contains__, pair.dataset.ids))
-    before, after = (taken.per_case() for taken in pair.samples(name, list(compress(range(len(flags)), flags))))
-    chunks = pair.dataset.select(flags, ("input", "expected", "critical"))
+    pair: Scored, cases: Mapping[str, Collection[str]], shorten: Callable[[Any], str] = excerpt
+) -> dict[str, dict[str, Moved]]:
+    """For these cases of each measure, in one pass over the texts."""
+    ids, values = pair.dataset.ids, {}
+    for name, own in cases.items():
+        rows = list(compress(range(len(ids)), map(set(own).__contains__, ids)))
+        values[name] = dict(
+            zip(
+                map(ids.__getitem__, rows),
+                zip(*(taken.per_case() for taken in pair.samples(name, rows)), strict=True),
+                strict=True,
+            )
+        )
+    wanted, extractors = (
+        set[str]().union(*cases.values()),
+        {name: extractor_of(pair.measures[0][name]) for name in cases},
+    )
+    chunks = pair.dataset.select(list(map(wanted.__contains__, ids)), ("input", "expected", "critical"))
     labels = (row for chunk in chunks for row in zip(*chunk.values(), strict=True))
-    extractor = extractor_of(pair.measures[0][name])
-    return {
-        both.case: Moved(
-            both.case,
-            bool(critical),
-            shorten(given),
-            "" if expected is None else shorten(expected),
-            (f"{old:.3g}", f"{new:.3g}"),
-            (answer_text(both.baseline, extractor, shorten), answer_text(both.candidate, extractor, shorten)),
-        )
-        for both, old, new, (given, expected, critical) in zip(
-            replies(pair, wanted), before, after, labels, strict=True
-        )
-    }
+    moved: dict[str, dict[str, Moved]] = {name: {} for name in cases}
+    for both, (given, expected, critical) in zip(replies(pair, wanted), labels, strict=True):
+        about = both.case, bool(critical), shorten(given), "" if expected is None else shorten(expected)
+        for name in (name for name in cases if both.case in values[name]):
+            old, new = values[name].pop(both.case)
+            first, second = (answer_text(side, extractors[name], shorten) for side in (both.baseline, both.candidate))
+            moved[name][both.case] = Moved(*about, (f"{old:.3g}", f"{new:.3g}"), (first, second))
+    return moved
 
 
 def extractor_of(measure: Measure) -> Scorer:

@@ -120,14 +120,14 @@ def _moved(pair: Scored, diff: Diff) -> Iterator[str]:
     yield "## Cases that moved"
     if not any(measure.better or measure.worse for measure in diff.measures.values()):
         yield "None."
+    moved = facts.moved_cases(pair, {name: each.worse + each.better for name, each in diff.measures.items()})
     for name, measure in diff.measures.items():
-        moved = facts.moved_cases(pair, name, measure.worse + measure.better)
         for direction, ids in (("Worse", measure.worse), ("Better", measure.better)):
             if ids:
                 yield f"### {direction} in {plain(name)}: {counted(len(ids), 'case')}"
                 rows = (
                     [each.case + " (critical)" * each.is_critical, *each.values, each.expected, *each.answers]
-                    for each in map(moved.__getitem__, ids)
+                    for each in map(moved[name].__getitem__, ids)
                 )
                 yield table(["Case", *SIDES, "Expected", "Baseline's answer", "Candidate's answer"], rows)
 

@@ -8,8 +8,9 @@ from itertools import pairwise
 from msgspec import Struct
 
 from evalstore.cases.dataset import Dataset
-from evalstore.results.figures import Sample, measure_diff, measure_score, trial_rows
+from evalstore.results.figures import measure_diff, measure_score
 from evalstore.results.grades import awaited_commands
+from evalstore.results.samples import Sample, trial_rows
 from evalstore.results.scored import Coverage, Scored
 from evalstore.runs.record import Run
 from evalstore.scoring.alignment import ANSWERED, align
@@ -95,7 +96,7 @@ def frontier(
     measure = success_measure(scored, measure)
     samples, places = scored.samples(measure), range(len(names))
     if not samples[0].rows:
-        raise InputError(f"{measure} applies to none of these cases")
+        raise InputError(f"{measure} applies to none of these cases", "name another with --measure, or another --split")
     values = [_per_case(run, scored.dataset, taken) for run, taken in zip(scored.runs, samples, strict=True)]
     means = [{axis: math.fsum(each) / len(each) for axis, each in own.items()} for own in values]
     notes = [

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from evalstore.results.figures import Corrected, MeasureDiff, MeasureScore, Sample
+from evalstore.results.figures import Corrected, MeasureDiff, MeasureScore
+from evalstore.results.samples import Sample
 from evalstore.results.scored import Scored
 from evalstore.scoring.alignment import ANSWERED
 from evalstore.scoring.labels import draw_rank

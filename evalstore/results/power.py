@@ -5,7 +5,8 @@ from collections import Counter
 
 from msgspec import Struct
 
-from evalstore.results.figures import Sample, measure_diff
+from evalstore.results.figures import measure_diff
+from evalstore.results.samples import Sample
 from evalstore.results.scored import Scored
 from evalstore.stats.intervals import variance
 from evalstore.stats.power import cases_needed, detectable_effect, repeats_needed
@@ -36,7 +37,10 @@ class Power(Struct, frozen=True):
 
 def check_figures(effect: float | None, alpha: float, power: float) -> None:
     if not (0 < alpha < 1 and 0.5 <= power < 1 and (effect is None or 1e-9 < abs(effect) < math.inf)):
-        raise InputError("alpha must be between 0 and 1, the power from 0.5 to below 1, and the effect not zero")
+        raise InputError(
+            "alpha must be between 0 and 1, the power from 0.5 to below 1, and the effect not zero",
+            "leave one out for its usual value",
+        )
 
 
 def need(
@@ -64,7 +68,10 @@ def power_from_figures(
 ) -> Power:
     check_figures(effect, alpha, power)
     if not 0 < spread < math.inf or not 0 <= (within or 0) <= spread:
-        raise InputError("the variance must be above zero, and no less than its part between trials")
+        raise InputError(
+            "the variance must be above zero, and no less than its part between trials",
+            "or name two runs, to have it worked out",
+        )
     return Power(alpha, power, {"stated": need(spread, within, 1, cases, effect or USUAL_EFFECT, alpha, power)})
 
 

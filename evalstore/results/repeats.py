@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec import Struct
 
 from evalstore.results.about import RunInfo, run_info
-from evalstore.results.figures import Basis, Sample, mean_with_interval
+from evalstore.results.figures import Basis, mean_with_interval
+from evalstore.results.samples import Sample
 from evalstore.results.scored import Coverage, Scored
 from evalstore.scorers.base import PASS_OR_FAIL
 from evalstore.stats.intervals import Interval, mean, mean_interval, variance

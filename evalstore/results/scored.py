@@ -13,7 +13,8 @@ from evalstore.cases.dataset import Dataset
 from evalstore.cases.fields import HOLDOUT
 from evalstore.cases.merging import merged
 from evalstore.cases.slices import group_rows, slice_column
-from evalstore.results.figures import Basis, Sample, sample
+from evalstore.results.figures import Basis
+from evalstore.results.samples import Sample, sample
 from evalstore.rows.source import fold
 from evalstore.runs.record import Run
 from evalstore.scorers.base import Scale
@@ -91,7 +92,10 @@ class Scored:
     ) -> Self:
         """Notes the look, where it takes in the holdout. A glance is noted only if it is the first."""
         if len({run.is_benchmark for run in runs}) > 1:
-            raise InputError("a benchmark's run can be compared only with another benchmark's")
+            raise InputError(
+                "a benchmark's run can be compared only with another benchmark's",
+                "name two benchmarks' runs, or two others",
+            )
         is_own = not space.has_cases or all(run.has_own_cases for run in runs)
         dataset = merged(space.store.objects, [run.dataset for run in runs]) if is_own else space.dataset()
         splits = dataset.splits_for(None if runs[-1].is_benchmark else split)

@@ -30,7 +30,10 @@ def read_json_lines(path: Path, name: str) -> Iterator[Batch]:
             block = (block + rest).removeprefix(codecs.BOM_UTF8)
             lines = block.count(b"\n") + (not block.endswith(b"\n"))
             if len(rest) == MAX_VALUE_BYTES:
-                raise InputError(f"{name}, line {first + lines - 1}: the row is past the limit of 64 MiB")
+                raise InputError(
+                    f"{name}, line {first + lines - 1}: the row is past the limit of 64 MiB",
+                    "put a large text in a file, and attach that",
+                )
             try:
                 rows = _decode_rows(block)
             except (ValueError, msgspec.DecodeError, RecursionError):
@@ -94,7 +97,7 @@ def _parse(data: bytes, name: str, first_line: int, hint: str) -> Any:
         raise InputError(f"{name}, line {first_line + error.lineno - 1}: {problem}", hint) from None
     except (ValueError, RecursionError) as error:
         problem = TOO_DEEP if isinstance(error, RecursionError) else "a number has more than 4,300 digits"
-        raise InputError(f"{name}, line {first_line}: {problem}") from None
+        raise InputError(f"{name}, line {first_line}: {problem}", "flatten the value, or put it in quotes") from None
 
 
 def _as_row(value: Any, where: str, hint: str) -> Row:

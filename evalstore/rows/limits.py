@@ -44,5 +44,7 @@ def unpacked(path: Path, name: str) -> Iterator[Path]:
                     check_unpacked(file.tell() + len(block), path, name)
                     file.write(block)
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise InputError(f"{name} is cut short, or is not gzip: {error}") from None
+            raise InputError(
+                f"{name} is cut short, or is not gzip: {error}", "copy it again, or unpack it yourself"
+            ) from None
         yield plain

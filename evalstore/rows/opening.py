@@ -8,7 +8,7 @@ from evalstore.extras import needing_extra
 from evalstore.rows.csv_rows import read_csv
 from evalstore.rows.json_rows import read_json, read_json_lines, rows_in
 from evalstore.rows.limits import format_of, unpacked
-from evalstore.rows.source import Batch, Source, require_file, split_part
+from evalstore.rows.source import Batch, Row, Source, require_file, split_part
 from evalstore.values import to_json
 from evalstore_objects import InputError
 
@@ -77,3 +77,7 @@ def memory_source(rows: Sequence[Mapping[str, Any]], name: str) -> Source:
 
     source = Source(name, "item", batches)
     return source
+
+
+def each_row(path: Path) -> Iterator[Row]:
+    return (row for batch in file_source(path, str(path), ()).batches() for row in batch.rows)

@@ -27,4 +27,6 @@ def read_parquet(path: Path, name: str) -> Iterator[Batch]:
                 yield Batch(to_json(batch.to_pylist()), range(first, first + len(batch)))
                 first += len(batch)
     except (pyarrow.ArrowException, OSError, TypeError, ValueError) as error:
-        raise InputError(f"{name} is not a Parquet file that can be read: {error}") from None
+        raise InputError(
+            f"{name} is not a Parquet file that can be read: {error}", "write it again, or as JSON Lines"
+        ) from None

@@ -26,7 +26,9 @@ class Source(NamedTuple):
     text_cells: bool = False
 
     def error(self, place: int, problem: str, hint: str | None = None) -> InputError:
-        return InputError(f"{self.name}, {self.unit} {place}: {problem}", hint)
+        return InputError(
+            f"{self.name}, {self.unit} {place}: {problem}", hint or "correct it there, and repeat the command"
+        )
 
 
 def not_utf8(name: str, line: int) -> InputError:

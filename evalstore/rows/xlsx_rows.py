@@ -60,7 +60,8 @@ def _rows(sheet: Any, name: str) -> Iterator[list[str]]:
         filled = max((place for place, cell in enumerate(row, 1) if cell.value is not None), default=0)
         if filled > MAX_COLUMNS or number > _MAX_ROWS:
             raise InputError(
-                f"{name}, row {number}: it is past the limit of {MAX_COLUMNS:,} columns or {_MAX_ROWS:,} rows"
+                f"{name}, row {number}: it is past the limit of {MAX_COLUMNS:,} columns or {_MAX_ROWS:,} rows",
+                "clear the cells that are not in use, or save it as CSV",
             )
         yield list(map(_shown, row[:filled]))
 

@@ -27,7 +27,10 @@ def read_yaml(path: Path, name: str) -> Any:
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or getattr(error, "reason", error)
-        raise InputError(f"{name}{f', line {mark.line + 1}' if mark else ''}: not valid YAML: {problem}") from None
+        raise InputError(
+            f"{name}{f', line {mark.line + 1}' if mark else ''}: not valid YAML: {problem}",
+            "check its indentation, and put a text with : or # in quotes",
+        ) from None
     documents = [document for document in documents if document is not None]
     return documents[0] if len(documents) == 1 else documents
 
@@ -85,7 +88,7 @@ class _Builder:
             yield event
 
     def _error(self, event: Any, problem: str) -> InputError:
-        return InputError(f"{self._name}, line {event.start_mark.line + 1}: {problem}")
+        return InputError(f"{self._name}, line {event.start_mark.line + 1}: {problem}", "correct that line")
 
 
 def _plain(text: str) -> Any:

@@ -42,14 +42,18 @@ def amend_run(store: Store, parent: Run, changes: list[Correction], note: str) -
     for case, label, output in changes:
         rows = parent.outputs.find(case)
         if not rows:
-            raise InputError(f"{parent.id} was not asked a case {quoted(case)}")
+            raise InputError(
+                f"{parent.id} was not asked a case {quoted(case)}", "list its cases with `evalstore results`"
+            )
         trial = _trial_number(parent, label)
         if (case, trial) in edits:
-            raise InputError(f"the case {quoted(case)} is amended twice")
+            raise InputError(
+                f"the case {quoted(case)} is amended twice", "keep one of its rows, or give each its trial"
+            )
         if rows[trial - 1].get("error") or not canonical.same(rows[trial - 1].get("output"), output):
             edits[case, trial] = Edit(case, trial, output)
     if not edits:
-        raise InputError("nothing would change: the run has these outputs already")
+        raise InputError("nothing would change: the run has these outputs already", "see them with `evalstore show`")
     record = Edits(note, [edits[key] for key in sorted(edits)])
     with store.objects.writing() as writer:
         tables = TableWriter(writer, parent.outputs.bits)

@@ -78,7 +78,7 @@ class Runner:
                 f"a limit on cost cannot be kept, because what {loaded.name} costs is unknown",
                 "give the system prices = { input = …, output = … }, each for a million tokens"
                 if is_unpriced
-                else None,
+                else "leave out --max-cost",
             )
         self.done = self._errors = self._faults = 0
         self._halt: Halt | None = None

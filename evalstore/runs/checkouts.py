@@ -33,11 +33,14 @@ def checked_out(root: Path, revision: str) -> Iterator[Checkout]:
         index = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
         for step in (("read-tree", commit), ("checkout-index", "--all", f"--prefix={moved.copy}/")):
             if git(repository, "-c", "core.sparseCheckout=false", *step, env=index) is None:
-                raise InputError(f"git could not check out {revision}")
+                raise InputError(
+                    f"git could not check out {revision}",
+                    "see that `git fsck` passes, and that the temporary folder has room",
+                )
         _link_ignored(moved)
         there = moved.copy / root.resolve().relative_to(repository)
         if not there.is_dir():
-            raise InputError(f"the project did not exist at {revision}")
+            raise InputError(f"the project did not exist at {revision}", "name a later commit")
         with chdir(there), _python_path(moved):
             yield Checkout(commit, there, moved)
 

@@ -39,7 +39,9 @@ def connected(address: str, objects: ObjectStore) -> Iterator[Cluster]:
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise InputError(f"the Dask scheduler at {address} cannot be reached: {error}") from None
+        raise InputError(
+            f"the Dask scheduler at {address} cannot be reached: {error}", "start it, or check its address"
+        ) from None
     with client:
         yield Cluster(client, objects)
 
@@ -52,7 +54,10 @@ class _Dispatcher(Caller):
         self._cluster, self._stopped = cluster, threading.Event()
         paths = [path for path in loaded.prompt.files | loaded.code.files if path[0] != "<"]
         if outside := [path for path in paths if path.startswith("..")]:
-            raise InputError(f"{loaded.name} uses {outside[0]}, and only files inside the project go to a cluster")
+            raise InputError(
+                f"{loaded.name} uses {outside[0]}, and only files inside the project go to a cluster",
+                "move it into the project, or leave out --cluster",
+            )
         files = {path: ((loaded.root / path).read_bytes(), (loaded.root / path).stat().st_mode) for path in paths}
         package = worker.Package(VERSION, cluster.token, loaded.name, loaded.system, loaded.definition, files)
         # As a task's result and not as scattered data, so that the scheduler can make it again when a worker is lost.

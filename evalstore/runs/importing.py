@@ -27,7 +27,7 @@ def import_outputs(space: Workspace, path: Path, note: str | None, redactor: Red
             labels.update(columns.get("trial") or [None])
             answers.add(columns)
         if not answers.rows:
-            raise InputError(f"{source.name} has no rows")
+            raise InputError(f"{source.name} has no rows", "add a row with an id and an output for each answer")
         trials = _trials(source, labels, answers, dataset.table.bits)
         splits = _splits_answered(dataset, answers)
         asked = dataset.flags(splits)

@@ -47,12 +47,20 @@ def import_log(space: Workspace, logged: LoggedRun, name: str, note: str | None,
             known = _known_cases(space, logged)
             trials, models = _read(logged, name, known, redactor, cases, answers)
         if not answers.rows:
-            raise InputError(f"{name} has no samples{''.join(f'; {each}' for each in about.incomplete)}")
+            raise InputError(
+                f"{name} has no samples{''.join(f'; {each}' for each in about.incomplete)}",
+                "run it again, with the logging of samples on",
+            )
         if len(trials) > MAX_REPEATS:
-            raise InputError(f"{name} has more than {MAX_REPEATS:,} trials of a case")
+            raise InputError(
+                f"{name} has more than {MAX_REPEATS:,} trials of a case",
+                "split the log, or import fewer trials as a table",
+            )
 
         def twice(chunk: Chunk, index: int, _: int | None) -> InputError:
-            return InputError(f"{name} answers the case {quoted(chunk.ids[index])} twice")
+            return InputError(
+                f"{name} answers the case {quoted(chunk.ids[index])} twice", "give each of its cases an id of its own"
+            )
 
         dataset_hash = write_dataset(writer, cases, {}, {}, InputError)
         writer.flush()
@@ -183,7 +191,7 @@ def _case(sample: Sample, copies: Counter[str]) -> Row:
 def _columns(rows: list[Row], name: str) -> Columns:
     columns = {key: [row.get(key) for row in rows] for key in sorted(set[str]().union(*rows))}
     if len(columns) > MAX_COLUMNS or any(map(too_deep, columns.values())):
-        raise InputError(f"{name} has more than {MAX_COLUMNS:,} fields, or {TOO_DEEP}")
+        raise InputError(f"{name} has more than {MAX_COLUMNS:,} fields, or {TOO_DEEP}", "import its outputs as a table")
     return columns
 
 

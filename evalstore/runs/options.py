@@ -51,7 +51,10 @@ def planned(space: Workspace, name: str | None, options: RunOptions) -> Iterator
     if unknown := options.keys() - RunOptions.__annotations__.keys():
         raise TypeError(f"run() has no option {unknown.pop()!r}")
     if options.get("reuse") and options.get("retry_errors"):
-        raise InputError("give a run to reuse, or a run whose errors are to be asked again, not both")
+        raise InputError(
+            "give a run to reuse, or a run whose errors are to be asked again, not both",
+            "leave out --reuse or --retry-errors",
+        )
     with ExitStack() as stack:
         redactor = stack.enter_context(space.environment())
         root, systems, moved, commit = space.root, space.config.systems, None, None
@@ -60,7 +63,7 @@ def planned(space: Workspace, name: str | None, options: RunOptions) -> Iterator
 
             commit, root, moved = stack.enter_context(checked_out(space.root, revision))
             if not (root / FILE_NAME).is_file():
-                raise InputError(f"there was no {FILE_NAME} at {revision}")
+                raise InputError(f"there was no {FILE_NAME} at {revision}", "name a later commit")
             systems = read_systems(root / FILE_NAME)
         judges = space.config.systems.keys() - space.config.candidates.keys() - {name}
         name, system = choose_system({key: each for key, each in systems.items() if key not in judges}, name)

@@ -55,7 +55,10 @@ class Plan:
         fewest = FEWEST_RUNS if loaded.system.benchmark else 1
         self.repeats = fewest if selection.repeats is None else selection.repeats
         if not fewest <= self.repeats <= MAX_REPEATS or (selection.limit is not None and selection.limit < 1):
-            raise InputError(f"repeats must be from {fewest} to {MAX_REPEATS:,}, and a limit at least 1")
+            raise InputError(
+                f"repeats must be from {fewest} to {MAX_REPEATS:,}, and a limit at least 1",
+                "change --repeats or --limit",
+            )
         self.asked, self.split = _select(self.dataset, selection)
         self.total = sum(self.asked) * self.repeats
         self.partial = selection.limit is not None or selection.cases is not None
@@ -84,7 +87,7 @@ class Plan:
         if not selection.retry:
             return msgspec.structs.replace(selection, reuse=run.id)
         if "error" not in run.outputs:
-            raise InputError(f"{run.id} has no errors to ask again")
+            raise InputError(f"{run.id} has no errors to ask again", "see its score with `evalstore score`")
         own = Selection(
             split=None if run.record.split == f"all but {HOLDOUT}" else run.record.split,
             repeats=run.repeats,

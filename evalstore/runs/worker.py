@@ -69,7 +69,9 @@ class _Host:
 
     def load(self, package: Package) -> tuple[LoadedSystem, ObjectStore]:
         if package.version != VERSION:
-            raise InputError(f"it has evalstore {VERSION}, and the client {package.version}")
+            raise InputError(
+                f"it has evalstore {VERSION}, and the client {package.version}", "install one version on both"
+            )
         if package.token != self._token:
             self._stack.close()
             self._token, self._systems, self._objects = package.token, {}, scratch_store().objects
@@ -88,7 +90,10 @@ class _Host:
                 load_system(self._objects, self._root, package.name, package.system, redactor)
             )
             if not canonical.same(loaded.definition, package.definition):
-                raise InputError("its environment makes another system of it, such as one with another endpoint")
+                raise InputError(
+                    "its environment makes another system of it, such as one with another endpoint",
+                    "give it the client's variables",
+                )
             loaded.caller.prepare()
             self._systems[package.name] = loaded
         return self._systems[package.name], self._objects

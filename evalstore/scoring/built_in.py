@@ -111,7 +111,10 @@ class _Builder:
         if len(names) > MAX_CLASSES:
             raise InputError(f"the scorer {self._name} has more than {MAX_CLASSES:,} classes", "use exact instead")
         if scorer.positive is not None and bare(scorer.positive) not in names:
-            raise InputError(f"the scorer {self._name}: no case expects its positive class {scorer.positive!r}")
+            raise InputError(
+                f"the scorer {self._name}: no case expects its positive class {scorer.positive!r}",
+                "name one of the expected values as positive",
+            )
         places: dict[str | None, int] = {name: place for place, name in enumerate(names)}
         return Classes(names, list(map(places.get, self._expected)), list(map(places.get, self._given)))
 
@@ -128,7 +131,10 @@ class _Imported:
         for name in set[str]().union(*given) - self._values.keys():
             self._values[name], self._given[name] = [None] * len(self._answered), [False] * len(self._answered)
         if len(self._values) > MAX_IMPORTED_MEASURES:
-            raise InputError(f"{self._run.id} has more than {MAX_IMPORTED_MEASURES:,} names of scores")
+            raise InputError(
+                f"{self._run.id} has more than {MAX_IMPORTED_MEASURES:,} names of scores",
+                "keep those that you compare, and put the rest in the output",
+            )
         for name, values in self._values.items():
             values += (value if math.isfinite(value := scores.get(name, math.nan)) else None for scores in given)
             self._given[name] += (name in scores for scores in given)

@@ -3,15 +3,14 @@
 import contextlib
 import os
 import re
-import signal
 import subprocess
-import sys
 import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from evalstore.processes import kill_group
 from evalstore.rows.source import Row
 from evalstore.runs.notes import Verdicts, add_note, notes_on
 from evalstore.runs.record import Run
@@ -114,8 +113,8 @@ class CommandChecker:
             status = None
             with contextlib.suppress(subprocess.TimeoutExpired):
                 status = process.wait(self._scorer.timeout)
-            if status is None and sys.platform != "win32":
-                os.killpg(process.pid, signal.SIGKILL)
+            if status is None:
+                kill_group(process.pid)
             process.kill()
             ends = []
             for file in (stdout, stderr):

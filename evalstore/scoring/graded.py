@@ -1,7 +1,7 @@
 """Measures from the verdicts and labels that are on record. Nobody is asked anything here."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from evalstore.cases.dataset import Dataset
 from evalstore.judging.panel import Panel, panel_for, repeat_key
@@ -16,7 +16,10 @@ from evalstore.scoring.labels import labels_for
 from evalstore.scoring.measures import Measure, Values
 from evalstore.text import excerpt
 from evalstore.workspace import Workspace
-from evalstore_objects import Hash, InputError
+from evalstore_objects import Hash, InputError, hash_of
+
+# A verdict is found by rendering its prompt again, which takes about as long as counting this many trials.
+_WORK_OF_A_PROMPT = 20
 
 
 class Finding(NamedTuple):
@@ -77,8 +80,24 @@ def _judged(panel: Panel, run: Run, scorer: Judge, answers: Iterable[Answer]) ->
 
 
 def apply_graded(
-    space: Workspace, run: Run, dataset: Dataset, name: str, scorer: Recorded, selected: list[bool]
+    space: Workspace, run: Run, dataset: Dataset, name: str, scorer: Recorded, selected: list[bool], *, afresh: bool
 ) -> Measure:
+    def work() -> Measure:
+        return _graded(space, run, dataset, name, scorer, selected)
+
+    def inputs() -> list[Any]:
+        assert isinstance(scorer, Judge)
+        notes = [entry.target for key in store.notes.keys() for entry in store.notes.log(key) if entry.reason != "look"]  # noqa: SIM118
+        flags = hash_of("flags", bytes(selected))
+        return ["judged", run.hash, name, scorer.definition(), panel_for(space, name, scorer).key, flags, notes]
+
+    store = space.store
+    if afresh or not isinstance(scorer, Judge):
+        return work()
+    return dataset.remembered(inputs, Measure, work, run.repeats * _WORK_OF_A_PROMPT)
+
+
+def _graded(space: Workspace, run: Run, dataset: Dataset, name: str, scorer: Recorded, selected: list[bool]) -> Measure:
     definition = scorer.definition()
     labels = {}
     if isinstance(scorer, Judge):

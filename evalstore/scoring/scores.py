@@ -50,7 +50,7 @@ def check_scorers(scorers: Mapping[str, AnyScorer], dataset: Dataset) -> None:
             if isinstance(scorer, Json):
                 scorer.check_schema()
         except ValueError as error:
-            raise InputError(f"the scorer {name}: {error}") from None
+            raise InputError(f"the scorer {name}: {error}", "correct the schema") from None
 
 
 def score_run(space: Workspace, run: Run, dataset: Dataset, selected: list[bool], *, afresh: bool = False) -> Scores:
@@ -68,7 +68,10 @@ def score_run(space: Workspace, run: Run, dataset: Dataset, selected: list[bool]
         from evalstore.scoring.graded import apply_graded  # Brings Jinja, which is slow to import.
 
         check_scorers(graded, dataset)
-        own |= {name: apply_graded(space, run, dataset, name, scorer, selected) for name, scorer in graded.items()}
+        own |= {
+            name: apply_graded(space, run, dataset, name, scorer, selected, afresh=afresh)
+            for name, scorer in graded.items()
+        }
     own = {name: with_overrulings(space.store, run, dataset, scorers[name], measure) for name, measure in own.items()}
     for measure in own.values():
         if measure.scope and not measure.scope.strip(EXEMPT) and not (run.has_own_cases or _has_own_rules(dataset)):

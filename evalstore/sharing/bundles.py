@@ -52,7 +52,7 @@ class Bundle:
         self.name, self._path = str(path.absolute()), path
         length = int.from_bytes(read_range(path, len(_FIRST_LINE), _START))
         if not is_bundle(path) or length > MAX_CATALOG_BYTES:
-            raise InputError(f"{path} is no bundle, or its start is damaged")
+            raise InputError(f"{path} is no bundle, or its start is damaged", "get it again from its sender")
         self._start = _START + length
         self.catalog = read_catalog(read_range(path, _START, self._start), str(path))
         sizes = [sum(entry[1] for entry in entries) for entries in self.catalog.packs.values()]

@@ -107,6 +107,7 @@ def place_at(address: str) -> Place:
     url = urlsplit(address)
     if url.scheme not in _SCHEMES or url.password or url.query:
         raise InputError(
-            "a remote is a folder, or a URL that starts with s3://, gs:// or az:// and holds no credentials"
+            "a remote is a folder, or a URL that starts with s3://, gs:// or az:// and holds no credentials",
+            "put credentials in the environment",
         )
     return Bucket(address)

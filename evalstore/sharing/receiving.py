@@ -42,7 +42,10 @@ class Arrivals:
         objects, wanted = self.store.objects, set(names)
         bases = {base for name in wanted if (base := self._places[name].base) and not objects.is_whole(base)}
         if any(base not in self._places or self._places[base].base for base in bases):
-            raise InputError(f"{self._source.name} is not whole: an object is a difference from one that it lacks")
+            raise InputError(
+                f"{self._source.name} is not whole: an object is a difference from one that it lacks",
+                "have its sender push or bundle it again",
+            )
         for step in (bases, wanted - bases):
             with objects.writing() as writer:
                 for name, frame in self._frames(step):

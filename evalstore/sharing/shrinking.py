@@ -3,10 +3,14 @@
 import os
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate
 
 from evalstore.runs.record import Run
 from evalstore.store import Store
 from evalstore_objects import Hash
+
+# Packing harder is slow, and writers wait meanwhile, so the rest is left to the next collection.
+_TIGHTENED_AT_ONCE = 24 << 20
 
 
 def alike_chunks(new: Run, old: Run) -> Iterator[tuple[Hash, Hash]]:
@@ -32,6 +36,9 @@ def shrink(store: Store, garbage: Collection[Hash], kept: Collection[Hash]) -> N
                 bases[name] = base
                 in_use.add(base)
         last[run.settings.system] = run
+    loose = {name: objects.path(name).stat().st_size for name in sorted(kept) if objects.is_loose(name)}
+    before = accumulate(loose.values(), initial=0)
+    due = [name for name, total in zip(loose, before, strict=False) if total < _TIGHTENED_AT_ONCE]
     with ThreadPoolExecutor(os.cpu_count()) as threads:
-        list(threads.map(objects.tighten, kept))
+        list(threads.map(objects.tighten, due))
     objects.sync()

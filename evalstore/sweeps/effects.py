@@ -7,8 +7,9 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from evalstore.results.figures import Direction, Sample, measure_diff
+from evalstore.results.figures import Direction, measure_diff
 from evalstore.results.frontier import Frontier
+from evalstore.results.samples import Sample
 from evalstore.results.scored import Scored
 from evalstore.runs.notes import Swept, notes_of_kind
 from evalstore.scoring.alignment import ANSWERED

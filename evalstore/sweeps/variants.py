@@ -36,7 +36,7 @@ def variants_of(name: str, base: System, factors: Mapping[str, Sequence[Any]], *
             hint = f"{suggestion(key, options, 'options')} (a setting of the system's own is params.{key})"
             raise InputError(f"a system has no option {quoted(key)} that a sweep can vary", hint)
         if isinstance(levels, str) or len(levels) < 2 or len(set(map(canonical.encode, levels))) < len(levels):
-            raise InputError(f"the factor {key} needs two or more different levels")
+            raise InputError(f"the factor {key} needs two or more different levels", "separate them with commas")
     sizes = [len(levels) for levels in factors.values()]
     count = sum(sizes) - len(sizes) + 1 if one_at_a_time else math.prod(sizes)
     if count > MAX_VARIANTS:
@@ -73,4 +73,6 @@ def _with(base: System, levels: dict[str, Any]) -> System:
             options = put(options, key.split("."), level)
         return msgspec.convert(options, System)
     except (msgspec.ValidationError, TypeError, ValueError) as error:
-        raise InputError(f"the variant {quoted(levels)} is no system: {str(error).replace('`$.', '`')}") from None
+        raise InputError(
+            f"the variant {quoted(levels)} is no system: {str(error).replace('`$.', '`')}", "change that level"
+        ) from None

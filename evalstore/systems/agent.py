@@ -53,7 +53,8 @@ class AgentCaller(Caller):
             or any(path.startswith(("..", "<")) for path in self._bundle)
         ):
             raise InputError(
-                f"{owner}: an agent runs in a process of its own, so its code must be files inside the project"
+                f"{owner}: an agent runs in a process of its own, so its code must be files inside the project",
+                "move its function to a module there",
             )
         self._busy, self._idle = 0, threading.Condition()
 
@@ -87,7 +88,7 @@ class AgentCaller(Caller):
             self._words[0] = str(program)
             reads.append(str(program))
         if not shutil.which("git"):
-            raise InputError(f"{self._owner} needs git, which was not found")
+            raise InputError(f"{self._owner} needs git, which was not found", "install git")
         self._box = Box(
             root,
             self._objects.root,

@@ -1,15 +1,13 @@
 """Calls a program: the input on stdin, the output on stdout."""
 
 import asyncio
-import contextlib
 import math
 import os
 import shutil
-import signal
-import sys
 from pathlib import Path
 from typing import Any
 
+from evalstore.processes import kill_group
 from evalstore.systems.calls import Caller, CaseError, Measured, Question
 from evalstore.systems.modules import ProjectModules
 from evalstore.systems.system import System
@@ -61,9 +59,8 @@ def command_caller(root: Path, system: System, owner: str) -> Caller:
             stdin.write_eof()
             await child.done.wait()
         finally:
-            if not child.finished and sys.platform != "win32":
-                with contextlib.suppress(ProcessLookupError, PermissionError):
-                    os.killpg(transport.get_pid(), signal.SIGKILL)
+            if not child.finished:
+                kill_group(transport.get_pid())
             transport.close()
         output = child.output(transport.get_returncode())
         return _measured(output) if system.benchmark else output

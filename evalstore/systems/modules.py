@@ -141,7 +141,7 @@ class ProjectModules:
                 raise InputError(f"{owner}: {where} has no {attribute}", suggestion(attribute, names, "functions"))
             found = getattr(found, attribute)
         if not callable(found) and not is_runnable(found):
-            raise InputError(f"{owner}: {target} is not a function")
+            raise InputError(f"{owner}: {target} is not a function", "write module:function")
         return found  # type: ignore[no-any-return]
 
     def follow_imports(self, *script_folders: Path) -> None:

@@ -97,7 +97,10 @@ class Prompt:
             elif _is_chat(value) or value == []:
                 messages += value or ()
             else:
-                raise InputError(f"the case {quoted(question.case)} has {quoted(value)} where messages belong")
+                raise InputError(
+                    f"the case {quoted(question.case)} has {quoted(value)} where messages belong",
+                    "give it a list of messages, each with a role and a content",
+                )
         return messages
 
 

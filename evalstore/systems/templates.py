@@ -79,7 +79,7 @@ class Template:
             hint = f"{why}the variables are {some(list(variables), 12)}"
             raise InputError(
                 f"{self._place} cannot be filled in for the case {quoted(question.case)}: {error}",
-                hint if isinstance(error, jinja2.UndefinedError) else None,
+                hint if isinstance(error, jinja2.UndefinedError) else "correct the template, or the case",
             ) from None
 
 

@@ -48,7 +48,10 @@ def _keygen(*arguments: str | Path, given: bytes = b"") -> "subprocess.Completed
 def sign(store: Store, name: str, target: Hash, key: Path) -> Signed:
     done = _keygen("sign", "-n", NAMESPACE, "-f", key, given=_statement(name, target))
     if done.returncode:
-        raise InputError(f"{key} cannot sign: {done.stderr.decode(errors='replace').strip()}")
+        raise InputError(
+            f"{key} cannot sign: {done.stderr.decode(errors='replace').strip()}",
+            "name a private SSH key, or a public one that your agent holds",
+        )
     with store.objects.writing() as writer:
         stored = writer.save("signature", Signature(name, target, done.stdout.decode()))
         writer.flush()

@@ -5,7 +5,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from evalstore.release.report import INPUTS_LINE, ReportRecord, stored_text
-from evalstore.runs.exporting import EditedExport, is_export, read_export
+from evalstore.runs.export_reading import EditedExport, read_export
+from evalstore.runs.exporting import is_export
 from evalstore.runs.journal import unfinished
 from evalstore.runs.record import Run, bound_run
 from evalstore.runs.resolving import find_run, unknown_run
@@ -75,7 +76,7 @@ def _roots_of(space: Workspace, target: str | Path, findings: Findings) -> dict[
     if run := find_run(space, subject):
         return {subject: (run, "run")}
     if path.is_dir():
-        raise InputError(f"{path} is not an export: it has no run.json")
+        raise InputError(f"{path} is not an export: it has no run.json", "name a folder that `evalstore export` wrote")
     error = unknown_run(space, subject)
     raise InputError(f"{subject!r} names no file, pin or run", error.hint)
 

@@ -122,7 +122,9 @@ class Snapshot:
     ) -> tuple[Frontier, list[Effect], list[str]]:
         """Of the named runs, or of a sweep's. The last is the measures that they share."""
         if sweep and sweep not in self.sweeps:
-            raise InputError(f"there is no sweep {quoted(sweep)} in this store")
+            raise InputError(
+                f"there is no sweep {quoted(sweep)} in this store", "pull its runs, or choose another under Frontier"
+            )
         swept = self.sweeps[sweep] if sweep else None
         runs = list(map(self.run, swept.runs if swept else names))
         scored = Scored.of(self.space, runs, split or (swept.split if swept else None), is_glance=True)
@@ -149,7 +151,7 @@ class Snapshot:
 
     def attached(self, name: str) -> bytes:
         if not HASH.fullmatch(name):
-            raise InputError(f"there is no file {quoted(name)} in the store")
+            raise InputError(f"there is no file {quoted(name)} in the store", "open it from its case")
         return self.space.store.objects.get(name, "file")
 
     def attachments(self) -> Iterator[Path]:

@@ -174,18 +174,17 @@ class ObjectStore:
             return False
         return True
 
-    def tighten(self, name: Hash) -> None:
-        """Compresses it harder, once: the frame's checksum marks that. The caller holds the lock alone."""
-        with open(path := self.path(name), "rb") as file:
+    def is_loose(self, name: Hash) -> bool:
+        """Whether it is worth compressing harder. The frame's checksum marks one that has been."""
+        with open(self.path(name), "rb") as file:
             start = file.read(_WORTH_TIGHTENING)
-        if (
-            len(start) == _WORTH_TIGHTENING
-            and not _base_in(start)
-            and not zstandard.get_frame_parameters(start).has_checksum
-        ):
-            replace_file(
-                path, zstandard.ZstdCompressor(_TIGHT, write_checksum=True).compress(plain_form(*self.read(name)))
-            )
+        is_large = len(start) == _WORTH_TIGHTENING
+        return is_large and not _base_in(start) and not zstandard.get_frame_parameters(start).has_checksum
+
+    def tighten(self, name: Hash) -> None:
+        """The caller holds the lock alone."""
+        packer = zstandard.ZstdCompressor(_TIGHT, write_checksum=True)
+        replace_file(self.path(name), packer.compress(plain_form(*self.read(name))))
 
     def hashes(self, prefix: str = "") -> list[Hash]:
         found = self._beneath.hashes(prefix) if self._beneath else []
@@ -239,7 +238,10 @@ class ObjectWriter:
     def put(self, kind: str, data: bytes) -> Hash:
         plain = plain_form(kind, data)
         if len(plain) > MAX_OBJECT_BYTES:
-            raise InputError(f"a {kind} of {len(plain):,} bytes is past the limit of 2 GiB for one object")
+            raise InputError(
+                f"a {kind} of {len(plain):,} bytes is past the limit of 2 GiB for one object",
+                "split the cases into smaller sets",
+            )
         name = blake3(plain).hexdigest()
         if name not in self._seen:
             self._seen.add(name)

@@ -65,7 +65,10 @@ class Refs:
         name, back = Revision.parse(text)
         log = self.log(name)
         if log and back >= len(log):
-            raise InputError(f"{text} goes back too far: {name} has had {len(log)} value{'s' * (len(log) > 1)}")
+            raise InputError(
+                f"{text} goes back too far: {name} has had {len(log)} value{'s' * (len(log) > 1)}",
+                "see them with `evalstore log REF`",
+            )
         return log[back].target if log else None
 
     def check(self, name: str) -> list[Entry]:

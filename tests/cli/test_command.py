@@ -1,19 +1,44 @@
+import ast
 import contextlib
 import os
 import pty
+import shlex
 import subprocess
 
+import click
 import pytest
 
 import evalstore
-from evalstore_cli.main import SECTIONS
-from harness import COMMAND, answers
+from evalstore_cli.main import cli
+from evalstore_cli.sections import SECTIONS
+from harness import COMMAND, REPOSITORY, answers
 
 
 def test_version_and_help(folder):
     assert folder.cli("--version").stdout == f"evalstore {evalstore.__version__}\n"
     listed = folder.cli("--help").stdout
     assert all(f"  {name} " in listed for section in SECTIONS.values() for name in section)
+
+
+def test_each_example_in_the_help_is_a_valid_command():
+    top = click.Context(cli)
+    for name in cli.list_commands(top):
+        command = cli.get_command(top, name)
+        program, own, *arguments = shlex.split(command.epilog.partition("Example: ")[2])
+        assert (program, own) == ("evalstore", name) and not command.make_context(name, arguments, top).args
+
+
+def test_every_error_says_what_to_do():
+    files = [
+        path for package in ("evalstore", "cli", "refs", "objects") for path in (REPOSITORY / package).rglob("*.py")
+    ]
+    calls = [
+        (path.name, node.lineno, len(node.args))
+        for path in files
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.Call) and getattr(node.func, "id", None) == "InputError"
+    ]
+    assert len(calls) > 100 and [call for call in calls if call[2] < 2] == []
 
 
 def test_json_has_the_promised_keys(triage):
@@ -68,7 +93,9 @@ def test_each_command_prints_text_and_json(triage, line, printed):
 )
 def test_bad_usage_exits_2_with_its_cause(triage, line, message):
     done = triage.cli(*line.split(), status=2)
-    assert done.stdout == "" and done.stderr.startswith("error: ") and message in done.stderr
+    assert (
+        done.stdout == "" and done.stderr.startswith("error: ") and message in done.stderr and "\nhint: " in done.stderr
+    )
 
 
 def test_a_fault_exits_1(triage):

@@ -239,3 +239,22 @@ def test_an_export_carries_the_verdicts(judged, server, tmp_path):
     notes = tmp_path / "out/notes.jsonl"
     notes.write_text(notes.read_text().replace('"grade":0', '"grade":1', 1))
     assert not other.verify(tmp_path / "out").ok
+
+
+def test_a_large_runs_judged_measure_follows_verdicts_labels_and_the_rubric(folder):
+    config = '[scorers.good]\ntype = "judge"\nrubric = "rubric.md"\njudge = { python = "app:answer" }\n[systems]'
+    folder.project(1000, config, 'def answer(prompt): return "VERDICT: " + ("fail" if "wrong" in prompt else "pass")')
+    folder.write("rubric.md", "Is it good? {{ output }}")
+    folder.imported("a", answers(1000, wrong={1}))
+
+    def score():
+        return folder.api.score().measures["good"]
+
+    assert score().awaited == 1000 and any(folder.store.memo.folder.iterdir())
+    folder.api.judge()
+    assert score().passed == 999 and score() == score() and not score().corrected
+    review = folder.api.review(sample=10, author="tester")
+    review.save({item.key: (1, "") for item in review.items})
+    assert score().corrected.cases == 10
+    folder.write("rubric.md", "Is it fine? {{ output }}")
+    assert score().awaited == 1000

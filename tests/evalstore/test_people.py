@@ -87,7 +87,7 @@ def fill_in(path, grade, **saving):
 def test_a_sheet_goes_out_and_comes_back(folder):
     folder.project(3, HUMAN)
     folder.imported("app", {"c0": "=1+1", "c1": "é", "c2": "2"})
-    folder.cli("review", "--sheet", "s.csv")
+    folder.cli("review", "--out", "s.csv")
     sheet = folder.path / "s.csv"
     with pytest.raises(InputError, match="exists already"):
         folder.api.review_sheet(sheet)

@@ -16,7 +16,7 @@ _WIDEST_TABLE = 12
 @click.argument("a")
 @click.argument("b", required=False)
 @click.option("--run", metavar="RUN", help="The run whose answers were graded. The default is the candidate.")
-@click.option("--scorer", metavar="NAME", help="The measure that the labels were given for, where that is unclear.")
+@click.option("--scorer", metavar="NAME", help="The scorer that the labels were given for, where that is unclear.")
 @options.split
 @click.option(
     "--weights", type=click.Choice(["none", "linear", "quadratic"]), help="On a scale, the default is quadratic."

@@ -25,7 +25,7 @@ def _number(text: str) -> float:
 @click.option("--effect", metavar="D", type=_number, help="The difference to show. The default is 3% of the range.")
 @click.option("--variance", metavar="V", type=_number, help="In place of runs: of one case's difference, such as 1/9.")
 @click.option("--within", metavar="V", type=_number, help="The part of --variance that is between a case's trials.")
-@click.option("--cases", metavar="N", type=click.IntRange(1), help="With --variance: the cases that you have.")
+@click.option("--size", "cases", metavar="N", type=click.IntRange(1), help="With --variance: the cases that you have.")
 @click.option(
     "--alpha", metavar="P", type=_number, default="0.05", help="The chance of a false alarm. The default is 0.05."
 )

@@ -19,9 +19,11 @@ from evalstore_objects import InputError
 @click.option(
     "--sample", metavar="N", type=click.IntRange(1), help="Grade a random N cases, to check and correct a judge."
 )
-@click.option("--case", "ids", metavar="ID", multiple=True, help="Grade this case, outside the random sample.")
 @click.option(
-    "--sheet", metavar="FILE", type=options.PATH, help="Write the open answers as CSV, to be graded elsewhere."
+    "--cases", "ids", metavar="ID", multiple=True, help="Grade this case, outside the random sample. May be repeated."
+)
+@click.option(
+    "--out", "sheet", metavar="FILE", type=options.PATH, help="Write the open answers as CSV, to be graded elsewhere."
 )
 @click.option(
     "--from", "filled", metavar="FILE", type=options.PATH, help="Take in a sheet, or a file with id and score."
@@ -35,7 +37,7 @@ def command(runs: tuple[str, ...], sheet: Path | None, filled: Path | None, as_j
     """
     project = options.open_project(*runs)
     if sheet and filled:
-        raise click.UsageError("give either --sheet or --from")
+        raise click.UsageError("give either --out or --from")
     if sheet:
         rows = project.review_sheet(sheet, runs, **given)
         return emit(
@@ -55,7 +57,7 @@ def command(runs: tuple[str, ...], sheet: Path | None, filled: Path | None, as_j
 def _ask(review: Review) -> int:
     if not sys.stdin.isatty():
         raise InputError(
-            "a review needs a terminal", "or write a sheet with --sheet FILE, and take it in with --from FILE"
+            "a review needs a terminal", "or write a sheet with --out FILE, and take it in with --from FILE"
         )
     keys, legend = _keys(review)
     place, note, done = 0, "", set()
@@ -80,7 +82,7 @@ def _keys(review: Review) -> tuple[dict[str, object], str]:
         return {"p": "pass", "f": "fail"}, "p pass  f fail"
     low, high = review.grades
     if low < 0 or high > 9 + (low > 0):
-        raise InputError(f"a scale from {low} to {high} has too many grades for one key each", "use --sheet FILE")
+        raise InputError(f"a scale from {low} to {high} has too many grades for one key each", "use --out FILE")
     return {str(grade % 10): grade for grade in range(low, high + 1)}, f"{low} to {high}" + " (0 is 10)" * (high == 10)
 
 

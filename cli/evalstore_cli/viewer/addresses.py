@@ -44,7 +44,7 @@ class Address(msgspec.Struct, frozen=True, omit_defaults=True):
             plain = {key: values if key in _LISTS else values[-1] for key, values in given.items()}
             return msgspec.convert(plain, cls, strict=False)
         except (ValueError, msgspec.ValidationError) as error:
-            raise InputError(f"the address cannot be read: {error}") from None
+            raise InputError(f"the address cannot be read: {error}", "start again from the links at the top") from None
 
     @property
     def filter(self) -> Filter:

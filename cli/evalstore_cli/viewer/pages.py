@@ -101,7 +101,9 @@ def review(now: Snapshot, address: Address, form: dict[str, str] | None = None) 
     place = items.keys.index(address.item) if address.item in items.keys else None
     if form is not None:
         if place is None:
-            raise InputError("nothing was saved: the project has changed, and that answer is no longer open")
+            raise InputError(
+                "nothing was saved: the project has changed, and that answer is no longer open", "open the review again"
+            )
         found.label(items[place], form.get("grade", ""), form.get("note", ""))
         raise web.HTTPSeeOther(address.to("/review", item=items[place + 1].key if items[place + 1 :] else None))
     return {"review": found, "scorers": scorers, "place": place or 0, "problem": None}

@@ -80,7 +80,10 @@ class RemoteCaller(Caller):
             headers[name.lower()] = expand(value, self.owner)
         for name, value in headers.items():
             if not (name + value).isprintable():
-                raise InputError(f"{self.owner}: the header {name!r} holds a line break or another control character")
+                raise InputError(
+                    f"{self.owner}: the header {name!r} holds a line break or another control character",
+                    "check its value, and any variable in it",
+                )
         self._headers = headers
         # Looked up once: aiohttp's `trust_env` does it on a thread for each request, and reads .netrc too.
         proxies = urllib.request.getproxies()
@@ -214,7 +217,7 @@ def checked_url(text: str, owner: str) -> URL:
             return url
     except ValueError:
         pass
-    raise InputError(f"{owner}: its address is not an http:// or https:// URL")
+    raise InputError(f"{owner}: its address is not an http:// or https:// URL", "write it with its scheme and host")
 
 
 def _certificates() -> ssl.SSLContext:
@@ -225,5 +228,7 @@ def _certificates() -> ssl.SSLContext:
             if path := os.environ.get(name):
                 context.load_verify_locations(path)
         except OSError as error:
-            raise InputError(f"{name} does not name a file of certificates: {error}") from None
+            raise InputError(
+                f"{name} does not name a file of certificates: {error}", "correct the variable, or unset it"
+            ) from None
     return context

@@ -46,7 +46,10 @@ class ModelCaller(RemoteCaller):
         known = self._provider
         base = expand(system.base_url or "", owner) or os.environ.get(known.url_variable or "") or known.base_url
         if not base and provider:
-            raise InputError(f"{owner} needs base_url, or {known.url_variable} in the environment")
+            raise InputError(
+                f"{owner} needs base_url, or {known.url_variable} in the environment",
+                "set one of them to your endpoint",
+            )
         if not base:
             hint = suggestion(self._model.partition("/")[0], PROVIDERS, "prefixes")
             raise InputError(f"{owner}: {quoted(self._model)} names no provider, and there is no base_url", hint)
