@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
 READY := $(VENV)/ready
 
-.PHONY: test test-browser test-bucket test-faults fuzz lint format test-install test-live test-intervals test-workflow demo bench docs
+.PHONY: test test-lowest test-newest test-browser test-bucket test-faults fuzz lint format test-install test-live test-intervals test-workflow demo bench docs
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto
@@ -17,6 +17,15 @@ lint: $(READY)
 format: $(READY)
 	$(BIN)/ruff check --fix-only -q .
 	$(BIN)/ruff format -q .
+
+# With each dependency at the lowest version that pyproject.toml allows.
+test-lowest: .venv-lowest/ready
+	.venv-lowest/bin/pytest -q -n auto
+
+# NEWEST is a later Python than the one that the other targets use.
+NEWEST ?= python3.15
+test-newest: .venv-newest/ready
+	.venv-newest/bin/pytest -q -n auto
 
 # Builds a wheel, and installs it and a git URL in new environments.
 test-install: $(READY)
@@ -72,6 +81,17 @@ $(READY): pyproject.toml
 .venv-%/ready: benchmarks/peers/%.txt
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install -q -r $<
+	touch $@
+
+.venv-lowest/ready: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	grep -oE '[a-z0-9-]+(\[[a-z0-9]+\])?>=[0-9.]+' $< | grep -v '\[' | sed 's/>=/==/' > $(@D)/lowest.txt
+	$(@D)/bin/pip install -q -c $(@D)/lowest.txt -e '.[test]'
+	touch $@
+
+.venv-newest/ready: pyproject.toml
+	$(NEWEST) -m venv $(@D)
+	$(@D)/bin/pip install -q -e '.[test]'
 	touch $@
 
 .venv-live/ready:

@@ -9,16 +9,22 @@ from functools import partial
 from pathlib import Path
 
 from agents import solve_tasks
+from commands import every_command
 from deciding import decide
 from keeping import beside_git, many_runs
 from logs import compare_logs
 from models import ask_a_judge, ask_a_model
 from racing import REPOSITORY
-from storing import import_and_score, one_more_run, run_and_save
+from shapes import SHAPES
+from storing import compare_runs, import_and_score, one_more_run, rescore, run_and_save, start_up
 from viewing import view_pages
 
 JOBS = {
-    "run": [partial(run_and_save, size=1319, goal=3), partial(run_and_save, size=13190, goal=5)],
+    "run": [partial(run_and_save, size=size, goal=goal) for size, goal in ((1319, 3), (13_190, 5), (131_900, 10))],
+    "rescore": [rescore],
+    "compare": [compare_runs],
+    "start": [start_up],
+    **{shape: [partial(every_command, shape=shape)] for shape in SHAPES},
     "disk": [lambda folder, data, rounds: one_more_run(folder, data)],
     "import": [partial(import_and_score, size=1_000_000, varied=varied) for varied in (True, False)],
     "gate": [partial(decide, size=size, critical=share) for size in (1319, 100_000) for share in (0, 0.01)],

@@ -1,7 +1,6 @@
 """Times every command, through the CLI and the Python API, at each size and in each shape."""
 
 import json
-import os
 import shlex
 import shutil
 import statistics
@@ -25,6 +24,7 @@ class Step(NamedTuple):
 
 
 STEPS = [
+    Step("init", "init out/new --example minimal", "evalstore.init('out/new', 'minimal')"),
     Step("cases", "cases", "cases()"),
     Step("run, the first", "run baseline --split all --repeats {k}", "run('baseline', split='all', repeats={k})"),
     Step("run", "run candidate --split all --repeats {k}", "run('candidate', split='all', repeats={k})"),
@@ -48,7 +48,7 @@ STEPS = [
     Step("frontier", "frontier baseline candidate", "frontier(['baseline', 'candidate'])"),
     Step("report", "report --out r.md", "report(out='r.md')"),
     Step("report --pin", "report --out r.html --pin v1", "report(out='r.html', pin='v1')"),
-    Step("results", "results candidate --out out/r.csv", "results('candidate').write(Path('out/r.csv'))"),
+    Step("results", "results candidate --out out/r.csv", "results('candidate').write('out/r.csv')"),
     Step("export", "export candidate --out out/export", "export('candidate', 'out/export')"),
     Step("verify an export", "verify out/export", "verify('out/export')"),
     Step("verify", "verify", "verify()"),
@@ -82,16 +82,16 @@ STEPS = [
 ]
 
 
-def every_command(folder, data, rounds, shape, sizes=None, only=None):
+def every_command(folder, data, rounds, shape):
     """Each round is one pass of the steps for each of the two ways in, from an empty store."""
-    sizes, found = sizes or SHAPES[shape].sizes, {}
+    sizes, found = SHAPES[shape].sizes, {}
     for size in sizes:
         make_shaped(template := folder / "template", data, shape, size)
         (template / "bug.jsonl").write_text('{"input": "0 A bug", "expected": "1"}\n')
         subprocess.run(["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", template / "key"], check=True)
         for way in ("CLI", "API") * (rounds if size < 1_000_000 else 1):
             shutil.copytree(template, folder / "project")
-            for name, taken in one_pass(folder / "project", way, SHAPES[shape].repeats, only):
+            for name, taken in one_pass(folder / "project", way, SHAPES[shape].repeats):
                 found.setdefault((name, way), {}).setdefault(size, []).append(taken)
             shutil.rmtree(folder / "project")
         shutil.rmtree(template)
@@ -109,19 +109,15 @@ def every_command(folder, data, rounds, shape, sizes=None, only=None):
         print(f"  {way} {name:18}{cells}{max(peak for _, peak in by_size[sizes[-1]]):7.0f} MiB{growth:6.1f}x")
 
 
-def one_pass(folder, way, repeats, only):
+def one_pass(folder, way, repeats):
     with open(folder / "cases.jsonl") as cases:
         given = {"k": repeats, "case": repr(json.loads(cases.readline())["id"])}
     for step in STEPS:
         with open(folder / "evalstore.toml", "a") as config:
             config.write(step.config)
-        if only and step.name not in only:
-            continue
-        script = f"from pathlib import Path; import evalstore; evalstore.Project().{step.call.format(**given)}"
+        script = f"import evalstore; {'' if step.name == 'init' else 'evalstore.Project().'}{step.call.format(**given)}"
         command = (
             [EVALSTORE, *shlex.split(step.words.format(**given))] if way == "CLI" else [sys.executable, "-c", script]
         )
         seconds, peak, _ = timed(folder, command, allowed=(0, 1, 3) if step.name == "gate" and way == "CLI" else (0,))
-        if os.environ.get("BENCH_VERBOSE"):
-            print(f"{way} {step.name:18}{seconds:8.2f} s {peak:6.0f} MiB", file=sys.stderr, flush=True)
         yield step.name, (seconds, peak)

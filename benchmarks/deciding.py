@@ -1,6 +1,7 @@
 """Times `gate` and `repeats` against `diff`, on the same two scored runs."""
 
 import json
+import shutil
 import statistics
 import subprocess
 import time
@@ -31,6 +32,7 @@ def decide(folder, data, size, critical, rounds):
     times = {name: [] for name in COMMANDS}
     for _ in range(rounds * 3):
         for name, words in COMMANDS.items():
+            shutil.rmtree(folder / ".evalstore/cache/memo", ignore_errors=True)
             started = time.perf_counter()
             done = subprocess.run([EVALSTORE, *words, "--split", "all"], cwd=folder, capture_output=True)
             times[name].append(time.perf_counter() - started)

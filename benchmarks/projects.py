@@ -55,7 +55,7 @@ def make_project(folder, data, size, answers="175b_verification", *, varied=Fals
             case = case | {"id": f"gsm-{number:07}", "input": mark + case["input"]}
             print(json.dumps(case), file=cases)
             print(json.dumps({"id": case["id"], "output": mark + row["output"]}), file=outputs)
-            if size < 100_000:
+            if size < 200_000:
                 replies[case["input"]] = mark + row["output"]
     (folder / "answers.json").write_text(json.dumps(replies))
 

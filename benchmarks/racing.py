@@ -46,12 +46,12 @@ def passes_in(result):
     return len(measure["better"]) if "better" in measure else measure["passed"]
 
 
-def race(folder, contenders, rounds, after=lambda name: None, peaks=None):
-    """Each round takes the contenders in turn, each from an empty store. Gives each one's median seconds."""
+def race(folder, contenders, rounds, after=lambda name: None, peaks=None, emptied=".evalstore"):
+    """Each round takes the contenders in turn, each without the folder that is `emptied`. Gives each one's median seconds."""
     results = {name: [] for name in contenders}
     for _ in range(rounds):
         for name, commands in contenders.items():
-            shutil.rmtree(folder / ".evalstore", ignore_errors=True)
+            shutil.rmtree(folder / emptied, ignore_errors=True)
             results[name].append(run(folder, *commands))
             after(name)
     if len({passed for runs in results.values() for *_, passed in runs}) != 1:

@@ -1,9 +1,13 @@
-"""Run, score, save and import."""
+"""Run, score, save, rescore, compare and import, beside the peers."""
 
+import shutil
+import statistics
 import sys
 
-from projects import make_project
-from racing import EVALSTORE, peer, race, run
+from projects import make_pair, make_project
+from racing import EVALSTORE, peer, race, run, timed
+
+API = "import evalstore; print(evalstore.Project().{}.measures['correct'].{})"
 
 
 def run_and_save(folder, data, size, goal, rounds):
@@ -18,10 +22,62 @@ def run_and_save(folder, data, size, goal, rounds):
         f"pydantic-evals, concurrency {limit or 'any'}": [[peer("pydantic-evals"), "peer_run.py", str(limit)]]
         for limit in (0, 8)
     }
-    seconds = race(folder, ours | peers | {"bare script": [[sys.executable, "bare_run.py"]]}, rounds)
-    fastest_peer = min(seconds[name] for name in peers)
+    peers["lm-eval"], peaks = [[peer("lm-eval"), "peer_lm_eval_run.py", "samples.jsonl"]], {}
+    seconds = race(folder, ours | peers | {"bare script": [[sys.executable, "bare_run.py"]]}, rounds, peaks=peaks)
+    fastest, leanest = (min(peers, key=figures.get) for figures in (seconds, peaks))
     for name in ours:
-        print(f"  ratio: {name} is {fastest_peer / seconds[name]:.1f}x as fast as pydantic-evals (goal {goal}x)")
+        speed, memory = seconds[fastest] / seconds[name], peaks[name] / peaks[leanest]
+        print(
+            f"  ratio: {name} is {speed:.1f}x as fast as {fastest} (goal {goal}x), in {memory:.2f} of the leanest's memory"
+        )
+
+
+def rescore(folder, data, rounds):
+    print("\nScore 13,190 saved outputs again")
+    make_project(folder, data, 13_190)
+    run(folder, [EVALSTORE, "run", "replay", "--split", "all", "--json"], [peer("pydantic-evals"), "peer_run.py", "0"])
+    shutil.copy(folder / "peer-report.json", folder / "saved.json")
+    ours = {
+        "evalstore score": [[EVALSTORE, "score", "replay", "--split", "all", "--json"]],
+        "Project.score": [[sys.executable, "-c", API.format("score('replay', split='all')", "passed")]],
+    }
+    peers = {
+        f"pydantic-evals, concurrency {n or 'any'}": [[peer("pydantic-evals"), "peer_run.py", str(n), "saved.json"]]
+        for n in (0, 8)
+    }
+    # The cases are read again too, as they are after any change to a scorer.
+    seconds = race(folder, ours | peers, rounds, emptied=".evalstore/cache")
+    for name in ours:
+        print(f"  ratio: {name} is {min(map(seconds.get, peers)) / seconds[name]:.1f}x as fast (goal 10x)")
+
+
+def compare_runs(folder, data, rounds):
+    print("\nCompare two scored runs of 131,900 cases, for the first time")
+    for ref, answers in (("baseline", "175b_finetuning"), ("candidate", "175b_verification")):
+        make_project(folder, data, 131_900, answers)
+        ours = [EVALSTORE, "run", "replay", "--as", ref, "--split", "all", "--json"]
+        run(folder, ours, [peer("lm-eval"), "peer_lm_eval_run.py", f"{ref}.jsonl"])
+    ours = {
+        "evalstore diff": [[EVALSTORE, "diff", "--split", "all", "--json"]],
+        "Project.diff": [[sys.executable, "-c", API.format("diff(split='all')", "better.__len__()")]],
+    }
+    theirs = {"lm-eval's files": [[sys.executable, "peer_compare.py", "baseline.jsonl", "candidate.jsonl"]]}
+    seconds = race(folder, ours | theirs, rounds, emptied=".evalstore/cache/memo")
+    for name in ours:
+        print(f"  ratio: {name} is {max(map(seconds.get, theirs)) / seconds[name]:.1f}x as fast (goal 5x)")
+
+
+def start_up(folder, data, rounds):
+    print("\nStart-up, against importing the libraries that a command needs (goal: within 1.5x)")
+    make_pair(folder, data, 1319)
+    libraries = "click, msgspec, blake3, zstandard, tomllib, json, pathlib"
+    for command, needed in (("--help", "click"), ("status", libraries), ("log", libraries)):
+        both = [EVALSTORE, command], [sys.executable, "-c", f"import {needed}"]
+        own, floor = zip(*([timed(folder, each)[0] * 1000 for each in both] for _ in range(rounds * 10)), strict=True)
+        ratio = statistics.median(own) / statistics.median(floor)
+        print(
+            f"  ratio: {command} takes {statistics.median(own):.0f} ms ({min(own):.0f} to {max(own):.0f}), {ratio:.2f}x"
+        )
 
 
 def disk_use(*paths):

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from evalstore.project_running import ProjectRunning
-from evalstore.project_setup import PathLike, scored_runs
+from evalstore.project_setup import PathLike, checked_method, scored_runs
 from evalstore.project_sharing import ProjectSharing
 from evalstore.runs.resolving import (
     default_candidate,
@@ -312,28 +312,15 @@ class Project(ProjectRunning, ProjectSharing):
         pin: str | None = None,
         format: Format | None = None,
     ) -> Report:
-        """The report and its inputs are stored. Only one that verifies is pinned. An `out` in .html asks for HTML."""
-        from evalstore.release.report import make_report, pin_report
-        from evalstore.results.status import require_coverage
-        from evalstore.verification.gating import terms_for
+        """Of two runs, or a pin's again. An `out` in .html asks for HTML. Only a report that verifies is pinned."""
+        from evalstore.verification.reporting import report_on
 
         if format not in (None, "markdown", "html"):
             raise InputError(f"there is no format {format!r} for a report", "use markdown or html")
         format = format or ("html" if Path(out or "").suffix.lower() in (".html", ".htm") else "markdown")
         space = self._space() if pin else self._reading(baseline, candidate)
-        if pin is not None:
-            space.store.check_pin_name(pin)
-        names = default_pair(space, baseline, candidate)
-        pair = scored_runs(space, names, split, method, afresh=pin is not None)
-        if pin is not None:
-            require_coverage(space, names, pair, "a pinned report")
-        report = make_report(space, pair, terms_for(space, pair), as_names(by), format)
-        if pin is not None:
-            from evalstore.verification.verify import require_sound
-
-            require_sound(space.store, pin, report.hash, "report")
-            pin_report(space.store, pin, report)
+        report = report_on(space, baseline, candidate, split, as_names(by), checked_method(method), format, pin)
         if out is not None:
             Path(out).parent.mkdir(parents=True, exist_ok=True)
             Path(out).write_bytes(report.content)
-        return msgspec.structs.replace(report, pin=pin)
+        return report

@@ -67,7 +67,8 @@ class ProjectSetup:
         root = find_root(Path(os.path.abspath(start)))
         if root is None and required and not os.environ.get("EVALSTORE_DIR"):
             raise InputError(
-                f"there is no {FILE_NAME} in this folder or above it", "start a project with `evalstore init`"
+                f"there is no {FILE_NAME} in this folder or above it",
+                "start one with `evalstore init`, name logs by their paths, or open a bundle with `evalstore clone`",
             )
         return cls(root or start, fields=fields)
 
@@ -85,7 +86,12 @@ class ProjectSetup:
                 cluster=self._cluster or usual.cluster,
             )
         parts: dict[str, Any] = msgspec.structs.asdict(config) | {"cases": cases} | self._given
-        return Workspace(self.root, Store(self.store), Config(**parts), None if case_files else self._rows)
+        space = Workspace(self.root, Store(self.store), Config(**parts), None if case_files else self._rows)
+        if not (space.has_cases or space.config.scorers or self._given) and space.store.pins.keys():
+            from evalstore.release.standing_in import newest_pin  # Brings the gate, which most commands do not need.
+
+            space.pinned = newest_pin(space.store)
+        return space
 
     def _reading(self, *runs: str | None) -> Workspace:
         """Where any of these is a path, nothing is written to the store."""
@@ -106,11 +112,13 @@ def _as_scorer(scorer: AnyScorer | Function) -> Scorer:
     return scorer if isinstance(scorer, Scorer) else Python(scorer)
 
 
-def scored_runs(
-    space: Workspace, names: Sequence[str], split: str | None, method: Method = "default", *, afresh: bool = False
-) -> Scored:
+def scored_runs(space: Workspace, names: Sequence[str], split: str | None, method: Method = "default") -> Scored:
     from evalstore.results.scored import Scored
 
+    return Scored.of(space, [resolve_run(space, name) for name in names], split, checked_method(method))
+
+
+def checked_method(method: Method) -> Method:
     if method not in get_args(Method):
         raise InputError(f"there is no method {method!r}", "use default or bootstrap")
-    return Scored.of(space, [resolve_run(space, name) for name in names], split, method, afresh=afresh)
+    return method

@@ -11,7 +11,7 @@ from evalstore.project_setup import PathLike, ProjectSetup
 from evalstore.runs.resolving import resolve_run
 from evalstore.text import as_names, suggestion
 from evalstore.workspace import STORE_NAME, Workspace
-from evalstore_objects import InputError
+from evalstore_objects import DamagedObject, InputError
 
 if TYPE_CHECKING:
     from evalstore.sharing.catalog import Source
@@ -55,7 +55,13 @@ class ProjectSharing(ProjectSetup):
         if project.store.exists():
             raise InputError(f"{folder} has a store already", "use `evalstore pull` there")
         address = os.fspath(remote) if "://" in os.fspath(remote) else os.path.abspath(remote)
-        transfer = project.pull(address)
+        try:
+            transfer = project.pull(address)
+        except (InputError, DamagedObject):
+            import shutil
+
+            shutil.rmtree(project.store, ignore_errors=True)
+            raise
         save_file(project.store / ORIGIN, os.fsencode(address))
         return project, transfer
 
@@ -108,12 +114,22 @@ class ProjectSharing(ProjectSetup):
                 f"the allowed-signers file {allowed or ''} was not found".replace("  ", " "),
                 "name it with --signers FILE",
             )
+        if allowed and os.path.isfile(allowed) and Path(allowed).read_bytes().startswith((b"ssh-", b"ecdsa-", b"sk-")):
+            raise InputError(
+                f"{allowed} is a public key, not a list of allowed signers",
+                f'name its owner: echo "NAME $(cat {allowed})" > allowed, then use --signers allowed',
+            )
         findings, trust = Findings(), Trust(Path(allowed) if allowed else None, require_signature)
-        bundles = [target for target in targets if is_bundle(Path(target))]
-        for target in bundles:
-            check_bundle(Path(target), findings, trust)
-        if len(bundles) < len(targets) or not targets:
-            verify(self._space(), [target for target in targets if target not in bundles], findings, trust)
+        space, others = self._space(), [target for target in targets if not is_bundle(Path(target))]
+        for target in (target for target in targets if target not in others):
+            store = check_bundle(Path(target), findings, trust)
+            for pin in store.pins.entries() if store else ():
+                if self._space().store.pins.get(pin.name) not in (None, pin.target):
+                    findings.fault(pin.name, f"it is not the {pin.name} of this store", "ask which one was released")
+            # Files that are named beside a bundle are held to it, unless there is a store here.
+            space = Workspace(self.root, store, space.config) if store and not self.store.exists() else space
+        if others or not targets:
+            verify(space, others, findings, trust)
         return findings.result()
 
     def _from_git(self, key: str) -> str:

@@ -1,10 +1,10 @@
 """A project as one command sees it: its folder, settings, store and current cases."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -12,6 +12,7 @@ from evalstore.cases.dataset import Dataset
 from evalstore.cases.files import case_files, is_fixed_for_good
 from evalstore.config import FILE_NAME, CasesConfig, Config
 from evalstore.rows.source import require_file, split_part
+from evalstore.scorers import AnyScorer
 from evalstore.secrets import Redactor, project_environment
 from evalstore.store import Store, scratch_store
 from evalstore.systems.snapshot import edited_since
@@ -33,6 +34,16 @@ def store_folder(root: Path) -> Path:
     return Path(os.path.abspath(os.environ.get("EVALSTORE_DIR") or root / STORE_NAME))
 
 
+class Pinned(NamedTuple):
+    """A pin's name, its two runs' IDs, their `Scores`, its built-in scorers and its `ReportInputs`."""
+
+    name: str
+    runs: list[str]
+    scores: dict[Hash, Any]
+    scorers: dict[str, AnyScorer]
+    inputs: Any
+
+
 class Workspace:
     def __init__(
         self, root: Path, store: Store, config: Config, cases: Sequence[Mapping[str, Any]] | None = None
@@ -45,6 +56,8 @@ class Workspace:
         self.has_cases = cases is not None or (config.cases is not None and not is_all_benchmarks)
         self._rows = cases
         self._dataset: Dataset | None = None
+        # What stands in for a project, where there is none.
+        self.pinned: Pinned | None = None
         # The stored scores that results have been read from.
         self.scores_used: set[Hash] = set()
         # What has been read from paths, so that each is read once.
@@ -56,6 +69,9 @@ class Workspace:
     def scratch(self, *, over_store: bool = False) -> "Workspace":
         """The same project, with a store that is thrown away. `over_store` lets it read what the real one holds."""
         return Workspace(self.root, scratch_store(self.store if over_store else None), self.config, self._rows)
+
+    def pinned_for(self, runs: Iterable[Hash]) -> Pinned | None:
+        return self.pinned if self.pinned and self.pinned.scores.keys() >= set(runs) else None
 
     def with_cases(self, cases: Sequence[Mapping[str, Any]]) -> "Workspace":
         """The same store and systems, with only these cases and no scorer."""

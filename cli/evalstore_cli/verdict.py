@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from evalstore.gate.rulings import Gate
 from evalstore.gate.wording import BLOCKER_COLUMNS, RULING_MARKS, VERDICTS, blocker_row
+from evalstore.release.facts import run_doubts
 from evalstore_cli.figures import changes_rows, diff_table, id_list, run_text, score_table
 from evalstore_cli.terminal import labelled, table
 
@@ -20,6 +21,7 @@ def gate_lines(gate: Gate, everything: bool | None) -> Iterator[str]:
         ]
     head += [("cases", f"{gate.cases:,} in {gate.split}")] * bool(gate.cases)
     head += [("holdout", gate.holdout.text())] if gate.holdout else []
+    head += (("mind", doubt) for doubt in (run_doubts(diff) if diff else ()))
     yield from (*table(head), "")
     if gate.diff or gate.score:
         yield from (*(diff_table(gate.diff) if gate.diff else score_table(gate.score) if gate.score else ()), "")

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from evalstore.cases.appending import APPENDABLE
 from evalstore.cases.guessing import MissingColumn, fields_line
 from evalstore.examples.writing import NewProject, write_files
 from evalstore.logs.detecting import runs_in
@@ -14,7 +15,7 @@ from evalstore.rows.source import split_part
 from evalstore.rows.writing import json_lines
 from evalstore.runs.paths import run_from_path
 from evalstore.runs.resolving import BASELINE
-from evalstore.text import as_text
+from evalstore.text import as_text, quoted
 from evalstore.workspace import scratch_workspace
 
 _SYSTEM = """
@@ -23,6 +24,8 @@ model = "openai/gpt-5.4-mini"  # or python = "app:answer", command = ["./answer.
 prompt = "prompt.md"
 """
 _MAX_CHOICES = 12
+# Where `feedback` adds cases, since it rewrites no workbook.
+_FEEDBACK = "feedback.jsonl"
 
 
 def init_from(folder: Path, source: Path) -> NewProject:
@@ -44,13 +47,18 @@ def init_from(folder: Path, source: Path) -> NewProject:
         name = Path(os.path.relpath(path, folder)).as_posix() if is_inside else path.name
         files |= {} if is_inside else {name: path.read_bytes()}
         name += f"#{sheet}" * bool(sheet)
-    config = f"[cases]\npath = {json.dumps(name, ensure_ascii=False)}\n" + f"{fields_line(fields)}\n" * bool(fields)
+    paths: str | list[str] = name
+    if not is_log and path.suffix.lower() not in APPENDABLE and not (folder / _FEEDBACK).exists():
+        paths, files[_FEEDBACK] = [name, _FEEDBACK], b""
+    config = f"[cases]\npath = {json.dumps(paths, ensure_ascii=False)}\n" + f"{fields_line(fields)}\n" * bool(fields)
     scorer = _scorer_for([case.get("expected") for case in cases])
     written = write_files(folder, files | {"evalstore.toml": (config + _SYSTEM + scorer).encode()})
     if is_log:
         Project(folder).import_run(source, BASELINE)
-    notes = [f"the columns are a guess: {fields_line(fields)}"] * bool(fields) + ["the scorer is a guess"] * bool(
-        scorer
+    notes = [f"the columns are a guess: {fields_line(fields)}"] * bool(fields)
+    notes.append(f"the first case asks {quoted(cases[0]['input'])}, and expects {quoted(cases[0].get('expected'))}")
+    notes.append(
+        "the scorer is a guess" if scorer else "some cases have no expected, so add a scorer to evalstore.toml"
     )
     return NewProject(str(folder), written, "evalstore run --dry-run", notes)
 

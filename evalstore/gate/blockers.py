@@ -92,7 +92,8 @@ class _Search:
             }.items():
                 if (row, measure.name) not in told:
                     hits.append(_Hit(row, trial, measure, False, self._baseline_fails(row, measure.name)))
-        return len(rows), hits, sorted(unknown)
+        # With no measure, nothing was checked, and so nothing has passed.
+        return len(rows) if hits or self._scores.measures else 0, hits, sorted(unknown)
 
     def _deciding(self, measures: Sequence[Measure]) -> list[Measure]:
         if (named := self._rules.critical) is not None:

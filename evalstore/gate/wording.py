@@ -1,6 +1,11 @@
 """A gate's findings as people read them, the same in the terminal and in reports."""
 
-from evalstore.gate.rulings import Blocker, CriterionResult, Group
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from evalstore.gate.rulings import Blocker, CriterionResult, Group
 
 VERDICTS = {"ship": "ship", "do-not-ship": "do not ship", "inconclusive": "inconclusive"}
 RULING_MARKS = {"ship": "pass", "do-not-ship": "FAIL", "inconclusive": "open"}

@@ -11,7 +11,7 @@ from evalstore.judging.rubric import Request
 from evalstore.rows.spool import Spool
 from evalstore.runs.asking import Control, Runner, stopped
 from evalstore.runs.brakes import Breaker
-from evalstore.runs.journal import Journal, read_lines
+from evalstore.runs.journal import Journal, read_lines, remove_journal
 from evalstore.runs.notes import Judgement, Judgements, add_note
 from evalstore.runs.provenance import now
 from evalstore.runs.record import Run
@@ -95,7 +95,7 @@ class Hearing:
             raise stopped(f"the judge {self._panel.name}", error, saved, command) from None
         finally:
             self._note()
-        self._path.unlink(missing_ok=True)
+        remove_journal(self._path)
 
     def _ask(self, due: list[str], control: Control, spent: float) -> None:
         with self._panel.loaded() as loaded:

@@ -1,7 +1,7 @@
 """What a report says, as rows and lines of plain text, in whichever form it is written."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -64,9 +64,13 @@ def case_facts(pair: Scored, diff: Diff) -> list[str]:
 
 def run_doubts(diff: Diff) -> Iterator[str]:
     gaps, infos = (diff.baseline_left_out, diff.candidate_left_out), (diff.baseline_info, diff.candidate_info)
-    for side, gap, info in zip(SIDES, gaps, infos, strict=True):
+    for side, gap, info, usage in zip(SIDES, gaps, infos, (diff.baseline_usage, diff.candidate_usage), strict=True):
         if gap:
             yield f"Incomplete: the {side.lower()} leaves out {coverage_text(gap)}"
+        if info.origin == "amended":
+            yield f"The {side.lower()} was {info.origin_text()}"
+        if usage.truncated:
+            yield f"{counted(usage.truncated, 'answer')} of the {side.lower()} reached the limit on tokens"
         if info.edited_while_running:
             yield f"Edited while the {side.lower()} was running: {some(info.edited_while_running)}"
 
@@ -101,9 +105,7 @@ def cost_rows(pair: Scored, diff: Diff) -> list[list[str]]:
     return [[label, *texts] for label, texts in rows.items()]
 
 
-def moved_cases(
-    pair: Scored, cases: Mapping[str, Collection[str]], shorten: Callable[[Any], str] = excerpt
-) -> dict[str, dict[str, Moved]]:
+def moved_cases(pair: Scored, cases: Mapping[str, Collection[str]]) -> dict[str, dict[str, Moved]]:
     """For these cases of each measure, in one pass over the texts."""
     ids, values = pair.dataset.ids, {}
     for name, own in cases.items():
@@ -123,10 +125,10 @@ def moved_cases(
     labels = (row for chunk in chunks for row in zip(*chunk.values(), strict=True))
     moved: dict[str, dict[str, Moved]] = {name: {} for name in cases}
     for both, (given, expected, critical) in zip(replies(pair, wanted), labels, strict=True):
-        about = both.case, bool(critical), shorten(given), "" if expected is None else shorten(expected)
+        about = both.case, bool(critical), gist(given), "" if expected is None else gist(expected)
         for name in (name for name in cases if both.case in values[name]):
             old, new = values[name].pop(both.case)
-            first, second = (answer_text(side, extractors[name], shorten) for side in (both.baseline, both.candidate))
+            first, second = (answer_text(side, extractors[name]) for side in (both.baseline, both.candidate))
             moved[name][both.case] = Moved(*about, (f"{old:.3g}", f"{new:.3g}"), (first, second))
     return moved
 
@@ -136,10 +138,10 @@ def extractor_of(measure: Measure) -> Scorer:
     return Scorer(field=definition.get("field"), extract=definition.get("extract"))
 
 
-def answer_text(trials: list[Reply], extractor: Scorer, shorten: Callable[[Any], str]) -> str:
+def answer_text(trials: list[Reply], extractor: Scorer) -> str:
     """The different answers among a case's trials."""
     answers = (f"error: {reply.error}" if reply.error else extractor.answers([reply.output])[0] for reply in trials)
-    texts = ("(no match)" if answer is NO_MATCH else shorten(answer) for answer in answers)
+    texts = ("(no match)" if answer is NO_MATCH else gist(answer) for answer in answers)
     return some(list(dict.fromkeys(texts)), 3, " / ")
 
 

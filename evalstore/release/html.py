@@ -58,6 +58,6 @@ def _shown(value: Any) -> Any:
 def render_html(pair: Scored, gate: Gate, diff: Diff, inputs: Hash) -> str:
     """Nothing here may depend on the machine, the clock, the folder or the names of refs."""
     shown = {name: each.worse[:_MOVED_IN_FULL] + each.better[:_MOVED_IN_FULL] for name, each in diff.measures.items()}
-    moved = facts.moved_cases(pair, shown, facts.gist)
+    moved = facts.moved_cases(pair, shown)
     page = templates().get_template("report.html")
     return page.render(pair=pair, gate=gate, diff=diff, inputs=inputs, moved=moved, most=_MOVED_IN_FULL, links=None)

@@ -46,7 +46,7 @@ def render_markdown(pair: Scored, gate: Gate, diff: Diff, inputs: Hash) -> str:
 def _runs(pair: Scored, diff: Diff) -> Iterator[str]:
     yield table(["", *SIDES], facts.run_rows(pair.runs, (diff.baseline_info, diff.candidate_info)))
     changes = (f"Changed between the runs: {change.text()}" for change in diff.changed)
-    yield bullets([*facts.case_facts(pair, diff), *facts.run_doubts(diff), *changes])
+    yield bullets([*facts.case_facts(pair, diff), *changes])
 
 
 _FIGURES = ("Baseline", "Candidate", "Difference", "95% interval", "Better", "Worse")
@@ -63,7 +63,7 @@ def _figures(measure: MeasureDiff, *, intervals: bool) -> list[str]:
         )
         for score in (measure.baseline_score, measure.candidate_score)
     ]
-    moved = [f"{len(ids)}: {some(ids, _NAMED_IN_A_ROW)}" if ids else "0" for ids in (measure.better, measure.worse)]
+    moved = [f"{len(ids)} ({some(ids, _NAMED_IN_A_ROW)})" if ids else "0" for ids in (measure.better, measure.worse)]
     return [*totals, figure(measure.difference, signed=True), interval_text(measure.interval, signed=True), *moved]
 
 
@@ -126,10 +126,16 @@ def _moved(pair: Scored, diff: Diff) -> Iterator[str]:
             if ids:
                 yield f"### {direction} in {plain(name)}: {counted(len(ids), 'case')}"
                 rows = (
-                    [each.case + " (critical)" * each.is_critical, *each.values, each.expected, *each.answers]
+                    [
+                        each.case + " (critical)" * each.is_critical,
+                        *each.values,
+                        each.input,
+                        each.expected,
+                        *each.answers,
+                    ]
                     for each in map(moved[name].__getitem__, ids)
                 )
-                yield table(["Case", *SIDES, "Expected", "Baseline's answer", "Candidate's answer"], rows)
+                yield table(["Case", *SIDES, "Input", "Expected", "Baseline's answer", "Candidate's answer"], rows)
 
 
 def _method(pair: Scored, inputs: Hash) -> Iterator[str]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.slices import automatic_slices, slice_column
@@ -25,7 +26,7 @@ from evalstore_objects import Hash, InputError, ObjectStore, canonical, hash_of
 Format: TypeAlias = Literal["markdown", "html"]
 
 # Raise one with any change to its bytes: reports record it.
-RENDERER_VERSIONS: dict[Format, int] = {"markdown": 1, "html": 1}
+RENDERER_VERSIONS: dict[Format, int] = {"markdown": 2, "html": 1}
 INPUTS_LINE = re.compile(rb"^Report inputs: (?:`|<code>)([0-9a-f]{64})", re.MULTILINE)
 
 
@@ -52,6 +53,8 @@ class Report(Struct, frozen=True, kw_only=True):
     hash: Hash
     inputs: Hash
     pin: str | None
+    # A report on logs is stored only if it is pinned.
+    is_stored: bool
     verdict: Verdict
     reasons: list[str]
     # The one that was not asked for is empty.
@@ -103,23 +106,43 @@ def make_report(space: Workspace, pair: Scored, terms: Terms, by: Sequence[str],
             renderer=RENDERER_VERSIONS[form],
             format=form,
         )
-        text, gate, diff = render(pair, inputs)
-        record = ReportRecord(writer.save("report-inputs", inputs), writer.put(form, text))
+    return save_report(space.store, pair, inputs)
+
+
+def save_report(store: Store, pair: Scored, inputs: ReportInputs) -> Report:
+    text, gate, diff = render(pair, inputs)
+    with store.objects.writing() as writer:
+        record = ReportRecord(writer.save("report-inputs", inputs), writer.put(inputs.format, text))
         name = writer.save("report", record)
         writer.flush()
-        space.store.reports.bind(record.inputs, name, "report")
+        store.reports.bind(record.inputs, name, "report")
     return Report(
         hash=name,
         inputs=record.inputs,
         pin=None,
+        is_stored=not store.is_scratch,
         verdict=gate.verdict,
         reasons=gate.reasons,
-        markdown=text.decode() if form == "markdown" else "",
-        html=text.decode() if form == "html" else "",
+        markdown=text.decode() if inputs.format == "markdown" else "",
+        html=text.decode() if inputs.format == "html" else "",
         diff=diff,
     )
 
 
+def pinned_inputs(store: Store, pin: Hash) -> ReportInputs:
+    return store.objects.load(store.objects.load(pin, "report", ReportRecord).inputs, "report-inputs", ReportInputs)
+
+
+def in_format(inputs: ReportInputs, form: Format) -> ReportInputs:
+    """The same report as today's code writes it, in either form."""
+    return replace(inputs, format=form, renderer=RENDERER_VERSIONS[form], statistics=STATISTICS_VERSION)
+
+
 def pin_report(store: Store, name: str, report: Report) -> None:
-    if store.pins.bind(name, report.hash, "pin") != report.hash:
-        raise InputError(f"the pin {name} already names another report, and a pin never moves", "choose a new name")
+    if (bound := store.pins.bind(name, report.hash, "pin")) != report.hash:
+        ours, theirs = (in_format(pinned_inputs(store, each), "html") for each in (report.hash, bound))
+        hint = f"it is this one in another form; write any form with: evalstore report {name} --out FILE"
+        raise InputError(
+            f"the pin {name} already names another report, and a pin never moves",
+            hint if ours == theirs else "choose a new name",
+        )

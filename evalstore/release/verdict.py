@@ -14,6 +14,7 @@ from evalstore.gate.wording import (
     criterion_row,
     group_rows,
 )
+from evalstore.release.facts import run_doubts
 from evalstore.release.text import bullets, plain, table
 from evalstore.results.wording import direction_text, figure, interval_text, measure_label, total_text
 from evalstore.text import counted, some
@@ -24,8 +25,8 @@ _ROWS_IN_A_SUMMARY = 50
 def verdict_opening(gate: Gate) -> Iterator[str]:
     yield f"**Verdict: {VERDICTS[gate.verdict]}**"
     if gate.split not in (HOLDOUT, ""):
-        yield plain(f"This is not the holdout: it uses the cases in {gate.split}, which may have been tuned on.")
-    yield bullets(gate.reasons)
+        yield "This is not the holdout, so the system may have been tuned on these cases."
+    yield bullets([*gate.reasons, *(run_doubts(gate.diff) if gate.diff else ())])
     if gate.settle:
         yield from ("What would settle it:", bullets(gate.settle))
     if gate.holdout:
@@ -68,7 +69,7 @@ def gate_summary(gate: Gate) -> str:
                 f"{figure(each.difference, signed=True)} {interval_text(each.interval, signed=True)}",
                 direction_text(each),
                 str(len(each.better)),
-                f"{len(each.worse)}: {some(each.worse)}" if each.worse else "0",
+                f"{len(each.worse)} ({some(each.worse)})" if each.worse else "0",
             ]
             for name, each in gate.diff.measures.items()
         )

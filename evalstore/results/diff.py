@@ -148,6 +148,8 @@ def replies_differ(before: list[Reply], after: list[Reply]) -> bool:
 def working_copy_notes(space: Workspace, named: Sequence[tuple[str, Run]]) -> list[str]:
     """Reasons to doubt that the baseline and the candidate are the runs that the user has in mind."""
     notes = []
+    if pinned := space.pinned_for(run.hash for _, run in named):
+        notes.append(f"there is no project here, so the cases, scorers and rules are those of the pin {pinned.name}")
     branch = current_branch(space.root) if any(run.record.git for _, run in named) else None
     for name, run in named:
         git = run.record.git

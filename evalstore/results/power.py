@@ -4,6 +4,7 @@ import math
 from collections import Counter
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evalstore.results.figures import measure_diff
 from evalstore.results.samples import Sample
@@ -27,6 +28,9 @@ class Need(Struct, frozen=True, kw_only=True):
     detectable_effect: float | None
     repeats_needed: int | None
     cases_needed_by_repeats: dict[str, int]
+    # From runs: their difference, and the further cases that would show it. That is 0 where it shows already.
+    observed: float | None = None
+    more_to_settle: int | None = None
 
 
 class Power(Struct, frozen=True):
@@ -86,12 +90,22 @@ def power_from_runs(pair: Scored, effect: float | None, alpha: float, power: flo
         changes = Counter(new - old for old, new in zip(before.per_case(), after.per_case(), strict=True))
         # With half a case that moves each way, or a pair in which nothing moved would need no cases at all.
         spread = variance({**changes, -span: changes[-span] + 0.5, span: changes[span] + 0.5})
+        if abs(effect or 0) > span:
+            raise InputError(
+                f"an effect of {effect:g} is past the range of {name}", "five points in a hundred are 0.05"
+            )
+        found = measure_diff(before, after, pair.dataset.ids, pair.basis)
+        difference, (low, high) = found.difference, found.interval
         if pair.basis.clusters:
-            low, high = measure_diff(before, after, pair.dataset.ids, pair.basis).interval
             spread = max(spread, cases * ((high - low) / 2 / Z) ** 2)
         repeats = min(before.repeats, after.repeats)
         within = _between_trials(before) + _between_trials(after) if repeats > 1 else None
-        needs[name] = need(spread, within, repeats, cases, effect or USUAL_EFFECT * span, alpha, power)
+        more = max(1, cases_needed(spread, difference, alpha, power) - cases) if abs(difference) > 1e-9 else None
+        needs[name] = replace(
+            need(spread, within, repeats, cases, effect or USUAL_EFFECT * span, alpha, power),
+            observed=difference,
+            more_to_settle=more if low <= 0 <= high else 0,
+        )
     return Power(alpha, power, needs)
 
 

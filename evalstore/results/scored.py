@@ -96,6 +96,13 @@ class Scored:
                 "a benchmark's run can be compared only with another benchmark's",
                 "name two benchmarks' runs, or two others",
             )
+        if pinned := space.pinned_for(run.hash for run in runs):
+            scores = [pinned.scores[run.hash] for run in runs]
+            dataset = Dataset(space.store.objects, scores[0].dataset)
+            splits = dataset.splits_for(split) if split else set(pinned.inputs.splits)
+            # Only the pin's own cases are sure to have been scored by a judge or by the project's code.
+            if splits <= set(pinned.inputs.splits):
+                return cls(runs, scores, dataset, splits, method, pinned.inputs.cluster)
         is_own = not space.has_cases or all(run.has_own_cases for run in runs)
         dataset = merged(space.store.objects, [run.dataset for run in runs]) if is_own else space.dataset()
         splits = dataset.splits_for(None if runs[-1].is_benchmark else split)

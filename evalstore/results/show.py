@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from evalstore.cases.dataset import Dataset
 from evalstore.cases.fields import HOLDOUT
 from evalstore.results.evidence import Finding, findings
 from evalstore.results.holdout import note_look
@@ -13,10 +14,11 @@ from evalstore.results.usage import is_truncated
 from evalstore.rows.source import Row
 from evalstore.runs.record import Origin, Run
 from evalstore.scoring.alignment import same_input
-from evalstore.scoring.scores import scorers_for
+from evalstore.scoring.measures import Scores
+from evalstore.scoring.scores import scorers_in
 from evalstore.systems.calls import Fault
 from evalstore.text import as_text, quoted, suggestion, tidy
-from evalstore.workspace import Workspace
+from evalstore.workspace import Pinned, Workspace
 from evalstore_objects import InputError
 
 _MAX_IDS_TO_SUGGEST_FROM = 20_000
@@ -82,6 +84,9 @@ def show(
     case_id = tidy(case_id)
     is_own = bool(named) and (not space.has_cases or all(run.has_own_cases for _, run in named))
     current = None if is_own else space.dataset().case(case_id)
+    pinned = space.pinned_for(run.hash for _, run in named) if named else None
+    if pinned:
+        current = Dataset(space.store.objects, pinned.scores[named[0][1].hash].dataset).case(case_id)
     case = current or next(filter(None, (run.dataset.case(case_id) for _, run in reversed(named))), None)
     if case is None:
         dataset = named[-1][1].dataset if is_own else space.dataset()
@@ -108,8 +113,10 @@ def _answer(space: Workspace, name: str, run: Run, case: Row, is_glance: bool) -
     dataset = run.cases_in(space)
     if rows and case.get("split") == HOLDOUT:
         note_look(space.store, run, dataset, once=is_glance)
-    scorers = scorers_for(run, dataset, space.config.scorers)
+    scorers = scorers_in(space, run, dataset)
     checks = [{} for _ in rows] if changed or not rows else findings(space, run, scorers, case, rows)
+    if rows and not changed and (pinned := space.pinned_for([run.hash])):
+        checks = [found | own for own, found in zip(_as_pinned(space, pinned, run, case["id"]), checks, strict=True)]
     trials = []
     for label, row, found in zip(run.trial_labels, rows, checks, strict=False):
         recorded = {key: value for key, value in row.items() if value is not None and key in Trial.__struct_fields__}
@@ -122,3 +129,20 @@ def _answer(space: Workspace, name: str, run: Run, case: Row, is_glance: bool) -
         input=asked if changed else None,
         trials=trials,
     )
+
+
+def _as_pinned(space: Workspace, pinned: Pinned, run: Run, case: str) -> list[dict[str, Finding]]:
+    """For each trial, the values of the scorers that cannot be applied here, or that a person has overruled."""
+    scores: Scores = pinned.scores[run.hash]
+    ids = Dataset(space.store.objects, scores.dataset).ids
+    first = ids.index(case) * run.repeats if case in ids else len(scores.states)
+    return [
+        {
+            each.name: Finding(value, f"as the pin {pinned.name} records it", None)
+            for each in scores.measures
+            for value in each.values[trial : trial + 1]
+            if value is not None
+            and (each.name not in pinned.scorers or any(own.trial == trial for own in each.overruled))
+        }
+        for trial in range(first, first + run.repeats)
+    ]

@@ -104,6 +104,8 @@ def _ref_status(space: Workspace, name: str, run: Run) -> RefStatus:
 
 def require_coverage(space: Workspace, names: Sequence[str], scored: Scored, subject: str) -> None:
     gaps = [each for each in zip(names, scored.runs, scored.left_out, strict=True) if each[2]]
+    if gaps and all(run.record.split == HOLDOUT != scored.split for run in scored.runs):
+        scored.require_cases()
     if gaps:
         raise InputError(
             f"{subject} must cover every current case in {scored.split}: "
@@ -125,8 +127,10 @@ def command_to_renew(space: Workspace, run: Run, name: str, split: str) -> str:
         or splits.keys() - {HOLDOUT} == {split}
     )
     words = ["evalstore", "run", system, *(("--as", ref) * (ref != system)), *(("--split", split) * (not is_default))]
-    git = run.record.git
-    # A baseline is meant to be the system as it was.
-    is_kept = ref != system and git and git.commit and not git.dirty and changes_in_working_copy(space, run)
-    words += ("--at", git.commit[:12]) if is_kept and git and git.commit else ()
-    return shlex.join([*words, *(("--repeats", str(run.repeats)) * (run.repeats > 1))])
+    git, changes = run.record.git, changes_in_working_copy(space, run)
+    # A baseline is meant to be the system as it was. Run as it is now, it would be compared with itself.
+    if is_kept := bool(ref != system and changes):
+        words += ("--at", git.commit[:12] if git and git.commit and not git.dirty else "THE_COMMIT_THAT_HAS_IT")
+    words += ("--repeats", str(run.repeats)) * (run.repeats > 1)
+    is_same = (is_kept or not changes) and run.settings.origin == "recorded" and not run.is_benchmark
+    return shlex.join([*words, *("--reuse", name) * (is_same and run.record.split in (split, ALL))])

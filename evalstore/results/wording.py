@@ -37,6 +37,11 @@ def total_text(score: MeasureScore) -> str:
     return figure(score.mean) if score.passed is None else f"{score.passed}/{score.cases}"
 
 
+def plain_figure(score: MeasureScore) -> str:
+    """A share as a percentage, for readers who skip the tables."""
+    return figure(score.mean) if score.passed is None else f"{score.mean:.1%}"
+
+
 def errors_text(score: MeasureScore) -> str:
     kinds = (
         (score.system_errors, "system error"),

@@ -10,6 +10,7 @@ from evalstore.text import quoted
 from evalstore_objects import InputError
 
 HEADER_SEARCH_ROWS = 20
+_USUAL = frozenset(("question", "prompt", "query", "answer"))
 _NUMBERED = re.compile(r"column \d+")
 
 
@@ -23,7 +24,7 @@ class Header(NamedTuple):
 
 
 def find_header(rows: Sequence[list[str]], wanted: Collection[str]) -> Header:
-    """With no known name anywhere, it is the first row that is as wide as most are."""
+    """With no known name anywhere, it is a row with a usual name, or else the first that is as wide as most are."""
     names = set(map(fold, wanted))
     known = [len(names.intersection(map(fold, cells))) for cells in rows]
     if any(known):
@@ -31,7 +32,8 @@ def find_header(rows: Sequence[list[str]], wanted: Collection[str]) -> Header:
         return Header(known[above], 0, len(rows[above]), above)
     widths = [len(cells) if sum(map(bool, cells)) > 1 else 0 for cells in rows]
     width, alike = next(iter(Counter(filter(None, widths)).most_common(1)), (0, 0))
-    return Header(0, alike, width, widths.index(width) if alike > len(rows) // 4 else 0)
+    usual = (at for at, cells in enumerate(rows) if widths[at] >= width and _USUAL.intersection(map(fold, cells)))
+    return Header(0, alike, width, next(usual, widths.index(width)) if alike > len(rows) // 4 else 0)
 
 
 def has_no_header(found: Header, wanted: Collection[str]) -> bool:

@@ -37,7 +37,7 @@ def read_xlsx(path: Path, name: str, wanted: Collection[str], sheet: str | None)
                 title: list(islice(_rows(sheets[title], name), HEADER_SEARCH_ROWS))
                 for title in ([sheet] if sheet else sheets)
             }
-            headers = {title: find_header(top, wanted) for title, top in tops.items() if any(top)}
+            headers = {title: find_header(_padded(top), wanted) for title, top in tops.items() if any(top)}
             chosen = [title for title, header in headers.items() if header.known] or list(headers)[:1]
             if len(chosen) > 1:
                 raise InputError(
@@ -51,6 +51,12 @@ def read_xlsx(path: Path, name: str, wanted: Collection[str], sheet: str | None)
         raise InputError(
             f"{name} is not a workbook that can be read: {error}", "save it as .xlsx, with no password"
         ) from None
+
+
+def _padded(rows: list[list[str]]) -> list[list[str]]:
+    """As in a CSV of the sheet: a last column that is mostly empty must not make the header look too wide."""
+    width = max(map(len, rows))
+    return [cells + [""] * (width - len(cells)) for cells in rows]
 
 
 def _rows(sheet: Any, name: str) -> Iterator[list[str]]:

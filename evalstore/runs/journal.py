@@ -55,10 +55,12 @@ class Journal:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock = threading.Lock()
-        self._file = open(path, "r+b", buffering=0)  # noqa: SIM115
-        if not try_lock(self._file) or not path.exists():
-            self._file.close()
+        # On Windows a lock keeps readers out too, so it is on a file of its own.
+        self._guard = open(path.with_suffix(".lock"), "ab")  # noqa: SIM115
+        if not try_lock(self._guard) or not path.exists():
+            self._guard.close()
             raise InputError("that run is still going on in another process", "wait for it, or stop it first")
+        self._file = open(path, "r+b", buffering=0)  # noqa: SIM115
         self._file.seek(-1, os.SEEK_END)
         if self._file.read(1) != b"\n":
             self._file.write(b"\n")
@@ -82,6 +84,20 @@ class Journal:
     def close(self) -> None:
         with self._lock:
             self._file.close()
+            self._guard.close()
+
+    def remove(self) -> None:
+        # Windows removes no open file.
+        self._file.close()
+        self.path.unlink()
+        self.close()
+        remove_journal(self.path)
+
+
+def remove_journal(path: Path) -> None:
+    """One that is closed."""
+    for each in (path, path.with_suffix(".lock")):
+        each.unlink(missing_ok=True)
 
 
 def input_key(value: Any) -> str:

@@ -70,6 +70,9 @@ def planned(space: Workspace, name: str | None, options: RunOptions) -> Iterator
         pace: dict[str, Any] = {
             key: value for key in ("concurrency", "timeout") if (value := options.get(key)) is not None
         }
+        # Prices are no part of what a system is, so an older commit's may have today's.
+        if not system.prices and (today := space.config.systems.get(name)) and today.model == system.model:
+            pace["prices"] = today.prices
         system = System(**msgspec.structs.asdict(system) | pace)
         chosen = options.get("ids")
         selection = Selection(

@@ -43,7 +43,7 @@ def record_runs(space: Workspace, plans: Sequence[Plan], control: Control, resum
                 Runner.ask(runners, sum(plan.spent for plan in plans))
             for plan, journal, header in zip(plans, journals, headers, strict=True):
                 runs.append(_Sealing(space, plan).seal(journal.path, header))
-                journal.path.unlink()
+                journal.remove()
         except (KeyboardInterrupt, OSError, Halt) as error:
             for journal in journals[len(runs) :]:
                 with contextlib.suppress(OSError):

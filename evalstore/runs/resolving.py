@@ -110,6 +110,8 @@ def default_candidate(space: Workspace) -> str:
     ):
         if len(names) == 1:
             return names[0]
+    if not refs and space.pinned:
+        return space.pinned.runs[1]
     if not refs:
         raise InputError("there are no runs yet", " ".join(["evalstore run", *list(space.config.candidates)[:2]]))
     raise InputError(
@@ -119,6 +121,8 @@ def default_candidate(space: Workspace) -> str:
 
 def default_baseline(space: Workspace, candidate: str) -> str | None:
     """`baseline`, or else the candidate's run before this one."""
+    if space.pinned and candidate == space.pinned.runs[1]:
+        return space.pinned.runs[0]
     if candidate.lower() != BASELINE and space.store.refs.get(BASELINE):
         return BASELINE
     return f"{candidate}~1" if len(space.store.refs.log(candidate)) > 1 else None
@@ -155,6 +159,8 @@ def gated_runs(space: Workspace, baseline: str | None, candidate: str | None) ->
     if baseline or candidate:
         return list(filter(None, (baseline, candidate)))
     candidate = default_candidate(space)
+    if space.pinned and candidate in space.pinned.runs:
+        return space.pinned.runs
     return [BASELINE, candidate] if candidate != BASELINE and space.store.refs.get(BASELINE) else [candidate]
 
 
@@ -166,5 +172,5 @@ def usual_runs(space: Workspace) -> list[str]:
     except InputError:
         return refs
     if not space.store.refs.get(candidate):
-        return refs
+        return space.pinned.runs if space.pinned and not refs else refs
     return list(filter(None, (default_baseline(space, candidate), candidate)))

@@ -39,6 +39,12 @@ def scorers_for(run: Run, dataset: Dataset, scorers: Mapping[str, AnyScorer]) ->
     return chosen
 
 
+def scorers_in(space: Workspace, run: Run, dataset: Dataset) -> dict[str, AnyScorer]:
+    """The project's; or with none, for a pin's run and those made from it, the pin's built-in ones."""
+    pinned = space.pinned_for([run.hash]) or space.pinned_for([run.record.parent or run.hash])
+    return scorers_for(run, dataset, pinned.scorers if pinned else space.config.scorers)
+
+
 def check_scorers(scorers: Mapping[str, AnyScorer], dataset: Dataset) -> None:
     """For the mistakes that would quietly leave a scorer with nothing to do."""
     for name, scorer in scorers.items():
@@ -55,7 +61,7 @@ def check_scorers(scorers: Mapping[str, AnyScorer], dataset: Dataset) -> None:
 
 def score_run(space: Workspace, run: Run, dataset: Dataset, selected: list[bool], *, afresh: bool = False) -> Scores:
     """Built-in scorers' scores are stored and reused. The user's own score the `selected` cases only."""
-    scorers = scorers_for(run, dataset, space.config.scorers)
+    scorers = scorers_in(space, run, dataset)
     rules = {name: scorer for name, scorer in scorers.items() if isinstance(scorer, RuleScorer)}
     scores = _applied(run, dataset, rules) if afresh else _stored(space, run, dataset, rules)
     own = {measure.name: measure for measure in scores.measures if measure.scorer is not None}

@@ -13,6 +13,7 @@ from evalstore.sharing.places import read_range
 from evalstore.sharing.receiving import Arrivals, adopt
 from evalstore.sharing.selection import Transfer
 from evalstore.sharing.sending import frames, outgoing
+from evalstore.store import Store
 from evalstore.verification.findings import Findings
 from evalstore.verification.signatures import Trust, check_signatures
 from evalstore.verification.store import StoreCheck
@@ -72,8 +73,8 @@ class Bundle:
         return hasher.hexdigest() in self.catalog.packs
 
 
-def check_bundle(path: Path, findings: Findings, trust: Trust) -> None:
-    """In a store of its own, so that nothing on this machine fills a gap in it."""
+def check_bundle(path: Path, findings: Findings, trust: Trust) -> Store | None:
+    """In a store of its own, which it gives, so that nothing on this machine fills a gap in it."""
     try:
         bundle = Bundle(path)
         if not bundle.is_intact():
@@ -85,10 +86,11 @@ def check_bundle(path: Path, findings: Findings, trust: Trust) -> None:
         runs = [Run(store.objects, name) for name in chosen.runs.values()]
     except (InputError, DamagedObject) as error:
         findings.fault(str(path), error.message, "get the bundle again from its sender")
-        return
+        return None
     for problem in problems:
         findings.fault(str(path), problem, "get the bundle again from its sender")
     # A signature on a pin or a run covers all that it reaches, and nothing else in the bundle.
     subjects = {name: (target, "report") for name, target in chosen.pins.items()}
     subjects |= {run.id: (run.hash, "run") for run in runs}
     check_signatures(store, subjects, findings, trust)
+    return store

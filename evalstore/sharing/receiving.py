@@ -107,7 +107,7 @@ def pull(store: Store, source: Source, names: Sequence[str], *, force: bool) -> 
         runs = sum(store.runs.get(key) is None for key in chosen.runs)
         new, conflicts = adopt(store, chosen, source, force=force)
     if conflicts:
-        hint = "all else was pulled, every run too; take theirs for a ref with --force, or keep yours with push --force"
+        hint = "all else was pulled, every run too; --force takes theirs for a ref, and `clone` shows their pin"
         raise Conflict("\n".join(conflicts), hint)
     return Transfer(len(arrivals.names), arrivals.bytes, new, runs, mended)
 

@@ -114,7 +114,12 @@ class AgentCaller(Caller):
         settings = {"params": system.params_for(question.trial), "trial": question.trial, "model": system.model}
         if self._function:
             job = {"function": self._function, "input": given, "offered": settings | {"prompt": self._prompt}}
-            return [sys.executable, "-P", "-c", Path(__file__).with_name("agent_entry.py").read_text()], json.dumps(job)
+            return [
+                sys.executable,
+                "-P",
+                "-c",
+                Path(__file__).with_name("agent_entry.py").read_text("utf-8"),
+            ], json.dumps(job)
         variables = variables_for(given) | settings | {"bundle": bundle}
         words = (word if isinstance(word, str) else word.render(question, variables) for word in self._words)
         argv = [f"{bundle}/{own}" if (own := word.removeprefix("./")) in self._bundle else word for word in words]

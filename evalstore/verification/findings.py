@@ -19,11 +19,21 @@ class Signer(Struct, frozen=True):
     signer: str
 
 
+class Rebuilt(Struct, frozen=True):
+    """A pin or a report file, and what its inputs give."""
+
+    subject: str
+    hash: str
+    verdict: str
+    doubts: list[str]
+
+
 class Verification(Struct, frozen=True, kw_only=True):
     ok: bool
     faults: list[Fault]
     not_checked: list[Unchecked]
     signers: list[Signer]
+    reports: list[Rebuilt]
     # How many objects, runs, stored scores and reports were looked at.
     checked: dict[str, int]
 
@@ -32,6 +42,7 @@ class Findings:
     def __init__(self) -> None:
         self.checked = dict.fromkeys(("objects", "runs", "scores", "reports"), 0)
         self.signers: list[Signer] = []
+        self.reports: list[Rebuilt] = []
         self._faults: dict[Fault, None] = {}
         self._unchecked: dict[Unchecked, None] = {}
 
@@ -47,5 +58,6 @@ class Findings:
             faults=list(self._faults),
             not_checked=list(self._unchecked),
             signers=self.signers,
+            reports=self.reports,
             checked=self.checked,
         )

@@ -21,6 +21,9 @@ from evalstore_objects import DamagedObject, InputError
 
 
 def terms_for(space: Workspace, scored: Scored) -> Terms:
+    if pinned := space.pinned_for(run.hash for run in scored.runs):
+        terms: Terms = pinned.inputs.terms
+        return replace(terms, faults=_faults(space, scored))
     rules = _rules_about(space, scored)
     return Terms(
         rules,

@@ -1,10 +1,12 @@
 """Do the saved outputs give the stored scores and reports again? Only built-in code is run."""
 
+from itertools import zip_longest
 from typing import Any
 
 import msgspec
 
 from evalstore.cases.dataset import Dataset
+from evalstore.release.facts import run_doubts
 from evalstore.release.report import RENDERER_VERSIONS, ReportInputs, ReportRecord, render, stored_pair
 from evalstore.runs.record import Run
 from evalstore.scorers import All, AnyScorer, Reported
@@ -13,8 +15,8 @@ from evalstore.scoring.built_in import apply_rules
 from evalstore.scoring.labels import overruled
 from evalstore.scoring.measures import IMPORTED_SUFFIX, Scores, derive
 from evalstore.stats.intervals import STATISTICS_VERSION
-from evalstore.text import naturally, some
-from evalstore.verification.findings import Findings
+from evalstore.text import naturally, quoted, some
+from evalstore.verification.findings import Findings, Rebuilt
 from evalstore_objects import Hash, ObjectStore
 
 _RESCORE = (
@@ -82,18 +84,23 @@ def check_report(objects: ObjectStore, name: Hash, subject: str, findings: Findi
         )
         return
     findings.checked["reports"] += 1
-    rebuilt, *_ = render(stored_pair(objects, inputs), inputs)
+    rebuilt, gate, diff = render(stored_pair(objects, inputs), inputs)
     if rebuilt != (stored := objects.get(record.text, inputs.format)):
         problem = f"its stored inputs do not give this report again: {first_difference(rebuilt, stored)}"
         findings.fault(subject, problem, "do not trust it; make the report again with `evalstore report`")
+    elif not subject.startswith("report ") and subject != name:
+        findings.reports.append(Rebuilt(subject, name, gate.verdict, list(run_doubts(diff))))
 
 
 def first_difference(expected: bytes, found: bytes) -> str:
     wanted, lines = expected.splitlines(), found.splitlines()
     if wanted == lines:
         return "only the line endings differ"
-    line = next(
-        (at for at, pair in enumerate(zip(wanted, lines, strict=False)) if pair[0] != pair[1]),
-        min(len(wanted), len(lines)),
+    pairs = enumerate(zip_longest(wanted, lines, fillvalue=b""), 1)
+    differing = [(line, true, other) for line, (true, other) in pairs if true != other] or [(len(wanted) + 1, b"", b"")]
+    line, true, other = differing[0]
+    start = next((at for at, pair in enumerate(zip(true, other, strict=False)) if pair[0] != pair[1]), 0)
+    was, now = (quoted(each[max(0, start - 20) : start + 40].decode(errors="ignore")) for each in (true, other))
+    return f"line {line} differs, with {now} for {was}" + f", and so do {len(differing) - 1:,} more" * bool(
+        differing[1:]
     )
-    return f"line {line + 1} differs"

@@ -77,10 +77,13 @@ def check_signatures(store: Store, subjects: Mapping[str, tuple[Hash, str]], fin
     if not trust.is_required:
         return
     reach = Reach(store.objects)
-    reach.read(subjects[subject][0] for subject in vouched)
+    # A run is spoken for by the pin that reaches it, whether that is signed or not.
+    reach.read(target for subject, (target, kind) in subjects.items() if subject in vouched or kind == "report")
     for subject, (target, kind) in subjects.items():
         if subject not in vouched and not (kind == "run" and target in reach.kinds):
-            findings.fault(subject, "no allowed signer has signed it", "ask for a signature: evalstore sign NAME")
+            findings.fault(
+                subject, "no allowed signer has signed it", "ask its sender to sign it, with `evalstore sign`"
+            )
 
 
 def _vouches(subject: str, signature: Signature, target: Hash, findings: Findings, trust: Trust) -> bool:

@@ -4,14 +4,24 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from evalstore.release.report import INPUTS_LINE, ReportRecord, stored_text
+from evalstore.release.report import (
+    INPUTS_LINE,
+    RENDERER_VERSIONS,
+    ReportRecord,
+    in_format,
+    pinned_inputs,
+    render,
+    stored_pair,
+    stored_text,
+)
 from evalstore.runs.export_reading import EditedExport, read_export
-from evalstore.runs.exporting import is_export
+from evalstore.runs.exporting import MANIFEST, files_of, is_export
 from evalstore.runs.journal import unfinished
 from evalstore.runs.record import Run, bound_run
 from evalstore.runs.resolving import find_run, unknown_run
 from evalstore.scoring.measures import Scores
 from evalstore.store import Store, scratch_store
+from evalstore.text import some
 from evalstore.verification.findings import Findings
 from evalstore.verification.reach import Reach
 from evalstore.verification.rebuilding import first_difference
@@ -19,7 +29,7 @@ from evalstore.verification.runs import DISTRUST
 from evalstore.verification.signatures import Trust, check_signatures, signatures_key
 from evalstore.verification.store import StoreCheck
 from evalstore.workspace import Workspace
-from evalstore_objects import DamagedObject, Hash, InputError
+from evalstore_objects import DamagedObject, EvalstoreError, Hash, InputError, canonical, hash_of
 from evalstore_refs.refs import Entry
 
 
@@ -87,23 +97,29 @@ def _stored_scores(store: Store, runs: set[Hash]) -> list[Hash]:
 
 
 def _check_report_file(store: Store, path: Path, findings: Findings) -> dict[str, tuple[Hash, str]]:
+    """A pin, and so its signature, stands for its report in either form."""
     content = path.read_bytes()
-    inputs = INPUTS_LINE.findall(content)
-    name = store.reports.get(inputs[-1].decode()) if inputs else None
+    inputs = (INPUTS_LINE.findall(content) or [b""])[-1].decode()
+    name, true = store.reports.get(inputs), None
+    for entry in store.pins.entries() if inputs else ():
+        for form in RENDERER_VERSIONS:
+            own = in_format(pinned_inputs(store, entry.target), form)
+            if hash_of("report-inputs", canonical.encode(own)) == inputs and name != entry.target:
+                name, true = entry.target, render(stored_pair(store.objects, own), own)[0]
     if name is None:
         problem = (
             "this store has no report with the inputs that it names"
             if inputs
             else "it names no inputs: it is cut short, or is no report"
         )
-        findings.fault(
-            str(path), problem, "verify it in the project that made it; if this is that project, the file was edited"
-        )
+        remedy = "verify it in the project that made it, or name its bundle too; if this is that project, it was edited"
+        findings.fault(str(path), problem, remedy)
         return {}
-    stored = stored_text(store.objects, store.objects.load(name, "report", ReportRecord))
-    if content != stored:
+    true = true or stored_text(store.objects, store.objects.load(name, "report", ReportRecord))
+    if content != true:
         remedy = f"get the true report with: evalstore cat {name[:12]}"
-        findings.fault(str(path), f"the file was edited: {first_difference(stored, content)}", remedy)
+        findings.fault(str(path), f"the file was edited: {first_difference(true, content)}", remedy)
+        return {}
     return {str(path): (name, "report")}
 
 
@@ -116,7 +132,19 @@ def _check_export(store: Store, path: Path, findings: Findings) -> None:
             except InputError as error:
                 findings.fault(run.id, f"this ID has two sets of outputs: {error.message}", DISTRUST)
     except EditedExport as error:
-        findings.fault(str(error.file), f"it is not as it was exported: {error.problem}", error.hint or "")
+        problem = f"it is not as it was exported: {error.problem}{_edited_cases(store, error.file)}"
+        findings.fault(str(error.file), problem, error.hint or "")
+
+
+def _edited_cases(store: Store, file: Path) -> str:
+    """They are known only where the store has the run."""
+    with suppress(EvalstoreError, OSError, ValueError, LookupError, TypeError):
+        run = Run(store.objects, canonical.decode(file.with_name(MANIFEST).read_bytes())["hash"])
+        pieces = next((pieces for name, pieces in files_of(run) if name == file.name and name.endswith(".jsonl")), ())
+        with open(file, "rb") as lines:
+            cases = [canonical.decode(true)["id"] for true, line in zip(pieces, lines, strict=False) if true != line]
+        return f"; it differs from this store's run in {some(cases)}" * bool(cases)
+    return ""
 
 
 @contextmanager

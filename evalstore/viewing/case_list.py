@@ -159,9 +159,7 @@ class CaseList:
         answers = []
         for side, run in zip(sides, self._scored.runs, strict=True):
             trials = slice(at * run.repeats, (at + 1) * run.repeats)
-            answers.append(
-                answer_text(list(map(Reply, side["output"][trials], side["error"][trials])), extractor, gist)
-            )
+            answers.append(answer_text(list(map(Reply, side["output"][trials], side["error"][trials])), extractor))
         return Line(
             self.ids[place],
             gist(case["input"][at]),

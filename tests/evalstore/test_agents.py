@@ -148,7 +148,7 @@ def test_a_kill_while_verifying_does_not_cost_the_agents_work(task, monkeypatch,
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     project = task("echo 42 > answer", verifier="sleep 9876.5")
     with project.start("run") as process:
-        wait_until(lambda: running("9876.5"))
+        wait_until(lambda: running("sleep\x009876.5"))
         process.kill()
     project.edit("cases.jsonl", "sleep 9876.5", "sh check.sh")
     first = project.api.ref("app").run
@@ -275,7 +275,8 @@ def test_a_program_that_exits_early_fails(folder):
     folder.project([{"id": "c0", "input": "", "expected": "assert False"}], '[scorers.ok]\ntype = "program"')
     folder.imported("app", {"c0": "import os; os._exit(0)"})
     folder.api.judge()
-    assert folder.trial().checks["ok"] == type(folder.trial().checks["ok"])(0, "it exited before its end", False)
+    found = folder.trial().checks["ok"]
+    assert found.value == 0 and found.evidence.startswith("it exited before its end")
 
 
 def test_tau_benchs_transcripts_import_and_replay(data, folder):

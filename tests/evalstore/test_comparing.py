@@ -89,7 +89,7 @@ def test_a_case_that_changed_is_left_out_in_plain_view(minimal):
     score = minimal.api.score()
     assert (score.cases, score.left_out.changed) == (3, 1)
     assert minimal.api.show("japan").runs[0].state == "changed"
-    assert minimal.api.status().refs[0].command == "evalstore run app"
+    assert minimal.api.status().refs[0].command == "evalstore run app --reuse app"
 
 
 def test_a_run_lines_up_with_a_set_that_has_grown_into_more_chunks(folder):

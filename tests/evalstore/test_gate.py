@@ -237,7 +237,10 @@ def test_it_refuses_until_both_runs_cover_every_case(triage):
     triage.write(
         "cases.jsonl", triage.read("cases.jsonl") + json.dumps({"input": "New", "expected": "billing", "split": "dev"})
     )
-    assert "hint: evalstore run baseline && evalstore run candidate" in triage.cli("gate", status=2).stderr
+    assert (
+        "hint: evalstore run baseline --reuse baseline && evalstore run candidate"
+        in triage.cli("gate", status=2).stderr
+    )
     assert triage.api.report().verdict == "inconclusive"
 
 

@@ -93,13 +93,14 @@ def test_an_html_report_is_reproducible_and_pins_and_verifies(triage, tmp_path):
     assert "the file was edited" in triage.cli("verify", "r.html", status=1).stdout
 
 
-def test_a_change_to_the_html_raises_its_version(folder):
+@pytest.mark.parametrize(("form", "version", "checksum"), [("markdown", 2, 1636450736), ("html", 1, 861269323)])
+def test_a_change_to_a_layout_raises_its_version(folder, form, version, checksum):
     """Otherwise `verify` would take every older pin for a forged one."""
     cases = [case | {"topic": "ab"[n % 2], "critical": n == 1} for n, case in enumerate(numbered(8))]
     folder.project(cases).imported("baseline", answers(8, wrong={0}))
     folder.imported("candidate", answers(8, wrong={1, 2}) | {"c2": "<b>"})
-    html = re.sub(r"[0-9a-f]{64}", "", folder.api.report(format="html").html)
-    assert (RENDERER_VERSIONS["html"], zlib.crc32(html.encode())) == (1, 2172546356)
+    text = re.sub(rb"[0-9a-f]{64}", b"", folder.api.report(format=form).content)
+    assert (RENDERER_VERSIONS[form], zlib.crc32(text)) == (version, checksum)
 
 
 def test_a_notebook_shows_tables(folder):

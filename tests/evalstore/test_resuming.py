@@ -64,7 +64,7 @@ def test_answers_follow_a_cases_content(folder):
 
 def test_a_torn_line_costs_only_its_own_answer(folder):
     stopped(folder, signal.SIGKILL)
-    [journal] = folder.store.journals.iterdir()
+    [journal] = folder.store.journals.glob("*.jsonl")
     journal.write_bytes(journal.read_bytes()[:-9])
     outcome = folder.api.run(resume=True)
     assert (outcome.resumed, outcome.measures["correct"].passed) == (9, 30)

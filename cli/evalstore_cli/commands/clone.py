@@ -1,3 +1,4 @@
+import shlex
 from pathlib import Path
 
 import click
@@ -16,4 +17,5 @@ def command(remote: str, folder: str | None, as_json: bool) -> None:
     """Make a store in DIR from a remote or a bundle, which becomes its origin. DIR is by default named like it."""
     folder = folder or Path(remote).stem
     _, done = Project.clone(remote, folder)
-    emit(done, as_json, lambda: transfer_lines(f"made {folder}, and received", done))
+    step = f"next:   cd {shlex.quote(folder)} && evalstore diff"
+    emit(done, as_json, lambda: [*transfer_lines(f"made {folder}, and received", done), step])

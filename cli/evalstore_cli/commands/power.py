@@ -13,8 +13,8 @@ from evalstore_cli.terminal import emit, table
 
 def _number(text: str) -> float:
     try:
-        return float(Fraction(text))
-    except (ZeroDivisionError, OverflowError):
+        return float(Fraction(text.removesuffix("%"))) / (100 if text.endswith("%") else 1)
+    except (ValueError, ZeroDivisionError, OverflowError):
         raise ValueError(f"{text} is not a number") from None
 
 
@@ -55,6 +55,12 @@ def _lines(found: Power) -> Iterator[str]:
             ("variance", f"{need.variance:.4g}"),
             ("needs", counted(need.cases_needed, "case")),
         ]
+        if need.observed is not None:
+            more = need.more_to_settle
+            state = f"about {counted(more, 'more case')} would settle it" if more else "these cases settle it"
+            rows.insert(
+                0, ("observed", f"{figure(need.observed, signed=True)}{within}" + f": {state}" * (more is not None))
+            )
         if need.cases and need.detectable_effect:
             rows.append(
                 ("now", f"{counted(need.cases, 'case')} can show an effect of {figure(need.detectable_effect)}")

@@ -34,7 +34,10 @@ def command(
     pin: str | None,
     as_json: bool,
 ) -> None:
-    """Write a report on run B against run A, as Markdown or HTML. Equal inputs give equal bytes, on any machine."""
+    """Write a report on run B against run A, as Markdown or HTML. Equal inputs give equal bytes, on any machine.
+
+    With a pin in place of the runs, that report is built again from its inputs, in either form.
+    """
     report = options.open_project(baseline, candidate).report(
         baseline, candidate, split=split, by=by, method=options.method(bootstrap), out=out, pin=pin, format=form
     )
@@ -55,4 +58,7 @@ def _lines(report: Report, out: str) -> Iterator[str]:
             *[("pinned", report.pin or "")] * bool(report.pin),
         ]
     )
-    yield next_step("verify", out)
+    if report.is_stored:
+        yield next_step("verify", out)
+    else:
+        yield "a report on logs is not stored: repeat this to get the same bytes, or add --pin NAME for `verify`"

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from evalstore.gate.wording import VERDICTS
 from evalstore.text import counted
 from evalstore.verification.findings import Verification
 from evalstore_cli import options
@@ -18,7 +19,7 @@ from evalstore_cli.terminal import emit, labelled
 @options.as_json
 def command(targets: tuple[str, ...], as_json: bool, **given: Any) -> int:
     """Check the whole store, or these runs, pins, report files, exports and bundles. Exit 1 on any fault."""
-    only_files = bool(targets) and all(Path(target).exists() for target in targets)
+    only_files = bool(targets) and all(Path(target).exists() or Path(target).suffix for target in targets)
     result = options.open_project(required=not only_files).verify(*targets, **given)
     emit(result, as_json, lambda: _lines(result))
     return 0 if result.ok else 1
@@ -34,6 +35,11 @@ def _lines(result: Verification) -> Iterator[str]:
         )
     for skipped in result.not_checked:
         yield f"not checked: {skipped.subject}: {skipped.reason}"
+    signed = {each.subject for each in result.signers}
+    for report in result.reports:
+        unsigned = "" if report.subject in signed else ", with no signature that you trust"
+        yield labelled("report", f"{report.subject}: {VERDICTS[report.verdict]}{unsigned}", 8)
+        yield from (labelled("", line, 8) for line in (report.hash, *report.doubts))
     yield from (f"signed: {each.subject}, by {each.signer}" for each in result.signers)
     checked = result.checked
     parts = (

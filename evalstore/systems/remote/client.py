@@ -165,7 +165,8 @@ class RemoteCaller(Caller):
                 if not reply.content.at_eof():
                     body = await _read_rest(reply.content, body)
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError) as error:
-            cause = getattr(error, "os_error", None) or getattr(error, "message", None) or "no reply"
+            causes = (getattr(error, name, None) for name in ("certificate_error", "os_error", "message"))
+            cause = next(filter(None, causes), "no reply")
             is_certificate = isinstance(error, aiohttp.ClientSSLError)
             return Refusal(
                 "retry" if self._was_reached else "halt",
