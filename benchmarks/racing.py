@@ -1,13 +1,11 @@
 """Runs contenders in turn, as whole processes. All must arrive at the same score."""
 
 import json
-import os
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 EVALSTORE = str(Path(sys.executable).with_name("evalstore"))
@@ -20,16 +18,14 @@ def peer(name, program="python"):
 
 def timed(folder, command, allowed=(0,)):
     """Seconds, peak MiB and what it printed."""
-    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as notes:
-        started = time.perf_counter()
-        with subprocess.Popen(command, cwd=folder, stdout=output, stderr=notes) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        for file in (output, notes):
-            file.seek(0)
-        if os.waitstatus_to_exitcode(status) not in allowed:
-            sys.exit(f"{command} failed:\n{notes.read().decode()}")
-        return seconds, usage.ru_maxrss / (1 << (20 if sys.platform == "darwin" else 10)), output.read()
+    with tempfile.TemporaryFile() as output:
+        timer = [sys.executable, "-IS", Path(__file__).with_name("timer.py")]
+        done = subprocess.run([*timer, *command], cwd=folder, stdout=output, stderr=subprocess.PIPE, check=True)
+        seconds, peak, status = map(float, done.stderr.split()[-3:])
+        if status not in allowed:
+            sys.exit(f"{command} failed:\n{done.stderr.decode()}")
+        output.seek(0)
+        return seconds, peak, output.read()
 
 
 def run(folder, *commands):
@@ -47,7 +43,7 @@ def passes_in(result):
 
 
 def race(folder, contenders, rounds, after=lambda name: None, peaks=None, emptied=".evalstore"):
-    """Each round takes the contenders in turn, each without the folder that is `emptied`. Gives each one's median seconds."""
+    """Each round takes the contenders in turn, with the folder `emptied` for each. Gives their median seconds."""
     results = {name: [] for name in contenders}
     for _ in range(rounds):
         for name, commands in contenders.items():

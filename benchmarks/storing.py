@@ -28,7 +28,7 @@ def run_and_save(folder, data, size, goal, rounds):
     for name in ours:
         speed, memory = seconds[fastest] / seconds[name], peaks[name] / peaks[leanest]
         print(
-            f"  ratio: {name} is {speed:.1f}x as fast as {fastest} (goal {goal}x), in {memory:.2f} of the leanest's memory"
+            f"  ratio: {name} is {speed:.1f}x as fast as {fastest} (goal {goal}x), in {memory:.2f} of the least memory"
         )
 
 

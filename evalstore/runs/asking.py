@@ -182,6 +182,8 @@ class Runner:
         return None
 
     def _answer(self, output: Any) -> dict[str, Any]:
+        if type(output) is str:
+            return {"output": output}
         try:
             if type(output) is Measured:
                 return output._asdict()

@@ -3,12 +3,14 @@
 import os
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
 import msgspec
 from blake3 import blake3
 
+from evalstore.rows.source import BATCH_BYTES
 from evalstore.runs.record import Git
 from evalstore.systems.snapshot import Tree
 from evalstore_objects import Hash, InputError, canonical
@@ -117,14 +119,18 @@ def read_lines(path: Path) -> Iterator[list[dict[str, Any]]]:
     """Batches of the lines after the header."""
     with open(path, "rb") as file:
         file.readline()
-        while lines := file.readlines(4 << 20):
-            batch = []
-            for line in lines:
-                try:
-                    batch.append(canonical.decode(line))
-                except ValueError:
-                    continue
-            yield batch
+        while lines := file.readlines(BATCH_BYTES):
+            try:
+                batch = canonical.decode(canonical.join_lines(lines)) if lines[-1].endswith(b"\n") else []
+            except ValueError:
+                batch = []
+            yield batch if len(batch) == len(lines) else list(_whole(lines))
+
+
+def _whole(lines: list[bytes]) -> Iterator[dict[str, Any]]:
+    for line in lines:
+        with suppress(ValueError):
+            yield canonical.decode(line)
 
 
 def unfinished(folder: Path) -> list[tuple[Path, Header]]:

@@ -84,7 +84,9 @@ class Snapshot:
 
     def usual_for_frontier(self) -> list[Run]:
         runs = list({run.hash: run for run in (self.given if len(self.given) > 2 else self.named).values()}.values())
-        return ([run for run in runs if not run.is_benchmark and run.record.split != HOLDOUT] or runs)[:RUNS_ON_A_PAGE]
+        return ([run for run in runs if not run.is_benchmark and run.record.split != HOLDOUT] or runs or self.usual())[
+            :RUNS_ON_A_PAGE
+        ]
 
     def _history(self, ref: str | None, search: str, split: str | None, page: int) -> tuple[Log, dict[str, list[Step]]]:
         given = {run.hash for run in self.given.values()}
