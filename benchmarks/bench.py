@@ -10,7 +10,7 @@ from pathlib import Path
 
 from agents import solve_tasks
 from commands import every_command
-from deciding import decide
+from deciding import decide, look_at_large_runs
 from keeping import beside_git, many_runs
 from logs import compare_logs
 from models import ask_a_judge, ask_a_model
@@ -28,6 +28,7 @@ JOBS = {
     "disk": [lambda folder, data, rounds: one_more_run(folder, data)],
     "import": [partial(import_and_score, size=1_000_000, varied=varied) for varied in (True, False)],
     "gate": [partial(decide, size=size, critical=share) for size in (1319, 100_000) for share in (0, 0.01)],
+    "large": [look_at_large_runs],
     "view": [view_pages],
     "agent": [solve_tasks],
     "git": [partial(beside_git, share=share) for share in (1, 0.01)],

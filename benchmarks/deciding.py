@@ -1,4 +1,4 @@
-"""Times `gate` and `repeats` against `diff`, on the same two scored runs."""
+"""Times `gate` and `repeats` against `diff`, and `diff` and `show` at two sizes."""
 
 import json
 import shutil
@@ -6,8 +6,8 @@ import statistics
 import subprocess
 import time
 
-from projects import make_project, read_rows
-from racing import EVALSTORE
+from projects import make_pair, make_project, read_rows
+from racing import EVALSTORE, timed
 
 GATE = "\n[gate]\nmin = { correct = 0.5 }\nmargin = { correct = 0.03 }\n"
 COMMANDS = {
@@ -40,3 +40,22 @@ def decide(folder, data, size, critical, rounds):
     for name, found in times.items():
         ratio = statistics.median(found) / statistics.median(times["diff"])
         print(f"  {name:10}{statistics.median(found):6.2f} s  ({min(found):.2f} to {max(found):.2f})  {ratio:.2f}x")
+
+
+def look_at_large_runs(folder, data, rounds):
+    print("\ndiff and show on 1,319 and on 1,000,000 scored cases (goal: within 3x)")
+    steps = {"diff, the first": ["diff"], "diff, again": ["diff"], "show": ["show", "gsm-0000100"]}
+    times = {name: {} for name in steps}
+    for size in (1319, 1_000_000):
+        make_pair(project := folder / str(size), data, size)
+        for _ in range(rounds * 3):
+            # As the imports left it, so that only the comparison's own figures are new.
+            before = set(project.glob(".evalstore/cache/memo/*"))
+            for name, words in steps.items():
+                times[name].setdefault(size, []).append(timed(project, [EVALSTORE, *words])[0])
+            for entry in set(project.glob(".evalstore/cache/memo/*")) - before:
+                entry.unlink()
+    for name, by_size in times.items():
+        small, large = map(statistics.median, by_size.values())
+        cells = (f"{statistics.median(each):.3f} s ({min(each):.3f} to {max(each):.3f})" for each in by_size.values())
+        print(f"  ratio: {name} takes {' and '.join(cells)}, {large / small:.1f}x")

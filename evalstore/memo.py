@@ -7,8 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-import msgspec
-
 from evalstore.version import VERSION
 from evalstore_objects import Hash, canonical, hash_of
 from evalstore_objects.disk import replace_file
@@ -29,12 +27,12 @@ class Memo:
 
     def of(self, inputs: list[Any], shape: type[T], work: Callable[[], T]) -> T:
         """`inputs` are all that the result depends on."""
-        path = self.folder / hash_of("memo", _encoded([VERSION, *inputs]))
+        path = self.folder / hash_of("memo", canonical.encode_in_order([VERSION, *inputs]))
         with suppress(OSError):
             check, _, data = path.read_bytes().partition(b"\n")
             if check == hash_of(path.name, data).encode():
                 return canonical.decode_as(data, shape)
-        data = _encoded(result := work())
+        data = canonical.encode_in_order(result := work())
         with suppress(OSError):
             self.folder.mkdir(exist_ok=True)
             replace_file(path, b"%b\n%b" % (hash_of(path.name, data).encode(), data), sync=False)
@@ -48,7 +46,3 @@ class Memo:
             return hash_of_file("file", path)
         stamp = [str(path), found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns]
         return self.of(stamp, str, lambda: hash_of_file("file", path))
-
-
-def _encoded(value: Any) -> bytes:
-    return canonical.encode_in_order(msgspec.to_builtins(value))

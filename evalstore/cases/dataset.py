@@ -46,6 +46,7 @@ class Dataset:
         self.record = objects.load(name, "dataset", DatasetRecord)
         self.table = TableReader(objects, self.record.table)
         self.version = self.table.table.digest
+        self._flags: dict[frozenset[str], list[bool]] = {}
 
     def __len__(self) -> int:
         return len(self.table)
@@ -99,7 +100,12 @@ class Dataset:
         return present if name == ALL else {name}
 
     def flags(self, splits: set[str]) -> list[bool]:
-        """For each row, whether it is in one of the splits."""
+        """For each row, whether it is in one of the splits. The list is shared, so it must not be changed."""
+        if (key := frozenset(splits)) not in self._flags:
+            self._flags[key] = self._flags_of(splits)
+        return self._flags[key]
+
+    def _flags_of(self, splits: set[str]) -> list[bool]:
         if splits >= self.record.splits.keys():
             return [True] * len(self)
         stored = {name or None for name in splits}

@@ -95,8 +95,8 @@ def diff(pair: Scored, by: Sequence[str] = (), *, patch: bool = False) -> Diff:
         awaited=awaited_commands(pair),
         slices=slices,
         unpaired_measures=sorted(pair.measures[0].keys() ^ pair.measures[1].keys()),
-        baseline_usage=usage_of(before, pair.dataset, pair.shared),
-        candidate_usage=usage_of(after, pair.dataset, pair.shared),
+        baseline_usage=usage_of(pair, 0),
+        candidate_usage=usage_of(pair, 1),
         baseline_info=run_info(before),
         candidate_info=run_info(after),
     )

@@ -64,7 +64,7 @@ def score(scored: Scored, by: Sequence[str] = ()) -> Score:
         },
         error_cases=error_cases(scored, 0) if has_errors else [],
         awaited=awaited_commands(scored),
-        usage=usage_of(run, scored.dataset, scored.shared),
+        usage=usage_of(scored, 0),
         info=run_info(run),
     )
 

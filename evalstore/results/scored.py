@@ -24,7 +24,7 @@ from evalstore.scoring.scores import score_run
 from evalstore.stats.intervals import Method
 from evalstore.text import as_text, tidy
 from evalstore.workspace import Workspace
-from evalstore_objects import InputError
+from evalstore_objects import Hash, InputError, hash_of
 
 
 class Coverage(Struct, frozen=True):
@@ -73,6 +73,10 @@ class Scored:
             covered, gap = coverage(own, selected)
             self.left_out.append(gap)
             self.shared = list(map(and_, self.shared, covered)) if gap else self.shared
+
+    @cached_property
+    def shared_hash(self) -> Hash:
+        return hash_of("flags", bytes(self.shared))
 
     @cached_property
     def rows(self) -> Sequence[int]:

@@ -8,10 +8,10 @@ from typing import Any
 from msgspec import Struct
 
 from evalstore.cases.dataset import Dataset
+from evalstore.results.scored import Scored
 from evalstore.runs.record import Run
 from evalstore.scoring.alignment import ANSWERED, align
 from evalstore.scoring.measures import per_trial
-from evalstore_objects import hash_of
 
 TOKENS = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens")
 _TRUNCATED = frozenset(("length", "max_tokens", "model_context_window_exceeded"))
@@ -40,12 +40,10 @@ def is_truncated(finish_reason: str | None) -> bool:
     return (finish_reason or "").lower() in _TRUNCATED
 
 
-def usage_of(run: Run, dataset: Dataset, flags: list[bool]) -> Usage:
+def usage_of(scored: Scored, side: int) -> Usage:
+    run, dataset = scored.runs[side], scored.dataset
     return dataset.remembered(
-        lambda: ["usage", run.hash, hash_of("flags", bytes(flags))],
-        Usage,
-        lambda: _usage(run, dataset, flags),
-        run.repeats,
+        lambda: ["usage", run.hash, scored.shared_hash], Usage, lambda: _usage(run, dataset, scored.shared), run.repeats
     )
 
 

@@ -33,7 +33,7 @@ def encode_in_order(value: Any) -> bytes:
     try:
         return msgspec.json.encode(value)
     except UnicodeEncodeError:
-        return json.dumps(value).encode()
+        return json.dumps(msgspec.to_builtins(value)).encode()
 
 
 def encode_lines(values: list[Any]) -> bytes:

@@ -16,7 +16,7 @@ from evalstore.runs.record import Run
 from evalstore.viewing.snapshot import RUNS_ON_A_PAGE, Snapshot
 from evalstore_cli.viewer.addresses import Address, url
 from evalstore_cli.viewer.values import MAX_CHARACTERS, has_images, text_of
-from evalstore_objects import InputError
+from evalstore_objects import EvalstoreError, InputError
 
 Values: TypeAlias = dict[str, Any]
 
@@ -125,7 +125,8 @@ def _named(now: Snapshot, chosen: list[Run]) -> list[tuple[str, Run]]:
 
 def first_page(now: Snapshot) -> str:
     """It works out the pages that are opened first, so that they answer at once."""
-    with suppress(InputError):
+    # Whatever fails here is said on its page.
+    with suppress(EvalstoreError, OSError):
         now.history(None, "", None, 1)
         if usual := now.usual():
             now.comparison(usual, None, ())
