@@ -27,6 +27,7 @@ from evalstore_objects import EvalstoreError, Hash, InputError
 from evalstore_objects.objects import HASH
 
 RUNS_ON_A_PAGE = 30
+_MOST_CASES_TO_HOLD_TWICE = 200_000
 
 
 class Snapshot:
@@ -113,6 +114,8 @@ class Snapshot:
 
     def _comparison(self, hashes: tuple[Hash, ...], split: str | None, by: tuple[str, ...]) -> Comparison:
         runs = [Run(self.space.store.objects, name) for name in hashes]
+        if runs[-1].record.cases > _MOST_CASES_TO_HOLD_TWICE:
+            self._compared.cache_clear()
         return Comparison(self.space, runs, [self.name_of(run.hash, run.id) for run in runs], split, by)
 
     @cached_property
