@@ -54,9 +54,9 @@ def read_xlsx(path: Path, name: str, wanted: Collection[str], sheet: str | None)
 
 
 def _padded(rows: list[list[str]]) -> list[list[str]]:
-    """As in a CSV of the sheet: a last column that is mostly empty must not make the header look too wide."""
-    width = max(map(len, rows))
-    return [cells + [""] * (width - len(cells)) for cells in rows]
+    """A last column that is mostly empty must not make the header look too wide. A narrow title stays narrow."""
+    widths = sorted(filter(None, map(len, rows)))
+    return [cells + [""] * (widths[-1] - len(cells)) * (len(cells) >= widths[len(widths) // 2]) for cells in rows]
 
 
 def _rows(sheet: Any, name: str) -> Iterator[list[str]]:

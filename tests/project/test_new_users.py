@@ -4,13 +4,15 @@ import shlex
 import subprocess
 
 import openpyxl
+import pytest
 
 from harness import EXACT, Folder, answers, numbered
 
 
-def test_a_spreadsheet_with_a_title_and_notes_becomes_a_project_that_takes_bugs(folder):
+@pytest.mark.parametrize("names", [["Question", "Correct Answer"], ["Frage", "Antwort"]])
+def test_a_spreadsheet_with_a_title_and_notes_becomes_a_project_that_takes_bugs(folder, names):
     sheet = (book := openpyxl.Workbook()).active
-    for row in (["Quiz", "2026"], [], ["No.", "Topic", "Question", "Correct Answer", "Notes"]):
+    for row in (["Quiz", "2026"], [], ["No.", "Topic", *names, "Notes"]):
         sheet.append(row)
     for n in range(25):
         sheet.append([n, "sums", f"What is {n} + 1?", n + 1, *["checked"] * (n == 3)])
