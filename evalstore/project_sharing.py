@@ -121,10 +121,11 @@ class ProjectSharing(ProjectSetup):
             )
         findings, trust = Findings(), Trust(Path(allowed) if allowed else None, require_signature)
         space, others = self._space(), [target for target in targets if not is_bundle(Path(target))]
+        own_pins = space.store.pins
         for target in (target for target in targets if target not in others):
             store = check_bundle(Path(target), findings, trust)
             for pin in store.pins.entries() if store else ():
-                if self._space().store.pins.get(pin.name) not in (None, pin.target):
+                if own_pins.get(pin.name) not in (None, pin.target):
                     findings.fault(pin.name, f"it is not the {pin.name} of this store", "ask which one was released")
             # Files that are named beside a bundle are held to it, unless there is a store here.
             space = Workspace(self.root, store, space.config) if store and not self.store.exists() else space

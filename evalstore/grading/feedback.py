@@ -26,7 +26,7 @@ from evalstore.store import scratch_store
 from evalstore.text import as_text, tidy
 from evalstore.workspace import Workspace
 from evalstore_objects import InputError, canonical
-from evalstore_objects.disk import save_file
+from evalstore_objects.disk import replacing, sync_folder
 from evalstore_objects.objects import hash_of_file
 
 _FORMULA = re.compile(r"\s*(?:=|[@+-][^\s(|]*[(|])")
@@ -70,11 +70,12 @@ def add_feedback(space: Workspace, source: Source, fields: Fields, origin: str |
         known = {key: case for case in dataset.cases() if (key := _likeness(case["input"])) in wanted}
         taken.intersection_update(case for chunk in dataset.table.chunks(["id"]) for case in chunk["id"])
         for case in offered:
-            if reason := _objection(space, case, known.get(_likeness(case["input"])), path):
+            likeness = _likeness(case["input"])
+            if reason := _objection(space, case, known.get(likeness), path):
                 skipped.append(Skipped(case["source"], reason))
                 continue
             case["id"] = derived_id(case["input"]) if case["id"] in taken else case["id"]
-            known[_likeness(case["input"])] = case
+            known[likeness] = case
             taken.add(case["id"])
             cases.append(case)
     if cases:
@@ -173,7 +174,7 @@ def _checked(space: Workspace, name: str, path: Path, cases: list[Row]) -> bytes
 
 
 def _replace(path: Path, content: bytes) -> None:
-    staged = path.with_name(f".{path.name}.{os.getpid()}")
-    save_file(staged, content)
-    shutil.copymode(path, staged)
-    os.replace(staged, path)
+    with replacing(path) as file:
+        shutil.copymode(path, file.name)
+        file.write(content)
+    sync_folder(path.parent)

@@ -137,15 +137,11 @@ def coverage_text(left_out: Coverage) -> str:
 
 
 def finding_text(value: float | None, passed: bool | None, is_awaited: bool = False) -> str:
-    return (
-        ("missing" if is_awaited else "scorer error")
-        if value is None
-        else f"{value:g}"
-        if passed is None
-        else "pass"
-        if passed
-        else "fail"
-    )
+    if value is None:
+        return "missing" if is_awaited else "scorer error"
+    if passed is None:
+        return f"{value:g}"
+    return "pass" if passed else "fail"
 
 
 def confusion_rows(found: Confusion) -> list[list[str]]:

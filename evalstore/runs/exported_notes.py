@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from evalstore.runs.notes import SHAPES, Judgements, kind_in
+from evalstore.runs.notes import SHAPES, Judgements, kind_in, notes_in
 from evalstore.runs.record import Run
 from evalstore.store import Store
 from evalstore_objects import Hash, canonical
@@ -21,7 +21,7 @@ class _Line(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def note_files(store: Store, run: Run) -> Iterator[tuple[str, Iterable[bytes]]]:
-    reasons = {entry.target: entry.reason for entry in reversed(store.notes.log(run.id))}
+    reasons = dict(notes_in(store, run.id))
     notes = {
         name: store.objects.load(name, kind_in(reason), SHAPES[kind_in(reason)]) for name, reason in reasons.items()
     }

@@ -113,8 +113,13 @@ def _reason(kind: str, topic: str) -> str:
     return f"{kind} {topic[:16]}".strip()
 
 
+def notes_in(store: Store, key: str) -> list[tuple[Hash, str]]:
+    """Each with its reason, oldest first."""
+    return list(dict.fromkeys((entry.target, entry.reason) for entry in reversed(store.notes.log(key))))
+
+
 def _named(store: Store, run_id: str, reason: str) -> list[Hash]:
-    return list(dict.fromkeys(entry.target for entry in reversed(store.notes.log(run_id)) if entry.reason == reason))
+    return [name for name, own in notes_in(store, run_id) if own == reason]
 
 
 def notes_of_kind(store: Store, kind: str) -> set[Hash]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from evalstore.runs.notes import kind_in
+from evalstore.runs.notes import kind_in, notes_in
 from evalstore.runs.record import Run, bound_run
 from evalstore.sharing.catalog import Catalog, Source
 from evalstore.sharing.roots import named_roots
-from evalstore.sharing.selection import Conflict, Tracker, Transfer, completed, named, notes_in
+from evalstore.sharing.selection import Conflict, Tracker, Transfer, completed, named
 from evalstore.store import Store, scratch_store
 from evalstore.text import some, suggestion
 from evalstore.verification.findings import Findings

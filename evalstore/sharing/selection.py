@@ -57,10 +57,6 @@ def completed(
     return reach
 
 
-def notes_in(store: Store, key: str) -> list[tuple[Hash, str]]:
-    return list(dict.fromkeys((entry.target, entry.reason) for entry in reversed(store.notes.log(key))))
-
-
 def current(names: Refs) -> dict[str, Hash]:
     return {entry.name: entry.target for entry in names.entries()}
 

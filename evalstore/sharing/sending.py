@@ -4,12 +4,13 @@ import random
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from evalstore.runs.notes import notes_in
 from evalstore.runs.record import Run
 from evalstore.runs.resolving import resolve_run
 from evalstore.sharing.catalog import Catalog, Packed, Place
 from evalstore.sharing.places import Unreachable
 from evalstore.sharing.remote import Remote
-from evalstore.sharing.selection import Conflict, Tracker, Transfer, completed, current, named, notes_in, spelled
+from evalstore.sharing.selection import Conflict, Tracker, Transfer, completed, current, named, spelled
 from evalstore.sharing.shrinking import alike_chunks
 from evalstore.store import Store
 from evalstore.verification.reach import Reach

@@ -102,8 +102,9 @@ def _check_report_file(store: Store, path: Path, findings: Findings) -> dict[str
     inputs = (INPUTS_LINE.findall(content) or [b""])[-1].decode()
     name, true = store.reports.get(inputs), None
     for entry in store.pins.entries() if inputs else ():
+        pinned = pinned_inputs(store, entry.target)
         for form in RENDERER_VERSIONS:
-            own = in_format(pinned_inputs(store, entry.target), form)
+            own = in_format(pinned, form)
             if hash_of("report-inputs", canonical.encode(own)) == inputs and name != entry.target:
                 name, true = entry.target, render(stored_pair(store.objects, own), own)[0]
     if name is None:

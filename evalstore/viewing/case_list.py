@@ -122,20 +122,19 @@ class CaseList:
             hint = suggestion(chosen.measure or "", self._values, "measures")
             raise InputError(f"there is no measure {quoted(chosen.measure)} here", hint)
         kinds = self._kinds[chosen.measure]
-        flags = kinds["all"] & (
-            kinds["better"] | kinds["worse"]
-            if chosen.show == "moved"
-            else self._errors
-            if chosen.show == "error"
-            else ~kinds[chosen.show.replace("passes", "fails")]
-            if chosen.show.endswith("passes")
-            else kinds[chosen.show]
-        )
+        flags = kinds["all"] & self._of_kind(kinds, chosen.show)
         if chosen.slice:
             within = np.zeros_like(flags)
             within[self._slices.get(chosen.slice, [])] = True
             flags &= within
         return np.flatnonzero(flags & self._matching(chosen.text.casefold()) if chosen.text else flags)
+
+    def _of_kind(self, kinds: dict[str, Flags], show: str) -> Flags:
+        if show == "moved":
+            return kinds["better"] | kinds["worse"]
+        if show == "error":
+            return self._errors
+        return ~kinds[show.replace("passes", "fails")] if show.endswith("passes") else kinds[show]
 
     def around(self, case: str, chosen: Filter) -> tuple[str | None, str | None, int | None, int]:
         """The cases before and after it, its number among those chosen if it is one, and their count."""
