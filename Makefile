@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
 READY := $(VENV)/ready
 
-.PHONY: test test-lowest test-newest test-browser test-bucket test-faults fuzz lint format test-install test-live test-intervals test-workflow demo bench docs
+.PHONY: test test-lowest test-newest test-browser test-bucket test-faults fuzz lint format test-install test-live test-intervals test-workflow demo bench docs snapshots
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto
@@ -72,6 +72,10 @@ bench: $(patsubst benchmarks/peers/%.txt,.venv-%/ready,$(wildcard benchmarks/pee
 
 docs: $(READY)
 	$(BIN)/python tests/command_reference.py > docs/commands.md
+
+# Writes the transcripts in tests/snapshots anew.
+snapshots: $(READY)
+	EVALSTORE_WRITE_SNAPSHOTS=1 $(BIN)/pytest -q -n auto tests/cli/test_snapshots.py
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
