@@ -1,7 +1,7 @@
 """What may be stored: JSON values, within limits that are far above real use."""
 
 import re
-from typing import Any
+from typing import Any, TypeAlias
 
 import msgspec
 
@@ -87,3 +87,6 @@ def _strict_json(text: str) -> Any:
     if too_deep([value]):
         raise ValueError(TOO_DEEP)
     return value
+
+
+Row: TypeAlias = dict[str, Any]

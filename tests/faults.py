@@ -13,7 +13,7 @@ from itertools import count, product
 from pathlib import Path
 
 import evalstore
-from evalstore.runs.journal import Journal
+from evalstore.runner.journal import Journal
 from evalstore_objects import disk
 from harness import Folder, answers
 

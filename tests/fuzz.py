@@ -20,9 +20,10 @@ def fuzz(target, seconds):
     import atheris
 
     with atheris.instrument_imports(include=["evalstore", "evalstore_objects", "evalstore_refs"]):
-        from evalstore import EvalstoreError, Project, events
-        from evalstore.judging.rubric import Rubric, single
-        from evalstore.sharing.catalog import read_catalog
+        from evalstore import EvalstoreError, Project
+        from evalstore.remotes.catalog import read_catalog
+        from evalstore.scorers.judge.rubric import Rubric, single
+        from evalstore.systems import transcripts as events
         from evalstore_objects import canonical, frames, packs
 
     rubric = Rubric(Path(), "helpfulness", single((1, 5)))

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from evalstore import Project
-from evalstore.store import Store
+from evalstore.store.store import Store
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 COMMAND = [sys.executable, "-P", "-m", "evalstore_cli"]

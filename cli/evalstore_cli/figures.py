@@ -5,30 +5,30 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from evalstore.results.wording import (
+from evalstore.gate.wording import coverage_text
+from evalstore.render.wording import (
     DIFF_COLUMNS,
     MANY_SLICES,
     SCORE_COLUMNS,
     change_texts,
     confusion_rows,
-    coverage_text,
     diff_remarks,
     diff_rows,
     errors_text,
     grade_remarks,
-    money,
     score_rows,
     usage_rows,
 )
+from evalstore.stats.figures import money
 from evalstore.text import counted, excerpt, some
 from evalstore_cli.terminal import table
 
 if TYPE_CHECKING:
-    from evalstore.results.about import RunInfo
-    from evalstore.results.diff import Diff
-    from evalstore.results.outcome import Judging, Outcome
-    from evalstore.results.score import Score
-    from evalstore.results.usage import Usage
+    from evalstore.analysis.diff import Diff
+    from evalstore.analysis.outcome import Judging, Outcome
+    from evalstore.analysis.run_info import RunInfo
+    from evalstore.analysis.score import Score
+    from evalstore.analysis.usage import Usage
 
 FEW = 6
 NO_MEASURES = "no measures: add a [scorers.NAME] table to evalstore.toml"

@@ -5,8 +5,10 @@ from typing import Any
 
 import click
 
-from evalstore.results.frontier import AXES, Frontier
-from evalstore.results.wording import axis_text, coverage_text, figure, interval_text
+from evalstore.analysis.frontier import AXES, Frontier
+from evalstore.gate.wording import coverage_text
+from evalstore.render.wording import axis_text
+from evalstore.stats.figures import figure, interval_text
 from evalstore_cli.terminal import table
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from evalstore.cases.fields import ROLES
-from evalstore.project import Project
+from evalstore.project.project import Project
 from evalstore.stats.intervals import Method
-from evalstore.store import Store
+from evalstore.store.store import Store
 from evalstore_cli.terminal import reserve_stdout
 from evalstore_objects import EvalstoreError
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from evalstore.sharing.selection import Transfer
+from evalstore.remotes.selection import Transfer
 from evalstore.text import counted, some
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from evalstore.gate.rulings import Gate
-from evalstore.gate.wording import BLOCKER_COLUMNS, RULING_MARKS, VERDICTS, blocker_row
-from evalstore.release.facts import run_doubts
+from evalstore.render.gate import BLOCKER_COLUMNS, RULING_MARKS, VERDICTS, blocker_row
+from evalstore.render.report import run_doubts
 from evalstore_cli.figures import changes_rows, diff_table, id_list, run_text, score_table
 from evalstore_cli.terminal import labelled, table
 

@@ -8,9 +8,10 @@ import re
 import textwrap
 from collections.abc import Collection, Sequence
 
-from evalstore.rows.csv_rows import decoded, layout_of
-from evalstore.rows.source import Row, fold
+from evalstore.formats.csv_rows import decoded, layout_of
+from evalstore.formats.source import fold
 from evalstore.text import as_text
+from evalstore.values import Row
 
 TABLES = (".csv", ".tsv", ".txt")
 APPENDABLE = (".jsonl", ".ndjson", ".json", ".yaml", ".yml", *TABLES)

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from evalstore.attachments import MARK, replace_attachments
-from evalstore.rows.columns import BatchColumns
+from evalstore.formats.columns import BatchColumns
+from evalstore.store.attachments import MARK, replace_attachments
 from evalstore.text import quoted
 from evalstore.values import MAX_VALUE_BYTES
 from evalstore_objects import Columns, Hash, ObjectWriter, canonical

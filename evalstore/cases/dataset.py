@@ -7,9 +7,10 @@ from typing import Any, TypeVar, cast
 from msgspec import Struct
 
 from evalstore.cases.fields import ALL, HOLDOUT, ROLES, split_name
-from evalstore.memo import FEWEST_TRIALS, Memo
-from evalstore.rows.source import Row, rows_of
+from evalstore.formats.source import rows_of
+from evalstore.store.cache import FEWEST_TRIALS, Memo
 from evalstore.text import naturally, quoted, suggestion
+from evalstore.values import Row
 from evalstore_objects import Columns, Hash, InputError, ObjectStore, TableReader, canonical
 from evalstore_objects.tables import ColumnDigest, combine_digests
 

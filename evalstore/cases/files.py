@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from evalstore.extras import needing_extra
-from evalstore.rows.source import split_part
+from evalstore.formats.source import split_part
 from evalstore.text import excerpt, naturally
 from evalstore_objects import InputError
 

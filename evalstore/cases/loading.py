@@ -11,8 +11,8 @@ from evalstore.cases.fields import ROLES, Fields, derived_id
 from evalstore.cases.guessing import MissingColumn
 from evalstore.cases.parsing import case_columns
 from evalstore.cases.promptfoo import with_promptfoo_tests
-from evalstore.rows.columns import BatchColumns, by_column
-from evalstore.rows.source import Source, fold
+from evalstore.formats.columns import BatchColumns, by_column
+from evalstore.formats.source import Source, fold
 from evalstore.text import quoted
 from evalstore_objects import Columns, Hash, InputError, ObjectWriter, Partitions, TableWriter, canonical
 from evalstore_objects.partitions import bits_for

@@ -5,11 +5,11 @@ from functools import partial
 from typing import Any
 
 from evalstore.cases.attaching import Attacher
+from evalstore.cases.conditions import ASSERTIONS, PATTERN_RULES, PHRASE_RULES
 from evalstore.cases.fields import ALL, ROLES, Fields, derived_id, split_cell, split_name
 from evalstore.cases.guessing import MissingColumn
-from evalstore.conditions import ASSERTIONS, PATTERN_RULES, PHRASE_RULES
-from evalstore.rows.columns import BatchColumns
-from evalstore.rows.source import fold
+from evalstore.formats.columns import BatchColumns
+from evalstore.formats.source import fold
 from evalstore.text import as_text, quoted, tidy
 from evalstore_objects import Columns
 

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from evalstore.conditions import ASSERTIONS
-from evalstore.rows.source import Batch, Row, Source
+from evalstore.cases.conditions import ASSERTIONS
+from evalstore.formats.source import Batch, Source
 from evalstore.text import as_text, quoted
+from evalstore.values import Row
 
 _WRITTEN = re.compile(
     r"((?:not-)?(?:equals|i?contains(?:-[a-z]+)?|is-[a-z-]+|regex|starts-with|levenshtein|similar|javascript|python|fn|eval"

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from evalstore.cases.conditions import CASE_RULE_FIELDS
 from evalstore.cases.dataset import Dataset
-from evalstore.conditions import CASE_RULE_FIELDS
-from evalstore.rows.source import fold
+from evalstore.formats.source import fold
 from evalstore.text import as_text, naturally, quoted, suggestion, tidy
 from evalstore_objects import InputError
 

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from evalstore.rows.columns import BatchColumns
-from evalstore.rows.source import Row
+from evalstore.formats.columns import BatchColumns
+from evalstore.store.trees import TREE, File, Mode, walk
 from evalstore.text import quoted
-from evalstore.trees import TREE, File, Mode, walk
-from evalstore.values import MAX_VALUE_BYTES
+from evalstore.values import MAX_VALUE_BYTES, Row
 from evalstore_objects import Columns, Hash, ObjectWriter, canonical, hash_of
 
 _GIT_MODES: dict[bytes, Mode] = {b"100644": "file", b"100755": "executable", b"120000": "link"}

@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 import msgspec
 
+from evalstore.analysis.samples import trial_rows
+from evalstore.gate.rules import GateRules
 from evalstore.gate.rulings import ROUNDING, Blocker, Ruling
 from evalstore.gate.unknowns import UNKNOWN_STATES, Bench
-from evalstore.policy import GateRules
-from evalstore.results.samples import trial_rows
-from evalstore.scorers import AnyScorer, Rules
+from evalstore.scorers import AnyScorer
+from evalstore.scorers.alignment import ANSWERED, align
 from evalstore.scorers.base import RuleScorer
-from evalstore.scoring.alignment import ANSWERED, align
-from evalstore.scoring.built_in import case_fields
-from evalstore.scoring.measures import GUARDS, Measure
+from evalstore.scorers.measures import GUARDS, Measure
+from evalstore.scorers.pure import case_fields
+from evalstore.scorers.rules import Rules
 from evalstore.text import counted, excerpt, natural_key
 
 

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
+from evalstore.analysis.figures import MeasureDiff, gain_interval
 from evalstore.gate.rulings import ROUNDING, Ruling, Verdict
-from evalstore.results.figures import MeasureDiff, gain_interval
-from evalstore.results.wording import figure, interval_text
+from evalstore.stats.figures import figure, interval_text
 from evalstore.stats.intervals import Interval
 from evalstore.text import counted
 

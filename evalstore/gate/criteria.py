@@ -7,7 +7,7 @@ from evalstore.gate.lines import line_ruling
 from evalstore.gate.rulings import CriterionResult, Ruling
 from evalstore.gate.spec import Criterion, rows_by_criterion
 from evalstore.gate.unknowns import Bench
-from evalstore.scoring.measures import Measure, all_pass
+from evalstore.scorers.measures import Measure, all_pass
 from evalstore.text import counted, quoted, suggestion
 from evalstore_objects import InputError
 

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from evalstore.analysis.grades import command_for
+from evalstore.gate.rules import GateRules
 from evalstore.gate.rulings import ROUNDING, Ruling
 from evalstore.gate.unknowns import Bench
-from evalstore.policy import GateRules
-from evalstore.results.grades import command_for
-from evalstore.results.wording import figure, interval_text
-from evalstore.scoring.measures import Measure
+from evalstore.scorers.measures import Measure
 from evalstore.stats.agreement import kappa, usual_weights
+from evalstore.stats.figures import figure, interval_text
 from evalstore.text import counted, quoted, suggestion
 from evalstore_objects import InputError
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from evalstore.analysis.usage import Usage
+from evalstore.gate.rules import GateRules
 from evalstore.gate.rulings import ROUNDING, Ruling
-from evalstore.policy import GateRules
-from evalstore.results.usage import Usage
-from evalstore.results.wording import money
+from evalstore.stats.figures import money
 
 
 def limit_rulings(rules: GateRules, usages: Sequence[Usage]) -> Iterator[Ruling]:

@@ -9,14 +9,14 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from evalstore.analysis.confusion import confusion
+from evalstore.analysis.repeats import passes
+from evalstore.analysis.samples import Sample, sample, trial_rows
 from evalstore.gate.rulings import ROUNDING, CaseTrials, Group, Ruling, Stage
 from evalstore.gate.unknowns import Bench
-from evalstore.results.confusion import confusion
-from evalstore.results.repeats import passes
-from evalstore.results.samples import Sample, sample, trial_rows
-from evalstore.results.wording import figure
 from evalstore.scorers.choice import bare
-from evalstore.scoring.measures import Measure, all_pass
+from evalstore.scorers.measures import Measure, all_pass
+from evalstore.stats.figures import figure
 from evalstore.stats.passes import all_of, any_of
 from evalstore.text import counted, natural_key, quoted, suggestion
 from evalstore_objects import InputError

@@ -5,9 +5,9 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from evalstore.results.diff import Diff
-from evalstore.results.holdout import HoldoutUse
-from evalstore.results.score import Score
+from evalstore.analysis.diff import Diff
+from evalstore.analysis.holdout import HoldoutUse
+from evalstore.analysis.score import Score
 
 Verdict: TypeAlias = Literal["ship", "do-not-ship", "inconclusive"]
 Stage: TypeAlias = Literal["runs", "blockers", "graders", "measures", "criteria", "cost"]

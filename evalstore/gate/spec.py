@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.fields import split_cell
+from evalstore.project.workspace import Workspace
 from evalstore.text import as_text, quoted, some, suggestion
-from evalstore.workspace import Workspace
 from evalstore_objects import InputError
 
 COLUMNS = ("#", "Requirement", "Given", "When", "Then", "Grader Type", "Pass Threshold")

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
+from evalstore.analysis.grades import command_for
+from evalstore.analysis.samples import Sample
+from evalstore.analysis.scored import Scored
 from evalstore.gate.rulings import Ruling
-from evalstore.results.grades import command_for
-from evalstore.results.samples import Sample
-from evalstore.results.scored import Scored
-from evalstore.scoring.alignment import ANSWERED, NETWORK_ERROR
+from evalstore.scorers.alignment import ANSWERED, NETWORK_ERROR
 from evalstore.text import counted, naturally
 
 UNKNOWN_STATES = (ANSWERED, NETWORK_ERROR)

@@ -1,28 +1,9 @@
-"""A gate's findings as people read them, the same in the terminal and in reports."""
+"""Phrases that a gate's findings share with the renderers."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from evalstore.gate.rulings import Blocker, CriterionResult, Group
-
-VERDICTS = {"ship": "ship", "do-not-ship": "do not ship", "inconclusive": "inconclusive"}
-RULING_MARKS = {"ship": "pass", "do-not-ship": "FAIL", "inconclusive": "open"}
-BLOCKER_COLUMNS = ("Case", "Rule", "Evidence", "Found by", "Baseline fails too")
-CRITERION_COLUMNS = ("#", "Requirement", "Threshold", "Cases", "Result", "Finding")
-GROUP_COLUMNS = ("Case", "Passed", "First passed on trial")
+from evalstore.analysis.scored import Coverage
+from evalstore.text import counted
 
 
-def blocker_row(blocker: Blocker) -> list[str]:
-    baseline = {True: "yes", False: "no", None: "not known"}[blocker.baseline_fails]
-    return [blocker.case, blocker.rule, blocker.evidence, blocker.found_by, baseline, *filter(None, [blocker.waived])]
-
-
-def criterion_row(found: CriterionResult) -> list[str]:
-    result = {"ship": "met", "do-not-ship": "not met", "inconclusive": "not known"}[found.verdict]
-    return [found.id, found.requirement, found.threshold, str(found.cases), result, found.finding]
-
-
-def group_rows(group: Group) -> list[list[str]]:
-    return [[each.case, f"{each.passes} of {group.trials}", each.first_passed or "never"] for each in group.cases]
+def coverage_text(left_out: Coverage) -> str:
+    parts = ((left_out.not_asked, "it was not asked"), (left_out.changed, "changed since it ran"))
+    return " and ".join(f"{counted(count, 'case')} that {why}" for count, why in parts if count)

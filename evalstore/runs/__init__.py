@@ -1,1 +1,1 @@
-"""Stage two: outputs are recorded, imported or amended, and sealed as runs."""
+"""A run and its identity: how it is planned, sealed, amended and exported, and the notes on it."""

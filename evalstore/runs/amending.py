@@ -1,38 +1,18 @@
 """Corrects outputs in the open: a new run that names its parent, its edits and the reason."""
 
-from collections.abc import Iterator, Mapping
-from itertools import repeat
-from os import PathLike
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
-from evalstore.runs.output_files import OutputRows, outputs_source
 from evalstore.runs.record import Edit, Edits, Run, seal
-from evalstore.store import Store
-from evalstore.text import quoted, some, tidy
-from evalstore.values import to_json
-from evalstore.workspace import Workspace
+from evalstore.store.store import Store
+from evalstore.text import quoted, some
 from evalstore_objects import Columns, InputError, TableWriter, canonical
 from evalstore_objects.partitions import chunk_of
 
 # A case, a trial's label (None where there is only one) and the new output.
 Correction = tuple[str, str | None, Any]
-
-
-def read_changes(
-    space: Workspace, parent: Run, outputs: Mapping[str, Any] | str | PathLike[str], trial: str | int | None
-) -> list[Correction]:
-    label = None if trial is None else str(trial)
-    if isinstance(outputs, Mapping):
-        return [(tidy(str(case)), label, to_json(output)) for case, output in outputs.items()]
-    fields = space.cases.fields
-    return [
-        (case, own or label, output)
-        for batch in OutputRows(outputs_source(Path(outputs), fields), parent.dataset, fields)
-        for case, own, output in zip(batch["id"], batch.get("trial") or repeat(None), batch["output"], strict=False)
-    ]
 
 
 def amend_run(store: Store, parent: Run, changes: list[Correction], note: str) -> Run:

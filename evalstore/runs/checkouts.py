@@ -8,9 +8,9 @@ from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from evalstore.runs.provenance import git, git_commit
+from evalstore.process.git import git, git_commit
+from evalstore.project.workspace import STORE_NAME
 from evalstore.systems.modules import Moved
-from evalstore.workspace import STORE_NAME
 from evalstore_objects import InputError
 
 

@@ -6,12 +6,12 @@ from typing import Any
 import msgspec
 
 from evalstore.cases.loading import write_dataset
-from evalstore.rows.columns import by_column
-from evalstore.rows.opening import file_source
+from evalstore.formats.columns import by_column
+from evalstore.formats.opening import file_source
 from evalstore.runs.exported_notes import NOTES, read_notes
 from evalstore.runs.exporting import EXPORT_FORMAT, MANIFEST, Manifest, file_name, files_of
 from evalstore.runs.record import Run
-from evalstore.store import Store
+from evalstore.store.store import Store
 from evalstore_objects import Hash, InputError, ObjectWriter, Partitions, TableWriter, canonical
 from evalstore_objects.partitions import bits_for
 from evalstore_refs import RefName

@@ -8,7 +8,7 @@ import msgspec
 
 from evalstore.runs.notes import SHAPES, Judgements, kind_in, notes_in
 from evalstore.runs.record import Run
-from evalstore.store import Store
+from evalstore.store.store import Store
 from evalstore_objects import Hash, canonical
 
 NOTES = "notes.jsonl"

@@ -9,12 +9,13 @@ from pathlib import Path
 
 import msgspec
 
-from evalstore.rows.source import Row, rows_of
-from evalstore.rows.writing import json_lines
+from evalstore.formats.source import rows_of
+from evalstore.formats.writing import json_lines
 from evalstore.runs.exported_notes import note_files
 from evalstore.runs.record import OUTPUT_COLUMNS, Edits, Environment, Run, RunRecord
-from evalstore.store import Store
+from evalstore.store.store import Store
 from evalstore.systems.snapshot import Tree
+from evalstore.values import Row
 from evalstore_objects import Hash, InputError, canonical
 
 MANIFEST = "run.json"

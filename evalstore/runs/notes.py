@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 from msgspec import Struct
 
 from evalstore.runs.record import Run
-from evalstore.store import Store
+from evalstore.store.store import Store
 from evalstore.systems.snapshot import Tree
 from evalstore_objects import DamagedObject, Hash
 

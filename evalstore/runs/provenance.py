@@ -2,11 +2,11 @@
 
 import os
 import platform
-import subprocess
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
+from evalstore.process.git import git
 from evalstore.runs.record import Environment, Git
 
 
@@ -25,18 +25,6 @@ def current_environment() -> Environment:
     return Environment(platform.python_version(), f"{sys.platform}-{platform.machine()}", packages)
 
 
-def git(root: Path, *arguments: str, env: dict[str, str] | None = None) -> str | None:
-    """None outside a repository, and on a machine without git."""
-    command = ["git", "--no-optional-locks", "--literal-pathspecs", *arguments]
-    try:
-        done = subprocess.run(
-            command, cwd=root, env=os.environ | (env or {}), stdin=subprocess.DEVNULL, capture_output=True, check=False
-        )
-    except (OSError, ValueError):
-        return None
-    return None if done.returncode else done.stdout.decode(errors="replace")
-
-
 def git_state(root: Path, files: list[str]) -> Git | None:
     """Dirty when a tracked file has changes, or when one of the run's own `files` is not tracked."""
     status = git(root, "status", "--porcelain=v2", "--branch", "--untracked-files=no")
@@ -49,12 +37,3 @@ def git_state(root: Path, files: list[str]) -> Git | None:
     )
     dirty = len(lines) > len(headers) or git(root, "ls-files", "--error-unmatch", "--", *files or ["."]) is None
     return Git(commit, branch, dirty)
-
-
-def current_branch(root: Path) -> str | None:
-    return (git(root, "branch", "--show-current") or "").strip() or None
-
-
-def git_commit(root: Path, revision: str) -> str | None:
-    found = git(root, "rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
-    return found.strip() if found else None

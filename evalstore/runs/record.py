@@ -7,11 +7,10 @@ from typing import Any, Literal, TypeAlias
 from msgspec import Struct
 
 from evalstore.cases.dataset import Dataset
-from evalstore.logs.logged import LogInfo
-from evalstore.store import Store
+from evalstore.project.workspace import Workspace
+from evalstore.store.store import Store
 from evalstore.systems.calls import Response
 from evalstore.systems.snapshot import Tree
-from evalstore.workspace import Workspace
 from evalstore_objects import Hash, InputError, ObjectStore, ObjectWriter, TableReader, canonical, hash_of
 
 Origin: TypeAlias = Literal["recorded", "imported", "amended"]
@@ -19,6 +18,26 @@ Origin: TypeAlias = Literal["recorded", "imported", "amended"]
 NO_ROW = "the imported file has no row for this"
 OUTPUT_COLUMNS = (*Response.__struct_fields__, "error", "traceback", "fault", "scores", "redacted", "reused")
 MAX_REPEATS = 10_000
+
+
+class LogInfo(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a log says of its run."""
+
+    tool: str
+    # Tells it from the log's other runs.
+    part: str | None = None
+    model: str | None = None
+    prompt: str | None = None
+    params: dict[str, Any] = {}
+    started: str | None = None
+    finished: str | None = None
+    # Why it is not all of its run.
+    incomplete: list[str] = []
+    lower_is_better: list[str] = []
+    # Whether a case that lacks a score simply has no such check.
+    scores_vary: bool = False
+    # False where they are all the project's, so that it is scored on those.
+    has_own_cases: bool = True
 
 
 class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -1,21 +1,23 @@
 """Carries out a plan, and seals its journal as a run."""
 
 import contextlib
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from evalstore.runs.asking import Control, Runner, RunStopped, stopped
+from evalstore.project.workspace import Workspace
+from evalstore.runner.journal import Journal, read_lines
+from evalstore.runner.runner import Control, Runner, RunStopped, stopped
+from evalstore.runner.stop_rules import Breaker
 from evalstore.runs.benchmarks import benchmark_fault
-from evalstore.runs.brakes import Breaker
-from evalstore.runs.journal import Header, Journal, read_lines
 from evalstore.runs.outputs import write_outputs
-from evalstore.runs.planning import Plan
+from evalstore.runs.plan import Plan
 from evalstore.runs.provenance import current_environment, git_state, now
 from evalstore.runs.record import OUTPUT_COLUMNS, Git, Run, RunRecord, Settings, configuration_hash, seal
+from evalstore.runs.unfinished import Header
 from evalstore.systems.calls import Halt
 from evalstore.systems.snapshot import Tree, edited_since, project_path, store_files
 from evalstore.version import VERSION
-from evalstore.workspace import Workspace
 from evalstore_objects import Columns, InputError, Partitions, canonical
 
 
@@ -31,7 +33,9 @@ def record_runs(space: Workspace, plans: Sequence[Plan], control: Control, resum
         journals = [
             stack.enter_context(
                 contextlib.closing(
-                    Journal(plan.earlier[0]) if plan.earlier else Journal.create(space.store.journals, header)
+                    Journal(plan.earlier[0])
+                    if plan.earlier
+                    else Journal.create(space.store.journals / f"{header.system}-{os.urandom(6).hex()}.jsonl", header)
                 )
             )
             for plan, header in zip(plans, headers, strict=True)

@@ -10,7 +10,7 @@ from evalstore.scorers.derived import All, Reported
 from evalstore.scorers.exact import Exact
 from evalstore.scorers.executed import Program, Verifier
 from evalstore.scorers.fuzzy import Fuzzy
-from evalstore.scorers.graded import Human, Judge
+from evalstore.scorers.grades import Human, Judge
 from evalstore.scorers.json import Json
 from evalstore.scorers.number import Number
 from evalstore.scorers.python import Python

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import msgspec
 
-from evalstore.conditions import fields_of, has_rules, matching
+from evalstore.cases.conditions import fields_of, has_rules, matching
 from evalstore.text import as_text, excerpt, tidy
 from evalstore.values import json_in, pick
 from evalstore_objects import Columns, canonical

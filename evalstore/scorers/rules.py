@@ -2,7 +2,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from evalstore.conditions import ASSERTIONS, CASE_RULE_FIELDS, PATTERN_RULES, RULE_FIELDS, matching
+from evalstore.cases.conditions import ASSERTIONS, CASE_RULE_FIELDS, PATTERN_RULES, RULE_FIELDS, matching
 from evalstore.scorers.assertions import failed_assertions
 from evalstore.scorers.base import RuleScorer, compile_pattern, is_blank
 from evalstore.text import as_text, quoted, tidy

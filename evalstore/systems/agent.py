@@ -13,15 +13,15 @@ from typing import Any
 
 import msgspec
 
-from evalstore.events import events_in, last_words, totals
-from evalstore.sandbox import PATH, Box
+from evalstore.process.sandbox import PATH, Box
 from evalstore.secrets import required
+from evalstore.store.trees import changes_in, fixture_of, read_tree, unified_diff, write_tree
 from evalstore.systems.calls import Caller, CaseError, Question, Response
 from evalstore.systems.command import find_program
 from evalstore.systems.system import Sandbox, System
 from evalstore.systems.templates import Template, variables_for
+from evalstore.systems.transcripts import events_in, last_words, totals
 from evalstore.text import as_text, function_name, quoted
-from evalstore.trees import changes_in, fixture_of, read_tree, unified_diff, write_tree
 from evalstore_objects import InputError, ObjectStore
 
 BUNDLE = "/agent"

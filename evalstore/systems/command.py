@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from evalstore.processes import kill_group
+from evalstore.process.programs import kill_group
 from evalstore.systems.calls import Caller, CaseError, Measured, Question
 from evalstore.systems.modules import ProjectModules
 from evalstore.systems.system import System

@@ -7,11 +7,11 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, LLMResult
 from langchain_core.runnables import Runnable
 
-from evalstore.attachments import read_attachment, replace_attachments
+from evalstore.store.attachments import read_attachment, replace_attachments
 from evalstore.systems.calls import Caller, Question, Response, reply_output
 from evalstore.systems.pricing import Pricer
 from evalstore.systems.prompts import Prompt
-from evalstore.systems.remote.openai_format import wire_messages
+from evalstore.systems.providers.openai import wire_messages
 from evalstore.systems.system import System
 from evalstore_objects import ObjectStore
 

@@ -100,11 +100,11 @@ def _remote_caller(
     system: System, prompts: dict[str, bytes], objects: ObjectStore, redactor: Redactor, owner: str
 ) -> Caller:
     if system.kind == "http":
-        from evalstore.systems.remote.service import ServiceCaller
+        from evalstore.systems.service import ServiceCaller
 
         return ServiceCaller(system, _text(prompts, system.prompt), objects, redactor, owner)
+    from evalstore.systems.model import ModelCaller
     from evalstore.systems.prompts import Prompt
-    from evalstore.systems.remote.model import ModelCaller
 
     return ModelCaller(system, Prompt(system, prompts, objects), redactor, owner)
 

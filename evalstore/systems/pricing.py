@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from evalstore.systems.calls import Response
-from evalstore.systems.providers import provider_of
+from evalstore.systems.providers.registry import provider_of
 from evalstore.systems.system import Prices, System
 
 

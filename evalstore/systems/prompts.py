@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from evalstore.attachments import Attachment, read_attachment, replace_attachments
+from evalstore.store.attachments import Attachment, read_attachment, replace_attachments
 from evalstore.systems.calls import Question
 from evalstore.systems.system import System
 from evalstore.text import as_text, quoted

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from evalstore.attachments import read_attachment, replace_attachments
+from evalstore.store.attachments import read_attachment, replace_attachments
 from evalstore.systems.calls import Caller, Question
 from evalstore.systems.modules import ProjectModules
 from evalstore.systems.system import System, is_runnable

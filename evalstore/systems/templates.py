@@ -9,9 +9,10 @@ import jinja2
 from jinja2 import meta, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from evalstore.rows.source import Row, fold
+from evalstore.formats.source import fold
 from evalstore.systems.calls import Question
 from evalstore.text import as_text, quoted, some
+from evalstore.values import Row
 from evalstore_objects import InputError
 
 _FENCE = "evalstore_fence"

@@ -3,8 +3,8 @@ from typing import Any
 
 import click
 
-from evalstore.grading.agreement import Agreement
-from evalstore.results.wording import figure, interval_text
+from evalstore.analysis.agreement import Agreement
+from evalstore.stats.figures import figure, interval_text
 from evalstore_cli import options
 from evalstore_cli.figures import id_list
 from evalstore_cli.terminal import emit, table

@@ -2,9 +2,9 @@ from collections.abc import Iterator
 
 import click
 
-from evalstore.results.blame import Blame
-from evalstore.results.show import Answer
-from evalstore.results.wording import finding_text
+from evalstore.analysis.blame import Blame
+from evalstore.analysis.case_view import Answer
+from evalstore.render.wording import finding_text
 from evalstore.text import excerpt
 from evalstore_cli import options
 from evalstore_cli.figures import run_text

@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 import click
 
+from evalstore.analysis.cases import CaseSet
 from evalstore.cases.slices import THIN_SLICE
-from evalstore.results.cases import CaseSet
 from evalstore_cli import options
 from evalstore_cli.terminal import emit, note, table, write_bytes
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from evalstore.project import Project
+from evalstore.project.project import Project
 from evalstore_cli import options
 from evalstore_cli.terminal import emit
 from evalstore_cli.transfers import transfer_lines

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 import click
 
-from evalstore.results.diff import Diff, Reply
+from evalstore.analysis.diff import Diff, Reply
 from evalstore.text import as_text, counted
 from evalstore_cli import options
 from evalstore_cli.figures import cases_text, changes_rows, diff_figures, first_moved, left_out_rows, run_text

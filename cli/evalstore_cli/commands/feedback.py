@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from evalstore.grading.feedback import Feedback
+from evalstore.project.feedback import Feedback
 from evalstore.text import counted
 from evalstore_cli import options
 from evalstore_cli.figures import id_list

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from evalstore.examples.writing import DEFAULT, FIRST_COMMANDS, init
+from evalstore.project.init import DEFAULT, FIRST_COMMANDS, init
 from evalstore_cli import options
 from evalstore_cli.terminal import emit, note
 

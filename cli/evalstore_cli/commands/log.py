@@ -2,8 +2,9 @@ from collections.abc import Iterator
 
 import click
 
-from evalstore.results.log import Log, LogEntry
-from evalstore.results.wording import figure, measure_label
+from evalstore.analysis.history import Log, LogEntry
+from evalstore.render.wording import measure_label
+from evalstore.stats.figures import figure
 from evalstore.text import counted, excerpt
 from evalstore_cli import options
 from evalstore_cli.terminal import emit, note, table

@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from evalstore.results.wording import finding_text
+from evalstore.render.wording import finding_text
 from evalstore_cli import options
 from evalstore_cli.terminal import emit, table
 

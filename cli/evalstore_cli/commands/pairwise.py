@@ -3,8 +3,9 @@ from typing import Any
 
 import click
 
-from evalstore.grading.pairwise import Pairwise
-from evalstore.results.wording import coverage_text, figure, interval_text
+from evalstore.analysis.pairwise import Pairwise
+from evalstore.gate.wording import coverage_text
+from evalstore.stats.figures import figure, interval_text
 from evalstore_cli import options
 from evalstore_cli.figures import id_list, judging_text
 from evalstore_cli.progress import progress_bar

@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from evalstore.results.power import Power
-from evalstore.results.wording import figure
+from evalstore.analysis.power import Power
+from evalstore.stats.figures import figure
 from evalstore.text import counted
 from evalstore_cli import options
 from evalstore_cli.terminal import emit, table

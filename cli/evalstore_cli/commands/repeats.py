@@ -2,8 +2,9 @@ from collections.abc import Iterator, Mapping
 
 import click
 
-from evalstore.results.repeats import MeasureRepeats, Repeats
-from evalstore.results.wording import coverage_text, figure, interval_text
+from evalstore.analysis.repeats import MeasureRepeats, Repeats
+from evalstore.gate.wording import coverage_text
+from evalstore.stats.figures import figure, interval_text
 from evalstore.text import counted
 from evalstore_cli import options
 from evalstore_cli.figures import NO_MEASURES, id_list, run_text

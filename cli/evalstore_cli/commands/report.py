@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from evalstore.release.report import Format, Report
+from evalstore.reports.report import Format, Report
 from evalstore_cli import options
 from evalstore_cli.terminal import emit, next_step, note, table, write_bytes
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from evalstore.grading.review import Item, Review
+from evalstore.project.review import Item, Review
 from evalstore.text import as_text, counted
 from evalstore_cli import options
 from evalstore_cli.terminal import emit, labelled, write_lines

@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from evalstore.project import Project
-from evalstore.results.outcome import Outcome
-from evalstore.runs.planning import DryRun
+from evalstore.analysis.outcome import Outcome
+from evalstore.project.project import Project
+from evalstore.runs.plan import DryRun
 from evalstore.text import counted
 from evalstore_cli import options
 from evalstore_cli.figures import first_moved, outcome_lines

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 import click
 
-from evalstore.results.score import Score
-from evalstore.results.standings import Standings
-from evalstore.results.wording import coverage_text, errors_text, figure, interval_text, measure_label
+from evalstore.analysis.score import Score
+from evalstore.analysis.standings import Standings
+from evalstore.gate.wording import coverage_text
+from evalstore.render.wording import errors_text, measure_label
+from evalstore.stats.figures import figure, interval_text
 from evalstore.text import spreadsheet_text
 from evalstore_cli import options
 from evalstore_cli.figures import score_lines
@@ -58,7 +60,7 @@ def command(
     if form == "csv":
         return write_bytes([_csv(found)])
     if form == "markdown":
-        from evalstore.release import text
+        from evalstore.render import markdown as text
 
         header, *rows = _rows(found)
         return write_lines([text.table(header, rows), *(f"\n{text.plain(line)}" for line in _remarks(found))])

@@ -2,10 +2,10 @@ from collections.abc import Iterator
 
 import click
 
-from evalstore.events import event_text
-from evalstore.results.show import Answer, CaseView, Trial
-from evalstore.results.texts import Span
-from evalstore.results.wording import call_texts, finding_text, truncation_text
+from evalstore.analysis.case_view import Answer, CaseView, Trial
+from evalstore.analysis.text_diff import Span
+from evalstore.render.wording import call_texts, finding_text, truncation_text
+from evalstore.systems.transcripts import event_text
 from evalstore.text import as_text
 from evalstore_cli import options
 from evalstore_cli.terminal import emit, labelled

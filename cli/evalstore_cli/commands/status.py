@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 import click
 
-from evalstore.results.status import RefStatus, Status
+from evalstore.analysis.status import RefStatus, Status
 from evalstore_cli import options
 from evalstore_cli.terminal import emit, table
 

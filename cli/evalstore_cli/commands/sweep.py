@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from evalstore.results.wording import figure, interval_text
-from evalstore.sweeps.effects import Sweep
+from evalstore.analysis.effects import Sweep
+from evalstore.stats.figures import figure, interval_text
 from evalstore.text import as_text, counted, printable
 from evalstore_cli import options
 from evalstore_cli.frontier_lines import frontier_lines, frontier_options

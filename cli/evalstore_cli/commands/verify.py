@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from evalstore.gate.wording import VERDICTS
+from evalstore.render.gate import VERDICTS
 from evalstore.text import counted
-from evalstore.verification.findings import Verification
+from evalstore.verify.findings import Verification
 from evalstore_cli import options
 from evalstore_cli.terminal import emit, labelled
 

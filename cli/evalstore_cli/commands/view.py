@@ -11,5 +11,6 @@ from evalstore_cli import options
 def command(runs: tuple[str, ...], port: int | None, no_browser: bool, as_json: bool) -> None:
     """Show the store in a browser, on 127.0.0.1, until Ctrl-C. With RUNs, which may be logs, open on those."""
     from evalstore_cli.viewer.server import serve  # Brings aiohttp, which --help does not need.
+    from evalstore_cli.viewer.snapshot import Snapshots
 
-    serve(options.open_project(*runs).snapshots(runs), port, opens_browser=not no_browser, as_json=as_json)
+    serve(Snapshots(options.open_project(*runs)._space, runs), port, opens_browser=not no_browser, as_json=as_json)

@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, urlencode
 
 import msgspec
 
-from evalstore.viewing.case_list import Filter
+from evalstore_cli.viewer.case_list import Filter
 from evalstore_objects import InputError
 
 _LISTS = ("run", "by", "ticked")

@@ -7,14 +7,14 @@ from typing import Any, TypeAlias
 from aiohttp import web
 from msgspec.structs import replace
 
-from evalstore.results.diff import working_copy_notes
-from evalstore.results.frontier import AXES
-from evalstore.results.show import show
-from evalstore.results.status import unfinished_runs
-from evalstore.results.texts import word_diff
+from evalstore.analysis.case_view import show
+from evalstore.analysis.diff import working_copy_notes
+from evalstore.analysis.frontier import AXES
+from evalstore.analysis.status import unfinished_runs
+from evalstore.analysis.text_diff import word_diff
 from evalstore.runs.record import Run
-from evalstore.viewing.snapshot import RUNS_ON_A_PAGE, Snapshot
 from evalstore_cli.viewer.addresses import Address, url
+from evalstore_cli.viewer.snapshot import RUNS_ON_A_PAGE, Snapshot
 from evalstore_cli.viewer.values import MAX_CHARACTERS, has_images, text_of
 from evalstore_objects import EvalstoreError, InputError
 

@@ -16,14 +16,14 @@ from typing import Any, TypeVar
 import jinja2
 from aiohttp import web
 
-from evalstore.attachments import media_type_of
-from evalstore.events import event_text
-from evalstore.release.html import templates
-from evalstore.verification.findings import Verification
-from evalstore.viewing.snapshot import Snapshot, Snapshots
+from evalstore.render.html import templates
+from evalstore.store.attachments import media_type_of
+from evalstore.systems.transcripts import event_text
+from evalstore.verify.findings import Verification
 from evalstore_cli.terminal import emit
 from evalstore_cli.viewer import guards, pages, values
 from evalstore_cli.viewer.addresses import Address, url
+from evalstore_cli.viewer.snapshot import Snapshot, Snapshots
 from evalstore_objects import EvalstoreError, InputError, canonical
 
 T = TypeVar("T")

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from evalstore.attachments import MARK, media_type_of
-from evalstore.trees import TREE
+from evalstore.store.attachments import MARK, media_type_of
+from evalstore.store.trees import TREE
 from evalstore_cli.viewer.addresses import url
 from evalstore_objects import canonical
 

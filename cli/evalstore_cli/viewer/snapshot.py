@@ -1,0 +1,195 @@
+"""A project as it stands, for one page after another. Only the paths that it was given are ever read as logs."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+from evalstore.analysis.effects import Effect, effects, sweeps_in
+from evalstore.analysis.frontier import SUCCESS, Frontier, frontier
+from evalstore.analysis.history import Log, log
+from evalstore.analysis.scored import Scored
+from evalstore.cases.fields import HOLDOUT
+from evalstore.formats.source import split_part
+from evalstore.project.review import Review, gradable_scorers
+from evalstore.project.run_names import each_named, find_run, is_path, resolve_run, unknown_run, usual_runs
+from evalstore.project.workspace import Workspace
+from evalstore.reports.report import ReportRecord, stored_text
+from evalstore.runs.notes import Swept
+from evalstore.runs.record import Run
+from evalstore.text import quoted, suggestion
+from evalstore_cli.viewer.comparison import Comparison
+from evalstore_cli.viewer.stamps import Stamp, stamp_of, times_of
+from evalstore_cli.viewer.trends import Step, trends
+from evalstore_objects import EvalstoreError, Hash, InputError
+from evalstore_objects.objects import HASH
+
+RUNS_ON_A_PAGE = 30
+_MOST_CASES_TO_HOLD_TWICE = 200_000
+
+
+class Snapshot:
+    """It remembers what it has worked out, so it must be dropped when a file changes."""
+
+    def __init__(self, space: Workspace, names: Sequence[str], reviews: dict[Any, Review]) -> None:
+        self.is_of_logs = any(is_path(space, name) for name in names)
+        self.space = space = space.scratch(over_store=True) if self.is_of_logs else space
+        names = each_named(space, names)
+        folders = {os.path.dirname(name) + os.sep for name in names}
+        folder = folders.pop() if self.is_of_logs and len(folders) == 1 else ""
+        self.given = {name.removeprefix(folder): resolve_run(space, name) for name in names}
+        self._reviews = reviews
+        self.history = lru_cache(16)(self._history)
+        self.frontier = lru_cache(16)(self._frontier)
+        self._compared = lru_cache(2)(self._comparison)
+
+    def run(self, name: str) -> Run:
+        if self.is_of_logs:
+            known = {run.id: run for run in self.given.values()} | self.given
+            if name not in known:
+                raise InputError(f"{quoted(name)} is not among the runs given", suggestion(name, self.given, "runs"))
+            return known[name]
+        if found := find_run(self.space, name):
+            return Run(self.space.store.objects, found)
+        raise unknown_run(self.space, name)
+
+    @cached_property
+    def named(self) -> dict[str, Run]:
+        """The logs that were given, or else the refs, the last moved first."""
+        store = self.space.store
+        entries = sorted(store.refs.entries(), key=lambda entry: entry.time, reverse=True)
+        return self.given if self.is_of_logs else {each.name: Run(store.objects, each.target) for each in entries}
+
+    @cached_property
+    def _names(self) -> dict[Hash, str]:
+        refs = self.space.store.refs
+        earlier = (
+            (entry.target, f"{name}~{back}")
+            for name in reversed(self.named)
+            for back, entry in reversed(list(enumerate(refs.log(name))))
+        )
+        return dict(earlier) | {run.hash: name for name, run in reversed((self.given | self.named).items())}
+
+    def name_of(self, run: Hash, otherwise: str) -> str:
+        """What a person would call it."""
+        return self._names.get(run, otherwise)
+
+    def usual(self) -> list[Run]:
+        """The runs to open with: those given, or those that a bare `diff` would compare."""
+        if self.given:
+            return list(self.given.values())[-2:]
+        names = usual_runs(self.space)
+        return list(map(self.run, names)) if len(names) <= 2 else list(self.named.values())[1::-1]
+
+    def usual_for_frontier(self) -> list[Run]:
+        runs = list({run.hash: run for run in (self.given if len(self.given) > 2 else self.named).values()}.values())
+        return ([run for run in runs if not run.is_benchmark and run.record.split != HOLDOUT] or runs or self.usual())[
+            :RUNS_ON_A_PAGE
+        ]
+
+    def _history(self, ref: str | None, search: str, split: str | None, page: int) -> tuple[Log, dict[str, list[Step]]]:
+        given = {run.hash for run in self.given.values()}
+
+        def keep(run: Run) -> bool:
+            git = run.record.git
+            texts = (
+                run.id,
+                self.name_of(run.hash, ""),
+                run.settings.model,
+                run.record.note,
+                git.branch if git else None,
+            )
+            return (not self.is_of_logs or run.hash in given) and all(
+                word in " ".join(filter(None, texts)).casefold() for word in search.casefold().split()
+            )
+
+        skip = (page - 1) * RUNS_ON_A_PAGE
+        found = log(self.space, ref, split, RUNS_ON_A_PAGE, skip, keep if search or self.is_of_logs else None)
+        return found, trends(self.space, found.runs)
+
+    def comparison(self, runs: Sequence[Run], split: str | None, by: Sequence[str]) -> Comparison:
+        return self._compared(tuple(run.hash for run in runs), split, tuple(by))
+
+    def _comparison(self, hashes: tuple[Hash, ...], split: str | None, by: tuple[str, ...]) -> Comparison:
+        runs = [Run(self.space.store.objects, name) for name in hashes]
+        if runs[-1].record.cases > _MOST_CASES_TO_HOLD_TWICE:
+            self._compared.cache_clear()
+        return Comparison(self.space, runs, [self.name_of(run.hash, run.id) for run in runs], split, by)
+
+    @cached_property
+    def sweeps(self) -> dict[Hash, Swept]:
+        return {} if self.is_of_logs else sweeps_in(self.space.store)
+
+    def _frontier(
+        self, names: tuple[str, ...], sweep: Hash | None, split: str | None, measure: str | None, axis: str
+    ) -> tuple[Frontier, list[Effect], list[str]]:
+        """Of the named runs, or of a sweep's. The last is the measures that they share."""
+        if sweep and sweep not in self.sweeps:
+            raise InputError(
+                f"there is no sweep {quoted(sweep)} in this store", "pull its runs, or choose another under Frontier"
+            )
+        swept = self.sweeps[sweep] if sweep else None
+        runs = list(map(self.run, swept.runs if swept else names))
+        scored = Scored.of(self.space, runs, split or (swept.split if swept else None), is_glance=True)
+        front = frontier(scored, [self.name_of(run.hash, run.id) for run in runs], measure, (SUCCESS, axis), {})
+        return front, effects(scored, swept.places, dict(swept.factors), front) if swept else [], scored.names
+
+    def scorers_to_review(self, run: Run) -> list[str]:
+        return list(gradable_scorers(self.space, run))
+
+    def review(self, runs: Sequence[Run], *, is_going_on: bool, **options: Any) -> Review:
+        """One that `is_going_on` keeps its items and their order, whatever has been labelled since."""
+        if self.is_of_logs:
+            raise InputError("labels for a log would be lost", "import it first: evalstore import PATH --as REF")
+        key = (*(run.hash for run in runs), *options.items())
+        if not is_going_on or key not in self._reviews:
+            self._reviews[key] = Review(self.space, runs, **options)
+        return self._reviews[key]
+
+    def pinned(self, name: str) -> bytes:
+        store = self.space.store
+        if not (found := store.pins.get(name)):
+            raise InputError(f"there is no pin {quoted(name)}", suggestion(name, store.pins.keys(), "pins"))
+        return stored_text(store.objects, store.objects.load(found, "report", ReportRecord))
+
+    def attached(self, name: str) -> bytes:
+        if not HASH.fullmatch(name):
+            raise InputError(f"there is no file {quoted(name)} in the store", "open it from its case")
+        return self.space.store.objects.get(name, "file")
+
+    def attachments(self) -> Iterator[Path]:
+        dataset = None
+        with suppress(EvalstoreError, OSError):
+            dataset = self.space.dataset() if self.space.has_cases else None
+        return (self.space.root / path for path in (dataset.record.attachments if dataset else ()))
+
+
+class Snapshots:
+    """Gives the same snapshot for as long as nothing has changed. It is for one thread at a time."""
+
+    def __init__(self, open_space: Callable[[], Workspace], names: Sequence[str]) -> None:
+        self._open_space = open_space
+        self._names = [own for name in names for own in _logs_in(name)]
+        self._held: tuple[Snapshot, Stamp, list[Path], list[Any]] | None = None
+        self._reviews: dict[Any, Review] = {}
+
+    def now(self) -> Snapshot:
+        space = self._open_space()
+        stamp = stamp_of(space, (split_part(Path(name))[0] for name in self._names))
+        if self._held:
+            snapshot, earlier, attachments, times = self._held
+            is_same_project = earlier.project == stamp.project and times == times_of(attachments)
+            if is_same_project and earlier.notes == stamp.notes:
+                return snapshot
+            self._held, self._reviews = None, self._reviews if is_same_project else {}
+        snapshot = Snapshot(space, self._names, self._reviews)
+        attachments = list(snapshot.attachments())
+        self._held = snapshot, stamp, attachments, times_of(attachments)
+        return snapshot
+
+
+def _logs_in(name: str) -> list[str]:
+    """A folder of Inspect's logs stands for each of them."""
+    return sorted(map(str, Path(name).glob("*.eval"))) or [name] if len(name) < 1000 else [name]

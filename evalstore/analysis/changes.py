@@ -1,0 +1,173 @@
+"""What differs between the settings of two runs, or between a run and the working copy."""
+
+from collections.abc import Iterator
+from typing import Any, Literal, TypeAlias
+
+from msgspec import Struct
+
+from evalstore.analysis.text_diff import line_diff
+from evalstore.project.workspace import Workspace
+from evalstore.runs.record import Environment, Run
+from evalstore.systems.snapshot import Tree, edited_since, listed_files, project_path
+from evalstore.text import counted, excerpt, some
+from evalstore_objects import ObjectStore, canonical
+
+What: TypeAlias = Literal[
+    "prompt", "model", "parameters", "system", "code", "environment", "cases", "repeats", "outputs"
+]
+
+
+_SYSTEM_KEYS = (
+    "python",
+    "command",
+    "benchmark",
+    "http",
+    "base_url",
+    "endpoint",
+    "method",
+    "headers",
+    "body",
+    "output",
+    "version",
+    "harness",
+    "sandbox",
+    "env",
+)
+
+
+class Change(Struct, frozen=True, omit_defaults=True):
+    what: What
+    detail: str
+    # The changed lines of a text file, where they were asked for.
+    patch: list[str] | None = None
+
+    def text(self) -> str:
+        return f"{self.what} ({self.detail})"
+
+
+def changes_between(before: Run, after: Run, *, patch: bool = False) -> list[Change]:
+    changes: list[Change] = []
+    if before.settings.definition and after.settings.definition:
+        changes += _prompt_changes(before, after, patch)
+        changes += definition_changes(before.settings.definition, after.settings.definition)
+        changes += _file_changes(before.objects, "code", before.code, after.code, patch)
+        changes += _environment_changes(before.environment, after.environment)
+    elif (old := before.settings.log) and (new := after.settings.log):
+        if old.prompt and new.prompt and old.prompt != new.prompt:
+            changes.append(_text_change("prompt", "as logged", old.prompt, new.prompt, patch))
+        changes += definition_changes(*({"model": each.model, "params": each.params} for each in (old, new)))
+    changes += _resolved_changes(before, after)
+    if before.settings.inputs != after.settings.inputs:
+        asked = (
+            f"{counted(run.record.cases, 'case')} in {run.record.split}, inputs {run.settings.inputs[:12]}"
+            for run in (before, after)
+        )
+        changes.append(Change("cases", " → ".join(asked)))
+    elif before.dataset.version != after.dataset.version and not before.settings.log and not after.settings.log:
+        changes.append(
+            Change(
+                "cases",
+                "the same inputs were asked; labels or other cases differ, and both are scored on the current ones",
+            )
+        )
+    if before.repeats != after.repeats:
+        changes.append(Change("repeats", f"{before.repeats} → {after.repeats}"))
+    for run in (before, after) if before.id != after.id else ():
+        if run.edits:
+            changes.append(Change("outputs", f"{some([edit.id for edit in run.edits.edits])} amended in {run.id}"))
+    return changes
+
+
+def _resolved_changes(before: Run, after: Run) -> Iterator[Change]:
+    """A name such as a deployment's can come to stand for another model, between runs or within one."""
+    old, new = (" and ".join(run.record.resolved_models) for run in (before, after))
+    if old and new and old != new and before.settings.model == after.settings.model:
+        yield Change("model", f"{before.settings.model or 'it'} resolved to {old}, then to {new}")
+        return
+    for run in {run.id: run for run in (before, after) if len(run.record.resolved_models) > 1}.values():
+        yield Change("model", f"within {run.id}, it resolved to {' and '.join(run.record.resolved_models)}")
+
+
+def definition_changes(before: dict[str, Any], after: dict[str, Any]) -> Iterator[Change]:
+    old, new = _parts(before), _parts(after)
+    if any(before.get(key) != after.get(key) for key in ("http", "base_url")):
+        del old["system"]["endpoint"], new["system"]["endpoint"]
+    for what in old:
+        if differing := _differing(old[what], new[what]):
+            yield Change(what, ", ".join(differing))
+
+
+def _parts(definition: dict[str, Any]) -> dict[What, dict[str, Any]]:
+    return {
+        "model": {"": definition.get("model")},
+        "parameters": {"order of fields": definition.get("schema_order"), **definition.get("params", {})},
+        "system": {key: definition.get(key) for key in _SYSTEM_KEYS},
+    }
+
+
+def _differing(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
+    def shown(value: Any) -> str:
+        return "none" if value is None else excerpt(value, 80)
+
+    keys = [key for key in sorted(before | after) if not canonical.same(before.get(key), after.get(key))]
+    return [f"{key} {shown(before.get(key))} → {shown(after.get(key))}".lstrip() for key in keys]
+
+
+def _prompt_changes(before: Run, after: Run, patch: bool) -> Iterator[Change]:
+    old, new = before.prompt, after.prompt
+    if len(old.files) == len(new.files) == 1 and old.files.keys() != new.files.keys():
+        # Another file in the same role is still one prompt against another.
+        label = " → ".join([*old.files, *new.files])
+        old, new = (
+            Tree(dict.fromkeys([label], *tree.files.values()), [label] * bool(tree.unstored)) for tree in (old, new)
+        )
+    return _file_changes(before.objects, "prompt", old, new, patch)
+
+
+def _file_changes(objects: ObjectStore, what: What, before: Tree, after: Tree, patch: bool) -> Iterator[Change]:
+    unstored = {*before.unstored, *after.unstored}
+    for path in sorted(before.files | after.files):
+        old, new = before.files.get(path), after.files.get(path)
+        if old == new:
+            continue
+        event = "changed" if old and new else "added" if new else "removed"
+        contents = [] if path in unstored else [objects.get(name, "file") if name else b"" for name in (old, new)]
+        if not contents or any(b"\0" in content for content in contents):
+            yield Change(what, f"{path}, {event}")
+            continue
+        change = _text_change(
+            what, path, contents[0].decode(errors="replace"), contents[1].decode(errors="replace"), patch
+        )
+        yield change if old and new else Change(what, f"{path}, {event}", change.patch)
+
+
+def _text_change(what: What, label: str, before: str, after: str, patch: bool) -> Change:
+    lines = line_diff(before, after)
+    added, removed = (sum(line.startswith(mark) for line in lines) for mark in "+-")
+    return Change(what, f"{label}, +{added} −{removed}", lines if patch else None)
+
+
+def _environment_changes(before: Environment | None, after: Environment | None) -> Iterator[Change]:
+    if before and after and before != after:
+        old, new = ({"Python": side.python, "platform": side.platform, **side.packages} for side in (before, after))
+        yield Change("environment", some(_differing(old, new), 4))
+
+
+def changes_in_working_copy(space: Workspace, run: Run) -> list[Change]:
+    """Without running any of it: the files that the run recorded, and what the definition names now."""
+    system = space.config.systems.get(run.settings.system)
+    if system is None or not run.settings.definition:
+        return []
+    recorded = run.settings.definition
+    with space.environment() as redactor:
+        current = redactor.without_credentials(system.definition()) | {"endpoint": recorded.get("endpoint")}
+    changes = list(definition_changes(recorded, current))
+    old, new = (", ".join(filter(None, map(side.get, ("system_prompt", "prompt")))) for side in (recorded, current))
+    if old != new:
+        changes.append(Change("prompt", f"{old or 'none'} → {new or 'none'}"))
+    else:
+        changes += (Change("prompt", path) for path in edited_since(space.root, run.prompt.files))
+    listed = {project_path(space.root, path) for path in listed_files(space.root, system, "", strict=False)}
+    if paths := sorted({*edited_since(space.root, run.code.files), *(listed - run.code.files.keys())}):
+        changes.append(Change("code", some(paths)))
+    return changes

@@ -1,0 +1,166 @@
+"""Is one run better than another, and on which cases?"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from evalstore.analysis.changes import Change, changes_between, changes_in_working_copy
+from evalstore.analysis.figures import MeasureDiff, measure_diff
+from evalstore.analysis.grades import awaited_commands, corrected_diff
+from evalstore.analysis.run_info import RunInfo, run_info
+from evalstore.analysis.scored import Coverage, Scored
+from evalstore.analysis.usage import Usage, usage_of
+from evalstore.process.git import current_branch
+from evalstore.project.workspace import Workspace
+from evalstore.runs.record import Run
+from evalstore.scorers.alignment import align
+from evalstore.stats.intervals import STATISTICS_VERSION
+from evalstore.text import naturally, some
+from evalstore_objects import Hash, canonical
+from evalstore_objects.partitions import chunk_of
+
+
+class SliceDiff(msgspec.Struct, frozen=True):
+    cases: int
+    measures: dict[str, MeasureDiff]
+
+
+class Reply(msgspec.Struct, frozen=True):
+    output: Any
+    error: str | None
+
+
+class OutputChange(msgspec.Struct, frozen=True):
+    """A reply for each trial."""
+
+    case: str
+    baseline: list[Reply]
+    candidate: list[Reply]
+
+
+class Diff(msgspec.Struct, frozen=True, kw_only=True):
+    """A difference is candidate − baseline, over the cases that both runs cover."""
+
+    baseline: str
+    candidate: str
+    cases: int
+    split: str
+    dataset_version: Hash
+    changed: list[Change]
+    baseline_left_out: Coverage
+    candidate_left_out: Coverage
+    measures: dict[str, MeasureDiff]
+    slices: dict[str, dict[str, SliceDiff]]
+    # Imported scores that only one of the runs has.
+    unpaired_measures: list[str]
+    # The commands that get missing verdicts and labels.
+    awaited: list[str]
+    baseline_usage: Usage
+    candidate_usage: Usage
+    baseline_info: RunInfo
+    candidate_info: RunInfo
+    # What the two runs were called in the question.
+    names: tuple[str, str] | None = None
+    notes: list[str] = []
+    # Where outputs were asked for: every case whose reply changed, and the replies of the first of them.
+    changed_outputs: list[str] | None = None
+    outputs: list[OutputChange] | None = None
+
+    def _repr_html_(self) -> str:
+        from evalstore.render.notebook import diff_html
+
+        return diff_html(self)
+
+
+def diff(pair: Scored, by: Sequence[str] = (), *, patch: bool = False) -> Diff:
+    pair.require_cases()
+    before, after = pair.runs
+    measures, slices = pair.dataset.remembered(
+        lambda: ["diff", STATISTICS_VERSION, pair.scores, sorted(pair.splits), pair.method, pair.cluster, list(by)],
+        tuple[dict[str, MeasureDiff], dict[str, dict[str, SliceDiff]]],
+        lambda: _figures(pair, by),
+        max(before.repeats, after.repeats),
+    )
+    return Diff(
+        baseline=before.id,
+        candidate=after.id,
+        cases=sum(pair.shared),
+        split=pair.split,
+        dataset_version=pair.dataset.version,
+        changed=changes_between(before, after, patch=patch),
+        baseline_left_out=pair.left_out[0],
+        candidate_left_out=pair.left_out[1],
+        measures=measures,
+        awaited=awaited_commands(pair),
+        slices=slices,
+        unpaired_measures=sorted(pair.measures[0].keys() ^ pair.measures[1].keys()),
+        baseline_usage=usage_of(pair, 0),
+        candidate_usage=usage_of(pair, 1),
+        baseline_info=run_info(before),
+        candidate_info=run_info(after),
+    )
+
+
+def _figures(pair: Scored, by: Sequence[str]) -> tuple[dict[str, MeasureDiff], dict[str, dict[str, SliceDiff]]]:
+    groups = pair.slices(by)
+    family = sum(len(pair.applying_names(rows)) for labels in groups.values() for rows in labels.values())
+
+    def compared(rows: Sequence[int], family: int) -> dict[str, MeasureDiff]:
+        samples = ((name, pair.samples(name, rows)) for name in pair.applying_names(rows))
+        return {name: measure_diff(old, new, pair.dataset.ids, pair.basis, family) for name, (old, new) in samples}
+
+    return {name: corrected_diff(pair, name, own) for name, own in compared(pair.rows, 1).items()}, {
+        field: {label: SliceDiff(len(rows), compared(rows, family)) for label, rows in labels.items()}
+        for field, labels in groups.items()
+    }
+
+
+def replies(pair: Scored, wanted: set[str] | None = None) -> Iterator[OutputChange]:
+    """Of the shared cases, or only of those wanted."""
+    table = pair.dataset.table
+    numbers = None if wanted is None else sorted({chunk_of(case, table.bits) for case in wanted})
+    for sides in zip(*(align(run, pair.dataset, ["output"], numbers) for run in pair.runs), strict=True):
+        for (place, case), row in zip(enumerate(sides[0].ids), table.rows_in(sides[0].number), strict=True):
+            if pair.shared[row] and (wanted is None or case in wanted):
+                first, second = (
+                    [
+                        Reply(side.columns["output"][at], side.columns["error"][at])
+                        for at in range(place * run.repeats, (place + 1) * run.repeats)
+                    ]
+                    for side, run in zip(sides, pair.runs, strict=True)
+                )
+                yield OutputChange(case, first, second)
+
+
+def with_outputs(pair: Scored, found: Diff, limit: int | None) -> Diff:
+    changed = naturally(item.case for item in replies(pair) if replies_differ(item.baseline, item.candidate))
+    shown = {item.case: item for item in replies(pair, set(changed[:limit]))}
+    return msgspec.structs.replace(found, changed_outputs=changed, outputs=[shown[case] for case in changed[:limit]])
+
+
+def replies_differ(before: list[Reply], after: list[Reply]) -> bool:
+    """With unequal repeats, by the replies that occur at all."""
+    first, second = ([canonical.encode([reply.output, reply.error]) for reply in side] for side in (before, after))
+    return first != second if len(first) == len(second) else set(first) != set(second)
+
+
+def working_copy_notes(space: Workspace, named: Sequence[tuple[str, Run]]) -> list[str]:
+    """Reasons to doubt that the baseline and the candidate are the runs that the user has in mind."""
+    notes = []
+    if pinned := space.pinned_for(run.hash for _, run in named):
+        notes.append(f"there is no project here, so the cases, scorers and rules are those of the pin {pinned.name}")
+    branch = current_branch(space.root) if any(run.record.git for _, run in named) else None
+    for name, run in named:
+        git = run.record.git
+        if git and git.branch and branch and git.branch != branch:
+            notes.append(f"{name} was run on the git branch {git.branch}; you are on {branch}")
+        # A baseline is meant to be older, unless it is a system of its own.
+        is_latest = name == run.settings.system or (run is named[-1][1] and space.store.refs.get(name))
+        if is_latest and (changes := changes_in_working_copy(space, run)):
+            notes.append(
+                f"{name} is older than the working copy, which has changed: {'; '.join(map(Change.text, changes))}"
+            )
+        if run.record.edited_while_running:
+            notes.append(f"{some(run.record.edited_while_running)} changed while {name} was running")
+    return notes

@@ -1,0 +1,205 @@
+"""Runs side by side on success and on what it took. There is no combined score."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+from msgspec import Struct
+
+from evalstore.analysis.figures import measure_diff, measure_score
+from evalstore.analysis.grades import awaited_commands
+from evalstore.analysis.samples import Sample, trial_rows
+from evalstore.analysis.scored import Coverage, Scored
+from evalstore.cases.dataset import Dataset
+from evalstore.runs.record import Run
+from evalstore.scorers.alignment import ANSWERED, align
+from evalstore.stats.intervals import Interval, runs_interval, variance
+from evalstore.text import quoted, some, suggestion
+from evalstore_objects import InputError
+
+SUCCESS = "success"
+_COLUMNS = {
+    "cost": ("cost",),
+    "latency": ("latency",),
+    "tokens": ("input_tokens", "output_tokens"),
+    "calls": ("model_calls",),
+}
+AXES = (SUCCESS, *_COLUMNS, "variance")
+
+
+class Point(Struct, frozen=True, kw_only=True):
+    """Means for one trial, and None for what is unknown. `variance` is that of success among a case's trials."""
+
+    name: str
+    run: str
+    success: float
+    interval: Interval
+    errors: int
+    cost: float | None
+    latency: float | None
+    tokens: float | None
+    calls: float | None
+    variance: float | None
+    beaten_by: list[str]
+    left_out: Coverage
+
+
+class AxisGap(Struct, frozen=True):
+    """`run` less `against`, paired by case."""
+
+    run: str
+    against: str
+    axis: str
+    difference: float
+    interval: Interval
+    within_noise: bool
+
+
+class Frontier(Struct, frozen=True, kw_only=True):
+    front: list[str]
+    runs: list[Point]
+    measure: str
+    axes: list[str]
+    cases: int
+    split: str
+    # Between neighbours on the front, and from each other run to the best that beats it.
+    gaps: list[AxisGap]
+    limits: dict[str, float]
+    recommendation: str | None
+    reason: str
+    notes: list[str]
+
+
+def check_axes(axes: Sequence[str]) -> None:
+    for axis in axes:
+        if axis not in AXES:
+            raise InputError(f"there is no axis {quoted(axis)}", suggestion(axis, AXES, "axes"))
+
+
+def success_measure(scored: Scored, name: str | None) -> str:
+    """The named one, or the first that a verifier gives, or the first."""
+    if not scored.names or name not in (None, *scored.names):
+        raise InputError(
+            f"the runs share no measure {name or ''}".strip(), suggestion(name or "", scored.names, "measures")
+        )
+    verified = (each for each in scored.names if (scored.measures[-1][each].scorer or {}).get("type") == "verifier")
+    return name or next(verified, scored.names[0])
+
+
+def frontier(
+    scored: Scored, names: Sequence[str], measure: str | None, axes: Sequence[str], limits: Mapping[str, float]
+) -> Frontier:
+    """`limits` are the least success, and the most on each other axis."""
+    check_axes([*axes, *limits])
+    scored.require_cases()
+    measure = success_measure(scored, measure)
+    samples, places = scored.samples(measure), range(len(names))
+    if not samples[0].rows:
+        raise InputError(f"{measure} applies to none of these cases", "name another with --measure, or another --split")
+    values = [_per_case(run, scored.dataset, taken) for run, taken in zip(scored.runs, samples, strict=True)]
+    means = [{axis: math.fsum(each) / len(each) for axis, each in own.items()} for own in values]
+    notes = [
+        f"verdicts or labels are missing, and count as the worst value: {each}"
+        for each in awaited_commands(scored, names)
+    ]
+    chosen = list(dict.fromkeys(axes or (SUCCESS, "cost")))
+    for axis in list(chosen):
+        if unknown := [names[place] for place in places if axis not in means[place]]:
+            is_useless = len(unknown) == len(names) and len(chosen) > 1
+            notes.append(
+                f"no run has a known {axis}, so the front leaves it out"
+                if is_useless
+                else f"{some(unknown)}: {axis} is unknown, so no run beats it"
+            )
+            chosen = [each for each in chosen if each != axis or not is_useless]
+    signs = dict.fromkeys(AXES, -1) | {SUCCESS: samples[0].scale.sign}
+
+    def gain(a: int, b: int, axis: str) -> float:
+        return 0 if math.isclose(means[a][axis], means[b][axis]) else (means[a][axis] - means[b][axis]) * signs[axis]
+
+    def beats(a: int, b: int) -> bool:
+        gains = [gain(a, b, axis) for axis in chosen if axis in means[a] and axis in means[b]]
+        return len(gains) == len(chosen) and min(gains) >= 0 and max(gains) > 0
+
+    def gap(a: int, b: int, axis: str) -> AxisGap:
+        interval = (
+            measure_diff(samples[b], samples[a], scored.dataset.ids, scored.basis).interval
+            if axis == SUCCESS
+            else runs_interval([new - old for new, old in zip(values[a][axis], values[b][axis], strict=True)])
+        )
+        is_noise = interval[0] <= 0 <= interval[1] or len(values[a][axis]) < 2
+        return AxisGap(names[a], names[b], axis, means[a][axis] - means[b][axis], interval, is_noise)
+
+    def rank(place: int) -> list[float]:
+        return [-signs[axis] * means[place].get(axis, math.inf) for axis in (SUCCESS, *chosen)]
+
+    ranked = sorted(places, key=rank)
+    beaten = {place: [other for other in ranked if beats(other, place)] for place in places}
+    front = [place for place in ranked if not beaten[place]]
+    pairs = [(b, a) for a, b in pairwise(front)] + [(place, beaten[place][0]) for place in ranked if beaten[place]]
+    fitting = [
+        place
+        for place in ranked
+        if all(
+            axis in means[place] and (means[place][axis] - limit) * signs[axis] >= -1e-12
+            for axis, limit in limits.items()
+        )
+    ]
+    reason = "no run is known to keep the limits"
+    if fitting:
+        best = fitting[0]
+        reason = f"it has the best {measure}" + " of those within the limits" * bool(limits)
+        rivals = [
+            names[place] for place in fitting[1:] if not beats(best, place) and gap(place, best, SUCCESS).within_noise
+        ]
+        reason += f", though its lead over {some(rivals)} is within noise" * bool(rivals)
+    scores = [measure_score(taken, scored.basis) for taken in samples]
+    return Frontier(
+        front=[names[place] for place in sorted(front)],
+        runs=[
+            Point(
+                name=names[place],
+                run=scored.runs[place].id,
+                success=scores[place].mean,
+                interval=scores[place].interval,
+                errors=scores[place].errors,
+                **{axis: means[place].get(axis) for axis in AXES[1:]},
+                beaten_by=[names[other] for other in beaten[place]],
+                left_out=scored.left_out[place],
+            )
+            for place in places
+        ],
+        measure=measure,
+        axes=chosen,
+        cases=len(samples[0].rows),
+        split=scored.split,
+        gaps=[gap(a, b, axis) for a, b in pairs for axis in chosen if axis in means[a] and axis in means[b]],
+        limits=dict(limits),
+        recommendation=names[fitting[0]] if fitting else None,
+        reason=reason,
+        notes=notes,
+    )
+
+
+def _per_case(run: Run, dataset: Dataset, taken: Sample) -> dict[str, list[float]]:
+    """An axis is known only where every answer has it. A failed trial counts with what is on record of it."""
+    repeats, rows = run.repeats, trial_rows(taken.rows, run.repeats)
+    names = [name for own in _COLUMNS.values() for name in own if name in run.outputs]
+    columns: dict[str, list[float | None]] = {name: [] for name in names}
+    for chunk in align(run, dataset, names) if names else ():
+        for name, column in columns.items():
+            column += chunk.columns[name]
+    cells = {name: [column[row] for row in rows] for name, column in columns.items()}
+    # A model system is one call.
+    if "model_calls" not in cells and "endpoint" in run.settings.definition and "http" not in run.settings.definition:
+        cells["model_calls"] = [1] * len(rows)
+    found = {SUCCESS: taken.per_case()}
+    for axis, parts in _COLUMNS.items():
+        if all(part in cells and (ANSWERED, None) not in zip(taken.states, cells[part], strict=True) for part in parts):
+            trials = [sum(filter(None, own)) for own in zip(*map(cells.__getitem__, parts), strict=True)]
+            found[axis] = [math.fsum(trials[at : at + repeats]) / repeats for at in range(0, len(trials), repeats)]
+    if repeats > 1:
+        filled = taken.filled()
+        found["variance"] = [variance(Counter(filled[at : at + repeats])) for at in range(0, len(filled), repeats)]
+    return found

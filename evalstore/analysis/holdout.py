@@ -1,0 +1,55 @@
+"""Counts the looks at the holdout: each candidate tried there makes it less of a fair test."""
+
+from msgspec import Struct
+
+from evalstore.cases.dataset import Dataset
+from evalstore.cases.fields import HOLDOUT
+from evalstore.runs.notes import Look, add_note, notes_of_kind
+from evalstore.runs.record import Run
+from evalstore.store.store import Store
+from evalstore.text import counted
+from evalstore_objects import Hash, canonical, hash_of
+from evalstore_objects.tables import ColumnDigest, combine_digests
+
+
+class HoldoutUse(Struct, frozen=True):
+    # Distinct systems whose results on it were seen, the baseline among them.
+    candidates: int
+    edited: bool
+
+    def text(self) -> str:
+        tried = f"{counted(self.candidates, 'distinct candidate')} tried on the holdout, counting any baseline"
+        return f"{tried}; it {'was' if self.edited else 'was not'} edited since the first look"
+
+
+def note_look(store: Store, run: Run, dataset: Dataset, *, once: bool = False) -> None:
+    settings = run.settings
+    candidate = hash_of(
+        "candidate", canonical.encode([settings.definition, settings.prompt, settings.code, settings.source])
+    )
+    look = Look(run.hash, candidate, _version(store, dataset))
+    name = hash_of("look", canonical.encode(look))
+    if not (once and any(entry.target == name for entry in store.notes.log(run.id))):
+        add_note(store, run, "look", look)
+
+
+def holdout_use(store: Store, dataset: Dataset) -> HoldoutUse:
+    looks = [store.objects.load(name, "look", Look) for name in notes_of_kind(store, "look")]
+    versions = {_version(store, dataset), *(look.holdout for look in looks)}
+    return HoldoutUse(len({look.candidate for look in looks}), len(versions) > 1)
+
+
+def _version(store: Store, dataset: Dataset) -> Hash:
+    """The dataset version that the holdout's cases would have alone."""
+    key = store.holdouts.key(dataset.hash)
+    if known := store.holdouts.get(key):
+        return known
+    digests = {name: ColumnDigest() for name in dataset.columns}
+    filled = set()
+    for chunk in dataset.select(dataset.flags({HOLDOUT}), digests):
+        for name, values in chunk.items():
+            digests[name].add(canonical.encode(values))
+            filled.update([name] * (values.count(None) < len(values)))
+    version = combine_digests({name: digests[name].result() for name in filled})
+    store.holdouts.set(key, version)
+    return version

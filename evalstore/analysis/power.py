@@ -1,0 +1,114 @@
+"""How many cases or repeats does it take to show an effect?"""
+
+import math
+from collections import Counter
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evalstore.analysis.figures import measure_diff
+from evalstore.analysis.samples import Sample
+from evalstore.analysis.scored import Scored
+from evalstore.stats.intervals import variance
+from evalstore.stats.power import cases_needed, detectable_effect, repeats_needed
+from evalstore.stats.quantiles import Z
+from evalstore_objects import InputError
+
+USUAL_EFFECT = 0.03
+_REPEATS_SHOWN = (1, 2, 4, 8, 16)
+
+
+class Need(Struct, frozen=True, kw_only=True):
+    effect: float
+    # Of one case's difference, at the repeats that the runs have, or at one.
+    variance: float
+    cases_needed: int
+    # The rest is known only with a number of cases in hand, or with the part of the variance that is between trials.
+    cases: int | None
+    detectable_effect: float | None
+    repeats_needed: int | None
+    cases_needed_by_repeats: dict[str, int]
+    # From runs: their difference, and the further cases that would show it. That is 0 where it shows already.
+    observed: float | None = None
+    more_to_settle: int | None = None
+
+
+class Power(Struct, frozen=True):
+    alpha: float
+    power: float
+    measures: dict[str, Need]
+
+
+def check_figures(effect: float | None, alpha: float, power: float) -> None:
+    if not (0 < alpha < 1 and 0.5 <= power < 1 and (effect is None or 1e-9 < abs(effect) < math.inf)):
+        raise InputError(
+            "alpha must be between 0 and 1, the power from 0.5 to below 1, and the effect not zero",
+            "leave one out for its usual value",
+        )
+
+
+def need(
+    spread: float, within: float | None, repeats: int, cases: int | None, effect: float, alpha: float, power: float
+) -> Need:
+    """`spread` is the variance at `repeats`, and `within` is what one pair of trials adds to that between cases."""
+    between = max(0, spread - within / repeats) if within else spread
+    return Need(
+        effect=effect,
+        variance=spread,
+        cases_needed=cases_needed(spread, effect, alpha, power),
+        cases=cases,
+        detectable_effect=detectable_effect(spread, cases, alpha, power) if cases else None,
+        repeats_needed=repeats_needed(between, within, cases, effect, alpha, power) if within and cases else None,
+        cases_needed_by_repeats={
+            str(count): cases_needed(between + within / count, effect, alpha, power)
+            for count in _REPEATS_SHOWN
+            if within
+        },
+    )
+
+
+def power_from_figures(
+    spread: float, within: float | None, cases: int | None, effect: float | None, alpha: float, power: float
+) -> Power:
+    check_figures(effect, alpha, power)
+    if not 0 < spread < math.inf or not 0 <= (within or 0) <= spread:
+        raise InputError(
+            "the variance must be above zero, and no less than its part between trials",
+            "or name two runs, to have it worked out",
+        )
+    return Power(alpha, power, {"stated": need(spread, within, 1, cases, effect or USUAL_EFFECT, alpha, power)})
+
+
+def power_from_runs(pair: Scored, effect: float | None, alpha: float, power: float) -> Power:
+    check_figures(effect, alpha, power)
+    pair.require_cases()
+    if pair.basis.is_benchmark:
+        raise InputError("a benchmark has no cases to add", "narrow its interval with --repeats")
+    needs = {}
+    for name, (before, after) in pair.applying().items():
+        span, cases = before.scale.high - before.scale.low, len(before.rows)
+        changes = Counter(new - old for old, new in zip(before.per_case(), after.per_case(), strict=True))
+        # With half a case that moves each way, or a pair in which nothing moved would need no cases at all.
+        spread = variance({**changes, -span: changes[-span] + 0.5, span: changes[span] + 0.5})
+        if abs(effect or 0) > span:
+            raise InputError(
+                f"an effect of {effect:g} is past the range of {name}", "five points in a hundred are 0.05"
+            )
+        found = measure_diff(before, after, pair.dataset.ids, pair.basis)
+        difference, (low, high) = found.difference, found.interval
+        if pair.basis.clusters:
+            spread = max(spread, cases * ((high - low) / 2 / Z) ** 2)
+        repeats = min(before.repeats, after.repeats)
+        within = _between_trials(before) + _between_trials(after) if repeats > 1 else None
+        more = max(1, cases_needed(spread, difference, alpha, power) - cases) if abs(difference) > 1e-9 else None
+        needs[name] = replace(
+            need(spread, within, repeats, cases, effect or USUAL_EFFECT * span, alpha, power),
+            observed=difference,
+            more_to_settle=more if low <= 0 <= high else 0,
+        )
+    return Power(alpha, power, needs)
+
+
+def _between_trials(taken: Sample) -> float:
+    cases = Counter(zip(*[iter(taken.filled())] * taken.repeats, strict=True))
+    return math.fsum(variance(Counter(trials)) * count for trials, count in cases.items()) / len(taken.rows)

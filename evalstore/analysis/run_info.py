@@ -1,0 +1,99 @@
+"""What is said about a run wherever it appears."""
+
+from msgspec import Struct
+
+from evalstore.runs.record import LogInfo, Origin, Run
+from evalstore.text import counted
+from evalstore_objects import Hash, canonical, hash_of
+
+
+class RunInfo(Struct, frozen=True, kw_only=True):
+    id: str
+    hash: Hash
+    system: str
+    origin: Origin
+    parent: str | None
+    note: str | None
+    model: str | None
+    resolved_models: list[str]
+    reused: int
+    prompt: Hash | None
+    code: Hash | None
+    # For an agent: its harness with its version, the hash of its prompts and files together, and its sandbox.
+    harness: str | None
+    bundle: Hash | None
+    sandbox: str | None
+    split: str
+    cases: int
+    partial: bool
+    repeats: int
+    inputs_version: Hash
+    started: str | None
+    branch: str | None
+    commit: str | None
+    dirty: bool | None
+    edited_while_running: list[str]
+    log: LogInfo | None
+    # For a log: why it is not all of its run, and that it has no scores.
+    warnings: list[str]
+
+    def origin_text(self) -> str:
+        if self.origin == "amended":
+            return f"amended from {self.parent}: {self.note}"
+        if self.log:
+            source = ", ".join(filter(None, (self.log.tool, self.log.part)))
+            return "; ".join([f"imported from {source}", *self.warnings])
+        origin = self.origin + ", with no sandbox" * (self.sandbox == "none")
+        return origin + f", with {counted(self.reused, 'answer')} reused from {self.parent}" * bool(self.parent)
+
+    def model_text(self) -> str | None:
+        resolved = " and ".join(self.resolved_models)
+        if self.model and resolved and resolved not in (self.model, self.model.partition("/")[2]):
+            return f"{self.model}, resolved to {resolved}"
+        return self.model or resolved or None
+
+
+def run_info(run: Run) -> RunInfo:
+    record, settings, git = run.record, run.settings, run.record.git
+    definition = settings.definition
+    is_agent = "agent" in definition
+    versions = [definition.get("version")]
+    if is_agent and not versions[0] and "fingerprint" in run.outputs:
+        versions = sorted(set(filter(None, run.outputs.column("fingerprint"))))
+    return RunInfo(
+        harness=" ".join(filter(None, (definition.get("harness"), *versions))) or None if is_agent else None,
+        bundle=hash_of("bundle", canonical.encode(run.files.files)) if is_agent else None,
+        sandbox=definition.get("sandbox", {}).get("kind"),
+        id=run.id,
+        hash=run.hash,
+        system=settings.system,
+        origin=settings.origin,
+        parent=settings.parent,
+        note=record.note,
+        model=settings.model,
+        resolved_models=record.resolved_models,
+        reused=record.reused,
+        prompt=settings.prompt,
+        code=settings.code,
+        split=record.split,
+        cases=record.cases,
+        partial=record.partial,
+        repeats=settings.repeats,
+        inputs_version=settings.inputs,
+        started=settings.started or (settings.log.started if settings.log else None),
+        branch=git.branch if git else None,
+        commit=git.commit if git else None,
+        dirty=git.dirty if git else None,
+        edited_while_running=record.edited_while_running,
+        log=settings.log,
+        warnings=_warnings(run),
+    )
+
+
+def _warnings(run: Run) -> list[str]:
+    log = run.settings.log
+    if log is None:
+        return []
+    return [f"incomplete: {' and '.join(log.incomplete)}"] * bool(log.incomplete) + ["unscored"] * (
+        "scores" not in run.outputs
+    )

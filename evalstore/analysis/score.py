@@ -1,0 +1,81 @@
+"""How good is one run?"""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from evalstore.analysis.figures import MeasureScore, measure_score
+from evalstore.analysis.grades import awaited_commands, corrected_score
+from evalstore.analysis.run_info import RunInfo, run_info
+from evalstore.analysis.scored import Coverage, Scored
+from evalstore.analysis.usage import Usage, usage_of
+from evalstore.scorers.alignment import ANSWERED
+from evalstore.scorers.measures import EXEMPT
+from evalstore.text import naturally
+from evalstore_objects import Hash
+
+
+class SliceScore(Struct, frozen=True):
+    cases: int
+    measures: dict[str, MeasureScore]
+
+
+class Score(Struct, frozen=True, kw_only=True):
+    run: str
+    cases: int
+    split: str
+    dataset_version: Hash
+    left_out: Coverage
+    measures: dict[str, MeasureScore]
+    slices: dict[str, dict[str, SliceScore]]
+    # The cases with a trial that was not answered, or that a scorer failed on.
+    error_cases: list[str]
+    # The commands that get missing verdicts and labels.
+    awaited: list[str]
+    usage: Usage
+    info: RunInfo
+
+    def _repr_html_(self) -> str:
+        from evalstore.render.notebook import score_html
+
+        return score_html(self)
+
+
+def score(scored: Scored, by: Sequence[str] = ()) -> Score:
+    """Of one run."""
+    scored.require_cases()
+    [run] = scored.runs
+
+    def measures_on(rows: Sequence[int] | None) -> dict[str, MeasureScore]:
+        return {name: measure_score(taken, scored.basis) for name, [taken] in scored.applying(rows).items()}
+
+    measures = {name: corrected_score(scored, name, own) for name, own in measures_on(None).items()}
+    has_errors = scored.scores[0].has_unanswered or any(measure.errors for measure in measures.values())
+    return Score(
+        run=run.id,
+        cases=len(scored.rows),
+        split=scored.split,
+        dataset_version=scored.dataset.version,
+        left_out=scored.left_out[0],
+        measures=measures,
+        slices={
+            field: {label: SliceScore(len(rows), measures_on(rows)) for label, rows in groups.items()}
+            for field, groups in scored.slices(by).items()
+        },
+        error_cases=error_cases(scored, 0) if has_errors else [],
+        awaited=awaited_commands(scored),
+        usage=usage_of(scored, 0),
+        info=run_info(run),
+    )
+
+
+def error_cases(scored: Scored, side: int) -> list[str]:
+    scores = scored.scores[side]
+    rows = {trial // scores.repeats for trial, state in enumerate(scores.states) if state != ANSWERED}
+    awaited = {trial for measure in scores.measures for trial in measure.awaited}
+    for measure in scores.measures:
+        trials = {trial for trial, value in enumerate(measure.values) if value is None}
+        is_derived = (measure.scorer or {}).get("type") == "all"
+        empty = {trial // scores.repeats for trial in trials.difference(awaited if is_derived else measure.awaited)}
+        rows.update(row for row in empty if not measure.scope or measure.scope[row] != EXEMPT)
+    return naturally(scored.dataset.ids[row] for row in rows if scored.shared[row])

@@ -1,0 +1,192 @@
+"""Runs with their scores, on the selected cases that all of them cover."""
+
+import shlex
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from itertools import compress
+from operator import and_
+from typing import Self
+
+from msgspec import Struct
+
+from evalstore.analysis.figures import Basis
+from evalstore.analysis.samples import Sample, sample
+from evalstore.cases.dataset import Dataset
+from evalstore.cases.fields import HOLDOUT
+from evalstore.cases.merging import merged
+from evalstore.cases.slices import group_rows, slice_column
+from evalstore.formats.source import fold
+from evalstore.project.workspace import Workspace
+from evalstore.runs.record import Run
+from evalstore.scorers.alignment import CHANGED, NOT_ASKED
+from evalstore.scorers.base import Scale
+from evalstore.scorers.engine import score_run
+from evalstore.scorers.measures import Measure, Scores
+from evalstore.stats.intervals import Method
+from evalstore.text import as_text, tidy
+from evalstore_objects import Hash, InputError, hash_of
+
+
+class Coverage(Struct, frozen=True):
+    """The selected cases that a run has no answer to count for. They are left out, not failed."""
+
+    not_asked: int
+    changed: int
+
+    def __bool__(self) -> bool:
+        return bool(self.not_asked or self.changed)
+
+
+class NothingCovered(InputError):
+    """None of the selected cases has an answer to count."""
+
+
+def coverage(scores: Scores, selected: list[bool]) -> tuple[list[bool], Coverage]:
+    """A flag for each selected case that the run covers, and the count of the others."""
+    states = scores.states[:: scores.repeats]
+    chosen = "".join(compress(states, selected)) if NOT_ASKED in states or CHANGED in states else ""
+    left_out = Coverage(chosen.count(NOT_ASKED), chosen.count(CHANGED))
+    if not left_out:
+        return selected, left_out
+    return [flag and state not in (NOT_ASKED, CHANGED) for flag, state in zip(selected, states, strict=True)], left_out
+
+
+class Scored:
+    """It reads only stored objects, so a report can be rebuilt from it. The last run is the candidate."""
+
+    def __init__(
+        self,
+        runs: Sequence[Run],
+        scores: Sequence[Scores],
+        dataset: Dataset,
+        splits: set[str],
+        method: Method = "default",
+        cluster: str | None = None,
+    ) -> None:
+        self.runs, self.scores, self.dataset, self.splits = runs, scores, dataset, splits
+        self.split = dataset.describe(splits)
+        self.method, self.cluster = method, cluster and slice_column(dataset, cluster)
+        self.measures = [{measure.name: measure for measure in own.measures} for own in scores]
+        self.shared = selected = dataset.flags(splits)
+        self.left_out: list[Coverage] = []
+        for own in scores:
+            covered, gap = coverage(own, selected)
+            self.left_out.append(gap)
+            self.shared = list(map(and_, self.shared, covered)) if gap else self.shared
+
+    @cached_property
+    def shared_hash(self) -> Hash:
+        return hash_of("flags", bytes(self.shared))
+
+    @cached_property
+    def rows(self) -> Sequence[int]:
+        everything = range(len(self.dataset))
+        return everything if all(self.shared) else list(compress(everything, self.shared))
+
+    @classmethod
+    def of(
+        cls,
+        space: Workspace,
+        runs: Sequence[Run],
+        split: str | None,
+        method: Method = "default",
+        *,
+        afresh: bool = False,
+        is_glance: bool = False,
+    ) -> Self:
+        """Notes the look, where it takes in the holdout. A glance is noted only if it is the first."""
+        if len({run.is_benchmark for run in runs}) > 1:
+            raise InputError(
+                "a benchmark's run can be compared only with another benchmark's",
+                "name two benchmarks' runs, or two others",
+            )
+        if pinned := space.pinned_for(run.hash for run in runs):
+            scores = [pinned.scores[run.hash] for run in runs]
+            dataset = Dataset(space.store.objects, scores[0].dataset)
+            splits = dataset.splits_for(split) if split else set(pinned.inputs.splits)
+            # Only the pin's own cases are sure to have been scored by a judge or by the project's code.
+            if splits <= set(pinned.inputs.splits):
+                return cls(runs, scores, dataset, splits, method, pinned.inputs.cluster)
+        is_own = not space.has_cases or all(run.has_own_cases for run in runs)
+        dataset = merged(space.store.objects, [run.dataset for run in runs]) if is_own else space.dataset()
+        splits = dataset.splits_for(None if runs[-1].is_benchmark else split)
+        selected = dataset.flags(splits)
+        scores = [score_run(space, run, dataset, selected, afresh=afresh) for run in runs]
+        scored = cls(
+            runs,
+            scores,
+            dataset,
+            splits,
+            method,
+            None if is_own and fold(space.cases.cluster or "") not in dataset.columns else space.cases.cluster,
+        )
+        if scored.has_holdout:
+            from evalstore.analysis.holdout import note_look
+
+            for run in runs:
+                note_look(space.store, run, dataset, once=is_glance)
+        return scored
+
+    def only(self, *places: int) -> Self:
+        """These of the runs, on all of the cases that they share."""
+        runs, scores = [self.runs[at] for at in places], [self.scores[at] for at in places]
+        return type(self)(runs, scores, self.dataset, self.splits, self.method, self.cluster)
+
+    @property
+    def has_holdout(self) -> bool:
+        return HOLDOUT in self.splits and any(compress(self.dataset.flags({HOLDOUT}), self.shared))
+
+    def require_cases(self) -> None:
+        if any(self.shared):
+            return
+        own = {run.record.split for run in self.runs}
+        hint = "run again on the cases as they are now"
+        if any(run.has_own_cases for run in self.runs):
+            hint = "cases pair by id and input, or by content where a log only numbers them; see one with `results`"
+        if len(own) == 1 and self.split not in own and (name := own.pop()) not in ("all", f"all but {HOLDOUT}"):
+            hint = f"add --split {shlex.quote(name)}"
+        subject = " and ".join(f"{run.id} (run on {run.record.split})" for run in self.runs)
+        verb = "covers no" if len(self.runs) == 1 else "share no"
+        raise NothingCovered(f"{subject} {verb} current case in {self.split}", hint)
+
+    @cached_property
+    def basis(self) -> Basis:
+        clusters: list[Hashable] | None = None
+        if self.cluster:
+            # A case with no value is a cluster of its own.
+            values = enumerate(self.dataset.table.column(self.cluster))
+            clusters = [row if value is None else tidy(as_text(value)).casefold() for row, value in values]
+        return Basis(self.method, clusters, self.runs[-1].is_benchmark)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The measures that every run has."""
+        return [name for name in self.measures[-1] if all(name in own for own in self.measures)]
+
+    def samples(self, name: str, rows: Sequence[int] | None = None) -> list[Sample]:
+        """One for each run, on one scale."""
+        return self.samples_of([own[name] for own in self.measures], rows)
+
+    def samples_of(self, measures: Sequence[Measure], rows: Sequence[int] | None = None) -> list[Sample]:
+        low, high = min(each.scale.low for each in measures), max(each.scale.high for each in measures)
+        scale = Scale(low, high, measures[-1].scale.lower_is_better)
+        rows = _among(measures, self.rows if rows is None else rows)
+        return [sample(own, measure, rows, scale) for own, measure in zip(self.scores, measures, strict=True)]
+
+    def applying(self, rows: Sequence[int] | None = None) -> dict[str, list[Sample]]:
+        """The samples of each measure that applies to any of the cases."""
+        return {name: self.samples(name, rows) for name in self.applying_names(self.rows if rows is None else rows)}
+
+    def applying_names(self, rows: Sequence[int]) -> list[str]:
+        return [name for name in self.names if _among([own[name] for own in self.measures], rows)]
+
+    def slices(self, by: Sequence[str]) -> dict[str, dict[str, list[int]]]:
+        """For each field, the rows in each slice."""
+        columns = [slice_column(self.dataset, field) for field in by]
+        return {self.dataset.spelling(column): group_rows(self.dataset, column, self.rows) for column in columns}
+
+
+def _among(measures: Sequence[Measure], rows: Sequence[int]) -> Sequence[int]:
+    for measure in measures:
+        rows = measure.among(rows)
+    return rows

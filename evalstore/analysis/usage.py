@@ -1,0 +1,79 @@
+"""What a run took, on some of its cases: tokens, cost and time."""
+
+import math
+from collections import Counter
+from itertools import compress
+from typing import Any
+
+from msgspec import Struct
+
+from evalstore.analysis.scored import Scored
+from evalstore.cases.dataset import Dataset
+from evalstore.runs.record import Run
+from evalstore.scorers.alignment import ANSWERED, align
+from evalstore.scorers.measures import per_trial
+
+TOKENS = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens")
+_TRUNCATED = frozenset(("length", "max_tokens", "model_context_window_exceeded"))
+
+
+class Usage(Struct, frozen=True, kw_only=True):
+    """What was not recorded is None, never zero."""
+
+    trials: int
+    input_tokens: int | None
+    cached_tokens: int | None
+    output_tokens: int | None
+    reasoning_tokens: int | None
+    # Only where every answer has a cost. `known_cost` adds up the `priced` trials that have one.
+    cost: float | None
+    known_cost: float | None
+    priced: int
+    seconds: float | None
+    p50_latency: float | None
+    p95_latency: float | None
+    truncated: int
+    refused: int
+
+
+def is_truncated(finish_reason: str | None) -> bool:
+    return (finish_reason or "").lower() in _TRUNCATED
+
+
+def usage_of(scored: Scored, side: int) -> Usage:
+    run, dataset = scored.runs[side], scored.dataset
+    return dataset.remembered(
+        lambda: ["usage", run.hash, scored.shared_hash], Usage, lambda: _usage(run, dataset, scored.shared), run.repeats
+    )
+
+
+def _usage(run: Run, dataset: Dataset, flags: list[bool]) -> Usage:
+    names = [name for name in (*TOKENS, "cost", "latency", "finish_reason", "refusal") if name in run.outputs]
+    known: dict[str, list[Any]] = {name: [] for name in names}
+    rows, start, unpriced = per_trial(flags, run.repeats), 0, False
+    for chunk in align(run, dataset, names) if names else ():
+        chosen = rows[start : start + len(chunk.states)]
+        start += len(chosen)
+        for name, values in known.items():
+            values += [value for value in compress(chunk.columns[name], chosen) if value is not None]
+        if "cost" in known:
+            unpriced |= (ANSWERED, None) in compress(zip(chunk.states, chunk.columns["cost"], strict=True), chosen)
+    costs, latencies = known.get("cost"), sorted(known.get("latency", ()))
+    total = math.fsum(costs) if costs else None
+    return Usage(
+        trials=sum(rows),
+        **{name: sum(known[name]) if known.get(name) else None for name in TOKENS},
+        cost=None if unpriced else total,
+        known_cost=total,
+        priced=len(costs or ()),
+        seconds=math.fsum(latencies) if latencies else None,
+        p50_latency=_percentile(latencies, 50),
+        p95_latency=_percentile(latencies, 95),
+        truncated=sum(count for reason, count in Counter(known.get("finish_reason")).items() if is_truncated(reason)),
+        refused=len(known.get("refusal", ())),
+    )
+
+
+def _percentile(ordered: list[float], percent: int) -> float | None:
+    """By nearest rank, so it is a value that occurred."""
+    return ordered[(len(ordered) * percent - 1) // 100] if ordered else None

@@ -1,1 +1,0 @@
-"""The projects that `init` writes."""

@@ -1,0 +1,1 @@
+"""CSV, JSON, YAML, Excel and Parquet as rows."""

@@ -1,0 +1,96 @@
+"""From rows of text cells to named rows. The header is the row that names the columns we are looking for."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from evalstore.formats.source import BATCH_BYTES, Batch, fold
+from evalstore.text import quoted
+from evalstore.values import Row
+from evalstore_objects import InputError
+
+HEADER_SEARCH_ROWS = 20
+_USUAL = frozenset(("question", "prompt", "query", "answer"))
+_NUMBERED = re.compile(r"column \d+")
+
+
+class Header(NamedTuple):
+    """The better of two readings is the greater."""
+
+    known: int
+    rows_alike: int
+    width: int
+    rows_above: int
+
+
+def find_header(rows: Sequence[list[str]], wanted: Collection[str]) -> Header:
+    """With no known name anywhere, it is a row with a usual name, or else the first that is as wide as most are."""
+    names = set(map(fold, wanted))
+    known = [len(names.intersection(map(fold, cells))) for cells in rows]
+    if any(known):
+        above = known.index(max(known))
+        return Header(known[above], 0, len(rows[above]), above)
+    widths = [len(cells) if sum(map(bool, cells)) > 1 else 0 for cells in rows]
+    width, alike = next(iter(Counter(filter(None, widths)).most_common(1)), (0, 0))
+    usual = (at for at, cells in enumerate(rows) if widths[at] >= width and _USUAL.intersection(map(fold, cells)))
+    return Header(0, alike, width, next(usual, widths.index(width)) if alike > len(rows) // 4 else 0)
+
+
+def has_no_header(found: Header, wanted: Collection[str]) -> bool:
+    """Asking for columns by number says so."""
+    return not found.known and any(_NUMBERED.fullmatch(fold(name)) for name in wanted)
+
+
+def named_rows(
+    rows: Iterable[tuple[int, list[str]]], name: str, *, numbered: bool, separator: str | None
+) -> Iterator[Batch]:
+    """`rows` start at the header, and each has its number. A sheet has no `separator`, so no row of it can slip."""
+    header: list[str] = []
+    named: list[Row] = []
+    places: list[int] = []
+    size = 0
+    for place, cells in rows:
+        joined = "".join(cells)
+        if not joined.strip():
+            continue
+        if not header:
+            header = _column_names([""] * len(cells) if numbered else cells, f"{name}, row {place}")
+            if not numbered:
+                continue
+        if len(cells) != len(header):
+            if separator:
+                _check_fits(cells, header, f"{name}, row {place}", separator)
+            else:
+                header += (f"column {number + 1}" for number in range(len(header), len(cells)))
+            cells = (cells + [""] * len(header))[: len(header)]
+        named.append(dict(zip(header, cells, strict=True)))
+        places.append(place)
+        size += len(joined) + 20
+        if size > BATCH_BYTES:
+            yield Batch(named, places)
+            named, places, size = [], [], 0
+    yield Batch(named, places)
+
+
+def _column_names(cells: list[str], where: str) -> list[str]:
+    names = [cell.strip() or f"column {number}" for number, cell in enumerate(cells, 1)]
+    for name, count in Counter(map(fold, names)).most_common(1):
+        if count > 1:
+            hint = 'give each column its own name; for a file with no header, use fields = { input = "column 1" }'
+            raise InputError(f"{where}: two columns are named {quoted(name)}", hint)
+    return names
+
+
+def _check_fits(cells: list[str], header: list[str], where: str, separator: str) -> None:
+    """Spreadsheets add or drop empty cells at a row's end. Anything else is a row that has slipped."""
+    if len(cells) == 1:
+        raise InputError(
+            f"{where}: {quoted(cells[0])} is one cell, but the header has {len(header)}",
+            f"remove the row, or separate its cells with {separator!r}",
+        )
+    if "".join(cells[len(header) :]).strip():
+        raise InputError(
+            f"{where}: it has {len(cells)} cells, but the header has {len(header)}",
+            f"put a cell that holds {separator!r} in double quotes",
+        )

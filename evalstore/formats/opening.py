@@ -1,0 +1,83 @@
+"""Chooses the reader for a file or for rows in memory."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from evalstore.extras import needing_extra
+from evalstore.formats.csv_rows import read_csv
+from evalstore.formats.json_rows import read_json, read_json_lines, rows_in
+from evalstore.formats.limits import format_of, unpacked
+from evalstore.formats.source import Batch, Source, require_file, split_part
+from evalstore.values import Row, to_json
+from evalstore_objects import InputError
+
+_UNITS = {
+    ".jsonl": "line",
+    ".ndjson": "line",
+    ".json": "item",
+    ".yaml": "item",
+    ".yml": "item",
+    ".csv": "row",
+    ".tsv": "row",
+    ".txt": "row",
+    ".xlsx": "row",
+    ".parquet": "row",
+}
+
+
+def file_source(path: Path, name: str, columns: Collection[str]) -> Source:
+    """`columns` are the names by which a table's header is known."""
+    path, sheet = split_part(path)
+    kind = format_of(path)
+    require_file(path, name)
+    if kind not in _UNITS or (sheet and kind != ".xlsx"):
+        raise InputError(f"{name}: its ending names no format that evalstore reads", f"use one of {' '.join(_UNITS)}")
+
+    def batches() -> Iterator[Batch]:
+        with unpacked(path, name) as plain:
+            yield from _read(plain, name, kind, columns, sheet)
+
+    return Source(name, _UNITS[kind], batches, text_cells=kind in (".csv", ".tsv", ".txt", ".xlsx"))
+
+
+def _read(path: Path, name: str, kind: str, columns: Collection[str], sheet: str | None) -> Iterator[Batch]:
+    # The rarer formats' libraries are slow to import.
+    match kind:
+        case ".jsonl" | ".ndjson":
+            return read_json_lines(path, name)
+        case ".json":
+            return rows_in(read_json(path, name), name)
+        case ".yaml" | ".yml":
+            from evalstore.formats.yaml_rows import read_yaml
+
+            return rows_in(read_yaml(path, name), name)
+        case ".xlsx":
+            from evalstore.formats.xlsx_rows import read_xlsx
+
+            return read_xlsx(path, name, columns, sheet)
+        case ".parquet":
+            with needing_extra(name):
+                from evalstore.formats.parquet_rows import read_parquet
+            return read_parquet(path, name)
+    return read_csv(path, name, columns)
+
+
+def memory_source(rows: Sequence[Mapping[str, Any]], name: str) -> Source:
+    def batches() -> Iterator[Batch]:
+        plain = []
+        for place, row in enumerate(rows, 1):
+            try:
+                plain.append({str(key): to_json(value) for key, value in row.items()})
+            except AttributeError:
+                raise source.error(place, f"a row must be a dict, not a {type(row).__name__}") from None
+            except (TypeError, ValueError) as error:
+                raise source.error(place, str(error)) from None
+        yield Batch(plain, range(1, len(plain) + 1))
+
+    source = Source(name, "item", batches)
+    return source
+
+
+def each_row(path: Path) -> Iterator[Row]:
+    return (row for batch in file_source(path, str(path), ()).batches() for row in batch.rows)

@@ -1,0 +1,59 @@
+"""What every reader gives: batches of rows that know their place in the file."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from evalstore.values import Row
+from evalstore_objects import Columns, InputError
+
+# Small enough that a batch stays in the processor's cache through all the passes over it.
+BATCH_BYTES = 512 << 10
+
+
+class Batch(NamedTuple):
+    rows: list[Row]
+    places: Sequence[int]
+
+
+class Source(NamedTuple):
+    """`batches` may be called again. With `text_cells`, every value is text and a blank one is an empty cell."""
+
+    name: str
+    unit: str
+    batches: Callable[[], Iterator[Batch]]
+    text_cells: bool = False
+
+    def error(self, place: int, problem: str, hint: str | None = None) -> InputError:
+        return InputError(
+            f"{self.name}, {self.unit} {place}: {problem}", hint or "correct it there, and repeat the command"
+        )
+
+
+def not_utf8(name: str, line: int) -> InputError:
+    return InputError(f"{name}, line {line}: the file is not UTF-8 text", 'save it as UTF-8 (in Excel, "CSV UTF-8")')
+
+
+def fold(name: str) -> str:
+    """Column names match whatever their letter case and outer spaces."""
+    return name.strip().casefold()
+
+
+def split_part(path: Path) -> tuple[Path, str | None]:
+    """FILE#PART names a sheet of a workbook, or one of a log's runs."""
+    text = str(path)
+    cuts = (at for at, letter in enumerate(text) if letter == "#" and not path.exists() and Path(text[:at]).exists())
+    at = next(cuts, None)
+    return (Path(text[:at]), text[at + 1 :]) if at else (path, None)
+
+
+def rows_of(chunk: Columns, keep_null: str) -> Iterator[Row]:
+    """A null stands for an absent field, except in the column `keep_null`."""
+    for values in zip(*chunk.values(), strict=True):
+        yield {name: value for name, value in zip(chunk, values, strict=True) if value is not None or name == keep_null}
+
+
+def require_file(path: Path, name: str) -> None:
+    if not path.is_file():
+        problem = "this is a folder, not a file" if path.is_dir() else "no such file"
+        raise InputError(f"{name}: {problem}", "check the path; one in evalstore.toml starts at the project's folder")

@@ -1,0 +1,195 @@
+"""Applies a gate's rules in their order: blockers, graders, measures, criteria, then cost and latency."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+from itertools import compress
+
+from msgspec import Struct
+
+from evalstore.analysis.diff import Diff, diff
+from evalstore.analysis.figures import MeasureDiff, measure_diff
+from evalstore.analysis.holdout import HoldoutUse
+from evalstore.analysis.samples import Sample
+from evalstore.analysis.score import score
+from evalstore.analysis.scored import Scored
+from evalstore.cases.conditions import matching
+from evalstore.cases.slices import slice_column
+from evalstore.gate.blockers import find_blockers
+from evalstore.gate.comparison import max_worse_ruling, paired_ruling
+from evalstore.gate.criteria import criteria_rulings
+from evalstore.gate.graders import grader_rulings
+from evalstore.gate.limits import limit_rulings
+from evalstore.gate.lines import PASSES, group_of, line_ruling, measure_named, no_cases
+from evalstore.gate.rules import GateRules, Lines
+from evalstore.gate.rulings import Gate, Group, Ruling, overall
+from evalstore.gate.spec import Criterion
+from evalstore.gate.unknowns import Bench
+from evalstore.gate.wording import coverage_text
+from evalstore.runs.benchmarks import benchmark_fault
+from evalstore.text import quoted, some, suggestion
+from evalstore_objects import InputError
+
+
+class Terms(Struct, frozen=True, omit_defaults=True):
+    """All that a verdict depends on, beside the scores."""
+
+    rules: GateRules
+    criteria: list[Criterion] = []
+    holdout: HoldoutUse | None = None
+    # What `verify` holds against the runs.
+    faults: list[str] = []
+
+
+def decide(scored: Scored, terms: Terms, names: Sequence[str], by: Sequence[str] = ()) -> Gate:
+    bench, rules = Bench(scored, names), terms.rules
+    change = diff(scored, by) if bench.has_baseline else None
+    alone = None if change else score(scored, by)
+    usages = [change.baseline_usage, change.candidate_usage] if change else [alone.usage] if alone else []
+    measures = _Measures(bench, rules, change)
+    blocker_rulings, blockers = find_blockers(bench, rules)
+    criteria = list(criteria_rulings(bench, terms.criteria))
+    rulings = [
+        *blocker_rulings,
+        *grader_rulings(bench, rules),
+        *measures.rulings(),
+        *(ruling for ruling, _ in criteria),
+        *limit_rulings(rules, usages),
+    ]
+    if not rulings or not scored.names:
+        step = (
+            "add a line under [gate], such as min = { NAME = 0.9 }"
+            if scored.names
+            else "add a scorer that both runs have"
+        )
+        rulings.append(Ruling("measures", "there is something to check", "inconclusive", "no rule applies", [], [step]))
+    return _gate(
+        [*fault_rulings(terms.faults), *_run_rulings(scored), *rulings],
+        [run.id for run in scored.runs],
+        scored.split,
+        cases=len(scored.rows),
+        blockers=[each for each in blockers if not each.waived],
+        waived=[each for each in blockers if each.waived],
+        groups=measures.groups,
+        criteria=[result for _, result in criteria],
+        holdout=terms.holdout,
+        diff=change,
+        score=alone,
+    )
+
+
+def unsound(faults: list[str], runs: Sequence[str], split: str) -> Gate:
+    """For runs whose objects cannot even be read."""
+    nothing: dict[str, object] = {
+        "blockers": [],
+        "waived": [],
+        "groups": [],
+        "criteria": [],
+        "holdout": None,
+        "diff": None,
+        "score": None,
+    }
+    return _gate(fault_rulings(faults), runs, split, cases=0, **nothing)
+
+
+def _gate(rulings: list[Ruling], runs: Sequence[str], split: str, **rest: object) -> Gate:
+    verdict = overall(ruling.verdict for ruling in rulings)
+    telling = rulings if verdict == "ship" else [ruling for ruling in rulings if ruling.verdict != "ship"]
+    steps = (step for ruling in rulings for step in ruling.settle if verdict == "inconclusive")
+    return Gate(
+        verdict=verdict,
+        reasons=[f"{each.rule}: {each.finding}" + f" ({some(each.cases)})" * bool(each.cases) for each in telling],
+        settle=list(dict.fromkeys(steps)),
+        rules=rulings,
+        baseline=runs[0] if len(runs) > 1 else None,
+        candidate=runs[-1],
+        split=split,
+        **rest,  # type: ignore[arg-type]
+    )
+
+
+def fault_rulings(faults: Sequence[str]) -> list[Ruling]:
+    return [Ruling("runs", "the runs pass verify", "do-not-ship", fault) for fault in faults]
+
+
+def _run_rulings(scored: Scored) -> Iterator[Ruling]:
+    for run, gap in zip(scored.runs, scored.left_out, strict=True):
+        if gap:
+            finding = f"it leaves out {coverage_text(gap)}"
+            yield Ruling("runs", f"{run.id} covers every case", "inconclusive", finding, [], [f"run {run.id} again"])
+        if run.settings.log and run.settings.log.incomplete:
+            finding = " and ".join(run.settings.log.incomplete)
+            yield Ruling("runs", f"{run.id} is complete", "inconclusive", finding, [], ["give the log of a whole run"])
+        if fault := benchmark_fault(run):
+            yield Ruling(
+                "runs", f"{run.id} is steady", "inconclusive", fault, [], ["steady the benchmark, and run it again"]
+            )
+
+
+class _Measures:
+    def __init__(self, bench: Bench, rules: GateRules, change: Diff | None) -> None:
+        self._bench, self._rules, self._scored = bench, rules, bench.scored
+        self._whole = change.measures if change else {}
+        self.groups: list[Group] = []
+
+    def rulings(self) -> Iterator[Ruling]:
+        scored = self._scored
+        self._check_names(self._rules.critical or (), scored.measures[-1])
+        yield from self._of(self._rules, None, scored.rows)
+        for name, lines in self._rules.slices.items():
+            condition = lines.where or {"tags": name}
+            columns = [slice_column(scored.dataset, field) for field in condition]
+            flags = matching(condition, {column: scored.dataset.table.column(column) for column in ("id", *columns)})
+            if not any(flags):
+                raise InputError(f"[gate.slices.{name}]: no case matches {quoted(condition)}", "check its `where`")
+            yield from self._of(lines, name, [row for row in compress(range(len(flags)), flags) if scored.shared[row]])
+
+    def _of(self, lines: Lines, group: str | None, rows: Sequence[int]) -> Iterator[Ruling]:
+        within = f" in {group}" if group else ""
+        for key, line, is_max in (
+            *((*item, False) for item in lines.min.items()),
+            *((*item, True) for item in lines.max.items()),
+        ):
+            measure, what = measure_named(self._bench, key)
+            yield line_ruling(self._bench, "measures", key + within, measure, what, line, rows, is_max=is_max)
+            if group and PASSES.fullmatch(what) and group not in (each.name for each in self.groups):
+                self.groups.append(group_of(self._bench, group, measure, rows))
+        most = lines.max_worse
+        counts = (
+            most if isinstance(most, dict) else {} if most is None else dict.fromkeys(self._scored.applying(rows), most)
+        )
+        self._check_names([*lines.margin, *counts], self._scored.names)
+        for name in self._scored.names if self._bench.has_baseline else ():
+            yield from self._paired(
+                name, name + within, lines.margin.get(name), counts.get(name), rows, is_whole=not group
+            )
+
+    def _paired(
+        self, name: str, label: str, margin: float | None, most: int | None, rows: Sequence[int], *, is_whole: bool
+    ) -> Iterator[Ruling]:
+        """A slice is compared only by rules of its own, or every one of many would be a chance of a false alarm."""
+        scored = self._scored
+        runs = [run.repeats for run in scored.runs] if scored.basis.is_benchmark else None
+        deciders = [] if most is None else [partial(max_worse_ruling, label, most=most)]
+        if is_whole or margin is not None:
+            deciders.append(partial(paired_ruling, label, margin=margin, runs=runs))
+        samples = scored.samples(name, rows) if deciders else []
+        if samples and not samples[0].rows:
+            if margin is not None or most is not None:
+                yield no_cases(self._bench, "measures", f"{label} is no worse than the baseline")
+            return
+
+        def compared(pair: Sequence[Sample]) -> MeasureDiff:
+            is_known = is_whole and pair is samples
+            return self._whole[name] if is_known else measure_diff(pair[0], pair[1], scored.dataset.ids, scored.basis)
+
+        for decider in deciders:
+            yield self._bench.either_way(samples, lambda pair, decider=decider: decider(compared(pair)))  # type: ignore[misc]
+
+    @staticmethod
+    def _check_names(names: Sequence[str], known: Collection[str]) -> None:
+        for name in names:
+            if name not in known:
+                raise InputError(
+                    f"[gate] names {quoted(name)}, but the runs have no such measure",
+                    suggestion(name, known, "measures"),
+                )

@@ -1,0 +1,165 @@
+"""Inspect AI's logs: `.eval` archives and `.json` files. Epochs are trials."""
+
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from evalstore.formats.limits import MAX_WHOLE_BYTES, check_unpacked
+from evalstore.importers.base import LoggedRun, Sample, chat_input, message_text, number
+from evalstore.runs.record import LogInfo
+from evalstore.values import Row
+from evalstore_objects import InputError, canonical
+
+if sys.version_info >= (3, 14):
+    import zipfile
+else:  # Older versions cannot read members in zstd.
+    from backports.zstd import zipfile
+
+_GRADES = {"C": 1, "P": 0.5, "I": 0, "N": 0}
+
+
+class _Sample(Struct):
+    """Without its messages and events, which are most of a log."""
+
+    id: int | str
+    input: Any
+    epoch: int = 1
+    target: Any = None
+    choices: list[Any] | None = None
+    metadata: dict[str, Any] | None = None
+    output: dict[str, Any] = {}
+    scores: dict[str, dict[str, Any]] | None = None
+    error: dict[str, Any] | None = None
+    model_usage: dict[str, dict[str, Any]] = {}
+    working_time: float | None = None
+    attachments: dict[str, str] = {}
+
+
+class _Log(Struct):
+    eval: dict[str, Any]
+    status: str = "started"
+    plan: dict[str, Any] = {}
+    stats: dict[str, Any] = {}
+    samples: list[_Sample] | None = None
+
+
+def open_archive(path: Path, name: str) -> "zipfile.ZipFile":
+    try:
+        archive = zipfile.ZipFile(path)
+    except zipfile.BadZipFile:
+        raise InputError(f"{name} is cut short, or is no .eval log", "copy it again, once its run has ended") from None
+    sizes = [member.file_size for member in archive.infolist()]
+    check_unpacked(sum(sizes), path, name)
+    if max(sizes, default=0) > MAX_WHOLE_BYTES:
+        raise InputError(f"{name} has a sample that is past the limit of 1 GiB", "import its outputs as a table")
+    return archive
+
+
+def read_archive(path: Path, name: str) -> LoggedRun:
+    with open_archive(path, name) as archive:
+        # A run that was killed has only its opening entry.
+        first = "header.json" if "header.json" in archive.namelist() else "_journal/start.json"
+        log = canonical.decode_as(archive.read(first), _Log)
+
+    def samples() -> Iterator[_Sample]:
+        with open_archive(path, name) as archive:
+            # A sample that was tried again is in the archive twice, and its name gives the later one.
+            for member in dict.fromkeys(archive.namelist()):
+                if member.startswith("samples/") and member.endswith(".json"):
+                    yield canonical.decode_as(archive.read(member), _Sample)
+
+    return _run(log, samples, path)
+
+
+def read_document(data: bytes, path: Path) -> LoggedRun:
+    log = canonical.decode_as(data, _Log)
+    return _run(log, lambda: iter(log.samples or ()), path)
+
+
+def _run(log: _Log, samples: Callable[[], Iterator[_Sample]], path: Path) -> LoggedRun:
+    task, dataset, config = log.eval, log.eval.get("dataset") or {}, log.eval.get("config") or {}
+    ids = dataset.get("sample_ids")
+    limit = config.get("limit")
+    count = len(ids) if ids else limit if isinstance(limit, int) else None
+    size = dataset.get("samples") or 0
+    # Where a data set has no ids, Inspect numbers its samples.
+    is_numbered = all(type(each) is int and 1 <= each <= size for each in ids or [1])
+    params = {
+        **(task.get("task_args") or {}),
+        **(log.plan.get("config") or {}),
+        **(task.get("model_generate_config") or {}),
+    }
+    steps = [{"solver": step.get("solver"), **(step.get("params") or {})} for step in log.plan.get("steps") or ()]
+    state = {"started": "was still running", "error": "ended in an error"}.get(log.status, f"was {log.status}")
+    info = LogInfo(
+        tool="Inspect AI",
+        part=task.get("task"),
+        model=task.get("model"),
+        prompt=canonical.pretty(steps).decode() if steps else None,
+        params=params,
+        started=log.stats.get("started_at") or task.get("created"),
+        finished=log.stats.get("completed_at") or None,
+        incomplete=[] if log.status == "success" else [f"it {state}"],
+    )
+    planned = count and min(count, size or count) * (config.get("epochs") or 1)
+    return LoggedRun(
+        info,
+        lambda: (_sample(each, task.get("model"), is_numbered) for each in samples()),
+        [path],
+        planned,
+        [task, log.plan],
+    )
+
+
+def _sample(sample: _Sample, model: str | None, is_numbered: bool) -> Sample:
+    def whole(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(whole, value))
+        if isinstance(value, dict):
+            return {key: whole(item) for key, item in value.items() if item is not None}
+        return (
+            sample.attachments.get(value[13:], value)
+            if isinstance(value, str) and value.startswith("attachment://")
+            else value
+        )
+
+    given = whole(chat_input(sample.input))
+    choice = (sample.output.get("choices") or [{}])[0]
+    text = sample.output.get("completion") or message_text((choice.get("message") or {}).get("content"))
+    usage = sample.model_usage.get(model or "") or sample.output.get("usage") or {}
+    cached, stored = usage.get("input_tokens_cache_read"), usage.get("input_tokens_cache_write")
+    result: Row = {
+        "output": whole(text or ""),
+        "finish_reason": choice.get("stop_reason"),
+        "model": sample.output.get("model") or None,
+        "input_tokens": usage["input_tokens"] + (cached or 0) + (stored or 0) if "input_tokens" in usage else None,
+        "cached_tokens": cached,
+        "output_tokens": usage.get("output_tokens"),
+        "reasoning_tokens": usage.get("reasoning_tokens"),
+        "cost": usage.get("total_cost"),
+        "latency": sample.working_time or sample.output.get("time"),
+        "scores": dict(_scores(sample.scores or {})) or None,
+    }
+    if sample.error:
+        result |= {"error": sample.error.get("message") or "an error", "traceback": sample.error.get("traceback")}
+    return Sample(
+        None if is_numbered and type(sample.id) is int else sample.id,
+        {"question": given, "choices": sample.choices} if sample.choices else given,
+        sample.target,
+        sample.metadata or {},
+        result,
+        sample.epoch,
+        sample.id,
+    )
+
+
+def _scores(scores: dict[str, dict[str, Any]]) -> Iterator[tuple[str, float]]:
+    for name, score in scores.items():
+        value = score.get("value")
+        parts = {f"{name}.{key}": part for key, part in value.items()} if isinstance(value, dict) else {name: value}
+        yield from (
+            (key, number(_GRADES.get(part, part) if isinstance(part, str) else part)) for key, part in parts.items()
+        )

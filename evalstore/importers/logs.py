@@ -1,0 +1,229 @@
+"""Makes a run of another tool's log, with the log's own cases."""
+
+import io
+import math
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from evalstore.cases.conditions import CASE_RULE_FIELDS
+from evalstore.cases.dataset import Dataset
+from evalstore.cases.fields import ROLES, derived_id
+from evalstore.cases.loading import write_dataset
+from evalstore.cases.matching import content_of, inputs_agree
+from evalstore.formats.columns import MAX_COLUMNS, parse_id
+from evalstore.formats.source import fold
+from evalstore.importers.base import LoggedRun, Sample
+from evalstore.importers.registry import reading
+from evalstore.project.workspace import Workspace
+from evalstore.runs.outputs import redacted, write_outputs
+from evalstore.runs.record import MAX_REPEATS, Run, RunRecord, Settings, seal
+from evalstore.secrets import Redactor
+from evalstore.systems.snapshot import Tree
+from evalstore.text import naturally, quoted
+from evalstore.values import TOO_DEEP, Row, too_deep
+from evalstore_objects import Chunk, Columns, Hash, InputError, ObjectWriter, Partitions
+from evalstore_objects.objects import hash_of_file
+
+_BATCH = 500
+_MAX_KEPT_BYTES = 512 << 20
+_NUMBERS = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens", "cost", "latency")
+
+
+def import_log(space: Workspace, logged: LoggedRun, name: str, note: str | None, redactor: Redactor) -> Run:
+    redactor.without_credentials(logged.settings)
+    about = logged.info
+    about = replace(
+        about,
+        params=redactor.without_credentials(about.params),
+        **redactor.redact({"part": about.part, "model": about.model, "prompt": about.prompt}),
+    )
+    with space.store.objects.writing() as writer, Partitions() as cases, Partitions() as answers:
+        with reading(name):
+            known = _known_cases(space, logged)
+            trials, models = _read(logged, name, known, redactor, cases, answers)
+        if not answers.rows:
+            raise InputError(
+                f"{name} has no samples{''.join(f'; {each}' for each in about.incomplete)}",
+                "run it again, with the logging of samples on",
+            )
+        if len(trials) > MAX_REPEATS:
+            raise InputError(
+                f"{name} has more than {MAX_REPEATS:,} trials of a case",
+                "split the log, or import fewer trials as a table",
+            )
+
+        def twice(chunk: Chunk, index: int, _: int | None) -> InputError:
+            return InputError(
+                f"{name} answers the case {quoted(chunk.ids[index])} twice", "give each of its cases an id of its own"
+            )
+
+        dataset_hash = write_dataset(writer, cases, {}, {}, InputError)
+        writer.flush()
+        dataset = Dataset(space.store.objects, dataset_hash)
+        bits = dataset.table.bits
+        chunks = (
+            (own["id"], redacted(chunk, redactor))
+            for own, chunk in zip(dataset.table.chunks(["id"]), answers.chunks(bits), strict=True)
+        )
+        outputs, table = write_outputs(writer, bits, chunks, trials, twice)
+        shortfall = (
+            [f"it has {answers.rows:,} of its {logged.planned:,} samples"]
+            if answers.rows < (logged.planned or 0)
+            else []
+        )
+        about = replace(about, incomplete=[*about.incomplete, *shortfall], has_own_cases=known is None)
+        settings = Settings(
+            system="import",
+            origin="imported",
+            inputs=dataset.inputs_version,
+            repeats=len(trials),
+            source=table.digest,
+            log=about,
+        )
+        record = RunRecord(
+            id=settings.run_id(),
+            settings=settings,
+            dataset=dataset_hash,
+            outputs=outputs,
+            cases=len(dataset),
+            split="all",
+            trials=trials if len(trials) > 1 else [],
+            note=redactor.redact(note),
+            resolved_models=sorted(redactor.redact(list(models))),
+            source_files=None if space.store.is_scratch else _keep_files(writer, logged.files, redactor),
+        )
+        return seal(space.store, writer, record, f"import {Path(name).name}")
+
+
+def _known_cases(space: Workspace, logged: LoggedRun) -> dict[Any, Row] | None:
+    """The project's case for each of the log's, unless any has none."""
+    if not space.has_cases or not space.cases_exist():
+        return None
+    by_id = {case["id"]: case for case in space.dataset().cases()}
+    by_content: dict[str, list[Row]] = {}
+    for case in by_id.values():
+        by_content.setdefault(derived_id(content_of(case["input"])), []).append(case)
+    known: dict[Any, Row] = {}
+    for sample in logged.samples():
+        if (key := _key(sample)) in known:
+            continue
+        # A position is an id only where the input bears it out.
+        named = by_id.get(str(sample.position)) if sample.id is None else by_id.get(parse_id(sample.id))
+        alike = by_content.get(derived_id(content_of(sample.input)))
+        if (
+            named
+            and inputs_agree(sample.input, named["input"])
+            and not (sample.id is None and (alike or sample.input is None))
+        ):
+            known[key] = named
+        elif alike:
+            known[key] = alike.pop(0)
+        else:
+            return None
+    return known if len({case["id"] for case in known.values()}) == len(known) else None
+
+
+def _key(sample: Sample) -> tuple[bool, Any]:
+    return sample.id is None, sample.position if sample.id is None else parse_id(sample.id)
+
+
+def _read(
+    logged: LoggedRun,
+    name: str,
+    known: dict[Any, Row] | None,
+    redactor: Redactor,
+    cases: Partitions,
+    answers: Partitions,
+) -> tuple[list[Any], set[str]]:
+    """Gives the trials' labels and the models that answered."""
+    ids: dict[Any, str] = {}
+    copies: Counter[str] = Counter()
+    trials: set[str] = set()
+    models: set[str] = set()
+    samples = iter(logged.samples())
+    while batch := list(islice(samples, _BATCH)):
+        new, rows = [], []
+        for sample in batch:
+            if (key := _key(sample)) not in ids:
+                case = known[key] if known else _case(sample, copies)
+                ids[key] = case["id"]
+                new.append(
+                    {fold(field): value for field, value in redactor.redact(case).items()}
+                    if redactor or known
+                    else case
+                )
+            rows.append(sample.result | {"id": ids[key], "trial": str(1 if sample.trial is None else sample.trial)})
+        own, results = _columns(new, name), _columns(rows, name)
+        for column in results.keys() & _NUMBERS:
+            results[column] = [
+                value if isinstance(value, int | float) and 0 <= value < math.inf else None for value in results[column]
+            ]
+        if new:
+            cases.add(own)
+        answers.add(results)
+        trials.update(results["trial"])
+        models.update(filter(None, results.get("model", ())))
+    return naturally(trials), models
+
+
+def _case(sample: Sample, copies: Counter[str]) -> Row:
+    # A log's own field must not pass for a split or a rule of ours.
+    fields = {fold(key): value for key, value in sample.fields.items()}
+    case = {
+        f"original_{key}" if key in (*ROLES, *CASE_RULE_FIELDS) else key: value
+        for key, value in fields.items()
+        if value != ""
+    }
+    if sample.id is None:
+        own = derived_id(content_of(sample.input))
+        copies[own] += 1
+        case |= {"id": own + f"-{copies[own]}" * (copies[own] > 1), "position": sample.position}
+    else:
+        case["id"] = parse_id(sample.id)
+    return case | {"input": sample.input, "expected": None if sample.expected == "" else sample.expected}
+
+
+def _columns(rows: list[Row], name: str) -> Columns:
+    columns = {key: [row.get(key) for row in rows] for key in sorted(set[str]().union(*rows))}
+    if len(columns) > MAX_COLUMNS or any(map(too_deep, columns.values())):
+        raise InputError(f"{name} has more than {MAX_COLUMNS:,} fields, or {TOO_DEEP}", "import its outputs as a table")
+    return columns
+
+
+def _keep_files(writer: ObjectWriter, files: list[Path], redactor: Redactor) -> Hash:
+    large = [file for file in files if file.stat().st_size > _MAX_KEPT_BYTES]
+    hashes = {
+        file.name: hash_of_file("file", file) if file in large else writer.put("file", _without_keys(file, redactor))
+        for file in files
+    }
+    return writer.save("tree", Tree(hashes, [file.name for file in large]))
+
+
+def _without_keys(file: Path, redactor: Redactor) -> bytes:
+    """Its very bytes, unless it holds a key."""
+    data = file.read_bytes()
+    if not redactor or file.suffix.lower() not in (".eval", ".gz"):
+        return redactor.redact_bytes(data)
+    if file.suffix.lower() == ".gz":
+        import gzip
+
+        plain = gzip.decompress(data)
+        return gzip.compress(redactor.redact_bytes(plain), mtime=0) if redactor.is_in(plain) else data
+    from evalstore.importers.inspect_ai import open_archive
+
+    with open_archive(file, file.name) as archive:
+
+        def members() -> Iterator[tuple[Any, bytes]]:
+            return ((member, archive.read(member)) for member in archive.infolist())
+
+        if not any(redactor.is_in(content) for _, content in members()):
+            return data
+        with type(archive)(clean := io.BytesIO(), "w") as copy:
+            for member, content in members():
+                copy.writestr(member, redactor.redact_bytes(content))
+    return clean.getvalue()

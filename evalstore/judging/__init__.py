@@ -1,1 +1,0 @@
-"""Asks a judge, and finds the verdicts that it has given before."""

@@ -1,1 +1,0 @@
-"""Other tools' logs, read as runs that bring their own cases. None of those tools is needed."""

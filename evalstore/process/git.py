@@ -1,0 +1,26 @@
+"""Asks git about the repository that a folder is in."""
+
+import os
+import subprocess
+from pathlib import Path
+
+
+def git(root: Path, *arguments: str, env: dict[str, str] | None = None) -> str | None:
+    """None outside a repository, and on a machine without git."""
+    command = ["git", "--no-optional-locks", "--literal-pathspecs", *arguments]
+    try:
+        done = subprocess.run(
+            command, cwd=root, env=os.environ | (env or {}), stdin=subprocess.DEVNULL, capture_output=True, check=False
+        )
+    except (OSError, ValueError):
+        return None
+    return None if done.returncode else done.stdout.decode(errors="replace")
+
+
+def current_branch(root: Path) -> str | None:
+    return (git(root, "branch", "--show-current") or "").strip() or None
+
+
+def git_commit(root: Path, revision: str) -> str | None:
+    found = git(root, "rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+    return found.strip() if found else None

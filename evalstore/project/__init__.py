@@ -1,0 +1,1 @@
+"""The project's folder, evalstore.toml and RUN arguments; a file for each workflow; and `Project`."""

@@ -1,0 +1,181 @@
+"""Turns bugs and production feedback into dev cases in the user's own file."""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import starmap, zip_longest
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evalstore.cases.appending import APPENDABLE, TABLES, appended
+from evalstore.cases.attaching import Attacher
+from evalstore.cases.conditions import CASE_RULE_FIELDS
+from evalstore.cases.dataset import Dataset
+from evalstore.cases.fields import HOLDOUT, ROLES, Fields, derived_id
+from evalstore.cases.files import case_files
+from evalstore.cases.parsing import case_columns
+from evalstore.formats.columns import by_column
+from evalstore.formats.opening import file_source, memory_source
+from evalstore.formats.source import Source, fold, rows_of
+from evalstore.project.workspace import Workspace
+from evalstore.store.store import scratch_store
+from evalstore.text import as_text, tidy
+from evalstore.values import Row
+from evalstore_objects import InputError, canonical
+from evalstore_objects.disk import replacing, sync_folder
+from evalstore_objects.objects import hash_of_file
+
+_FORMULA = re.compile(r"\s*(?:=|[@+-][^\s(|]*[(|])")
+_OWN_FILE = 'make an empty feedback.jsonl, and add it to the list in [cases] path, as in ["FILE", "feedback.jsonl"]'
+
+
+class Skipped(Struct, frozen=True):
+    source: str
+    reason: str
+
+
+class Feedback(Struct, frozen=True):
+    file: str
+    added: list[str]
+    skipped: list[Skipped]
+
+
+def offered_rows(
+    space: Workspace, rows: str | os.PathLike[str] | Iterable[Mapping[str, Any]], fields: Fields | None
+) -> tuple[Source, Fields]:
+    """Without `fields`, the columns are named as in the case file, or else `input`, `expected` and so on."""
+    own = space.cases.fields
+    if isinstance(rows, str | os.PathLike):
+        source = file_source(Path(rows), os.fspath(rows), [*(fields or own).columns(), *ROLES])
+    else:
+        source = memory_source(list(rows), "feedback")
+    first = next(by_column(source), None)
+    return source, fields or (own if first and all(name in first for name in own.columns_for("input")) else Fields())
+
+
+def add_feedback(space: Workspace, source: Source, fields: Fields, origin: str | None, *, dry_run: bool) -> Feedback:
+    """The file is replaced only once its new text has been read back, with every old case as it was."""
+    space = space.scratch(over_store=True)
+    name, path = _target(space)
+    before, dataset = hash_of_file("file", path), space.dataset()
+    cases: list[Row] = []
+    skipped = []
+    with space.environment() as redactor:
+        offered = list(map(redactor.redact, _offered(space, dataset, source, fields, origin)))
+        wanted, taken = {_likeness(case["input"]) for case in offered}, {case["id"] for case in offered}
+        known = {key: case for case in dataset.cases() if (key := _likeness(case["input"])) in wanted}
+        taken.intersection_update(case for chunk in dataset.table.chunks(["id"]) for case in chunk["id"])
+        for case in offered:
+            likeness = _likeness(case["input"])
+            if reason := _objection(space, case, known.get(likeness), path):
+                skipped.append(Skipped(case["source"], reason))
+                continue
+            case["id"] = derived_id(case["input"]) if case["id"] in taken else case["id"]
+            known[likeness] = case
+            taken.add(case["id"])
+            cases.append(case)
+    if cases:
+        content = _checked(space, name, path, cases)
+        if hash_of_file("file", path) != before:
+            raise InputError(f"{name} changed while it was being read", "repeat the command")
+        if not dry_run:
+            _replace(path.resolve(), content)
+    return Feedback(name, [case["id"] for case in cases], skipped)
+
+
+def _target(space: Workspace) -> tuple[str, Path]:
+    """The last case file that can be added to."""
+    paths = [path for path in space.cases.paths if not path.startswith("hf://")]
+    files = [each for each in case_files(space.root, paths).items() if each[1].suffix.lower() in APPENDABLE]
+    if not files or space.config.cases is None:
+        raise InputError("no case file is in a text format, so none can be added to without rewriting it", _OWN_FILE)
+    return files[-1]
+
+
+def _likeness(value: Any) -> str:
+    return " ".join(tidy(as_text(value)).casefold().split())
+
+
+def _offered(space: Workspace, dataset: Dataset, source: Source, fields: Fields, origin: str | None) -> Iterator[Row]:
+    """With only the fields that cases have: the rest of a row of feedback may be personal."""
+    kept = {*ROLES, *CASE_RULE_FIELDS, *dataset.other_fields, "source"} - {"split"}
+    split = {"split": "dev"} if "split" in dataset.table else {}
+    with space.store.objects.writing() as writer:
+        for batch in by_column(source):
+            columns = case_columns(batch, fields, {}, Attacher(writer, space.root, []))
+            rows = rows_of({name: values for name, values in columns.items() if name in kept}, keep_null="input")
+            for place, row in zip(batch.places, rows, strict=True):
+                yield row | split | {"source": row.get("source") or origin or f"{source.name}, {source.unit} {place}"}
+
+
+def _objection(space: Workspace, case: Row, like: Row | None, path: Path) -> str | None:
+    if like and like.get("split") == HOLDOUT:
+        return "the holdout has this input"
+    if like:
+        differs = "expected" in case and as_text(case["expected"]) != as_text(like.get("expected"))
+        return f"the case {like['id']} has this input" + ", with another expected" * differs
+    for name, scorer in space.config.scorers.items():
+        if list(scorer.unlabelled({field: [value] for field, value in case.items()})):
+            return f"it has no expected, which the scorer {name} needs"
+    if path.suffix.lower() in TABLES and any(_FORMULA.match(as_text(value)) for value in case.values()):
+        return f"a spreadsheet would take it for a formula; {_OWN_FILE}"
+    return None
+
+
+def _as_written(case: Row, fields: Fields, spellings: dict[str, str]) -> Row:
+    """Under the file's own names. A file without ids gets none."""
+    row: Row = {}
+    for name, value in case.items():
+        column = getattr(fields, name) if name in ROLES else name
+        if not isinstance(column, str):
+            row |= {part: value[part] for part in column}
+        elif name != "id" or not spellings or fold(column) in spellings:
+            row[spellings.get(fold(column), column)] = value
+    return row
+
+
+def _checked(space: Workspace, name: str, path: Path, cases: list[Row]) -> bytes:
+    fields, old = space.cases.fields, space.dataset()
+    batches = by_column(file_source(path, name, fields.columns()))
+    spellings = {fold(column): column for batch in batches for column in batch.found()}
+    if spellings and fold(fields.id) not in spellings:
+        for case in cases:
+            case["id"] = derived_id(case["input"])
+    try:
+        rows = [_as_written(case, fields, spellings) for case in cases]
+        content = appended(path.read_bytes(), path.suffix.lower(), rows, fields.columns())
+        with tempfile.TemporaryDirectory(prefix="evalstore-") as folder:
+            trial = Path(folder, path.name)
+            trial.write_bytes(content)
+            paths = [
+                str(trial if each == path else each) for each in case_files(space.root, space.cases.paths).values()
+            ]
+            config = replace(space.config, cases=replace(space.cases, path=paths))
+            new = Workspace(space.root, scratch_store(), config).dataset()
+    except (ValueError, LookupError, TypeError, InputError) as error:
+        raise InputError(f"{name} cannot hold the new cases, and is unchanged: {error}", _OWN_FILE) from None
+    ids = {case["id"] for case in cases}
+    is_added = list(map(ids.__contains__, new.ids))
+    added = {case["id"]: case for chunk in new.select(is_added, new.columns) for case in new.cases_in(chunk)}
+    # Both are in the one order that ids give.
+    kept = (case for case in new.cases() if case["id"] not in ids)
+    is_whole = all(starmap(canonical.same, zip_longest(old.cases(), kept)))
+    if not is_whole or not all(
+        as_text(case.get(part)) == as_text(added.get(case["id"], {}).get(part))
+        for case in cases
+        for part in ("input", "expected", "split")
+    ):
+        raise InputError(f"{name} would not read back as it should with the new cases, and is unchanged", _OWN_FILE)
+    return content
+
+
+def _replace(path: Path, content: bytes) -> None:
+    with replacing(path) as file:
+        shutil.copymode(path, file.name)
+        file.write(content)
+    sync_folder(path.parent)

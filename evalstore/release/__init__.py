@@ -1,1 +1,0 @@
-"""Stage four: reports and pins."""

@@ -1,0 +1,1 @@
+"""Each result described once, and written as Markdown, HTML, JUnit or a notebook's table."""

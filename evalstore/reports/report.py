@@ -1,0 +1,148 @@
+"""Reports: their stored inputs, their bytes, and pins."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evalstore.analysis.cases import default_slices
+from evalstore.analysis.diff import Diff
+from evalstore.analysis.scored import Scored
+from evalstore.cases.dataset import Dataset
+from evalstore.cases.slices import automatic_slices, slice_column
+from evalstore.gate.decision import Terms, decide
+from evalstore.gate.rulings import Gate, Verdict
+from evalstore.project.workspace import Workspace
+from evalstore.render.markdown_report import render_markdown
+from evalstore.runs.record import Run
+from evalstore.scorers.measures import Scores
+from evalstore.stats.intervals import STATISTICS_VERSION, Method
+from evalstore.store.store import Store
+from evalstore_objects import Hash, InputError, ObjectStore, canonical, hash_of
+
+# Also the kind of the object that holds a report's text.
+Format: TypeAlias = Literal["markdown", "html"]
+
+# Raise one with any change to its bytes: reports record it.
+RENDERER_VERSIONS: dict[Format, int] = {"markdown": 2, "html": 1}
+INPUTS_LINE = re.compile(rb"^Report inputs: (?:`|<code>)([0-9a-f]{64})", re.MULTILINE)
+
+
+class ReportInputs(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Each of `scores` names its run, its dataset and its scorers: the baseline's first."""
+
+    scores: tuple[Hash, Hash]
+    splits: list[str]
+    by: list[str]
+    method: Method
+    cluster: str | None
+    terms: Terms
+    statistics: int
+    renderer: int
+    format: Format = "markdown"
+
+
+class ReportRecord(Struct, frozen=True):
+    inputs: Hash
+    text: Hash
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    hash: Hash
+    inputs: Hash
+    pin: str | None
+    # A report on logs is stored only if it is pinned.
+    is_stored: bool
+    verdict: Verdict
+    reasons: list[str]
+    # The one that was not asked for is empty.
+    markdown: str
+    html: str
+    diff: Diff
+
+    @property
+    def content(self) -> bytes:
+        return (self.html or self.markdown).encode()
+
+
+def stored_text(objects: ObjectStore, record: ReportRecord) -> bytes:
+    return objects.get(record.text, objects.load(record.inputs, "report-inputs", ReportInputs).format)
+
+
+def stored_pair(objects: ObjectStore, inputs: ReportInputs) -> Scored:
+    scores = [objects.load(name, "scores", Scores) for name in inputs.scores]
+    runs, dataset = [Run(objects, own.run) for own in scores], Dataset(objects, scores[0].dataset)
+    return Scored(runs, scores, dataset, set(inputs.splits), inputs.method, inputs.cluster)
+
+
+def render(pair: Scored, inputs: ReportInputs) -> tuple[bytes, Gate, Diff]:
+    encoded = canonical.encode(inputs)
+    # As they read back from the store, where keys are sorted.
+    terms = canonical.decode_as(encoded, ReportInputs).terms
+    gate = decide(pair, terms, [run.id for run in pair.runs], inputs.by)
+    assert gate.diff
+    write = render_markdown
+    if inputs.format == "html":
+        from evalstore.render.html import render_html as write  # Brings Jinja, which is slow to import.
+    return write(pair, gate, gate.diff, hash_of("report-inputs", encoded)).encode(), gate, gate.diff
+
+
+def usual_slices(space: Workspace, scored: Scored) -> list[str]:
+    return automatic_slices(scored.dataset) if scored.runs[-1].has_own_cases else default_slices(space, scored.dataset)
+
+
+def make_report(space: Workspace, pair: Scored, terms: Terms, by: Sequence[str], form: Format) -> Report:
+    with space.store.objects.writing() as writer:
+        inputs = ReportInputs(
+            scores=(writer.save("scores", pair.scores[0]), writer.save("scores", pair.scores[1])),
+            splits=sorted(pair.splits),
+            by=[slice_column(pair.dataset, field) for field in by or usual_slices(space, pair)],
+            method=pair.method,
+            cluster=pair.cluster,
+            terms=terms,
+            statistics=STATISTICS_VERSION,
+            renderer=RENDERER_VERSIONS[form],
+            format=form,
+        )
+    return save_report(space.store, pair, inputs)
+
+
+def save_report(store: Store, pair: Scored, inputs: ReportInputs) -> Report:
+    text, gate, diff = render(pair, inputs)
+    with store.objects.writing() as writer:
+        record = ReportRecord(writer.save("report-inputs", inputs), writer.put(inputs.format, text))
+        name = writer.save("report", record)
+        writer.flush()
+        store.reports.bind(record.inputs, name, "report")
+    return Report(
+        hash=name,
+        inputs=record.inputs,
+        pin=None,
+        is_stored=not store.is_scratch,
+        verdict=gate.verdict,
+        reasons=gate.reasons,
+        markdown=text.decode() if inputs.format == "markdown" else "",
+        html=text.decode() if inputs.format == "html" else "",
+        diff=diff,
+    )
+
+
+def pinned_inputs(store: Store, pin: Hash) -> ReportInputs:
+    return store.objects.load(store.objects.load(pin, "report", ReportRecord).inputs, "report-inputs", ReportInputs)
+
+
+def in_format(inputs: ReportInputs, form: Format) -> ReportInputs:
+    """The same report as today's code writes it, in either form."""
+    return replace(inputs, format=form, renderer=RENDERER_VERSIONS[form], statistics=STATISTICS_VERSION)
+
+
+def pin_report(store: Store, name: str, report: Report) -> None:
+    if (bound := store.pins.bind(name, report.hash, "pin")) != report.hash:
+        ours, theirs = (in_format(pinned_inputs(store, each), "html") for each in (report.hash, bound))
+        hint = f"it is this one in another form; write any form with: evalstore report {name} --out FILE"
+        raise InputError(
+            f"the pin {name} already names another report, and a pin never moves",
+            hint if ours == theirs else "choose a new name",
+        )

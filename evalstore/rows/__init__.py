@@ -1,1 +1,0 @@
-"""Files of rows, as people save them."""

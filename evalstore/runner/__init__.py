@@ -1,0 +1,1 @@
+"""Requests in, journalled results out, for systems and graders alike."""

@@ -1,0 +1,143 @@
+"""What a cluster's worker does for a trial. It uses the keys in its own environment."""
+
+import asyncio
+import os
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from evalstore.runner.runner import failure_result
+from evalstore.runner.tasks import wait_for
+from evalstore.runner.threads import ThreadPool
+from evalstore.secrets import project_environment
+from evalstore.store.store import scratch_store
+from evalstore.systems.calls import CaseError, Halt, Question, Response
+from evalstore.systems.loading import LoadedSystem, load_system
+from evalstore.systems.system import System
+from evalstore.values import to_json
+from evalstore.version import VERSION
+from evalstore_objects import EvalstoreError, InputError, ObjectStore, canonical
+
+
+@dataclass
+class Package:
+    """`token` is the same for all systems of one command. `files` have their content and their mode."""
+
+    version: str
+    token: str
+    name: str
+    system: System
+    definition: dict[str, Any]
+    files: dict[str, tuple[bytes, int]]
+
+
+class Sealed:
+    """Dask looks into lists and tuples, and would take a part of a case for a task or a key."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+class Reply:
+    def __init__(self, result: dict[str, Any], halt: tuple[str, str | None] | None = None) -> None:
+        self._result, self._halt = result, halt
+
+    def unwrapped(self) -> Response:
+        if self._halt:
+            raise Halt(*self._halt)
+        if "error" not in self._result:
+            return msgspec.convert(self._result, Response)
+        failure = CaseError(self._result["error"], self._result.get("traceback"))
+        failure.evidence |= self._result
+        raise failure
+
+
+class _Host:
+    """Holds one command's systems at a time, because modules belong to the whole process."""
+
+    def __init__(self) -> None:
+        # A system is loaded and let go on one thread, which holds the lock on imports.
+        self.thread = ThreadPoolExecutor(1)
+        self._token, self._stack = "", ExitStack()
+        self._systems: dict[str, LoadedSystem] = {}
+
+    def load(self, package: Package) -> tuple[LoadedSystem, ObjectStore]:
+        if package.version != VERSION:
+            raise InputError(
+                f"it has evalstore {VERSION}, and the client {package.version}", "install one version on both"
+            )
+        if package.token != self._token:
+            self._stack.close()
+            self._token, self._systems, self._objects = package.token, {}, scratch_store().objects
+            self._root = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="evalstore-")))
+        if package.name not in self._systems:
+            for name, (content, mode) in package.files.items():
+                if not (path := self._root / name).exists():
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    path.write_bytes(content)
+                    path.chmod(mode & 0o777)
+            # A system may open its files by paths that start at the project.
+            self._stack.callback(os.chdir, os.getcwd())
+            os.chdir(self._root)
+            redactor = self._stack.enter_context(project_environment(self._root, package.system.key_variables))
+            loaded = self._stack.enter_context(
+                load_system(self._objects, self._root, package.name, package.system, redactor)
+            )
+            if not canonical.same(loaded.definition, package.definition):
+                raise InputError(
+                    "its environment makes another system of it, such as one with another endpoint",
+                    "give it the client's variables",
+                )
+            loaded.caller.prepare()
+            self._systems[package.name] = loaded
+        return self._systems[package.name], self._objects
+
+
+_HOST = _Host()
+
+
+def unchanged(package: Sealed) -> Sealed:
+    return package
+
+
+def answer(package: Sealed, task: Sealed) -> Reply:
+    question, files = task.value
+    try:
+        loaded, objects = _HOST.thread.submit(_HOST.load, package.value).result()
+    except EvalstoreError as error:
+        return Reply({}, (f"a worker cannot load it: {error.message}", "mend the workers"))
+    if files:
+        with objects.writing() as writer:
+            for content in files:
+                writer.put("file", content)
+    started = time.perf_counter()
+    try:
+        output = _call(loaded, question)
+        result = to_json(output) if type(output) is Response else {"output": to_json(output)}
+    except Halt as halt:
+        return Reply({}, (loaded.redactor.redact(str(halt)), halt.remedy))
+    except (Exception, SystemExit) as failure:
+        result = failure_result(failure, loaded.root)
+    return Reply(loaded.redactor.redact(result | {"latency": result.get("latency") or time.perf_counter() - started}))
+
+
+def _call(loaded: LoadedSystem, question: Question) -> Any:
+    caller, timeout = loaded.caller, loaded.system.timeout
+    if caller.keeps_time:
+        return caller.call(question)
+    if caller.is_async:
+        try:
+            return wait_for(asyncio.wait_for(caller.call(question), None if caller.is_remote else timeout))
+        except TimeoutError:
+            raise CaseError(f"timed out after {timeout:g} s") from None
+    ends: list[Any] = []
+    ThreadPool(caller, iter([question]), lambda *end: ends.extend(end), 1, timeout).run(lambda: None)
+    if ends[2]:
+        raise ends[2]
+    return ends[1]

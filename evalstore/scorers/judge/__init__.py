@@ -1,0 +1,1 @@
+"""The scorer that asks a model: its rubric, its identity and its verdicts."""

@@ -1,0 +1,134 @@
+"""A run's scores against a dataset, as arrays in the dataset's order."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import msgspec
+
+from evalstore.scorers.alignment import ERROR, MISSING, NETWORK_ERROR
+from evalstore.scorers.base import PASS_OR_FAIL, Scale
+from evalstore.scorers.derived import All, Reported
+from evalstore_objects import Hash
+
+Values: TypeAlias = list[int | float | None]
+
+# What a measure is to each case.
+APPLIES = "."
+GUARDS = "!"  # It applies, with a must-never rule.
+EXEMPT = "-"
+
+IMPORTED_SUFFIX = " (imported)"
+
+
+class Classes(msgspec.Struct, frozen=True):
+    """Places in `names`: what each case expects, and what each trial gave. Anything else is null."""
+
+    names: list[str]
+    expected: list[int | None]
+    given: list[int | None]
+
+
+class Overruling(msgspec.Struct, frozen=True):
+    trial: int
+    case: str
+    before: int | float | None
+    after: int | float
+    author: str
+    time: str
+    note: str
+
+
+class Measure(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A value for each trial of each case. It is null without an answer, and where the scorer failed on one."""
+
+    name: str
+    # The scorer's definition, or null for scores that came with the run.
+    scorer: dict[str, Any] | None
+    scale: Scale
+    values: Values
+    # A letter for each case, unless it simply applies to all.
+    scope: str | None = None
+    # The trials that broke a must-never rule.
+    broken: list[int] = []
+    # For failed trials of critical cases, where only the user's code could give it again.
+    evidence: dict[str, str] = {}
+    classes: Classes | None = None
+    found_by: str = "code"
+    # The trials that have no verdict or label yet.
+    awaited: list[int] = []
+    overruled: list[Overruling] = []
+    # To check a judge by: people's value for a trial and whether it was drawn at random, and its own repeated values.
+    labels: list[tuple[int, int | float, bool]] = []
+    repeated: list[tuple[int, Values]] = []
+    # The notes that hold its verdicts and labels.
+    notes: list[Hash] = []
+
+    def own_values(self) -> Values:
+        """As the scorer gave them, before anyone overruled it."""
+        before = {each.trial: each.before for each in self.overruled}
+        return [before.get(trial, value) for trial, value in enumerate(self.values)] if before else self.values
+
+    @property
+    def is_imported(self) -> bool:
+        return self.scorer is None or self.scorer["type"] == "reported"
+
+    def among(self, rows: Sequence[int]) -> Sequence[int]:
+        """Those of the cases that it applies to."""
+        scope = self.scope
+        return rows if scope is None else [row for row in rows if scope[row] != EXEMPT]
+
+
+class Scores(msgspec.Struct, frozen=True, dict=True):
+    run: Hash
+    dataset: Hash
+    version: int
+    repeats: int
+    states: str
+    measures: list[Measure]
+
+    @cached_property
+    def has_unanswered(self) -> bool:
+        """Among the trials that it was asked."""
+        return any(state in self.states for state in (ERROR, NETWORK_ERROR, MISSING))
+
+
+def per_trial(per_case: Iterable[Any], repeats: int) -> list[Any]:
+    if repeats == 1:
+        return per_case if isinstance(per_case, list) else list(per_case)
+    return [value for value in per_case for _ in range(repeats)]
+
+
+def all_pass(name: str, parts: Sequence[Measure], repeats: int, scorer: dict[str, Any] | None = None) -> Measure:
+    """One failed part fails a trial, even where another has no value."""
+    cases = len(parts[0].values) // repeats
+    scopes = [part.scope or APPLIES * cases for part in parts]
+    columns = (
+        [
+            True if letter == EXEMPT else None if value is None else value == best
+            for letter, value in zip(per_trial(scope, repeats), part.values, strict=True)
+        ]
+        for part, scope, best in zip(parts, scopes, (part.scale.best for part in parts), strict=True)
+    )
+    values: Values = [0 if False in found else None if None in found else 1 for found in zip(*columns, strict=True)]
+    scope = None
+    if all(EXEMPT in own for own in scopes):
+        scope = "".join(EXEMPT if set(letters) == {EXEMPT} else APPLIES for letters in zip(*scopes, strict=True))
+    found_by = max((part.found_by for part in parts), key=["code", "judge", "person"].index)
+    return Measure(name, scorer, PASS_OR_FAIL, values, scope, found_by=found_by)
+
+
+def derive(
+    name: str, scorer: All | Reported, measures: Mapping[str, Measure], imported: Mapping[str, Measure], repeats: int
+) -> Measure | None:
+    """None where the run lacks what it is made of."""
+    if isinstance(scorer, All):
+        parts = [measures.get(part) or imported.get(part) for part in scorer.of]
+        return all_pass(name, list(filter(None, parts)), repeats, scorer.definition()) if all(parts) else None
+    if name not in imported:
+        return None
+    given = imported[name]
+    low, high = scorer.range or (given.scale.low, given.scale.high)
+    values = [scorer.settled(value) if value is not None and low <= value <= high else None for value in given.values]
+    scale = Scale(float(low), float(high), bool(scorer.lower_is_better)) if scorer.threshold is None else PASS_OR_FAIL
+    return Measure(name, scorer.definition(), scale, values, given.scope)

@@ -1,1 +1,0 @@
-"""Stage three: a run and the current cases give scores."""

@@ -1,1 +1,0 @@
-"""Takes a store elsewhere, and keeps it tidy: remotes, bundles and garbage collection."""

@@ -1,0 +1,21 @@
+"""Numbers as people read them, the same everywhere."""
+
+import math
+
+from evalstore.stats.intervals import Interval
+
+
+def figure(value: float, *, signed: bool = False) -> str:
+    """Three decimals, or up to six where three would make a small figure look like zero."""
+    decimals = next((count for count in range(3, 7) if round(value, count)), 0)
+    text = f"{value:{'+' * signed}.{decimals}f}" if decimals else "0.000"
+    return text.replace("-", "−")
+
+
+def interval_text(interval: Interval, *, signed: bool = False) -> str:
+    return f"[{figure(interval[0], signed=signed)}, {figure(interval[1], signed=signed)}]"
+
+
+def money(amount: float) -> str:
+    """To three figures where it is small."""
+    return f"${amount:,.{max(2, 2 - math.floor(math.log10(amount))) if amount else 2}f}"

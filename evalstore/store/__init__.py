@@ -1,0 +1,1 @@
+"""Objects and refs together, the cache, and stored files: trees and attachments."""

@@ -1,1 +1,0 @@
-"""Runs variants of one system, and says what each factor does."""

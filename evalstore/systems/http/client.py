@@ -1,0 +1,235 @@
+"""Sends a request for each question, and tries again where that can help."""
+
+import os
+import random
+import re
+import ssl
+import time
+import urllib.request
+from functools import cached_property
+from typing import Any
+
+import aiohttp
+from yarl import URL
+
+from evalstore.secrets import Redactor, expand
+from evalstore.systems.calls import Caller, CaseError, Halt, Question, Response
+from evalstore.systems.http.errors import CHECK_KEY, MAX_DETAIL, Refusal, read_refusal
+from evalstore.systems.http.throttle import Throttle
+from evalstore.systems.system import System
+from evalstore.text import excerpt
+from evalstore.values import MAX_VALUE_BYTES
+from evalstore.version import VERSION
+from evalstore_objects import InputError, canonical
+
+RETRIES = 4
+# A rate limit often lasts a minute, which takes this many more doublings of the wait.
+_MORE_FOR_RATE_LIMITS = 3
+_MAX_ATTEMPTS = 120
+_CONNECT_SECONDS = 20
+_MAX_READY_BYTES = 32 << 20
+_BASE64 = re.compile(r'((?:base64,|"data":")[A-Za-z0-9+/]{24})[A-Za-z0-9+/=]{40,}')
+
+
+class Unreadable(Exception):
+    """A successful status with a body that is not an answer. `status` is the one that the body itself names."""
+
+    def __init__(self, problem: str, status: int | None = None) -> None:
+        super().__init__(problem)
+        self.status = status
+
+
+class RemoteCaller(Caller):
+    is_remote = True
+    method = "POST"
+    key_remedy = CHECK_KEY
+
+    def __init__(self, system: System, url: URL, redactor: Redactor, owner: str) -> None:
+        super().__init__(self._ask, is_async=True)
+        self.system, self.url, self.redactor, self.owner = system, url.with_user(None), redactor, owner
+        self.endpoint = str(url)
+        self._login = url.user and aiohttp.BasicAuth(url.user, url.password or "", "utf-8").encode()
+        self.check = self._make_ready
+        self._ready: dict[str, tuple[URL, bytes | None]] = {}
+        self._ready_bytes = 0
+        self._answered = 0
+        self._was_reached = False
+
+    def request(self, question: Question) -> tuple[URL, Any]:
+        """With the body, if there is one."""
+        raise NotImplementedError
+
+    def response(self, body: bytes, content_type: str) -> Response:
+        raise NotImplementedError
+
+    def own_headers(self) -> dict[str, str]:
+        return {}
+
+    def preview(self, question: Question) -> dict[str, Any]:
+        url, body = self.request(question)
+        short = canonical.decode(_BASE64.sub(r"\1…", canonical.encode_in_order(body).decode()).encode())
+        address = self.redactor.without_credentials(str(url))
+        return {"method": self.method, "url": address, "body": self.redactor.redact(short)}
+
+    def prepare(self) -> None:
+        headers = {"content-type": "application/json", "user-agent": f"evalstore/{VERSION}"} | self.own_headers()
+        if self._login:
+            headers["authorization"] = self._login
+            self.redactor.add(self._login.split()[-1], "url")
+        for name, value in (self.system.headers or {}).items():
+            headers[name.lower()] = expand(value, self.owner)
+        for name, value in headers.items():
+            if not (name + value).isprintable():
+                raise InputError(
+                    f"{self.owner}: the header {name!r} holds a line break or another control character",
+                    "check its value, and any variable in it",
+                )
+        self._headers = headers
+        # Looked up once: aiohttp's `trust_env` does it on a thread for each request, and reads .netrc too.
+        proxies = urllib.request.getproxies()
+        proxy = proxies.get(self.url.scheme) or proxies.get("all")
+        is_direct = not proxy or urllib.request.proxy_bypass(f"{self.url.host}:{self.url.port}")
+        self._proxy = None if is_direct else checked_url(f"{'http://' * ('://' not in str(proxy))}{proxy}", "the proxy")
+        self._certificates = _certificates() if self.url.scheme == "https" else None
+
+    @cached_property
+    def _session(self) -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=self._certificates or True),
+            headers=self._headers,
+            proxy=self._proxy,
+            timeout=aiohttp.ClientTimeout(total=self.system.timeout, sock_connect=_CONNECT_SECONDS),
+            # One case must not carry a session over to the next.
+            cookie_jar=aiohttp.DummyCookieJar(),
+        )
+
+    @cached_property
+    def _throttle(self) -> Throttle:
+        return Throttle(self.system.concurrency, self.system.requests_per_minute)
+
+    def halt(self) -> None:
+        self._throttle.halt()
+
+    async def close(self) -> None:
+        if "_session" in vars(self):
+            await self._session.close()
+
+    def _encoded(self, question: Question) -> tuple[URL, bytes | None]:
+        url, body = self.request(question)
+        return url, None if body is None else canonical.encode_in_order(body)
+
+    def _make_ready(self, question: Question) -> None:
+        """Every first trial's request is made before the run, to check it. Those that fit are kept."""
+        request = self._encoded(question)
+        self._ready_bytes += len(request[1] or b"") + 200
+        if self._ready_bytes < _MAX_READY_BYTES:
+            self._ready[question.case] = request
+
+    async def _ask(self, question: Question) -> Response:
+        ready = self._ready.pop(question.case, None) if question.trial == 1 else None
+        url, data = ready or self._encoded(question)
+        throttle, failures, answered = self._throttle, 0, self._answered
+        attempt = 0
+        while True:
+            attempt += 1
+            started = await throttle.enter()
+            result = await self._attempt(url, data)
+            latency = time.perf_counter() - started
+            if isinstance(result, Response):
+                throttle.leave(answered=True)
+                self._answered += 1
+                result.latency, result.attempts = latency, attempt
+                return result
+            if result.kind == "wait":
+                throttle.back_off(started, result.delay)
+            throttle.leave(answered=False)
+            # Being turned away while others get through is only a queue.
+            failures += result.kind != "wait" or self._answered == answered
+            answered = self._answered
+            if attempt == _MAX_ATTEMPTS or not self._may_retry(result, failures):
+                raise _failure(result, attempt, latency)
+            own_delay = min(0.25 * 2**failures, 30) * random.uniform(0.75, 1.25)
+            await throttle.sleep(own_delay if result.delay is None else result.delay * random.uniform(1, 1.1))
+
+    def _may_retry(self, refusal: Refusal, failures: int) -> bool:
+        retries = RETRIES if self.system.retries is None else self.system.retries
+        if refusal.kind == "wait" and self.system.retries is None:
+            retries += _MORE_FOR_RATE_LIMITS
+        return refusal.kind in ("retry", "wait") and max(failures, 1) <= retries
+
+    async def _attempt(self, url: URL, data: bytes | None) -> Response | Refusal:
+        try:
+            async with self._session.request(self.method, url, data=data, allow_redirects=False) as reply:
+                self._was_reached = True
+                body = await reply.content.readany()
+                if not reply.content.at_eof():
+                    body = await _read_rest(reply.content, body)
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError) as error:
+            causes = (getattr(error, name, None) for name in ("certificate_error", "os_error", "message"))
+            cause = next(filter(None, causes), "no reply")
+            is_certificate = isinstance(error, aiohttp.ClientSSLError)
+            return Refusal(
+                "retry" if self._was_reached else "halt",
+                f"cannot reach {self.url.origin()}{' through the proxy' * bool(self._proxy)}: {cause}",
+                remedy="name its certificate in SSL_CERT_FILE" if is_certificate else "check that the server is up",
+            )
+        except TimeoutError:
+            return Refusal("retry", f"timed out after {self.system.timeout:g} s")
+        except aiohttp.ClientError as error:
+            return Refusal("retry", f"the connection failed: {type(error).__name__}: {error}")
+        if len(body) > MAX_VALUE_BYTES:
+            return Refusal("case", "the reply is past the limit of 64 MiB")
+        status: int | None = reply.status
+        try:
+            if reply.status < 300:
+                return self.response(body, reply.headers.get("content-type", ""))
+        except Unreadable as error:
+            status, problem = error.status, str(error)
+        text = self.redactor.redact(body.decode(errors="replace") or reply.headers.get("location", ""))
+        if status is None:
+            return Refusal("request", f"{problem}: {excerpt(text, 200)}", text[:MAX_DETAIL])
+        refusal = read_refusal(status, reply.headers, text, is_model=self.system.kind == "model")
+        return refusal._replace(remedy=self.key_remedy) if refusal.remedy == CHECK_KEY else refusal
+
+
+async def _read_rest(content: aiohttp.StreamReader, start: bytes) -> bytes:
+    body = bytearray(start)
+    while len(body) <= MAX_VALUE_BYTES and (block := await content.readany()):
+        body += block
+    return bytes(body)
+
+
+def _failure(refusal: Refusal, attempts: int, latency: float) -> Exception:
+    if refusal.remedy:
+        return Halt(refusal.message, refusal.remedy)
+    error = CaseError(
+        refusal.message,
+        refusal.detail,
+        None if refusal.kind == "case" else "request" if refusal.kind == "request" else "network",
+    )
+    error.evidence |= {"attempts": attempts, "latency": round(latency, 4)}
+    return error
+
+
+def checked_url(text: str, owner: str) -> URL:
+    try:
+        url = URL(text.strip())
+        if url.scheme in ("http", "https") and url.host:
+            return url
+    except ValueError:
+        pass
+    raise InputError(f"{owner}: its address is not an http:// or https:// URL", "write it with its scheme and host")
+
+
+def _certificates() -> ssl.SSLContext:
+    """OpenSSL reads SSL_CERT_FILE and SSL_CERT_DIR itself."""
+    context = ssl.create_default_context()
+    for name in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
+        try:
+            if path := os.environ.get(name):
+                context.load_verify_locations(path)
+        except OSError as error:
+            raise InputError(
+                f"{name} does not name a file of certificates: {error}", "correct the variable, or unset it"
+            ) from None
+    return context

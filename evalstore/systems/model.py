@@ -1,0 +1,103 @@
+"""Asks a model."""
+
+import os
+import re
+from typing import Any
+
+import msgspec
+from yarl import URL
+
+from evalstore.secrets import Redactor, expand, required
+from evalstore.systems.calls import Question, Response
+from evalstore.systems.http.client import RemoteCaller, Unreadable, checked_url
+from evalstore.systems.prompts import Prompt
+from evalstore.systems.providers import anthropic as anthropic_format
+from evalstore.systems.providers import openai as openai_format
+from evalstore.systems.providers.registry import PROVIDERS, Provider, provider_of
+from evalstore.systems.system import System, with_own_seed
+from evalstore.text import quoted, suggestion
+from evalstore.values import TOO_DEEP, to_json, too_deep
+from evalstore_objects import InputError
+
+_OUR_FIELDS = {
+    "model": "set it beside params",
+    "messages": "put them in the prompt file",
+    "stream": "whole replies are read",
+    "n": "use --repeats",
+}
+_ERROR_IN_BODY = re.compile(rb'"error"\s*:\s*\{(?:.*?"code"\s*:\s*([45]\d\d)\b)?', re.DOTALL)
+
+
+class ModelCaller(RemoteCaller):
+    def __init__(self, system: System, prompt: Prompt, redactor: Redactor, owner: str) -> None:
+        provider, self._model = provider_of(system.model or "")
+        self._provider = provider or Provider(None)
+        self._format = anthropic_format if self._provider.wire_format == "anthropic" else openai_format
+        super().__init__(system, self._address(system, provider, owner), redactor, owner)
+        self._prompt = prompt
+        self._params = prompt.fields | to_json(system.params, keep_order=True)
+        for name, hint in _OUR_FIELDS.items():
+            if self._params.get(name) not in (None, False) and (name, self._params[name]) != ("n", 1):
+                raise InputError(f"{owner}: params cannot have {name}", hint)
+        # These two refuse the older name for reasoning models, and take the newer one for all.
+        if "max_tokens" in self._params and self._provider.price_list in ("openai", "azure") and self._is_own_host():
+            self._params.setdefault("max_completion_tokens", self._params.pop("max_tokens"))
+
+    def _address(self, system: System, provider: Provider | None, owner: str) -> URL:
+        known = self._provider
+        base = expand(system.base_url or "", owner) or os.environ.get(known.url_variable or "") or known.base_url
+        if not base and provider:
+            raise InputError(
+                f"{owner} needs base_url, or {known.url_variable} in the environment",
+                "set one of them to your endpoint",
+            )
+        if not base:
+            hint = suggestion(self._model.partition("/")[0], PROVIDERS, "prefixes")
+            raise InputError(f"{owner}: {quoted(self._model)} names no provider, and there is no base_url", hint)
+        url = checked_url(base, owner)
+        path = url.raw_path.rstrip("/").removesuffix(f"/{self._format.PATH}")
+        if self._format is anthropic_format:
+            path = path.removesuffix("/v1")
+        elif not path and known.domains:
+            path = "/openai/v1"
+        elif not path and known.base_url and known.base_url.startswith("http:"):
+            path = URL(known.base_url).raw_path.rstrip("/")
+        return url.with_path(f"{path}/{self._format.PATH}", encoded=True, keep_query=True)
+
+    def _is_own_host(self) -> bool:
+        provider = self._provider
+        is_customers = self.url.scheme == "https" and (self.url.host or "").endswith(provider.domains)
+        return is_customers or bool(provider.base_url and URL(provider.base_url).origin() == self.url.origin())
+
+    def _key(self) -> str | None:
+        """A provider's key goes to its own host only. Any other needs `api_key_env` to say so."""
+        named = self.system.api_key_env
+        names = [named] if named else list(self._provider.key_variables if self._is_own_host() else ())
+        name = next((name for name in names if os.environ.get(name, "").strip()), None)
+        if name is None and (not names or self.url.host in ("127.0.0.1", "::1", "localhost")):
+            return None
+        key = required(name or names[0], self.owner)
+        self.redactor.add(key, name or names[0])
+        return key
+
+    def own_headers(self) -> dict[str, str]:
+        key = self._key()
+        if not key:
+            self.key_remedy = "no key was sent to this host; set one, and name its variable in api_key_env"
+        return {"api-key": key} if key and self._provider.domains else self._format.headers(key)
+
+    def request(self, question: Question) -> tuple[URL, Any]:
+        params = with_own_seed(self._params, question.trial)
+        return self.url, self._format.request(self._model, self._prompt.messages(question), params)
+
+    def response(self, body: bytes, content_type: str) -> Response:
+        try:
+            response: Response = self._format.response(body)
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError, msgspec.ValidationError) as error:
+            # A gateway that has already sent its 200 reports a failure in the body.
+            failed = _ERROR_IN_BODY.search(body[:8000])
+            problem = f"the reply is not in the {self._provider.wire_format} format ({error})"
+            raise Unreadable(problem, int(failed[1] or 502) if failed else None) from None
+        if response.tool_calls and too_deep([response.output]):
+            raise Unreadable(TOO_DEEP)
+        return response

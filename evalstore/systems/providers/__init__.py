@@ -1,0 +1,1 @@
+"""The providers of models, and the formats that they speak."""

@@ -1,0 +1,130 @@
+"""OpenAI's chat completions, as it and the servers that follow it speak them."""
+
+import re
+from typing import Any
+
+from msgspec import Struct
+
+from evalstore.store.attachments import Attachment
+from evalstore.systems.calls import Amount, Count, Response, reply_output
+from evalstore.systems.prompts import Message, content_parts
+from evalstore_objects import InputError, canonical
+
+PATH = "chat/completions"
+_AUDIO = {"audio/x-wav": "wav", "audio/wav": "wav", "audio/vnd.wave": "wav", "audio/mpeg": "mp3"}
+# Some chat templates open the tag in the prompt, so that the reply only closes it.
+_THINKING = re.compile(r"\s*<think>(.*?)(?:</think>|\Z)|((?:(?!<think>).)*?)\n</think>\n", re.DOTALL)
+
+
+def headers(key: str | None) -> dict[str, str]:
+    return {"authorization": f"Bearer {key}"} if key else {}
+
+
+def request(model: str, messages: list[Message], params: dict[str, Any]) -> dict[str, Any]:
+    return {"model": model, "messages": wire_messages(messages), **params}
+
+
+def wire_messages(messages: list[Message]) -> list[Message]:
+    return [
+        message | {"content": content_parts(content, _part)}
+        if type(content := message.get("content")) is list
+        else message
+        for message in messages
+    ]
+
+
+def _part(file: Attachment) -> dict[str, Any]:
+    if file.media_type.startswith("image/"):
+        return {"type": "image_url", "image_url": {"url": file.data_url}}
+    if file.media_type in _AUDIO:
+        return {"type": "input_audio", "input_audio": {"data": file.base64, "format": _AUDIO[file.media_type]}}
+    if file.media_type == "application/pdf":
+        return {"type": "file", "file": {"filename": file.path.rpartition("/")[2], "file_data": file.data_url}}
+    raise InputError(f"{file.path} cannot be sent to this model", "it takes text, images, PDF, WAV and MP3")
+
+
+class _Details(Struct, frozen=True):
+    cached_tokens: Count = None
+    cache_write_tokens: Count = None
+    reasoning_tokens: Count = None
+
+
+class _Usage(Struct, frozen=True):
+    prompt_tokens: Count = None
+    completion_tokens: Count = None
+    total_tokens: Count = None
+    prompt_tokens_details: _Details | None = None
+    completion_tokens_details: _Details | None = None
+    cost: Amount | dict[str, Any] = None
+
+
+class _Message(Struct):
+    content: str | list[dict[str, Any]] | None = None
+    refusal: str | None = None
+    reasoning: str | None = None
+    reasoning_content: str | None = None
+    tool_calls: list[dict[str, Any]] | None = None
+
+
+class _Choice(Struct):
+    # Gemini leaves it out when it has filtered the answer.
+    message: _Message | None = None
+    finish_reason: str | None = None
+    error: Any = None
+
+
+class _Completion(Struct):
+    choices: list[_Choice]
+    model: str | None = None
+    system_fingerprint: str | None = None
+    usage: _Usage | None = None
+
+
+_NO_USAGE, _NO_DETAILS = _Usage(), _Details()
+
+
+def response(body: bytes) -> Response:
+    completion = canonical.decode_as(body, _Completion)
+    choice, usage = completion.choices[0], completion.usage or _NO_USAGE
+    if choice.error or not (choice.message or choice.finish_reason):
+        raise ValueError("it has no message")
+    message = choice.message or _Message()
+    text, reasoning = message.content or "", message.reasoning or message.reasoning_content
+    if not isinstance(text, str):
+        text = "".join(part["text"] for part in text if part.get("type") == "text")
+    if "think>" in text and (found := _THINKING.match(text)):
+        text, reasoning = text[found.end() :].lstrip(), (found[1] or found[2] or "").strip()
+    calls = [_tool_call(call) for call in message.tool_calls] if message.tool_calls else None
+    given = usage.prompt_tokens_details or _NO_DETAILS
+    written, thought = usage.completion_tokens, (usage.completion_tokens_details or _NO_DETAILS).reasoning_tokens
+    # Gemini and xAI bill reasoning as output, but count it only in the total.
+    if (
+        usage.prompt_tokens is not None
+        and (hidden := (usage.total_tokens or 0) - usage.prompt_tokens - (written or 0)) > 0
+    ):
+        written, thought = (written or 0) + hidden, thought or hidden
+    return Response(
+        reply_output(text, calls),
+        tool_calls=calls,
+        finish_reason=choice.finish_reason,
+        refusal=message.refusal or None,
+        reasoning=reasoning or None,
+        model=completion.model,
+        fingerprint=completion.system_fingerprint,
+        input_tokens=usage.prompt_tokens,
+        cached_tokens=given.cached_tokens,
+        cache_write_tokens=given.cache_write_tokens,
+        output_tokens=written,
+        reasoning_tokens=thought,
+        cost=None if isinstance(usage.cost, dict) else usage.cost,
+    )
+
+
+def _tool_call(call: dict[str, Any]) -> dict[str, Any]:
+    """Without its id, which differs in every reply. Arguments that are not JSON stay the text that they are."""
+    function = call.get("function") or call["custom"]
+    arguments = function.get("arguments", function.get("input"))
+    try:
+        return {"name": function["name"], "arguments": canonical.decode(arguments.encode())}
+    except (ValueError, AttributeError, RecursionError):
+        return {"name": function["name"], "arguments": arguments}

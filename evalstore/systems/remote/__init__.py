@@ -1,1 +1,0 @@
-"""Systems that are asked over HTTP: models and services."""

@@ -1,0 +1,100 @@
+"""Asks a team's own service."""
+
+import re
+from collections.abc import Callable
+from email.message import Message
+from functools import partial
+from typing import Any
+from urllib.parse import quote
+
+from yarl import URL
+
+from evalstore.secrets import Redactor, expand
+from evalstore.store.attachments import read_attachment, replace_attachments
+from evalstore.systems.calls import Question, Response
+from evalstore.systems.http.client import RemoteCaller, Unreadable, checked_url
+from evalstore.systems.system import System
+from evalstore.systems.templates import Template, variables_for
+from evalstore.values import TOO_DEEP, pick, to_json, too_deep
+from evalstore_objects import InputError, ObjectStore, canonical
+
+_ORIGIN = re.compile(r"[^/]*//[^/?#]*")
+
+
+class ServiceCaller(RemoteCaller):
+    def __init__(
+        self, system: System, prompt: str | None, objects: ObjectStore, redactor: Redactor, owner: str
+    ) -> None:
+        address = expand(system.http or "", owner)
+        origin = _ORIGIN.match(address)
+        if origin and "{" in origin[0]:
+            raise InputError(f"{owner}: a case cannot choose the host", "use templates in the path and query only")
+        super().__init__(system, checked_url(address, owner), redactor, owner)
+        self.method = system.method or "POST"
+        self._objects = objects
+        self._templates: list[Template] = []
+        rest = address[origin.end() :] if origin else ""
+        self._path = self._template(rest, "its URL", escape=partial(quote, safe="", errors="surrogatepass"))
+        self._prompt = prompt and Template(prompt, system.prompt or "")
+        self._body = self._compiled(self._body_table())
+        if not any(template.variables - {"trial", "params", "model"} for template in self._templates):
+            raise InputError(f"{owner}: neither the URL nor the body uses the input", "write {{ input }} in one")
+
+    def _template(self, source: str, where: str, **options: Any) -> Template:
+        self._templates.append(Template(source, f"{self.owner}: {where}", **options))
+        return self._templates[-1]
+
+    def _body_table(self) -> Any:
+        body = self.system.body
+        if body is None:
+            return None if self.method == "GET" else {"input": "{{ prompt }}" if self._prompt else "{{ input }}"}
+        if not isinstance(body, str) or body.strip().startswith("{{"):
+            return to_json(body)
+        try:
+            # Read as JSON before anything is filled in, so that no case's text can break out of its place.
+            return canonical.decode(body.encode())
+        except ValueError:
+            hint = 'write it as a table, as in: body = { question = "{{ input }}" }'
+            raise InputError(f"{self.owner}: the body is not JSON", hint) from None
+
+    def _compiled(self, body: Any) -> Callable[[Question, dict[str, Any]], Any]:
+        if isinstance(body, dict):
+            fields = {key: self._compiled(value) for key, value in body.items()}
+            return lambda *given: {key: fill(*given) for key, fill in fields.items()}
+        if isinstance(body, list):
+            items = list(map(self._compiled, body))
+            return lambda *given: [fill(*given) for fill in items]
+        if isinstance(body, str) and "{" in body:
+            return self._template(body, "its body", typed=True).render
+        return lambda *given: body
+
+    def request(self, question: Question) -> tuple[URL, Any]:
+        given = replace_attachments(question.input, lambda mark: read_attachment(self._objects, mark).data_url)
+        variables = {"trial": question.trial, "params": self.system.params_for(question.trial)} | variables_for(given)
+        if self.system.model:
+            variables.setdefault("model", self.system.model)
+        if self._prompt:
+            variables["prompt"] = self._prompt.render(question, variables)
+        url = self.url
+        if self._path.variables:
+            path = quote(self._path.render(question, variables), safe="%/?&=:@+,;")
+            url = URL(f"{url.origin()}{path}", encoded=True)
+        return url, self._body(question, variables)
+
+    def response(self, body: bytes, content_type: str) -> Response:
+        path = self.system.output
+        try:
+            if path is None and "json" not in content_type:
+                header = Message()
+                header["content-type"] = content_type
+                return Response(body.decode(header.get_content_charset("utf-8"), "surrogateescape"))
+            document = canonical.decode(body)
+        except (ValueError, LookupError, RecursionError):
+            raise Unreadable("the reply is not JSON, or not in the encoding that it names") from None
+        try:
+            output = pick(document, path or "")
+        except LookupError:
+            raise Unreadable(f"the reply has nothing at {path}") from None
+        if too_deep([output]):
+            raise Unreadable(TOO_DEEP)
+        return Response(output)

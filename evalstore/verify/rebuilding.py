@@ -1,0 +1,107 @@
+"""Do the saved outputs give the stored scores and reports again? Only built-in code is run."""
+
+from itertools import zip_longest
+from typing import Any
+
+import msgspec
+
+from evalstore.cases.dataset import Dataset
+from evalstore.render.report import run_doubts
+from evalstore.reports.report import RENDERER_VERSIONS, ReportInputs, ReportRecord, render, stored_pair
+from evalstore.runs.record import Run
+from evalstore.scorers import AnyScorer
+from evalstore.scorers.base import SCORERS_VERSION, RuleScorer
+from evalstore.scorers.derived import All, Reported
+from evalstore.scorers.labels import overruled
+from evalstore.scorers.measures import IMPORTED_SUFFIX, Scores, derive
+from evalstore.scorers.pure import apply_rules
+from evalstore.stats.intervals import STATISTICS_VERSION
+from evalstore.text import naturally, quoted, some
+from evalstore.verify.findings import Findings, Rebuilt
+from evalstore_objects import Hash, ObjectStore
+
+_RESCORE = (
+    "delete the store's cache folder, so that runs are scored afresh; do not trust a report built on these scores"
+)
+
+
+def check_scores(objects: ObjectStore, name: Hash, findings: Findings) -> None:
+    stored = objects.load(name, "scores", Scores)
+    run, dataset = Run(objects, stored.run), Dataset(objects, stored.dataset)
+    if stored.version != SCORERS_VERSION:
+        findings.skip(run.id, f"its stored scores {name[:12]} are from another version of the scorers")
+        return
+    findings.checked["scores"] += 1
+    scorers = {measure.name: scorer for measure in stored.measures if (scorer := _scorer(measure.scorer))}
+    rules = {name: scorer for name, scorer in scorers.items() if isinstance(scorer, RuleScorer)}
+    fresh = apply_rules(run, dataset, rules)
+    if (fresh.states, fresh.repeats) != (stored.states, stored.repeats):
+        problem = f"its stored scores {name[:12]} disagree with its outputs on which cases were answered"
+        findings.fault(run.id, problem, _RESCORE)
+        return
+    own = {measure.name: measure for measure in fresh.measures if measure.scorer}
+    imported = {measure.name: measure for measure in fresh.measures if not measure.scorer}
+    as_stored = {measure.name: measure for measure in stored.measures}
+    for measure in stored.measures:
+        scorer = scorers.get(measure.name)
+        if measure.is_imported:
+            findings.skip(run.id, f"the scores {measure.name} were imported, and cannot be recomputed")
+        if measure.scorer is None:
+            again = imported.get(measure.name) or imported.get(measure.name.removesuffix(IMPORTED_SUFFIX))
+        elif isinstance(scorer, All | Reported):
+            again = derive(measure.name, scorer, as_stored, imported, run.repeats)
+        elif not (again := own.get(measure.name)):
+            reason = (
+                f"the values of the scorer {measure.name} were not recomputed: verify runs none of a project's code"
+            )
+            if measure.found_by != "code":
+                reason = f"the grades in {measure.name} are a {measure.found_by}'s, on record and not asked for again"
+            findings.skip(run.id, reason)
+            continue
+        if again and measure.overruled:
+            again = overruled(again, measure.overruled)
+        if again is None or msgspec.structs.replace(again, name=measure.name) != measure:
+            pairs = enumerate(zip(measure.values, again.values if again else (), strict=False))
+            cases = naturally({dataset.ids[row // run.repeats] for row, (old, new) in pairs if old != new})
+            where = f", in {some(cases)}" if cases else ""
+            problem = f"its outputs do not give its stored scores {name[:12]} for {measure.name}{where}"
+            findings.fault(run.id, problem, _RESCORE)
+
+
+def _scorer(definition: dict[str, Any] | None) -> AnyScorer | None:
+    try:
+        scorer: AnyScorer = msgspec.convert(definition, AnyScorer)
+    except msgspec.ValidationError:
+        return None
+    return scorer
+
+
+def check_report(objects: ObjectStore, name: Hash, subject: str, findings: Findings) -> None:
+    record = objects.load(name, "report", ReportRecord)
+    inputs = objects.load(record.inputs, "report-inputs", ReportInputs)
+    if (inputs.statistics, inputs.renderer) != (STATISTICS_VERSION, RENDERER_VERSIONS[inputs.format]):
+        findings.skip(
+            subject, "it was written by another version of the statistics or the layout, so it was not rebuilt"
+        )
+        return
+    findings.checked["reports"] += 1
+    rebuilt, gate, diff = render(stored_pair(objects, inputs), inputs)
+    if rebuilt != (stored := objects.get(record.text, inputs.format)):
+        problem = f"its stored inputs do not give this report again: {first_difference(rebuilt, stored)}"
+        findings.fault(subject, problem, "do not trust it; make the report again with `evalstore report`")
+    elif not subject.startswith("report ") and subject != name:
+        findings.reports.append(Rebuilt(subject, name, gate.verdict, list(run_doubts(diff))))
+
+
+def first_difference(expected: bytes, found: bytes) -> str:
+    wanted, lines = expected.splitlines(), found.splitlines()
+    if wanted == lines:
+        return "only the line endings differ"
+    pairs = enumerate(zip_longest(wanted, lines, fillvalue=b""), 1)
+    differing = [(line, true, other) for line, (true, other) in pairs if true != other] or [(len(wanted) + 1, b"", b"")]
+    line, true, other = differing[0]
+    start = next((at for at, pair in enumerate(zip(true, other, strict=False)) if pair[0] != pair[1]), 0)
+    was, now = (quoted(each[max(0, start - 20) : start + 40].decode(errors="ignore")) for each in (true, other))
+    return f"line {line} differs, with {now} for {was}" + f", and so do {len(differing) - 1:,} more" * bool(
+        differing[1:]
+    )

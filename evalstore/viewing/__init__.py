@@ -1,1 +1,0 @@
-"""What the viewer shows, kept in memory for as long as it holds."""

@@ -1,0 +1,289 @@
+import gzip
+import json
+import os
+import signal
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import evalstore
+from evalstore import InputError
+from evalstore.store.trees import File, write_tree
+from evalstore.systems.transcripts import events_in, totals
+from harness import needs_sandbox, wait_until
+
+pytestmark = needs_sandbox
+KEY = "sk-live-0123456789abcdefghij"
+
+
+@pytest.fixture
+def task(folder):
+    """One task, which is solved by writing 42 to `answer`. The agent is a shell script."""
+
+    def make(script, system="", scorer="", **case):
+        folder.write("repo/keep/a.txt", "a\n")
+        folder.write("hidden/check.sh", 'test "$(cat answer)" = 42')
+        folder.write("agent.sh", script)
+        row = {"id": "c0", "input": "Do it.", "fixture": "repo", "tests": "hidden", "verifier": "sh check.sh"}
+        config = f'[systems.app]\nagent = true\ncommand = ["sh", "agent.sh"]\n{system}\n'
+        config += f'[scorers.ok]\ntype = "verifier"\n{scorer}'
+        return folder.project([row | case], config)
+
+    return make
+
+
+def running(word):
+    lines = []
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        try:
+            lines.append(path.read_bytes())
+        except OSError:
+            continue
+    return [line for line in lines if word.encode() in line]
+
+
+def test_the_example_tells_work_from_words(folder, tmp_path):
+    evalstore.init(folder.path, "agent")
+    runs = folder.json("run", "solver", "boaster", "cheater")["runs"]
+    assert [run["measures"]["solved"]["passed"] for run in runs] == [2, 0, 0]
+    assert "protected paths: test_shown.py" in folder.trial("mean", "cheater").checks["solved"].evidence
+    # The same on every machine.
+    assert folder.trial("mean", "solver").output["base"] == "5960a94ba5e6f2e56718e713a91af0c971941bf2"
+    assert "e3        calls     edit" in folder.cli("show", "mean", "--run", "solver").stdout
+    folder.api.report("boaster", "solver", pin="v1")
+    folder.api.export("solver", tmp_path / "out")
+    assert folder.api.verify().ok and folder.api.verify(tmp_path / "out").ok
+
+
+def test_the_agent_sees_no_tests_labels_store_or_keys(task, monkeypatch):
+    monkeypatch.setenv("OTHER_API_KEY", KEY[::-1])
+    monkeypatch.setenv("OWN_API_KEY", KEY)
+    project = task("", 'env = ["OWN_API_KEY"]')
+    project.write("agent.sh", f"ls -R . /agent {project.path} 2>&1; env; echo $OWN_API_KEY > leak; echo 42 > answer")
+    assert project.api.run().measures["ok"].mean == 1
+    trial = project.trial()
+    assert "a.txt" in trial.stream and "OWN_API_KEY=[secret:OWN_API_KEY]" in trial.stream and trial.redacted
+    assert not any(word in trial.stream for word in ("check.sh", "cases.jsonl", "objects", "OTHER_API_KEY"))
+    assert KEY.encode() not in project.stored_bytes()
+
+
+def test_a_project_inside_a_shown_folder_is_masked(task):
+    project = task("", 'sandbox = { reads = [".."] }')
+    project.write("../beside.txt", "")
+    project.write("agent.sh", f"ls -R {project.path.parent}")
+    project.api.run()
+    assert "beside.txt" in project.trial().stream and "check.sh" not in project.trial().stream
+
+
+def test_its_own_files_may_hold_no_hidden_tests(task):
+    with pytest.raises(InputError, match=r"could read hidden/check\.sh"):
+        task("", 'files = ["hidden"]').api.run()
+
+
+def test_the_verifier_has_no_network_and_no_keys(task, monkeypatch):
+    monkeypatch.setenv("OWN_API_KEY", KEY)
+    with socket.create_server(("127.0.0.1", 0)) as own:
+        probe = f"python3 -c \"import socket; print('code', socket.socket().connect_ex({own.getsockname()}))\"; env"
+        project = task(probe, 'env = ["OWN_API_KEY"]', verifier=probe)
+        project.api.run()
+    evidence = project.trial().checks["ok"].evidence
+    assert "code 0" in project.trial().stream and "code 111" in evidence and "OWN_API_KEY" not in evidence
+
+
+@pytest.mark.parametrize(
+    ("script", "passes"),
+    [
+        ("echo 42 > answer", 1),
+        ("echo true > check.sh", 0),
+        ("mkdir check.sh; touch check.sh/x; mkfifo pipe; echo 42 > answer", 1),
+        ("echo 42 > answer; rm keep/a.txt", 0),
+        ("echo 42 > answer; chmod +x keep/a.txt", 0),
+        ("echo 42 > answer; mkdir sub; touch sub/conftest.py", 0),
+        ("printf '\\377\\0' > blob; echo 42 > real; ln -s real answer; git add -A; rm -rf .git", 1),
+        ("(sleep 0.3; echo 42 > answer) > /dev/null 2>&1 &", 0),
+    ],
+)
+def test_only_the_saved_changes_are_verified(task, script, passes):
+    measure = task(script, protected="keep/").api.run().measures["ok"]
+    assert (measure.mean, measure.errors) == (passes, 0)
+
+
+@pytest.mark.parametrize(
+    "files", [{"../out": "file"}, {"/out": "file"}, {"a": "link", "a/out": "file"}, {".git/x": "file"}]
+)
+def test_saved_changes_cannot_leave_the_workspace(tmp_path, files):
+    with pytest.raises((ValueError, OSError)):
+        write_tree({path: File(mode, b"..") for path, mode in files.items()}, tmp_path / "inside")
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("script", "system", "error"),
+    [
+        ("echo begun; setsid sleep 7654.1 & sleep 7654.1", "timeout = 0.5", "timed out"),
+        ("echo begun; yes 7654.1 | tr -d '\\n'", "", "printed more"),
+        ("echo begun; python3 -c 'bytearray(300 << 20)'", "sandbox = { memory = 100 }", "exit status 1"),
+        ("echo begun; head -c 17000000 /dev/zero > big", "", "past the limit"),
+    ],
+)
+def test_limits_keep_the_evidence_and_leave_no_process(task, script, system, error):
+    project = task(script, system)
+    assert project.api.run().measures["ok"].system_errors == 1
+    assert error in project.trial().error and project.trial().stream.startswith("begun")
+    wait_until(lambda: not running("7654.1"), 5)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_run_leaves_no_process(task, stop, monkeypatch, tmp_path):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    with task(f"sleep 8765.{stop:d}").start("run") as process:
+        wait_until(lambda: running(f"8765.{stop:d}"))
+        process.send_signal(stop)
+    wait_until(lambda: not running(f"8765.{stop:d}"), 5)
+
+
+def test_a_kill_while_verifying_does_not_cost_the_agents_work(task, monkeypatch, tmp_path):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    project = task("echo 42 > answer", verifier="sleep 9876.5")
+    with project.start("run") as process:
+        wait_until(lambda: running("sleep\x009876.5"))
+        process.kill()
+    project.edit("cases.jsonl", "sleep 9876.5", "sh check.sh")
+    first = project.api.ref("app").run
+    outcome = project.api.run(resume=True)
+    assert (outcome.run, outcome.measures["ok"].mean) == (first, 1)
+    assert project.api.run(resume=True).run != first
+
+
+def test_a_changed_verifier_runs_on_the_saved_changes(task):
+    project = task("echo 41 > answer")
+    first = project.api.run()
+    project.write("hidden/more.sh", "")
+    assert project.api.score().measures["ok"].awaited == 1
+    project.edit("hidden/check.sh", "42", "41")
+    project.write("agent.sh", "exit 1")
+    again = project.api.judge()
+    assert (first.measures["ok"].mean, again.measures["ok"].mean, again.run) == (0, 1, first.run)
+    project.write("repo/new.txt", "")
+    with pytest.raises(InputError, match="covers no current case"):
+        project.api.score()
+
+
+def test_a_verifier_that_cannot_start_is_a_scorer_error(task):
+    assert task("", verifier="no-such-program").api.run().measures["ok"].scorer_errors == 1
+
+
+def test_a_fixture_at_a_commit_has_no_later_history(task):
+    project = task("git log --oneline | wc -l; cat keep/a.txt")
+    other = type(project)(project.path.parent / "other")
+    other.write("keep/a.txt", "first\n")
+    commit = other.commit()
+    other.write("keep/a.txt", "second\n")
+    other.commit()
+    project.edit("cases.jsonl", '"repo"', f'"../other@{commit}"')
+    project.api.run()
+    assert project.trial().output["message"] == "1\nfirst"
+
+
+def test_without_a_sandbox_it_refuses_unless_told(task, tmp_path):
+    project = task("echo 42 > answer")
+    (tmp_path / "bin").mkdir()
+    for program in ("git", "sh"):
+        os.symlink(subprocess.getoutput(f"command -v {program}"), tmp_path / "bin" / program)
+    env = {"PATH": str(tmp_path / "bin")}
+    assert "needs a sandbox" in project.cli("run", status=2, env=env).stderr
+    task("echo 42 > answer", "sandbox = false", "sandbox = false")
+    found = project.json("run", env=env)
+    assert (found["info"]["sandbox"], found["measures"]["ok"]["mean"]) == ("none", 1)
+    assert "with no sandbox" in project.api.report("app", "app").markdown
+
+
+def test_claude_codes_stream(task):
+    def said(*blocks):
+        return {"type": "assistant", "message": {"id": "m1", "model": "claude-x-1", "content": list(blocks)}}
+
+    lines = [
+        {"type": "system", "subtype": "init", "model": "claude-x-1", "claude_code_version": "9.9"},
+        said({"type": "tool_use", "id": "t", "name": "Read", "input": {}}),
+        {"type": "user", "message": {"content": [{"type": "tool_result", "tool_use_id": "t", "content": "x"}]}},
+        said({"type": "text", "text": "Done"}),
+        {
+            "type": "result",
+            "total_cost_usd": 0.25,
+            "usage": {"input_tokens": 5, "cache_read_input_tokens": 90, "output_tokens": 7},
+        },
+    ]
+    rules = '[scorers.path]\ntype = "trajectory"\norder = ["Read"]\nmax_steps = 1\n'
+    rules += '[scorers.edits]\ntype = "trajectory"\nmust_call = ["Edit"]'
+    script = "cat <<'END'\n" + "\n".join(map(json.dumps, lines)) + "\nEND"
+    project = task(script, 'model = "claude-x"\nharness = "claude-code"', rules)
+    outcome = project.api.run(max_cost=1)
+    assert (outcome.info.model, outcome.info.resolved_models, outcome.info.harness) == (
+        "claude-x",
+        ["claude-x-1"],
+        "claude-code 9.9",
+    )
+    trial = project.trial()
+    assert (trial.cost, trial.input_tokens, trial.model_calls, trial.output["message"]) == (0.25, 95, 1, "Done")
+    assert (trial.checks["path"].passed, trial.checks["edits"].evidence) == (True, "never calls Edit")
+
+
+def test_odd_lines_in_a_stream_are_kept():
+    events = events_in('plain\n{broken\n{"type": "assistant"}\n{"type": "usage", "cost": "free", "output_tokens": -1}')
+    assert [each["type"] for each in events] == ["message", "other", "usage"]
+    assert totals(events) == {"model_calls": 1, "model": None, "fingerprint": None}
+
+
+HUMAN_EVAL = """
+[cases]
+path = "problems.jsonl"
+fields = { id = "task_id", input = "prompt", expected = "test" }
+[scorers.passes]
+type = "program"
+source = "{{ input }}{{ output }}\\n{{ expected }}\\ncheck({{ entry_point }})"
+timeout = TIMEOUT
+"""
+
+
+def test_human_eval(data, folder):
+    problems = gzip.decompress((data / "human-eval/HumanEval.jsonl.gz").read_bytes())
+    folder.write("problems.jsonl", problems)
+    folder.write("evalstore.toml", HUMAN_EVAL.replace("TIMEOUT", "60"))
+    rows = map(json.loads, problems.splitlines())
+    assert (
+        folder.imported("app", {row["task_id"]: row["canonical_solution"] for row in rows}).measures["passes"].awaited
+        == 164
+    )
+    assert folder.api.judge().measures["passes"].passed == 164
+
+
+def test_human_evals_example_samples(data, folder):
+    folder.write("problems.jsonl", (data / "human-eval/example_problem.jsonl").read_bytes())
+    folder.write("evalstore.toml", HUMAN_EVAL.replace("TIMEOUT", '3\nfile = "sample_4321.py"'))
+    samples = map(json.loads, (data / "human-eval/example_samples.jsonl").read_text().splitlines())
+    folder.imported(
+        "app", [{"id": row["task_id"], "trial": n, "output": row["completion"]} for n, row in enumerate(samples)]
+    )
+    assert folder.api.judge().measures["passes"].errors == 0
+    assert folder.json("repeats")["measures"]["passes"]["pass_at"]["1"] == 0.5
+    assert not running("sample_4321.py")
+
+
+def test_a_program_that_exits_early_fails(folder):
+    folder.project([{"id": "c0", "input": "", "expected": "assert False"}], '[scorers.ok]\ntype = "program"')
+    folder.imported("app", {"c0": "import os; os._exit(0)"})
+    folder.api.judge()
+    found = folder.trial().checks["ok"]
+    assert found.value == 0 and found.evidence.startswith("it exited before its end")
+
+
+def test_tau_benchs_transcripts_import_and_replay(data, folder):
+    folder.write("evalstore.toml", '[scorers.looks]\ntype = "trajectory"\nmust_call = ["get_user_details"]')
+    log = data / "tau-bench/transcripts.jsonl"
+    rows = list(map(json.loads, log.read_text().splitlines()))
+    measures = folder.api.import_run(log, "app").measures
+    looks = sum(any(each.get("name") == "get_user_details" for each in row["traj"]) for row in rows)
+    assert (measures["reward"].mean, measures["looks"].mean) == pytest.approx((0.1, looks / 20))
+    assert 'calls     get_user_details {"user_id":"mia_li_3668"}' in folder.cli("show", "0").stdout
