@@ -45,7 +45,7 @@ _HOMES = {
     "Reported": "evalstore.scorers",
     "Retrieval": "evalstore.scorers",
     "Rules": "evalstore.scorers",
-    "Gate": "evalstore.gate.rulings",
+    "Gate": "evalstore.gate.verdict",
     "Spec": "evalstore.gate.spec",
     "Power": "evalstore.analysis.power",
     "Repeats": "evalstore.analysis.repeats",
@@ -92,8 +92,8 @@ if TYPE_CHECKING:
     from evalstore.analysis.standings import Standings as Standings
     from evalstore.analysis.status import Status as Status
     from evalstore.analysis.usage import Usage as Usage
-    from evalstore.gate.rulings import Gate as Gate
     from evalstore.gate.spec import Spec as Spec
+    from evalstore.gate.verdict import Gate as Gate
     from evalstore.project.evaluate import aevaluate as aevaluate
     from evalstore.project.evaluate import evaluate as evaluate
     from evalstore.project.feedback import Feedback as Feedback

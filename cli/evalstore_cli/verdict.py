@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from evalstore.gate.rulings import Gate
+from evalstore.gate.verdict import Gate
 from evalstore.render.gate import BLOCKER_COLUMNS, RULING_MARKS, VERDICTS, blocker_row
 from evalstore.render.report import run_doubts
 from evalstore_cli.figures import changes_rows, diff_table, id_list, run_text, score_table

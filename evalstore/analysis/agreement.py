@@ -67,7 +67,7 @@ class _Side(NamedTuple):
     scale: Scale | None = None
 
 
-class Graders:
+class GraderComparison:
     """Reads each side: a file, a measure, `labels` or `labels:AUTHOR`. All but a file may start with `RUN:`."""
 
     def __init__(self, space: Workspace, run: str | None, scorer: str | None, split: str | None) -> None:

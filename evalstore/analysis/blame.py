@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from evalstore.analysis.case_view import Answer, show
+from evalstore.analysis.case_view import RunAnswers, show
 from evalstore.analysis.changes import Change, changes_between
 from evalstore.analysis.diff import Reply, replies_differ
 from evalstore.analysis.run_info import RunInfo, run_info
@@ -27,7 +27,7 @@ class Blame(Struct, frozen=True, kw_only=True):
     # The run in which a score last changed, which may be earlier: a new reply can score the same.
     score_changed_in: str | None
     # Newest first, and only the runs that were asked the case.
-    history: list[Answer]
+    history: list[RunAnswers]
 
 
 def blame(space: Workspace, case_id: str, start: str) -> Blame:
@@ -62,9 +62,9 @@ def _history(space: Workspace, start: str) -> list[tuple[str, Run]]:
     return [(start, run), *earlier]
 
 
-def _replies(answer: Answer) -> list[Reply]:
+def _replies(answer: RunAnswers) -> list[Reply]:
     return [Reply(trial.output, trial.error) for trial in answer.trials]
 
 
-def _values(answer: Answer) -> set[tuple[tuple[str, float | None], ...]]:
+def _values(answer: RunAnswers) -> set[tuple[tuple[str, float | None], ...]]:
     return {tuple((name, finding.value) for name, finding in trial.checks.items()) for trial in answer.trials}

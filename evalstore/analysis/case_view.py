@@ -16,7 +16,7 @@ from evalstore.runs.record import Origin, Run
 from evalstore.scorers.alignment import same_input
 from evalstore.scorers.engine import scorers_in
 from evalstore.scorers.measures import Scores
-from evalstore.systems.calls import Fault
+from evalstore.systems.calls import FaultKind
 from evalstore.text import as_text, quoted, suggestion, tidy
 from evalstore.values import Row
 from evalstore_objects import InputError
@@ -31,7 +31,7 @@ class Trial(Struct, frozen=True, kw_only=True):
     output: Any = None
     error: str | None = None
     traceback: str | None = None
-    fault: Fault | None = None
+    fault: FaultKind | None = None
     tool_calls: list[Any] | None = None
     finish_reason: str | None = None
     refusal: str | None = None
@@ -55,7 +55,7 @@ class Trial(Struct, frozen=True, kw_only=True):
     checks: dict[str, Finding]
 
 
-class Answer(Struct, frozen=True, kw_only=True):
+class RunAnswers(Struct, frozen=True, kw_only=True):
     """Where the case has changed, `input` is what the run was asked, and its trials are not scored."""
 
     name: str
@@ -73,7 +73,7 @@ class CaseView(Struct, frozen=True, kw_only=True):
     fields: dict[str, Any]
     # False for a case that is gone from the case set, and is shown as a run recorded it.
     current: bool
-    runs: list[Answer]
+    runs: list[RunAnswers]
     # Between the first trials of two runs.
     word_diff: list[Span] | None
 
@@ -106,7 +106,7 @@ def show(
     )
 
 
-def _answer(space: Workspace, name: str, run: Run, case: Row, is_glance: bool) -> Answer:
+def _answer(space: Workspace, name: str, run: Run, case: Row, is_glance: bool) -> RunAnswers:
     rows = run.outputs.find(case["id"])
     asked = (run.dataset.case(case["id"]) or {}).get("input") if rows else None
     changed = bool(rows) and not same_input(run)(asked, case["input"])
@@ -121,7 +121,7 @@ def _answer(space: Workspace, name: str, run: Run, case: Row, is_glance: bool) -
     for label, row, found in zip(run.trial_labels, rows, checks, strict=False):
         recorded = {key: value for key, value in row.items() if value is not None and key in Trial.__struct_fields__}
         trials.append(Trial(trial=label, checks=found, truncated=is_truncated(row.get("finish_reason")), **recorded))
-    return Answer(
+    return RunAnswers(
         name=name,
         run=run.id,
         origin=run.settings.origin,

@@ -11,7 +11,7 @@ from evalstore.analysis.figures import Direction, measure_diff
 from evalstore.analysis.frontier import Frontier
 from evalstore.analysis.samples import Sample
 from evalstore.analysis.scored import Scored
-from evalstore.runs.notes import Swept, notes_of_kind
+from evalstore.runs.notes import SweepRecord, notes_of_kind
 from evalstore.scorers.alignment import ANSWERED
 from evalstore.stats.intervals import Interval
 from evalstore.store.store import Store
@@ -32,7 +32,7 @@ class Effect(Struct, frozen=True, kw_only=True):
     cost_difference: float | None
 
 
-class Planned(Struct, frozen=True):
+class PlannedVariant(Struct, frozen=True):
     name: str
     levels: dict[str, Any]
     calls: int
@@ -43,14 +43,14 @@ class Sweep(Struct, frozen=True, kw_only=True):
 
     system: str
     design: str
-    variants: list[Planned]
+    variants: list[PlannedVariant]
     effects: list[Effect] = []
     frontier: Frontier | None = None
 
 
-def sweeps_in(store: Store) -> dict[Hash, Swept]:
+def sweeps_in(store: Store) -> dict[Hash, SweepRecord]:
     """Those whose runs are all here, newest first."""
-    found = [(name, store.objects.load(name, "sweep", Swept)) for name in notes_of_kind(store, "sweep")]
+    found = [(name, store.objects.load(name, "sweep", SweepRecord)) for name in notes_of_kind(store, "sweep")]
     whole = (each for each in found if all(map(store.runs.get, each[1].runs)))
     return dict(sorted(whole, key=lambda each: each[1].time, reverse=True))
 

@@ -18,7 +18,7 @@ USUAL_EFFECT = 0.03
 _REPEATS_SHOWN = (1, 2, 4, 8, 16)
 
 
-class Need(Struct, frozen=True, kw_only=True):
+class SampleSize(Struct, frozen=True, kw_only=True):
     effect: float
     # Of one case's difference, at the repeats that the runs have, or at one.
     variance: float
@@ -36,7 +36,7 @@ class Need(Struct, frozen=True, kw_only=True):
 class Power(Struct, frozen=True):
     alpha: float
     power: float
-    measures: dict[str, Need]
+    measures: dict[str, SampleSize]
 
 
 def check_figures(effect: float | None, alpha: float, power: float) -> None:
@@ -49,10 +49,10 @@ def check_figures(effect: float | None, alpha: float, power: float) -> None:
 
 def need(
     spread: float, within: float | None, repeats: int, cases: int | None, effect: float, alpha: float, power: float
-) -> Need:
+) -> SampleSize:
     """`spread` is the variance at `repeats`, and `within` is what one pair of trials adds to that between cases."""
     between = max(0, spread - within / repeats) if within else spread
-    return Need(
+    return SampleSize(
         effect=effect,
         variance=spread,
         cases_needed=cases_needed(spread, effect, alpha, power),

@@ -5,18 +5,18 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-Kind: TypeAlias = Literal["same", "removed", "added"]
+SpanKind: TypeAlias = Literal["same", "removed", "added"]
 
 # Matching takes time that grows with the square of the length. Past this, a stretch counts as replaced whole.
 _MAX_TOKENS = 4000
 
 
 class Span(Struct, frozen=True):
-    kind: Kind
+    kind: SpanKind
     text: str
 
 
-def _spans(before: list[str], after: list[str]) -> list[tuple[Kind, list[str]]]:
+def _spans(before: list[str], after: list[str]) -> list[tuple[SpanKind, list[str]]]:
     import difflib  # Slow to import, and most commands compare no texts.
 
     shorter = min(len(before), len(after))
@@ -26,7 +26,7 @@ def _spans(before: list[str], after: list[str]) -> list[tuple[Kind, list[str]]]:
     steps = [("replace", 0, len(old), 0, len(new))]
     if max(len(old), len(new)) <= _MAX_TOKENS:
         steps = list(difflib.SequenceMatcher(None, old, new).get_opcodes())
-    spans: list[tuple[Kind, list[str]]] = [("same", before[:head])]
+    spans: list[tuple[SpanKind, list[str]]] = [("same", before[:head])]
     for step, old_start, old_end, new_start, new_end in steps:
         if step == "equal":
             spans.append(("same", old[old_start:old_end]))

@@ -22,7 +22,7 @@ def read_yaml(path: Path, name: str) -> Any:
     """Several documents are a list of them."""
     events = yaml.parse(read_whole(path, name), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
     try:
-        builder = _Builder(events, name)
+        builder = _YamlBuilder(events, name)
         documents = [builder.value(next(events), 0) for event in events if isinstance(event, yaml.DocumentStartEvent)]
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
@@ -35,7 +35,7 @@ def read_yaml(path: Path, name: str) -> Any:
     return documents[0] if len(documents) == 1 else documents
 
 
-class _Builder:
+class _YamlBuilder:
     def __init__(self, events: Iterator[Any], name: str) -> None:
         self._events, self._name = events, name
         self._anchors: dict[str, tuple[Any, int]] = {}

@@ -8,8 +8,8 @@ import msgspec
 
 from evalstore.analysis.samples import trial_rows
 from evalstore.gate.rules import GateRules
-from evalstore.gate.rulings import ROUNDING, Blocker, Ruling
-from evalstore.gate.unknowns import UNKNOWN_STATES, Bench
+from evalstore.gate.unknowns import UNKNOWN_STATES, GatedRuns
+from evalstore.gate.verdict import ROUNDING, Blocker, RuleResult
 from evalstore.scorers import AnyScorer
 from evalstore.scorers.alignment import ANSWERED, align
 from evalstore.scorers.base import RuleScorer
@@ -29,35 +29,35 @@ class _Hit(NamedTuple):
     baseline_fails: bool | None
 
 
-def find_blockers(bench: Bench, rules: GateRules) -> tuple[list[Ruling], list[Blocker]]:
+def find_blockers(gated: GatedRuns, rules: GateRules) -> tuple[list[RuleResult], list[Blocker]]:
     """The blockers include those that are waived."""
-    search = _Search(bench, rules)
-    never = search.ruling("no must-never rule is broken", *search.must_never())
-    critical = search.ruling("every critical case passes", *search.critical())
-    blockers = sorted(_with_evidence(bench, search.hits, rules), key=lambda each: (natural_key(each.case), each.rule))
+    search = _Search(gated, rules)
+    never = search.result("no must-never rule is broken", *search.must_never())
+    critical = search.result("every critical case passes", *search.critical())
+    blockers = sorted(_with_evidence(gated, search.hits, rules), key=lambda each: (natural_key(each.case), each.rule))
     return list(filter(None, (critical, never))), blockers
 
 
 class _Search:
-    def __init__(self, bench: Bench, rules: GateRules) -> None:
-        self._bench, self._rules, self._scored = bench, rules, bench.scored
-        self._scores = bench.scored.scores[-1]
-        self._baseline = bench.scored.measures[0] if bench.has_baseline else {}
+    def __init__(self, gated: GatedRuns, rules: GateRules) -> None:
+        self._gated, self._rules, self._scored = gated, rules, gated.scored
+        self._scores = gated.scored.scores[-1]
+        self._baseline = gated.scored.measures[0] if gated.has_baseline else {}
         self.hits: list[_Hit] = []
 
-    def ruling(self, rule: str, cases: int, hits: list[_Hit], unknown: list[int]) -> Ruling | None:
+    def result(self, rule: str, cases: int, hits: list[_Hit], unknown: list[int]) -> RuleResult | None:
         """`unknown` are trials. A rule that concerns no case is not applied."""
         self.hits += hits
         ids, waived, repeats = self._scored.dataset.ids, self._rules.waive, self._scores.repeats
-        failed = self._bench.ids([hit.row for hit in hits])
+        failed = self._gated.ids([hit.row for hit in hits])
         blocking = [case for case in failed if case not in waived]
         excused = f", and {len(failed) - len(blocking):,} more waived" * (len(failed) > len(blocking))
         finding = f"{len(blocking):,} of {counted(cases, 'case')} failed{excused}"
-        ruling = Ruling("blockers", rule, "do-not-ship" if blocking else "ship", finding, blocking)
+        result = RuleResult("blockers", rule, "do-not-ship" if blocking else "ship", finding, blocking)
         errors = [(-1, at // repeats, self._scores.states[at]) for at in unknown if ids[at // repeats] not in waived]
         if errors and not blocking:
-            return self._bench.undecided(ruling, f"it turns on {counted(len(errors), 'error')}", errors)
-        return ruling if cases else None
+            return self._gated.undecided(result, f"it turns on {counted(len(errors), 'error')}", errors)
+        return result if cases else None
 
     def must_never(self) -> tuple[int, list[_Hit], list[int]]:
         shared, repeats = self._scored.shared, self._scores.repeats
@@ -118,7 +118,7 @@ class _Search:
         ]
 
     def _baseline_fails(self, row: int, name: str | None) -> bool | None:
-        if not self._bench.has_baseline or (name and name not in self._baseline):
+        if not self._gated.has_baseline or (name and name not in self._baseline):
             return None
         scores = self._scored.scores[0]
         measures = (
@@ -132,8 +132,8 @@ class _Search:
         return None if any(measure.values[trial] is None for measure in measures for trial in trials) else False
 
 
-def _with_evidence(bench: Bench, hits: list[_Hit], rules: GateRules) -> Iterator[Blocker]:
-    run, dataset = bench.scored.runs[-1], bench.scored.dataset
+def _with_evidence(gated: GatedRuns, hits: list[_Hit], rules: GateRules) -> Iterator[Blocker]:
+    run, dataset = gated.scored.runs[-1], gated.scored.dataset
     definitions = {hit.measure.name: hit.measure.scorer for hit in hits if hit.measure and hit.measure.scorer}
     parsed = {name: msgspec.convert(definition, AnyScorer) for name, definition in definitions.items()}
     scorers = {name: scorer for name, scorer in parsed.items() if isinstance(scorer, RuleScorer)}

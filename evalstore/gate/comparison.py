@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from evalstore.analysis.figures import MeasureDiff, gain_interval
-from evalstore.gate.rulings import ROUNDING, Ruling, Verdict
+from evalstore.gate.verdict import ROUNDING, RuleResult, Verdict
 from evalstore.stats.figures import figure, interval_text
 from evalstore.stats.intervals import Interval
 from evalstore.text import counted
@@ -22,7 +22,7 @@ def paired_verdict(gain: float, interval: Interval, margin: float | None, span: 
     return "inconclusive" if margin is not None or gain < -span * (TOLERATED_DROP + ROUNDING) else "ship"
 
 
-def paired_ruling(label: str, diff: MeasureDiff, margin: float | None, runs: Sequence[int] | None) -> Ruling:
+def paired_result(label: str, diff: MeasureDiff, margin: float | None, runs: Sequence[int] | None) -> RuleResult:
     """`runs` are the numbers of runs of two benchmarks, which have no range but their own size."""
     score = diff.candidate_score
     gain = -diff.difference if score.lower_is_better else diff.difference
@@ -40,16 +40,16 @@ def paired_ruling(label: str, diff: MeasureDiff, margin: float | None, runs: Seq
         step = _what_would_settle(
             gain, (low, high), margin, min(runs) if runs else score.cases, "run" if runs else "case"
         )
-        return Ruling("measures", rule, verdict, f"{figures}, {doubt}", diff.worse, [f"{label}: {step}"])
+        return RuleResult("measures", rule, verdict, f"{figures}, {doubt}", diff.worse, [f"{label}: {step}"])
     if verdict == "do-not-ship":
-        return Ruling("measures", rule, verdict, f"{figures}, worse", diff.worse)
+        return RuleResult("measures", rule, verdict, f"{figures}, worse", diff.worse)
     if low > 0:
         remark = "better"
     elif margin is None:
         remark = f"though these {'runs' if runs else 'cases'} could miss a drop of {figure(abs(low))}"
     else:
         remark = "worse, within the margin" if high < 0 else "within the margin"
-    return Ruling("measures", rule, verdict, f"{figures}, {remark}")
+    return RuleResult("measures", rule, verdict, f"{figures}, {remark}")
 
 
 def _what_would_settle(gain: float, interval: Interval, margin: float | None, count: int, unit: str) -> str:
@@ -64,10 +64,10 @@ def _what_would_settle(gain: float, interval: Interval, margin: float | None, co
     return f"about {counted(math.ceil(more / step) * step, f'more {unit}')}, if the difference stays as it is"
 
 
-def max_worse_ruling(label: str, diff: MeasureDiff, most: int) -> Ruling:
+def max_worse_result(label: str, diff: MeasureDiff, most: int) -> RuleResult:
     holds = len(diff.worse) <= most
     rule = f"{label} is worse in at most {counted(most, 'case')}"
-    return Ruling(
+    return RuleResult(
         "measures",
         rule,
         "ship" if holds else "do-not-ship",

@@ -15,22 +15,22 @@ from evalstore.analysis.scored import Scored
 from evalstore.cases.conditions import matching
 from evalstore.cases.slices import slice_column
 from evalstore.gate.blockers import find_blockers
-from evalstore.gate.comparison import max_worse_ruling, paired_ruling
-from evalstore.gate.criteria import criteria_rulings
-from evalstore.gate.graders import grader_rulings
-from evalstore.gate.limits import limit_rulings
-from evalstore.gate.lines import PASSES, group_of, line_ruling, measure_named, no_cases
-from evalstore.gate.rules import GateRules, Lines
-from evalstore.gate.rulings import Gate, Group, Ruling, overall
+from evalstore.gate.comparison import max_worse_result, paired_result
+from evalstore.gate.criteria import criteria_results
+from evalstore.gate.graders import grader_results
+from evalstore.gate.limits import limit_results
+from evalstore.gate.rules import GateRules, Thresholds
 from evalstore.gate.spec import Criterion
-from evalstore.gate.unknowns import Bench
+from evalstore.gate.thresholds import PASSES, group_of, measure_named, no_cases, threshold_result
+from evalstore.gate.unknowns import GatedRuns
+from evalstore.gate.verdict import Gate, Group, RuleResult, overall
 from evalstore.gate.wording import coverage_text
 from evalstore.runs.benchmarks import benchmark_fault
 from evalstore.text import quoted, some, suggestion
 from evalstore_objects import InputError
 
 
-class Terms(Struct, frozen=True, omit_defaults=True):
+class GateInputs(Struct, frozen=True, omit_defaults=True):
     """All that a verdict depends on, beside the scores."""
 
     rules: GateRules
@@ -40,30 +40,32 @@ class Terms(Struct, frozen=True, omit_defaults=True):
     faults: list[str] = []
 
 
-def decide(scored: Scored, terms: Terms, names: Sequence[str], by: Sequence[str] = ()) -> Gate:
-    bench, rules = Bench(scored, names), terms.rules
-    change = diff(scored, by) if bench.has_baseline else None
+def decide(scored: Scored, terms: GateInputs, names: Sequence[str], by: Sequence[str] = ()) -> Gate:
+    gated, rules = GatedRuns(scored, names), terms.rules
+    change = diff(scored, by) if gated.has_baseline else None
     alone = None if change else score(scored, by)
     usages = [change.baseline_usage, change.candidate_usage] if change else [alone.usage] if alone else []
-    measures = _Measures(bench, rules, change)
-    blocker_rulings, blockers = find_blockers(bench, rules)
-    criteria = list(criteria_rulings(bench, terms.criteria))
-    rulings = [
-        *blocker_rulings,
-        *grader_rulings(bench, rules),
-        *measures.rulings(),
-        *(ruling for ruling, _ in criteria),
-        *limit_rulings(rules, usages),
+    measures = _Measures(gated, rules, change)
+    blocker_results, blockers = find_blockers(gated, rules)
+    criteria = list(criteria_results(gated, terms.criteria))
+    results = [
+        *blocker_results,
+        *grader_results(gated, rules),
+        *measures.results(),
+        *(result for result, _ in criteria),
+        *limit_results(rules, usages),
     ]
-    if not rulings or not scored.names:
+    if not results or not scored.names:
         step = (
             "add a line under [gate], such as min = { NAME = 0.9 }"
             if scored.names
             else "add a scorer that both runs have"
         )
-        rulings.append(Ruling("measures", "there is something to check", "inconclusive", "no rule applies", [], [step]))
+        results.append(
+            RuleResult("measures", "there is something to check", "inconclusive", "no rule applies", [], [step])
+        )
     return _gate(
-        [*fault_rulings(terms.faults), *_run_rulings(scored), *rulings],
+        [*fault_results(terms.faults), *_run_results(scored), *results],
         [run.id for run in scored.runs],
         scored.split,
         cases=len(scored.rows),
@@ -88,18 +90,18 @@ def unsound(faults: list[str], runs: Sequence[str], split: str) -> Gate:
         "diff": None,
         "score": None,
     }
-    return _gate(fault_rulings(faults), runs, split, cases=0, **nothing)
+    return _gate(fault_results(faults), runs, split, cases=0, **nothing)
 
 
-def _gate(rulings: list[Ruling], runs: Sequence[str], split: str, **rest: object) -> Gate:
-    verdict = overall(ruling.verdict for ruling in rulings)
-    telling = rulings if verdict == "ship" else [ruling for ruling in rulings if ruling.verdict != "ship"]
-    steps = (step for ruling in rulings for step in ruling.settle if verdict == "inconclusive")
+def _gate(results: list[RuleResult], runs: Sequence[str], split: str, **rest: object) -> Gate:
+    verdict = overall(result.verdict for result in results)
+    telling = results if verdict == "ship" else [result for result in results if result.verdict != "ship"]
+    steps = (step for result in results for step in result.settle if verdict == "inconclusive")
     return Gate(
         verdict=verdict,
         reasons=[f"{each.rule}: {each.finding}" + f" ({some(each.cases)})" * bool(each.cases) for each in telling],
         settle=list(dict.fromkeys(steps)),
-        rules=rulings,
+        rules=results,
         baseline=runs[0] if len(runs) > 1 else None,
         candidate=runs[-1],
         split=split,
@@ -107,31 +109,35 @@ def _gate(rulings: list[Ruling], runs: Sequence[str], split: str, **rest: object
     )
 
 
-def fault_rulings(faults: Sequence[str]) -> list[Ruling]:
-    return [Ruling("runs", "the runs pass verify", "do-not-ship", fault) for fault in faults]
+def fault_results(faults: Sequence[str]) -> list[RuleResult]:
+    return [RuleResult("runs", "the runs pass verify", "do-not-ship", fault) for fault in faults]
 
 
-def _run_rulings(scored: Scored) -> Iterator[Ruling]:
+def _run_results(scored: Scored) -> Iterator[RuleResult]:
     for run, gap in zip(scored.runs, scored.left_out, strict=True):
         if gap:
             finding = f"it leaves out {coverage_text(gap)}"
-            yield Ruling("runs", f"{run.id} covers every case", "inconclusive", finding, [], [f"run {run.id} again"])
+            yield RuleResult(
+                "runs", f"{run.id} covers every case", "inconclusive", finding, [], [f"run {run.id} again"]
+            )
         if run.settings.log and run.settings.log.incomplete:
             finding = " and ".join(run.settings.log.incomplete)
-            yield Ruling("runs", f"{run.id} is complete", "inconclusive", finding, [], ["give the log of a whole run"])
+            yield RuleResult(
+                "runs", f"{run.id} is complete", "inconclusive", finding, [], ["give the log of a whole run"]
+            )
         if fault := benchmark_fault(run):
-            yield Ruling(
+            yield RuleResult(
                 "runs", f"{run.id} is steady", "inconclusive", fault, [], ["steady the benchmark, and run it again"]
             )
 
 
 class _Measures:
-    def __init__(self, bench: Bench, rules: GateRules, change: Diff | None) -> None:
-        self._bench, self._rules, self._scored = bench, rules, bench.scored
+    def __init__(self, gated: GatedRuns, rules: GateRules, change: Diff | None) -> None:
+        self._gated, self._rules, self._scored = gated, rules, gated.scored
         self._whole = change.measures if change else {}
         self.groups: list[Group] = []
 
-    def rulings(self) -> Iterator[Ruling]:
+    def results(self) -> Iterator[RuleResult]:
         scored = self._scored
         self._check_names(self._rules.critical or (), scored.measures[-1])
         yield from self._of(self._rules, None, scored.rows)
@@ -143,39 +149,39 @@ class _Measures:
                 raise InputError(f"[gate.slices.{name}]: no case matches {quoted(condition)}", "check its `where`")
             yield from self._of(lines, name, [row for row in compress(range(len(flags)), flags) if scored.shared[row]])
 
-    def _of(self, lines: Lines, group: str | None, rows: Sequence[int]) -> Iterator[Ruling]:
+    def _of(self, lines: Thresholds, group: str | None, rows: Sequence[int]) -> Iterator[RuleResult]:
         within = f" in {group}" if group else ""
         for key, line, is_max in (
             *((*item, False) for item in lines.min.items()),
             *((*item, True) for item in lines.max.items()),
         ):
-            measure, what = measure_named(self._bench, key)
-            yield line_ruling(self._bench, "measures", key + within, measure, what, line, rows, is_max=is_max)
+            measure, what = measure_named(self._gated, key)
+            yield threshold_result(self._gated, "measures", key + within, measure, what, line, rows, is_max=is_max)
             if group and PASSES.fullmatch(what) and group not in (each.name for each in self.groups):
-                self.groups.append(group_of(self._bench, group, measure, rows))
+                self.groups.append(group_of(self._gated, group, measure, rows))
         most = lines.max_worse
         counts = (
             most if isinstance(most, dict) else {} if most is None else dict.fromkeys(self._scored.applying(rows), most)
         )
         self._check_names([*lines.margin, *counts], self._scored.names)
-        for name in self._scored.names if self._bench.has_baseline else ():
+        for name in self._scored.names if self._gated.has_baseline else ():
             yield from self._paired(
                 name, name + within, lines.margin.get(name), counts.get(name), rows, is_whole=not group
             )
 
     def _paired(
         self, name: str, label: str, margin: float | None, most: int | None, rows: Sequence[int], *, is_whole: bool
-    ) -> Iterator[Ruling]:
+    ) -> Iterator[RuleResult]:
         """A slice is compared only by rules of its own, or every one of many would be a chance of a false alarm."""
         scored = self._scored
         runs = [run.repeats for run in scored.runs] if scored.basis.is_benchmark else None
-        deciders = [] if most is None else [partial(max_worse_ruling, label, most=most)]
+        deciders = [] if most is None else [partial(max_worse_result, label, most=most)]
         if is_whole or margin is not None:
-            deciders.append(partial(paired_ruling, label, margin=margin, runs=runs))
+            deciders.append(partial(paired_result, label, margin=margin, runs=runs))
         samples = scored.samples(name, rows) if deciders else []
         if samples and not samples[0].rows:
             if margin is not None or most is not None:
-                yield no_cases(self._bench, "measures", f"{label} is no worse than the baseline")
+                yield no_cases(self._gated, "measures", f"{label} is no worse than the baseline")
             return
 
         def compared(pair: Sequence[Sample]) -> MeasureDiff:
@@ -183,7 +189,7 @@ class _Measures:
             return self._whole[name] if is_known else measure_diff(pair[0], pair[1], scored.dataset.ids, scored.basis)
 
         for decider in deciders:
-            yield self._bench.either_way(samples, lambda pair, decider=decider: decider(compared(pair)))  # type: ignore[misc]
+            yield self._gated.either_way(samples, lambda pair, decider=decider: decider(compared(pair)))  # type: ignore[misc]
 
     @staticmethod
     def _check_names(names: Sequence[str], known: Collection[str]) -> None:

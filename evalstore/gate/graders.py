@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from evalstore.analysis.grades import command_for
 from evalstore.gate.rules import GateRules
-from evalstore.gate.rulings import ROUNDING, Ruling
-from evalstore.gate.unknowns import Bench
+from evalstore.gate.unknowns import GatedRuns
+from evalstore.gate.verdict import ROUNDING, RuleResult
 from evalstore.scorers.measures import Measure
 from evalstore.stats.agreement import kappa, usual_weights
 from evalstore.stats.figures import figure, interval_text
@@ -16,8 +16,8 @@ from evalstore_objects import InputError
 FEWEST_LABELS = 20
 
 
-def grader_rulings(bench: Bench, rules: GateRules) -> Iterator[Ruling]:
-    measures = bench.scored.measures[-1]
+def grader_results(gated: GatedRuns, rules: GateRules) -> Iterator[RuleResult]:
+    measures = gated.scored.measures[-1]
     kinds = {name: (measure.scorer or {}).get("type") for name, measure in measures.items()}
     judged = [name for name, kind in kinds.items() if kind == "judge"]
     for name in (*rules.min_kappa, *rules.min_self_agreement):
@@ -25,23 +25,25 @@ def grader_rulings(bench: Bench, rules: GateRules) -> Iterator[Ruling]:
             raise InputError(
                 f"[gate] names {quoted(name)}, which is no judge's measure", suggestion(name, judged, "judges")
             )
-    yield from (_review(bench, measures[name]) for name, kind in kinds.items() if kind == "human")
-    yield from (_with_people(bench, name, line) for name, line in rules.min_kappa.items())
-    yield from (_with_itself(bench, measures[name], line) for name, line in rules.min_self_agreement.items())
+    yield from (_review(gated, measures[name]) for name, kind in kinds.items() if kind == "human")
+    yield from (_with_people(gated, name, line) for name, line in rules.min_kappa.items())
+    yield from (_with_itself(gated, measures[name], line) for name, line in rules.min_self_agreement.items())
 
 
-def _review(bench: Bench, measure: Measure) -> Ruling:
-    scored, scorer = bench.scored, measure.scorer or {}
+def _review(gated: GatedRuns, measure: Measure) -> RuleResult:
+    scored, scorer = gated.scored, measure.scorer or {}
     rows = [row for trial in measure.awaited if scored.shared[row := trial // scored.runs[-1].repeats]]
     rule = f"a person has reviewed {measure.name} ({scorer['risk']} risk: {scorer['reason']})"
     if not rows:
-        return Ruling("graders", rule, "ship", "no review is open")
-    step = command_for(scored, bench.names[-1], measure)
-    return Ruling("graders", rule, "inconclusive", f"open for {counted(len(rows), 'answer')}", bench.ids(rows), [step])
+        return RuleResult("graders", rule, "ship", "no review is open")
+    step = command_for(scored, gated.names[-1], measure)
+    return RuleResult(
+        "graders", rule, "inconclusive", f"open for {counted(len(rows), 'answer')}", gated.ids(rows), [step]
+    )
 
 
-def _with_people(bench: Bench, name: str, line: float) -> Ruling:
-    scored = bench.scored
+def _with_people(gated: GatedRuns, name: str, line: float) -> RuleResult:
+    scored = gated.scored
     # An answer that both runs gave is one item.
     items = {
         (trial // run.repeats, trial % run.repeats, value, label)
@@ -55,30 +57,30 @@ def _with_people(bench: Bench, name: str, line: float) -> Ruling:
     rule = f"the judge of {name} agrees with people, with a kappa of at least {line:g}"
     if found is None:
         finding = f"{counted(len(items), 'label')}; it takes {FEWEST_LABELS}, and not all with one value"
-        step = command_for(scored, bench.names[-1], scored.measures[-1][name], review=True)
-        return Ruling("graders", rule, "inconclusive", finding, [], [step])
+        step = command_for(scored, gated.names[-1], scored.measures[-1][name], review=True)
+        return RuleResult("graders", rule, "inconclusive", finding, [], [step])
     finding = f"{figure(found.value)} {interval_text(found.interval)} on {counted(len(items), 'label')}"
     disputed = [row for row, _, value, label in items if value != label]
-    return _held_to(bench, rule, found.value >= line - ROUNDING, finding, name, disputed)
+    return _held_to(gated, rule, found.value >= line - ROUNDING, finding, name, disputed)
 
 
-def _with_itself(bench: Bench, measure: Measure, line: float) -> Ruling:
-    scored, name = bench.scored, measure.name
+def _with_itself(gated: GatedRuns, measure: Measure, line: float) -> RuleResult:
+    scored, name = gated.scored, measure.name
     repeats = scored.runs[-1].repeats
     repeated = [(trial // repeats, values) for trial, values in measure.repeated if scored.shared[trial // repeats]]
     rule = f"the judge of {name} repeats its verdict on at least {line:g} of the answers"
     if not repeated:
-        step = f"give [scorers.{name}] repeats = 2, then: {command_for(scored, bench.names[-1], measure)}"
-        return Ruling("graders", rule, "inconclusive", "it was never asked twice", [], [step])
+        step = f"give [scorers.{name}] repeats = 2, then: {command_for(scored, gated.names[-1], measure)}"
+        return RuleResult("graders", rule, "inconclusive", "it was never asked twice", [], [step])
     flaky = [row for row, values in repeated if len(set(values)) > 1 or None in values]
     finding = f"it does on {len(repeated) - len(flaky):,} of {len(repeated):,}"
-    return _held_to(bench, rule, 1 - len(flaky) / len(repeated) >= line - ROUNDING, finding, name, flaky)
+    return _held_to(gated, rule, 1 - len(flaky) / len(repeated) >= line - ROUNDING, finding, name, flaky)
 
 
-def _held_to(bench: Bench, rule: str, holds: bool, finding: str, name: str, rows: list[int]) -> Ruling:
+def _held_to(gated: GatedRuns, rule: str, holds: bool, finding: str, name: str, rows: list[int]) -> RuleResult:
     """A judge that cannot be trusted says nothing of the candidate, either way."""
     if holds:
-        return Ruling("graders", rule, "ship", finding)
-    return Ruling(
-        "graders", rule, "inconclusive", finding, bench.ids(rows), [f"mend the rubric or the judge of {name}"]
+        return RuleResult("graders", rule, "ship", finding)
+    return RuleResult(
+        "graders", rule, "inconclusive", finding, gated.ids(rows), [f"mend the rubric or the judge of {name}"]
     )

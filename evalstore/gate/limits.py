@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 from evalstore.analysis.usage import Usage
 from evalstore.gate.rules import GateRules
-from evalstore.gate.rulings import ROUNDING, Ruling
+from evalstore.gate.verdict import ROUNDING, RuleResult
 from evalstore.stats.figures import money
 
 
-def limit_rulings(rules: GateRules, usages: Sequence[Usage]) -> Iterator[Ruling]:
+def limit_results(rules: GateRules, usages: Sequence[Usage]) -> Iterator[RuleResult]:
     """The last usage is the candidate's."""
     costs = [None if usage.cost is None else usage.cost / usage.priced * 1000 for usage in usages]
     remedy = "give the system its prices, or have it report a cost, and run it again"
@@ -25,17 +25,19 @@ def _limited(
     ratio: float | None,
     text: Callable[[float], str],
     remedy: str,
-) -> Iterator[Ruling]:
+) -> Iterator[RuleResult]:
     limits = [] if most is None else [(f"{what} ≤ {text(most)}", most)]
     own, baseline = values[-1], values[0]
     if ratio is not None and len(values) > 1:
         rule = f"{what} ≤ {ratio:g} × the baseline's"
         if baseline is None:
-            yield Ruling("cost", rule, "inconclusive", "the baseline's is unknown", [], [remedy])
+            yield RuleResult("cost", rule, "inconclusive", "the baseline's is unknown", [], [remedy])
         else:
             limits.append((f"{rule} {text(baseline)}", ratio * baseline))
     for rule, limit in limits:
         if own is None:
-            yield Ruling("cost", rule, "inconclusive", "it is unknown", [], [remedy])
+            yield RuleResult("cost", rule, "inconclusive", "it is unknown", [], [remedy])
         else:
-            yield Ruling("cost", rule, "ship" if own <= limit * (1 + ROUNDING) else "do-not-ship", f"it is {text(own)}")
+            yield RuleResult(
+                "cost", rule, "ship" if own <= limit * (1 + ROUNDING) else "do-not-ship", f"it is {text(own)}"
+            )

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 
-class Lines(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Thresholds(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """By measure. In `min` a name may go on with a figure: `correct.pass@3`, `route.f1`, `route.recall.spam`."""
 
     min: dict[str, float] = {}
@@ -22,14 +22,14 @@ class Lines(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             raise ValueError("min and max must be numbers")
 
 
-class SliceLines(Lines, frozen=True, kw_only=True):
+class SliceThresholds(Thresholds, frozen=True, kw_only=True):
     """Without `where`, for the cases that have the slice's name among their tags."""
 
     where: dict[str, Any] | None = None
 
 
-class GateRules(Lines, frozen=True, kw_only=True):
-    slices: dict[str, SliceLines] = {}
+class GateRules(Thresholds, frozen=True, kw_only=True):
+    slices: dict[str, SliceThresholds] = {}
     # The measures that a critical case must pass. Without it, all.
     critical: list[str] | None = None
     # Known failures that do not block, each with its reason.

@@ -8,14 +8,14 @@ from msgspec.structs import replace
 from evalstore.analysis.grades import command_for
 from evalstore.analysis.samples import Sample
 from evalstore.analysis.scored import Scored
-from evalstore.gate.rulings import Ruling
+from evalstore.gate.verdict import RuleResult
 from evalstore.scorers.alignment import ANSWERED, NETWORK_ERROR
 from evalstore.text import counted, naturally
 
 UNKNOWN_STATES = (ANSWERED, NETWORK_ERROR)
 
 
-class Bench:
+class GatedRuns:
     """The runs before a gate, and what the user calls them."""
 
     def __init__(self, scored: Scored, names: Sequence[str]) -> None:
@@ -25,7 +25,7 @@ class Bench:
     def ids(self, rows: Sequence[int]) -> list[str]:
         return naturally(map(self.scored.dataset.ids.__getitem__, set(rows)))
 
-    def either_way(self, samples: Sequence[Sample], decide: Callable[[Sequence[Sample]], Ruling]) -> Ruling:
+    def either_way(self, samples: Sequence[Sample], decide: Callable[[Sequence[Sample]], RuleResult]) -> RuleResult:
         """Decides with the luckiest, then the unluckiest values for the unknowns. The candidate's sample is last."""
         plain = decide(samples)
         sides = list(zip(range(-len(samples), 0), samples, strict=True))
@@ -51,12 +51,12 @@ class Bench:
         finding = f"it turns on {counted(len(found), 'error')}: at best, {lucky.finding}; at worst, {unlucky.finding}"
         return self.undecided(plain, finding, found)
 
-    def undecided(self, ruling: Ruling, finding: str, errors: Sequence[tuple[int, int, str]]) -> Ruling:
+    def undecided(self, result: RuleResult, finding: str, errors: Sequence[tuple[int, int, str]]) -> RuleResult:
         """Each error is a run's place from the end, a case's row and the trial's state."""
         steps = {(side, state == ANSWERED): row for side, row, state in reversed(errors)}
         settle = [self._remedy(side, row, by_scorer) for (side, by_scorer), row in sorted(steps.items())]
         cases = self.ids([row for _, row, _ in errors])
-        return replace(ruling, verdict="inconclusive", finding=finding, cases=cases, settle=settle)
+        return replace(result, verdict="inconclusive", finding=finding, cases=cases, settle=settle)
 
     def _remedy(self, side: int, row: int, by_scorer: bool) -> str:
         name, run = self.names[side], self.scored.runs[side]

@@ -11,7 +11,7 @@ from evalstore.values import Row
 _LABEL_NAMES = ("expected", "answer", "target", "label", "gold", "ideal")
 
 
-class Sample(NamedTuple):
+class LoggedTrial(NamedTuple):
     """`id` is the log's own, or None where that is only a position. `result` is a row of outputs."""
 
     id: Any
@@ -26,7 +26,7 @@ class Sample(NamedTuple):
 
 class LoggedRun(NamedTuple):
     info: LogInfo
-    samples: Callable[[], Iterable[Sample]]
+    samples: Callable[[], Iterable[LoggedTrial]]
     files: list[Path]
     # How many samples the run was to have.
     planned: int | None = None

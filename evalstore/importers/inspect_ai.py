@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from evalstore.formats.limits import MAX_WHOLE_BYTES, check_unpacked
-from evalstore.importers.base import LoggedRun, Sample, chat_input, message_text, number
+from evalstore.importers.base import LoggedRun, LoggedTrial, chat_input, message_text, number
 from evalstore.runs.record import LogInfo
 from evalstore.values import Row
 from evalstore_objects import InputError, canonical
@@ -114,7 +114,7 @@ def _run(log: _Log, samples: Callable[[], Iterator[_Sample]], path: Path) -> Log
     )
 
 
-def _sample(sample: _Sample, model: str | None, is_numbered: bool) -> Sample:
+def _sample(sample: _Sample, model: str | None, is_numbered: bool) -> LoggedTrial:
     def whole(value: Any) -> Any:
         if isinstance(value, list):
             return list(map(whole, value))
@@ -145,7 +145,7 @@ def _sample(sample: _Sample, model: str | None, is_numbered: bool) -> Sample:
     }
     if sample.error:
         result |= {"error": sample.error.get("message") or "an error", "traceback": sample.error.get("traceback")}
-    return Sample(
+    return LoggedTrial(
         None if is_numbered and type(sample.id) is int else sample.id,
         {"question": given, "choices": sample.choices} if sample.choices else given,
         sample.target,

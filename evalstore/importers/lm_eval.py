@@ -9,7 +9,7 @@ from typing import Any
 
 from evalstore.formats.json_rows import read_json
 from evalstore.formats.opening import each_row
-from evalstore.importers.base import LoggedRun, Sample, number, without_label
+from evalstore.importers.base import LoggedRun, LoggedTrial, number, without_label
 from evalstore.runs.record import LogInfo
 from evalstore.values import Row
 
@@ -74,14 +74,14 @@ def _survey(file: Path) -> tuple[list[str | None], int, int]:
     return list(filters) or [None], 0 if None in ids else len(ids), len(cases)
 
 
-def _samples(file: Path, name: str | None, *, has_ids: bool) -> Iterator[Sample]:
+def _samples(file: Path, name: str | None, *, has_ids: bool) -> Iterator[LoggedTrial]:
     for row in each_row(file):
         if row.get("filter") == name:
             metrics = row.get("metrics") or [key for key in row if key not in _NOT_METRICS]
             # A metric of the whole corpus, such as BLEU, has no value for one sample.
             scores = {metric: number(value) for metric in metrics if isinstance(value := row.get(metric), int | float)}
             result = {"output": _output(row), "scores": scores or None}
-            yield Sample(
+            yield LoggedTrial(
                 row["doc"]["id"] if has_ids else None,
                 without_label(row["doc"])[0],
                 row.get("target"),

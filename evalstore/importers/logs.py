@@ -17,7 +17,7 @@ from evalstore.cases.loading import write_dataset
 from evalstore.cases.matching import content_of, inputs_agree
 from evalstore.formats.columns import MAX_COLUMNS, parse_id
 from evalstore.formats.source import fold
-from evalstore.importers.base import LoggedRun, Sample
+from evalstore.importers.base import LoggedRun, LoggedTrial
 from evalstore.importers.registry import reading
 from evalstore.project.workspace import Workspace
 from evalstore.runs.outputs import redacted, write_outputs
@@ -128,7 +128,7 @@ def _known_cases(space: Workspace, logged: LoggedRun) -> dict[Any, Row] | None:
     return known if len({case["id"] for case in known.values()}) == len(known) else None
 
 
-def _key(sample: Sample) -> tuple[bool, Any]:
+def _key(sample: LoggedTrial) -> tuple[bool, Any]:
     return sample.id is None, sample.position if sample.id is None else parse_id(sample.id)
 
 
@@ -171,7 +171,7 @@ def _read(
     return naturally(trials), models
 
 
-def _case(sample: Sample, copies: Counter[str]) -> Row:
+def _case(sample: LoggedTrial, copies: Counter[str]) -> Row:
     # A log's own field must not pass for a split or a rule of ours.
     fields = {fold(key): value for key, value in sample.fields.items()}
     case = {

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from evalstore.formats.opening import each_row
-from evalstore.importers.base import LoggedRun, Sample, chat_input
+from evalstore.importers.base import LoggedRun, LoggedTrial, chat_input
 from evalstore.runs.record import LogInfo
 from evalstore.systems.providers import openai as openai_format
 from evalstore.text import as_text
@@ -25,7 +25,7 @@ def read_batch(path: Path) -> LoggedRun:
     return LoggedRun(info, partial(_samples, path, requests), [path, *[beside] * bool(requests)])
 
 
-def _samples(path: Path, requests: dict[str, Row]) -> Iterator[Sample]:
+def _samples(path: Path, requests: dict[str, Row]) -> Iterator[LoggedTrial]:
     # A request that failed is in another file, and still counts.
     results: dict[str, Row] = {name: {"error": "the batch has no answer to this request"} for name in requests}
     for row in each_row(path):
@@ -37,6 +37,6 @@ def _samples(path: Path, requests: dict[str, Row]) -> Iterator[Sample]:
         else:
             results[row["custom_id"]] = msgspec.to_builtins(openai_format.response(canonical.encode(reply["body"])))
     return (
-        Sample(name, chat_input(requests.get(name, {}).get("messages")), None, {}, result)
+        LoggedTrial(name, chat_input(requests.get(name, {}).get("messages")), None, {}, result)
         for name, result in results.items()
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from evalstore.importers.base import LoggedRun, Sample, chat_input, number
+from evalstore.importers.base import LoggedRun, LoggedTrial, chat_input, number
 from evalstore.runs.record import LogInfo
 from evalstore.values import Row
 
@@ -35,7 +35,7 @@ def _run_settings(spec: Row) -> Row:
     return spec | {"run_config": config}
 
 
-def _samples(events: dict[str, list[Row]]) -> Iterator[Sample]:
+def _samples(events: dict[str, list[Row]]) -> Iterator[LoggedTrial]:
     for position, own in events.items():
         # A later sampling is a grader's.
         first = {event["type"]: event["data"] for event in reversed(own)}
@@ -53,4 +53,4 @@ def _samples(events: dict[str, list[Row]]) -> Iterator[Sample]:
             "input_tokens": (asked.get("usage") or {}).get("prompt_tokens"),
             "output_tokens": (asked.get("usage") or {}).get("completion_tokens"),
         }
-        yield Sample(None, given, match.get("expected"), {}, result, None, position)
+        yield LoggedTrial(None, given, match.get("expected"), {}, result, None, position)

@@ -6,7 +6,7 @@ from pathlib import Path
 from evalstore.cases.fields import derived_id
 from evalstore.formats.columns import by_column
 from evalstore.formats.source import split_part
-from evalstore.importers.base import LoggedRun, Sample
+from evalstore.importers.base import LoggedRun, LoggedTrial
 from evalstore.importers.logs import import_log
 from evalstore.importers.output_files import outputs_source, result_columns
 from evalstore.importers.outputs import import_outputs
@@ -43,7 +43,7 @@ def _table(space: Workspace, path: Path) -> LoggedRun:
     """With no project, a table's own `input` and `expected` columns make its cases."""
     source = outputs_source(path, space.cases.fields)
 
-    def samples() -> Iterator[Sample]:
+    def samples() -> Iterator[LoggedTrial]:
         for batch in by_column(source):
             results = result_columns(batch)
             trials = results.pop("trial", [None] * len(batch.rows))
@@ -52,6 +52,6 @@ def _table(space: Workspace, path: Path) -> LoggedRun:
                 if case is None and given in (None, ""):
                     raise batch.error(index, "the row has neither an id nor an input")
                 result = {name: values[index] for name, values in results.items()}
-                yield Sample(case, None if given == "" else given, expected, {}, result, trial, derived_id(given))
+                yield LoggedTrial(case, None if given == "" else given, expected, {}, result, trial, derived_id(given))
 
     return LoggedRun(LogInfo(tool="a table"), samples, [split_part(path)[0]])

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from evalstore.importers.base import LoggedRun, Sample, number, without_label
+from evalstore.importers.base import LoggedRun, LoggedTrial, number, without_label
 from evalstore.runs.record import LogInfo
 from evalstore.text import as_text, excerpt
 from evalstore.values import Row
@@ -49,7 +49,7 @@ def read_results(document: Row, path: Path) -> list[LoggedRun]:
     return runs
 
 
-def _samples(rows: list[Row]) -> Iterator[Sample]:
+def _samples(rows: list[Row]) -> Iterator[LoggedTrial]:
     tests = [row.get("testCase") or {} for row in rows]
     keys = [
         canonical.encode([row.get("vars"), test.get("assert"), test.get("description")])
@@ -65,7 +65,7 @@ def _samples(rows: list[Row]) -> Iterator[Sample]:
     for place, (row, test, key) in enumerate(zip(rows, tests, keys, strict=True)):
         seen[key] += 1
         given, expected = without_label(row.get("vars") or {})
-        yield Sample(
+        yield LoggedTrial(
             names[key] if is_named and is_repeated else None,
             given,
             expected,

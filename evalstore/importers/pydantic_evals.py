@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from evalstore.importers.base import LoggedRun, Sample, number
+from evalstore.importers.base import LoggedRun, LoggedTrial, number
 from evalstore.runs.record import LogInfo
 from evalstore.values import Row
 
@@ -19,7 +19,7 @@ def read_report(report: Row, path: Path) -> LoggedRun:
     )
 
 
-def _samples(cases: list[Row]) -> Iterator[Sample]:
+def _samples(cases: list[Row]) -> Iterator[LoggedTrial]:
     for case in cases:
         name = case.get("source_case_name") or case["name"]
         trial = re.search(r"\[(\d+)/\d+\]$", case["name"]) if case.get("source_case_name") else None
@@ -36,4 +36,4 @@ def _samples(cases: list[Row]) -> Iterator[Sample]:
         }
         fields = case["metadata"] if isinstance(case.get("metadata"), dict) else {}
         own_id = None if re.fullmatch(r"Case \d+", name) else name
-        yield Sample(own_id, case["inputs"], case.get("expected_output"), fields, result, trial and trial[1], name)
+        yield LoggedTrial(own_id, case["inputs"], case.get("expected_output"), fields, result, trial and trial[1], name)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from evalstore.importers.base import LoggedRun, Sample, number
+from evalstore.importers.base import LoggedRun, LoggedTrial, number
 from evalstore.runs.record import LogInfo
 from evalstore.systems.transcripts import events_of, last_words
 from evalstore.values import Row
@@ -15,7 +15,7 @@ def read_results(rows: Callable[[], Iterable[Row]], path: Path) -> LoggedRun:
     return LoggedRun(LogInfo(tool="tau-bench"), lambda: map(_sample, rows()), [path])
 
 
-def _sample(row: Row) -> Sample:
+def _sample(row: Row) -> LoggedTrial:
     """It has no input: the user is simulated, and opens each trial in other words."""
     events = events_of(row["traj"])
     result = {
@@ -24,4 +24,4 @@ def _sample(row: Row) -> Sample:
         "model_calls": sum(message["role"] == "assistant" for message in row["traj"]),
         "scores": {"reward": number(row["reward"])},
     }
-    return Sample(row["task_id"], None, None, {}, result, row.get("trial"))
+    return LoggedTrial(row["task_id"], None, None, {}, result, row.get("trial"))

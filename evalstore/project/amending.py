@@ -14,8 +14,8 @@ from evalstore.text import tidy
 from evalstore.values import to_json
 
 
-def read_changes(
-    space: Workspace, parent: Run, outputs: Mapping[str, Any] | str | PathLike[str], trial: str | int | None
+def read_corrections(
+    space: Workspace, parent: Run, outputs: Mapping[str, Any] | str | PathLike, trial: str | int | None
 ) -> list[Correction]:
     label = None if trial is None else str(trial)
     if isinstance(outputs, Mapping):

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, get_args
 import msgspec
 
 from evalstore.cases.fields import Fields
-from evalstore.gate.rules import GateRules, SliceLines
+from evalstore.gate.rules import GateRules, SliceThresholds
 from evalstore.scorers import AnyScorer
 from evalstore.scorers.executed import Verifier
 from evalstore.scorers.grades import Judge
@@ -105,7 +105,7 @@ def read_systems(path: Path) -> dict[str, System]:
 def gate_rules(table: Any) -> GateRules:
     slices = _table(_table(table, "[gate]").get("slices", {}), "[gate.slices]")
     for name, lines in slices.items():
-        _check_keys(_table(lines, f"[gate.slices.{name}]"), SliceLines, f"in [gate.slices.{name}]")
+        _check_keys(_table(lines, f"[gate.slices.{name}]"), SliceThresholds, f"in [gate.slices.{name}]")
     return _convert(
         _flat_lines(table) | {"slices": {name: _flat_lines(lines) for name, lines in slices.items()}},
         GateRules,

@@ -8,10 +8,10 @@ from evalstore.analysis.diff import working_copy_notes
 from evalstore.analysis.holdout import holdout_use
 from evalstore.analysis.scored import Scored
 from evalstore.analysis.status import require_coverage
-from evalstore.gate.decision import Terms, decide, unsound
+from evalstore.gate.decision import GateInputs, decide, unsound
 from evalstore.gate.rules import GateRules
-from evalstore.gate.rulings import Gate
 from evalstore.gate.spec import read_spec
+from evalstore.gate.verdict import Gate
 from evalstore.project.run_names import BASELINE, resolve_run
 from evalstore.project.workspace import Workspace
 from evalstore.runs.record import Run
@@ -20,12 +20,12 @@ from evalstore.verify.store import StoreCheck
 from evalstore_objects import DamagedObject, InputError
 
 
-def terms_for(space: Workspace, scored: Scored) -> Terms:
+def terms_for(space: Workspace, scored: Scored) -> GateInputs:
     if pinned := space.pinned_for(run.hash for run in scored.runs):
-        terms: Terms = pinned.inputs.terms
+        terms: GateInputs = pinned.inputs.terms
         return replace(terms, faults=_faults(space, scored))
     rules = _rules_about(space, scored)
-    return Terms(
+    return GateInputs(
         rules,
         read_spec(space.root / rules.spec, rules.spec) if rules.spec else [],
         holdout_use(space.store, scored.dataset) if scored.has_holdout else None,

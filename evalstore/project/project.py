@@ -33,8 +33,8 @@ if TYPE_CHECKING:
     from evalstore.analysis.score import Score
     from evalstore.analysis.standings import Standings
     from evalstore.analysis.status import Status
-    from evalstore.gate.rulings import Gate
     from evalstore.gate.spec import Spec
+    from evalstore.gate.verdict import Gate
     from evalstore.reports.report import Format, Report
 
 
@@ -95,7 +95,7 @@ class Project(ProjectRunning, ProjectSharing):
     ) -> Outcome:
         """A new run with corrected outputs: by case id, or in an outputs file. A ref given as `run` moves to it."""
         from evalstore.analysis.outcome import outcome
-        from evalstore.project.amending import read_changes
+        from evalstore.project.amending import read_corrections
         from evalstore.runs.amending import amend_run
 
         space = self._space()
@@ -105,7 +105,8 @@ class Project(ProjectRunning, ProjectSharing):
             space.store.check_ref_name(moved)
         with space.environment() as redactor:
             changes = [
-                (case, label, redactor.redact(new)) for case, label, new in read_changes(space, parent, outputs, trial)
+                (case, label, redactor.redact(new))
+                for case, label, new in read_corrections(space, parent, outputs, trial)
             ]
             amended = amend_run(space.store, parent, changes, redactor.redact(note))
         if moved:

@@ -158,12 +158,14 @@ class ProjectGrading(ProjectSetup):
         weights: Weights | None = None,
     ) -> Agreement:
         """Each side is a measure, `labels`, `labels:AUTHOR` or a file. A judge alone is compared with itself."""
-        from evalstore.analysis.agreement import Graders
+        from evalstore.analysis.agreement import GraderComparison
         from evalstore.stats.agreement import Weights
 
         if weights not in (None, *get_args(Weights)):
             raise InputError(f"there are no weights {weights!r}", "use none, linear or quadratic")
-        return Graders(self._reading(run), run, scorer, split).agreement(str(a), None if b is None else str(b), weights)
+        return GraderComparison(self._reading(run), run, scorer, split).agreement(
+            str(a), None if b is None else str(b), weights
+        )
 
     def feedback(
         self,

@@ -107,10 +107,10 @@ class ProjectRunning(ProjectGrading):
         **options: Unpack[RunOptions],
     ) -> Sweep:
         """A run for each variant, all asked in turns. A factor is an option of the system, such as `params.seed`."""
-        from evalstore.analysis.effects import Planned, Sweep, effects
+        from evalstore.analysis.effects import PlannedVariant, Sweep, effects
         from evalstore.analysis.frontier import check_axes, frontier
         from evalstore.project.judging import Docket, check_judges, cost_of
-        from evalstore.runs.notes import Swept, add_note
+        from evalstore.runs.notes import SweepRecord, add_note
         from evalstore.runs.provenance import now
         from evalstore.runs.recording import record_runs
         from evalstore.runs.unfinished import newest_unfinished
@@ -142,7 +142,7 @@ class ProjectRunning(ProjectGrading):
                     system=name,
                     design="one at a time" if one_at_a_time else "grid",
                     variants=[
-                        Planned(each.name, each.levels, plan.calls())
+                        PlannedVariant(each.name, each.levels, plan.calls())
                         for each, plan in zip(variants, plans, strict=True)
                     ],
                 )
@@ -160,7 +160,7 @@ class ProjectRunning(ProjectGrading):
                 )
         levels = [(key, to_json(own)) for key, own in factors.items()]
         ids, places, split = [run.id for run in runs], [each.places for each in variants], plans[0].selection.split
-        add_note(space.store, runs[0], "sweep", Swept(runs[0].hash, name, now(), split, levels, ids, places))
+        add_note(space.store, runs[0], "sweep", SweepRecord(runs[0].hash, name, now(), split, levels, ids, places))
         scored = scored_runs(space, ids, split)
         front = frontier(scored, names, measure, as_names(axes), limits)
         return msgspec.structs.replace(found, effects=effects(scored, places, factors, front), frontier=front)

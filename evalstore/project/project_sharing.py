@@ -14,7 +14,7 @@ from evalstore.text import as_names, suggestion
 from evalstore_objects import DamagedObject, InputError
 
 if TYPE_CHECKING:
-    from evalstore.remotes.catalog import Source
+    from evalstore.remotes.catalog import PackSource
     from evalstore.remotes.gc import Collection
     from evalstore.remotes.selection import Transfer
     from evalstore.verify.findings import Verification
@@ -169,7 +169,7 @@ def _address(space: Workspace, remote: PathLike) -> str:
     return name if "://" in name else os.path.abspath(name)
 
 
-def _source(address: str) -> Source:
+def _source(address: str) -> PackSource:
     from evalstore.remotes.bundles import Bundle
     from evalstore.remotes.remote import Remote
 

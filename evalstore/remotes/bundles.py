@@ -9,10 +9,10 @@ from blake3 import blake3
 
 from evalstore.project.workspace import Workspace
 from evalstore.remotes.catalog import MAX_CATALOG_BYTES, read_catalog
-from evalstore.remotes.places import read_range
 from evalstore.remotes.pull import Arrivals, adopt
 from evalstore.remotes.push import frames, outgoing
 from evalstore.remotes.selection import Transfer
+from evalstore.remotes.storage import read_range
 from evalstore.runs.record import Run
 from evalstore.store.store import Store
 from evalstore.verify.findings import Findings

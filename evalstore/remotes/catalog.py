@@ -18,7 +18,7 @@ _Hash: TypeAlias = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{64}\Z")]
 Packed: TypeAlias = tuple[_Hash, Annotated[int, msgspec.Meta(gt=0, le=MAX_OBJECT_BYTES)], _Hash | None]
 
 
-class Place(NamedTuple):
+class PackPosition(NamedTuple):
     pack: str
     start: int
     end: int
@@ -44,12 +44,12 @@ class Catalog(msgspec.Struct, kw_only=True):
         self.refs |= {name: self.refs.get(name, []) + values for name, values in later.refs.items()}
         self.notes |= {name: self.notes.get(name, []) + values for name, values in later.notes.items()}
 
-    def places(self) -> dict[Hash, Place]:
+    def places(self) -> dict[Hash, PackPosition]:
         found = {}
         for pack, entries in self.packs.items():
             start = 0
             for name, length, base in entries:
-                found[name] = Place(pack, start, start + length, base)
+                found[name] = PackPosition(pack, start, start + length, base)
                 start += length
         return found
 
@@ -84,7 +84,7 @@ def read_catalog(frame: bytes, subject: str) -> Catalog:
     return catalog
 
 
-class Source(Protocol):
+class PackSource(Protocol):
     name: str
     catalog: Catalog
 

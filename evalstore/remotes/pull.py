@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from evalstore.remotes.catalog import Catalog, Source
+from evalstore.remotes.catalog import Catalog, PackSource
 from evalstore.remotes.roots import named_roots
 from evalstore.remotes.selection import Conflict, Tracker, Transfer, completed, named
 from evalstore.runs.notes import kind_in, notes_in
@@ -23,7 +23,7 @@ _BRIDGED_BYTES = 16 << 10
 class Arrivals:
     """Fetches into a scratch store, which reads through to the real one."""
 
-    def __init__(self, source: Source, beneath: Store | None) -> None:
+    def __init__(self, source: PackSource, beneath: Store | None) -> None:
         self._source, self._places = source, source.catalog.places()
         self.store = scratch_store(beneath)
         self.names: list[Hash] = []
@@ -93,7 +93,7 @@ class Arrivals:
         return chosen
 
 
-def pull(store: Store, source: Source, names: Sequence[str], *, force: bool) -> Transfer:
+def pull(store: Store, source: PackSource, names: Sequence[str], *, force: bool) -> Transfer:
     # The lock keeps a collector from what is here already, and has no name yet.
     with store.objects.writing() as writer:
         arrivals = Arrivals(source, store)
@@ -137,7 +137,7 @@ def _check(store: Store, staged: Store, chosen: Catalog, subject: str) -> None:
             bound_run(store, key, Run(objects, name).outputs)
 
 
-def adopt(store: Store, chosen: Catalog, source: Source, *, force: bool) -> tuple[list[str], list[str]]:
+def adopt(store: Store, chosen: Catalog, source: PackSource, *, force: bool) -> tuple[list[str], list[str]]:
     """Gives the refs and pins that changed, and the conflicts. Refs go last, so that each names a run with an ID."""
     new, conflicts, tracker = [], [], Tracker(store, source.name)
     for bound, names in ((store.runs, chosen.runs), (store.reports, chosen.reports)):
@@ -178,7 +178,7 @@ def _is_about(objects: ObjectStore, name: Hash, reason: str, run: Hash | None) -
     return reason == "signature" or objects.load(name, kind_in(reason), dict).get("run") == run
 
 
-def repair(store: Store, source: Source) -> Transfer:
+def repair(store: Store, source: PackSource) -> Transfer:
     """Restores what is damaged or missing here, and moves no name."""
     with store.objects.writing() as writer:
         arrivals = Arrivals(source, store)

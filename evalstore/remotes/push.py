@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from evalstore.project.run_names import resolve_run
 from evalstore.project.workspace import Workspace
-from evalstore.remotes.catalog import Catalog, Packed, Place
-from evalstore.remotes.places import Unreachable
+from evalstore.remotes.catalog import Catalog, Packed, PackPosition
 from evalstore.remotes.remote import Remote
 from evalstore.remotes.selection import Conflict, Tracker, Transfer, completed, current, named, spelled
 from evalstore.remotes.shrinking import alike_chunks
+from evalstore.remotes.storage import Unreachable
 from evalstore.runs.notes import notes_in
 from evalstore.runs.record import Run
 from evalstore.store.store import Store
@@ -93,7 +93,7 @@ def _in_packs(every: Iterable[tuple[Packed, bytes]]) -> Iterator[tuple[list[Pack
         yield entries, bytes(content)
 
 
-def _bases(store: Store, chosen: Catalog, theirs: Catalog, places: Mapping[Hash, Place]) -> dict[Hash, Hash]:
+def _bases(store: Store, chosen: Catalog, theirs: Catalog, places: Mapping[Hash, PackPosition]) -> dict[Hash, Hash]:
     """For each new chunk, the one in its place in a run that the remote has. A base is never a difference itself."""
     moved = [values[-1] for name, values in theirs.refs.items() if name in chosen.refs]
     known = (

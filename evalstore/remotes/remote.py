@@ -5,7 +5,7 @@ import re
 from blake3 import blake3
 
 from evalstore.remotes.catalog import MAX_CATALOG_BYTES, Catalog, merged, read_catalog
-from evalstore.remotes.places import Place, place_at
+from evalstore.remotes.storage import Storage, storage_at
 from evalstore_objects import DamagedObject
 
 
@@ -14,7 +14,7 @@ class Remote:
 
     def __init__(self, address: str) -> None:
         self.name = address
-        self._place: Place = place_at(address)
+        self._place: Storage = storage_at(address)
         self.refresh()
 
     def refresh(self) -> None:

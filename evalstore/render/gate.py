@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from evalstore.gate.rulings import Blocker, CriterionResult, Group
+    from evalstore.gate.verdict import Blocker, CriterionResult, Group
 
 VERDICTS = {"ship": "ship", "do-not-ship": "do not ship", "inconclusive": "inconclusive"}
 RULING_MARKS = {"ship": "pass", "do-not-ship": "FAIL", "inconclusive": "open"}

@@ -10,7 +10,7 @@ from evalstore.analysis.diff import Diff
 from evalstore.analysis.scored import Scored
 from evalstore.cases.fields import HOLDOUT
 from evalstore.cases.slices import THIN_SLICE
-from evalstore.gate.rulings import Gate
+from evalstore.gate.verdict import Gate
 from evalstore.gate.wording import coverage_text
 from evalstore.render import gate as gate_wording
 from evalstore.render import plots, wording

@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from evalstore.gate.rulings import Gate
+from evalstore.gate.verdict import Gate
 from evalstore.text import printable
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evalstore.cases.fields import HOLDOUT
-from evalstore.gate.rulings import Gate
+from evalstore.gate.verdict import Gate
 from evalstore.render.gate import (
     BLOCKER_COLUMNS,
     CRITERION_COLUMNS,

@@ -6,7 +6,7 @@ from evalstore.analysis.diff import Diff
 from evalstore.analysis.figures import MeasureDiff
 from evalstore.analysis.scored import Scored
 from evalstore.cases.slices import THIN_SLICE
-from evalstore.gate.rulings import Gate
+from evalstore.gate.verdict import Gate
 from evalstore.render import report as facts
 from evalstore.render.markdown import bullets, plain, table
 from evalstore.render.markdown_gate import groups, verdict_details, verdict_opening

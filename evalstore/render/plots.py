@@ -12,7 +12,7 @@ from evalstore.render.wording import measure_label
 
 Figures: TypeAlias = MeasureDiff | MeasureScore
 # A label, the measure's name, the slice's field and label if it is one, and the figures.
-Row: TypeAlias = tuple[str, str, tuple[str, str] | None, Figures]
+ForestRow: TypeAlias = tuple[str, str, tuple[str, str] | None, Figures]
 
 # Room for a mark or a tick's label at either end.
 _MARGIN = 6
@@ -74,9 +74,9 @@ def tick_text(value: float) -> str:
     return f"{value:,.10g}".replace("-", "−")
 
 
-def forest_rows(result: Diff | Score, sliced: Collection[str], fields: Collection[str]) -> list[Row]:
+def forest_rows(result: Diff | Score, sliced: Collection[str], fields: Collection[str]) -> list[ForestRow]:
     """Each measure, and under those that are `sliced`, their slices by these `fields`."""
-    rows: list[Row] = []
+    rows: list[ForestRow] = []
     for name, each in result.measures.items():
         rows.append(
             (measure_label(name, each.candidate_score if isinstance(each, MeasureDiff) else each), name, None, each)
@@ -85,6 +85,6 @@ def forest_rows(result: Diff | Score, sliced: Collection[str], fields: Collectio
     return rows
 
 
-def slice_rows(result: Diff | Score, name: str, field: str) -> list[Row]:
+def slice_rows(result: Diff | Score, name: str, field: str) -> list[ForestRow]:
     slices = result.slices[field].items()
     return [(label, name, (field, label), part.measures[name]) for label, part in slices if name in part.measures]

@@ -21,7 +21,7 @@ from evalstore.text import as_text, counted, excerpt, some
 SIDES = ("Baseline", "Candidate")
 
 
-class Moved(NamedTuple):
+class MovedCase(NamedTuple):
     """The values and the answers are the baseline's, then the candidate's."""
 
     case: str
@@ -106,7 +106,7 @@ def cost_rows(pair: Scored, diff: Diff) -> list[list[str]]:
     return [[label, *texts] for label, texts in rows.items()]
 
 
-def moved_cases(pair: Scored, cases: Mapping[str, Collection[str]]) -> dict[str, dict[str, Moved]]:
+def moved_cases(pair: Scored, cases: Mapping[str, Collection[str]]) -> dict[str, dict[str, MovedCase]]:
     """For these cases of each measure, in one pass over the texts."""
     ids, values = pair.dataset.ids, {}
     for name, own in cases.items():
@@ -124,13 +124,13 @@ def moved_cases(pair: Scored, cases: Mapping[str, Collection[str]]) -> dict[str,
     )
     chunks = pair.dataset.select(list(map(wanted.__contains__, ids)), ("input", "expected", "critical"))
     labels = (row for chunk in chunks for row in zip(*chunk.values(), strict=True))
-    moved: dict[str, dict[str, Moved]] = {name: {} for name in cases}
+    moved: dict[str, dict[str, MovedCase]] = {name: {} for name in cases}
     for both, (given, expected, critical) in zip(replies(pair, wanted), labels, strict=True):
         about = both.case, bool(critical), gist(given), "" if expected is None else gist(expected)
         for name in (name for name in cases if both.case in values[name]):
             old, new = values[name].pop(both.case)
             first, second = (answer_text(side, extractors[name]) for side in (both.baseline, both.candidate))
-            moved[name][both.case] = Moved(*about, (f"{old:.3g}", f"{new:.3g}"), (first, second))
+            moved[name][both.case] = MovedCase(*about, (f"{old:.3g}", f"{new:.3g}"), (first, second))
     return moved
 
 

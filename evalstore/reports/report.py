@@ -12,8 +12,8 @@ from evalstore.analysis.diff import Diff
 from evalstore.analysis.scored import Scored
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.slices import automatic_slices, slice_column
-from evalstore.gate.decision import Terms, decide
-from evalstore.gate.rulings import Gate, Verdict
+from evalstore.gate.decision import GateInputs, decide
+from evalstore.gate.verdict import Gate, Verdict
 from evalstore.project.workspace import Workspace
 from evalstore.render.markdown_report import render_markdown
 from evalstore.runs.record import Run
@@ -38,7 +38,7 @@ class ReportInputs(Struct, frozen=True, kw_only=True, omit_defaults=True):
     by: list[str]
     method: Method
     cluster: str | None
-    terms: Terms
+    terms: GateInputs
     statistics: int
     renderer: int
     format: Format = "markdown"
@@ -93,7 +93,7 @@ def usual_slices(space: Workspace, scored: Scored) -> list[str]:
     return automatic_slices(scored.dataset) if scored.runs[-1].has_own_cases else default_slices(space, scored.dataset)
 
 
-def make_report(space: Workspace, pair: Scored, terms: Terms, by: Sequence[str], form: Format) -> Report:
+def make_report(space: Workspace, pair: Scored, terms: GateInputs, by: Sequence[str], form: Format) -> Report:
     with space.store.objects.writing() as writer:
         inputs = ReportInputs(
             scores=(writer.save("scores", pair.scores[0]), writer.save("scores", pair.scores[1])),

@@ -44,7 +44,7 @@ class Sealed:
         self.value = value
 
 
-class Reply:
+class WorkerReply:
     def __init__(self, result: dict[str, Any], halt: tuple[str, str | None] | None = None) -> None:
         self._result, self._halt = result, halt
 
@@ -106,12 +106,12 @@ def unchanged(package: Sealed) -> Sealed:
     return package
 
 
-def answer(package: Sealed, task: Sealed) -> Reply:
+def answer(package: Sealed, task: Sealed) -> WorkerReply:
     question, files = task.value
     try:
         loaded, objects = _HOST.thread.submit(_HOST.load, package.value).result()
     except EvalstoreError as error:
-        return Reply({}, (f"a worker cannot load it: {error.message}", "mend the workers"))
+        return WorkerReply({}, (f"a worker cannot load it: {error.message}", "mend the workers"))
     if files:
         with objects.writing() as writer:
             for content in files:
@@ -121,10 +121,12 @@ def answer(package: Sealed, task: Sealed) -> Reply:
         output = _call(loaded, question)
         result = to_json(output) if type(output) is Response else {"output": to_json(output)}
     except Halt as halt:
-        return Reply({}, (loaded.redactor.redact(str(halt)), halt.remedy))
+        return WorkerReply({}, (loaded.redactor.redact(str(halt)), halt.remedy))
     except (Exception, SystemExit) as failure:
         result = failure_result(failure, loaded.root)
-    return Reply(loaded.redactor.redact(result | {"latency": result.get("latency") or time.perf_counter() - started}))
+    return WorkerReply(
+        loaded.redactor.redact(result | {"latency": result.get("latency") or time.perf_counter() - started})
+    )
 
 
 def _call(loaded: LoadedSystem, question: Question) -> Any:

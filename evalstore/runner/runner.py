@@ -12,9 +12,9 @@ import msgspec
 
 from evalstore.runner.executor import Pool, Record
 from evalstore.runner.journal import Journal
-from evalstore.runner.stop_rules import Breaker, Budget
+from evalstore.runner.stop_rules import Budget, CircuitBreaker
 from evalstore.runner.threads import ThreadPool
-from evalstore.runner.turns import Lanes, in_turns
+from evalstore.runner.turns import Interleaved, in_turns
 from evalstore.systems.calls import Caller, CaseError, Halt, Measured, Question, Response
 from evalstore.systems.loading import LoadedSystem
 from evalstore.systems.modules import describe_error, describe_traceback
@@ -89,7 +89,7 @@ class Runner:
     def saved(self) -> int:
         return self.done - self._faults
 
-    def begin(self, journal: Journal, questions: Iterator[Question], total: int, breaker: Breaker) -> None:
+    def begin(self, journal: Journal, questions: Iterator[Question], total: int, breaker: CircuitBreaker) -> None:
         """`done` of the `total` are answered already."""
         self._journal, self._total, self._breaker = journal, total, breaker
         self._questions = self._released(questions)
@@ -105,7 +105,7 @@ class Runner:
         caller, questions, total = first._caller, first._questions, sum(each._total for each in runners)
         record: Record = first._record
         if len(runners) > 1:
-            caller = Lanes([each._caller for each in runners])
+            caller = Interleaved([each._caller for each in runners])
             turns = in_turns([each._questions for each in runners])
             questions = takewhile(lambda _: not any(each._halt for each in runners), turns)
             record = lambda question, *rest: runners[question.lane]._record(question, *rest)  # noqa: E731

@@ -10,7 +10,7 @@ _FEWEST_FIRST_CALLS = 3
 _NETWORK_ERRORS_IN_A_ROW = 20
 
 
-class Breaker:
+class CircuitBreaker:
     """Opens when a server fails all of a run's first calls, or many in a row later on.
 
     The first calls are counted as they start, since refusals come back sooner than answers. Trials that `failed_before`

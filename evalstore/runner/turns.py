@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from evalstore.systems.calls import Caller, Question
 
 
-class Lanes(Caller):
+class Interleaved(Caller):
     def __init__(self, callers: Sequence[Caller]) -> None:
         super().__init__(
             lambda question: callers[question.lane].call(question), is_async=all(each.is_async for each in callers)

@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 from evalstore.process.git import git, git_commit
 from evalstore.project.workspace import STORE_NAME
-from evalstore.systems.modules import Moved
+from evalstore.systems.modules import RepositoryCopy
 from evalstore_objects import InputError
 
 
 class Checkout(NamedTuple):
     commit: str
     root: Path
-    moved: Moved
+    moved: RepositoryCopy
 
 
 @contextmanager
@@ -29,7 +29,7 @@ def checked_out(root: Path, revision: str) -> Iterator[Checkout]:
         raise InputError(f"{revision!r} names no git commit here", hint)
     repository = Path(top.rstrip("\n")).resolve()
     with tempfile.TemporaryDirectory(prefix="evalstore-") as folder:
-        moved = Moved(repository, Path(folder).resolve() / "tree")
+        moved = RepositoryCopy(repository, Path(folder).resolve() / "tree")
         index = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
         for step in (("read-tree", commit), ("checkout-index", "--all", f"--prefix={moved.copy}/")):
             if git(repository, "-c", "core.sparseCheckout=false", *step, env=index) is None:
@@ -45,7 +45,7 @@ def checked_out(root: Path, revision: str) -> Iterator[Checkout]:
             yield Checkout(commit, there, moved)
 
 
-def _link_ignored(moved: Moved) -> None:
+def _link_ignored(moved: RepositoryCopy) -> None:
     """Environments, indexes and other files that git ignores are in no commit, so today's stand in."""
     ignored = git(moved.original, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     for name in filter(None, (ignored or "").split("\0")):
@@ -59,7 +59,7 @@ def _link_ignored(moved: Moved) -> None:
 
 
 @contextmanager
-def _python_path(moved: Moved) -> Iterator[None]:
+def _python_path(moved: RepositoryCopy) -> Iterator[None]:
     """A package that is installed in editable mode would otherwise come from the working copy."""
     earlier = os.environ.get("PYTHONPATH")
     copies = [str(copy) for entry in sys.path if entry and (copy := moved.copy_of(entry))]

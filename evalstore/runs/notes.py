@@ -73,7 +73,7 @@ class Labels(Struct, frozen=True):
     found: dict[str, Label]
 
 
-class Swept(Struct, frozen=True):
+class SweepRecord(Struct, frozen=True):
     """A sweep, noted on its first run. Each of `runs` has the `places` of its levels in the `factors`."""
 
     run: Hash
@@ -85,7 +85,7 @@ class Swept(Struct, frozen=True):
     places: list[tuple[int, ...]]
 
 
-Note: TypeAlias = Look | Verdicts | Judgements | Labels | Swept
+Note: TypeAlias = Look | Verdicts | Judgements | Labels | SweepRecord
 T = TypeVar("T", Look, Verdicts, Judgements, Labels)
 SHAPES: dict[str, type[Note]] = {
     "look": Look,
@@ -93,7 +93,7 @@ SHAPES: dict[str, type[Note]] = {
     "judgements": Judgements,
     "labels": Labels,
     "overrulings": Labels,
-    "sweep": Swept,
+    "sweep": SweepRecord,
 }
 
 

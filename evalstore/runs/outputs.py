@@ -9,11 +9,15 @@ from evalstore_objects import Chunk, Hash, ObjectWriter, Table, TableWriter, can
 from evalstore_objects.partitions import NULL
 
 # The error for the answer at an index of a chunk. The second index is an earlier answer to the same trial, if any.
-Refusal = Callable[[Chunk, int, int | None], Exception]
+MisplacedAnswer = Callable[[Chunk, int, int | None], Exception]
 
 
 def write_outputs(
-    writer: ObjectWriter, bits: int, chunks: Iterable[tuple[list[str], Chunk]], trials: list[Any], refuse: Refusal
+    writer: ObjectWriter,
+    bits: int,
+    chunks: Iterable[tuple[list[str], Chunk]],
+    trials: list[Any],
+    refuse: MisplacedAnswer,
 ) -> tuple[Hash, Table]:
     """Each of `chunks` is the ids asked and the answers, whose `trial` column holds values of `trials`."""
     tables = TableWriter(writer, bits)
@@ -30,7 +34,7 @@ def write_outputs(
     return tables.finish()
 
 
-def _sources(asked: list[str], answers: Chunk, trials: list[Any], refuse: Refusal) -> list[int | None]:
+def _sources(asked: list[str], answers: Chunk, trials: list[Any], refuse: MisplacedAnswer) -> list[int | None]:
     """For each row of the table, the index of its answer."""
     first_row = {case: place * len(trials) for place, case in enumerate(asked)}
     offsets = {trial: offset for offset, trial in enumerate(trials)}

@@ -16,7 +16,7 @@ from evalstore.runner.journal import input_key, read_lines
 from evalstore.runs.benchmarks import FEWEST_RUNS
 from evalstore.runs.record import MAX_REPEATS, Run
 from evalstore.runs.reuse import reason_not_to_reuse, reusable_lines
-from evalstore.runs.unfinished import Header, Selection, find_resumable
+from evalstore.runs.unfinished import RunHeader, Selection, find_resumable
 from evalstore.store.trees import TREE, parents_of
 from evalstore.systems.calls import Question
 from evalstore.systems.loading import LoadedSystem
@@ -45,7 +45,9 @@ class Plan:
     def __init__(self, space: Workspace, loaded: LoadedSystem, selection: Selection, *, resume: bool) -> None:
         self.dataset, self.loaded = space.dataset(), loaded
         self.notes: list[str] = []
-        self.earlier: tuple[Path, Header] | None = find_resumable(space.store, loaded, selection.at) if resume else None
+        self.earlier: tuple[Path, RunHeader] | None = (
+            find_resumable(space.store, loaded, selection.at) if resume else None
+        )
         if self.earlier:
             selection = selection.over(self.earlier[1].selection)
         elif resume:

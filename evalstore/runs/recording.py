@@ -8,13 +8,13 @@ from pathlib import Path
 from evalstore.project.workspace import Workspace
 from evalstore.runner.journal import Journal, read_lines
 from evalstore.runner.runner import Control, Runner, RunStopped, stopped
-from evalstore.runner.stop_rules import Breaker
+from evalstore.runner.stop_rules import CircuitBreaker
 from evalstore.runs.benchmarks import benchmark_fault
 from evalstore.runs.outputs import write_outputs
 from evalstore.runs.plan import Plan
 from evalstore.runs.provenance import current_environment, git_state, now
 from evalstore.runs.record import OUTPUT_COLUMNS, Git, Run, RunRecord, Settings, configuration_hash, seal
-from evalstore.runs.unfinished import Header
+from evalstore.runs.unfinished import RunHeader
 from evalstore.systems.calls import Halt
 from evalstore.systems.snapshot import Tree, edited_since, project_path, store_files
 from evalstore.version import VERSION
@@ -56,12 +56,12 @@ def record_runs(space: Workspace, plans: Sequence[Plan], control: Control, resum
     return runs
 
 
-def _header(space: Workspace, plan: Plan) -> Header:
+def _header(space: Workspace, plan: Plan) -> RunHeader:
     loaded = plan.loaded
     with space.store.objects.writing() as writer:
         environment = writer.save("environment", current_environment())
     files = [path for path in loaded.prompt.files | loaded.code.stored() if path[0] != "<"]
-    return Header(
+    return RunHeader(
         system=loaded.name,
         started=now(),
         definition=loaded.definition,
@@ -88,7 +88,7 @@ def _begun(space: Workspace, plan: Plan, runner: Runner, journal: Journal) -> It
     for line in plan.take_over():
         journal.append(canonical.encode(line))
     runner.done = len(plan.settled)
-    breaker = Breaker(plan.total - runner.done, has_answers=plan.has_answers, failed_before=plan.failed_before)
+    breaker = CircuitBreaker(plan.total - runner.done, has_answers=plan.has_answers, failed_before=plan.failed_before)
     loaded.modules.on_new = note_module
     runner.begin(journal, plan.open_questions(), plan.total, breaker)
     try:
@@ -109,7 +109,7 @@ class _Sealing:
         self._models: set[str] = set()
         self._reused = 0
 
-    def seal(self, journal: Path, header: Header) -> Run:
+    def seal(self, journal: Path, header: RunHeader) -> Run:
         plan, store = self._plan, self._space.store
         dataset, loaded, parent = plan.dataset, plan.loaded, plan.parent
         damaged = InputError(f"{journal} does not hold one answer for each case and trial", "run again")

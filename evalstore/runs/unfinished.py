@@ -34,7 +34,7 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True):
         return msgspec.structs.replace(earlier, **given)
 
 
-class Header(msgspec.Struct, frozen=True, kw_only=True):
+class RunHeader(msgspec.Struct, frozen=True, kw_only=True):
     system: str
     started: str
     definition: dict[str, Any]
@@ -47,21 +47,21 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     trials: int
 
 
-def read_header(path: Path) -> Header | None:
+def read_header(path: Path) -> RunHeader | None:
     try:
         with open(path, "rb") as file:
-            return canonical.decode_as(file.readline(), Header)
+            return canonical.decode_as(file.readline(), RunHeader)
     except (FileNotFoundError, ValueError, msgspec.ValidationError):
         return None
 
 
-def unfinished(folder: Path) -> list[tuple[Path, Header]]:
+def unfinished(folder: Path) -> list[tuple[Path, RunHeader]]:
     """Newest first."""
     found = [(path, header) for path in folder.glob("*.jsonl") if (header := read_header(path))]
     return sorted(found, key=lambda journal: journal[1].started, reverse=True)
 
 
-def find_resumable(store: Store, loaded: LoadedSystem, at: str | None) -> tuple[Path, Header] | None:
+def find_resumable(store: Store, loaded: LoadedSystem, at: str | None) -> tuple[Path, RunHeader] | None:
     """The newest journal of this very system. Raises when the one that the user must mean no longer fits."""
     name, refusal = loaded.name, None
     for path, header in unfinished(store.journals):
@@ -81,12 +81,12 @@ def find_resumable(store: Store, loaded: LoadedSystem, at: str | None) -> tuple[
     return None
 
 
-def newest_unfinished(store: Store, system: str | None) -> Header | None:
+def newest_unfinished(store: Store, system: str | None) -> RunHeader | None:
     found = (header for _, header in unfinished(store.journals) if system in (None, header.system))
     return next((header for header in found if not is_superseded(store, header)), None)
 
 
-def is_superseded(store: Store, header: Header) -> bool:
+def is_superseded(store: Store, header: RunHeader) -> bool:
     """Whether a run of the same split that began no earlier has been finished under the same ref."""
     latest = store.refs.get(header.selection.ref or header.system)
     if latest is None:

@@ -12,7 +12,7 @@ from evalstore.scorers.base import NO_MATCH, Check
 from evalstore.scorers.executing import Examiner
 from evalstore.scorers.grades import Human, Judge, value_of
 from evalstore.scorers.judge.identity import Panel, panel_for, repeat_key
-from evalstore.scorers.judge.rubric import Request
+from evalstore.scorers.judge.rubric import JudgePrompt
 from evalstore.scorers.labels import labels_for
 from evalstore.scorers.measures import Measure, Values
 from evalstore.text import excerpt
@@ -30,7 +30,7 @@ class Finding(NamedTuple):
     repeated: Values = []  # noqa: RUF012
 
 
-def request_for(panel: Panel, scorer: Judge, answer: Answer) -> Request | Check:
+def request_for(panel: Panel, scorer: Judge, answer: Answer) -> JudgePrompt | Check:
     """A check, where there is nothing to ask."""
     if answer.part is NO_MATCH:
         return scorer.settled_check(scorer.no_match())

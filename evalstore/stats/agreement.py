@@ -10,7 +10,7 @@ from evalstore.stats.quantiles import Z
 
 Weights: TypeAlias = Literal["none", "linear", "quadratic"]
 # How many items got each pair of values.
-Table: TypeAlias = Mapping[tuple[float, float], float]
+PairCounts: TypeAlias = Mapping[tuple[float, float], float]
 
 # Spread over the table, so that ten agreements out of ten are not taken for certainty.
 _PSEUDO_ITEMS = 3
@@ -21,11 +21,11 @@ class Kappa(NamedTuple):
     interval: Interval
 
 
-def usual_weights(table: Table) -> Weights:
+def usual_weights(table: PairCounts) -> Weights:
     return "quadratic" if len({value for pair in table for value in pair}) > 2 else "none"
 
 
-def kappa(table: Table, weights: Weights) -> Kappa | None:
+def kappa(table: PairCounts, weights: Weights) -> Kappa | None:
     """None where both sides only ever give one and the same value."""
     values = sorted({value for pair in table for value in pair})
     if len(values) < 2:
@@ -37,7 +37,7 @@ def kappa(table: Table, weights: Weights) -> Kappa | None:
     return Kappa(value, (max(-1.0, low), min(1.0, high)))
 
 
-def _with_error(table: Table, weights: Weights) -> tuple[float, float]:
+def _with_error(table: PairCounts, weights: Weights) -> tuple[float, float]:
     """The standard error is by the delta method, as in Fleiss, Cohen and Everitt (1969)."""
     power = {"none": 0, "linear": 1, "quadratic": 2}[weights]
 

@@ -8,7 +8,7 @@ import msgspec
 Count: TypeAlias = Annotated[int, msgspec.Meta(ge=0)] | None
 Amount: TypeAlias = Annotated[float, msgspec.Meta(ge=0, le=1e15)] | None
 # "network" is no fault of the system's. "request" is a refusal that other cases may meet too.
-Fault: TypeAlias = Literal["network", "request"]
+FaultKind: TypeAlias = Literal["network", "request"]
 
 
 class Question(NamedTuple):
@@ -62,7 +62,7 @@ def reply_output(text: str, tool_calls: list[Any] | None) -> Any:
 class CaseError(Exception):
     """A failure whose message and detail say it all, with no Python traceback to add."""
 
-    def __init__(self, message: str, detail: str | None = None, fault: Fault | None = None) -> None:
+    def __init__(self, message: str, detail: str | None = None, fault: FaultKind | None = None) -> None:
         super().__init__(message)
         self.detail = detail
         self.evidence: dict[str, Any] = {"fault": fault} if fault else {}

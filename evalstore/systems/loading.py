@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from evalstore.secrets import Redactor
 from evalstore.systems.calls import Caller
-from evalstore.systems.modules import Moved, ProjectModules
+from evalstore.systems.modules import ProjectModules, RepositoryCopy
 from evalstore.systems.python import python_caller, source_of
 from evalstore.systems.snapshot import Tree, edited_since, listed_files, project_path, store_files
 from evalstore.systems.system import System, is_runnable
@@ -33,7 +33,7 @@ class LoadedSystem(NamedTuple):
 
 @contextlib.contextmanager
 def load_system(
-    objects: ObjectStore, root: Path, name: str, system: System, redactor: Redactor, moved: Moved | None = None
+    objects: ObjectStore, root: Path, name: str, system: System, redactor: Redactor, moved: RepositoryCopy | None = None
 ) -> Iterator[LoadedSystem]:
     owner = f"the system {name}"
     definition = redactor.without_credentials(system.definition())

@@ -23,7 +23,7 @@ _OURS = ("evalstore", "evalstore_cli", "evalstore_objects", "evalstore_refs", "_
 _IMPORT_STATE = threading.RLock()
 
 
-class Moved(NamedTuple):
+class RepositoryCopy(NamedTuple):
     """A repository, and the copy of one of its commits that is to be used in its place."""
 
     original: Path
@@ -43,7 +43,7 @@ class ProjectModules:
     """A module is the project's own if it is not installed, and is in the project, its git repository, or a folder
     that the project's code puts on `sys.path`."""
 
-    def __init__(self, root: Path, moved: Moved | None = None) -> None:
+    def __init__(self, root: Path, moved: RepositoryCopy | None = None) -> None:
         self.root, self._moved = root, moved
         self.sources: dict[Path, bytes] = {}
         self.on_new: Callable[[Path, bytes], None] = lambda path, source: None

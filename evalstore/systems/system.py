@@ -11,9 +11,9 @@ from evalstore.text import function_name
 from evalstore.values import to_json
 from evalstore_objects import canonical, hash_of
 
-Kind: TypeAlias = Literal["python", "command", "benchmark", "http", "model"]
+SystemKind: TypeAlias = Literal["python", "command", "benchmark", "http", "model"]
 
-_ONLY_FOR: dict[str, tuple[Kind, ...]] = {
+_ONLY_FOR: dict[str, tuple[SystemKind, ...]] = {
     "base_url": ("model",),
     "api_key_env": ("model",),
     "system_prompt": ("model", "python"),
@@ -109,8 +109,8 @@ class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             raise ValueError("api_key_env is the name of an environment variable, not the key itself")
 
     @property
-    def kind(self) -> Kind:
-        kinds: tuple[Kind, ...] = ("command", "benchmark", "http")
+    def kind(self) -> SystemKind:
+        kinds: tuple[SystemKind, ...] = ("command", "benchmark", "http")
         return "python" if self.python is not None else next((kind for kind in kinds if getattr(self, kind)), "model")
 
     @property

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from evalstore.cases.dataset import DatasetRecord
 from evalstore.reports.report import ReportInputs, ReportRecord
-from evalstore.runs.notes import Judgements, Labels, Look, Swept, Verdicts
+from evalstore.runs.notes import Judgements, Labels, Look, SweepRecord, Verdicts
 from evalstore.runs.record import RunRecord
 from evalstore.scorers.measures import Scores
 from evalstore.systems.snapshot import Tree
@@ -51,7 +51,7 @@ _LINKS: dict[str, tuple[type, Callable[[Any], Iterable[Hash | None]]]] = {
     "judgements": (Judgements, lambda note: [note.run, *note.files()]),
     "labels": (Labels, lambda note: [note.run]),
     "overrulings": (Labels, lambda note: [note.run]),
-    "sweep": (Swept, lambda note: [note.run]),
+    "sweep": (SweepRecord, lambda note: [note.run]),
     "signature": (Signature, lambda signature: [signature.target]),
     "report-inputs": (ReportInputs, lambda inputs: inputs.scores),
     "report": (ReportRecord, lambda report: (report.inputs, report.text)),

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 import click
 
 from evalstore.analysis.blame import Blame
-from evalstore.analysis.case_view import Answer
+from evalstore.analysis.case_view import RunAnswers
 from evalstore.render.wording import finding_text
 from evalstore.text import excerpt
 from evalstore_cli import options
@@ -35,7 +35,7 @@ def _lines(found: Blame) -> Iterator[str]:
         yield from ("", next_step("show", found.case, "--run", found.previous, "--run", found.run))
 
 
-def _history_row(answer: Answer) -> tuple[str, ...]:
+def _history_row(answer: RunAnswers) -> tuple[str, ...]:
     first = answer.trials[0]
     scores = "  ".join(
         f"{name} "

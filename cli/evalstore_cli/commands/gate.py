@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 import evalstore
-from evalstore.gate.rulings import Gate
+from evalstore.gate.verdict import Gate
 from evalstore_cli import options
 from evalstore_cli.terminal import emit, next_step, note
 from evalstore_cli.verdict import gate_lines

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 import click
 
-from evalstore.analysis.case_view import Answer, CaseView, Trial
+from evalstore.analysis.case_view import CaseView, RunAnswers, Trial
 from evalstore.analysis.text_diff import Span
 from evalstore.render.wording import call_texts, finding_text, truncation_text
 from evalstore.systems.transcripts import event_text
@@ -47,7 +47,7 @@ def _lines(view: CaseView) -> Iterator[str]:
         )
 
 
-def _answer_lines(answer: Answer) -> Iterator[str]:
+def _answer_lines(answer: RunAnswers) -> Iterator[str]:
     name = "run" if answer.name == answer.run else answer.name
     yield labelled(name, answer.run + f"  ({answer.origin})" * (answer.origin != "recorded"), _WIDTH)
     if answer.state == "not asked":

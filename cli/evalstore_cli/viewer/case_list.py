@@ -19,7 +19,7 @@ from evalstore_objects import Columns, InputError, canonical
 Flags: TypeAlias = NDArray[np.bool_]
 Places: TypeAlias = NDArray[np.intp]
 # Of the candidate, unless it says otherwise. A case passes with the measure's best value.
-Kind: TypeAlias = Literal[
+CaseFilterKind: TypeAlias = Literal[
     "all", "better", "worse", "moved", "error", "passes", "fails", "baseline-passes", "baseline-fails"
 ]
 
@@ -114,9 +114,10 @@ class CaseList:
         return self._flags(found & self._places.keys())
 
     def select(self, chosen: Filter) -> Places:
-        if chosen.show not in get_args(Kind):
+        if chosen.show not in get_args(CaseFilterKind):
             raise InputError(
-                f"there is no filter {quoted(chosen.show)}", suggestion(chosen.show, get_args(Kind), "filters")
+                f"there is no filter {quoted(chosen.show)}",
+                suggestion(chosen.show, get_args(CaseFilterKind), "filters"),
             )
         if chosen.measure not in self._kinds:
             hint = suggestion(chosen.measure or "", self._values, "measures")

@@ -12,7 +12,7 @@ from evalstore.analysis.scored import Scored
 from evalstore.analysis.status import require_coverage
 from evalstore.gate.decision import decide
 from evalstore.gate.rules import GateRules
-from evalstore.gate.rulings import Gate
+from evalstore.gate.verdict import Gate
 from evalstore.project.gating import terms_for
 from evalstore.project.workspace import Workspace
 from evalstore.render.report import measure_notes

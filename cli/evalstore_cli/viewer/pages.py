@@ -18,22 +18,22 @@ from evalstore_cli.viewer.snapshot import RUNS_ON_A_PAGE, Snapshot
 from evalstore_cli.viewer.values import MAX_CHARACTERS, has_images, text_of
 from evalstore_objects import EvalstoreError, InputError
 
-Values: TypeAlias = dict[str, Any]
+TemplateValues: TypeAlias = dict[str, Any]
 
 CASES_ON_A_PAGE = 50
 
 
-def runs(now: Snapshot, address: Address) -> Values:
+def runs(now: Snapshot, address: Address) -> TemplateValues:
     log, trends = now.history(address.ref, address.q, address.split, address.page)
     pins = [] if now.is_of_logs else now.space.store.pins.entries()
     return progress(now, address) | {"log": log, "trends": trends, "pins": pins, "size": RUNS_ON_A_PAGE}
 
 
-def progress(now: Snapshot, address: Address) -> Values:
+def progress(now: Snapshot, address: Address) -> TemplateValues:
     return {"unfinished": [] if now.is_of_logs else unfinished_runs(now.space.store)}
 
 
-def compare(now: Snapshot, address: Address) -> Values:
+def compare(now: Snapshot, address: Address) -> TemplateValues:
     chosen = _chosen(now, address, "/compare", now.usual)
     if len(chosen) > 2:
         raise web.HTTPFound(url("/frontier", run=address.run, split=address.split))
@@ -51,7 +51,7 @@ def compare(now: Snapshot, address: Address) -> Values:
     }
 
 
-def case(now: Snapshot, address: Address) -> Values:
+def case(now: Snapshot, address: Address) -> TemplateValues:
     chosen = _chosen(now, address, "/case", now.usual)
     view = show(now.space, address.id or "", _named(now, chosen), compare=False, is_glance=True)
     around = None
@@ -70,11 +70,11 @@ def case(now: Snapshot, address: Address) -> Values:
     return {"view": view, "around": around, "spans": spans, "size": CASES_ON_A_PAGE}
 
 
-def frontier(now: Snapshot, address: Address) -> Values:
+def frontier(now: Snapshot, address: Address) -> TemplateValues:
     chosen = [] if address.sweep else _chosen(now, address, "/frontier", now.usual_for_frontier)
     names = tuple(dict.fromkeys(run.id for run in chosen))
 
-    def against(axis: str) -> Values:
+    def against(axis: str) -> TemplateValues:
         front, effects, measures = now.frontier(names, address.sweep, address.split, address.measure, axis)
         return {"front": front, "effects": effects, "measures": measures, "axis": axis}
 
@@ -86,7 +86,7 @@ def frontier(now: Snapshot, address: Address) -> Values:
         return {"front": None, "axes": AXES[1:], "axis": address.axis, "problem": problem}
 
 
-def review(now: Snapshot, address: Address, form: dict[str, str] | None = None) -> Values:
+def review(now: Snapshot, address: Address, form: dict[str, str] | None = None) -> TemplateValues:
     """With a `form`, it saves the label and goes on to the next answer."""
     chosen = _chosen(now, address, "/review", now.usual)
     scorers = now.scorers_to_review(chosen[-1])

@@ -99,7 +99,7 @@ class _Viewer:
         text = self._templates.get_template(f"{name}.html").render(page=name, **given)
         return web.Response(text=text, status=status, content_type="text/html")
 
-    def _page(self, page: Callable[..., pages.Values], address: Address, **given: Any) -> web.Response:
+    def _page(self, page: Callable[..., pages.TemplateValues], address: Address, **given: Any) -> web.Response:
         now = self._snapshots.now()
         return self._html(page.__name__, now=now, links=address, **page(now, address, **given))
 

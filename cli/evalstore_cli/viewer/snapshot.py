@@ -17,7 +17,7 @@ from evalstore.project.review import Review, gradable_scorers
 from evalstore.project.run_names import each_named, find_run, is_path, resolve_run, unknown_run, usual_runs
 from evalstore.project.workspace import Workspace
 from evalstore.reports.report import ReportRecord, stored_text
-from evalstore.runs.notes import Swept
+from evalstore.runs.notes import SweepRecord
 from evalstore.runs.record import Run
 from evalstore.text import quoted, suggestion
 from evalstore_cli.viewer.comparison import Comparison
@@ -119,7 +119,7 @@ class Snapshot:
         return Comparison(self.space, runs, [self.name_of(run.hash, run.id) for run in runs], split, by)
 
     @cached_property
-    def sweeps(self) -> dict[Hash, Swept]:
+    def sweeps(self) -> dict[Hash, SweepRecord]:
         return {} if self.is_of_logs else sweeps_in(self.space.store)
 
     def _frontier(

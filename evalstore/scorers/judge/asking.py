@@ -9,12 +9,12 @@ from typing import Any
 from evalstore.formats.spool import Spool
 from evalstore.runner.journal import Journal, read_lines, remove_journal
 from evalstore.runner.runner import Control, Runner, stopped
-from evalstore.runner.stop_rules import Breaker
+from evalstore.runner.stop_rules import CircuitBreaker
 from evalstore.runs.notes import Judgement, Judgements, add_note
 from evalstore.runs.provenance import now
 from evalstore.runs.record import Run
 from evalstore.scorers.judge.identity import Panel, repeat_key
-from evalstore.scorers.judge.rubric import Request
+from evalstore.scorers.judge.rubric import JudgePrompt
 from evalstore.store.store import Store
 from evalstore.systems.calls import Halt, Question
 from evalstore.systems.snapshot import store_files
@@ -35,20 +35,20 @@ def open_hearings(store: Store, run: Run) -> list[Path]:
     return sorted(pattern.parent.glob(pattern.name))
 
 
-class Requests(Mapping[str, Request]):
+class Requests(Mapping[str, JudgePrompt]):
     """By their key with its repeat. The prompts wait on disk."""
 
     def __init__(self) -> None:
         self._places: dict[str, int] = {}
         self._spool = Spool()
 
-    def add(self, request: Request, repeats: int = 1) -> None:
+    def add(self, request: JudgePrompt, repeats: int = 1) -> None:
         if request.key not in self._places:
             place = self._spool.append(tuple(request))
             self._places.update((repeat_key(request.key, repeat), place) for repeat in range(repeats))
 
-    def __getitem__(self, key: str) -> Request:
-        return Request(*self._spool[self._places[key]])
+    def __getitem__(self, key: str) -> JudgePrompt:
+        return JudgePrompt(*self._spool[self._places[key]])
 
     def __contains__(self, key: object) -> bool:
         return key in self._places
@@ -102,7 +102,7 @@ class Hearing:
             runner = Runner(loaded, control)
             if not self._path.exists():
                 save_file(self._path, b"{}\n")
-            breaker = Breaker(len(due), has_answers=bool(self.calls), failed_before=())
+            breaker = CircuitBreaker(len(due), has_answers=bool(self.calls), failed_before=())
             with contextlib.closing(Journal(self._path)) as journal:
                 try:
                     runner.begin(journal, self._questions(due), len(due), breaker)
@@ -133,7 +133,7 @@ class Hearing:
                 self.verdicts[key] = verdict
                 del self._replies[key]
 
-    def _verdict(self, request: Request, replies: list[dict[str, Any]]) -> Judgement | None:
+    def _verdict(self, request: JudgePrompt, replies: list[dict[str, Any]]) -> Judgement | None:
         """None where it is worth asking again."""
         last = replies[-1]
         costs = [reply["cost"] for reply in replies if "cost" in reply]

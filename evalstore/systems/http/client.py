@@ -14,7 +14,7 @@ from yarl import URL
 
 from evalstore.secrets import Redactor, expand
 from evalstore.systems.calls import Caller, CaseError, Halt, Question, Response
-from evalstore.systems.http.errors import CHECK_KEY, MAX_DETAIL, Refusal, read_refusal
+from evalstore.systems.http.errors import CHECK_KEY, MAX_DETAIL, FailedAttempt, read_error_status
 from evalstore.systems.http.throttle import Throttle
 from evalstore.systems.system import System
 from evalstore.text import excerpt
@@ -151,13 +151,13 @@ class RemoteCaller(Caller):
             own_delay = min(0.25 * 2**failures, 30) * random.uniform(0.75, 1.25)
             await throttle.sleep(own_delay if result.delay is None else result.delay * random.uniform(1, 1.1))
 
-    def _may_retry(self, refusal: Refusal, failures: int) -> bool:
+    def _may_retry(self, failed: FailedAttempt, failures: int) -> bool:
         retries = RETRIES if self.system.retries is None else self.system.retries
-        if refusal.kind == "wait" and self.system.retries is None:
+        if failed.kind == "wait" and self.system.retries is None:
             retries += _MORE_FOR_RATE_LIMITS
-        return refusal.kind in ("retry", "wait") and max(failures, 1) <= retries
+        return failed.kind in ("retry", "wait") and max(failures, 1) <= retries
 
-    async def _attempt(self, url: URL, data: bytes | None) -> Response | Refusal:
+    async def _attempt(self, url: URL, data: bytes | None) -> Response | FailedAttempt:
         try:
             async with self._session.request(self.method, url, data=data, allow_redirects=False) as reply:
                 self._was_reached = True
@@ -168,17 +168,17 @@ class RemoteCaller(Caller):
             causes = (getattr(error, name, None) for name in ("certificate_error", "os_error", "message"))
             cause = next(filter(None, causes), "no reply")
             is_certificate = isinstance(error, aiohttp.ClientSSLError)
-            return Refusal(
+            return FailedAttempt(
                 "retry" if self._was_reached else "halt",
                 f"cannot reach {self.url.origin()}{' through the proxy' * bool(self._proxy)}: {cause}",
                 remedy="name its certificate in SSL_CERT_FILE" if is_certificate else "check that the server is up",
             )
         except TimeoutError:
-            return Refusal("retry", f"timed out after {self.system.timeout:g} s")
+            return FailedAttempt("retry", f"timed out after {self.system.timeout:g} s")
         except aiohttp.ClientError as error:
-            return Refusal("retry", f"the connection failed: {type(error).__name__}: {error}")
+            return FailedAttempt("retry", f"the connection failed: {type(error).__name__}: {error}")
         if len(body) > MAX_VALUE_BYTES:
-            return Refusal("case", "the reply is past the limit of 64 MiB")
+            return FailedAttempt("case", "the reply is past the limit of 64 MiB")
         status: int | None = reply.status
         try:
             if reply.status < 300:
@@ -187,9 +187,9 @@ class RemoteCaller(Caller):
             status, problem = error.status, str(error)
         text = self.redactor.redact(body.decode(errors="replace") or reply.headers.get("location", ""))
         if status is None:
-            return Refusal("request", f"{problem}: {excerpt(text, 200)}", text[:MAX_DETAIL])
-        refusal = read_refusal(status, reply.headers, text, is_model=self.system.kind == "model")
-        return refusal._replace(remedy=self.key_remedy) if refusal.remedy == CHECK_KEY else refusal
+            return FailedAttempt("request", f"{problem}: {excerpt(text, 200)}", text[:MAX_DETAIL])
+        failed = read_error_status(status, reply.headers, text, is_model=self.system.kind == "model")
+        return failed._replace(remedy=self.key_remedy) if failed.remedy == CHECK_KEY else failed
 
 
 async def _read_rest(content: aiohttp.StreamReader, start: bytes) -> bytes:
@@ -199,13 +199,13 @@ async def _read_rest(content: aiohttp.StreamReader, start: bytes) -> bytes:
     return bytes(body)
 
 
-def _failure(refusal: Refusal, attempts: int, latency: float) -> Exception:
-    if refusal.remedy:
-        return Halt(refusal.message, refusal.remedy)
+def _failure(failed: FailedAttempt, attempts: int, latency: float) -> Exception:
+    if failed.remedy:
+        return Halt(failed.message, failed.remedy)
     error = CaseError(
-        refusal.message,
-        refusal.detail,
-        None if refusal.kind == "case" else "request" if refusal.kind == "request" else "network",
+        failed.message,
+        failed.detail,
+        None if failed.kind == "case" else "request" if failed.kind == "request" else "network",
     )
     error.evidence |= {"attempts": attempts, "latency": round(latency, 4)}
     return error

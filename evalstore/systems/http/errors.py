@@ -34,7 +34,7 @@ _DELAY_IN_BODY = re.compile(
 )
 
 
-class Refusal(NamedTuple):
+class FailedAttempt(NamedTuple):
     """`wait` is a rate limit, `case` is about one case's content, and `request` may be about every case's."""
 
     kind: Literal["retry", "wait", "case", "request", "halt"]
@@ -44,20 +44,20 @@ class Refusal(NamedTuple):
     remedy: str | None = None
 
 
-def read_refusal(status: int, headers: Mapping[str, str], body: str, *, is_model: bool) -> Refusal:
+def read_error_status(status: int, headers: Mapping[str, str], body: str, *, is_model: bool) -> FailedAttempt:
     """`body` is free of secrets already: cutting it short could otherwise leave half of one."""
     said, body = _message(body), body[:MAX_DETAIL]
-    refusal = Refusal("request", f"HTTP {status}{': ' * bool(said)}{said}", body or None)
+    failed = FailedAttempt("request", f"HTTP {status}{': ' * bool(said)}{said}", body or None)
     if remedy := _remedy(status, body, is_model=is_model):
-        return refusal._replace(kind="halt", remedy=remedy)
+        return failed._replace(kind="halt", remedy=remedy)
     if status == 413 or (status < 500 and _THIS_CASE.search(body)):
-        return refusal._replace(kind="case")
+        return failed._replace(kind="case")
     if (status not in (408, 409, 429) and status < 500) or headers.get("x-should-retry") == "false":
-        return refusal
+        return failed
     delay = _delay(headers, body)
     if delay and delay > MAX_DELAY_SECONDS:
-        return refusal._replace(kind="halt", remedy=f"wait the {delay / 60:,.0f} minutes that the server asks for")
-    return refusal._replace(kind="wait" if status in (429, 529) else "retry", delay=delay)
+        return failed._replace(kind="halt", remedy=f"wait the {delay / 60:,.0f} minutes that the server asks for")
+    return failed._replace(kind="wait" if status in (429, 529) else "retry", delay=delay)
 
 
 def _remedy(status: int, body: str, *, is_model: bool) -> str | None:

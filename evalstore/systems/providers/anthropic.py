@@ -44,16 +44,16 @@ def _block(file: Attachment) -> dict[str, Any]:
     raise InputError(f"{file.path} cannot be sent to this model", "it takes text, JPEG, PNG, GIF, WebP and PDF")
 
 
-class _Details(Struct):
+class _OutputDetails(Struct):
     thinking_tokens: Count = None
 
 
-class _Usage(Struct, frozen=True):
+class _MessageUsage(Struct, frozen=True):
     input_tokens: Count = None
     cache_creation_input_tokens: Count = None
     cache_read_input_tokens: Count = None
     output_tokens: Count = None
-    output_tokens_details: _Details | None = None
+    output_tokens_details: _OutputDetails | None = None
 
 
 class _Stop(Struct):
@@ -65,7 +65,7 @@ class _Message(Struct):
     model: str | None = None
     stop_reason: str | None = None
     stop_details: _Stop | None = None
-    usage: _Usage = _Usage()
+    usage: _MessageUsage = _MessageUsage()
 
 
 def response(body: bytes) -> Response:

@@ -58,7 +58,7 @@ class _Usage(Struct, frozen=True):
     cost: Amount | dict[str, Any] = None
 
 
-class _Message(Struct):
+class _ChatMessage(Struct):
     content: str | list[dict[str, Any]] | None = None
     refusal: str | None = None
     reasoning: str | None = None
@@ -68,7 +68,7 @@ class _Message(Struct):
 
 class _Choice(Struct):
     # Gemini leaves it out when it has filtered the answer.
-    message: _Message | None = None
+    message: _ChatMessage | None = None
     finish_reason: str | None = None
     error: Any = None
 
@@ -88,7 +88,7 @@ def response(body: bytes) -> Response:
     choice, usage = completion.choices[0], completion.usage or _NO_USAGE
     if choice.error or not (choice.message or choice.finish_reason):
         raise ValueError("it has no message")
-    message = choice.message or _Message()
+    message = choice.message or _ChatMessage()
     text, reasoning = message.content or "", message.reasoning or message.reasoning_content
     if not isinstance(text, str):
         text = "".join(part["text"] for part in text if part.get("type") == "text")

@@ -19,7 +19,7 @@ class Unreachable(EvalstoreError):
     status = 4
 
 
-class Place(Protocol):
+class Storage(Protocol):
     def sizes(self, folder: str) -> dict[str, int]: ...
 
     def read(self, path: str, start: int, end: int) -> bytes: ...
@@ -101,7 +101,7 @@ class Bucket:
         return True
 
 
-def place_at(address: str) -> Place:
+def storage_at(address: str) -> Storage:
     if "://" not in address:
         return Folder(Path(address))
     url = urlsplit(address)

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from evalstore.analysis.confusion import confusion
 from evalstore.analysis.repeats import passes
 from evalstore.analysis.samples import Sample, sample, trial_rows
-from evalstore.gate.rulings import ROUNDING, CaseTrials, Group, Ruling, Stage
-from evalstore.gate.unknowns import Bench
+from evalstore.gate.unknowns import GatedRuns
+from evalstore.gate.verdict import ROUNDING, CaseTrials, Group, RuleResult, Stage
 from evalstore.scorers.choice import bare
 from evalstore.scorers.measures import Measure, all_pass
 from evalstore.stats.figures import figure
@@ -25,11 +25,11 @@ PASSES = re.compile(r"pass([@^])([1-9]\d{0,4})")
 _CLASS_FIGURE = re.compile(r"(precision|recall|f1)(?:\.(.+))?")
 
 
-def measure_named(bench: Bench, key: str) -> tuple[Measure, str]:
+def measure_named(gated: GatedRuns, key: str) -> tuple[Measure, str]:
     """With the figure that follows its name, if any. A bare pass@k is about all measures at once."""
-    measures = bench.scored.measures[-1]
+    measures = gated.scored.measures[-1]
     if key not in measures and PASSES.fullmatch(key):
-        return all_pass("every measure", list(measures.values()), bench.scored.runs[-1].repeats), key
+        return all_pass("every measure", list(measures.values()), gated.scored.runs[-1].repeats), key
     name = max((name for name in measures if f"{key}.".startswith(f"{name}.")), key=len, default=None)
     if name is None:
         raise InputError(
@@ -48,8 +48,8 @@ def measure_named(bench: Bench, key: str) -> tuple[Measure, str]:
     return measure, what
 
 
-def line_ruling(
-    bench: Bench,
+def threshold_result(
+    gated: GatedRuns,
     stage: Stage,
     label: str,
     measure: Measure,
@@ -58,39 +58,41 @@ def line_ruling(
     rows: Sequence[int],
     *,
     is_max: bool = False,
-) -> Ruling:
+) -> RuleResult:
     if is_max != (measure.scale.lower_is_better and not what):
         better, key = ("higher", "min") if is_max else ("lower", "max")
         raise InputError(f"[gate]: {better} is better for {label}, so its line belongs in {key}", "move it there")
     rule = f"{label} {'≤' if is_max else '≥'} {line:g}"
-    run, taken = bench.scored.runs[-1], sample(bench.scored.scores[-1], measure, rows)
+    run, taken = gated.scored.runs[-1], sample(gated.scored.scores[-1], measure, rows)
     if not taken.rows:
-        return no_cases(bench, stage, rule)
+        return no_cases(gated, stage, rule)
     if (trials := PASSES.fullmatch(what)) and int(trials[2]) > run.repeats:
-        step = f"import {bench.names[-1]} again with {trials[2]} trials"
+        step = f"import {gated.names[-1]} again with {trials[2]} trials"
         if run.settings.definition:
-            split = ["--split", bench.scored.split] * (" " not in bench.scored.split)
+            split = ["--split", gated.scored.split] * (" " not in gated.scored.split)
             step = shlex.join(
-                ["evalstore", "run", run.settings.system, "--repeats", trials[2], "--reuse", bench.names[-1], *split]
+                ["evalstore", "run", run.settings.system, "--repeats", trials[2], "--reuse", gated.names[-1], *split]
             )
-        return Ruling(
+        return RuleResult(
             stage, rule, "inconclusive", f"the run has only {counted(run.repeats, 'trial')} of each case", [], [step]
         )
 
-    def decide(samples: Sequence[Sample]) -> Ruling:
+    def decide(samples: Sequence[Sample]) -> RuleResult:
         value, short = _figure(samples[0], what)
         holds = (line - value if is_max else value - line) >= -ROUNDING
         # A figure that misses its line must not be rounded onto it.
         text = figure(value) if holds or figure(value) != figure(line) else f"{value:.8g}"
         finding = f"it is {text} on {counted(len(taken.rows), 'case')}"
-        return Ruling(stage, rule, "ship" if holds else "do-not-ship", finding, [] if holds else bench.ids(short))
+        return RuleResult(stage, rule, "ship" if holds else "do-not-ship", finding, [] if holds else gated.ids(short))
 
-    return bench.either_way([taken], decide)
+    return gated.either_way([taken], decide)
 
 
-def no_cases(bench: Bench, stage: Stage, rule: str) -> Ruling:
-    split = bench.scored.split
-    return Ruling(stage, rule, "inconclusive", f"it has no case in {split}", [], [f"add cases to {split} for: {rule}"])
+def no_cases(gated: GatedRuns, stage: Stage, rule: str) -> RuleResult:
+    split = gated.scored.split
+    return RuleResult(
+        stage, rule, "inconclusive", f"it has no case in {split}", [], [f"add cases to {split} for: {rule}"]
+    )
 
 
 def _figure(taken: Sample, what: str) -> tuple[float, list[int]]:
@@ -116,9 +118,9 @@ def _figure(taken: Sample, what: str) -> tuple[float, list[int]]:
     return getattr(figures, by_class[1]) if figures else 0.0, short
 
 
-def group_of(bench: Bench, name: str, measure: Measure, rows: Sequence[int]) -> Group:
-    taken, labels = sample(bench.scored.scores[-1], measure, rows), bench.scored.runs[-1].trial_labels
-    best, ids = taken.scale.best, bench.scored.dataset.ids
+def group_of(gated: GatedRuns, name: str, measure: Measure, rows: Sequence[int]) -> Group:
+    taken, labels = sample(gated.scored.scores[-1], measure, rows), gated.scored.runs[-1].trial_labels
+    best, ids = taken.scale.best, gated.scored.dataset.ids
     cases = [
         CaseTrials(ids[row], own.count(best), labels[own.index(best)] if best in own else None)
         for row, own in zip(taken.rows, zip(*[iter(taken.values)] * taken.repeats, strict=True), strict=True)

@@ -16,7 +16,7 @@ Stage: TypeAlias = Literal["runs", "blockers", "graders", "measures", "criteria"
 ROUNDING = 1e-12
 
 
-class Ruling(Struct, frozen=True):
+class RuleResult(Struct, frozen=True):
     """One rule, applied. `settle` says what would decide it, where it is inconclusive."""
 
     stage: Stage
@@ -69,7 +69,7 @@ class Gate(Struct, frozen=True, kw_only=True):
     # What would decide an inconclusive gate.
     settle: list[str]
     # Every rule that was applied, in order.
-    rules: list[Ruling]
+    rules: list[RuleResult]
     groups: list[Group]
     criteria: list[CriterionResult]
     baseline: str | None
