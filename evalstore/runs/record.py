@@ -9,14 +9,14 @@ from msgspec import Struct
 from evalstore.cases.dataset import Dataset
 from evalstore.project.workspace import Workspace
 from evalstore.store.store import Store
-from evalstore.systems.calls import Response
+from evalstore.systems.calls import TrialResult
 from evalstore.systems.snapshot import Tree
 from evalstore_objects import Hash, InputError, ObjectStore, ObjectWriter, TableReader, canonical, hash_of
 
 Origin: TypeAlias = Literal["recorded", "imported", "amended"]
 
 NO_ROW = "the imported file has no row for this"
-OUTPUT_COLUMNS = (*Response.__struct_fields__, "error", "traceback", "fault", "scores", "redacted", "reused")
+OUTPUT_COLUMNS = TrialResult.__struct_fields__
 MAX_REPEATS = 10_000
 
 

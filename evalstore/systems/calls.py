@@ -47,6 +47,23 @@ class Response(msgspec.Struct, omit_defaults=True):
     model_calls: Count = None
 
 
+class TrialResult(Response, omit_defaults=True):
+    """All that a run records of one trial. Its fields are the columns of a run's outputs.
+
+    A trial with an `error` has no answer. `scores` are those that a benchmark printed, or that an imported run brought.
+    """
+
+    output: Any = None
+    error: str | None = None
+    traceback: str | None = None
+    fault: FaultKind | None = None
+    scores: dict[str, float] | None = None
+    # A secret in it was replaced by a marker.
+    redacted: bool | None = None
+    # It was taken over from the run's parent.
+    reused: bool | None = None
+
+
 class Measured(NamedTuple):
     """What a benchmark printed, and the scores on its last line."""
 
