@@ -327,6 +327,7 @@ def test_import_and_amend(say, check):
     say("ref", "ref older candidate~1", "ref older", "ref 'no good' candidate", "log candidate", "cat candidate")
     say("export candidate --out out", "export candidate --out out", "export baseline --out other --json")
     say.files("out/**/*")
+    say("amend baseline --from new.jsonl --as mended -m 'From a file' --json")
     say.notebook("outcome", folder.api.import_run(folder.path / "new.jsonl", "candidate"))
     check()
 
