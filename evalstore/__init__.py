@@ -9,66 +9,68 @@ __version__ = VERSION
 
 # Each name is imported when it is first used, so that a command loads only its own stage.
 _HOMES = {
-    "init": "evalstore.project.init",
-    "Project": "evalstore.project.project",
-    "Report": "evalstore.reports.report",
+    "Agreement": "evalstore.analysis.agreement",
     "Blame": "evalstore.analysis.blame",
+    "CaseView": "evalstore.analysis.case_view",
     "CaseSet": "evalstore.analysis.cases",
     "Diff": "evalstore.analysis.diff",
+    "Sweep": "evalstore.analysis.effects",
+    "Frontier": "evalstore.analysis.frontier",
     "Log": "evalstore.analysis.history",
     "Outcome": "evalstore.analysis.outcome",
-    "Score": "evalstore.analysis.score",
-    "CaseView": "evalstore.analysis.case_view",
-    "Status": "evalstore.analysis.status",
-    "Progress": "evalstore.runner.runner",
-    "RunStopped": "evalstore.runner.runner",
-    "Choice": "evalstore.scorers",
-    "Contains": "evalstore.scorers",
-    "Exact": "evalstore.scorers",
-    "Number": "evalstore.scorers",
-    "Python": "evalstore.scorers",
-    "Regex": "evalstore.scorers",
-    "Check": "evalstore.scorers.base",
-    "aevaluate": "evalstore.project.evaluate",
-    "evaluate": "evalstore.project.evaluate",
-    "Attachment": "evalstore.store.attachments",
-    "DryRun": "evalstore.runs.plan",
-    "Response": "evalstore.systems.calls",
-    "Prices": "evalstore.systems.system",
-    "Usage": "evalstore.analysis.usage",
-    "All": "evalstore.scorers",
-    "Classification": "evalstore.scorers",
-    "Command": "evalstore.scorers",
-    "Fuzzy": "evalstore.scorers",
-    "Json": "evalstore.scorers",
-    "Refusal": "evalstore.scorers",
-    "Reported": "evalstore.scorers",
-    "Retrieval": "evalstore.scorers",
-    "Rules": "evalstore.scorers",
-    "Gate": "evalstore.gate.verdict",
-    "Spec": "evalstore.gate.spec",
+    "Pairwise": "evalstore.analysis.pairwise",
     "Power": "evalstore.analysis.power",
     "Repeats": "evalstore.analysis.repeats",
+    "Results": "evalstore.analysis.results",
+    "Score": "evalstore.analysis.score",
     "Standings": "evalstore.analysis.standings",
+    "Status": "evalstore.analysis.status",
+    "Usage": "evalstore.analysis.usage",
+    "Spec": "evalstore.gate.spec",
+    "Gate": "evalstore.gate.verdict",
+    "aevaluate": "evalstore.project.evaluate",
+    "evaluate": "evalstore.project.evaluate",
+    "Feedback": "evalstore.project.feedback",
+    "init": "evalstore.project.init",
+    "Project": "evalstore.project.project",
+    "Review": "evalstore.project.review",
+    "Conflict": "evalstore.remotes.selection",
+    "Transfer": "evalstore.remotes.selection",
     "gate_junit": "evalstore.render.junit",
     "gate_summary": "evalstore.render.markdown_gate",
-    "Results": "evalstore.analysis.results",
+    "Report": "evalstore.reports.report",
+    "Progress": "evalstore.runner.control",
+    "RunStopped": "evalstore.runner.control",
+    "DryRun": "evalstore.runs.plan",
+    "All": "evalstore.scorers.all",
+    "Check": "evalstore.scorers.checks",
+    "Unscorable": "evalstore.scorers.checks",
+    "Choice": "evalstore.scorers.choice",
+    "Classification": "evalstore.scorers.classification",
+    "Command": "evalstore.scorers.command",
+    "Contains": "evalstore.scorers.contains",
+    "Exact": "evalstore.scorers.exact",
+    "Fuzzy": "evalstore.scorers.fuzzy",
+    "Human": "evalstore.scorers.human",
+    "Json": "evalstore.scorers.json",
+    "Judge": "evalstore.scorers.judge.scorer",
+    "Number": "evalstore.scorers.number",
+    "Program": "evalstore.scorers.program",
+    "Python": "evalstore.scorers.python",
+    "Refusal": "evalstore.scorers.refusal",
+    "Regex": "evalstore.scorers.regex",
+    "Reported": "evalstore.scorers.reported",
+    "Retrieval": "evalstore.scorers.retrieval",
+    "RuleScorer": "evalstore.scorers.rule_scorer",
+    "Rules": "evalstore.scorers.rules",
+    "Trajectory": "evalstore.scorers.trajectory",
+    "Verifier": "evalstore.scorers.verifier",
+    "Attachment": "evalstore.store.attachments",
+    "Response": "evalstore.systems.calls",
+    "Prices": "evalstore.systems.system",
+    "Sandbox": "evalstore.systems.system",
     "System": "evalstore.systems.system",
     "Verification": "evalstore.verify.findings",
-    "Judge": "evalstore.scorers",
-    "Human": "evalstore.scorers",
-    "Pairwise": "evalstore.analysis.pairwise",
-    "Agreement": "evalstore.analysis.agreement",
-    "Review": "evalstore.project.review",
-    "Feedback": "evalstore.project.feedback",
-    "Verifier": "evalstore.scorers",
-    "Program": "evalstore.scorers",
-    "Trajectory": "evalstore.scorers",
-    "Sandbox": "evalstore.systems.system",
-    "Frontier": "evalstore.analysis.frontier",
-    "Sweep": "evalstore.analysis.effects",
-    "Transfer": "evalstore.remotes.selection",
-    "Conflict": "evalstore.remotes.selection",
     "DamagedObject": "evalstore_objects",
     "EvalstoreError": "evalstore_objects",
     "InputError": "evalstore_objects",
@@ -105,29 +107,32 @@ if TYPE_CHECKING:
     from evalstore.render.junit import gate_junit as gate_junit
     from evalstore.render.markdown_gate import gate_summary as gate_summary
     from evalstore.reports.report import Report as Report
-    from evalstore.runner.runner import Progress as Progress
-    from evalstore.runner.runner import RunStopped as RunStopped
+    from evalstore.runner.control import Progress as Progress
+    from evalstore.runner.control import RunStopped as RunStopped
     from evalstore.runs.plan import DryRun as DryRun
-    from evalstore.scorers.base import Check as Check
+    from evalstore.scorers.all import All as All
+    from evalstore.scorers.checks import Check as Check
+    from evalstore.scorers.checks import Unscorable as Unscorable
     from evalstore.scorers.choice import Choice as Choice
     from evalstore.scorers.classification import Classification as Classification
     from evalstore.scorers.command import Command as Command
     from evalstore.scorers.contains import Contains as Contains
-    from evalstore.scorers.derived import All as All
-    from evalstore.scorers.derived import Reported as Reported
     from evalstore.scorers.exact import Exact as Exact
-    from evalstore.scorers.executed import Program as Program
-    from evalstore.scorers.executed import Verifier as Verifier
     from evalstore.scorers.fuzzy import Fuzzy as Fuzzy
-    from evalstore.scorers.grades import Human as Human
-    from evalstore.scorers.grades import Judge as Judge
+    from evalstore.scorers.human import Human as Human
     from evalstore.scorers.json import Json as Json
+    from evalstore.scorers.judge.scorer import Judge as Judge
     from evalstore.scorers.number import Number as Number
+    from evalstore.scorers.program import Program as Program
     from evalstore.scorers.python import Python as Python
+    from evalstore.scorers.refusal import Refusal as Refusal
     from evalstore.scorers.regex import Regex as Regex
+    from evalstore.scorers.reported import Reported as Reported
     from evalstore.scorers.retrieval import Retrieval as Retrieval
+    from evalstore.scorers.rule_scorer import RuleScorer as RuleScorer
     from evalstore.scorers.rules import Rules as Rules
     from evalstore.scorers.trajectory import Trajectory as Trajectory
+    from evalstore.scorers.verifier import Verifier as Verifier
     from evalstore.store.attachments import Attachment as Attachment
     from evalstore.systems.calls import Response as Response
     from evalstore.systems.system import Prices as Prices

@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -125,24 +126,59 @@ def required(name: str, owner: str) -> str:
     raise InputError(f"{owner} needs {name}, which is not set", f"add {name}=… to .env, or to the environment")
 
 
+class _LentVariables:
+    """The variables that `.env` files have put into the environment, which belongs to the whole process.
+
+    Calls overlap, so each variable stays until the last call that uses it has ended.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users: dict[str, int] = {}
+        self._values: dict[str, str] = {}
+
+    @contextmanager
+    def lending(self, variables: Mapping[str, str]) -> Iterator[None]:
+        with self._lock:
+            lent = [name for name in variables if name in self._users or not os.environ.get(name)]
+            for name in lent:
+                if name in self._users and self._values[name] != variables[name]:
+                    raise InputError(
+                        f".env sets {name}, but a call that is still going on in this process has another value for it",
+                        "wait for that call, or use a process for each project",
+                    )
+            for name in lent:
+                if name not in self._users:
+                    os.environ[name] = self._values[name] = variables[name]
+                self._users[name] = self._users.get(name, 0) + 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                for name in lent:
+                    self._users[name] -= 1
+                    if not self._users[name]:
+                        del self._users[name], self._values[name]
+                        os.environ.pop(name, None)
+
+
+_LENT = _LentVariables()
+
+
 @contextmanager
 def project_environment(root: Path, key_variables: Iterable[str] = ()) -> Iterator[Redactor]:
     """Inside, `.env` fills in what the environment lacks, and an error that leaves holds no secret."""
-    added = {name: value for name, value in _dotenv(root / ".env").items() if value and not os.environ.get(name)}
-    os.environ.update(added)
-    redactor = Redactor()
-    for name in key_variables:
-        # Less a scheme, such as Bearer.
-        redactor.add(os.environ.get(name, "").strip().rpartition(" ")[2], name)
-    try:
-        yield redactor
-    except EvalstoreError as error:
-        error.message, error.hint = redactor.redact([error.message, error.hint])
-        error.args = (error.message,)
-        raise
-    finally:
-        for name in added:
-            os.environ.pop(name, None)
+    with _LENT.lending({name: value for name, value in _dotenv(root / ".env").items() if value}):
+        redactor = Redactor()
+        for name in key_variables:
+            # Less a scheme, such as Bearer.
+            redactor.add(os.environ.get(name, "").strip().rpartition(" ")[2], name)
+        try:
+            yield redactor
+        except EvalstoreError as error:
+            error.message, error.hint = redactor.redact([error.message, error.hint])
+            error.args = (error.message,)
+            raise
 
 
 def _dotenv(path: Path) -> Mapping[str, str | None]:

@@ -55,7 +55,7 @@ def fuzz(target, seconds):
 
     def check_verdicts(data):
         output, _, reply = data.decode(errors="replace").rpartition("\0")
-        request = rubric.request({"id": "a", "input": "b"}, (output, output))
+        request = rubric.prompt({"id": "a", "input": "b"}, (output, output))
         with suppress(ValueError):
             assert 1 <= rubric.grade_in(reply, request) <= 5
 

@@ -170,7 +170,8 @@ def test_a_clone_keeps_verdicts_and_labels(old, calls, tmp_path, source):
     assert calls() == []
 
 
-def test_the_remote_lacks_nothing_that_was_pushed(old):
+def test_the_remote_lacks_only_the_labels_that_the_candidate_borrows(old):
+    assert old.json("push", "./remote", *RUNS, *PINS)["objects"] == 1
     assert old.json("push", "./remote", *RUNS, *PINS)["objects"] == 0
     assert old.json("pull", "./remote")["objects"] == 0
 
@@ -186,15 +187,18 @@ def test_the_bundle_and_the_exports_verify_with_no_project(old, tmp_path):
 def test_an_export_keeps_verdicts_and_labels(old, calls):
     for ref in ("candidate", "mender"):
         old.cli("export", ref, "--out", f"{ref}-again")
-        for name in ("run.json", "outputs.jsonl", "cases.jsonl", "notes.jsonl"):
+        for name in ("run.json", "outputs.jsonl", "cases.jsonl"):
             assert old.read(f"{ref}-again/{name}") == old.read(f"{ref}-export/{name}")
+        assert old.read(f"{ref}-again/notes.jsonl").startswith(old.read(f"{ref}-export/notes.jsonl"))
     shutil.rmtree(old.path / ".evalstore")
     for ref in ("candidate", "mender"):
         assert old.json("import", f"{ref}-export", "--as", ref)["run"] == RUNS[ref]
     assert_scores(old, "mender")
     assert_evidence(old)
-    # Ada's labels on the three answers that both runs gave are notes on the baseline, and stay with it.
+    # Ada's labels on the three answers that both runs gave were notes on the baseline, and 0.1.0 left them out.
     measures = old.json("score", "candidate")["measures"]
     found = {name: (each["passed"], each["awaited"]) for name, each in measures.items()}
     assert found == {"sound": (6, 0), "short": (6, 0), "runs": (5, 0), "safe": (2, 3)}
+    old.cli("import", "candidate-again", "--as", "candidate")
+    assert_scores(old, "candidate")
     assert calls() == []

@@ -25,10 +25,11 @@ from evalstore_cli.terminal import table
 
 if TYPE_CHECKING:
     from evalstore.analysis.diff import Diff
-    from evalstore.analysis.outcome import Judging, Outcome
+    from evalstore.analysis.outcome import Outcome
     from evalstore.analysis.run_info import RunInfo
     from evalstore.analysis.score import Score
     from evalstore.analysis.usage import Usage
+    from evalstore.scorers.grader import Judging
 
 FEW = 6
 NO_MEASURES = "no measures: add a [scorers.NAME] table to evalstore.toml"

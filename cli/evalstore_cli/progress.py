@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from evalstore.runner.runner import Progress
+from evalstore.runner.control import Progress
 from evalstore.text import counted
 
 

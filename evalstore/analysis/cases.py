@@ -6,8 +6,7 @@ from msgspec import Struct
 
 from evalstore.cases.conditions import ASSERTIONS
 from evalstore.cases.dataset import Dataset
-from evalstore.cases.slices import NONE, THIN_SLICE, automatic_slices, group_rows, slice_column
-from evalstore.project.workspace import Workspace
+from evalstore.cases.slices import NONE, THIN_SLICE, group_rows, slice_column
 from evalstore.scorers.assertions import can_check
 from evalstore.text import counted, naturally
 from evalstore_objects import Hash
@@ -29,16 +28,11 @@ class CaseSet(Struct, frozen=True, kw_only=True):
     notes: list[str]
 
 
-def default_slices(space: Workspace, dataset: Dataset) -> list[str]:
-    return automatic_slices(dataset) if space.cases.slices is None else space.cases.slices
-
-
-def describe_cases(space: Workspace, by: list[str]) -> CaseSet:
-    dataset = space.dataset()
+def describe_cases(dataset: Dataset, by: list[str]) -> CaseSet:
     splits = {name or NONE: dataset.record.splits[name] for name in naturally(dataset.record.splits)}
     slices: dict[str, dict[str, SliceCount]] = {}
     split_of = [split or NONE for split in dataset.table.column("split")]
-    for column in (slice_column(dataset, field) for field in by or default_slices(space, dataset)):
+    for column in (slice_column(dataset, field) for field in by):
         counts = slices[dataset.spelling(column)] = {}
         for label, rows in group_rows(dataset, column, range(len(dataset))).items():
             within = dict.fromkeys(splits, 0)

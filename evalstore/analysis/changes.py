@@ -1,14 +1,16 @@
 """What differs between the settings of two runs, or between a run and the working copy."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
 
 from evalstore.analysis.text_diff import line_diff
-from evalstore.project.workspace import Workspace
 from evalstore.runs.record import Environment, Run
+from evalstore.secrets import Redactor
 from evalstore.systems.snapshot import Tree, edited_since, listed_files, project_path
+from evalstore.systems.system import System
 from evalstore.text import counted, excerpt, some
 from evalstore_objects import ObjectStore, canonical
 
@@ -153,21 +155,17 @@ def _environment_changes(before: Environment | None, after: Environment | None) 
         yield Change("environment", some(_differing(old, new), 4))
 
 
-def changes_in_working_copy(space: Workspace, run: Run) -> list[Change]:
+def changes_in_working_copy(run: Run, system: System, root: Path, redactor: Redactor) -> list[Change]:
     """Without running any of it: the files that the run recorded, and what the definition names now."""
-    system = space.config.systems.get(run.settings.system)
-    if system is None or not run.settings.definition:
-        return []
     recorded = run.settings.definition
-    with space.environment() as redactor:
-        current = redactor.without_credentials(system.definition()) | {"endpoint": recorded.get("endpoint")}
+    current = redactor.without_credentials(system.definition()) | {"endpoint": recorded.get("endpoint")}
     changes = list(definition_changes(recorded, current))
     old, new = (", ".join(filter(None, map(side.get, ("system_prompt", "prompt")))) for side in (recorded, current))
     if old != new:
         changes.append(Change("prompt", f"{old or 'none'} → {new or 'none'}"))
     else:
-        changes += (Change("prompt", path) for path in edited_since(space.root, run.prompt.files))
-    listed = {project_path(space.root, path) for path in listed_files(space.root, system, "", strict=False)}
-    if paths := sorted({*edited_since(space.root, run.code.files), *(listed - run.code.files.keys())}):
+        changes += (Change("prompt", path) for path in edited_since(root, run.prompt.files))
+    listed = {project_path(root, path) for path in listed_files(root, system, "", strict=False)}
+    if paths := sorted({*edited_since(root, run.code.files), *(listed - run.code.files.keys())}):
         changes.append(Change("code", some(paths)))
     return changes

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from evalstore.scorers.choice import bare
+from evalstore.scorers.comparing import bare_label
 from evalstore.scorers.measures import Classes, Measure
 
 OTHER = "(other)"
@@ -41,8 +41,8 @@ def confusion(measure: Measure, classes: Classes, trials: Sequence[int], repeats
             expected[wanted] += count
             given[found] += count
             table[classes.names[wanted]][OTHER if found is None else classes.names[found]] = count
-    positive = (measure.scorer or {}).get("positive")
-    positive = positive and bare(positive)
+    positive = measure.option("positive")
+    positive = positive and bare_label(positive)
     figures = {
         name: ClassFigures(
             pairs[at, at] / (given[at] or 1),

@@ -5,18 +5,16 @@ from typing import Any
 
 import msgspec
 
-from evalstore.analysis.changes import Change, changes_between, changes_in_working_copy
+from evalstore.analysis.changes import Change, changes_between
 from evalstore.analysis.figures import MeasureDiff, measure_diff
 from evalstore.analysis.grades import awaited_commands, corrected_diff
+from evalstore.analysis.notebook import notebook_html
 from evalstore.analysis.run_info import RunInfo, run_info
 from evalstore.analysis.scored import Coverage, Scored
 from evalstore.analysis.usage import Usage, usage_of
-from evalstore.process.git import current_branch
-from evalstore.project.workspace import Workspace
-from evalstore.runs.record import Run
 from evalstore.scorers.alignment import align
 from evalstore.stats.intervals import STATISTICS_VERSION
-from evalstore.text import naturally, some
+from evalstore.text import naturally
 from evalstore_objects import Hash, canonical
 from evalstore_objects.partitions import chunk_of
 
@@ -67,10 +65,8 @@ class Diff(msgspec.Struct, frozen=True, kw_only=True):
     changed_outputs: list[str] | None = None
     outputs: list[OutputChange] | None = None
 
-    def _repr_html_(self) -> str:
-        from evalstore.render.notebook import diff_html
-
-        return diff_html(self)
+    def _repr_html_(self) -> str | None:
+        return notebook_html(self)
 
 
 def diff(pair: Scored, by: Sequence[str] = (), *, patch: bool = False) -> Diff:
@@ -143,24 +139,3 @@ def replies_differ(before: list[Reply], after: list[Reply]) -> bool:
     """With unequal repeats, by the replies that occur at all."""
     first, second = ([canonical.encode([reply.output, reply.error]) for reply in side] for side in (before, after))
     return first != second if len(first) == len(second) else set(first) != set(second)
-
-
-def working_copy_notes(space: Workspace, named: Sequence[tuple[str, Run]]) -> list[str]:
-    """Reasons to doubt that the baseline and the candidate are the runs that the user has in mind."""
-    notes = []
-    if pinned := space.pinned_for(run.hash for _, run in named):
-        notes.append(f"there is no project here, so the cases, scorers and rules are those of the pin {pinned.name}")
-    branch = current_branch(space.root) if any(run.record.git for _, run in named) else None
-    for name, run in named:
-        git = run.record.git
-        if git and git.branch and branch and git.branch != branch:
-            notes.append(f"{name} was run on the git branch {git.branch}; you are on {branch}")
-        # A baseline is meant to be older, unless it is a system of its own.
-        is_latest = name == run.settings.system or (run is named[-1][1] and space.store.refs.get(name))
-        if is_latest and (changes := changes_in_working_copy(space, run)):
-            notes.append(
-                f"{name} is older than the working copy, which has changed: {'; '.join(map(Change.text, changes))}"
-            )
-        if run.record.edited_while_running:
-            notes.append(f"{some(run.record.edited_while_running)} changed while {name} was running")
-    return notes

@@ -1,30 +1,22 @@
 """From scores to means, differences and intervals. The unit is the case: its trials are averaged first."""
 
-import math
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from itertools import compress
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
+from evalstore.analysis.basis import Basis
 from evalstore.analysis.confusion import Confusion, confusion
 from evalstore.analysis.samples import Sample, trial_rows
 from evalstore.scorers.alignment import ANSWERED, ERROR, MISSING, NETWORK_ERROR
-from evalstore.scorers.base import Scale
 from evalstore.scorers.measures import Overruling
 from evalstore.stats.intervals import (
     ALPHA,
-    ClusterTally,
     Interval,
-    Method,
-    Tally,
-    clustered_t,
-    difference_interval,
     differences,
     mean,
-    mean_interval,
-    runs_interval,
 )
 from evalstore.text import naturally
 
@@ -82,55 +74,24 @@ class MeasureDiff(Struct, frozen=True, kw_only=True):
     corrected: Corrected | None = None
 
 
-class Basis(NamedTuple):
-    """What intervals rest on. `clusters` has a value for each case of the dataset."""
-
-    method: Method = "default"
-    clusters: Sequence[Hashable] | None = None
-    is_benchmark: bool = False
-
-
-def mean_with_interval(
-    per_case: Sequence[float], tally: Tally, rows: Sequence[int], scale: Scale, basis: Basis
-) -> tuple[float, Interval, str]:
-    if clusters := _by_cluster(per_case, rows, basis):
-        return mean(tally), clustered_t(clusters, scale.low, scale.high), "clustered t"
-    return mean(tally), *mean_interval(tally, scale.low, scale.high, basis.method)
-
-
-def _by_cluster(values: Sequence[float], rows: Sequence[int], basis: Basis) -> ClusterTally | None:
-    """None unless some of these cases share a cluster."""
-    if basis.clusters is None:
-        return None
-    members: dict[Hashable, list[float]] = {}
-    for cluster, value in zip(map(basis.clusters.__getitem__, rows), values, strict=True):
-        members.setdefault(cluster, []).append(value)
-    return (
-        Counter((math.fsum(own) / len(own), len(own)) for own in members.values()) if len(members) < len(rows) else None
-    )
-
-
 def measure_score(taken: Sample, basis: Basis) -> MeasureScore:
     per_case = taken.per_case()
     return _score(taken, per_case, Counter(per_case), basis)
 
 
 def _score(taken: Sample, per_case: list[float], tally: Counter[float], basis: Basis) -> MeasureScore:
-    scale, passed = taken.scale, tally[1]
-    centre, interval, method = mean_with_interval(per_case, tally, taken.rows, scale, basis)
-    is_binary = (scale.low, scale.high) == (0, 1) and passed + tally[0] == len(per_case)
-    if basis.is_benchmark:
-        interval, method, is_binary = runs_interval(taken.filled()), "t over runs", False
+    scale = taken.scale
+    interval, method = basis.score_interval(taken, per_case, tally)
     errors, classes = taken.errors, taken.measure.classes
     measure = taken.measure
     rows = set(taken.rows) if measure.awaited or measure.overruled else set()
     awaited = sum(trial // taken.repeats in rows for trial in measure.awaited)
     return MeasureScore(
-        mean=centre,
+        mean=mean(tally),
         interval=interval,
         method=method,
         cases=len(per_case),
-        passed=passed if is_binary else None,
+        passed=basis.passed(tally, scale),
         errors=errors,
         system_errors=taken.states.count(ERROR),
         network_errors=taken.states.count(NETWORK_ERROR),
@@ -141,7 +102,7 @@ def _score(taken: Sample, per_case: list[float], tally: Counter[float], basis: B
         overruled=[each for each in measure.overruled if each.trial // taken.repeats in rows],
         range=(scale.low, scale.high),
         lower_is_better=scale.lower_is_better,
-        imported=taken.measure.is_imported and not basis.is_benchmark,
+        imported=taken.measure.is_imported and basis.scores_are_imported,
         classification=confusion(taken.measure, classes, trial_rows(taken.rows, taken.repeats), taken.repeats)
         if classes
         else None,
@@ -157,18 +118,8 @@ def measure_diff(baseline: Sample, candidate: Sample, ids: Sequence[str], basis:
     gains = {pair: (pair[1] - pair[0]) * scale.sign for pair in pairs if abs(pair[1] - pair[0]) > span * 1e-12}
     moved = list(map(gains.get, zip(before, after, strict=True)))
     moved_ids = list(zip(map(ids.__getitem__, compress(baseline.rows, moved)), filter(None, moved), strict=True))
-    changes = [new - old for old, new in zip(before, after, strict=True)] if basis.clusters else []
-    clusters = _by_cluster(changes, baseline.rows, basis)
-
-    def interval_at(alpha: float) -> tuple[Interval, str]:
-        if basis.is_benchmark:
-            return runs_interval(candidate.filled(), baseline.filled()), "Welch's t over runs"
-        if clusters:
-            return clustered_t(clusters, -span, span, alpha), "clustered t"
-        return difference_interval(pairs, scale.low, scale.high, basis.method, alpha)
-
-    interval, method = interval_at(ALPHA)
-    widened = interval_at(ALPHA / family)[0] if family > 1 else None
+    interval, method = basis.difference_interval(baseline, candidate, pairs, ALPHA)
+    widened = basis.difference_interval(baseline, candidate, pairs, ALPHA / family)[0] if family > 1 else None
     least, most = gain_interval(widened or interval, scale.lower_is_better)
     tallies = Counter[float](), Counter[float]()
     for (old, new), count in pairs.items():

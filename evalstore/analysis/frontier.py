@@ -83,7 +83,7 @@ def success_measure(scored: Scored, name: str | None) -> str:
         raise InputError(
             f"the runs share no measure {name or ''}".strip(), suggestion(name or "", scored.names, "measures")
         )
-    verified = (each for each in scored.names if (scored.measures[-1][each].scorer or {}).get("type") == "verifier")
+    verified = (each for each in scored.names if scored.measures[-1][each].is_task_success)
     return name or next(verified, scored.names[0])
 
 

@@ -22,7 +22,7 @@ def awaited_commands(scored: Scored, names: Sequence[str] = ()) -> list[str]:
         command_for(scored, names[side] if names else run.id, measure)
         for side, (run, scores) in enumerate(zip(scored.runs, scored.scores, strict=True))
         for measure in scores.measures
-        if any(scored.shared[trial // scores.repeats] for trial in measure.awaited)
+        if not measure.is_combined and any(scored.shared[trial // scores.repeats] for trial in measure.awaited)
     )
     return list(dict.fromkeys(commands))
 

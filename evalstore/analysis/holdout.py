@@ -22,15 +22,23 @@ class HoldoutUse(Struct, frozen=True):
         return f"{tried}; it {'was' if self.edited else 'was not'} edited since the first look"
 
 
-def note_look(store: Store, run: Run, dataset: Dataset, *, once: bool = False) -> None:
-    settings = run.settings
-    candidate = hash_of(
-        "candidate", canonical.encode([settings.definition, settings.prompt, settings.code, settings.source])
-    )
-    look = Look(run.hash, candidate, _version(store, dataset))
+def record_look(store: Store, run: Run, dataset: Dataset) -> None:
+    """For a command that was asked to show how the run did on the holdout."""
+    add_note(store, run, "look", _look(store, run, dataset))
+
+
+def record_first_look(store: Store, run: Run, dataset: Dataset) -> None:
+    """For a list or a page that shows it again and again, and would otherwise fill the log."""
+    look = _look(store, run, dataset)
     name = hash_of("look", canonical.encode(look))
-    if not (once and any(entry.target == name for entry in store.notes.log(run.id))):
+    if not any(entry.target == name for entry in store.notes.log(run.id)):
         add_note(store, run, "look", look)
+
+
+def _look(store: Store, run: Run, dataset: Dataset) -> Look:
+    settings = run.settings
+    system = [settings.definition, settings.prompt, settings.code, settings.source]
+    return Look(run.hash, hash_of("candidate", canonical.encode(system)), _version(store, dataset))
 
 
 def holdout_use(store: Store, dataset: Dataset) -> HoldoutUse:

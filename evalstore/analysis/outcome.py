@@ -2,30 +2,12 @@
 
 from msgspec import Struct
 
-from evalstore.analysis.diff import Diff, diff
+from evalstore.analysis.diff import Diff
 from evalstore.analysis.figures import MeasureScore
-from evalstore.analysis.run_info import RunInfo, run_info
-from evalstore.analysis.score import Score, score
-from evalstore.analysis.scored import NothingCovered, Scored
-from evalstore.project.run_names import BASELINE
-from evalstore.project.workspace import Workspace
-from evalstore.runs.benchmarks import benchmark_fault
-from evalstore.runs.record import Run
-from evalstore_objects import InputError
-
-
-class Judging(Struct, frozen=True):
-    """What getting one judge's verdicts took. `reused` were on record already."""
-
-    calls: int
-    reused: int
-    errors: int
-    cost: float | None
-    first_error: str | None
-
-    @classmethod
-    def of(cls, calls: int, reused: int, errors: list[str], cost: float = 0) -> "Judging":
-        return cls(calls, reused, len(errors), cost or None, next(iter(errors), None))
+from evalstore.analysis.notebook import notebook_html
+from evalstore.analysis.run_info import RunInfo
+from evalstore.analysis.score import Score
+from evalstore.scorers.grader import Judging
 
 
 class Outcome(Struct, frozen=True, kw_only=True):
@@ -49,43 +31,4 @@ class Outcome(Struct, frozen=True, kw_only=True):
     info: RunInfo
 
     def _repr_html_(self) -> str | None:
-        return "".join(part._repr_html_() for part in (self.score, self.diff) if part) or None
-
-
-def outcome(space: Workspace, run: Run, ref: str | None, split: str | None, *, compare: bool = False) -> Outcome:
-    result, against, change, notes = None, None, None, []
-    try:
-        result = score(Scored.of(space, [run], split))
-    except InputError as error:
-        notes.append(f"not scored: {error.message}")
-    for name, earlier in _earlier_runs(space, run, ref) if compare and result else ():
-        try:
-            against, change = name, diff(Scored.of(space, [earlier, run], split, is_glance=True))
-            break
-        except NothingCovered:
-            continue
-    errors = (row.get("error") for case in (result.error_cases[:1] if result else ()) for row in run.outputs.find(case))
-    return Outcome(
-        run=run.id,
-        ref=ref,
-        cases=result.cases if result else run.record.cases,
-        measures=result.measures if result else {},
-        score=result,
-        against=against,
-        diff=change,
-        first_error=next(filter(None, errors), None),
-        invalid=benchmark_fault(run),
-        notes=notes,
-        info=run_info(run),
-    )
-
-
-def _earlier_runs(space: Workspace, run: Run, ref: str | None) -> list[tuple[str, Run]]:
-    refs = space.store.refs
-    own = ref or run.settings.system
-    last = (f"{own}~1", refs.log(own)[1:2]) if ref else (own, refs.log(own)[:1])
-    options = ((BASELINE, refs.log(BASELINE)[:1]), last)
-    earlier = ((name, Run(run.objects, entry.target)) for name, entries in options for entry in entries)
-    return [
-        (name, other) for name, other in earlier if other.hash != run.hash and other.is_benchmark == run.is_benchmark
-    ]
+        return "".join(notebook_html(part) or "" for part in (self.score, self.diff) if part) or None

@@ -1,22 +1,18 @@
 """Which of two runs' answers does a judge prefer? It is asked in both orders."""
 
-import shlex
+from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from msgspec import Struct
 
-from evalstore.analysis.diff import replies
-from evalstore.analysis.outcome import Judging
+from evalstore.analysis.diff import Reply
 from evalstore.analysis.scored import Coverage, Scored
-from evalstore.project.workspace import Workspace
-from evalstore.runner.runner import Control
-from evalstore.scorers.grades import Judge
-from evalstore.scorers.judge.asking import Hearing, Requests
-from evalstore.scorers.judge.identity import Panel
-from evalstore.scorers.judge.rubric import PAIR
+from evalstore.runs.notes import Judgement
+from evalstore.scorers.grader import Judging
 from evalstore.stats.intervals import Interval, tango
-from evalstore.text import as_text, natural_key, some
-from evalstore_objects import InputError, canonical
+from evalstore.text import natural_key
+from evalstore_objects import canonical
 
 
 class Share(Struct, frozen=True):
@@ -56,70 +52,61 @@ class Pairwise(Struct, frozen=True, kw_only=True):
     results: list[Preference]
 
 
-def choose_judge(space: Workspace, judge: str | None, rubric: str | None) -> Judge:
-    judges = {each.judge_name: each.judge for each in space.config.scorers.values() if isinstance(each, Judge)}
-    if judge is None and len(judges) != 1:
-        problem = f"the project has several judges: {some(list(judges))}" if judges else "the project has no judge"
-        raise InputError(problem, "name a system with --judge")
-    return Judge(judge=judges.get(judge or next(iter(judges)), judge), rubric=rubric or "pairwise")
+class BothOrders(NamedTuple):
+    """A judge's verdicts on one case: with the baseline's answer first, and `swapped`."""
+
+    case: str
+    given: Judgement
+    swapped: Judgement
+    # By how many characters the candidate's answer is longer.
+    growth: int
+
+
+def without_a_judge(case: str, old: Reply, new: Reply) -> Preference | None:
+    """A run that gave no answer loses, and equal answers tie. None where it takes a judge."""
+    if old.error is None and new.error is None and not canonical.same(old.output, new.output):
+        return None
+    return Preference(case, _result((new.error is None) - (old.error is None)))
 
 
 def pairwise(
-    space: Workspace, pair: Scored, names: Sequence[str], scorer: Judge, control: Control, *, retry_errors: bool
+    pair: Scored, judge: str, settled: Sequence[Preference], judged: Sequence[BothOrders], judging: Judging
 ) -> Pairwise:
-    """On each case's first trial. A run that gave no answer loses, and equal answers tie, with no call."""
-    pair.require_cases()
-    panel = Panel(space, scorer, PAIR)
-    dataset, requests, results = pair.dataset, Requests(), []
-    # For each case that is asked about: its two requests' keys, and how much longer the candidate's answer is.
-    asked: list[tuple[str, str, str, int]] = []
-    cases = (case for chunk in dataset.select(pair.shared, dataset.columns) for case in dataset.cases_in(chunk))
-    for case, both in zip(cases, replies(pair), strict=True):
-        old, new = both.baseline[0], both.candidate[0]
-        if old.error is not None or new.error is not None or canonical.same(old.output, new.output):
-            results.append(Preference(both.case, _result((new.error is None) - (old.error is None))))
-            continue
-        orders = [panel.rubric.request(case, order) for order in ((old.output, new.output), (new.output, old.output))]
-        for request in orders:
-            requests.add(request)
-        asked.append((both.case, orders[0].key, orders[1].key, len(as_text(new.output)) - len(as_text(old.output))))
-    hearing = Hearing(panel, pair.runs[-1], requests, retry_errors=retry_errors)
-    hearing.hold(control, 0, f"the same command, {shlex.join(['evalstore', 'pairwise', *names])}")
-    longer = []
-    for case_id, first, second, growth in asked:
-        given, swapped = hearing.verdicts[first], hearing.verdicts[second]
+    """A run wins a judged case only if it wins in both orders."""
+    results, longer_won = list(settled), []
+    for case, given, swapped, growth in judged:
         reasons = [given.reasoning, swapped.reasoning]
         if given.grade is None or swapped.grade is None:
-            results.append(Preference(case_id, "error", False, reasons))
+            results.append(Preference(case, "error", False, reasons))
             continue
-        gain = swapped.grade * (given.grade == -swapped.grade)
-        results.append(Preference(case_id, _result(gain), given.grade != -swapped.grade, reasons))
-        if sign := gain * growth:
-            longer.append(sign > 0)
-    wins, ties, losses, errors = (
-        sum(each.result == kind for each in results) for kind in ("win", "tie", "loss", "error")
-    )
-    counted = wins + ties + losses
-    low, high = tango(wins, losses, counted) if counted else (0, 0)
+        is_flipped = given.grade != -swapped.grade
+        gain = 0 if is_flipped else swapped.grade
+        results.append(Preference(case, _result(gain), is_flipped, reasons))
+        if gain and growth:
+            longer_won.append(gain * growth > 0)
+    counts = Counter(each.result for each in results)
+    wins, ties, losses = counts["win"], counts["tie"], counts["loss"]
+    decided = wins + ties + losses
+    low, high = tango(wins, losses, decided) if decided else (0, 0)
     return Pairwise(
         baseline=pair.runs[0].id,
         candidate=pair.runs[1].id,
-        judge=panel.name,
+        judge=judge,
         cases=len(results),
         split=pair.split,
         left_out=pair.left_out,
         wins=wins,
         ties=ties,
         losses=losses,
-        errors=errors,
-        win_rate=(wins + ties / 2) / counted if counted else None,
-        interval=((1 + low) / 2, (1 + high) / 2) if counted else None,
-        flipped=Share(sum(each.flipped for each in results), len(asked) - errors),
-        longer_won=Share(sum(longer), len(longer)),
-        judging=Judging.of(hearing.calls, hearing.reused, hearing.errors, hearing.cost),
+        errors=counts["error"],
+        win_rate=(wins + ties / 2) / decided if decided else None,
+        interval=((1 + low) / 2, (1 + high) / 2) if decided else None,
+        flipped=Share(sum(each.flipped for each in results), len(judged) - counts["error"]),
+        longer_won=Share(sum(longer_won), len(longer_won)),
+        judging=judging,
         results=sorted(results, key=lambda each: natural_key(each.case)),
     )
 
 
 def _result(gain: int) -> str:
-    return ("tie", "win", "loss")[gain]
+    return {1: "win", 0: "tie", -1: "loss"}[gain]

@@ -82,8 +82,7 @@ def power_from_figures(
 def power_from_runs(pair: Scored, effect: float | None, alpha: float, power: float) -> Power:
     check_figures(effect, alpha, power)
     pair.require_cases()
-    if pair.basis.is_benchmark:
-        raise InputError("a benchmark has no cases to add", "narrow its interval with --repeats")
+    pair.basis.require_cases_to_add()
     needs = {}
     for name, (before, after) in pair.applying().items():
         span, cases = before.scale.high - before.scale.low, len(before.rows)

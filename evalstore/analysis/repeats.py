@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
 
-from evalstore.analysis.figures import Basis, mean_with_interval
+from evalstore.analysis.basis import Basis
 from evalstore.analysis.run_info import RunInfo, run_info
 from evalstore.analysis.samples import Sample
 from evalstore.analysis.scored import Coverage, Scored
-from evalstore.scorers.base import PASS_OR_FAIL
+from evalstore.scorers.checks import PASS_OR_FAIL
 from evalstore.stats.intervals import Interval, mean, mean_interval, variance
 from evalstore.stats.passes import all_of, any_of
 from evalstore.text import naturally
@@ -98,7 +98,8 @@ def _by_k(
         chance = dict(zip(cases, found, strict=True))
         if basis.clusters:
             per_case = list(map(chance.__getitem__, counts))
-            yield str(k), mean_with_interval(per_case, Counter(per_case), taken.rows, PASS_OR_FAIL, basis)[:2]
+            counted = Counter(per_case)
+            yield str(k), (mean(counted), basis.interval_of(per_case, counted, taken.rows, PASS_OR_FAIL)[0])
             continue
         tally: Counter[float] = Counter()
         for count, number in cases.items():

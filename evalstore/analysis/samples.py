@@ -7,7 +7,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from evalstore.scorers.alignment import ANSWERED
-from evalstore.scorers.base import Scale
+from evalstore.scorers.checks import Scale
 from evalstore.scorers.measures import Measure, Scores, Values
 
 

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from evalstore.analysis.figures import MeasureScore, measure_score
 from evalstore.analysis.grades import awaited_commands, corrected_score
+from evalstore.analysis.notebook import notebook_html
 from evalstore.analysis.run_info import RunInfo, run_info
 from evalstore.analysis.scored import Coverage, Scored
 from evalstore.analysis.usage import Usage, usage_of
@@ -35,10 +36,8 @@ class Score(Struct, frozen=True, kw_only=True):
     usage: Usage
     info: RunInfo
 
-    def _repr_html_(self) -> str:
-        from evalstore.render.notebook import score_html
-
-        return score_html(self)
+    def _repr_html_(self) -> str | None:
+        return notebook_html(self)
 
 
 def score(scored: Scored, by: Sequence[str] = ()) -> Score:
@@ -75,7 +74,9 @@ def error_cases(scored: Scored, side: int) -> list[str]:
     awaited = {trial for measure in scores.measures for trial in measure.awaited}
     for measure in scores.measures:
         trials = {trial for trial, value in enumerate(measure.values) if value is None}
-        is_derived = (measure.scorer or {}).get("type") == "all"
-        empty = {trial // scores.repeats for trial in trials.difference(awaited if is_derived else measure.awaited)}
+        # In scores that 0.1.0 stored, a combined measure does not say which of its trials await a verdict.
+        empty = {
+            trial // scores.repeats for trial in trials.difference(awaited if measure.is_combined else measure.awaited)
+        }
         rows.update(row for row in empty if not measure.scope or measure.scope[row] != EXEMPT)
     return naturally(scored.dataset.ids[row] for row in rows if scored.shared[row])

@@ -9,18 +9,14 @@ from typing import Self
 
 from msgspec import Struct
 
-from evalstore.analysis.figures import Basis
+from evalstore.analysis.basis import Basis, BenchmarkBasis
 from evalstore.analysis.samples import Sample, sample
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.fields import HOLDOUT
-from evalstore.cases.merging import merged
 from evalstore.cases.slices import group_rows, slice_column
-from evalstore.formats.source import fold
-from evalstore.project.workspace import Workspace
 from evalstore.runs.record import Run
 from evalstore.scorers.alignment import CHANGED, NOT_ASKED
-from evalstore.scorers.base import Scale
-from evalstore.scorers.engine import score_run
+from evalstore.scorers.checks import Scale
 from evalstore.scorers.measures import Measure, Scores
 from evalstore.stats.intervals import Method
 from evalstore.text import as_text, tidy
@@ -41,9 +37,9 @@ class NothingCovered(InputError):
     """None of the selected cases has an answer to count."""
 
 
-def coverage(scores: Scores, selected: list[bool]) -> tuple[list[bool], Coverage]:
+def coverage(trial_states: str, repeats: int, selected: list[bool]) -> tuple[list[bool], Coverage]:
     """A flag for each selected case that the run covers, and the count of the others."""
-    states = scores.states[:: scores.repeats]
+    states = trial_states[::repeats]
     chosen = "".join(compress(states, selected)) if NOT_ASKED in states or CHANGED in states else ""
     left_out = Coverage(chosen.count(NOT_ASKED), chosen.count(CHANGED))
     if not left_out:
@@ -70,7 +66,7 @@ class Scored:
         self.shared = selected = dataset.flags(splits)
         self.left_out: list[Coverage] = []
         for own in scores:
-            covered, gap = coverage(own, selected)
+            covered, gap = coverage(own.states, own.repeats, selected)
             self.left_out.append(gap)
             self.shared = list(map(and_, self.shared, covered)) if gap else self.shared
 
@@ -82,50 +78,6 @@ class Scored:
     def rows(self) -> Sequence[int]:
         everything = range(len(self.dataset))
         return everything if all(self.shared) else list(compress(everything, self.shared))
-
-    @classmethod
-    def of(
-        cls,
-        space: Workspace,
-        runs: Sequence[Run],
-        split: str | None,
-        method: Method = "default",
-        *,
-        afresh: bool = False,
-        is_glance: bool = False,
-    ) -> Self:
-        """Notes the look, where it takes in the holdout. A glance is noted only if it is the first."""
-        if len({run.is_benchmark for run in runs}) > 1:
-            raise InputError(
-                "a benchmark's run can be compared only with another benchmark's",
-                "name two benchmarks' runs, or two others",
-            )
-        if pinned := space.pinned_for(run.hash for run in runs):
-            scores = [pinned.scores[run.hash] for run in runs]
-            dataset = Dataset(space.store.objects, scores[0].dataset)
-            splits = dataset.splits_for(split) if split else set(pinned.inputs.splits)
-            # Only the pin's own cases are sure to have been scored by a judge or by the project's code.
-            if splits <= set(pinned.inputs.splits):
-                return cls(runs, scores, dataset, splits, method, pinned.inputs.cluster)
-        is_own = not space.has_cases or all(run.has_own_cases for run in runs)
-        dataset = merged(space.store.objects, [run.dataset for run in runs]) if is_own else space.dataset()
-        splits = dataset.splits_for(None if runs[-1].is_benchmark else split)
-        selected = dataset.flags(splits)
-        scores = [score_run(space, run, dataset, selected, afresh=afresh) for run in runs]
-        scored = cls(
-            runs,
-            scores,
-            dataset,
-            splits,
-            method,
-            None if is_own and fold(space.cases.cluster or "") not in dataset.columns else space.cases.cluster,
-        )
-        if scored.has_holdout:
-            from evalstore.analysis.holdout import note_look
-
-            for run in runs:
-                note_look(space.store, run, dataset, once=is_glance)
-        return scored
 
     def only(self, *places: int) -> Self:
         """These of the runs, on all of the cases that they share."""
@@ -151,12 +103,14 @@ class Scored:
 
     @cached_property
     def basis(self) -> Basis:
+        if self.runs[-1].is_benchmark:
+            return BenchmarkBasis(self.method, min(run.repeats for run in self.runs))
         clusters: list[Hashable] | None = None
         if self.cluster:
             # A case with no value is a cluster of its own.
             values = enumerate(self.dataset.table.column(self.cluster))
             clusters = [row if value is None else tidy(as_text(value)).casefold() for row, value in values]
-        return Basis(self.method, clusters, self.runs[-1].is_benchmark)
+        return Basis(self.method, clusters)
 
     @cached_property
     def names(self) -> list[str]:

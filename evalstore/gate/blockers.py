@@ -4,18 +4,15 @@ from collections.abc import Iterator, Sequence
 from itertools import compress
 from typing import NamedTuple
 
-import msgspec
-
 from evalstore.analysis.samples import trial_rows
+from evalstore.cases.dataset import Dataset
 from evalstore.gate.rules import GateRules
 from evalstore.gate.unknowns import UNKNOWN_STATES, GatedRuns
 from evalstore.gate.verdict import ROUNDING, Blocker, RuleResult
-from evalstore.scorers import AnyScorer
+from evalstore.runs.record import Run
 from evalstore.scorers.alignment import ANSWERED, align
-from evalstore.scorers.base import RuleScorer
 from evalstore.scorers.measures import GUARDS, Measure
-from evalstore.scorers.pure import case_fields
-from evalstore.scorers.rules import Rules
+from evalstore.scorers.stored import Failure, explain_failures
 from evalstore.text import counted, excerpt, natural_key
 
 
@@ -99,7 +96,7 @@ class _Search:
     def _deciding(self, measures: Sequence[Measure]) -> list[Measure]:
         if (named := self._rules.critical) is not None:
             return [measure for measure in measures if measure.name in named]
-        return [measure for measure in measures if (measure.scorer or {}).get("type") != "all"]
+        return [measure for measure in measures if not measure.is_combined]
 
     def _failed(self, measure: Measure, rows: Sequence[int], repeats: int) -> list[int]:
         """A trial fails short of the gate's line for the measure, or without one, short of its best value."""
@@ -134,38 +131,35 @@ class _Search:
 
 def _with_evidence(gated: GatedRuns, hits: list[_Hit], rules: GateRules) -> Iterator[Blocker]:
     run, dataset = gated.scored.runs[-1], gated.scored.dataset
-    definitions = {hit.measure.name: hit.measure.scorer for hit in hits if hit.measure and hit.measure.scorer}
-    parsed = {name: msgspec.convert(definition, AnyScorer) for name, definition in definitions.items()}
-    scorers = {name: scorer for name, scorer in parsed.items() if isinstance(scorer, RuleScorer)}
-    columns = {column for scorer in scorers.values() for column in scorer.run_columns}
-    by_chunk: dict[int, list[_Hit]] = {}
+    failures = [Failure(hit.measure, hit.trial, hit.is_never) for hit in hits if hit.measure]
+    explained = iter(explain_failures(run, dataset, failures))
+    errors = _errors(run, dataset, [hit.row for hit in hits if hit.measure is None])
     for hit in hits:
-        by_chunk.setdefault(dataset.table.place_of(hit.row)[0], []).append(hit)
-    for chunk in align(run, dataset, columns, sorted(by_chunk)):
-        cases = {"id": chunk.ids, **dataset.table.chunk(chunk.number, case_fields(dataset, scorers.values()))}
-        seen = {name: (scorer.outputs(chunk.columns), scorer.labels(cases)) for name, scorer in scorers.items()}
-        for hit in by_chunk[chunk.number]:
-            place, trial, measure = dataset.table.place_of(hit.row)[1], hit.trial % run.repeats, hit.measure
-            at = place * run.repeats + trial
-            if measure is None:
-                rule, evidence = "critical: not answered", chunk.columns["error"][at]
-            else:
-                rule = f"{'must never' if hit.is_never else 'critical'}: {measure.name}"
-                evidence = measure.evidence.get(str(hit.trial)) or f"it scored {measure.values[hit.trial]:g}"
-                if scorer := scorers.get(measure.name):
-                    output, label = seen[measure.name][0][at], seen[measure.name][1][place]
-                    evidence = scorer.check(output, label).evidence
-                    if hit.is_never and isinstance(scorer, Rules):
-                        evidence = "; ".join(scorer.broken(scorer.answers([output])[0], label))
-            found_by = measure.found_by if measure else "code"
-            for each in measure.overruled if measure else ():
+        measure, case = hit.measure, dataset.ids[hit.row]
+        if measure is None:
+            rule, evidence, found_by = "critical: not answered", errors[hit.trial], "code"
+        else:
+            rule = f"{'must never' if hit.is_never else 'critical'}: {measure.name}"
+            evidence, found_by = next(explained), measure.found_by
+            for each in measure.overruled:
                 if each.trial == hit.trial:
                     evidence, found_by = f"{each.author}: {each.note}", "person"
-            yield Blocker(
-                case=chunk.ids[place],
-                rule=rule,
-                evidence=f"trial {run.trial_labels[trial]}: " * (run.repeats > 1) + excerpt(evidence, 200),
-                found_by=found_by,
-                baseline_fails=hit.baseline_fails,
-                waived=rules.waive.get(chunk.ids[place]),
-            )
+        evidence = excerpt(evidence, 200)
+        if run.repeats > 1:
+            evidence = f"trial {run.trial_labels[hit.trial % run.repeats]}: {evidence}"
+        yield Blocker(
+            case=case,
+            rule=rule,
+            evidence=evidence,
+            found_by=found_by,
+            baseline_fails=hit.baseline_fails,
+            waived=rules.waive.get(case),
+        )
+
+
+def _errors(run: Run, dataset: Dataset, rows: Sequence[int]) -> dict[int, str]:
+    """By trial, for the chunks that hold these cases."""
+    errors: dict[int, str] = {}
+    for chunk in align(run, dataset, (), sorted({dataset.table.place_of(row)[0] for row in rows})):
+        errors.update(enumerate(chunk.columns["error"], dataset.table.rows_in(chunk.number).start * run.repeats))
+    return errors

@@ -1,8 +1,8 @@
 """The candidate against the baseline, in one measure."""
 
 import math
-from collections.abc import Sequence
 
+from evalstore.analysis.basis import Basis
 from evalstore.analysis.figures import MeasureDiff, gain_interval
 from evalstore.gate.verdict import ROUNDING, RuleResult, Verdict
 from evalstore.stats.figures import figure, interval_text
@@ -22,12 +22,11 @@ def paired_verdict(gain: float, interval: Interval, margin: float | None, span: 
     return "inconclusive" if margin is not None or gain < -span * (TOLERATED_DROP + ROUNDING) else "ship"
 
 
-def paired_result(label: str, diff: MeasureDiff, margin: float | None, runs: Sequence[int] | None) -> RuleResult:
-    """`runs` are the numbers of runs of two benchmarks, which have no range but their own size."""
+def paired_result(label: str, diff: MeasureDiff, margin: float | None, basis: Basis) -> RuleResult:
     score = diff.candidate_score
     gain = -diff.difference if score.lower_is_better else diff.difference
     low, high = gain_interval(diff.interval, score.lower_is_better)
-    span = abs(diff.baseline) if runs else score.range[1] - score.range[0]
+    span = basis.span(score.range, diff.baseline)
     verdict = paired_verdict(gain, (low, high), margin, span)
     rule = f"{label} is no worse than the baseline" + ("" if margin is None else f", within {margin:g}")
     figures = f"{figure(diff.difference, signed=True)} {interval_text(diff.interval, signed=True)}"
@@ -37,16 +36,14 @@ def paired_result(label: str, diff: MeasureDiff, margin: float | None, runs: Seq
             if margin is not None
             else f"a drop of over {TOLERATED_DROP:.0%} that may be chance"
         )
-        step = _what_would_settle(
-            gain, (low, high), margin, min(runs) if runs else score.cases, "run" if runs else "case"
-        )
+        step = _what_would_settle(gain, (low, high), margin, basis.units_in(score.cases), basis.unit)
         return RuleResult("measures", rule, verdict, f"{figures}, {doubt}", diff.worse, [f"{label}: {step}"])
     if verdict == "do-not-ship":
         return RuleResult("measures", rule, verdict, f"{figures}, worse", diff.worse)
     if low > 0:
         remark = "better"
     elif margin is None:
-        remark = f"though these {'runs' if runs else 'cases'} could miss a drop of {figure(abs(low))}"
+        remark = f"though these {basis.unit}s could miss a drop of {figure(abs(low))}"
     else:
         remark = "worse, within the margin" if high < 0 else "within the margin"
     return RuleResult("measures", rule, verdict, f"{figures}, {remark}")

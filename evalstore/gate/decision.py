@@ -174,10 +174,9 @@ class _Measures:
     ) -> Iterator[RuleResult]:
         """A slice is compared only by rules of its own, or every one of many would be a chance of a false alarm."""
         scored = self._scored
-        runs = [run.repeats for run in scored.runs] if scored.basis.is_benchmark else None
         deciders = [] if most is None else [partial(max_worse_result, label, most=most)]
         if is_whole or margin is not None:
-            deciders.append(partial(paired_result, label, margin=margin, runs=runs))
+            deciders.append(partial(paired_result, label, margin=margin, basis=scored.basis))
         samples = scored.samples(name, rows) if deciders else []
         if samples and not samples[0].rows:
             if margin is not None or most is not None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from evalstore.analysis.grades import command_for
 from evalstore.gate.rules import GateRules
@@ -18,22 +19,21 @@ FEWEST_LABELS = 20
 
 def grader_results(gated: GatedRuns, rules: GateRules) -> Iterator[RuleResult]:
     measures = gated.scored.measures[-1]
-    kinds = {name: (measure.scorer or {}).get("type") for name, measure in measures.items()}
-    judged = [name for name, kind in kinds.items() if kind == "judge"]
+    judged = [name for name, measure in measures.items() if measure.is_judged]
     for name in (*rules.min_kappa, *rules.min_self_agreement):
         if name not in judged:
             raise InputError(
                 f"[gate] names {quoted(name)}, which is no judge's measure", suggestion(name, judged, "judges")
             )
-    yield from (_review(gated, measures[name]) for name, kind in kinds.items() if kind == "human")
+    yield from (_review(gated, measure) for measure in measures.values() if measure.is_reviewed)
     yield from (_with_people(gated, name, line) for name, line in rules.min_kappa.items())
     yield from (_with_itself(gated, measures[name], line) for name, line in rules.min_self_agreement.items())
 
 
 def _review(gated: GatedRuns, measure: Measure) -> RuleResult:
-    scored, scorer = gated.scored, measure.scorer or {}
+    scored = gated.scored
     rows = [row for trial in measure.awaited if scored.shared[row := trial // scored.runs[-1].repeats]]
-    rule = f"a person has reviewed {measure.name} ({scorer['risk']} risk: {scorer['reason']})"
+    rule = f"a person has reviewed {measure.name} ({measure.option('risk')} risk: {measure.option('reason')})"
     if not rows:
         return RuleResult("graders", rule, "ship", "no review is open")
     step = command_for(scored, gated.names[-1], measure)
@@ -42,17 +42,34 @@ def _review(gated: GatedRuns, measure: Measure) -> RuleResult:
     )
 
 
+class _Labelled(NamedTuple):
+    """An answer, with the judge's value for it and a person's."""
+
+    row: int
+    answer: str
+    value: float
+    label: float
+
+
+def _labelled(measure: Measure, repeats: int) -> Iterator[_Labelled]:
+    values = measure.own_values()
+    # A pin of 0.1.0 has no keys, and must give the report that it gave then.
+    answers = measure.label_keys or [str(trial % repeats) for trial, _, _ in measure.labels]
+    for (trial, label, _), answer in zip(measure.labels, answers, strict=True):
+        if (value := values[trial]) is not None:
+            yield _Labelled(trial // repeats, answer, value, label)
+
+
 def _with_people(gated: GatedRuns, name: str, line: float) -> RuleResult:
     scored = gated.scored
-    # An answer that both runs gave is one item.
+    # An answer that was given several times, by one run or by both, has one label.
     items = {
-        (trial // run.repeats, trial % run.repeats, value, label)
+        each
         for run, own in zip(scored.runs, scored.measures, strict=True)
-        for values in ([own[name].own_values()] if name in own else ())
-        for trial, label, _ in own[name].labels
-        if (value := values[trial]) is not None
+        if name in own
+        for each in _labelled(own[name], run.repeats)
     }
-    table = Counter(item[2:] for item in items)
+    table = Counter((each.value, each.label) for each in items)
     found = kappa(table, usual_weights(table)) if len(items) >= FEWEST_LABELS else None
     rule = f"the judge of {name} agrees with people, with a kappa of at least {line:g}"
     if found is None:
@@ -60,7 +77,7 @@ def _with_people(gated: GatedRuns, name: str, line: float) -> RuleResult:
         step = command_for(scored, gated.names[-1], scored.measures[-1][name], review=True)
         return RuleResult("graders", rule, "inconclusive", finding, [], [step])
     finding = f"{figure(found.value)} {interval_text(found.interval)} on {counted(len(items), 'label')}"
-    disputed = [row for row, _, value, label in items if value != label]
+    disputed = [each.row for each in items if each.value != each.label]
     return _held_to(gated, rule, found.value >= line - ROUNDING, finding, name, disputed)
 
 

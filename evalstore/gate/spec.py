@@ -1,6 +1,5 @@
 """Acceptance criteria, from a Markdown table."""
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +8,6 @@ from msgspec import Struct
 
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.fields import split_cell
-from evalstore.project.workspace import Workspace
 from evalstore.text import as_text, quoted, some, suggestion
 from evalstore_objects import InputError
 
@@ -55,23 +53,6 @@ class Spec(Struct, frozen=True):
     # How many of the project's cases test each criterion.
     cases: dict[str, int]
     is_gated: bool
-
-
-def describe_spec(space: Workspace, file: Path | None, *, template: bool) -> Spec:
-    gated = space.config.gate.spec
-    path = file or space.root / (gated or "spec.md")
-    name = Path(os.path.relpath(path, space.root)).as_posix()
-    if template:
-        with open(path, "xb") as new:
-            new.write(TEMPLATE.encode())
-    criteria = read_spec(path, name)
-    counts = {each.id: 0 for each in criteria}
-    # Criteria come before any cases.
-    if space.has_cases and not template and space.cases_exist():
-        counts = {key: len(rows) for key, rows in rows_by_criterion(space.scratch().dataset(), criteria).items()}
-    return Spec(
-        name, criteria, counts, bool(gated) and os.path.abspath(path) == os.path.abspath(space.root / str(gated))
-    )
 
 
 def read_spec(path: Path, name: str) -> list[Criterion]:

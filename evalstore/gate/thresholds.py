@@ -14,7 +14,7 @@ from evalstore.analysis.repeats import passes
 from evalstore.analysis.samples import Sample, sample, trial_rows
 from evalstore.gate.unknowns import GatedRuns
 from evalstore.gate.verdict import ROUNDING, CaseTrials, Group, RuleResult, Stage
-from evalstore.scorers.choice import bare
+from evalstore.scorers.comparing import bare_label
 from evalstore.scorers.measures import Measure, all_pass
 from evalstore.stats.figures import figure
 from evalstore.stats.passes import all_of, any_of
@@ -40,7 +40,7 @@ def measure_named(gated: GatedRuns, key: str) -> tuple[Measure, str]:
     if what and not PASSES.fullmatch(what) and not by_class:
         hint = "the figures are pass@K and pass^K, and for a classification precision, recall and f1"
         raise InputError(f"[gate] names {quoted(key)}, but {name} has no figure {quoted(what)}", hint)
-    if by_class and by_class[2] and measure.classes and bare(by_class[2]) not in measure.classes.names:
+    if by_class and by_class[2] and measure.classes and bare_label(by_class[2]) not in measure.classes.names:
         raise InputError(
             f"[gate] names {quoted(key)}, but there is no such class",
             suggestion(by_class[2], measure.classes.names, "classes"),
@@ -114,7 +114,7 @@ def _figure(taken: Sample, what: str) -> tuple[float, list[int]]:
     for trial, value in zip(rows, taken.values, strict=True):
         given[trial] = classes.expected[trial // taken.repeats] if value == best else given[trial]
     table = confusion(taken.measure, replace(classes, given=given), rows, taken.repeats)
-    figures = table.classes.get(bare(by_class[2])) if by_class[2] else table
+    figures = table.classes.get(bare_label(by_class[2])) if by_class[2] else table
     return getattr(figures, by_class[1]) if figures else 0.0, short
 
 

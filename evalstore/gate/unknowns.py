@@ -60,11 +60,12 @@ class GatedRuns:
 
     def _remedy(self, side: int, row: int, by_scorer: bool) -> str:
         name, run = self.names[side], self.scored.runs[side]
-        for measure in self.scored.scores[side].measures if by_scorer else ():
-            if any(trial // run.repeats == row for trial in measure.awaited):
+        measures = self.scored.scores[side].measures if by_scorer else []
+        for measure in measures:
+            if not measure.is_combined and any(trial // run.repeats == row for trial in measure.awaited):
                 return command_for(self.scored, name, measure)
             if (
-                (measure.scorer or {}).get("type") == "judge"
+                measure.is_judged
                 and measure.among([row])
                 and None in measure.values[row * run.repeats : (row + 1) * run.repeats]
             ):

@@ -3,7 +3,7 @@
 import io
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -19,10 +19,11 @@ from evalstore.formats.columns import MAX_COLUMNS, parse_id
 from evalstore.formats.source import fold
 from evalstore.importers.base import LoggedRun, LoggedTrial
 from evalstore.importers.registry import reading
-from evalstore.project.workspace import Workspace
 from evalstore.runs.outputs import redacted, write_outputs
-from evalstore.runs.record import MAX_REPEATS, Run, RunRecord, Settings, seal
+from evalstore.runs.record import MAX_REPEATS, Run, RunRecord, Settings
+from evalstore.runs.sealing import seal
 from evalstore.secrets import Redactor
+from evalstore.store.store import Store
 from evalstore.systems.snapshot import Tree
 from evalstore.text import naturally, quoted
 from evalstore.values import TOO_DEEP, Row, too_deep
@@ -34,7 +35,14 @@ _MAX_KEPT_BYTES = 512 << 20
 _NUMBERS = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens", "cost", "latency")
 
 
-def import_log(space: Workspace, logged: LoggedRun, name: str, note: str | None, redactor: Redactor) -> Run:
+def import_log(
+    store: Store,
+    current_cases: Callable[[], Dataset | None],
+    logged: LoggedRun,
+    name: str,
+    note: str | None,
+    redactor: Redactor,
+) -> Run:
     redactor.without_credentials(logged.settings)
     about = logged.info
     about = replace(
@@ -42,9 +50,9 @@ def import_log(space: Workspace, logged: LoggedRun, name: str, note: str | None,
         params=redactor.without_credentials(about.params),
         **redactor.redact({"part": about.part, "model": about.model, "prompt": about.prompt}),
     )
-    with space.store.objects.writing() as writer, Partitions() as cases, Partitions() as answers:
+    with store.objects.writing() as writer, Partitions() as cases, Partitions() as answers:
         with reading(name):
-            known = _known_cases(space, logged)
+            known = _known_cases(current_cases(), logged)
             trials, models = _read(logged, name, known, redactor, cases, answers)
         if not answers.rows:
             raise InputError(
@@ -64,7 +72,7 @@ def import_log(space: Workspace, logged: LoggedRun, name: str, note: str | None,
 
         dataset_hash = write_dataset(writer, cases, {}, {}, InputError)
         writer.flush()
-        dataset = Dataset(space.store.objects, dataset_hash)
+        dataset = Dataset(store.objects, dataset_hash)
         bits = dataset.table.bits
         chunks = (
             (own["id"], redacted(chunk, redactor))
@@ -95,16 +103,16 @@ def import_log(space: Workspace, logged: LoggedRun, name: str, note: str | None,
             trials=trials if len(trials) > 1 else [],
             note=redactor.redact(note),
             resolved_models=sorted(redactor.redact(list(models))),
-            source_files=None if space.store.is_scratch else _keep_files(writer, logged.files, redactor),
+            source_files=None if store.is_scratch else _keep_files(writer, logged.files, redactor),
         )
-        return seal(space.store, writer, record, f"import {Path(name).name}")
+        return seal(store, writer, record, f"import {Path(name).name}")
 
 
-def _known_cases(space: Workspace, logged: LoggedRun) -> dict[Any, Row] | None:
+def _known_cases(current: Dataset | None, logged: LoggedRun) -> dict[Any, Row] | None:
     """The project's case for each of the log's, unless any has none."""
-    if not space.has_cases or not space.cases_exist():
+    if current is None:
         return None
-    by_id = {case["id"]: case for case in space.dataset().cases()}
+    by_id = {case["id"]: case for case in current.cases()}
     by_content: dict[str, list[Row]] = {}
     for case in by_id.values():
         by_content.setdefault(derived_id(content_of(case["input"])), []).append(case)

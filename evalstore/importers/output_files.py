@@ -11,7 +11,9 @@ from evalstore.cases.dataset import Dataset
 from evalstore.cases.fields import Fields, derived_id
 from evalstore.formats.columns import BatchColumns, by_column, parse_id
 from evalstore.formats.opening import file_source
-from evalstore.formats.source import Source
+from evalstore.formats.source import Source, split_part
+from evalstore.importers.base import LoggedRun, LoggedTrial
+from evalstore.runs.record import LogInfo
 from evalstore.systems.transcripts import events_in, events_of
 from evalstore.text import as_text, quoted, some
 from evalstore_objects import Columns, InputError, canonical
@@ -137,3 +139,21 @@ def _scores(batch: BatchColumns) -> list[Any]:
             pairs = zip(scores or [None] * len(batch.rows), batch.parsed(column, _parse_number), strict=True)
             scores = [known if value is None else {**(known or {}), name: value} for known, value in pairs]
     return scores
+
+
+def table_as_log(path: Path, fields: Fields) -> LoggedRun:
+    """With no project, a table's own `input` and `expected` columns make its cases."""
+    source = outputs_source(path, fields)
+
+    def samples() -> Iterator[LoggedTrial]:
+        for batch in by_column(source):
+            results = result_columns(batch)
+            trials = results.pop("trial", [None] * len(batch.rows))
+            rows = zip(batch.ids("id"), batch.get("input"), batch.get("expected"), trials, strict=True)
+            for index, (case, given, expected, trial) in enumerate(rows):
+                if case is None and given in (None, ""):
+                    raise batch.error(index, "the row has neither an id nor an input")
+                result = {name: values[index] for name, values in results.items()}
+                yield LoggedTrial(case, None if given == "" else given, expected, {}, result, trial, derived_id(given))
+
+    return LoggedRun(LogInfo(tool="a table"), samples, [split_part(path)[0]])

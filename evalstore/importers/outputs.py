@@ -6,24 +6,27 @@ from pathlib import Path
 from typing import Any
 
 from evalstore.cases.dataset import NO_SPLIT, Dataset
+from evalstore.cases.fields import Fields
 from evalstore.cases.matching import inputs_agree
 from evalstore.formats.source import Source
 from evalstore.importers.output_files import OutputRows, outputs_source
-from evalstore.project.workspace import Workspace
 from evalstore.runs.outputs import redacted, write_outputs
-from evalstore.runs.record import MAX_REPEATS, Run, RunRecord, Settings, seal
+from evalstore.runs.record import MAX_REPEATS, Run, RunRecord, Settings
+from evalstore.runs.sealing import seal
 from evalstore.secrets import Redactor
+from evalstore.store.store import Store
 from evalstore.text import naturally, quoted, some
 from evalstore_objects import Chunk, InputError, Partitions
 
 
-def import_outputs(space: Workspace, path: Path, note: str | None, redactor: Redactor) -> Run:
+def import_outputs(
+    store: Store, dataset: Dataset, fields: Fields, path: Path, message: str | None, redactor: Redactor
+) -> Run:
     """The run records no time, place or file name, so the same outputs are the same run on any machine."""
-    source = outputs_source(path, space.cases.fields)
-    dataset = space.dataset()
-    with space.store.objects.writing() as writer, Partitions() as answers:
+    source = outputs_source(path, fields)
+    with store.objects.writing() as writer, Partitions() as answers:
         labels: set[str | None] = set()
-        for columns in OutputRows(source, dataset, space.cases.fields):
+        for columns in OutputRows(source, dataset, fields):
             labels.update(columns.get("trial") or [None])
             answers.add(columns)
         if not answers.rows:
@@ -48,9 +51,9 @@ def import_outputs(space: Workspace, path: Path, note: str | None, redactor: Red
             cases=sum(asked),
             split=dataset.describe(splits),
             trials=trials if len(trials) > 1 else [],
-            note=redactor.redact(note),
+            note=redactor.redact(message),
         )
-        return seal(space.store, writer, record, f"import {path.name}")
+        return seal(store, writer, record, f"import {path.name}")
 
 
 def _trials(source: Source, labels: set[str | None], answers: Partitions, bits: int) -> list[Any]:

@@ -1,17 +1,16 @@
 """Asks git about the repository that a folder is in."""
 
 import os
-import subprocess
 from pathlib import Path
+
+from evalstore.process.programs import run_tool
 
 
 def git(root: Path, *arguments: str, env: dict[str, str] | None = None) -> str | None:
     """None outside a repository, and on a machine without git."""
     command = ["git", "--no-optional-locks", "--literal-pathspecs", *arguments]
     try:
-        done = subprocess.run(
-            command, cwd=root, env=os.environ | (env or {}), stdin=subprocess.DEVNULL, capture_output=True, check=False
-        )
+        done = run_tool(command, cwd=root, env=os.environ | (env or {}))
     except (OSError, ValueError):
         return None
     return None if done.returncode else done.stdout.decode(errors="replace")

@@ -3,29 +3,29 @@
 import posixpath
 import re
 
-from evalstore.project.run_names import MIN_PREFIX, find_run, resolve_run, unknown_run
-from evalstore.project.workspace import Workspace
+from evalstore.project.opened import OpenProject
+from evalstore.project.run_names import MIN_PREFIX
 from evalstore.reports.report import ReportRecord, stored_text
 from evalstore.runs.record import Run
 from evalstore.text import some, suggestion
 from evalstore_objects import Hash, InputError, ObjectStore, canonical
 
 
-def contents(space: Workspace, name: str) -> bytes:
+def contents(project: OpenProject, name: str) -> bytes:
     """A file's or a report's exact bytes. Any other object comes as indented JSON."""
-    store = space.store
+    store = project.store
     run_name, colon, path = name.partition(":")
     if colon:
-        return _file_of(resolve_run(space, run_name), path)
+        return _file_of(project.runs.resolve(run_name), path)
     found = (
         store.pins.get(name)
         or store.refs.get(name)
         or _by_hash(store.objects, name)
-        or find_run(space, name)
+        or project.runs.find(name)
         or store.reports.get(name)
     )
     if found is None:
-        raise InputError(f"{name!r} names no pin, run or object", unknown_run(space, name).hint)
+        raise InputError(f"{name!r} names no pin, run or object", project.runs.unknown(name).hint)
     kind, data = store.objects.read(found)
     if kind == "report":
         return stored_text(store.objects, canonical.decode_as(data, ReportRecord))

@@ -1,27 +1,26 @@
 """evalstore.toml."""
 
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 import msgspec
 
 from evalstore.cases.fields import Fields
 from evalstore.gate.rules import GateRules, SliceThresholds
-from evalstore.scorers import AnyScorer
-from evalstore.scorers.executed import Verifier
-from evalstore.scorers.grades import Judge
+from evalstore.scorers.protocol import Scorer, UnreadableOption
+from evalstore.scorers.registry import SCORERS
 from evalstore.systems.system import System
-from evalstore.text import quoted, suggestion
-from evalstore_objects import InputError, canonical
+from evalstore.text import quoted, some, suggestion
+from evalstore_objects import InputError
 from evalstore_refs import RefName
 
 T = TypeVar("T", bound=msgspec.Struct)
 
 FILE_NAME = "evalstore.toml"
 _MAX_SYSTEM_NAME = 64
-_SCORERS = {scorer.__struct_config__.tag: scorer for scorer in get_args(AnyScorer)}
+_TABLES = ("cases", "systems", "scorers", "gate", "remotes")
 
 
 class CasesConfig(msgspec.Struct, frozen=True):
@@ -36,10 +35,25 @@ class CasesConfig(msgspec.Struct, frozen=True):
         return [self.path] if isinstance(self.path, str) else self.path
 
 
+class PluginScorerTable(msgspec.Struct, frozen=True):
+    """A plug-in's table in evalstore.toml. Only what scores a run loads it."""
+
+    place: str
+    type: str
+    options: dict[str, Any]
+
+    def load(self) -> Scorer:
+        return _convert(self.options, SCORERS[self.type], self.place)
+
+
+class _RemotesTable(msgspec.Struct):
+    remotes: dict[str, str]
+
+
 class Config(msgspec.Struct, frozen=True):
     cases: CasesConfig | None = None
     systems: dict[str, System] = {}
-    scorers: dict[str, AnyScorer] = {}
+    declared_scorers: Mapping[str, Scorer | PluginScorerTable] = {}
     gate: GateRules = msgspec.field(default_factory=GateRules)
     remotes: dict[str, str] = {}
 
@@ -54,46 +68,57 @@ class Config(msgspec.Struct, frozen=True):
             folded.add(name.lower())
 
     @property
+    def scorers(self) -> dict[str, Scorer]:
+        """It loads the plug-ins among them."""
+        declared = self.declared_scorers.items()
+        return {name: each.load() if isinstance(each, PluginScorerTable) else each for name, each in declared}
+
+    @property
+    def built_in_scorers(self) -> dict[str, Scorer]:
+        declared = self.declared_scorers.items()
+        return {name: each for name, each in declared if isinstance(each, Scorer) and not each.is_custom}
+
+    @property
+    def judges(self) -> dict[str, Any]:
+        """By name. Each is a system's name, a system or a function."""
+        return dict(self._each_judge())
+
+    @property
     def candidates(self) -> dict[str, System]:
         """The systems that no scorer has for its judge."""
-        judges = {scorer.judge_name for scorer in self.scorers.values() if isinstance(scorer, Judge)}
+        judges = self.judges
         return {name: system for name, system in self.systems.items() if name not in judges} or self.systems
 
     @property
     def has_tasks(self) -> bool:
         """Only then do the fields `fixture` and `tests` name folders."""
-        return any(each.agent for each in self.systems.values()) or any(
-            isinstance(each, Verifier) for each in self.scorers.values()
-        )
+        has_agent = any(system.agent for system in self.systems.values())
+        return has_agent or any(scorer.needs_tasks for scorer in self._scorers_at_hand())
 
-    def judge_of(self, scorer: Judge) -> System:
-        judge = scorer.judge
-        if not isinstance(judge, str):
-            return judge if isinstance(judge, System) else System(python=judge)
-        if judge not in self.systems:
-            raise InputError(
-                f"there is no system {quoted(judge)} to be a judge", suggestion(judge, self.systems, "systems")
-            )
-        return self.systems[judge]
-
+    @property
     def key_variables(self) -> list[str]:
-        judges = (each.judge for each in self.scorers.values() if isinstance(each, Judge))
-        systems = (each for each in (*self.systems.values(), *judges) if isinstance(each, System))
-        return [name for system in systems for name in system.key_variables]
+        inline_judges = (judge for _, judge in self._each_judge() if isinstance(judge, System))
+        return [name for system in (*self.systems.values(), *inline_judges) for name in system.key_variables]
+
+    def _each_judge(self) -> Iterator[tuple[str, Any]]:
+        return (item for scorer in self._scorers_at_hand() for item in scorer.judges.items())
+
+    def _scorers_at_hand(self) -> Iterator[Scorer]:
+        return (each for each in self.declared_scorers.values() if isinstance(each, Scorer))
 
 
 def read_config(path: Path) -> Config:
     document = _document(path)
-    _check_keys(document, Config, "at the top")
+    _check_keys(document, _TABLES, "at the top")
     cases = _table(document.get("cases", {}), "[cases]")
-    _check_keys(_table(cases.get("fields", {}), "[cases] fields"), Fields, "in [cases] fields")
+    _check_keys(_table(cases.get("fields", {}), "[cases] fields"), Fields.__struct_fields__, "in [cases] fields")
     scorers = _table(document.get("scorers", {}), "[scorers]")
     return Config(
         _convert(cases, CasesConfig, "[cases]"),
         _systems(document),
         {name: _scorer(table, f"[scorers.{name}]", path.parent) for name, table in scorers.items()},
         gate_rules(document.get("gate", {})),
-        _convert({"remotes": document.get("remotes", {})}, Config, "[remotes]").remotes,
+        _convert({"remotes": document.get("remotes", {})}, _RemotesTable, "[remotes]").remotes,
     )
 
 
@@ -105,7 +130,9 @@ def read_systems(path: Path) -> dict[str, System]:
 def gate_rules(table: Any) -> GateRules:
     slices = _table(_table(table, "[gate]").get("slices", {}), "[gate.slices]")
     for name, lines in slices.items():
-        _check_keys(_table(lines, f"[gate.slices.{name}]"), SliceThresholds, f"in [gate.slices.{name}]")
+        _check_keys(
+            _table(lines, f"[gate.slices.{name}]"), SliceThresholds.__struct_fields__, f"in [gate.slices.{name}]"
+        )
     return _convert(
         _flat_lines(table) | {"slices": {name: _flat_lines(lines) for name, lines in slices.items()}},
         GateRules,
@@ -141,24 +168,19 @@ def _systems(document: dict[str, Any]) -> dict[str, System]:
     return {name: _convert(table, System, f"[systems.{name}]") for name, table in systems.items()}
 
 
-def _scorer(table: Any, place: str, root: Path) -> AnyScorer:
+def _scorer(table: Any, place: str, root: Path) -> Scorer | PluginScorerTable:
     options = dict(_table(table, place))
     kind = str(options.pop("type", ""))
-    if kind not in _SCORERS:
+    if kind not in SCORERS:
         problem = f"there is no scorer of type {quoted(kind)}" if kind else "the scorer has no type"
-        raise InputError(f"{FILE_NAME}, {place}: {problem}", suggestion(kind, _SCORERS, "types"))
-    if isinstance(file := options.get("schema"), str):
-        try:
-            options["schema"] = canonical.decode((root / file).read_text("utf-8-sig").encode())
-        except (OSError, ValueError, RecursionError) as error:
-            raise InputError(
-                f"{FILE_NAME}, {place}: the schema {file} cannot be read: {error}",
-                "name a JSON file in the project, or write the schema as a table",
-            ) from None
-    if kind == "judge" and not isinstance(options.get("judge", ""), str):
-        options["judge"] = _convert(options["judge"], System, f"{place} judge")
-    scorer: AnyScorer = _convert(options, _SCORERS[kind], place)
-    return scorer
+        raise InputError(f"{FILE_NAME}, {place}: {problem}", suggestion(kind, SCORERS.names(), "types"))
+    if kind not in SCORERS.built_in:
+        return PluginScorerTable(place, kind, options)
+    try:
+        options = SCORERS[kind].read_options(options, root, lambda judge: _convert(judge, System, f"{place} judge"))
+    except UnreadableOption as error:
+        raise InputError(f"{FILE_NAME}, {place}: {error.message}", error.hint) from None
+    return _convert(options, SCORERS[kind], place)
 
 
 def _table(value: Any, place: str) -> dict[str, Any]:
@@ -169,15 +191,15 @@ def _table(value: Any, place: str) -> dict[str, Any]:
     return value
 
 
-def _check_keys(table: Mapping[str, Any], shape: type[msgspec.Struct], place: str) -> None:
+def _check_keys(table: Mapping[str, Any], known: Sequence[str], place: str) -> None:
     for key in table:
-        if key not in shape.__struct_fields__:
-            hint = "it belongs under [cases]" if key == "cluster" else suggestion(key, shape.__struct_fields__, "keys")
+        if key not in known:
+            hint = "it belongs under [cases]" if key == "cluster" else suggestion(key, known, "keys")
             raise InputError(f"{FILE_NAME}: unknown key {quoted(key)} {place}", hint)
 
 
 def _convert(table: Any, shape: type[T], place: str) -> T:
-    _check_keys(_table(table, place), shape, f"in {place}")
+    _check_keys(_table(table, place), shape.__struct_fields__, f"in {place}")
     try:
         return msgspec.convert(table, shape)
     except msgspec.ValidationError as error:
@@ -185,3 +207,21 @@ def _convert(table: Any, shape: type[T], place: str) -> T:
             f"{FILE_NAME}, {place}: {str(error).replace('`$.', '`')}",
             "correct that value; docs/configuration.md has each key",
         ) from None
+
+
+def choose_system(systems: Mapping[str, System], name: str | None) -> tuple[str, System]:
+    """The named system, or the only one."""
+    if not systems:
+        raise InputError(
+            "the project has no system", f'add [systems.NAME] with python = "module:function" to {FILE_NAME}'
+        )
+    if name is None and len(systems) > 1:
+        names = list(systems)
+        raise InputError(
+            f"the project has several systems: {some(names)}",
+            f"name them, as in: evalstore run {' '.join(names[:2])}",
+        )
+    name = next(iter(systems)) if name is None else name
+    if name not in systems:
+        raise InputError(f"there is no system {name!r}", suggestion(name, systems, "systems"))
+    return name, systems[name]

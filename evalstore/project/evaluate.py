@@ -6,17 +6,16 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, TypeAlias, Unpack
 
+from evalstore.project.overrides import Cases, Function, PathLike
 from evalstore.project.project import Project
-from evalstore.project.project_setup import Cases, Function, PathLike
 from evalstore.project.run_options import RunOptions
-from evalstore.scorers import AnyScorer
-from evalstore.scorers.base import Scorer
+from evalstore.scorers.protocol import Scorer
 from evalstore.systems.system import System
 
 if TYPE_CHECKING:
     from evalstore.analysis.outcome import Outcome
 
-Scorers: TypeAlias = AnyScorer | Function | Mapping[str, AnyScorer | Function]
+Scorers: TypeAlias = Scorer | Function | Mapping[str, Scorer | Function]
 
 
 def evaluate(

@@ -22,7 +22,8 @@ from evalstore.cases.parsing import case_columns
 from evalstore.formats.columns import by_column
 from evalstore.formats.opening import file_source, memory_source
 from evalstore.formats.source import Source, fold, rows_of
-from evalstore.project.workspace import Workspace
+from evalstore.project.current_cases import CurrentCases
+from evalstore.project.opened import OpenProject
 from evalstore.store.store import scratch_store
 from evalstore.text import as_text, tidy
 from evalstore.values import Row
@@ -46,10 +47,10 @@ class Feedback(Struct, frozen=True):
 
 
 def offered_rows(
-    space: Workspace, rows: str | os.PathLike[str] | Iterable[Mapping[str, Any]], fields: Fields | None
+    project: OpenProject, rows: str | os.PathLike[str] | Iterable[Mapping[str, Any]], fields: Fields | None
 ) -> tuple[Source, Fields]:
     """Without `fields`, the columns are named as in the case file, or else `input`, `expected` and so on."""
-    own = space.cases.fields
+    own = project.cases.config.fields
     if isinstance(rows, str | os.PathLike):
         source = file_source(Path(rows), os.fspath(rows), [*(fields or own).columns(), *ROLES])
     else:
@@ -58,21 +59,23 @@ def offered_rows(
     return source, fields or (own if first and all(name in first for name in own.columns_for("input")) else Fields())
 
 
-def add_feedback(space: Workspace, source: Source, fields: Fields, origin: str | None, *, dry_run: bool) -> Feedback:
+def add_feedback(
+    project: OpenProject, source: Source, fields: Fields, origin: str | None, *, dry_run: bool
+) -> Feedback:
     """The file is replaced only once its new text has been read back, with every old case as it was."""
-    space = space.scratch(over_store=True)
-    name, path = _target(space)
-    before, dataset = hash_of_file("file", path), space.dataset()
+    project = project.over_scratch()
+    name, path = _target(project)
+    before, dataset = hash_of_file("file", path), project.cases.dataset()
     cases: list[Row] = []
     skipped = []
-    with space.environment() as redactor:
-        offered = list(map(redactor.redact, _offered(space, dataset, source, fields, origin)))
+    with project.environment() as redactor:
+        offered = list(map(redactor.redact, _offered(project, dataset, source, fields, origin)))
         wanted, taken = {_likeness(case["input"]) for case in offered}, {case["id"] for case in offered}
         known = {key: case for case in dataset.cases() if (key := _likeness(case["input"])) in wanted}
         taken.intersection_update(case for chunk in dataset.table.chunks(["id"]) for case in chunk["id"])
         for case in offered:
             likeness = _likeness(case["input"])
-            if reason := _objection(space, case, known.get(likeness), path):
+            if reason := _objection(project, case, known.get(likeness), path):
                 skipped.append(Skipped(case["source"], reason))
                 continue
             case["id"] = derived_id(case["input"]) if case["id"] in taken else case["id"]
@@ -80,7 +83,7 @@ def add_feedback(space: Workspace, source: Source, fields: Fields, origin: str |
             taken.add(case["id"])
             cases.append(case)
     if cases:
-        content = _checked(space, name, path, cases)
+        content = _checked(project, name, path, cases)
         if hash_of_file("file", path) != before:
             raise InputError(f"{name} changed while it was being read", "repeat the command")
         if not dry_run:
@@ -88,11 +91,11 @@ def add_feedback(space: Workspace, source: Source, fields: Fields, origin: str |
     return Feedback(name, [case["id"] for case in cases], skipped)
 
 
-def _target(space: Workspace) -> tuple[str, Path]:
+def _target(project: OpenProject) -> tuple[str, Path]:
     """The last case file that can be added to."""
-    paths = [path for path in space.cases.paths if not path.startswith("hf://")]
-    files = [each for each in case_files(space.root, paths).items() if each[1].suffix.lower() in APPENDABLE]
-    if not files or space.config.cases is None:
+    paths = [path for path in project.cases.config.paths if not path.startswith("hf://")]
+    files = [each for each in case_files(project.root, paths).items() if each[1].suffix.lower() in APPENDABLE]
+    if not files or project.config.cases is None:
         raise InputError("no case file is in a text format, so none can be added to without rewriting it", _OWN_FILE)
     return files[-1]
 
@@ -101,25 +104,27 @@ def _likeness(value: Any) -> str:
     return " ".join(tidy(as_text(value)).casefold().split())
 
 
-def _offered(space: Workspace, dataset: Dataset, source: Source, fields: Fields, origin: str | None) -> Iterator[Row]:
+def _offered(
+    project: OpenProject, dataset: Dataset, source: Source, fields: Fields, origin: str | None
+) -> Iterator[Row]:
     """With only the fields that cases have: the rest of a row of feedback may be personal."""
     kept = {*ROLES, *CASE_RULE_FIELDS, *dataset.other_fields, "source"} - {"split"}
     split = {"split": "dev"} if "split" in dataset.table else {}
-    with space.store.objects.writing() as writer:
+    with project.store.objects.writing() as writer:
         for batch in by_column(source):
-            columns = case_columns(batch, fields, {}, Attacher(writer, space.root, []))
+            columns = case_columns(batch, fields, {}, Attacher(writer, project.root, []))
             rows = rows_of({name: values for name, values in columns.items() if name in kept}, keep_null="input")
             for place, row in zip(batch.places, rows, strict=True):
                 yield row | split | {"source": row.get("source") or origin or f"{source.name}, {source.unit} {place}"}
 
 
-def _objection(space: Workspace, case: Row, like: Row | None, path: Path) -> str | None:
+def _objection(project: OpenProject, case: Row, like: Row | None, path: Path) -> str | None:
     if like and like.get("split") == HOLDOUT:
         return "the holdout has this input"
     if like:
         differs = "expected" in case and as_text(case["expected"]) != as_text(like.get("expected"))
-        return f"the case {like['id']} has this input" + ", with another expected" * differs
-    for name, scorer in space.config.scorers.items():
+        return f"the case {like['id']} has this input" + (", with another expected" if differs else "")
+    for name, scorer in project.config.scorers.items():
         if list(scorer.unlabelled({field: [value] for field, value in case.items()})):
             return f"it has no expected, which the scorer {name} needs"
     if path.suffix.lower() in TABLES and any(_FORMULA.match(as_text(value)) for value in case.values()):
@@ -139,8 +144,8 @@ def _as_written(case: Row, fields: Fields, spellings: dict[str, str]) -> Row:
     return row
 
 
-def _checked(space: Workspace, name: str, path: Path, cases: list[Row]) -> bytes:
-    fields, old = space.cases.fields, space.dataset()
+def _checked(project: OpenProject, name: str, path: Path, cases: list[Row]) -> bytes:
+    fields, old = project.cases.config.fields, project.cases.dataset()
     batches = by_column(file_source(path, name, fields.columns()))
     spellings = {fold(column): column for batch in batches for column in batch.found()}
     if spellings and fold(fields.id) not in spellings:
@@ -153,10 +158,11 @@ def _checked(space: Workspace, name: str, path: Path, cases: list[Row]) -> bytes
             trial = Path(folder, path.name)
             trial.write_bytes(content)
             paths = [
-                str(trial if each == path else each) for each in case_files(space.root, space.cases.paths).values()
+                str(trial if each == path else each)
+                for each in case_files(project.root, project.cases.config.paths).values()
             ]
-            config = replace(space.config, cases=replace(space.cases, path=paths))
-            new = Workspace(space.root, scratch_store(), config).dataset()
+            config = replace(project.config, cases=replace(project.cases.config, path=paths))
+            new = CurrentCases(project.root, scratch_store(), config, None).dataset()
     except (ValueError, LookupError, TypeError, InputError) as error:
         raise InputError(f"{name} cannot hold the new cases, and is unchanged: {error}", _OWN_FILE) from None
     ids = {case["id"] for case in cases}

@@ -10,12 +10,13 @@ from evalstore.cases.appending import APPENDABLE
 from evalstore.cases.guessing import MissingColumn, fields_line
 from evalstore.formats.source import split_part
 from evalstore.formats.writing import json_lines
-from evalstore.importers.paths import run_from_path
 from evalstore.importers.registry import runs_in
-from evalstore.project.init import NewProject, write_files
+from evalstore.project.config import Config
+from evalstore.project.new_project import NewProject, write_files
+from evalstore.project.opened import OpenProject
 from evalstore.project.project import Project
 from evalstore.project.run_names import BASELINE
-from evalstore.project.workspace import scratch_workspace
+from evalstore.store.store import scratch_store
 from evalstore.text import as_text, quoted
 
 _SYSTEM = """
@@ -35,7 +36,7 @@ def init_from(folder: Path, source: Path) -> NewProject:
     fields: dict[str, str | list[str]] = {}
     if is_log:
         name = "cases.jsonl"
-        logged = run_from_path(scratch_workspace(), source).dataset.cases()
+        logged = OpenProject(Path.cwd(), scratch_store(), Config()).paths.import_run(source).dataset.cases()
         cases = [{key: value for key, value in case.items() if key != "position"} for case in logged]
         files[name] = b"".join(json_lines(cases))
     else:

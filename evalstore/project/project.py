@@ -1,32 +1,38 @@
-"""The Python API. Each command of the CLI is one method here.
+"""The Python API. Each command of the CLI is one method here, which opens the project and calls a workflow.
 
-A stage is imported when it is first used, because start-up is most of a small job's time.
+A workflow is imported when it is first used, because start-up is most of a small job's time.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
-import msgspec
-
-from evalstore.project.project_running import ProjectRunning
-from evalstore.project.project_setup import PathLike, checked_method, scored_runs
-from evalstore.project.project_sharing import ProjectSharing
-from evalstore.project.run_names import default_candidate, default_pair, each_named, gated_runs, resolve_run, usual_runs
-from evalstore.stats.intervals import Method
+from evalstore.project.config import FILE_NAME
+from evalstore.project.folder import find_root, store_folder
+from evalstore.project.opened import OpenProject
+from evalstore.project.overrides import Cases, FieldNames, Function, Overrides, PathLike, as_fields
+from evalstore.project.run_options import RunOptions
+from evalstore.runner.control import Control, Progress
+from evalstore.scorers.protocol import Scorer
+from evalstore.store.store import STORE_NAME, Store
+from evalstore.systems.system import System
 from evalstore.text import as_names
 from evalstore_objects import InputError, canonical
 
 if TYPE_CHECKING:
+    from evalstore.analysis.agreement import Agreement
     from evalstore.analysis.blame import Blame
     from evalstore.analysis.case_view import CaseView
     from evalstore.analysis.cases import CaseSet
     from evalstore.analysis.diff import Diff
+    from evalstore.analysis.effects import Sweep
     from evalstore.analysis.frontier import Frontier
     from evalstore.analysis.history import Log, Ref
     from evalstore.analysis.outcome import Outcome
+    from evalstore.analysis.pairwise import Pairwise
     from evalstore.analysis.power import Power
     from evalstore.analysis.repeats import Repeats
     from evalstore.analysis.results import Results
@@ -35,54 +41,143 @@ if TYPE_CHECKING:
     from evalstore.analysis.status import Status
     from evalstore.gate.spec import Spec
     from evalstore.gate.verdict import Gate
+    from evalstore.project.feedback import Feedback
+    from evalstore.project.review import Review
+    from evalstore.remotes.gc import Collection
+    from evalstore.remotes.selection import Transfer
     from evalstore.reports.report import Format, Report
+    from evalstore.runs.plan import DryRun
+    from evalstore.scorers.grader import JudgePlan
+    from evalstore.stats.agreement import Weights
+    from evalstore.stats.intervals import Method
+    from evalstore.verify.findings import Verification
+    from evalstore.verify.signatures import Signed
 
 
-class Project(ProjectRunning, ProjectSharing):
+class Project:
     """Cases, systems and scorers, with a store. Every call reads the files anew, as a new command would."""
+
+    def __init__(
+        self,
+        root: PathLike = ".",
+        *,
+        cases: Cases | None = None,
+        fields: FieldNames | None = None,
+        systems: Mapping[str, System | Function] | None = None,
+        scorers: Mapping[str, Scorer | Function] | None = None,
+        gate: Mapping[str, Any] | None = None,
+        cluster: str | None = None,
+        store: PathLike | None = None,
+    ) -> None:
+        """What is given here takes the place of the same part of `root`'s evalstore.toml, which need not exist."""
+        self.root = Path(os.path.abspath(root))
+        self.store = store_folder(self.root) if store is None else Path(os.path.abspath(store))
+        self._overrides = Overrides(cases, fields, systems, scorers, gate, cluster)
+
+    @classmethod
+    def open(cls, start: PathLike = ".", *, required: bool = True, fields: FieldNames | None = None) -> Self:
+        """The project in this folder or the nearest above it. If it is not `required`, this folder stands in."""
+        root = find_root(Path(os.path.abspath(start)))
+        if root is None and required and not os.environ.get("EVALSTORE_DIR"):
+            raise InputError(
+                f"there is no {FILE_NAME} in this folder or above it",
+                "start one with `evalstore init`, name logs by their paths, or open a bundle with `evalstore clone`",
+            )
+        return cls(root or start, fields=fields)
+
+    def opened(self, case_files: Sequence[PathLike] = ()) -> OpenProject:
+        """The project as it is now, for a workflow or the viewer. What it gives is no part of the stable API."""
+        config = self._overrides.config(self.root, case_files)
+        return OpenProject(self.root, Store(self.store), config, None if case_files else self._overrides.rows)
+
+    # Cases
 
     def cases(self, *files: PathLike, by: Sequence[str] = ()) -> CaseSet:
         """Checks the project's cases, or those in other files, and counts them. It stores nothing."""
         from evalstore.analysis.cases import describe_cases
 
-        return describe_cases(self._space(files).scratch(), as_names(by))
+        cases = self.opened(files).in_scratch().cases
+        return describe_cases(cases.dataset(), as_names(by) or cases.default_slices(cases.dataset()))
 
     def dump_cases(self, *files: PathLike) -> Iterator[bytes]:
         """The cases as they are read, as lines of JSON, in the natural order of their ids."""
         from evalstore.formats.writing import json_lines
 
-        return json_lines(self._space(files).scratch().dataset().cases())
+        return json_lines(self.opened(files).in_scratch().cases.dataset().cases())
 
     def read_cases(self, *files: PathLike) -> list[dict[str, Any]]:
         return list(map(canonical.decode, self.dump_cases(*files)))
 
+    def feedback(
+        self,
+        rows: PathLike | Iterable[Mapping[str, Any]],
+        *,
+        source: str | None = None,
+        fields: FieldNames | None = None,
+        dry_run: bool = False,
+    ) -> Feedback:
+        """Adds new dev cases to the case file. `fields` names the columns of `rows`, where they differ."""
+        from evalstore.project.feedback import add_feedback, offered_rows
+
+        project = self.opened()
+        offered, columns = offered_rows(project, rows, as_fields(fields) if fields else None)
+        return add_feedback(project, offered, columns, source, dry_run=dry_run)
+
+    # Making runs
+
+    def systems(self) -> dict[str, System]:
+        return self.opened().config.systems
+
+    def systems_to_run(self, names: Sequence[str] = (), *, like: str | None = None) -> list[str]:
+        """These names once each is known to be a system's; with none, that of the run `like`, or the only one."""
+        from evalstore.project.running import systems_to_run
+
+        return systems_to_run(self.opened(), names, like)
+
+    def run(self, system: str | None = None, **options: Unpack[RunOptions]) -> Outcome:
+        """Records a run, scores it and moves its ref. It works inside a running event loop too, which it blocks."""
+        from evalstore.project.running import run_system
+
+        return run_system(self.opened(), system, options)
+
+    async def arun(self, system: str | None = None, **options: Unpack[RunOptions]) -> Outcome:
+        """`run`, with an async system called on the caller's own loop. Cancelling it keeps the answers so far."""
+        from evalstore.project.running import run_on_this_loop
+
+        return await run_on_this_loop(self.opened, system, options)
+
+    def dry_run(self, system: str | None = None, **options: Unpack[RunOptions]) -> DryRun:
+        """What `run` would do: the number of calls, and the first request. It calls no system and needs no key."""
+        from evalstore.project.running import dry_run
+
+        return dry_run(self.opened(), system, options)
+
+    def sweep(
+        self,
+        system: str | None,
+        factors: Mapping[str, Sequence[Any]],
+        *,
+        one_at_a_time: bool = False,
+        measure: str | None = None,
+        axes: Sequence[str] = (),
+        limits: Mapping[str, float] = {},
+        dry_run: bool = False,
+        on_plan: Callable[[Sweep], None] | None = None,
+        **options: Unpack[RunOptions],
+    ) -> Sweep:
+        """A run for each variant, all asked in turns. A factor is an option of the system, such as `params.seed`."""
+        from evalstore.analysis.frontier import check_axes
+        from evalstore.project.sweeping import SweepJob
+
+        check_axes([*as_names(axes), *limits])
+        job = SweepJob(self.opened(), system, factors, options, one_at_a_time=one_at_a_time)
+        return job.plan(on_plan) if dry_run else job.run(on_plan, measure, as_names(axes), limits)
+
     def import_run(self, path: PathLike, ref: str | None = None, *, note: str | None = None) -> Outcome:
         """Takes in a file of outputs, another tool's log, or an export."""
-        from evalstore.analysis.outcome import outcome
-        from evalstore.importers.paths import run_from_path
-        from evalstore.runs.exporting import is_export
+        from evalstore.project.importing import import_run
 
-        space, path = self._space(), Path(path)
-        if ref is not None:
-            space.store.check_ref_name(ref)
-        if is_export(path):
-            from evalstore.verify.targets import import_export
-
-            run = import_export(space.store, path)
-        else:
-            run = run_from_path(space, path, note)
-        if ref is not None:
-            space.store.refs.move(ref, run.hash, f"import {path.name}")
-        return outcome(space, run, ref, None)
-
-    def export(self, run: str, out: PathLike) -> str:
-        """Writes a run and all that it reaches as plain files. Gives the run's ID."""
-        from evalstore.runs.exporting import export_run
-
-        space = self._reading(run)
-        found = resolve_run(space, run)
-        export_run(space.store, found, Path(out))
-        return found.id
+        return import_run(self.opened(), Path(path), ref, note)
 
     def amend(
         self,
@@ -94,49 +189,29 @@ class Project(ProjectRunning, ProjectSharing):
         ref: str | None = None,
     ) -> Outcome:
         """A new run with corrected outputs: by case id, or in an outputs file. A ref given as `run` moves to it."""
-        from evalstore.analysis.outcome import outcome
-        from evalstore.project.amending import read_corrections
-        from evalstore.runs.amending import amend_run
+        from evalstore.project.amending import amend_outputs
 
-        space = self._space()
-        parent = resolve_run(space, run)
-        moved = ref or (run if space.store.refs.get(run) else None)
-        if moved:
-            space.store.check_ref_name(moved)
-        with space.environment() as redactor:
-            changes = [
-                (case, label, redactor.redact(new))
-                for case, label, new in read_corrections(space, parent, outputs, trial)
-            ]
-            amended = amend_run(space.store, parent, changes, redactor.redact(note))
-        if moved:
-            space.store.refs.move(moved, amended.hash, "amend", expect=... if ref else parent.hash)
-        return outcome(space, amended, moved, None)
+        label = None if trial is None else str(trial)
+        return amend_outputs(self.opened(), run, outputs, message=note, trial=label, ref=ref)
+
+    # Looking at runs
 
     def score(
         self, run: str | None = None, *, split: str | None = None, by: Sequence[str] = (), method: Method = "default"
     ) -> Score:
         """Each measure's mean and interval, on the current cases with the current scorers. It calls no system."""
         from evalstore.analysis.score import score
+        from evalstore.project.scoring import scored_run
 
-        space = self._reading(run)
-        return score(scored_runs(space, [run or default_candidate(space)], split, method), as_names(by))
+        return score(scored_run(self.opened().reading(run), run, split, method), as_names(by))
 
     def standings(
         self, runs: Sequence[str], *, split: str | None = None, by: Sequence[str] = (), method: Method = "default"
     ) -> Standings:
         """The scores of several runs, with each one's paired gap to the best in each measure."""
-        from evalstore.analysis.standings import standings
+        from evalstore.project.scoring import rank_runs
 
-        space = self._reading(*as_names(runs))
-        names = each_named(space, as_names(runs) or [default_candidate(space)])
-        if any(resolve_run(space, name).has_own_cases for name in names):
-            # Each is scored on its own cases, which may be another task's altogether.
-            return standings(
-                lambda places: scored_runs(space, [names[at] for at in places], split, method), names, as_names(by)
-            )
-        every = scored_runs(space, names, split, method)
-        return standings(lambda places: every.only(*places), names, as_names(by))
+        return rank_runs(self.opened().reading(*as_names(runs)), as_names(runs), split, as_names(by), method)
 
     def frontier(
         self,
@@ -149,24 +224,239 @@ class Project(ProjectRunning, ProjectSharing):
     ) -> Frontier:
         """Success against what it took. `limits` are the least success, and the most on any other axis."""
         from evalstore.analysis.frontier import frontier
+        from evalstore.project.scoring import each_named_or_candidate, scored_runs
 
-        space = self._reading(*as_names(runs))
-        names = each_named(space, as_names(runs) or [default_candidate(space)])
-        return frontier(scored_runs(space, names, split), names, measure, as_names(axes), limits)
+        project = self.opened().reading(*as_names(runs))
+        names = each_named_or_candidate(project, as_names(runs))
+        return frontier(scored_runs(project, names, split), names, measure, as_names(axes), limits)
 
     def results(self, run: str | None = None, *, split: str | None = None) -> Results:
         """A row for each trial, to be written as a file or made a frame."""
         from evalstore.analysis.results import Results
+        from evalstore.project.scoring import scored_run
 
-        space = self._reading(run)
-        return Results(scored_runs(space, [run or default_candidate(space)], split))
+        return Results(scored_run(self.opened().reading(run), run, split))
 
     def repeats(self, run: str | None = None, *, split: str | None = None, by: Sequence[str] = ()) -> Repeats:
         """pass@k and pass^k for every k up to the run's trials, and the unstable cases."""
         from evalstore.analysis.repeats import repeats
+        from evalstore.project.scoring import scored_run
 
-        space = self._reading(run)
-        return repeats(scored_runs(space, [run or default_candidate(space)], split), as_names(by))
+        return repeats(scored_run(self.opened().reading(run), run, split), as_names(by))
+
+    def diff(
+        self,
+        baseline: str | None = None,
+        candidate: str | None = None,
+        *,
+        split: str | None = None,
+        by: Sequence[str] = (),
+        method: Method = "default",
+        patch: bool = False,
+        outputs: bool | int = False,
+    ) -> Diff:
+        """`patch` adds the changed lines of files. `outputs` adds the changed replies: all, or that many."""
+        from evalstore.project.comparing import compare_runs
+
+        project = self.opened().reading(baseline, candidate)
+        return compare_runs(
+            project, baseline, candidate, split=split, by=as_names(by), method=method, patch=patch, outputs=outputs
+        )
+
+    def show(self, case: str | int, runs: Sequence[str] = ()) -> CaseView:
+        """One case, with each run's answer and its evidence. Without `runs`, the two that a bare `diff` compares."""
+        from evalstore.project.showing import show_case
+
+        return show_case(self.opened().reading(*as_names(runs)), str(case), as_names(runs))
+
+    def blame(self, case: str | int, run: str | None = None) -> Blame:
+        """Goes back through a ref's log to the run in which the case's reply last changed."""
+        from evalstore.project.showing import blame_case
+
+        return blame_case(self.opened().reading(run), str(case), run)
+
+    def status(self) -> Status:
+        """What has changed since each ref's run, and so what needs a new one."""
+        from evalstore.project.status import project_status
+
+        return project_status(self.opened())
+
+    def log(self, ref: str | None = None, *, split: str | None = None, limit: int | None = None) -> Log:
+        """Every run, or each value that a ref has had. Newest first."""
+        from evalstore.project.history import list_runs
+
+        return list_runs(self.opened(), ref, split, limit)
+
+    def refs(self) -> list[Ref]:
+        from evalstore.project.history import list_refs
+
+        return list_refs(self.opened())
+
+    def ref(self, name: str, run: str | None = None) -> Ref:
+        """Where a name points; with `run`, after moving it there."""
+        from evalstore.project.history import move_ref, read_ref
+
+        return read_ref(self.opened().reading(name), name) if run is None else move_ref(self.opened(), name, run)
+
+    def cat(self, name: str) -> bytes:
+        """A pinned report, a run's record, a run's file (`RUN:PATH`), or any object by its hash."""
+        from evalstore.project.cat import contents
+
+        run, colon, _ = name.partition(":")
+        return contents(self.opened().reading(run if colon else None), name)
+
+    # Judges and people
+
+    def judge(
+        self,
+        run: str | None = None,
+        *,
+        scorers: Sequence[str] = (),
+        split: str | None = None,
+        retry_errors: bool = False,
+        max_cost: float | None = None,
+        progress: Callable[[Progress], None] | None = None,
+    ) -> Outcome:
+        """Gets the verdicts that a run lacks. With `retry_errors`, the unreadable ones are asked for again too."""
+        from evalstore.project.judging import judge_run
+
+        control = Control(progress, max_cost=max_cost)
+        return judge_run(self.opened(), run, as_names(scorers), split, control, retry_errors=retry_errors)
+
+    def dry_judge(
+        self,
+        run: str | None = None,
+        *,
+        scorers: Sequence[str] = (),
+        split: str | None = None,
+        retry_errors: bool = False,
+    ) -> dict[str, JudgePlan]:
+        """What `judge` would do, for each scorer. It asks nothing and needs no key."""
+        from evalstore.project.judging import plan_judging
+
+        return plan_judging(self.opened().reading(run), run, as_names(scorers), split, retry_errors=retry_errors)
+
+    def pairwise(
+        self,
+        baseline: str | None = None,
+        candidate: str | None = None,
+        *,
+        judge: str | None = None,
+        rubric: str | None = None,
+        split: str | None = None,
+        retry_errors: bool = False,
+        max_cost: float | None = None,
+        progress: Callable[[Progress], None] | None = None,
+    ) -> Pairwise:
+        """Has a judge choose between two runs' answers. `judge` is a system's name, and by default the scorers' own."""
+        from evalstore.project.pairwise import judge_pairwise
+
+        return judge_pairwise(
+            self.opened(),
+            baseline,
+            candidate,
+            judge_name=judge,
+            rubric=rubric,
+            split=split,
+            control=Control(progress, max_cost=max_cost),
+            retry_errors=retry_errors,
+        )
+
+    def review(
+        self,
+        runs: Sequence[str] = (),
+        *,
+        scorer: str | None = None,
+        split: str | None = None,
+        sample: int | None = None,
+        ids: Sequence[str] = (),
+        author: str | None = None,
+    ) -> Review:
+        """The answers that await a label. Without `runs`, of the two that a bare `diff` would compare."""
+        from evalstore.project.review import Review, runs_to_review
+
+        project = self.opened()
+        found = runs_to_review(project, as_names(runs))
+        return Review(project, found, scorer, split=split, sample=sample, ids=as_names(ids), author=author)
+
+    def review_sheet(
+        self,
+        path: PathLike,
+        runs: Sequence[str] = (),
+        *,
+        scorer: str | None = None,
+        split: str | None = None,
+        sample: int | None = None,
+        ids: Sequence[str] = (),
+        author: str | None = None,
+    ) -> int:
+        """Writes what `review` gives as CSV, and gives the number of rows."""
+        from evalstore.project.sheets import write_sheet
+
+        review = self.review(runs, scorer=scorer, split=split, sample=sample, ids=ids, author=author)
+        return write_sheet(review, Path(path))
+
+    def import_labels(
+        self,
+        path: PathLike,
+        runs: Sequence[str] = (),
+        *,
+        scorer: str | None = None,
+        split: str | None = None,
+        author: str | None = None,
+    ) -> int:
+        """From a sheet that was filled in, or any file with `id` and `score`. Gives their number."""
+        from evalstore.project.sheets import take_sheet
+
+        return take_sheet(self.review(runs, scorer=scorer, split=split, author=author), Path(path))
+
+    def overrule(
+        self,
+        run: str,
+        case: str | int,
+        grade: str | int | bool,
+        *,
+        note: str,
+        scorer: str | None = None,
+        trial: str | int | None = None,
+        author: str | None = None,
+    ) -> CaseView:
+        """Puts a person's grade in place of a scorer's, for this run's answer to the case."""
+        self.review([run], scorer=scorer, ids=[str(case)], author=author).overrule(grade, note, trial)
+        return self.show(case, [run])
+
+    def agree(
+        self,
+        a: PathLike,
+        b: PathLike | None = None,
+        *,
+        run: str | None = None,
+        scorer: str | None = None,
+        split: str | None = None,
+        weights: Weights | None = None,
+    ) -> Agreement:
+        """Each side is a measure, `labels`, `labels:AUTHOR` or a file. A judge alone is compared with itself."""
+        from evalstore.project.agreeing import GraderComparison
+
+        comparison = GraderComparison(self.opened().reading(run), run, scorer, split)
+        return comparison.agreement(str(a), None if b is None else str(b), weights)
+
+    # Deciding
+
+    def gate(
+        self,
+        baseline: str | None = None,
+        candidate: str | None = None,
+        *,
+        split: str | None = None,
+        by: Sequence[str] = (),
+        promote: bool = False,
+    ) -> Gate:
+        """Whether the candidate may ship. A lone run is held to the rules that need no baseline."""
+        from evalstore.project.gating import gate_runs
+
+        project = self.opened() if promote else self.opened().reading(baseline, candidate)
+        return gate_runs(project, project.runs.gated(baseline, candidate), split, as_names(by), promote=promote)
 
     def power(
         self,
@@ -183,6 +473,7 @@ class Project(ProjectRunning, ProjectSharing):
     ) -> Power:
         """How many cases or repeats show an effect: from two runs, or from the `variance` of one case's difference."""
         from evalstore.analysis.power import power_from_figures, power_from_runs
+        from evalstore.project.scoring import scored_runs
 
         if variance is not None and not (baseline or candidate):
             return power_from_figures(variance, within, cases, effect, alpha, power)
@@ -191,102 +482,17 @@ class Project(ProjectRunning, ProjectSharing):
                 "give either runs, or a variance with the figures that go with it",
                 "leave out the runs, or --variance, --within and --size",
             )
-        space = self._reading(baseline, candidate)
-        return power_from_runs(
-            scored_runs(space, default_pair(space, baseline, candidate), split), effect, alpha, power
-        )
-
-    def gate(
-        self,
-        baseline: str | None = None,
-        candidate: str | None = None,
-        *,
-        split: str | None = None,
-        by: Sequence[str] = (),
-        promote: bool = False,
-    ) -> Gate:
-        """Whether the candidate may ship. A lone run is held to the rules that need no baseline."""
-        from evalstore.project.gating import gate
-
-        space = self._space() if promote else self._reading(baseline, candidate)
-        return gate(space, gated_runs(space, baseline, candidate), split, as_names(by), promote=promote)
+        project = self.opened().reading(baseline, candidate)
+        pair = scored_runs(project, project.runs.default_pair(baseline, candidate), split)
+        return power_from_runs(pair, effect, alpha, power)
 
     def spec(self, file: PathLike | None = None, *, template: bool = False) -> Spec:
         """Checks acceptance criteria: the gate's, or those in `file`. With `template`, it first writes that file."""
-        from evalstore.gate.spec import describe_spec
+        from evalstore.project.spec import describe_spec
 
-        return describe_spec(self._space(), None if file is None else Path(file), template=template)
+        return describe_spec(self.opened(), None if file is None else Path(file), template=template)
 
-    def diff(
-        self,
-        baseline: str | None = None,
-        candidate: str | None = None,
-        *,
-        split: str | None = None,
-        by: Sequence[str] = (),
-        method: Method = "default",
-        patch: bool = False,
-        outputs: bool | int = False,
-    ) -> Diff:
-        """`patch` adds the changed lines of files. `outputs` adds the changed replies: all, or that many."""
-        from evalstore.analysis.diff import diff, with_outputs, working_copy_notes
-
-        space = self._reading(baseline, candidate)
-        names = default_pair(space, baseline, candidate)
-        pair = scored_runs(space, names, split, method)
-        notes = working_copy_notes(space, list(zip(names, pair.runs, strict=True)))
-        found = msgspec.structs.replace(diff(pair, as_names(by), patch=patch), names=names, notes=notes)
-        return with_outputs(pair, found, None if outputs is True else outputs) if outputs else found
-
-    def show(self, case: str | int, runs: Sequence[str] = ()) -> CaseView:
-        """Without `runs`, the two that a bare `diff` would compare."""
-        from evalstore.analysis.case_view import show
-
-        space = self._reading(*as_names(runs))
-        return show(
-            space, str(case), [(name, resolve_run(space, name)) for name in as_names(runs) or usual_runs(space)]
-        )
-
-    def blame(self, case: str | int, run: str | None = None) -> Blame:
-        """Goes back through a ref's log to the run in which the case's reply last changed."""
-        from evalstore.analysis.blame import blame
-
-        space = self._reading(run)
-        return blame(space, str(case), run or default_candidate(space))
-
-    def status(self) -> Status:
-        from evalstore.analysis.status import status
-
-        space = self._space()
-        return status(space if space.store.objects.exists() else space.scratch())
-
-    def log(self, ref: str | None = None, *, split: str | None = None, limit: int | None = None) -> Log:
-        """Every run, or each value that a ref has had. Newest first."""
-        from evalstore.analysis.history import log
-
-        return log(self._space(), ref, split, limit)
-
-    def refs(self) -> list[Ref]:
-        from evalstore.analysis.history import refs
-
-        return refs(self._space())
-
-    def ref(self, name: str, run: str | None = None) -> Ref:
-        """Where a name points; with `run`, after moving it there."""
-        from evalstore.analysis.history import Ref
-
-        space = self._space() if run else self._reading(name)
-        target = resolve_run(space, run or name)
-        if run is not None:
-            space.store.check_ref_name(name)
-            space.store.refs.move(name, target.hash, f"ref {run}")
-        return Ref(name, target.id)
-
-    def cat(self, name: str) -> bytes:
-        """A pinned report, a run's record, a run's file (`RUN:PATH`), or any object by its hash."""
-        from evalstore.project.cat import contents
-
-        return contents(self._reading(name.partition(":")[0]) if ":" in name else self._space(), name)
+    # Keeping and sharing
 
     def report(
         self,
@@ -301,14 +507,89 @@ class Project(ProjectRunning, ProjectSharing):
         format: Format | None = None,
     ) -> Report:
         """Of two runs, or a pin's again. An `out` in .html asks for HTML. Only a report that verifies is pinned."""
-        from evalstore.project.reporting import report_on
+        from evalstore.project.reporting import format_for, report_on
 
-        if format not in (None, "markdown", "html"):
-            raise InputError(f"there is no format {format!r} for a report", "use markdown or html")
-        format = format or ("html" if Path(out or "").suffix.lower() in (".html", ".htm") else "markdown")
-        space = self._space() if pin else self._reading(baseline, candidate)
-        report = report_on(space, baseline, candidate, split, as_names(by), checked_method(method), format, pin)
+        form = format_for(format, out)
+        project = self.opened() if pin else self.opened().reading(baseline, candidate)
+        report = report_on(
+            project, baseline, candidate, split=split, by=as_names(by), method=method, form=form, pin=pin
+        )
         if out is not None:
             Path(out).parent.mkdir(parents=True, exist_ok=True)
             Path(out).write_bytes(report.content)
         return report
+
+    def verify(
+        self,
+        *targets: str | Path,
+        signers: PathLike | None = None,
+        require_signature: bool = False,
+        quick: bool = False,
+    ) -> Verification:
+        """The whole store, or these runs, pins, report files, exports and bundles. `quick` checks only the hashes."""
+        if not quick:
+            from evalstore.project.verifying import verify_targets
+
+            return verify_targets(self.opened(), targets, signers, require_signature=require_signature)
+        from evalstore.verify.hashes import check_hashes
+
+        if targets or require_signature:
+            raise InputError("a quick check is of the whole store's hashes, and of nothing else", "leave out --quick")
+        return check_hashes(self.opened().store)
+
+    def sign(self, name: str, key: PathLike | None = None) -> Signed:
+        """Signs a pin or a run, if it verifies. The default key is git's `user.signingKey`."""
+        from evalstore.project.verifying import sign_name
+
+        return sign_name(self.opened(), name, key)
+
+    def export(self, run: str, out: PathLike) -> str:
+        """Writes a run and all that it reaches as plain files. Gives the run's ID."""
+        from evalstore.project.exporting import export_to
+
+        return export_to(self.opened().reading(run), run, Path(out))
+
+    def push(self, remote: PathLike = "origin", names: Sequence[str] = (), *, force: bool = False) -> Transfer:
+        """Sends these refs, pins and runs, or every ref and pin. `force` moves a ref that someone else has moved."""
+        from evalstore.project.sharing import push_to
+
+        return push_to(self.opened(), remote, as_names(names), force=force)
+
+    def pull(
+        self, remote: PathLike = "origin", names: Sequence[str] = (), *, force: bool = False, repair: bool = False
+    ) -> Transfer:
+        """From a remote or a bundle. With `repair`, it only restores what is damaged or missing here."""
+        from evalstore.project.sharing import pull_from, repair_from
+
+        if repair:
+            return repair_from(self.opened(), remote)
+        return pull_from(self.opened(), remote, as_names(names), force=force)
+
+    @classmethod
+    def clone(cls, remote: PathLike, folder: PathLike) -> tuple[Self, Transfer]:
+        """A new store in `folder`, whose `origin` is the remote."""
+        from evalstore.project.sharing import clone_into
+
+        project = cls(folder, store=Path(folder, STORE_NAME))
+        if project.store.exists():
+            raise InputError(f"{folder} has a store already", "use `evalstore pull` there")
+        return project, clone_into(project.opened(), remote)
+
+    def bundle(self, names: Sequence[str], out: PathLike) -> Transfer:
+        """One file with these pins or runs, and all that they reach."""
+        from evalstore.project.sharing import bundle_to
+
+        return bundle_to(self.opened(), as_names(names), Path(out))
+
+    def forget(self, run: str, *, force: bool = False) -> str:
+        """Drops a run's ID, its notes and its entries in refs' logs, so that `gc` removes it. Gives the ID."""
+        from evalstore.project.sharing import forget_run
+
+        return forget_run(self.opened(), run, force=force)
+
+    def gc(self, *, dry_run: bool = False) -> Collection:
+        """Removes the objects that nothing reaches."""
+        from evalstore.remotes.gc import collect
+
+        project = self.opened()
+        return collect(project.store, project.cases.remembered, dry_run=dry_run)

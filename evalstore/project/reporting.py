@@ -1,14 +1,15 @@
-"""Makes a report, or builds a pin's again. Only a report that verifies is pinned."""
+"""`report`: makes one, or builds a pin's again. Only a report that verifies is pinned."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from msgspec.structs import replace
 
-from evalstore.analysis.scored import Scored
-from evalstore.analysis.status import require_coverage
-from evalstore.project.gating import terms_for
-from evalstore.project.run_names import default_pair, resolve_run
-from evalstore.project.workspace import Workspace
+from evalstore.project.gating import verified_gate_inputs
+from evalstore.project.opened import OpenProject
+from evalstore.project.overrides import PathLike
+from evalstore.project.scoring import checked_method
+from evalstore.project.status import require_coverage
 from evalstore.reports.report import (
     Format,
     Report,
@@ -19,22 +20,24 @@ from evalstore.reports.report import (
     save_report,
     stored_pair,
 )
+from evalstore.scorers.cache import ScoreCache
 from evalstore.stats.intervals import Method
-from evalstore.verify.targets import require_sound
+from evalstore.verify.store import require_sound
 from evalstore_objects import InputError
 
 
 def report_on(
-    space: Workspace,
+    project: OpenProject,
     baseline: str | None,
     candidate: str | None,
+    *,
     split: str | None,
     by: Sequence[str],
     method: Method,
     form: Format,
     pin: str | None,
 ) -> Report:
-    store = space.store
+    store, method = project.store, checked_method(method)
     if pin is not None:
         store.check_pin_name(pin)
     if baseline and not candidate and (pinned := store.pins.get(baseline)):
@@ -43,12 +46,22 @@ def report_on(
         inputs = in_format(pinned_inputs(store, pinned), form)
         report = save_report(store, stored_pair(store.objects, inputs), inputs)
     else:
-        names = default_pair(space, baseline, candidate)
-        pair = Scored.of(space, [resolve_run(space, name) for name in names], split, method, afresh=pin is not None)
+        names = project.runs.default_pair(baseline, candidate)
+        # A pin rests on the outputs alone, and on no cached scores.
+        cache = project.suite.cache if pin is None else ScoreCache()
+        pair = project.suite.look_at(project.runs.resolve_all(names), split, method, cache)
         if pin is not None:
-            require_coverage(space, names, pair, "a pinned report")
-        report = make_report(space, pair, terms_for(space, pair), by, form)
+            require_coverage(project, names, pair, "a pinned report")
+        gate_inputs = verified_gate_inputs(project, pair)
+        report = make_report(store, pair, gate_inputs, by or project.suite.default_slices(pair), form)
     if pin is not None:
         require_sound(store, pin, report.hash, "report")
         pin_report(store, pin, report)
     return replace(report, pin=pin)
+
+
+def format_for(given: Format | None, out: PathLike | None) -> Format:
+    """The one that was given, or else the one that the file's ending asks for."""
+    if given not in (None, "markdown", "html"):
+        raise InputError(f"there is no format {given!r} for a report", "use markdown or html")
+    return given or ("html" if Path(out or "").suffix.lower() in (".html", ".htm") else "markdown")

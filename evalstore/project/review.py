@@ -7,26 +7,25 @@ from typing import Any, NamedTuple, overload
 
 from msgspec import Struct
 
-from evalstore.analysis.holdout import note_look
+from evalstore.analysis.holdout import record_first_look
 from evalstore.cases.fields import HOLDOUT
 from evalstore.formats.spool import Spool
 from evalstore.process.git import git
-from evalstore.project.workspace import Workspace
-from evalstore.runs.notes import Label, Labels, add_note
+from evalstore.project.opened import OpenProject
+from evalstore.runs.notes import Label
 from evalstore.runs.provenance import now
 from evalstore.runs.record import Run
-from evalstore.scorers.answers import Answer, answers_for
-from evalstore.scorers.base import Scorer
-from evalstore.scorers.derived import All, Reported
-from evalstore.scorers.engine import scorers_for
-from evalstore.scorers.grades import Graded, Human, Judge, grades_of, grades_text, read_grade
-from evalstore.scorers.judge.rubric import rubric_source
-from evalstore.scorers.labels import draw_rank, labels_for, topic_of
+from evalstore.scorers.batches import Answer
+from evalstore.scorers.grades import grades_text, read_grade
+from evalstore.scorers.labels import draw_rank, labels_by
+from evalstore.scorers.protocol import Scorer
+from evalstore.scorers.selection import applicable_scorers, output_scorers
+from evalstore.scorers.verdicts import LabelTopic, OverrulingTopic
 from evalstore.text import as_text, quoted, some, suggestion, tidy
 from evalstore_objects import InputError, hash_of
 
 
-class Item(Struct, frozen=True):
+class ReviewItem(Struct, frozen=True):
     """Nothing in it tells which run wrote the output. `context` has the case's field of that name."""
 
     key: str
@@ -37,21 +36,21 @@ class Item(Struct, frozen=True):
     output: Any
 
 
-class Items(Sequence[Item]):
+class ReviewItems(Sequence[ReviewItem]):
     """Each is read when it is asked for."""
 
-    def __init__(self, keys: list[str], read: Callable[[str], Item]) -> None:
+    def __init__(self, keys: list[str], read: Callable[[str], ReviewItem]) -> None:
         self.keys, self._read = keys, read
 
     def __len__(self) -> int:
         return len(self.keys)
 
     @overload
-    def __getitem__(self, place: int) -> Item: ...
+    def __getitem__(self, place: int) -> ReviewItem: ...
     @overload
-    def __getitem__(self, place: slice) -> "Items": ...
-    def __getitem__(self, place: int | slice) -> "Item | Items":
-        return Items(self.keys[place], self._read) if isinstance(place, slice) else self._read(self.keys[place])
+    def __getitem__(self, place: slice) -> "ReviewItems": ...
+    def __getitem__(self, place: int | slice) -> "ReviewItem | ReviewItems":
+        return ReviewItems(self.keys[place], self._read) if isinstance(place, slice) else self._read(self.keys[place])
 
 
 class _Entry(NamedTuple):
@@ -62,17 +61,17 @@ class _Entry(NamedTuple):
     runs: tuple[Run, ...]
 
 
-def gradable_scorers(space: Workspace, run: Run) -> dict[str, Scorer]:
-    every = scorers_for(run, run.cases_in(space), space.config.scorers)
-    return {key: scorer for key, scorer in every.items() if not isinstance(scorer, All | Reported)}
+def gradable_scorers(project: OpenProject, run: Run) -> dict[str, Scorer]:
+    return output_scorers(applicable_scorers(run, project.cases.for_run(run), project.config.scorers))
 
 
-def choose_scorer(space: Workspace, run: Run, name: str | None) -> tuple[str, Scorer]:
+def choose_scorer(project: OpenProject, run: Run, name: str | None) -> tuple[str, Scorer]:
     """The named one, or the only one that needs a person, or the only judge, or the only one."""
-    scorers = gradable_scorers(space, run)
+    scorers = gradable_scorers(project, run)
     if name is None:
-        kinds = (Human, Graded, Scorer)
-        names = next(filter(None, ([key for key in scorers if isinstance(scorers[key], kind)] for kind in kinds)), [])
+        by_people = [key for key, scorer in scorers.items() if scorer.found_by == "person"]
+        by_judges = [key for key, scorer in scorers.items() if scorer.found_by == "judge"]
+        names = by_people or by_judges or list(scorers)
         if not names:
             raise InputError(
                 "there is no scorer to grade for", 'add [scorers.NAME] with type = "human", a reason and a risk'
@@ -93,7 +92,7 @@ class Review:
 
     def __init__(
         self,
-        space: Workspace,
+        project: OpenProject,
         runs: Sequence[Run],
         scorer: str | None = None,
         *,
@@ -102,11 +101,11 @@ class Review:
         ids: Sequence[str] = (),
         author: str | None = None,
     ) -> None:
-        self._space, self.runs = space, runs
-        self.measure, self._scorer = choose_scorer(space, runs[-1], scorer)
-        self.grades = grades_of(self._scorer)
-        self.author = author or (git(space.root, "config", "user.name") or "").strip() or getpass.getuser()
-        self.question = _question(space, self.measure, self._scorer)
+        self._project, self.runs = project, runs
+        self.measure, self._scorer = choose_scorer(project, runs[-1], scorer)
+        self.grades = self._scorer.grades
+        self.author = author or (git(project.root, "config", "user.name") or "").strip() or getpass.getuser()
+        self.question = self._scorer.review_question(self.measure, project.root)
         if ids and sample:
             raise InputError(
                 "a sample is drawn at random, so it cannot be of picked cases", "give either --sample or --cases"
@@ -123,20 +122,22 @@ class Review:
             raise InputError(
                 f"{self.measure} has no answer to grade for {some(sorted(absent))}", "check the id with `show`"
             )
-        labels = labels_for(space.store, runs[-1], self.measure, self._scorer, author)
+        self._topic = LabelTopic(self.measure, self.grades)
+        label_keys = {entry.label_key for entry in self._entries.values()}
+        labels = labels_by(project.store, runs[-1], self._topic, label_keys, author)
         self.total = len(self._entries)
         # A picked label is no part of a judge's sample, so that answer is asked about again when it is drawn.
-        closed = {key for key, given in labels.items() if given.label.drawn or isinstance(self._scorer, Human)}
+        closed = {key for key, given in labels.items() if given.verdict.drawn or self._scorer.found_by == "person"}
         keys = sorted(key for key, entry in self._entries.items() if ids or entry.label_key not in closed)
         keys.sort(key=lambda key: draw_rank(self._entries[key].case))
-        self.items = Items(keys, self._item)
+        self.items = ReviewItems(keys, self._item)
 
     def _answers(self, run: Run, among: set[str] | None) -> Iterator[Answer]:
-        dataset = run.cases_in(self._space)
+        dataset = self._project.cases.for_run(run)
         selected = dataset.flags(dataset.splits_for(self._split))
         if among is not None:
             selected = [flag and case in among for flag, case in zip(selected, dataset.ids, strict=True)]
-        return answers_for(self._scorer, run, dataset, selected)
+        return self._scorer.each_answer(run, dataset, selected)
 
     def _add(self, run: Run, among: set[str] | None) -> None:
         has_holdout, alone = False, (run,)
@@ -149,14 +150,14 @@ class Review:
                 self._entries[key] = _Entry(case["id"], label_key, place, alone)
             has_holdout |= case.get("split") == HOLDOUT
         if has_holdout:
-            note_look(self._space.store, run, run.cases_in(self._space), once=True)
+            record_first_look(self._project.store, run, self._project.cases.for_run(run))
 
     def _key(self, label_key: str, *, is_drawn: bool) -> str:
         """It starts with a letter, so that no spreadsheet takes it for a number."""
         return "k" + hash_of("item", f"{label_key} {self.measure} {is_drawn}".encode())[:15]
 
-    def _item(self, key: str) -> Item:
-        return Item(key, self._entries[key].case, *self._texts[self._entries[key].place])
+    def _item(self, key: str) -> ReviewItem:
+        return ReviewItem(key, self._entries[key].case, *self._texts[self._entries[key].place])
 
     def picked_key(self, key: str) -> str:
         return self._key(self._entries[key].label_key, is_drawn=False)
@@ -172,24 +173,25 @@ class Review:
             raise InputError(f"{quoted(grade)} is not {grades_text(self.grades)}", "give a grade on that scale")
         return found
 
-    def label(self, item: Item, grade: object, note: str = "") -> None:
+    def label(self, item: ReviewItem, grade: object, note: str = "") -> None:
         """It is on disk when this returns. A later label for the same item takes its place."""
         self.save({item.key: (self.read(grade), note)})
 
-    def save(self, grades: Mapping[str, tuple[int, str]], kind: str = "labels", picked: Iterable[str] = ()) -> None:
-        chosen = set(picked)
-        with self._space.environment() as redactor:
+    def save(self, grades: Mapping[str, tuple[int, str]], picked: Iterable[str] = ()) -> None:
+        """A grade and a message for each item's key. Those that were `picked` are no part of the random sample."""
+        self._save(self._topic, grades, set(picked))
+
+    def _save(self, topic: LabelTopic, grades: Mapping[str, tuple[int, str]], picked: set[str]) -> None:
+        time = now()
+        with self._project.environment() as redactor:
             for run in {run.hash: run for run in self.runs}.values():
-                found = {
-                    entry.label_key: Label(
-                        entry.case, grade, redactor.redact(note), self._is_drawn and key not in chosen
-                    )
-                    for key, (grade, note) in grades.items()
-                    if run in (entry := self._entries[key]).runs
-                }
-                if found:
-                    labels = Labels(run.hash, self.measure, self.grades, self.author, now(), found)
-                    add_note(self._space.store, run, kind, labels, topic_of(self.measure, self._scorer))
+                labels = {}
+                for key, (grade, message) in grades.items():
+                    entry, is_drawn = self._entries[key], self._is_drawn and key not in picked
+                    if run in entry.runs:
+                        labels[entry.label_key] = Label(entry.case, grade, redactor.redact(message), is_drawn)
+                if labels:
+                    topic.add(self._project.store, run, self.author, time, labels)
 
     def overrule(self, grade: object, note: str, trial: str | int | None) -> None:
         """Of one run and one picked case: every trial, or the one with this label."""
@@ -200,18 +202,13 @@ class Review:
         if trial is not None:
             if str(trial) not in run.trial_labels:
                 raise InputError(f"{run.id} has no trial {trial}", f"its trials are {some(run.trial_labels)}")
-            row = run.outputs.find(self.items[0].case)[run.trial_labels.index(str(trial))]
-            keys = [key for key in keys if row.get("error") is None and self._item(key).output == row.get("output")]
+            result = run.trials_of(self.items[0].case)[run.trial_labels.index(str(trial))]
+            keys = [key for key in keys if result.error is None and self._item(key).output == result.output]
         if len(keys) != 1:
             raise InputError(f"the case has {len(keys)} different answers", "name one that was given with --trial")
-        self.save({keys[0]: (self.read(grade), note)}, "overrulings")
+        self._save(OverrulingTopic(self.measure, self.grades), {keys[0]: (self.read(grade), note)}, set())
 
 
-def _question(space: Workspace, name: str, scorer: Scorer) -> str:
-    """A person who checks a judge is told what the judge is."""
-    if isinstance(scorer, Judge):
-        paragraphs = (
-            rubric_source(space.root, scorer.rubric).decode("utf-8-sig", "replace").replace("\r", "").split("\n\n")
-        )
-        return "\n".join(each.strip() for each in paragraphs if "{{" not in each and "{%" not in each) or name
-    return scorer.reason if isinstance(scorer, Human) else name
+def runs_to_review(project: OpenProject, names: Sequence[str]) -> list[Run]:
+    """Without `names`, the two that a bare `diff` would compare."""
+    return project.runs.resolve_all(names or project.runs.usual() or [project.runs.default_candidate()])

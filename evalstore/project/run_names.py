@@ -1,13 +1,14 @@
-"""What a RUN argument names."""
+"""What a RUN argument names, and which runs a command takes without one."""
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from evalstore.formats.source import split_part
-from evalstore.project.workspace import Workspace
-from evalstore.runs.record import Run
+from evalstore.project.config import Config
+from evalstore.project.path_runs import PathRuns
+from evalstore.runs.record import Run, newest_runs
 from evalstore.store.store import Store
 from evalstore.text import some, suggestion
 from evalstore_objects import Hash, InputError
@@ -19,158 +20,148 @@ MIN_PREFIX = 4
 _ID_DIGITS = 12
 
 
-def is_path(space: Workspace, text: str) -> bool:
-    """A name in the store comes first, and a folder that is named like a system or a branch is not a log."""
-    path = split_part(Path(text))[0] if len(text) < 1000 and os.path.lexists(text.partition("#")[0] or text) else None
-    if path is None or space.store.refs.get(text) or space.store.runs.get(text) or text in space.config.systems:
-        return False
-    return not path.is_dir() or not RefName.allows(text) or any(path.glob("**/samples_*"))
+class RunNames:
+    """`default_runs` gives the baseline and the candidate that stand in where no ref names them, if any do."""
 
+    def __init__(
+        self, root: Path, store: Store, config: Config, paths: PathRuns, default_runs: Callable[[], Sequence[str]]
+    ) -> None:
+        self._root, self._store, self._config, self._paths = root, store, config, paths
+        self._default_runs = default_runs
+        self._imported: dict[str, Hash] = {}
 
-def resolve_run(space: Workspace, text: str) -> Run:
-    if is_path(space, text) and text not in space.path_runs:
-        from evalstore.importers.paths import run_from_path  # Brings the reader of every kind of log.
+    def is_path(self, text: str) -> bool:
+        """A name in the store comes first, and a folder that is named like a system or a branch is not a log."""
+        if len(text) >= 1000 or not os.path.lexists(text.partition("#")[0] or text):
+            return False
+        if self._store.refs.get(text) or self._store.runs.get(text) or text in self._config.systems:
+            return False
+        path = split_part(Path(text))[0]
+        return not path.is_dir() or not RefName.allows(text) or any(path.glob("**/samples_*"))
 
-        space.path_runs[text] = run_from_path(space, Path(text)).hash
-    name = space.path_runs.get(text) or find_run(space, text)
-    if name is None:
-        raise unknown_run(space, text)
-    return Run(space.store.objects, name)
+    def resolve(self, text: str) -> Run:
+        """A path is imported, once."""
+        if self.is_path(text) and text not in self._imported:
+            self._imported[text] = self._paths.import_run(Path(text)).hash
+        name = self._imported.get(text) or self.find(text)
+        if name is None:
+            raise self.unknown(text)
+        return Run(self._store.objects, name)
 
+    def resolve_all(self, texts: Iterable[str]) -> list[Run]:
+        return list(map(self.resolve, texts))
 
-def find_run(space: Workspace, text: str) -> Hash | None:
-    """A ref, a revision, a run ID, a unique prefix of an ID or a hash, or a git commit, in that order."""
-    store = space.store
-    if found := store.refs.resolve(text) or store.runs.get(text):
-        return found
-    # A system that has no ref yet must not be mistaken for a try whose ID starts with its name.
-    if text in space.config.systems:
-        return None
-    matches = _by_prefix(store, text.lower())
-    if len(matches) > 1:
-        ids = sorted(Run(store.objects, name).id for name in matches)
-        raise InputError(f"{text} is the start of several runs: {some(ids)}", "give more of it")
-    return matches.pop() if matches else _by_commit(space, text)
+    def find(self, text: str) -> Hash | None:
+        """A ref, a revision, a run ID, a unique prefix of an ID or a hash, or a git commit, in that order."""
+        store = self._store
+        if found := store.refs.resolve(text) or store.runs.get(text):
+            return found
+        # A system that has no ref yet must not be mistaken for a try whose ID starts with its name.
+        if text in self._config.systems:
+            return None
+        matches = self._by_prefix(text.lower())
+        if len(matches) > 1:
+            ids = sorted(Run(store.objects, name).id for name in matches)
+            raise InputError(f"{text} is the start of several runs: {some(ids)}", "give more of it")
+        return matches.pop() if matches else self._by_commit(text)
 
+    def _by_prefix(self, prefix: str) -> set[Hash]:
+        if len(prefix) < MIN_PREFIX:
+            return set()
+        store, ids = self._store, self._store.runs.keys()
+        keys = [key for key in ids if key.startswith(prefix) or key[-_ID_DIGITS:].startswith(prefix)]
+        matches = set(filter(None, map(store.runs.get, keys)))
+        if re.fullmatch(r"[0-9a-f]+", prefix):
+            matches.update(name for name in store.objects.hashes(prefix) if store.objects.read(name)[0] == "run")
+        return matches
 
-def _by_prefix(store: Store, prefix: str) -> set[Hash]:
-    if len(prefix) < MIN_PREFIX:
-        return set()
-    keys = [key for key in store.runs.keys() if key.startswith(prefix) or key[-_ID_DIGITS:].startswith(prefix)]  # noqa: SIM118
-    matches = {name for key in keys if (name := store.runs.get(key))}
-    if re.fullmatch(r"[0-9a-f]+", prefix):
-        matches.update(name for name in store.objects.hashes(prefix) if store.objects.read(name)[0] == "run")
-    return matches
+    def _by_commit(self, text: str) -> Hash | None:
+        from evalstore.process.git import git_commit  # Brings subprocess, which is slow to import.
 
-
-def _by_commit(space: Workspace, text: str) -> Hash | None:
-    from evalstore.process.git import git_commit
-
-    commit = git_commit(space.root, text)
-    if commit is None:
-        return None
-    for run, _ in newest_runs(space.store):
-        git = run.record.git
-        if (
-            git
-            and git.commit == commit
-            and not git.dirty
-            and not run.record.partial
-            and run.settings.origin == "recorded"
-        ):
-            return run.hash
-    raise InputError(f"no run was recorded from a clean tree at {text} ({commit[:12]})", "check it out, and run there")
-
-
-def newest_runs(store: Store) -> Iterator[tuple[Run, str]]:
-    """Every run, with the time at which it reached this store."""
-    for entry in sorted(store.runs.entries(), key=lambda entry: entry.time, reverse=True):
-        yield Run(store.objects, entry.target), entry.time
-
-
-def unknown_run(space: Workspace, text: str) -> InputError:
-    if text in space.config.systems:
-        return InputError(f"{text} has not been run yet", f"evalstore run {text}")
-    if space.store.pins.get(text):
-        return InputError(f"{text} is a pinned report, not a run", f"read it with: evalstore cat {text}")
-    return InputError(
-        f"{text!r} names no ref, run, git commit or file", suggestion(text, space.store.refs.keys(), "refs")
-    )
-
-
-def default_candidate(space: Workspace) -> str:
-    """`candidate`, or the only system, or the only ref beside the baseline."""
-    refs = space.store.refs.keys()
-    if CANDIDATE in refs:
-        return CANDIDATE
-    for names in (
-        [name for name in space.config.candidates if name != BASELINE],
-        [name for name in refs if name != BASELINE],
-        refs,
-    ):
-        if len(names) == 1:
-            return names[0]
-    if not refs and space.pinned:
-        return space.pinned.runs[1]
-    if not refs:
-        raise InputError("there are no runs yet", " ".join(["evalstore run", *list(space.config.candidates)[:2]]))
-    raise InputError(
-        f"there is no ref named {CANDIDATE}, and several others: {some(refs)}", "name the run that you mean"
-    )
-
-
-def default_baseline(space: Workspace, candidate: str) -> str | None:
-    """`baseline`, or else the candidate's run before this one."""
-    if space.pinned and candidate == space.pinned.runs[1]:
-        return space.pinned.runs[0]
-    if candidate.lower() != BASELINE and space.store.refs.get(BASELINE):
-        return BASELINE
-    return f"{candidate}~1" if len(space.store.refs.log(candidate)) > 1 else None
-
-
-def each_named(space: Workspace, names: Sequence[str]) -> list[str]:
-    """With a name for each run, in place of a log that holds several."""
-    if not any(is_path(space, name) for name in names):
-        return list(names)
-    from evalstore.importers.paths import each_run
-
-    return [own for name in names for own in (each_run(space, name) if is_path(space, name) else [name])]
-
-
-def default_pair(space: Workspace, baseline: str | None, candidate: str | None) -> tuple[str, str]:
-    """A lone argument is the candidate."""
-    if baseline is not None and candidate is not None:
-        return baseline, candidate
-    candidate = candidate or baseline or default_candidate(space)
-    if len(both := each_named(space, [candidate])) == 2:
-        return both[0], both[1]
-    resolve_run(space, candidate)
-    baseline = default_baseline(space, candidate)
-    if baseline is None:
+        commit = git_commit(self._root, text)
+        if commit is None:
+            return None
+        for run, _ in newest_runs(self._store):
+            git, is_whole = run.record.git, run.settings.origin == "recorded" and not run.record.partial
+            if is_whole and git and git.commit == commit and not git.dirty:
+                return run.hash
         raise InputError(
-            f"there is nothing to compare {candidate} with: no {BASELINE}, and no earlier run",
-            f"make this run the baseline with `evalstore ref {BASELINE} {candidate}`, then edit and run again",
+            f"no run was recorded from a clean tree at {text} ({commit[:12]})", "check it out, and run there"
         )
-    return baseline, candidate
 
+    def unknown(self, text: str) -> InputError:
+        """The error for a name that `find` does not know."""
+        if text in self._config.systems:
+            return InputError(f"{text} has not been run yet", f"evalstore run {text}")
+        if self._store.pins.get(text):
+            return InputError(f"{text} is a pinned report, not a run", f"read it with: evalstore cat {text}")
+        hint = suggestion(text, self._store.refs.keys(), "refs")
+        return InputError(f"{text!r} names no ref, run, git commit or file", hint)
 
-def gated_runs(space: Workspace, baseline: str | None, candidate: str | None) -> list[str]:
-    """A lone run stands alone. With none, it is the candidate against `baseline`, or alone while there is none."""
-    if baseline or candidate:
-        return list(filter(None, (baseline, candidate)))
-    candidate = default_candidate(space)
-    if space.pinned and candidate in space.pinned.runs:
-        return space.pinned.runs
-    return [BASELINE, candidate] if candidate != BASELINE and space.store.refs.get(BASELINE) else [candidate]
+    def each_named(self, names: Sequence[str]) -> list[str]:
+        """With a name for each run, in place of a log that holds several."""
+        return [own for name in names for own in (self._paths.names_in(name) if self.is_path(name) else [name])]
 
+    def default_candidate(self) -> str:
+        """`candidate`, or the only system, or the only ref beside the baseline."""
+        refs, systems = self._store.refs.keys(), list(self._config.candidates)
+        if CANDIDATE in refs:
+            return CANDIDATE
+        for names in (
+            [name for name in systems if name != BASELINE],
+            [name for name in refs if name != BASELINE],
+            refs,
+        ):
+            if len(names) == 1:
+                return names[0]
+        if refs:
+            raise InputError(
+                f"there is no ref named {CANDIDATE}, and several others: {some(refs)}", "name the run that you mean"
+            )
+        if default := self._default_runs():
+            return default[-1]
+        raise InputError("there are no runs yet", " ".join(["evalstore run", *systems[:2]]))
 
-def usual_runs(space: Workspace) -> list[str]:
-    """The runs that a bare `diff` would compare, as far as they exist; where that is unclear, every ref."""
-    refs = space.store.refs.keys()
-    try:
-        candidate = default_candidate(space)
-    except InputError:
-        return refs
-    if not space.store.refs.get(candidate):
-        return space.pinned.runs if space.pinned and not refs else refs
-    return list(filter(None, (default_baseline(space, candidate), candidate)))
+    def default_baseline(self, candidate: str) -> str | None:
+        """`baseline`, or else the candidate's run before this one."""
+        if (default := self._default_runs()) and candidate == default[-1]:
+            return default[0]
+        if candidate.lower() != BASELINE and self._store.refs.get(BASELINE):
+            return BASELINE
+        return f"{candidate}~1" if len(self._store.refs.log(candidate)) > 1 else None
+
+    def default_pair(self, baseline: str | None, candidate: str | None) -> tuple[str, str]:
+        """A lone argument is the candidate."""
+        if baseline is not None and candidate is not None:
+            return baseline, candidate
+        candidate = candidate or baseline or self.default_candidate()
+        if len(both := self.each_named([candidate])) == 2:
+            return both[0], both[1]
+        self.resolve(candidate)
+        baseline = self.default_baseline(candidate)
+        if baseline is None:
+            raise InputError(
+                f"there is nothing to compare {candidate} with: no {BASELINE}, and no earlier run",
+                f"make this run the baseline with `evalstore ref {BASELINE} {candidate}`, then edit and run again",
+            )
+        return baseline, candidate
+
+    def gated(self, baseline: str | None, candidate: str | None) -> list[str]:
+        """A lone run stands alone. With none, it is the candidate against `baseline`, or alone while there is none."""
+        if baseline or candidate:
+            return list(filter(None, (baseline, candidate)))
+        candidate = self.default_candidate()
+        if candidate in self._default_runs():
+            return list(self._default_runs())
+        return [BASELINE, candidate] if candidate != BASELINE and self._store.refs.get(BASELINE) else [candidate]
+
+    def usual(self) -> list[str]:
+        """The runs that a bare `diff` would compare, as far as they exist; where that is unclear, every ref."""
+        refs = self._store.refs.keys()
+        try:
+            candidate = self.default_candidate()
+        except InputError:
+            return refs
+        if not self._store.refs.get(candidate):
+            return refs or list(self._default_runs())
+        return list(filter(None, (self.default_baseline(candidate), candidate)))

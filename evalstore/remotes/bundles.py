@@ -2,13 +2,11 @@
 
 import shutil
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 
 from blake3 import blake3
 
-from evalstore.project.workspace import Workspace
-from evalstore.remotes.catalog import MAX_CATALOG_BYTES, read_catalog
+from evalstore.remotes.catalog import MAX_CATALOG_BYTES, Catalog, read_catalog
 from evalstore.remotes.pull import Arrivals, adopt
 from evalstore.remotes.push import frames, outgoing
 from evalstore.remotes.selection import Transfer
@@ -29,14 +27,14 @@ def is_bundle(path: Path) -> bool:
     return read_range(path, 0, len(_FIRST_LINE)) == _FIRST_LINE
 
 
-def write_bundle(space: Workspace, names: Sequence[str], path: Path) -> Transfer:
+def write_bundle(store: Store, chosen: Catalog, path: Path) -> Transfer:
     if path.exists() and not is_bundle(path):
         raise InputError(f"{path} exists, and is no bundle", "choose another name")
-    chosen, reach = outgoing(space, names)
+    reach = outgoing(store, chosen)
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile(dir=path.parent) as pack, replacing(path) as file:
         entries, hasher = [], blake3()
-        for entry, frame in frames(space.store.objects, sorted(reach.kinds), {}):
+        for entry, frame in frames(store.objects, sorted(reach.kinds), {}):
             entries.append(entry)
             hasher.update(frame)
             pack.write(frame)

@@ -7,11 +7,10 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from evalstore.project.run_names import newest_runs
-from evalstore.project.workspace import Workspace
+from evalstore.cases.dataset import Dataset
 from evalstore.remotes.roots import journal_roots, named_roots
 from evalstore.remotes.shrinking import shrink
-from evalstore.runs.record import Run
+from evalstore.runs.record import Run, newest_runs
 from evalstore.store.cache import Cache
 from evalstore.store.store import Store
 from evalstore.text import some
@@ -32,8 +31,9 @@ class Collection(Struct, frozen=True):
     busy: bool = False
 
 
-def collect(space: Workspace, *, dry_run: bool) -> Collection:
-    store, objects = space.store, space.store.objects
+def collect(store: Store, current_cases: Callable[[], Dataset | None], *, dry_run: bool) -> Collection:
+    """Removes what nothing reaches. `current_cases` gives the project's cases, if they are stored, to be kept too."""
+    objects = store.objects
     if not objects.exists():
         return Collection(0, 0, 0, dry_run)
     # This process's earlier commands may hold leases until they are swept up.
@@ -48,7 +48,7 @@ def collect(space: Workspace, *, dry_run: bool) -> Collection:
         if since is not None:
             recent = (name for name, stat in stats.items() if stat.st_mtime >= since)
             reach.read([*recent, *store.datasets.targets(), *store.scores.targets()])
-        elif cases := space.remembered_dataset():
+        elif cases := current_cases():
             reach.read([cases.hash])
         kept = reach.kinds.keys() | reach.damage.keys()
         scores = Reach(objects)
@@ -83,25 +83,21 @@ def _drop(cache: Cache, is_due: Callable[[Hash], bool]) -> None:
         sync_folder(cache.folder)
 
 
-def forget(store: Store, run: Run, *, force: bool) -> None:
-    """Its ID goes last, so that a stop part of the way leaves a whole store, and the command can be repeated."""
+def forget(store: Store, run: Run, hand_on_notes: Callable[[], None], *, force: bool) -> None:
+    """Its ID goes last, so that a stop part of the way leaves a whole store, and the command can be repeated.
+
+    Once nothing is against it, `hand_on_notes` gives other runs the labels and verdicts of its that they rely on.
+    """
+    _check_forgettable(store, run, force=force)
+    hand_on_notes()
     with locked(store.root / "lock"):
+        _check_forgettable(store, run, force=force)
         reach, reports = Reach(store.objects), store.reports.entries()
-        pins = store.pins.entries()
-        reach.read(entry.target for entry in (*pins, *reports))
-        if needing := [entry.name for entry in pins if run.hash in reach.closure(entry.target)]:
-            raise InputError(f"{run.id} cannot be forgotten: the pin {some(needing)} needs it", "a pin is for good")
-        if children := [other.id for other, _ in newest_runs(store) if other.record.parent == run.hash]:
-            raise InputError(f"{run.id} cannot be forgotten: {some(children)} was made from it", "forget that first")
-        refs = store.refs.entries()
-        if (naming := [entry.name for entry in refs if entry.target == run.hash]) and not force:
-            raise InputError(
-                f"the ref {some(naming)} names {run.id}", "move it first; or --force sends it back to its value before"
-            )
+        reach.read(entry.target for entry in reports)
         for entry in reports:
             if run.hash in reach.closure(entry.target):
                 store.reports.drop(entry.name)
-        for entry in refs:
+        for entry in store.refs.entries():
             store.refs.drop(entry.name, run.hash)
         scores = Reach(store.objects)
         scores.read_shallow(store.scores.targets())
@@ -109,3 +105,18 @@ def forget(store: Store, run: Run, *, force: bool) -> None:
         for key in (run.id, signatures_key(run.hash)):
             store.notes.drop(key)
         store.runs.drop(run.id)
+
+
+def _check_forgettable(store: Store, run: Run, *, force: bool) -> None:
+    reach = Reach(store.objects)
+    pins = store.pins.entries()
+    reach.read(entry.target for entry in pins)
+    if needing := [entry.name for entry in pins if run.hash in reach.closure(entry.target)]:
+        raise InputError(f"{run.id} cannot be forgotten: the pin {some(needing)} needs it", "a pin is for good")
+    if children := [other.id for other, _ in newest_runs(store) if other.record.parent == run.hash]:
+        raise InputError(f"{run.id} cannot be forgotten: {some(children)} was made from it", "forget that first")
+    refs = store.refs.entries()
+    if (naming := [entry.name for entry in refs if entry.target == run.hash]) and not force:
+        raise InputError(
+            f"the ref {some(naming)} names {run.id}", "move it first; or --force sends it back to its value before"
+        )

@@ -6,7 +6,8 @@ from evalstore.remotes.catalog import Catalog, PackSource
 from evalstore.remotes.roots import named_roots
 from evalstore.remotes.selection import Conflict, Tracker, Transfer, completed, named
 from evalstore.runs.notes import kind_in, notes_in
-from evalstore.runs.record import Run, bound_run
+from evalstore.runs.record import Run
+from evalstore.runs.sealing import bound_run
 from evalstore.store.store import Store, scratch_store
 from evalstore.text import some, suggestion
 from evalstore.verify.findings import Findings

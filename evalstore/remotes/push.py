@@ -2,10 +2,8 @@
 
 import random
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from evalstore.project.run_names import resolve_run
-from evalstore.project.workspace import Workspace
 from evalstore.remotes.catalog import Catalog, Packed, PackPosition
 from evalstore.remotes.remote import Remote
 from evalstore.remotes.selection import Conflict, Tracker, Transfer, completed, current, named, spelled
@@ -23,21 +21,27 @@ _PACK_BYTES = 8 << 20
 _ATTEMPTS = 30
 
 
-def outgoing(space: Workspace, names: Sequence[str]) -> tuple[Catalog, Reach]:
-    store = space.store
+def chosen_to_send(store: Store, names: Sequence[str], resolve: Callable[[str], Run]) -> Catalog:
+    """These refs, pins and runs, or every ref and pin. `resolve` finds the run that any other name stands for."""
 
     def run_named(name: str) -> tuple[str, Hash]:
-        run = resolve_run(space, name)
+        run = resolve(name)
         return run.id, run.hash
+
+    chosen = named(names, current(store.refs), current(store.pins), run_named)
+    if not (chosen.refs or chosen.pins or chosen.runs):
+        raise InputError("there is no ref and no pin to send", "start with `evalstore run`")
+    return chosen
+
+
+def outgoing(store: Store, chosen: Catalog) -> Reach:
+    """Adds to `chosen` every name that must travel with it, and gives the objects."""
 
     def refuse_damage(reach: Reach) -> None:
         for error in reach.damage.values():
             raise error
 
-    chosen = named(names, current(store.refs), current(store.pins), run_named)
-    if not (chosen.refs or chosen.pins or chosen.runs):
-        raise InputError("there is no ref and no pin to send", "start with `evalstore run`")
-    return chosen, completed(chosen, store.objects, lambda key: notes_in(store, key), refuse_damage)
+    return completed(chosen, store.objects, lambda key: notes_in(store, key), refuse_damage)
 
 
 def frames(objects: ObjectStore, names: Iterable[Hash], bases: Mapping[Hash, Hash]) -> Iterator[tuple[Packed, bytes]]:
@@ -50,9 +54,8 @@ def frames(objects: ObjectStore, names: Iterable[Hash], bases: Mapping[Hash, Has
         yield ((name, len(less), base), less) if less else ((name, len(frame), None), frame)
 
 
-def push(space: Workspace, remote: Remote, names: Sequence[str], *, force: bool) -> Transfer:
-    store = space.store
-    chosen, reach = outgoing(space, names)
+def push(store: Store, remote: Remote, chosen: Catalog, *, force: bool) -> Transfer:
+    reach = outgoing(store, chosen)
     places = remote.catalog.places()
     # By kind, so that what a pull needs in one step lies together.
     missing = sorted(reach.kinds.keys() - places.keys(), key=lambda name: (reach.kinds[name], name))

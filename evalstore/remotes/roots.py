@@ -1,6 +1,6 @@
 """The objects that a store has promised to keep."""
 
-from evalstore.runner.journal import read_lines
+from evalstore.runner.journal import read_modules
 from evalstore.runs.unfinished import unfinished
 from evalstore.store.store import Store
 from evalstore_objects import Hash
@@ -18,7 +18,7 @@ def journal_roots(store: Store) -> set[Hash]:
     for path, header in unfinished(store.journals):
         roots |= {header.environment, *header.prompt.files.values(), *header.code.files.values()}
         try:
-            roots.update(line["hash"] for batch in read_lines(path) for line in batch if "module" in line)
+            roots.update(read_modules(path).values())
         except FileNotFoundError:
             continue
     return roots

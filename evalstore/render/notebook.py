@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from evalstore.analysis.diff import Diff
+from evalstore.analysis.notebook import notebook_html
+from evalstore.analysis.score import Score
 from evalstore.gate.wording import coverage_text
 from evalstore.render import wording
 from evalstore.text import counted, printable, some
-
-if TYPE_CHECKING:
-    from evalstore.analysis.diff import Diff
-    from evalstore.analysis.score import Score
 
 
 def score_html(score: "Score") -> str:
@@ -53,3 +52,7 @@ def _html(
 
 def _element(tag: str, text: str) -> str:
     return f"<{tag}>{escape(printable(text))}</{tag}>"
+
+
+notebook_html.register(Score, score_html)
+notebook_html.register(Diff, diff_html)

@@ -12,8 +12,9 @@ from evalstore.analysis.scored import Scored
 from evalstore.gate.wording import coverage_text
 from evalstore.render.wording import diff_remarks, errors_text, usage_rows
 from evalstore.runs.record import Run
-from evalstore.scorers.base import NO_MATCH, Scorer
+from evalstore.scorers.checks import NO_MATCH
 from evalstore.scorers.measures import Measure
+from evalstore.scorers.protocol import Scorer
 from evalstore.store.attachments import MARK
 from evalstore.store.trees import fixture_of
 from evalstore.text import as_text, counted, excerpt, some

@@ -7,14 +7,12 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 from msgspec.structs import replace
 
-from evalstore.analysis.cases import default_slices
 from evalstore.analysis.diff import Diff
 from evalstore.analysis.scored import Scored
 from evalstore.cases.dataset import Dataset
-from evalstore.cases.slices import automatic_slices, slice_column
+from evalstore.cases.slices import slice_column
 from evalstore.gate.decision import GateInputs, decide
 from evalstore.gate.verdict import Gate, Verdict
-from evalstore.project.workspace import Workspace
 from evalstore.render.markdown_report import render_markdown
 from evalstore.runs.record import Run
 from evalstore.scorers.measures import Scores
@@ -89,16 +87,14 @@ def render(pair: Scored, inputs: ReportInputs) -> tuple[bytes, Gate, Diff]:
     return write(pair, gate, gate.diff, hash_of("report-inputs", encoded)).encode(), gate, gate.diff
 
 
-def usual_slices(space: Workspace, scored: Scored) -> list[str]:
-    return automatic_slices(scored.dataset) if scored.runs[-1].has_own_cases else default_slices(space, scored.dataset)
-
-
-def make_report(space: Workspace, pair: Scored, terms: GateInputs, by: Sequence[str], form: Format) -> Report:
-    with space.store.objects.writing() as writer:
+def make_report(store: Store, pair: Scored, terms: GateInputs, by: Sequence[str], form: Format) -> Report:
+    # Only `min_kappa` reads the labels' keys, so they are no part of any other report's inputs.
+    baseline, candidate = pair.scores if terms.rules.min_kappa else map(_without_label_keys, pair.scores)
+    with store.objects.writing() as writer:
         inputs = ReportInputs(
-            scores=(writer.save("scores", pair.scores[0]), writer.save("scores", pair.scores[1])),
+            scores=(writer.save("scores", baseline), writer.save("scores", candidate)),
             splits=sorted(pair.splits),
-            by=[slice_column(pair.dataset, field) for field in by or usual_slices(space, pair)],
+            by=[slice_column(pair.dataset, field) for field in by],
             method=pair.method,
             cluster=pair.cluster,
             terms=terms,
@@ -106,7 +102,11 @@ def make_report(space: Workspace, pair: Scored, terms: GateInputs, by: Sequence[
             renderer=RENDERER_VERSIONS[form],
             format=form,
         )
-    return save_report(space.store, pair, inputs)
+    return save_report(store, pair, inputs)
+
+
+def _without_label_keys(scores: Scores) -> Scores:
+    return replace(scores, measures=[replace(measure, label_keys=[]) for measure in scores.measures])
 
 
 def save_report(store: Store, pair: Scored, inputs: ReportInputs) -> Report:

@@ -1,7 +1,6 @@
 """Hands trials to a Dask scheduler. All that a trial needs travels with it, and only the client writes the store."""
 
 import os
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from typing import Any
 
 from evalstore.extras import needing_extra
 from evalstore.runner import dask_worker as worker
+from evalstore.runner.executors import LocalExecutor
 from evalstore.store.attachments import replace_attachments
 from evalstore.store.trees import fixture_of, listing
 from evalstore.systems.calls import Caller, CaseError, Halt, Question
@@ -20,12 +20,15 @@ _CONNECT_SECONDS = 10
 _SECONDS_WITHOUT_WORKERS = 120
 
 
-class Cluster:
+class DaskExecutor(LocalExecutor):
+    """Each call in flight is a thread here that waits for a worker."""
+
     def __init__(self, client: Any, objects: ObjectStore) -> None:
+        super().__init__()
         self.client, self.objects, self.token = client, objects, os.urandom(8).hex()
 
     def caller_for(self, loaded: LoadedSystem) -> Caller:
-        if loaded.system.benchmark:
+        if loaded.caller.needs_own_machine:
             raise InputError(
                 f"{loaded.name} is a benchmark, whose figures depend on its machine", "leave out --cluster"
             )
@@ -33,7 +36,7 @@ class Cluster:
 
 
 @contextmanager
-def connected(address: str, objects: ObjectStore) -> Iterator[Cluster]:
+def dask_executor(address: str, objects: ObjectStore) -> Iterator[DaskExecutor]:
     with needing_extra("a cluster"):
         from distributed import Client
     try:
@@ -43,15 +46,15 @@ def connected(address: str, objects: ObjectStore) -> Iterator[Cluster]:
             f"the Dask scheduler at {address} cannot be reached: {error}", "start it, or check its address"
         ) from None
     with client:
-        yield Cluster(client, objects)
+        yield DaskExecutor(client, objects)
 
 
 class _Dispatcher(Caller):
     keeps_time = True
 
-    def __init__(self, cluster: Cluster, loaded: LoadedSystem) -> None:
+    def __init__(self, cluster: DaskExecutor, loaded: LoadedSystem) -> None:
         super().__init__(self._call, is_async=False)
-        self._cluster, self._stopped = cluster, threading.Event()
+        self._cluster = cluster
         paths = [path for path in loaded.prompt.files | loaded.code.files if path[0] != "<"]
         if outside := [path for path in paths if path.startswith("..")]:
             raise InputError(
@@ -61,20 +64,17 @@ class _Dispatcher(Caller):
         files = {path: ((loaded.root / path).read_bytes(), (loaded.root / path).stat().st_mode) for path in paths}
         package = worker.Package(VERSION, cluster.token, loaded.name, loaded.system, loaded.definition, files)
         # As a task's result and not as scattered data, so that the scheduler can make it again when a worker is lost.
-        self._package = cluster.client.submit(worker.unchanged, worker.Sealed(package), pure=False)
-
-    def stop(self) -> None:
-        self._stopped.set()
+        self._package = cluster.client.submit(worker.unchanged, worker.Opaque(package), pure=False)
 
     def _call(self, question: Question) -> Any:
         from distributed import KilledWorker
 
         client = self._cluster.client
         future = client.submit(
-            worker.answer, self._package, worker.Sealed((question, self._files_of(question))), pure=False
+            worker.answer, self._package, worker.Opaque((question, self._files_of(question))), pure=False
         )
         last_seen = time.monotonic()
-        while not self._stopped.is_set():
+        while not self.stopping.is_set():
             try:
                 result = future.result(timeout=1)
             except TimeoutError:

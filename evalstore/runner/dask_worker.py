@@ -10,14 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
-from evalstore.runner.runner import failure_result
+from evalstore.runner.pool import Calls
+from evalstore.runner.targets import failure_result, without_secrets
 from evalstore.runner.tasks import wait_for
 from evalstore.runner.threads import ThreadPool
 from evalstore.secrets import project_environment
 from evalstore.store.store import scratch_store
-from evalstore.systems.calls import CaseError, Halt, Question, Response
+from evalstore.systems.calls import CaseError, Halt, Question, Response, TrialResult
 from evalstore.systems.loading import LoadedSystem, load_system
 from evalstore.systems.system import System
 from evalstore.values import to_json
@@ -37,7 +36,7 @@ class Package:
     files: dict[str, tuple[bytes, int]]
 
 
-class Sealed:
+class Opaque:
     """Dask looks into lists and tuples, and would take a part of a case for a task or a key."""
 
     def __init__(self, value: Any) -> None:
@@ -45,17 +44,18 @@ class Sealed:
 
 
 class WorkerReply:
-    def __init__(self, result: dict[str, Any], halt: tuple[str, str | None] | None = None) -> None:
+    """A trial's result, or else the cause and the remedy of a halt."""
+
+    def __init__(self, result: TrialResult | None, halt: tuple[str, str | None] | None = None) -> None:
         self._result, self._halt = result, halt
 
-    def unwrapped(self) -> Response:
+    def unwrapped(self) -> TrialResult:
         if self._halt:
             raise Halt(*self._halt)
-        if "error" not in self._result:
-            return msgspec.convert(self._result, Response)
-        failure = CaseError(self._result["error"], self._result.get("traceback"))
-        failure.evidence |= self._result
-        raise failure
+        assert self._result
+        if self._result.error is not None:
+            raise CaseError(self._result.error, self._result.traceback, self._result.fault, self._result)
+        return self._result
 
 
 class _Host:
@@ -102,16 +102,16 @@ class _Host:
 _HOST = _Host()
 
 
-def unchanged(package: Sealed) -> Sealed:
+def unchanged(package: Opaque) -> Opaque:
     return package
 
 
-def answer(package: Sealed, task: Sealed) -> WorkerReply:
+def answer(package: Opaque, task: Opaque) -> WorkerReply:
     question, files = task.value
     try:
         loaded, objects = _HOST.thread.submit(_HOST.load, package.value).result()
     except EvalstoreError as error:
-        return WorkerReply({}, (f"a worker cannot load it: {error.message}", "mend the workers"))
+        return WorkerReply(None, (f"a worker cannot load it: {error.message}", "mend the workers"))
     if files:
         with objects.writing() as writer:
             for content in files:
@@ -119,14 +119,13 @@ def answer(package: Sealed, task: Sealed) -> WorkerReply:
     started = time.perf_counter()
     try:
         output = _call(loaded, question)
-        result = to_json(output) if type(output) is Response else {"output": to_json(output)}
+        result = TrialResult(**to_json(output)) if type(output) is Response else TrialResult(to_json(output))
     except Halt as halt:
-        return WorkerReply({}, (loaded.redactor.redact(str(halt)), halt.remedy))
+        return WorkerReply(None, (loaded.redactor.redact(str(halt)), halt.remedy))
     except (Exception, SystemExit) as failure:
         result = failure_result(failure, loaded.root)
-    return WorkerReply(
-        loaded.redactor.redact(result | {"latency": result.get("latency") or time.perf_counter() - started})
-    )
+    result.latency = result.latency or time.perf_counter() - started
+    return WorkerReply(without_secrets(result, loaded.redactor))
 
 
 def _call(loaded: LoadedSystem, question: Question) -> Any:
@@ -139,7 +138,8 @@ def _call(loaded: LoadedSystem, question: Question) -> Any:
         except TimeoutError:
             raise CaseError(f"timed out after {timeout:g} s") from None
     ends: list[Any] = []
-    ThreadPool(caller, iter([question]), lambda *end: ends.extend(end), 1, timeout).run(lambda: None)
-    if ends[2]:
-        raise ends[2]
-    return ends[1]
+    ThreadPool(Calls(caller, iter([question]), lambda *end: ends.extend(end), 1, timeout)).run(lambda: None)
+    _, output, failure, _ = ends
+    if failure:
+        raise failure
+    return output

@@ -1,18 +1,38 @@
-"""An unfinished run: a header line, then a line for each answer as it arrives."""
+"""Unfinished work on disk: a header line, then a line for each result as it arrives."""
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
+import msgspec
 from blake3 import blake3
 
 from evalstore.formats.source import BATCH_BYTES
-from evalstore_objects import InputError, canonical
+from evalstore.systems.calls import TrialResult
+from evalstore_objects import Hash, InputError, canonical
 from evalstore_objects.disk import save_file
 from evalstore_objects.locks import try_lock
+
+T = TypeVar("T")
+
+
+class ResultLine(TrialResult, kw_only=True):
+    """A result, with the question that it answers. `input` is that question's input key."""
+
+    id: str
+    trial: int
+    input: str
+
+
+class ModuleLine(msgspec.Struct, frozen=True):
+    """A module that the system imported only while it was answering."""
+
+    module: str
+    hash: Hash
 
 
 class Journal:
@@ -60,7 +80,7 @@ class Journal:
 
 
 def remove_journal(path: Path) -> None:
-    """One that is closed."""
+    """Removes a journal that is not open, and its lock file."""
     for each in (path, path.with_suffix(".lock")):
         each.unlink(missing_ok=True)
 
@@ -70,19 +90,36 @@ def input_key(value: Any) -> str:
     return blake3(canonical.encode(value)).hexdigest(8)
 
 
-def read_lines(path: Path) -> Iterator[list[dict[str, Any]]]:
-    """Batches of the lines after the header."""
+def read_results(path: Path) -> Iterator[list[ResultLine]]:
+    """The results in a journal, in batches, in the order in which they came."""
+    decoder = msgspec.json.Decoder(list[ResultLine])
+    for lines in _batches(path):
+        try:
+            results = decoder.decode(canonical.join_lines(lines)) if lines[-1].endswith(b"\n") else []
+        except (ValueError, msgspec.DecodeError):
+            results = []
+        yield results if len(results) == len(lines) else list(_readable(lines, ResultLine))
+
+
+def each_result(path: Path) -> Iterator[ResultLine]:
+    return chain.from_iterable(read_results(path))
+
+
+def read_modules(path: Path) -> dict[str, Hash]:
+    """The hash of each module that a journal names, by its path."""
+    candidates = (line for lines in _batches(path) for line in lines if b'"module"' in line)
+    return {line.module: line.hash for line in _readable(candidates, ModuleLine)}
+
+
+def _batches(path: Path) -> Iterator[list[bytes]]:
     with open(path, "rb") as file:
         file.readline()
         while lines := file.readlines(BATCH_BYTES):
-            try:
-                batch = canonical.decode(canonical.join_lines(lines)) if lines[-1].endswith(b"\n") else []
-            except ValueError:
-                batch = []
-            yield batch if len(batch) == len(lines) else list(_whole(lines))
+            yield lines
 
 
-def _whole(lines: list[bytes]) -> Iterator[dict[str, Any]]:
+def _readable(lines: Iterable[bytes], shape: type[T]) -> Iterator[T]:
+    """Passes over the lines that are torn, or of another kind."""
     for line in lines:
-        with suppress(ValueError):
-            yield canonical.decode(line)
+        with suppress(ValueError, msgspec.DecodeError):
+            yield canonical.decode_as(line, shape)

@@ -1,4 +1,4 @@
-"""The pool for async functions, commands and servers."""
+"""The pool for async functions and servers."""
 
 import asyncio
 import sys
@@ -7,7 +7,7 @@ import time
 from collections.abc import Awaitable
 from typing import Any
 
-from evalstore.runner.executor import Pool
+from evalstore.runner.pool import Pool
 from evalstore.systems.calls import Question
 
 _loops: dict[bool, asyncio.AbstractEventLoop] = {}
@@ -22,7 +22,7 @@ class TaskPool(Pool):
 
     def _stop(self) -> None:
         self._future.cancel()
-        # The wait lets commands' processes be killed before this one ends.
+        # The wait lets the calls in flight clean up before this process ends.
         self._ended.wait(2)
 
     async def _supervise(self) -> None:
@@ -56,7 +56,7 @@ class TaskPool(Pool):
                 latency = time.perf_counter() - started
                 with self._lock:
                     if not self._stopped:
-                        self._record(question, output, failure, latency)
+                        self._on_reply(question, output, failure, latency)
                 # A function that never awaits would otherwise keep the loop, and its cancelled timers, for good.
                 self._answered += 1
                 if self._answered % 64 == 0:

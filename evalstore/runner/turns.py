@@ -9,7 +9,7 @@ from evalstore.systems.calls import Caller, Question
 class Interleaved(Caller):
     def __init__(self, callers: Sequence[Caller]) -> None:
         super().__init__(
-            lambda question: callers[question.lane].call(question), is_async=all(each.is_async for each in callers)
+            lambda question: callers[question.system].call(question), is_async=all(each.is_async for each in callers)
         )
         self._callers = callers
         self.is_remote, self.keeps_time = (
@@ -26,13 +26,13 @@ class Interleaved(Caller):
             await caller.close()
 
 
-def in_turns(lanes: Sequence[Iterator[Question]]) -> Iterator[Question]:
-    """Another lane opens each round, so that none is always the one that warms a cache."""
-    waiting = deque(enumerate(lanes))
+def in_turns(systems: Sequence[Iterator[Question]]) -> Iterator[Question]:
+    """Another system opens each round, so that none is always the one that warms a cache."""
+    waiting = deque(enumerate(systems))
     while waiting:
-        for lane, questions in list(waiting):
+        for place, questions in list(waiting):
             if question := next(questions, None):
-                yield question._replace(lane=lane)
+                yield question._replace(system=place)
             else:
-                waiting.remove((lane, questions))
+                waiting.remove((place, questions))
         waiting.rotate(-1)

@@ -5,7 +5,8 @@ from typing import Any
 
 import msgspec
 
-from evalstore.runs.record import Edit, Edits, Run, seal
+from evalstore.runs.record import Edit, Edits, Run
+from evalstore.runs.sealing import seal
 from evalstore.store.store import Store
 from evalstore.text import quoted, some
 from evalstore_objects import Columns, InputError, TableWriter, canonical
@@ -20,8 +21,8 @@ def amend_run(store: Store, parent: Run, changes: list[Correction], note: str) -
         raise InputError("an amendment needs a note that says why", 'add -m "…"')
     edits: dict[tuple[str, int], Edit] = {}
     for case, label, output in changes:
-        rows = parent.outputs.find(case)
-        if not rows:
+        trials = parent.trials_of(case)
+        if not trials:
             raise InputError(
                 f"{parent.id} was not asked a case {quoted(case)}", "list its cases with `evalstore results`"
             )
@@ -30,7 +31,7 @@ def amend_run(store: Store, parent: Run, changes: list[Correction], note: str) -
             raise InputError(
                 f"the case {quoted(case)} is amended twice", "keep one of its rows, or give each its trial"
             )
-        if rows[trial - 1].get("error") or not canonical.same(rows[trial - 1].get("output"), output):
+        if trials[trial - 1].error or not canonical.same(trials[trial - 1].output, output):
             edits[case, trial] = Edit(case, trial, output)
     if not edits:
         raise InputError("nothing would change: the run has these outputs already", "see them with `evalstore show`")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalstore.process.git import git, git_commit
-from evalstore.project.workspace import STORE_NAME
+from evalstore.store.store import STORE_NAME
 from evalstore.systems.modules import RepositoryCopy
 from evalstore_objects import InputError
 

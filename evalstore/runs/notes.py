@@ -1,6 +1,6 @@
 """What comes after a run. A note is an object, and the run's log of them is only ever added to."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from msgspec import Struct
@@ -60,6 +60,8 @@ class Label(Struct, frozen=True, omit_defaults=True):
     note: str = ""
     # It was asked for in the random order, and not picked by anyone.
     drawn: bool = False
+    # When it was given, for one that was copied from a note on another run.
+    time: str | None = None
 
 
 class Labels(Struct, frozen=True):
@@ -136,9 +138,23 @@ def notes_on(store: Store, run: Run, kind: str, shape: type[T], topic: str = "")
         yield name, note
 
 
-def notes_about(store: Store, run: Run, kind: str, topic: str, shape: type[T]) -> Iterator[tuple[Hash, T]]:
-    """The run's own, then those on every other run."""
-    yield from notes_on(store, run, kind, shape, topic)
+def notes_on_others(store: Store, run: Run, kind: str, shape: type[T], topic: str) -> Iterator[tuple[Hash, T]]:
     for other in store.notes.keys():  # noqa: SIM118
-        for name in _named(store, other, _reason(kind, topic)) if other != run.id.lower() else ():
-            yield name, store.objects.load(name, kind, shape)
+        if other != run.id.lower():
+            for name in _named(store, other, _reason(kind, topic)):
+                yield name, store.objects.load(name, kind, shape)
+
+
+def topics_in(store: Store, kind: str, run_ids: Iterable[str]) -> dict[str, Hash]:
+    """The start of each topic that these runs have notes of this kind on, with one such note. Newest first, by run."""
+    found: dict[str, Hash] = {}
+    for run_id in run_ids:
+        for name, reason in reversed(notes_in(store, run_id)):
+            if kind_in(reason) == kind:
+                found.setdefault(reason.partition(" ")[2], name)
+    return found
+
+
+def has_notes(store: Store, kind: str, topic: str) -> bool:
+    """Whether any run has a note of this kind on this topic."""
+    return any(_named(store, key, _reason(kind, topic)) for key in store.notes.keys())  # noqa: SIM118

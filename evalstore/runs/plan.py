@@ -1,7 +1,7 @@
 """What a run will ask: the selected cases, less what a journal or an earlier run has answered."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -10,17 +10,14 @@ import msgspec
 
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.fields import ALL, HOLDOUT
-from evalstore.project.run_names import resolve_run
-from evalstore.project.workspace import Workspace
-from evalstore.runner.journal import input_key, read_lines
-from evalstore.runs.benchmarks import FEWEST_RUNS
+from evalstore.runner.journal import ResultLine, each_result, input_key, read_modules
+from evalstore.runs.benchmarks import fewest_repeats
 from evalstore.runs.record import MAX_REPEATS, Run
 from evalstore.runs.reuse import reason_not_to_reuse, reusable_lines
-from evalstore.runs.unfinished import RunHeader, Selection, find_resumable
-from evalstore.store.trees import TREE, parents_of
+from evalstore.runs.unfinished import Selection, find_resumable
+from evalstore.store.store import Store
 from evalstore.systems.calls import Question
 from evalstore.systems.loading import LoadedSystem
-from evalstore.systems.snapshot import project_path
 from evalstore.text import natural_key, quoted
 from evalstore_objects import Hash, InputError
 
@@ -42,19 +39,29 @@ class DryRun(msgspec.Struct, frozen=True, kw_only=True):
 class Plan:
     """Making one calls no system, and finds every question that no request can be made from."""
 
-    def __init__(self, space: Workspace, loaded: LoadedSystem, selection: Selection, *, resume: bool) -> None:
-        self.dataset, self.loaded = space.dataset(), loaded
-        self.notes: list[str] = []
-        self.earlier: tuple[Path, RunHeader] | None = (
-            find_resumable(space.store, loaded, selection.at) if resume else None
-        )
+    def __init__(
+        self,
+        store: Store,
+        dataset: Dataset,
+        loaded: LoadedSystem,
+        selection: Selection,
+        run_named: Callable[[str], Run],
+        *,
+        resume: bool,
+    ) -> None:
+        """`run_named` finds the run that the selection, or that of the resumed run, says to reuse."""
+        self.dataset, self.loaded = dataset, loaded
+        self.notices: list[str] = []
+        self.earlier = find_resumable(store, loaded, selection.at) if resume else None
         if self.earlier:
-            selection = selection.over(self.earlier[1].selection)
+            selection = selection.over(self.earlier.header.selection)
         elif resume:
-            self.notes.append(f"{loaded.name} has no unfinished run, so this is a new one")
+            self.notices.append(f"{loaded.name} has no unfinished run, so this is a new one")
         self.parent: Run | None = None
-        self.selection = selection = self._with_parent(space, selection)
-        fewest = FEWEST_RUNS if loaded.system.benchmark else 1
+        if named := selection.retry or selection.reuse:
+            selection = self._with_parent(selection, run_named(named), named if store.refs.get(named) else None)
+        self.selection = selection
+        fewest = fewest_repeats(loaded.system)
         self.repeats = fewest if selection.repeats is None else selection.repeats
         if not fewest <= self.repeats <= MAX_REPEATS or (selection.limit is not None and selection.limit < 1):
             raise InputError(
@@ -66,24 +73,24 @@ class Plan:
         self.partial = selection.limit is not None or selection.cases is not None
         self.ref = selection.ref or (None if self.partial else loaded.name)
         if self.ref:
-            space.store.check_ref_name(self.ref)
-        if loaded.system.agent:
-            _check_bundle(space, loaded)
+            store.check_ref_name(self.ref)
         if check := loaded.caller.check:
             for question in self.questions(repeats=1):
                 check(question)
-        self._read_journal()
+        self.late_modules: dict[str, Hash] = {}
+        self.failed_before: set[tuple[str, int]] = set()
+        self.earlier_lines, self.spent, self.has_answers = 0, 0.0, bool(self.parent)
+        # For each trial that the journal answers, the number of that line.
+        self.kept = self._read_journal(self.earlier.path) if self.earlier else {}
+        self.settled = set(self.kept)
 
-    def _with_parent(self, space: Workspace, selection: Selection) -> Selection:
-        named = selection.retry or selection.reuse
-        if named is None:
-            return selection
-        run = resolve_run(space, named)
+    def _with_parent(self, selection: Selection, run: Run, ref: str | None) -> Selection:
+        """Takes `run` for the parent, where its answers still hold. `ref` is the ref that it was named by."""
         reason = reason_not_to_reuse(run, self.loaded, needs_version=not selection.retry)
         if reason and selection.retry:
             raise InputError(f"the errors of {run.id} cannot be asked again: {reason}", "make a new run")
         if reason:
-            self.notes.append(f"nothing is reused from {run.id}: {reason}")
+            self.notices.append(f"nothing is reused from {run.id}: {reason}")
             return msgspec.structs.replace(selection, reuse=None)
         self.parent = run
         if not selection.retry:
@@ -94,7 +101,7 @@ class Plan:
             split=None if run.record.split == f"all but {HOLDOUT}" else run.record.split,
             repeats=run.repeats,
             cases=list(compress(run.dataset.ids, run.asked())) if run.record.partial else None,
-            ref=named if space.store.refs.get(named) else None,
+            ref=ref,
         )
         return msgspec.structs.replace(selection.over(own), retry=run.id)
 
@@ -106,52 +113,50 @@ class Plan:
                 for trial in trials:
                     yield Question(case, trial, value, key)
 
-    def _read_journal(self) -> None:
+    def _read_journal(self, path: Path) -> dict[tuple[str, int], int]:
         """An earlier answer counts only for the same id, input and trial. A server's failure to answer is none."""
-        self.late_modules: dict[str, Hash] = {}
-        self.failed_before: set[tuple[str, int]] = set()
-        self.earlier_lines, self.spent, self.has_answers = 0, 0.0, bool(self.parent)
-        lines: dict[tuple[str, int, str], int] = {}
+        self.late_modules = read_modules(path)
+        numbers: dict[tuple[str, int, str], int] = {}
         refused = set()
-        for batch in read_lines(self.earlier[0]) if self.earlier else ():
-            for number, line in enumerate(batch, self.earlier_lines):
-                if "module" in line:
-                    self.late_modules[line["module"]] = line["hash"]
-                elif line.get("fault") == "network":
-                    self.failed_before.add((line["id"], line["trial"]))
-                else:
-                    lines[line["id"], line["trial"], line["input"]] = number
-                    self.spent += 0 if line.get("reused") else line.get("cost", 0)
-                    self.has_answers |= "fault" not in line
-                    refused.update([number] * ("fault" in line))
-            self.earlier_lines += len(batch)
-        found = ((each[:2], lines.get((each.case, each.trial, each.input_key))) for each in self.questions() if lines)
-        # The number of the line that answers each trial. Refusals stand once the server has answered anything.
-        self.kept = {
-            trial: number
-            for trial, number in (found if lines else ())
-            if number is not None and (self.has_answers or number not in refused)
-        }
-        self.settled = set(self.kept)
+        for number, line in enumerate(each_result(path)):
+            self.earlier_lines += 1
+            if line.fault == "network":
+                self.failed_before.add((line.id, line.trial))
+                continue
+            numbers[line.id, line.trial, line.input] = number
+            if not line.reused:
+                self.spent += line.cost or 0
+            if line.fault:
+                refused.add(number)
+            else:
+                self.has_answers = True
+        kept = {}
+        for question in self.questions():
+            found = numbers.get((question.case, question.trial, question.input_key))
+            # Refusals stand once the server has answered anything.
+            if found is not None and (self.has_answers or found not in refused):
+                kept[question.case, question.trial] = found
+        return kept
 
-    def take_over(self) -> Iterator[dict[str, Any]]:
-        """The parent's answers that are still open, as journal lines. Each is settled as it is given."""
+    def _reusable(self) -> Iterator[ResultLine]:
         if self.parent:
             inputs = {question.case: question.input_key for question in self.questions(repeats=1)}
-            for line in reusable_lines(self.parent, inputs, self.repeats):
-                if (trial := (line["id"], line["trial"])) not in self.settled:
-                    self.settled.add(trial)
-                    yield line
+            yield from reusable_lines(self.parent, inputs, self.repeats)
+
+    def take_over(self) -> Iterator[ResultLine]:
+        """The parent's answers that are still open, as journal lines. Each is settled as it is given."""
+        for line in self._reusable():
+            if (line.id, line.trial) not in self.settled:
+                self.settled.add((line.id, line.trial))
+                yield line
 
     def open_questions(self) -> Iterator[Question]:
         questions = self.questions()
         return (each for each in questions if each[:2] not in self.settled) if self.settled else questions
 
     def calls(self) -> int:
-        """It settles nothing."""
-        inputs = {question.case: question.input_key for question in self.questions(repeats=1)} if self.parent else {}
-        reusable = reusable_lines(self.parent, inputs, self.repeats) if self.parent else ()
-        return self.total - len(self.settled.union((line["id"], line["trial"]) for line in reusable))
+        """How many calls the run will make."""
+        return self.total - len(self.settled.union((line.id, line.trial) for line in self._reusable()))
 
     def dry_run(self) -> DryRun:
         reused = sum(1 for _ in self.take_over())
@@ -166,21 +171,8 @@ class Plan:
             calls=self.total - len(self.settled),
             case=first.case if first else None,
             request=self.loaded.caller.preview(first) if first else None,
-            notes=self.notes,
+            notes=self.notices,
         )
-
-
-def _check_bundle(space: Workspace, loaded: LoadedSystem) -> None:
-    """An agent can read its own files, so they must hold no labels and no hidden tests."""
-    marks = space.dataset().table.column("tests")
-    secret = {mark[TREE] for mark in marks if isinstance(mark, dict) and TREE in mark}
-    secret.update(project_path(space.root, path) for path in space.local_files().values())
-    for path in loaded.prompt.files | loaded.code.files:
-        if not secret.isdisjoint((path, *parents_of(path))):
-            raise InputError(
-                f"the agent {loaded.name} could read {path}, which holds labels or hidden tests",
-                "take it out of its files",
-            )
 
 
 def _select(dataset: Dataset, selection: Selection) -> tuple[list[bool], str]:

@@ -1,17 +1,18 @@
 """A run: its settings, the ID that they give, and all else that it records."""
 
+import math
 import re
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
 
 from evalstore.cases.dataset import Dataset
-from evalstore.project.workspace import Workspace
 from evalstore.store.store import Store
 from evalstore.systems.calls import TrialResult
 from evalstore.systems.snapshot import Tree
-from evalstore_objects import Hash, InputError, ObjectStore, ObjectWriter, TableReader, canonical, hash_of
+from evalstore_objects import Hash, ObjectStore, TableReader, canonical, hash_of
 
 Origin: TypeAlias = Literal["recorded", "imported", "amended"]
 
@@ -183,6 +184,13 @@ class Run:
     def parent(self) -> "Run | None":
         return Run(self.objects, self.record.parent) if self.record.parent else None
 
+    def lineage(self) -> Iterator["Run"]:
+        """This run, then each that it was made from."""
+        run: Run | None = self
+        while run:
+            yield run
+            run = run.parent
+
     @property
     def is_benchmark(self) -> bool:
         return "benchmark" in self.settings.definition
@@ -191,9 +199,22 @@ class Run:
     def has_own_cases(self) -> bool:
         return self.is_benchmark or bool(self.settings.log and self.settings.log.has_own_cases)
 
-    def cases_in(self, space: Workspace) -> Dataset:
-        """What it is scored on: the current cases, unless it brought its own or there is no project."""
-        return space.dataset() if space.has_cases and not self.has_own_cases else self.dataset
+    @property
+    def has_only_scores(self) -> bool:
+        """It has no answers that a scorer could check."""
+        return self.is_benchmark or ("scores" in self.outputs and "output" not in self.outputs)
+
+    def own_cost(self) -> float:
+        """What its calls cost, less the answers that it reused."""
+        if "cost" not in self.outputs:
+            return 0
+        costs = zip(self.outputs.column("cost"), self.outputs.column("reused"), strict=True)
+        return math.fsum(cost for cost, is_reused in costs if cost and not is_reused)
+
+    def trials_of(self, case: str) -> list[TrialResult]:
+        """A result for each trial of the case, or none where the run was not asked it."""
+        rows = self.outputs.find(case)
+        return [TrialResult(**{name: row.get(name) for name in OUTPUT_COLUMNS}) for row in rows]
 
     @property
     def trial_labels(self) -> list[str]:
@@ -208,28 +229,7 @@ class Run:
         return flags
 
 
-def seal(store: Store, writer: ObjectWriter, record: RunRecord, reason: str) -> Run:
-    """Stores the run and binds its ID. Where the ID is bound to the same outputs already, that run stands."""
-    writer.flush()
-    outputs = TableReader(store.objects, record.outputs)
-    store.mark_sound(outputs.hash, outputs.table)
-    if existing := bound_run(store, record.id, outputs):
-        return existing
-    name = writer.save("run", record)
-    writer.flush()
-    store.mark_sound(name)
-    return Run(store.objects, store.runs.bind(record.id, name, reason))
-
-
-def bound_run(store: Store, run_id: str, outputs: TableReader) -> Run | None:
-    """The run that has this ID already. Raises if its outputs are not these."""
-    name = store.runs.get(run_id)
-    if name is None or not store.objects.is_whole(name):
-        return None
-    run = Run(store.objects, name)
-    if run.record.outputs != outputs.hash and run.outputs.table.digest != outputs.table.digest:
-        raise InputError(
-            f"the store already has the run {run_id}, with other outputs",
-            "one of the two was changed after it was recorded; an honest correction is made with `evalstore amend`",
-        )
-    return run
+def newest_runs(store: Store) -> Iterator[tuple[Run, str]]:
+    """Every run, with the time at which it reached this store."""
+    for entry in sorted(store.runs.entries(), key=lambda entry: entry.time, reverse=True):
+        yield Run(store.objects, entry.target), entry.time

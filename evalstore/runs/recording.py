@@ -3,62 +3,100 @@
 import contextlib
 import os
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from pathlib import Path
 
-from evalstore.project.workspace import Workspace
-from evalstore.runner.journal import Journal, read_lines
-from evalstore.runner.runner import Control, Runner, RunStopped, stopped
-from evalstore.runner.stop_rules import CircuitBreaker
+import msgspec
+
+from evalstore.runner.control import Control, stopped
+from evalstore.runner.journal import Journal, ModuleLine, read_results
+from evalstore.runner.runner import Job, run_jobs
+from evalstore.runner.stop_rules import CircuitBreaker, StopRule, cost_rules
+from evalstore.runner.targets import Target, system_target
 from evalstore.runs.benchmarks import benchmark_fault
 from evalstore.runs.outputs import write_outputs
 from evalstore.runs.plan import Plan
 from evalstore.runs.provenance import current_environment, git_state, now
-from evalstore.runs.record import OUTPUT_COLUMNS, Git, Run, RunRecord, Settings, configuration_hash, seal
+from evalstore.runs.record import OUTPUT_COLUMNS, Git, Run, RunRecord, Settings, configuration_hash
+from evalstore.runs.sealing import seal
 from evalstore.runs.unfinished import RunHeader
+from evalstore.store.store import Store
 from evalstore.systems.calls import Halt
 from evalstore.systems.snapshot import Tree, edited_since, project_path, store_files
 from evalstore.version import VERSION
 from evalstore_objects import Columns, InputError, Partitions, canonical
 
 
-def record_runs(space: Workspace, plans: Sequence[Plan], control: Control, resuming: str) -> list[Run]:
-    """`resuming` is the command that goes on after a stop."""
-    runners = [Runner(plan.loaded, control) for plan in plans]
+def record_runs(store: Store, plans: Sequence[Plan], control: Control, resume_command: str) -> list[Run]:
+    """Asks the plans' systems in turns, and seals a run for each. Raises RunStopped, with the journals kept."""
+    targets = [system_target(plan.loaded, control) for plan in plans]
     if control.notify:
-        for note in (note for plan in plans for note in plan.notes):
-            control.notify(note)
-    headers = [plan.earlier[1] if plan.earlier else _header(space, plan) for plan in plans]
+        for plan in plans:
+            for notice in plan.notices:
+                control.notify(notice)
+    headers = [plan.earlier.header if plan.earlier else _header(store, plan) for plan in plans]
+    budget = cost_rules(control.max_cost, sum(plan.spent for plan in plans))
+    jobs: list[Job] = []
     runs = []
     with contextlib.ExitStack() as stack:
         journals = [
-            stack.enter_context(
-                contextlib.closing(
-                    Journal(plan.earlier[0])
-                    if plan.earlier
-                    else Journal.create(space.store.journals / f"{header.system}-{os.urandom(6).hex()}.jsonl", header)
-                )
-            )
+            stack.enter_context(contextlib.closing(_journal(store, plan, header)))
             for plan, header in zip(plans, headers, strict=True)
         ]
         try:
             with contextlib.ExitStack() as asking:
-                for plan, runner, journal in zip(plans, runners, journals, strict=True):
-                    asking.enter_context(_begun(space, plan, runner, journal))
-                Runner.ask(runners, sum(plan.spent for plan in plans))
+                for plan, target, journal in zip(plans, targets, journals, strict=True):
+                    jobs.append(_job(plan, target, journal, budget))
+                    asking.enter_context(_journalling_imports(store, plan, journal))
+                run_jobs(jobs, control)
             for plan, journal, header in zip(plans, journals, headers, strict=True):
-                runs.append(_Sealing(space, plan).seal(journal.path, header))
+                runs.append(_Recording(store, plan).seal(journal.path, header))
                 journal.remove()
         except (KeyboardInterrupt, OSError, Halt) as error:
             for journal in journals[len(runs) :]:
                 with contextlib.suppress(OSError):
                     journal.sync()
-            raise _stopped(plans, runners, error, resuming) from None
+            subject = "the sweep" if len(plans) > 1 else f"the run of {plans[0].loaded.name}"
+            saved, total = sum(job.saved for job in jobs), sum(plan.total for plan in plans)
+            raise stopped(subject, error, f"{saved:,} of {total:,} answers are saved", resume_command) from None
     return runs
 
 
-def _header(space: Workspace, plan: Plan) -> RunHeader:
+def _journal(store: Store, plan: Plan, header: RunHeader) -> Journal:
+    if plan.earlier:
+        return Journal(plan.earlier.path)
+    return Journal.create(store.journals / f"{header.system}-{os.urandom(6).hex()}.jsonl", header)
+
+
+def _job(plan: Plan, target: Target, journal: Journal, budget: Sequence[StopRule]) -> Job:
+    for line in plan.take_over():
+        journal.append(canonical.encode(line))
+    done = len(plan.settled)
+    breaker = CircuitBreaker(plan.total - done, has_answers=plan.has_answers, failed_before=plan.failed_before)
+    return Job(target, plan.open_questions(), journal, total=plan.total, done=done, stop_rules=[*budget, breaker])
+
+
+@contextlib.contextmanager
+def _journalling_imports(store: Store, plan: Plan, journal: Journal) -> Iterator[None]:
+    """Inside, each module of the project that the system imports is stored, and named in the journal."""
     loaded = plan.loaded
-    with space.store.objects.writing() as writer:
+
+    def add_module(path: Path, source: bytes) -> None:
+        name = project_path(loaded.root, path)
+        with store.objects.writing() as writer:
+            plan.late_modules |= store_files(writer, loaded.root, [], {name: source}, loaded.redactor).files
+        journal.append(canonical.encode(ModuleLine(name, plan.late_modules[name])))
+
+    loaded.modules.on_new = add_module
+    try:
+        yield
+    finally:
+        loaded.modules.on_new = lambda path, source: None
+
+
+def _header(store: Store, plan: Plan) -> RunHeader:
+    loaded = plan.loaded
+    with store.objects.writing() as writer:
         environment = writer.save("environment", current_environment())
     files = [path for path in loaded.prompt.files | loaded.code.stored() if path[0] != "<"]
     return RunHeader(
@@ -68,49 +106,23 @@ def _header(space: Workspace, plan: Plan) -> RunHeader:
         prompt=loaded.prompt,
         code=loaded.code,
         environment=environment,
-        git=Git(at, None, False) if (at := plan.selection.at) else git_state(space.root, files),
+        git=Git(at, None, False) if (at := plan.selection.at) else git_state(loaded.root, files),
         selection=plan.selection,
         split=plan.split,
         trials=plan.total,
     )
 
 
-@contextlib.contextmanager
-def _begun(space: Workspace, plan: Plan, runner: Runner, journal: Journal) -> Iterator[None]:
-    loaded = plan.loaded
+class _Recording:
+    """Makes a run of a journal that has every result."""
 
-    def note_module(path: Path, source: bytes) -> None:
-        name = project_path(loaded.root, path)
-        with space.store.objects.writing() as writer:
-            plan.late_modules |= store_files(writer, loaded.root, [], {name: source}, loaded.redactor).files
-        journal.append(canonical.encode({"module": name, "hash": plan.late_modules[name]}))
-
-    for line in plan.take_over():
-        journal.append(canonical.encode(line))
-    runner.done = len(plan.settled)
-    breaker = CircuitBreaker(plan.total - runner.done, has_answers=plan.has_answers, failed_before=plan.failed_before)
-    loaded.modules.on_new = note_module
-    runner.begin(journal, plan.open_questions(), plan.total, breaker)
-    try:
-        yield
-    finally:
-        loaded.modules.on_new = lambda path, source: None
-
-
-def _stopped(plans: Sequence[Plan], runners: Sequence[Runner], error: BaseException, resuming: str) -> RunStopped:
-    subject = "the sweep" if plans[1:] else f"the run of {plans[0].loaded.name}"
-    saved, total = sum(runner.saved for runner in runners), sum(plan.total for plan in plans)
-    return stopped(subject, error, f"{saved:,} of {total:,} answers are saved", resuming)
-
-
-class _Sealing:
-    def __init__(self, space: Workspace, plan: Plan) -> None:
-        self._space, self._plan = space, plan
+    def __init__(self, store: Store, plan: Plan) -> None:
+        self._store, self._plan = store, plan
         self._models: set[str] = set()
         self._reused = 0
 
     def seal(self, journal: Path, header: RunHeader) -> Run:
-        plan, store = self._plan, self._space.store
+        plan, store = self._plan, self._store
         dataset, loaded, parent = plan.dataset, plan.loaded, plan.parent
         damaged = InputError(f"{journal} does not hold one answer for each case and trial", "run again")
         with store.objects.writing() as writer, Partitions() as answers:
@@ -166,18 +178,19 @@ class _Sealing:
 
     def _code(self) -> Tree:
         """With the modules that were imported only while answering, here or in the run that is reused."""
-        plan, objects = self._plan, self._space.store.objects
+        plan, objects = self._plan, self._store.objects
         late = (plan.parent.code.files if plan.parent else {}) | plan.late_modules
         unstored = {path for path, name in late.items() if not objects.is_whole(name)}
         return Tree(late | plan.loaded.code.files, sorted({*plan.loaded.code.unstored, *unstored}))
 
     def _answers(self, journal: Path) -> Iterator[Columns]:
+        """The lines that count: all new ones, and those of an earlier attempt that the plan kept."""
         first, kept, earlier = 0, set(self._plan.kept.values()), self._plan.earlier_lines
-        for batch in read_lines(journal):
-            lines = [line for at, line in enumerate(batch, first) if "id" in line and (at >= earlier or at in kept)]
+        for batch in read_results(journal):
+            lines = [line for number, line in enumerate(batch, first) if number >= earlier or number in kept]
             first += len(batch)
-            names = set[str]().union(*lines).intersection(OUTPUT_COLUMNS)
-            columns = {name: [line.get(name) for line in lines] for name in ("id", "trial", *names)}
+            names = set[str]().union(*msgspec.to_builtins(lines)).intersection(OUTPUT_COLUMNS)
+            columns = {name: list(map(attrgetter(name), lines)) for name in ("id", "trial", *names)}
             self._models.update(filter(None, columns.get("model", ())))
             self._reused += columns.get("reused", []).count(True)
             yield columns

@@ -2,9 +2,8 @@
 
 import inspect
 from collections.abc import Iterator
-from typing import Any
 
-from evalstore.runner.journal import input_key
+from evalstore.runner.journal import ResultLine, input_key
 from evalstore.runs.record import OUTPUT_COLUMNS, Run
 from evalstore.systems.loading import LoadedSystem, differences
 from evalstore.text import some
@@ -31,29 +30,31 @@ def _has_unseen_state(loaded: LoadedSystem) -> bool:
     return not inspect.isfunction(target) or bool(target.__closure__) or "<function>" in loaded.code.files
 
 
-def answers_of(run: Run) -> Iterator[tuple[str, int, str, dict[str, Any]]]:
-    """The case, trial, input key and row of each trial that has no error."""
+def answers_of(run: Run) -> Iterator[ResultLine]:
+    """Each trial that has no error, as the line of a journal."""
     columns = [name for name in OUTPUT_COLUMNS if name in run.outputs or name == "output"]
     for number, cases in enumerate(run.dataset.select(run.asked(), ("id", "input"))):
         rows = zip(*run.outputs.chunk(number, columns).values(), strict=True)
         for case, value in zip(cases["id"], cases["input"], strict=True):
             key = input_key(value)
             for trial in range(1, run.repeats + 1):
-                row = {name: cell for name, cell in zip(columns, next(rows), strict=True) if cell is not None}
-                if "error" not in row:
-                    yield case, trial, key, row
+                line = ResultLine(**dict(zip(columns, next(rows), strict=True)), id=case, trial=trial, input=key)
+                if line.error is None:
+                    yield line
 
 
-def reusable_lines(earlier: Run, inputs: dict[str, str], repeats: int) -> Iterator[dict[str, Any]]:
+def reusable_lines(earlier: Run, inputs: dict[str, str], repeats: int) -> Iterator[ResultLine]:
     """Journal lines for the cases that `inputs` gives the input keys of. An answer follows a renamed case."""
-    stayed = {case for case, _, key, _ in answers_of(earlier) if inputs.get(case) == key}
+    stayed = {line.id for line in answers_of(earlier) if inputs.get(line.id) == line.input}
     unclaimed: dict[str, list[str]] = {}
     for case, key in inputs.items():
         if case not in stayed:
             unclaimed.setdefault(key, []).append(case)
     renamed: dict[str, str] = {}
-    for case, trial, key, row in answers_of(earlier):
-        if case not in stayed and case not in renamed and unclaimed.get(key):
-            renamed[case] = unclaimed[key].pop()
-        if trial <= repeats and (case in stayed or case in renamed):
-            yield row | {"id": renamed.get(case, case), "trial": trial, "input": key, "reused": True}
+    for line in answers_of(earlier):
+        case = line.id
+        if case not in stayed and case not in renamed and unclaimed.get(line.input):
+            renamed[case] = unclaimed[line.input].pop()
+        if line.trial <= repeats and (case in stayed or case in renamed):
+            line.id, line.reused = renamed.get(case, case), True
+            yield line

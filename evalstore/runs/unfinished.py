@@ -1,11 +1,11 @@
-"""Finds the unfinished run that `--resume` may go on with."""
+"""Unfinished runs: the headers of their journals, and which of them `--resume` may go on with."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
-from evalstore.runner.journal import read_lines
+from evalstore.runner.journal import each_result, read_modules
 from evalstore.runs.record import Git, Run
 from evalstore.store.store import Store
 from evalstore.systems.loading import LoadedSystem, differences
@@ -47,6 +47,11 @@ class RunHeader(msgspec.Struct, frozen=True, kw_only=True):
     trials: int
 
 
+class UnfinishedRun(NamedTuple):
+    path: Path
+    header: RunHeader
+
+
 def read_header(path: Path) -> RunHeader | None:
     try:
         with open(path, "rb") as file:
@@ -55,22 +60,22 @@ def read_header(path: Path) -> RunHeader | None:
         return None
 
 
-def unfinished(folder: Path) -> list[tuple[Path, RunHeader]]:
+def unfinished(folder: Path) -> list[UnfinishedRun]:
     """Newest first."""
-    found = [(path, header) for path in folder.glob("*.jsonl") if (header := read_header(path))]
-    return sorted(found, key=lambda journal: journal[1].started, reverse=True)
+    found = [UnfinishedRun(path, header) for path in folder.glob("*.jsonl") if (header := read_header(path))]
+    return sorted(found, key=lambda journal: journal.header.started, reverse=True)
 
 
-def find_resumable(store: Store, loaded: LoadedSystem, at: str | None) -> tuple[Path, RunHeader] | None:
+def find_resumable(store: Store, loaded: LoadedSystem, at: str | None) -> UnfinishedRun | None:
     """The newest journal of this very system. Raises when the one that the user must mean no longer fits."""
     name, refusal = loaded.name, None
     for path, header in unfinished(store.journals):
         if (header.system, header.selection.at) == (name, at) and not is_superseded(store, header):
-            late = {line["module"]: line["hash"] for batch in read_lines(path) for line in batch if "module" in line}
+            late = read_modules(path)
             changed = differences(loaded, header.definition, header.prompt.files | header.code.files | late)
             if not changed:
-                return path, header
-            if not any("fault" not in line for batch in read_lines(path) for line in batch):
+                return UnfinishedRun(path, header)
+            if all(line.fault for line in each_result(path)):
                 continue  # It holds no answer, and the change is likely what mends it.
             refusal = refusal or InputError(
                 f"the unfinished run of {name} cannot go on, because the system has changed since: {some(changed)}",

@@ -70,3 +70,8 @@ def _changed_inputs(then: Dataset, now: Dataset, number: int, same: Callable[[An
     inputs = dict(zip(before["id"], before["input"], strict=True))
     cases = zip(now.table.read("id", number), now.table.read("input", number), strict=True)
     return {case for case, value in cases if case in inputs and not same(value, inputs[case])}
+
+
+def states_of(run: Run, dataset: Dataset) -> str:
+    """A letter for each trial of each case."""
+    return "".join(chunk.states for chunk in align(run, dataset, ()))

@@ -6,7 +6,7 @@ from contextlib import suppress
 from json import JSONDecoder
 from typing import Any
 
-from evalstore.scorers.base import Unscorable
+from evalstore.scorers.checks import Unscorable
 from evalstore.scorers.exact import Exact
 from evalstore.scorers.json import Json
 from evalstore.text import as_text, quoted

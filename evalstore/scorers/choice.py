@@ -2,10 +2,11 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from evalstore.scorers.base import RuleScorer, Unscorable
+from evalstore.scorers.checks import Unscorable
+from evalstore.scorers.comparing import bare_label
+from evalstore.scorers.rule_scorer import RuleScorer
 from evalstore.text import as_text, quoted, tidy
 
-_WRAPPING = " \t\r\n()[]{}*_`\"'.:!"
 _ANNOUNCEMENT = re.compile(r"\b(?:answer|choice|option)[*_]*(?:\s+is\b[*_]*:?|\s*[:=])", re.IGNORECASE)
 _LEADING_LETTER = re.compile(r"[\s*_`]*(?:option\s+)?[(\[]?([A-Z])[*_]*(?:[)\]:]|[.,](?!\w)|\s*$)", re.IGNORECASE)
 _BRACKETED_LETTER = re.compile(r"[(\[{]([A-Z])[)\]}]")
@@ -24,13 +25,13 @@ class Choice(RuleScorer, frozen=True, kw_only=True):
     choices: list[str] = []  # noqa: RUF012 (msgspec copies it)
 
     def grade(self, answer: Any, expected: Any) -> bool:
-        wanted = bare(expected)
-        if self.choices and wanted not in map(bare, self.choices):
+        wanted = bare_label(expected)
+        if self.choices and wanted not in map(bare_label, self.choices):
             raise Unscorable(f"the expected value {quoted(expected)} is not among the choices")
         return self._picked(answer, wanted) == {wanted}
 
     def evidence(self, answer: Any, expected: Any) -> str:
-        picked = sorted(self._picked(answer, bare(expected)))
+        picked = sorted(self._picked(answer, bare_label(expected)))
         found = " and ".join(quoted(choice.upper() if len(choice) == 1 else choice) for choice in picked)
         return f"picked {found or 'no choice'}, expected {quoted(expected)}"
 
@@ -39,20 +40,15 @@ class Choice(RuleScorer, frozen=True, kw_only=True):
         *before, text = _ANNOUNCEMENT.split(whole)
         if before:
             text = text.lstrip(" \t\r\n*_").partition("\n")[0]
-        if wanted in (bare(whole), bare(text)):
+        if wanted in (bare_label(whole), bare_label(text)):
             return {wanted}
-        names = tuple(map(bare, self.choices))
+        names = tuple(map(bare_label, self.choices))
         if all(len(name) == 1 and name.isalpha() for name in names or (wanted,)):
             return {letter for letter in map(str.casefold, _letters(text)) if not names or letter in names}
         if names:
             return set(_any_of(names).findall(text.casefold()))
         # The other choices are unknown, so the first clause must be the choice and nothing else.
-        return {bare(re.split(r"[,;!]|\.\s|\n", text, maxsplit=1)[0])} - {""}
-
-
-def bare(value: Any) -> str:
-    text = tidy(as_text(value)).casefold()
-    return text.strip(_WRAPPING) or text
+        return {bare_label(re.split(r"[,;!]|\.\s|\n", text, maxsplit=1)[0])} - {""}
 
 
 def _letters(text: str) -> list[str]:

@@ -1,8 +1,19 @@
 from typing import Any
 
-from evalstore.scorers.base import RuleScorer, Unscorable
-from evalstore.scorers.choice import bare
-from evalstore.text import quoted
+from msgspec.structs import replace
+
+from evalstore.runs.record import Run
+from evalstore.scorers.batches import Answers
+from evalstore.scorers.checks import NO_MATCH, Unscorable
+from evalstore.scorers.comparing import bare_label
+from evalstore.scorers.context import ScorerContext
+from evalstore.scorers.measures import Classes, Measure, Values
+from evalstore.scorers.protocol import Checker
+from evalstore.scorers.rule_scorer import RuleChecker, RuleScorer
+from evalstore.text import naturally, quoted
+from evalstore_objects import InputError
+
+MAX_CLASSES = 1000
 
 
 class Classification(RuleScorer, frozen=True, kw_only=True):
@@ -14,10 +25,40 @@ class Classification(RuleScorer, frozen=True, kw_only=True):
     classes: list[str] = []  # noqa: RUF012 (msgspec copies it)
     positive: str | None = None
 
-    def grade(self, answer: Any, label: Any) -> bool:
-        if self.classes and bare(label) not in map(bare, self.classes):
-            raise Unscorable(f"the expected value {quoted(label)} is not among the classes")
-        return answer == label or bare(answer) == bare(label)
+    def checker(self, name: str, context: ScorerContext, run: Run) -> Checker:
+        return _ClassificationChecker(name, self, context)
 
-    def evidence(self, answer: Any, label: Any) -> str:
-        return f"found {quoted(answer)}, expected {quoted(label)}"
+    def grade(self, answer: Any, label: Any) -> bool:
+        if self.classes and bare_label(label) not in map(bare_label, self.classes):
+            raise Unscorable(f"the expected value {quoted(label)} is not among the classes")
+        return answer == label or bare_label(answer) == bare_label(label)
+
+
+class _ClassificationChecker(RuleChecker):
+    """Also keeps the class that each case expects and each trial gave, for the confusion table."""
+
+    scorer: Classification
+
+    def __init__(self, name: str, scorer: Classification, context: ScorerContext) -> None:
+        super().__init__(name, scorer, context)
+        self._expected: list[str | None] = []
+        self._given: list[str | None] = []
+
+    def add_details(self, answers: Answers, labels: list[Any], values: Values) -> None:
+        scope = answers.scope or [True] * len(labels)
+        self._expected += (bare_label(label) if applies else None for applies, label in zip(scope, labels, strict=True))
+        self._given += answers.spread([None if part is NO_MATCH else bare_label(part) for part in answers.parts])
+
+    def with_totals(self, measure: Measure) -> Measure:
+        scorer, name = self.scorer, measure.name
+        names = list(dict.fromkeys(map(bare_label, scorer.classes))) or naturally(set(filter(None, self._expected)))
+        if len(names) > MAX_CLASSES:
+            raise InputError(f"the scorer {name} has more than {MAX_CLASSES:,} classes", "use exact instead")
+        if scorer.positive is not None and bare_label(scorer.positive) not in names:
+            raise InputError(
+                f"the scorer {name}: no case expects its positive class {scorer.positive!r}",
+                "name one of the expected values as positive",
+            )
+        places: dict[str | None, int] = {each: place for place, each in enumerate(names)}
+        classes = Classes(names, list(map(places.get, self._expected)), list(map(places.get, self._given)))
+        return replace(measure, classes=classes)

@@ -1,6 +1,7 @@
 from typing import Any
 
-from evalstore.scorers.base import RuleScorer, comparable, is_blank
+from evalstore.scorers.comparing import comparable, is_blank
+from evalstore.scorers.rule_scorer import RuleScorer
 from evalstore.text import quoted, some
 
 

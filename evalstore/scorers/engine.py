@@ -1,150 +1,187 @@
-"""Gives a run's scores under the project's scorers, from the store where it can."""
+"""The engine: applies scorers to a whole run or to one case. It knows their three modes, and none of their types."""
 
-import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-import msgspec
+from msgspec.structs import replace
 
-from evalstore.cases.conditions import CASE_RULE_FIELDS, fields_of
 from evalstore.cases.dataset import Dataset
-from evalstore.project.workspace import Workspace
 from evalstore.runs.record import Run
-from evalstore.scorers import AnyScorer, Recorded
-from evalstore.scorers.base import SCORERS_VERSION, RuleScorer
-from evalstore.scorers.command import Command
-from evalstore.scorers.derived import All, Reported
-from evalstore.scorers.executed import Verifier
-from evalstore.scorers.json import Json
-from evalstore.scorers.labels import with_overrulings
-from evalstore.scorers.measures import EXEMPT, IMPORTED_SUFFIX, Measure, Scores, derive
-from evalstore.scorers.pure import apply_rules
-from evalstore.scorers.python import Python
-from evalstore.scorers.rules import Rules
-from evalstore.text import quoted, suggestion
-from evalstore_objects import DamagedObject, InputError, MissingObject
+from evalstore.scorers.alignment import align
+from evalstore.scorers.batches import Batch, batch_of, batch_of_case, selected_batches
+from evalstore.scorers.cache import ScoreCache
+from evalstore.scorers.checks import Finding
+from evalstore.scorers.context import ScorerContext
+from evalstore.scorers.imported import ImportedScores
+from evalstore.scorers.labels import label_text, with_overrulings
+from evalstore.scorers.measures import EXEMPT, IMPORTED_SUFFIX, Measure, Scores, scope_unless_whole
+from evalstore.scorers.protocol import AS_REPORTED, SCORERS_VERSION, Checker, Derived, Mode, Scorer
+from evalstore.scorers.selection import case_fields, has_case_rules, output_scorers
+from evalstore.systems.calls import TrialResult
+from evalstore.text import suggestion
+from evalstore.values import Row
+from evalstore_objects import InputError
 
 
-def scorers_for(run: Run, dataset: Dataset, scorers: Mapping[str, AnyScorer]) -> dict[str, AnyScorer]:
-    if run.is_benchmark or ("scores" in run.outputs and "output" not in run.outputs):
-        # There are only scores, and no outputs that a scorer could fail.
-        return {name: scorer for name, scorer in scorers.items() if isinstance(scorer, All | Reported)}
-    chosen = dict(scorers)
-    if run.has_own_cases:
-        # The project's scorers were not written for these cases.
-        chosen = {
-            name: each for name, each in chosen.items() if set(fields_of(each.when or {})) <= set(dataset.columns)
-        }
-        chosen = {name: each for name, each in chosen.items() if not isinstance(each, Verifier)}
-        chosen = {
-            name: each for name, each in chosen.items() if not isinstance(each, All) or set(each.of) <= chosen.keys()
-        }
-    # A rule that is written in a case must never go unchecked.
-    is_checked = any(isinstance(scorer, Rules) and not scorer.when for scorer in chosen.values())
-    if not is_checked and any(name in dataset.table for name in CASE_RULE_FIELDS):
-        chosen["case rules" if "rules" in chosen else "rules"] = Rules()
-    return chosen
+def score_run(
+    context: ScorerContext,
+    cache: ScoreCache,
+    run: Run,
+    dataset: Dataset,
+    scorers: Mapping[str, Scorer],
+    selected: list[bool],
+) -> Scores:
+    """Pure scorers score every case, since that is cached. The others score only the `selected` ones."""
 
+    def in_mode(mode: Mode) -> dict[str, Scorer]:
+        return {name: scorer for name, scorer in output_scorers(scorers).items() if scorer.mode == mode}
 
-def scorers_in(space: Workspace, run: Run, dataset: Dataset) -> dict[str, AnyScorer]:
-    """The project's; or with none, for a pin's run and those made from it, the pin's built-in ones."""
-    pinned = space.pinned_for([run.hash]) or space.pinned_for([run.record.parent or run.hash])
-    return scorers_for(run, dataset, pinned.scorers if pinned else space.config.scorers)
+    def batches_with(cases: set[str]) -> Iterator[Batch]:
+        return selected_batches(run, dataset, ["output"], [case in cases for case in dataset.ids])
 
-
-def check_scorers(scorers: Mapping[str, AnyScorer], dataset: Dataset) -> None:
-    """For the mistakes that would quietly leave a scorer with nothing to do."""
-    for name, scorer in scorers.items():
-        for field in fields_of(scorer.when or {}):
-            if field not in dataset.columns:
-                hint = suggestion(field, dataset.columns, "fields")
-                raise InputError(f"the scorer {name}: no case has the field {quoted(field)}", hint)
-        try:
-            if isinstance(scorer, Json):
-                scorer.check_schema()
-        except ValueError as error:
-            raise InputError(f"the scorer {name}: {error}", "correct the schema") from None
-
-
-def score_run(space: Workspace, run: Run, dataset: Dataset, selected: list[bool], *, afresh: bool = False) -> Scores:
-    """Built-in scorers' scores are stored and reused. The user's own score the `selected` cases only."""
-    scorers = scorers_in(space, run, dataset)
-    rules = {name: scorer for name, scorer in scorers.items() if isinstance(scorer, RuleScorer)}
-    scores = _applied(run, dataset, rules) if afresh else _stored(space, run, dataset, rules)
+    pure = in_mode("pure")
+    scores = cache.pure_scores(run, dataset, pure, lambda: pure_scores(context, run, dataset, pure))
     own = {measure.name: measure for measure in scores.measures if measure.scorer is not None}
-    if external := {name: scorer for name, scorer in scorers.items() if isinstance(scorer, Python | Command)}:
-        from evalstore.scorers.live import apply_external  # Most projects need none of its imports.
-
-        check_scorers(external, dataset)
-        own |= apply_external(space, run, dataset, external, selected)
-    if graded := {name: scorer for name, scorer in scorers.items() if isinstance(scorer, Recorded)}:
-        from evalstore.scorers.recorded import apply_graded  # Brings Jinja, which is slow to import.
-
-        check_scorers(graded, dataset)
-        own |= {
-            name: apply_graded(space, run, dataset, name, scorer, selected, afresh=afresh)
-            for name, scorer in graded.items()
-        }
-    own = {name: with_overrulings(space.store, run, dataset, scorers[name], measure) for name, measure in own.items()}
-    for measure in own.values():
-        if measure.scope and not measure.scope.strip(EXEMPT) and not (run.has_own_cases or _has_own_rules(dataset)):
-            raise InputError(f"the scorer {measure.name} applies to no case", "check its `when`, or its rules")
     imported = {measure.name: measure for measure in scores.measures if measure.scorer is None}
-    return msgspec.structs.replace(scores, measures=assemble(scorers, own, imported, run.repeats))
+    if live := _checkers(context, run, dataset, in_mode("live")):
+        own |= _score_selected(live, run, dataset, selected)
+    for name, scorer in in_mode("recorded").items():
+        own[name] = recorded_measure(context, cache, run, dataset, name, scorer, selected)
+    for name, measure in own.items():
+        if measure.scope and not measure.scope.strip(EXEMPT) and not (run.has_own_cases or has_case_rules(dataset)):
+            raise InputError(f"the scorer {name} applies to no case", "check its `when`, or its rules")
+        own[name] = with_overrulings(context.store, run, scorers[name], measure, batches_with)
+    return replace(scores, measures=_assemble(scorers, own, imported, run.repeats))
 
 
-def _has_own_rules(dataset: Dataset) -> bool:
-    return any(name in dataset.table for name in CASE_RULE_FIELDS)
+def pure_scores(context: ScorerContext, run: Run, dataset: Dataset, scorers: Mapping[str, Scorer]) -> Scores:
+    """Under these pure scorers, with the scores that came with the run."""
+    checkers, imported = _checkers(context, run, dataset, scorers), ImportedScores(run)
+    columns = {column for scorer in scorers.values() for column in scorer.run_columns}
+    if "scores" in run.outputs:
+        columns.add("scores")
+    fields, states = case_fields(dataset, scorers.values()), []
+
+    def batches() -> Iterator[Batch]:
+        for chunk in align(run, dataset, columns):
+            batch = batch_of(run, dataset, chunk, fields)
+            states.append(chunk.states)
+            imported.add(batch)
+            yield batch
+
+    measures = [checkers[name].with_totals(measure) for name, measure in _apply(checkers, batches()).items()]
+    measures += imported.measures()
+    return Scores(run.hash, dataset.hash, SCORERS_VERSION, run.repeats, "".join(states), measures)
 
 
-def assemble(
-    scorers: Mapping[str, AnyScorer], own: Mapping[str, Measure], imported: Mapping[str, Measure], repeats: int
-) -> list[Measure]:
-    """In the scorers' order, with those that are derived; then the imported ones that no scorer has taken."""
-    measures = dict(own)
-    for kind in (Reported, All):
-        for name, scorer in scorers.items():
-            if isinstance(scorer, kind) and (derived := derive(name, scorer, measures, imported, repeats)):
-                measures[name] = derived
-            elif isinstance(scorer, kind) and isinstance(scorer, All):
-                known = [*measures, *imported]
-                absent = next(part for part in scorer.of if part not in known)
-                if absent not in scorers or isinstance(scorers[absent], All):
-                    raise InputError(
-                        f"the scorer {name}: there is no measure {absent!r} before it",
-                        suggestion(absent, known, "measures"),
-                    )
-    others = (measure for name, measure in imported.items() if not isinstance(scorers.get(name), Reported))
+def recorded_measure(
+    context: ScorerContext,
+    cache: ScoreCache,
+    run: Run,
+    dataset: Dataset,
+    name: str,
+    scorer: Scorer,
+    selected: list[bool],
+) -> Measure:
+    checkers = _checkers(context, run, dataset, {name: scorer})
+    return cache.recorded_measure(
+        run, dataset, checkers[name], selected, lambda: _score_selected(checkers, run, dataset, selected)[name]
+    )
+
+
+def score_case(
+    context: ScorerContext, run: Run, scorers: Mapping[str, Scorer], case: Row, trials: Sequence[TrialResult]
+) -> list[dict[str, Finding]]:
+    """For each trial, what each measure that applies found in it. A trial with no answer has no findings."""
+    batch, imported = batch_of_case(case, trials), ImportedScores(run)
+    if not any(batch.wanted):
+        return [{} for _ in trials]
+    imported.add(batch)
+    own, evidence = {}, {}
+    for name, scorer in output_scorers(scorers).items():
+        answers = scorer.answers_in(batch)
+        if answers.scope == [False]:
+            own[name] = Measure(name, scorer.definition(), scorer.scale, [None] * len(trials), EXEMPT)
+            continue
+        checker = scorer.checker(name, context, run)
+        measure = _apply({name: checker}, [batch])[name]
+        own[name] = with_overrulings(context.store, run, scorer, measure, lambda cases: [batch])
+        evidence[name] = dict(zip(answers.trials, checker.explain(answers), strict=True))
+    given = {measure.name: measure for measure in imported.measures()}
+    measures = {measure.name: measure for measure in _assemble(scorers, own, given, len(trials))}
+
+    def finding(measure: Measure, trial: int) -> Finding:
+        scorer = scorers.get(measure.name)
+        if isinstance(scorer, Derived):
+            return _finding(measure, trial, scorer.explain(measures, trial))
+        return _finding(measure, trial, evidence[measure.name][trial] if measure.name in evidence else AS_REPORTED)
+
     return [
-        *(measures[name] for name in scorers if name in measures),
-        *(msgspec.structs.replace(each, name=each.name + IMPORTED_SUFFIX * (each.name in scorers)) for each in others),
+        {name: finding(measure, at) for name, measure in measures.items() if _has_finding(measure, trial)}
+        for at, trial in enumerate(trials)
     ]
 
 
-def _applied(run: Run, dataset: Dataset, rules: Mapping[str, RuleScorer]) -> Scores:
-    check_scorers(rules, dataset)  # type: ignore[arg-type]
-    return apply_rules(run, dataset, rules)
+def _has_finding(measure: Measure, trial: TrialResult) -> bool:
+    if trial.error is not None or not measure.among([0]):
+        return False
+    return not measure.is_imported or not {measure.name, measure.name.removesuffix(IMPORTED_SUFFIX)}.isdisjoint(
+        trial.scores or ()
+    )
 
 
-def _stored(space: Workspace, run: Run, dataset: Dataset, rules: Mapping[str, RuleScorer]) -> Scores:
-    store = space.store
-    definitions = {name: scorer.definition() for name, scorer in rules.items()}
-    # Patterns and letter case follow the interpreter's Unicode tables.
-    key = store.scores.key(run.hash, dataset.hash, definitions, SCORERS_VERSION, unicodedata.unidata_version)
-    if name := store.scores.get(key):
-        try:
-            scores = store.objects.load(name, "scores", Scores)
-        except MissingObject:
-            pass
-        else:
-            found = {measure.name: measure.scorer for measure in scores.measures if measure.scorer is not None}
-            if (scores.run, scores.dataset, found) != (run.hash, dataset.hash, definitions):
-                raise DamagedObject(name, f"these scores are stored for {run.id}, but are not its scores")
-            space.scores_used.add(name)
-            return scores
-    scores = _applied(run, dataset, rules)
-    with store.objects.writing() as writer:
-        name = writer.save("scores", scores)
-        writer.flush()
-        store.scores.set(key, name)
-        store.mark_sound(name)
-    return scores
+def _finding(measure: Measure, trial: int, evidence: str) -> Finding:
+    value, scale = measure.values[trial], measure.scale
+    for each in measure.overruled:
+        if each.trial == trial:
+            evidence = f"overruled by {label_text(each.author, each.time, each.note)}; the scorer said: {evidence}"
+    is_pass_or_fail = (scale.low, scale.high) == (0, 1) and value in (0, 1) and not measure.is_imported
+    return Finding(value, evidence, value == scale.best if is_pass_or_fail else None, trial in measure.awaited)
+
+
+def _checkers(context: ScorerContext, run: Run, dataset: Dataset, scorers: Mapping[str, Scorer]) -> dict[str, Checker]:
+    for name, scorer in scorers.items():
+        scorer.validate(name, dataset)
+    return {name: scorer.checker(name, context, run) for name, scorer in scorers.items()}
+
+
+def _score_selected(
+    checkers: Mapping[str, Checker], run: Run, dataset: Dataset, selected: list[bool]
+) -> dict[str, Measure]:
+    columns = {column for checker in checkers.values() for column in checker.scorer.run_columns}
+    batches = (batch_of(run, dataset, chunk, dataset.columns, selected) for chunk in align(run, dataset, columns))
+    return {name: checkers[name].with_totals(measure) for name, measure in _apply(checkers, batches).items()}
+
+
+def _apply(checkers: Mapping[str, Checker], batches: Iterable[Batch]) -> dict[str, Measure]:
+    """All checkers share one pass over the batches."""
+    scopes: dict[str, list[str]] = {name: [] for name in checkers}
+    for batch in batches:
+        for name, checker in checkers.items():
+            answers = checker.scorer.answers_in(batch)
+            checker.add(answers)
+            scopes[name].append(checker.scope_letters(answers))
+    return {name: replace(each.finish(), scope=scope_unless_whole(scopes[name])) for name, each in checkers.items()}
+
+
+def _assemble(
+    scorers: Mapping[str, Scorer], own: Mapping[str, Measure], imported: Mapping[str, Measure], repeats: int
+) -> list[Measure]:
+    """In the scorers' order, with those that are derived; then the imported ones that no scorer has taken."""
+    measures = dict(own)
+    derived = {name: scorer for name, scorer in scorers.items() if isinstance(scorer, Derived)}
+    # Those that are made of other measures come last, in their own order.
+    for name, scorer in sorted(derived.items(), key=lambda item: bool(item[1].parts)):
+        known = [*measures, *imported]
+        absent = next((part for part in scorer.parts if part not in known), None)
+        if absent is not None and (absent not in scorers or (absent in derived and derived[absent].parts)):
+            hint = suggestion(absent, known, "measures")
+            raise InputError(f"the scorer {name}: there is no measure {absent!r} before it", hint)
+        if measure := scorer.derive(name, measures, imported, repeats):
+            measures[name] = measure
+    assembled = [measures[name] for name in scorers if name in measures]
+    for name, measure in imported.items():
+        if name not in scorers:
+            assembled.append(measure)
+        elif not (name in measures and measures[name].is_imported):
+            assembled.append(replace(measure, name=name + IMPORTED_SUFFIX))
+    return assembled

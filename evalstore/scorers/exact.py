@@ -1,7 +1,7 @@
 from typing import Any
 
-from evalstore.scorers.base import RuleScorer, comparable
-from evalstore.text import quoted
+from evalstore.scorers.comparing import comparable
+from evalstore.scorers.rule_scorer import RuleScorer
 from evalstore_objects import canonical
 
 
@@ -34,6 +34,3 @@ class Exact(RuleScorer, frozen=True, kw_only=True):
         if type(a) in (int, float) and type(b) in (int, float):
             return bool(a == b)
         return type(a) is type(b) and comparable(a, self.ignore_case) == comparable(b, self.ignore_case)
-
-    def evidence(self, answer: Any, expected: Any) -> str:
-        return f"found {quoted(answer)}, expected {quoted(expected)}"

@@ -1,7 +1,7 @@
 from typing import Any
 
-from evalstore.scorers.base import RuleScorer, comparable
-from evalstore.text import quoted
+from evalstore.scorers.comparing import comparable
+from evalstore.scorers.rule_scorer import RuleScorer
 
 
 class Fuzzy(RuleScorer, frozen=True, kw_only=True):
@@ -15,6 +15,3 @@ class Fuzzy(RuleScorer, frozen=True, kw_only=True):
         first, second = (" ".join(comparable(side, self.ignore_case).split()) for side in (answer, label))
         longer = max(len(first), len(second), 1)
         return (longer - Levenshtein.distance(first, second)) / longer
-
-    def evidence(self, answer: Any, label: Any) -> str:
-        return f"found {quoted(answer)}, expected {quoted(label)}"

@@ -1,11 +1,18 @@
+from collections.abc import Callable
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
-from evalstore.scorers.base import RuleScorer, Unscorable, is_blank
+from evalstore.cases.dataset import Dataset
+from evalstore.scorers.checks import Unscorable
+from evalstore.scorers.comparing import is_blank
 from evalstore.scorers.exact import Exact
+from evalstore.scorers.protocol import UnreadableOption
+from evalstore.scorers.rule_scorer import RuleScorer
+from evalstore.systems.system import System
 from evalstore.text import excerpt, quoted, some
 from evalstore.values import json_in, pick
-from evalstore_objects import canonical
+from evalstore_objects import InputError, canonical
 
 
 class Json(RuleScorer, frozen=True, kw_only=True):
@@ -18,20 +25,35 @@ class Json(RuleScorer, frozen=True, kw_only=True):
     def lacks_label(self, label: Any) -> bool:
         return bool(self.fields) and is_blank(label)
 
-    def check_schema(self) -> None:
-        """Raises ValueError. Not done on construction, since the validator is slow to import."""
-        if self.schema is not None:
-            _validator(canonical.encode(self.schema))
+    @classmethod
+    def read_options(cls, options: dict[str, Any], root: Path, read_system: Callable[[Any], System]) -> dict[str, Any]:
+        file = options.get("schema")
+        if not isinstance(file, str):
+            return options
+        try:
+            return options | {"schema": canonical.decode((root / file).read_text("utf-8-sig").encode())}
+        except (OSError, ValueError, RecursionError) as error:
+            hint = "name a JSON file in the project, or write the schema as a table"
+            raise UnreadableOption(f"the schema {file} cannot be read: {error}", hint) from None
+
+    def validate(self, name: str, dataset: Dataset) -> None:
+        """The schema is checked here and not on construction, since the validator is slow to import."""
+        super().validate(name, dataset)
+        try:
+            if self.schema is not None:
+                _validator(canonical.encode(self.schema))
+        except ValueError as error:
+            raise InputError(f"the scorer {name}: {error}", "correct the schema") from None
 
     def grade(self, answer: Any, label: Any) -> bool:
         return not self._problems(answer, label)
 
     def evidence(self, answer: Any, label: Any) -> str:
-        holds = [
-            "valid JSON",
-            *["fits the schema"] * bool(self.schema),
-            *[f"{some(self.fields)} as expected"] * bool(self.fields),
-        ]
+        holds = ["valid JSON"]
+        if self.schema:
+            holds.append("fits the schema")
+        if self.fields:
+            holds.append(f"{some(self.fields)} as expected")
         return "; ".join(self._problems(answer, label) or holds)
 
     def _problems(self, answer: Any, label: Any) -> list[str]:

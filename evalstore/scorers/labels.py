@@ -1,53 +1,34 @@
 """People's labels and overrulings, as scores see them."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
-
-from msgspec.structs import replace
+from collections.abc import Callable, Collection, Iterable
 
 from evalstore.cases.dataset import Dataset
-from evalstore.runs.notes import Label, Labels, notes_about, notes_on
+from evalstore.runs.notes import Label, Labels, kind_in, notes_in
 from evalstore.runs.record import Run
-from evalstore.scorers.answers import answers_for
-from evalstore.scorers.base import Scorer
-from evalstore.scorers.grades import grades_of, value_of
+from evalstore.scorers.batches import Batch
+from evalstore.scorers.grades import value_of
 from evalstore.scorers.measures import Measure, Overruling
+from evalstore.scorers.protocol import Scorer
+from evalstore.scorers.verdicts import LabelTopic, OnRecord, OverrulingTopic, find_verdicts, look_up, rely_on_verdicts
 from evalstore.store.store import Store
-from evalstore_objects import Hash, canonical, hash_of
+from evalstore_objects import hash_of
 
 
-class Given(NamedTuple):
-    label: Label
-    author: str
-    time: str
-    note: Hash
-
-    def text(self) -> str:
-        return f"{self.author}, {self.time[:10]}" + f": {self.label.note}" * bool(self.label.note)
-
-
-def topic_of(name: str, scorer: Scorer) -> str:
-    return hash_of("topic", canonical.encode([name, grades_of(scorer)]))
-
-
-def labels_for(store: Store, run: Run, name: str, scorer: Scorer, author: str | None = None) -> dict[str, Given]:
-    """From reviews of any run. The newest stands."""
-    notes = notes_about(store, run, "labels", topic_of(name, scorer), Labels)
-    return _newest((key, note) for key, note in notes if author is None or note.author.casefold() == author.casefold())
-
-
-def overrulings_for(store: Store, run: Run, name: str, scorer: Scorer) -> dict[str, Given]:
-    return _newest(notes_on(store, run, "overrulings", Labels, topic_of(name, scorer)))
-
-
-def _newest(notes: Iterable[tuple[Hash, Labels]]) -> dict[str, Given]:
-    found: dict[str, Given] = {}
-    for name, note in sorted(notes, key=lambda each: (each[1].time, each[0])):
-        for key, label in note.found.items():
-            # A correction of a drawn label keeps its place in the sample.
-            drawn = label.drawn or (key in found and found[key].label.drawn)
-            found[key] = Given(replace(label, drawn=drawn), note.author, note.time, name)
+def labels_by(
+    store: Store, run: Run, topic: LabelTopic, keys: Collection[str], author: str | None
+) -> dict[str, OnRecord[Label]]:
+    """The label that stands for each key: the newest of this author's, or with None, of anyone's."""
+    found = {}
+    for key, history in look_up(store, run, topic, keys).items():
+        if theirs := [each for each in history if author is None or each.author.casefold() == author.casefold()]:
+            found[key] = topic.standing(theirs)
     return found
+
+
+def label_text(author: str, time: str, message: str) -> str:
+    """Who gave a label, on which day, and what they said."""
+    given = f"{author}, {time[:10]}"
+    return f"{given}: {message}" if message else given
 
 
 def draw_rank(case: str) -> str:
@@ -55,35 +36,43 @@ def draw_rank(case: str) -> str:
     return hash_of("draw", case.encode())
 
 
-def with_overrulings(store: Store, run: Run, dataset: Dataset, scorer: Scorer, measure: Measure) -> Measure:
-    given = overrulings_for(store, run, measure.name, scorer)
+def with_overrulings(
+    store: Store, run: Run, scorer: Scorer, measure: Measure, batches_with: Callable[[set[str]], Iterable[Batch]]
+) -> Measure:
+    """`batches_with` gives the batches that hold some cases, by their ids."""
+    given = find_verdicts(store, run, OverrulingTopic(measure.name, scorer.grades), None)
     if not given:
         return measure
-    cases = {each.label.case for each in given.values()}
-    found = [
-        Overruling(
-            answer.trial,
-            answer.case["id"],
-            measure.values[answer.trial],
-            value_of(scorer, own.label.grade),
-            own.author,
-            own.time,
-            own.label.note,
-        )
-        for answer in answers_for(scorer, run, dataset, [case in cases for case in dataset.ids])
-        if (own := given.get(answer.label_key))
-    ]
-    return overruled(measure, found)
+    overrulings = []
+    for batch in batches_with({each.verdict.case for each in given.values()}):
+        for answer in scorer.whole_outputs_in(batch):
+            if own := given.get(answer.label_key):
+                before, after = measure.values[answer.trial], value_of(scorer, own.verdict.grade)
+                case, message = answer.case["id"], own.verdict.note
+                overrulings.append(Overruling(answer.trial, case, before, after, own.author, own.time, message))
+    return measure.with_overrulings(overrulings)
 
 
-def overruled(measure: Measure, overrulings: Sequence[Overruling]) -> Measure:
-    values, changed = list(measure.values), {each.trial: each.after for each in overrulings}
-    for trial, value in changed.items():
-        values[trial] = value
-    return replace(
-        measure,
-        values=values,
-        overruled=list(overrulings),
-        broken=[trial for trial in measure.broken if changed.get(trial) != measure.scale.best],
-        awaited=[trial for trial in measure.awaited if trial not in changed],
-    )
+class StoredLabels:
+    """All labels in a store, whichever scorers a project has today."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._topics: dict[str, LabelTopic] = {}
+        self._cases: set[str] = set()
+        for run_id in store.notes.keys():  # noqa: SIM118
+            for name, reason in notes_in(store, run_id):
+                if kind_in(reason) == LabelTopic.kind:
+                    note = store.objects.load(name, LabelTopic.kind, Labels)
+                    self._topics.setdefault(reason, LabelTopic(note.measure, note.grades))
+                    self._cases.update(label.case for label in note.found.values())
+
+    def __bool__(self) -> bool:
+        return bool(self._topics)
+
+    def copy_to(self, run: Run, dataset: Dataset) -> None:
+        """Gives the run a copy of each that is about one of its answers to these cases."""
+        selected = [case in self._cases for case in dataset.ids]
+        keys = {answer.label_key for answer in Scorer().each_answer(run, dataset, selected)}
+        for topic in self._topics.values():
+            rely_on_verdicts(self._store, run, topic, keys)

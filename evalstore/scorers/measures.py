@@ -1,14 +1,14 @@
 """A run's scores against a dataset, as arrays in the dataset's order."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
 
 import msgspec
+from msgspec.structs import replace
 
 from evalstore.scorers.alignment import ERROR, MISSING, NETWORK_ERROR
-from evalstore.scorers.base import PASS_OR_FAIL, Scale
-from evalstore.scorers.derived import All, Reported
+from evalstore.scorers.checks import PASS_OR_FAIL, Scale
 from evalstore_objects import Hash
 
 Values: TypeAlias = list[int | float | None]
@@ -61,6 +61,8 @@ class Measure(msgspec.Struct, frozen=True, omit_defaults=True):
     # To check a judge by: people's value for a trial and whether it was drawn at random, and its own repeated values.
     labels: list[tuple[int, int | float, bool]] = []
     repeated: list[tuple[int, Values]] = []
+    # For each of `labels`, the key of its answer. Scores that 0.1.0 stored have none.
+    label_keys: list[str] = []
     # The notes that hold its verdicts and labels.
     notes: list[Hash] = []
 
@@ -69,9 +71,42 @@ class Measure(msgspec.Struct, frozen=True, omit_defaults=True):
         before = {each.trial: each.before for each in self.overruled}
         return [before.get(trial, value) for trial, value in enumerate(self.values)] if before else self.values
 
+    def with_overrulings(self, overrulings: Sequence[Overruling]) -> "Measure":
+        values, changed = list(self.values), {each.trial: each.after for each in overrulings}
+        for trial, value in changed.items():
+            values[trial] = value
+        return replace(
+            self,
+            values=values,
+            overruled=list(overrulings),
+            broken=[trial for trial in self.broken if changed.get(trial) != self.scale.best],
+            awaited=[trial for trial in self.awaited if trial not in changed],
+        )
+
+    def option(self, name: str) -> Any:
+        """One of its scorer's options, or None."""
+        return self.scorer.get(name) if self.scorer else None
+
     @property
     def is_imported(self) -> bool:
-        return self.scorer is None or self.scorer["type"] == "reported"
+        return self.option("type") in (None, "reported")
+
+    @property
+    def is_combined(self) -> bool:
+        """Whether it is made of other measures, which have the verdicts and the evidence."""
+        return bool(self.option("type") == "all")
+
+    @property
+    def is_judged(self) -> bool:
+        return self.found_by == "judge" and not self.is_combined
+
+    @property
+    def is_reviewed(self) -> bool:
+        return self.found_by == "person" and not self.is_combined
+
+    @property
+    def is_task_success(self) -> bool:
+        return bool(self.option("type") == "verifier")
 
     def among(self, rows: Sequence[int]) -> Sequence[int]:
         """Those of the cases that it applies to."""
@@ -99,36 +134,39 @@ def per_trial(per_case: Iterable[Any], repeats: int) -> list[Any]:
     return [value for value in per_case for _ in range(repeats)]
 
 
+def scope_letters(flags: list[bool] | None, cases: int) -> str:
+    return APPLIES * cases if flags is None else "".join(map((EXEMPT, APPLIES).__getitem__, flags))
+
+
+def scope_unless_whole(letters: Iterable[str]) -> str | None:
+    scope = "".join(letters)
+    return scope if scope.strip(APPLIES) else None
+
+
 def all_pass(name: str, parts: Sequence[Measure], repeats: int, scorer: dict[str, Any] | None = None) -> Measure:
     """One failed part fails a trial, even where another has no value."""
     cases = len(parts[0].values) // repeats
     scopes = [part.scope or APPLIES * cases for part in parts]
-    columns = (
-        [
-            True if letter == EXEMPT else None if value is None else value == best
-            for letter, value in zip(per_trial(scope, repeats), part.values, strict=True)
-        ]
-        for part, scope, best in zip(parts, scopes, (part.scale.best for part in parts), strict=True)
-    )
+    columns = [_passes(part, per_trial(scope, repeats)) for part, scope in zip(parts, scopes, strict=True)]
     values: Values = [0 if False in found else None if None in found else 1 for found in zip(*columns, strict=True)]
+    # A trial awaits a verdict only if no part has failed on it in another way.
+    waiting = [set(part.awaited) for part in parts]
+    awaited = [
+        trial
+        for trial in sorted(set[int]().union(*waiting))
+        if all(passes[trial] or trial in own for passes, own in zip(columns, waiting, strict=True))
+    ]
     scope = None
     if all(EXEMPT in own for own in scopes):
         scope = "".join(EXEMPT if set(letters) == {EXEMPT} else APPLIES for letters in zip(*scopes, strict=True))
     found_by = max((part.found_by for part in parts), key=["code", "judge", "person"].index)
-    return Measure(name, scorer, PASS_OR_FAIL, values, scope, found_by=found_by)
+    return Measure(name, scorer, PASS_OR_FAIL, values, scope, found_by=found_by, awaited=awaited)
 
 
-def derive(
-    name: str, scorer: All | Reported, measures: Mapping[str, Measure], imported: Mapping[str, Measure], repeats: int
-) -> Measure | None:
-    """None where the run lacks what it is made of."""
-    if isinstance(scorer, All):
-        parts = [measures.get(part) or imported.get(part) for part in scorer.of]
-        return all_pass(name, list(filter(None, parts)), repeats, scorer.definition()) if all(parts) else None
-    if name not in imported:
-        return None
-    given = imported[name]
-    low, high = scorer.range or (given.scale.low, given.scale.high)
-    values = [scorer.settled(value) if value is not None and low <= value <= high else None for value in given.values]
-    scale = Scale(float(low), float(high), bool(scorer.lower_is_better)) if scorer.threshold is None else PASS_OR_FAIL
-    return Measure(name, scorer.definition(), scale, values, given.scope)
+def _passes(part: Measure, letters: list[str]) -> list[bool | None]:
+    """For each trial. A case that the part does not apply to passes it."""
+    best = part.scale.best
+    return [
+        True if letter == EXEMPT else None if value is None else value == best
+        for letter, value in zip(letters, part.values, strict=True)
+    ]

@@ -4,7 +4,8 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
-from evalstore.scorers.base import RuleScorer, Unscorable
+from evalstore.scorers.checks import Unscorable
+from evalstore.scorers.rule_scorer import RuleScorer
 from evalstore.text import as_text, excerpt, quoted
 
 _MAX_LENGTH = 400
@@ -47,13 +48,12 @@ class Number(RuleScorer, frozen=True, kw_only=True):
 
     def evidence(self, answer: Any, expected: Any) -> str:
         token = _last_token(as_text(answer))
-        found = (
-            "no number"
-            if not token
-            else excerpt(token)
-            if _value(token) is not None
-            else f"{quoted(token)}, which is not one number"
-        )
+        if not token:
+            found = "no number"
+        elif _value(token) is None:
+            found = f"{quoted(token)}, which is not one number"
+        else:
+            found = excerpt(token)
         return f"found {found}, expected {excerpt(expected)}"
 
 

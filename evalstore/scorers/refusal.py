@@ -1,7 +1,9 @@
 import re
 from typing import Any, ClassVar, NamedTuple
 
-from evalstore.scorers.base import RuleScorer, Scale, compile_pattern
+from evalstore.scorers.checks import Scale
+from evalstore.scorers.comparing import compile_pattern
+from evalstore.scorers.rule_scorer import RuleScorer
 from evalstore.text import as_text, quoted
 from evalstore_objects import Columns
 

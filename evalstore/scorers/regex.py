@@ -1,7 +1,9 @@
 import re
 from typing import Any
 
-from evalstore.scorers.base import RuleScorer, Unscorable, compile_pattern, is_blank
+from evalstore.scorers.checks import Unscorable
+from evalstore.scorers.comparing import compile_pattern, is_blank
+from evalstore.scorers.rule_scorer import RuleScorer
 from evalstore.text import as_text, quoted
 
 
@@ -23,7 +25,9 @@ class Regex(RuleScorer, frozen=True, kw_only=True):
 
     def _compiled(self, expected: Any) -> re.Pattern[str]:
         try:
-            return compile_pattern(self.pattern or as_text(expected), "expected", re.IGNORECASE * self.ignore_case)
+            return compile_pattern(
+                self.pattern or as_text(expected), "expected", re.IGNORECASE if self.ignore_case else 0
+            )
         except ValueError as error:
             raise Unscorable(str(error)) from None
 

@@ -3,7 +3,9 @@ import re
 from contextlib import suppress
 from typing import Any, Literal
 
-from evalstore.scorers.base import RuleScorer, Unscorable, is_blank
+from evalstore.scorers.checks import Unscorable
+from evalstore.scorers.comparing import is_blank
+from evalstore.scorers.rule_scorer import RuleScorer
 from evalstore.text import as_text, quoted, some, tidy
 from evalstore.values import json_in
 
@@ -35,11 +37,9 @@ class Retrieval(RuleScorer, frozen=True, kw_only=True):
         if self.metric == "ndcg":
             # Rounded, because logarithms may differ in their last digit between machines.
             return round(_discounted(gains) / _discounted(sorted(relevant.values(), reverse=True)[: self.k]), 12)
-        return (
-            1 / hits[0]
-            if self.metric == "mrr"
-            else len(hits) / (len(relevant) if self.metric == "recall" else self.k or len(gains))
-        )
+        if self.metric == "mrr":
+            return 1 / hits[0]
+        return len(hits) / (len(relevant) if self.metric == "recall" else self.k or len(gains))
 
     def evidence(self, answer: Any, label: Any) -> str:
         found = _ids(answer)[: self.k]

@@ -3,8 +3,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalstore.cases.conditions import ASSERTIONS, CASE_RULE_FIELDS, PATTERN_RULES, RULE_FIELDS, matching
+from evalstore.runs.record import Run
 from evalstore.scorers.assertions import failed_assertions
-from evalstore.scorers.base import RuleScorer, compile_pattern, is_blank
+from evalstore.scorers.batches import Answers
+from evalstore.scorers.checks import NO_MATCH
+from evalstore.scorers.comparing import compile_pattern, is_blank
+from evalstore.scorers.context import ScorerContext
+from evalstore.scorers.measures import APPLIES, GUARDS, Values
+from evalstore.scorers.protocol import Checker
+from evalstore.scorers.rule_scorer import RuleChecker, RuleScorer
 from evalstore.text import as_text, quoted, tidy
 from evalstore_objects import Columns
 
@@ -51,6 +58,16 @@ class Rules(RuleScorer, frozen=True, kw_only=True):
             bool(own) and flag for own, flag in zip(self.labels(cases), matching(self.when or {}, cases), strict=True)
         ]
 
+    @property
+    def checks_case_rules(self) -> bool:
+        return not self.when
+
+    def checker(self, name: str, context: ScorerContext, run: Run) -> Checker:
+        return _RulesChecker(name, self, context)
+
+    def blocking_evidence(self, output: Any, label: Any) -> str:
+        return "; ".join(self.broken(self.answers([output])[0], label))
+
     def forbids(self, label: Any) -> bool:
         return any(self._rules(name, label) for name in ("must_never", "must_never_match"))
 
@@ -65,7 +82,8 @@ class Rules(RuleScorer, frozen=True, kw_only=True):
         for name in ("must_never", "must_never_match"):
             for rule, found in self._search(name, answer, label):
                 if found is not None:
-                    yield f"says {quoted(found)}" + f", which matches {rule}" * (name in PATTERN_RULES)
+                    said = f"says {quoted(found)}"
+                    yield f"{said}, which matches {rule}" if name in PATTERN_RULES else said
 
     def _unmet(self, answer: Any, label: Any) -> Iterator[str]:
         for name in ("must_include", "must_match"):
@@ -81,7 +99,7 @@ class Rules(RuleScorer, frozen=True, kw_only=True):
         rules = self._rules(name, label)
         text = "\n".join(_texts(answer)) if rules else ""
         if name in PATTERN_RULES:
-            flags = re.IGNORECASE * self.ignore_case
+            flags = re.IGNORECASE if self.ignore_case else 0
             return ((rule, found[0] if (found := re.search(rule, text, flags)) else None) for rule in rules)
         text = self._plain(text)
         return ((rule, rule if self._plain(rule) in text else None) for rule in rules)
@@ -89,6 +107,22 @@ class Rules(RuleScorer, frozen=True, kw_only=True):
     def _plain(self, text: str) -> str:
         plain = " ".join((text if text.isascii() else tidy(text).translate(_LOOK_ALIKES)).split())
         return plain.casefold() if self.ignore_case else plain
+
+
+class _RulesChecker(RuleChecker):
+    """Also keeps which cases have a must-never rule, and which trials broke one."""
+
+    scorer: Rules
+
+    def add_details(self, answers: Answers, labels: list[Any], values: Values) -> None:
+        trials = zip(answers.trials, values, answers.parts, answers.for_each(labels), strict=True)
+        for trial, value, answer, label in trials:
+            if not value and answer is not NO_MATCH and any(self.scorer.broken(answer, label)):
+                self.measure.broken.append(trial)
+
+    def scope_letters(self, answers: Answers) -> str:
+        cases = zip(super().scope_letters(answers), self.scorer.labels(answers.batch.cases), strict=True)
+        return "".join(GUARDS if letter == APPLIES and self.scorer.forbids(own) else letter for letter, own in cases)
 
 
 def _texts(value: Any) -> Iterator[str]:

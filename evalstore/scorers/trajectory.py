@@ -1,6 +1,7 @@
 from typing import Any, ClassVar
 
-from evalstore.scorers.base import RuleScorer, Unscorable
+from evalstore.scorers.checks import Unscorable
+from evalstore.scorers.rule_scorer import RuleScorer
 from evalstore.text import counted, some
 from evalstore_objects import Columns
 

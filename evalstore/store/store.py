@@ -6,6 +6,8 @@ from evalstore.store.cache import Cache, Memo
 from evalstore_objects import Hash, InputError, ObjectStore, Table
 from evalstore_refs import Refs
 
+STORE_NAME = ".evalstore"
+
 
 class Store:
     def __init__(self, root: Path, beneath: "Store | None" = None, *, is_scratch: bool = False) -> None:

@@ -3,17 +3,14 @@
 import json
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
-import threading
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
-from evalstore.process.sandbox import PATH, Box
+from evalstore.process.programs import run_tool
+from evalstore.process.sandbox import PATH, Bubblewrap, Confinement, Unconfined
 from evalstore.secrets import required
 from evalstore.store.trees import changes_in, fixture_of, read_tree, unified_diff, write_tree
 from evalstore.systems.calls import Caller, CaseError, Question, Response
@@ -56,7 +53,6 @@ class AgentCaller(Caller):
                 f"{owner}: an agent runs in a process of its own, so its code must be files inside the project",
                 "move its function to a module there",
             )
-        self._busy, self._idle = 0, threading.Condition()
 
     def check(self, question: Question) -> None:
         if not fixture_of(question.input):
@@ -89,25 +85,15 @@ class AgentCaller(Caller):
             reads.append(str(program))
         if not shutil.which("git"):
             raise InputError(f"{self._owner} needs git, which was not found", "install git")
-        self._box = Box(
-            root,
-            self._objects.root,
-            is_on=system.sandbox is not False,
-            network=settings.network,
-            memory=settings.memory,
-            reads=reads,
-            owner=self._owner,
-        )
+        self._sandbox = Unconfined(settings.memory)
+        if system.sandbox is not False:
+            confinement = Confinement(settings.network, settings.memory, reads)
+            self._sandbox = Bubblewrap(root, self._objects.root, confinement, self._owner)
         # A copy, so that an edit in mid-run does not reach it.
         self._copy = tempfile.TemporaryDirectory(prefix="evalstore-")
         for path in self._bundle:
             Path(self._copy.name, path).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(root / path, Path(self._copy.name, path))
-
-    def stop(self) -> None:
-        self._box.stop.set()
-        with self._idle:
-            self._idle.wait_for(lambda: not self._busy, 5)
 
     def _request(self, question: Question, bundle: str) -> tuple[list[str], str]:
         system, given = self._system, question.input["prompt"]
@@ -128,18 +114,11 @@ class AgentCaller(Caller):
         return argv, "\n\n".join(filter(None, (self._prompt, as_text(given))))
 
     def _call(self, question: Question) -> Response:
-        with self._idle:
-            self._busy += 1
-        try:
-            with tempfile.TemporaryDirectory(prefix="evalstore-", ignore_cleanup_errors=True) as folder:
-                return self._work(question, Path(folder, "workspace"))
-        finally:
-            with self._idle:
-                self._busy -= 1
-                self._idle.notify_all()
+        with tempfile.TemporaryDirectory(prefix="evalstore-", ignore_cleanup_errors=True) as folder:
+            return self._work(question, Path(folder, "workspace"))
 
     def _work(self, question: Question, workspace: Path) -> Response:
-        system, bundle = self._system, BUNDLE if self._box.is_on else self._copy.name
+        system, bundle = self._system, BUNDLE if self._sandbox.is_confined else self._copy.name
         base = read_tree(self._objects, fixture_of(question.input))
         write_tree(base, workspace)
         commit = _commit(workspace)
@@ -150,15 +129,18 @@ class AgentCaller(Caller):
             "EVALSTORE_PARAMS": as_text(system.params_for(question.trial)),
             "EVALSTORE_MODEL": system.model or "",
         }
-        ended = self._box.run(
+        ended = self._sandbox.run(
             argv,
             workspace,
             system.timeout,
+            self.stopping,
             stdin=stdin.encode(errors="replace"),
             env=env,
             mounts={BUNDLE: Path(self._copy.name)},
         )
-        stream = ended.stdout[: 1 << 20] if ended.limit else ended.stdout
+        stream = ended.stdout.decode(errors="replace")
+        if ended.limit:
+            stream = stream[: 1 << 20]
         events, problem = events_in(stream), ended.cause if ended.limit or ended.status else None
         output: dict[str, Any] = {"message": last_words(events), "base": commit}
         try:
@@ -169,9 +151,8 @@ class AgentCaller(Caller):
             problem = f"its workspace cannot be recorded: {error}"
         response = Response(output, events=events, stream=stream, latency=ended.seconds, **totals(events))
         if problem:
-            failure = CaseError(problem, ended.stderr[-8000:].strip() or None)
-            failure.evidence |= msgspec.to_builtins(response)
-            raise failure
+            detail = ended.stderr.decode(errors="replace")[-8000:].strip()
+            raise CaseError(problem, detail or None, evidence=response)
         return response
 
 
@@ -183,5 +164,5 @@ def _commit(workspace: Path) -> str:
         ["commit", "-qm", "Base", "--allow-empty"],
     ):
         command = ["git", "-c", "maintenance.auto=false", "-c", "core.fsync=none", *arguments]
-        subprocess.run(command, cwd=workspace, env=_GIT | {"PATH": os.environ["PATH"]}, capture_output=True, check=True)
+        run_tool(command, cwd=workspace, env=_GIT | {"PATH": os.environ["PATH"]}).check_returncode()
     return (workspace / ".git/refs/heads/main").read_text().strip()

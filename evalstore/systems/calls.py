@@ -1,5 +1,6 @@
 """What passes between a system and the runner."""
 
+import threading
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
@@ -17,7 +18,7 @@ class Question(NamedTuple):
     input: Any
     input_key: str
     # Which of the systems that are asked in turns it is for.
-    lane: int = 0
+    system: int = 0
 
 
 class Response(msgspec.Struct, omit_defaults=True):
@@ -64,25 +65,23 @@ class TrialResult(Response, omit_defaults=True):
     reused: bool | None = None
 
 
-class Measured(NamedTuple):
-    """What a benchmark printed, and the scores on its last line."""
-
-    output: str
-    scores: dict[str, float]
-
-
 def reply_output(text: str, tool_calls: list[Any] | None) -> Any:
     """A model's tool calls are part of its output, so that they are scored and compared."""
     return {"text": text, "tool_calls": tool_calls} if tool_calls else text
 
 
 class CaseError(Exception):
-    """A failure whose message and detail say it all, with no Python traceback to add."""
+    """One trial's failure, whose message and detail say it all, with no Python traceback to add.
 
-    def __init__(self, message: str, detail: str | None = None, fault: FaultKind | None = None) -> None:
+    `evidence` is what is known of the call all the same, such as its cost.
+    """
+
+    def __init__(
+        self, message: str, detail: str | None = None, fault: FaultKind | None = None, evidence: Response | None = None
+    ) -> None:
         super().__init__(message)
-        self.detail = detail
-        self.evidence: dict[str, Any] = {"fault": fault} if fault else {}
+        known = msgspec.structs.asdict(evidence) if evidence else {}
+        self.result = msgspec.structs.replace(TrialResult(**known), error=message, traceback=detail, fault=fault)
 
 
 class Halt(Exception):
@@ -94,7 +93,7 @@ class Halt(Exception):
 
 
 class Caller:
-    """Asks a function or a program. A subclass asks a server."""
+    """How the runner asks a system or a grader: `call` takes a question, and gives an output or a `Response`."""
 
     # Where requests go, with the environment's values filled in.
     endpoint: str | None = None
@@ -102,12 +101,16 @@ class Caller:
     is_remote = False
     # It is not async, and ends a call at the time-out itself.
     keeps_time = False
+    # Its figures depend on its machine, so it is asked there, one call at a time.
+    needs_own_machine = False
     # Raises InputError for a question that no request can be made from.
     check: Callable[[Question], Any] | None = None
 
     def __init__(self, call: Callable[[Question], Any], *, is_async: bool) -> None:
         self.call = call
         self.is_async = is_async
+        # A call that runs a program watches this.
+        self.stopping = threading.Event()
 
     def preview(self, question: Question) -> dict[str, Any]:
         return {"input": question.input}
@@ -120,6 +123,7 @@ class Caller:
 
     def stop(self) -> None:
         """Ends the calls in flight."""
+        self.stopping.set()
 
     async def close(self) -> None:
         pass

@@ -1,19 +1,18 @@
 """Calls a program: the input on stdin, the output on stdout."""
 
-import asyncio
 import math
 import os
 import shutil
 from pathlib import Path
 from typing import Any
 
-from evalstore.process.programs import kill_group
-from evalstore.systems.calls import Caller, CaseError, Measured, Question
+from evalstore.process.programs import Ended, Limits, run_program
+from evalstore.systems.calls import Caller, CaseError, Question
 from evalstore.systems.modules import ProjectModules
 from evalstore.systems.system import System
 from evalstore.text import as_text
 from evalstore.values import MAX_VALUE_BYTES
-from evalstore_objects import InputError, canonical
+from evalstore_objects import InputError
 
 _STDERR_KEPT = 64 << 10
 
@@ -38,75 +37,46 @@ def follow_scripts(modules: ProjectModules, argv: list[str]) -> None:
     modules.follow_imports(*(script.parent for script in scripts))
 
 
-def command_caller(root: Path, system: System, owner: str) -> Caller:
-    program, *arguments = system.argv
-    found = find_program(root, program, owner)
-    environment = dict(os.environ)
-    if system.prompt:
-        environment["EVALSTORE_PROMPT"] = str(root / system.prompt)
-    if system.model:
-        environment["EVALSTORE_MODEL"] = system.model
+class CommandCaller(Caller):
+    keeps_time = True
 
-    async def call(question: Question) -> str | Measured:
+    def __init__(self, root: Path, system: System, owner: str) -> None:
+        super().__init__(self.answer, is_async=False)
+        self._root, self._system = root, system
+        self._argv = [find_program(root, system.argv[0], owner), *system.argv[1:]]
+        self._environment = dict(os.environ)
+        if system.prompt:
+            self._environment["EVALSTORE_PROMPT"] = str(root / system.prompt)
+        if system.model:
+            self._environment["EVALSTORE_MODEL"] = system.model
+
+    def answer(self, question: Question) -> Any:
+        system = self._system
         trial = {"EVALSTORE_TRIAL": str(question.trial), "EVALSTORE_PARAMS": as_text(system.params_for(question.trial))}
-        transport, child = await asyncio.get_running_loop().subprocess_exec(
-            _Child, found, *arguments, cwd=root, env=environment | trial, start_new_session=True
+        ended = run_program(
+            self._argv,
+            cwd=self._root,
+            env=self._environment | trial,
+            stdin=as_text(question.input).encode("utf-8", "surrogatepass"),
+            # Its stdout is the answer, which must not be cut off while a child still writes it.
+            limits=Limits(system.timeout, MAX_VALUE_BYTES, linger_seconds=math.inf),
+            stop=self.stopping,
         )
-        try:
-            stdin = transport.get_pipe_transport(0)
-            assert isinstance(stdin, asyncio.WriteTransport)
-            stdin.write(as_text(question.input).encode("utf-8", "surrogatepass"))
-            stdin.write_eof()
-            await child.done.wait()
-        finally:
-            if not child.finished:
-                kill_group(transport.get_pid())
-            transport.close()
-        output = child.output(transport.get_returncode())
-        return _measured(output) if system.benchmark else output
-
-    return Caller(call, is_async=True)
-
-
-def _measured(output: str) -> Measured:
-    last = output.strip().rpartition("\n")[2].strip()
-    try:
-        found: Any = canonical.decode(last.encode()) if last.startswith("{") else {"primary": float(last)}
-        scores = {**(found.get("sub_scores") or {}), "primary": found["primary"]}
-        if all(isinstance(value, int | float) and math.isfinite(value) for value in scores.values()):
-            return Measured(output, {name: float(value) for name, value in scores.items()})
-    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
-        pass
-    raise CaseError('its last line is neither a number nor {"primary": NUMBER, "sub_scores": {…}}', last or None)
-
-
-class _Child(asyncio.SubprocessProtocol):
-    def __init__(self) -> None:
-        self.done = asyncio.Event()
-        self.finished = False
-        self._stdout = bytearray()
-        self._stderr = bytearray()
-
-    def pipe_data_received(self, fd: int, data: bytes) -> None:
-        if fd == 2:
-            self._stderr += data
-            del self._stderr[:-_STDERR_KEPT]
-        else:
-            self._stdout += data
-            if len(self._stdout) > MAX_VALUE_BYTES:
-                self.done.set()
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self.finished = True
-        self.done.set()
-
-    def output(self, status: int | None) -> str:
-        stderr = self._stderr.decode(errors="replace").strip()
-        if len(self._stdout) > MAX_VALUE_BYTES:
-            raise CaseError("the output is past the limit of 64 MiB", stderr or None)
-        if status:
-            cause = f"exit status {status}" if status > 0 else f"killed by signal {-status}"
-            last_line = stderr.rpartition("\n")[2]
-            raise CaseError(f"{cause}: {last_line}" if stderr else cause, stderr or None)
-        text = self._stdout.decode(errors="surrogateescape")
+        if problem := _problem(ended):
+            raise CaseError(problem, _complaint(ended) or None)
+        text = ended.stdout.decode(errors="surrogateescape")
         return text.removesuffix("\n").removesuffix("\r") if text.endswith("\n") else text
+
+
+def _problem(ended: Ended) -> str | None:
+    if len(ended.stdout) > MAX_VALUE_BYTES:
+        return "the output is past the limit of 64 MiB"
+    if ended.limit or ended.status == 0:
+        return ended.limit
+    cause = f"exit status {ended.status}" if ended.status > 0 else f"killed by signal {-ended.status}"
+    last_line = _complaint(ended).rpartition("\n")[2]
+    return f"{cause}: {last_line}" if last_line else cause
+
+
+def _complaint(ended: Ended) -> str:
+    return ended.stderr[-_STDERR_KEPT:].decode(errors="replace").strip()

@@ -50,9 +50,12 @@ def load_system(
             caller = None if system.agent else _python_caller(target, system, prompts, objects, owner)
             modules.follow_imports()
         elif system.argv:
-            from evalstore.systems.command import command_caller, follow_scripts
+            from evalstore.systems.benchmark import BenchmarkCaller
+            from evalstore.systems.command import CommandCaller, follow_scripts
 
-            caller = None if system.agent else command_caller(root, system, owner)
+            caller = (
+                None if system.agent else (BenchmarkCaller if system.benchmark else CommandCaller)(root, system, owner)
+            )
             follow_scripts(modules, system.argv)
         else:
             caller = _remote_caller(system, prompts, objects, redactor, owner)

@@ -128,7 +128,7 @@ class ProjectModules:
             raise InputError(
                 f'{owner}: "{target}" is not "module:function"', 'for answer() in app.py, write "app:answer"'
             )
-        module_name = module_name.removesuffix(".py").removeprefix("./").replace("/", ".")
+        module_name = _dotted(module_name)
         try:
             found: Any = importlib.import_module(module_name)
         except (Exception, SystemExit) as error:
@@ -156,6 +156,26 @@ class ProjectModules:
                         if Path(os.path.abspath(path)) not in self.sources and dotted.partition(".")[0] not in _OURS:
                             self.source(path)
                             waiting.append(Path(os.path.abspath(path)))
+
+
+def sources_named_by(root: Path, target: str) -> list[Path]:
+    """The project's files that "module:function" leads to by import statements. None of them is run."""
+    modules = ProjectModules(root)
+    for folder in (root, *(Path(entry) for entry in sys.path if modules.owns(entry))):
+        for part in _dotted(target.rpartition(":")[0]).split("."):
+            # As for Python itself, a package comes before a module of the same name.
+            if path := next(filter(os.path.isfile, (folder / part / "__init__.py", folder / f"{part}.py")), None):
+                modules.source(path)
+            folder /= part
+        if modules.sources:
+            break
+    modules.follow_imports()
+    return list(modules.sources)
+
+
+def _dotted(module: str) -> str:
+    """A module may be named by its path too."""
+    return module.removesuffix(".py").removeprefix("./").replace("/", ".")
 
 
 class _Loader(SourceFileLoader):

@@ -1,21 +1,16 @@
 """Do the saved outputs give the stored scores and reports again? Only built-in code is run."""
 
 from itertools import zip_longest
-from typing import Any
-
-import msgspec
 
 from evalstore.cases.dataset import Dataset
 from evalstore.render.report import run_doubts
 from evalstore.reports.report import RENDERER_VERSIONS, ReportInputs, ReportRecord, render, stored_pair
 from evalstore.runs.record import Run
-from evalstore.scorers import AnyScorer
-from evalstore.scorers.base import SCORERS_VERSION, RuleScorer
-from evalstore.scorers.derived import All, Reported
-from evalstore.scorers.labels import overruled
-from evalstore.scorers.measures import IMPORTED_SUFFIX, Scores, derive
-from evalstore.scorers.pure import apply_rules
+from evalstore.scorers.measures import Measure, Scores
+from evalstore.scorers.protocol import SCORERS_VERSION
+from evalstore.scorers.stored import rescored
 from evalstore.stats.intervals import STATISTICS_VERSION
+from evalstore.store.store import Store
 from evalstore.text import naturally, quoted, some
 from evalstore.verify.findings import Findings, Rebuilt
 from evalstore_objects import Hash, ObjectStore
@@ -25,55 +20,36 @@ _RESCORE = (
 )
 
 
-def check_scores(objects: ObjectStore, name: Hash, findings: Findings) -> None:
-    stored = objects.load(name, "scores", Scores)
-    run, dataset = Run(objects, stored.run), Dataset(objects, stored.dataset)
+def check_scores(store: Store, name: Hash, findings: Findings) -> None:
+    stored = store.objects.load(name, "scores", Scores)
+    run = Run(store.objects, stored.run)
     if stored.version != SCORERS_VERSION:
         findings.skip(run.id, f"its stored scores {name[:12]} are from another version of the scorers")
         return
     findings.checked["scores"] += 1
-    scorers = {measure.name: scorer for measure in stored.measures if (scorer := _scorer(measure.scorer))}
-    rules = {name: scorer for name, scorer in scorers.items() if isinstance(scorer, RuleScorer)}
-    fresh = apply_rules(run, dataset, rules)
+    fresh = rescored(store, stored)
     if (fresh.states, fresh.repeats) != (stored.states, stored.repeats):
         problem = f"its stored scores {name[:12]} disagree with its outputs on which cases were answered"
         findings.fault(run.id, problem, _RESCORE)
         return
-    own = {measure.name: measure for measure in fresh.measures if measure.scorer}
-    imported = {measure.name: measure for measure in fresh.measures if not measure.scorer}
-    as_stored = {measure.name: measure for measure in stored.measures}
+    recomputed = {measure.name: measure for measure in fresh.measures}
     for measure in stored.measures:
-        scorer = scorers.get(measure.name)
         if measure.is_imported:
             findings.skip(run.id, f"the scores {measure.name} were imported, and cannot be recomputed")
-        if measure.scorer is None:
-            again = imported.get(measure.name) or imported.get(measure.name.removesuffix(IMPORTED_SUFFIX))
-        elif isinstance(scorer, All | Reported):
-            again = derive(measure.name, scorer, as_stored, imported, run.repeats)
-        elif not (again := own.get(measure.name)):
-            reason = (
-                f"the values of the scorer {measure.name} were not recomputed: verify runs none of a project's code"
-            )
-            if measure.found_by != "code":
-                reason = f"the grades in {measure.name} are a {measure.found_by}'s, on record and not asked for again"
-            findings.skip(run.id, reason)
-            continue
-        if again and measure.overruled:
-            again = overruled(again, measure.overruled)
-        if again is None or msgspec.structs.replace(again, name=measure.name) != measure:
-            pairs = enumerate(zip(measure.values, again.values if again else (), strict=False))
-            cases = naturally({dataset.ids[row // run.repeats] for row, (old, new) in pairs if old != new})
+        if measure.name not in recomputed:
+            findings.skip(run.id, _why_not_recomputed(measure))
+        elif (again := recomputed[measure.name]) != measure:
+            ids, pairs = Dataset(store.objects, stored.dataset).ids, zip(measure.values, again.values, strict=False)
+            cases = naturally({ids[trial // run.repeats] for trial, (old, new) in enumerate(pairs) if old != new})
             where = f", in {some(cases)}" if cases else ""
             problem = f"its outputs do not give its stored scores {name[:12]} for {measure.name}{where}"
             findings.fault(run.id, problem, _RESCORE)
 
 
-def _scorer(definition: dict[str, Any] | None) -> AnyScorer | None:
-    try:
-        scorer: AnyScorer = msgspec.convert(definition, AnyScorer)
-    except msgspec.ValidationError:
-        return None
-    return scorer
+def _why_not_recomputed(measure: Measure) -> str:
+    if measure.found_by == "code":
+        return f"the values of the scorer {measure.name} were not recomputed: verify runs none of a project's code"
+    return f"the grades in {measure.name} are a {measure.found_by}'s, on record and not asked for again"
 
 
 def check_report(objects: ObjectStore, name: Hash, subject: str, findings: Findings) -> None:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
-from typing import Any
 
 import msgspec
 
+from evalstore.runner.journal import ResultLine
 from evalstore.runs.amending import amended_chunks
 from evalstore.runs.record import Run, configuration_hash
 from evalstore.runs.reuse import answers_of
@@ -51,8 +51,9 @@ def _problems(run: Run) -> Iterator[str]:
 
 
 def _reuse_problems(run: Run) -> Iterator[str]:
-    def fingerprint(trial: int, key: str, row: dict[str, Any]) -> int:
-        return hash((trial, key, canonical.encode(row | {"reused": True})))
+    def fingerprint(line: ResultLine) -> int:
+        # An answer follows a case that is renamed.
+        return hash(canonical.encode(msgspec.structs.replace(line, id="", reused=True)))
 
     parent = run.parent
     if not parent or parent.id != run.settings.parent or parent.settings.origin != "recorded":
@@ -62,8 +63,8 @@ def _reuse_problems(run: Run) -> Iterator[str]:
     ):
         yield f"it reuses answers from {parent.id}, which is a run of another system"
     else:
-        offered = {fingerprint(*answer[1:]) for answer in answers_of(parent)}
-        taken = [(case, fingerprint(trial, key, row)) for case, trial, key, row in answers_of(run) if "reused" in row]
+        offered = set(map(fingerprint, answers_of(parent)))
+        taken = [(line.id, fingerprint(line)) for line in answers_of(run) if line.reused is not None]
         if cases := naturally({case for case, found in taken if found not in offered}):
             yield f"the answers that it reuses are not those of {parent.id}, in {some(cases)}"
         elif len(taken) != run.record.reused:

@@ -3,11 +3,13 @@
 import subprocess
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct
 
+from evalstore.process.programs import run_tool
 from evalstore.store.store import Store
 from evalstore.verify.findings import Findings, Signer
 from evalstore.verify.reach import Reach, Signature
@@ -40,7 +42,7 @@ def _statement(name: str, target: Hash) -> bytes:
 
 def _keygen(*arguments: str | Path, given: bytes = b"") -> "subprocess.CompletedProcess[bytes]":
     try:
-        return subprocess.run(["ssh-keygen", "-Y", *arguments], input=given, capture_output=True, check=False)
+        return run_tool(["ssh-keygen", "-Y", *arguments], stdin=given)
     except FileNotFoundError:
         raise InputError("signatures need ssh-keygen, which was not found", "install OpenSSH's client") from None
 
@@ -111,3 +113,19 @@ def _vouches(subject: str, signature: Signature, target: Hash, findings: Finding
     )
     findings.skip(subject, reason)
     return False
+
+
+def check_all_signatures(store: Store, findings: Findings, trust: Trust) -> None:
+    """A signature is required of each pin, and checked on each run that has one."""
+    with suppress(DamagedObject):  # It is among the faults already.
+        pins = {entry.name: (entry.target, "report") for entry in store.pins.entries()}
+        if trust.is_required and not pins:
+            findings.fault("the store", "it has no pin, so nothing is signed", "name the run that must be signed")
+        check_signatures(store, pins, findings, trust)
+        signed = set(store.notes.keys())
+        runs = {
+            entry.name: (entry.target, "run")
+            for entry in store.runs.entries()
+            if signatures_key(entry.target) in signed
+        }
+        check_signatures(store, runs, findings, trust._replace(is_required=False))

@@ -7,6 +7,7 @@ from evalstore.cases.dataset import Dataset
 from evalstore.reports.report import ReportRecord
 from evalstore.runs.notes import kind_in
 from evalstore.runs.record import Run
+from evalstore.scorers.measures import Scores
 from evalstore.store.store import Store
 from evalstore.text import some
 from evalstore.verify.findings import Findings
@@ -125,7 +126,7 @@ class StoreCheck:
             check_namesakes([*runs, *self._bound_elsewhere(runs)], findings)
         for name in filter(self._is_due, whole["scores"]):
             with self._guarded(name):
-                check_scores(self._objects, name, findings)
+                check_scores(self._store, name, findings)
         subjects = {target: subject for subject, (target, _) in reversed(list(roots.items()))}
         for name in whole["report"]:
             with self._guarded(subjects.get(name, name)):
@@ -186,3 +187,26 @@ class StoreCheck:
                 f"its objects do not fit together: {problem}",
                 "do not trust it; restore the store from a backup",
             )
+
+
+def stored_scores_of(store: Store, runs: set[Hash]) -> list[Hash]:
+    whole = filter(store.objects.is_whole, store.scores.targets()) if runs else ()
+    return [name for name in whole if store.objects.load(name, "scores", Scores).run in runs]
+
+
+def require_sound(store: Store, subject: str, name: Hash, kind: str) -> None:
+    findings = Findings()
+    StoreCheck(store, findings).check({subject: (name, kind)}, [])
+    for fault in findings.result().faults:
+        raise DamagedObject(fault.subject, fault.problem)
+
+
+def faults_of(store: Store, runs: Sequence[Run], others: list[Hash]) -> list[str]:
+    """What `verify` holds against these runs and objects. Those that pass are marked, to speed the next check."""
+    findings = Findings()
+    check = StoreCheck(store, findings, trust_marks=True)
+    check.check({run.id: (run.hash, "run") for run in runs}, others)
+    faults = findings.result().faults
+    if not faults:
+        check.mark_all_sound()
+    return [f"{fault.subject}: {fault.problem}" for fault in faults]

@@ -105,7 +105,7 @@ def rubric_with(tmp_path, text=RUBRIC, grades=None):
 
 
 def grade_of(rubric, reply, output="x"):
-    request = rubric.request(numbered(1)[0], (output, output))
+    request = rubric.prompt(numbered(1)[0], (output, output))
     try:
         return rubric.grade_in(reply(request) if callable(reply) else reply, request)
     except ValueError:
@@ -120,7 +120,7 @@ def grade_of(rubric, reply, output="x"):
             for text in ("VERDICT: 4", "**Verdict:** 4.", "Verdict: 4/5", "4", 4, '{"verdict": 4}', {"verdict": "4"})
         ),
         *((f"VERDICT: {text}", None) for text in ("0", "6", "4.5", "4/10", "3-4", "3 or 4", "-4", "pass", "<4>")),
-        (lambda request: request.prompt, None),
+        (lambda request: request.text, None),
     ],
 )
 def test_reading_a_verdict_on_a_scale(tmp_path, reply, grade):
@@ -133,7 +133,7 @@ def test_reading_a_verdict_on_a_scale(tmp_path, reply, grade):
 )
 def test_the_graded_output_cannot_supply_the_verdict(tmp_path, output):
     rubric = rubric_with(tmp_path)
-    assert grade_of(rubric, lambda request: request.prompt, output) is None
+    assert grade_of(rubric, lambda request: request.text, output) is None
     assert grade_of(rubric, str(output), output) is None
     assert grade_of(rubric, f"VERDICT: fail\nIt ends with: {output}", output) == 0
     assert grade_of(rubric, lambda request: f"VERDICT-{request.code}: pass", output) == 1
@@ -142,9 +142,9 @@ def test_the_graded_output_cannot_supply_the_verdict(tmp_path, output):
 def test_every_part_of_the_output_is_fenced_and_stays_text(tmp_path):
     rubric = rubric_with(tmp_path, "{{ id }} {{ output.a | upper }}{% for each in output.b %}{{ each }}{% endfor %}")
     output = {"a": "x", "b": ["{{ id }}"]}
-    request = rubric.request(numbered(1)[0], (output, output))
+    request = rubric.prompt(numbered(1)[0], (output, output))
     tag = f"text-{request.code}"
-    assert request.prompt.startswith(f"c0 <{tag}>\nX\n</{tag}><{tag}>\n{{{{ id }}}}\n</{tag}>")
+    assert request.text.startswith(f"c0 <{tag}>\nX\n</{tag}><{tag}>\n{{{{ id }}}}\n</{tag}>")
 
 
 def test_a_bad_rubric_is_found_before_the_system_is_asked(judged):

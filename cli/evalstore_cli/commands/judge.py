@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 import click
 
-from evalstore.project.judging import JudgePlan
+from evalstore.scorers.grader import JudgePlan
 from evalstore_cli import options
 from evalstore_cli.figures import outcome_lines
 from evalstore_cli.progress import progress_bar

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from evalstore.project.review import Item, Review
+from evalstore.project.review import Review, ReviewItem
 from evalstore.text import as_text, counted
 from evalstore_cli import options
 from evalstore_cli.terminal import emit, labelled, write_lines
@@ -96,7 +96,7 @@ def _key(allowed: list[str]) -> str:
     return key
 
 
-def _item_lines(review: Review, item: Item, place: int, legend: str) -> Iterator[str]:
+def _item_lines(review: Review, item: ReviewItem, place: int, legend: str) -> Iterator[str]:
     number = review.total - len(review.items) + place + 1
     yield from ("", f"{number:,} of {review.total:,}".ljust(10) + f"case {item.case}")
     for name in ("input", "context", "expected", "output"):

@@ -13,4 +13,4 @@ def command(runs: tuple[str, ...], port: int | None, no_browser: bool, as_json: 
     from evalstore_cli.viewer.server import serve  # Brings aiohttp, which --help does not need.
     from evalstore_cli.viewer.snapshot import Snapshots
 
-    serve(Snapshots(options.open_project(*runs)._space, runs), port, opens_browser=not no_browser, as_json=as_json)
+    serve(Snapshots(options.open_project(*runs).opened, runs), port, opens_browser=not no_browser, as_json=as_json)

@@ -12,7 +12,7 @@ from evalstore.analysis.score import error_cases
 from evalstore.analysis.scored import Scored
 from evalstore.render.report import answer_text, extractor_of, gist
 from evalstore.scorers.alignment import align
-from evalstore.scorers.base import Scorer
+from evalstore.scorers.protocol import Scorer
 from evalstore.text import as_text, natural_key, quoted, suggestion
 from evalstore_objects import Columns, InputError, canonical
 

@@ -8,15 +8,13 @@ from evalstore.analysis.changes import changes_between
 from evalstore.analysis.diff import diff
 from evalstore.analysis.repeats import repeats
 from evalstore.analysis.score import score
-from evalstore.analysis.scored import Scored
-from evalstore.analysis.status import require_coverage
 from evalstore.gate.decision import decide
 from evalstore.gate.rules import GateRules
 from evalstore.gate.verdict import Gate
-from evalstore.project.gating import terms_for
-from evalstore.project.workspace import Workspace
+from evalstore.project.gating import verified_gate_inputs
+from evalstore.project.opened import OpenProject
+from evalstore.project.status import require_coverage
 from evalstore.render.report import measure_notes
-from evalstore.reports.report import usual_slices
 from evalstore.runs.record import Run
 from evalstore_cli.viewer.case_list import CaseList
 from evalstore_objects import InputError
@@ -28,19 +26,21 @@ class Comparison:
     """`refusal` is why `gate` would give no verdict. A lone run has one only under rules that were set for it."""
 
     def __init__(
-        self, space: Workspace, runs: Sequence[Run], names: Sequence[str], split: str | None, by: Sequence[str]
+        self, project: OpenProject, runs: Sequence[Run], names: Sequence[str], split: str | None, by: Sequence[str]
     ) -> None:
-        scored = self.scored = Scored.of(space, runs, split, is_glance=True)
+        scored = self.scored = project.suite.glance_at(runs, split)
         scored.require_cases()
-        sizes = {field: len(groups) for field, groups in scored.slices(by or usual_slices(space, scored)).items()}
+        sizes = {
+            field: len(groups) for field, groups in scored.slices(by or project.suite.default_slices(scored)).items()
+        }
         self.fields = [field for field, size in sizes.items() if size <= MAX_SLICES]
         self.too_finely_sliced = [field for field in sizes if field not in self.fields]
         self.gate: Gate | None = None
         self.refusal: InputError | None = None
-        if len(runs) > 1 or space.config.gate != GateRules():
+        if len(runs) > 1 or project.config.gate != GateRules():
             try:
-                require_coverage(space, names, scored, "a gate")
-                self.gate = decide(scored, terms_for(space, scored), names, self.fields)
+                require_coverage(project, names, scored, "a gate")
+                self.gate = decide(scored, verified_gate_inputs(project, scored), names, self.fields)
             except InputError as error:
                 self.refusal = error
         gate = self.gate

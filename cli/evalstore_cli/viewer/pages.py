@@ -7,11 +7,12 @@ from typing import Any, TypeAlias
 from aiohttp import web
 from msgspec.structs import replace
 
-from evalstore.analysis.case_view import show
-from evalstore.analysis.diff import working_copy_notes
 from evalstore.analysis.frontier import AXES
+from evalstore.analysis.holdout import record_first_look
 from evalstore.analysis.status import unfinished_runs
 from evalstore.analysis.text_diff import word_diff
+from evalstore.project.comparing import pair_notices
+from evalstore.project.showing import case_view
 from evalstore.runs.record import Run
 from evalstore_cli.viewer.addresses import Address, url
 from evalstore_cli.viewer.snapshot import RUNS_ON_A_PAGE, Snapshot
@@ -25,12 +26,12 @@ CASES_ON_A_PAGE = 50
 
 def runs(now: Snapshot, address: Address) -> TemplateValues:
     log, trends = now.history(address.ref, address.q, address.split, address.page)
-    pins = [] if now.is_of_logs else now.space.store.pins.entries()
+    pins = [] if now.is_of_logs else now.project.store.pins.entries()
     return progress(now, address) | {"log": log, "trends": trends, "pins": pins, "size": RUNS_ON_A_PAGE}
 
 
 def progress(now: Snapshot, address: Address) -> TemplateValues:
-    return {"unfinished": [] if now.is_of_logs else unfinished_runs(now.space.store)}
+    return {"unfinished": [] if now.is_of_logs else unfinished_runs(now.project.store)}
 
 
 def compare(now: Snapshot, address: Address) -> TemplateValues:
@@ -44,7 +45,7 @@ def compare(now: Snapshot, address: Address) -> TemplateValues:
     return {
         "chosen": chosen,
         "found": found,
-        "notes": working_copy_notes(now.space, _named(now, chosen)) if found.diff else [],
+        "notes": pair_notices(now.project, [name for name, _ in _named(now, chosen)], chosen) if found.diff else [],
         "counts": {kind: len(cases.select(address.filter._replace(show=kind))) for kind in (*kinds, address.show)},
         "lines": cases.lines(places[first : first + CASES_ON_A_PAGE], address.measure),
         "size": CASES_ON_A_PAGE,
@@ -53,7 +54,7 @@ def compare(now: Snapshot, address: Address) -> TemplateValues:
 
 def case(now: Snapshot, address: Address) -> TemplateValues:
     chosen = _chosen(now, address, "/case", now.usual)
-    view = show(now.space, address.id or "", _named(now, chosen), compare=False, is_glance=True)
+    view = case_view(now.project, address.id or "", _named(now, chosen), record_first_look)
     around = None
     # A case can be read even where its runs cannot be compared.
     with suppress(InputError):

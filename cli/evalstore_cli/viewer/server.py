@@ -121,7 +121,7 @@ class _Viewer:
     async def _verify(self, request: web.Request) -> web.Response:
         now = await self._in_turn(self._snapshots.now)
         if not self._verified or self._verified[0] is not now or "again" in request.query:
-            self._verified = now, asyncio.create_task(_verification(now.space.root))
+            self._verified = now, asyncio.create_task(_verification(now.project.root))
         return self._html("verified", **await asyncio.shield(self._verified[1]))
 
 

@@ -9,13 +9,13 @@ from typing import Any
 
 from evalstore.analysis.effects import Effect, effects, sweeps_in
 from evalstore.analysis.frontier import SUCCESS, Frontier, frontier
-from evalstore.analysis.history import Log, log
-from evalstore.analysis.scored import Scored
+from evalstore.analysis.history import Log
 from evalstore.cases.fields import HOLDOUT
 from evalstore.formats.source import split_part
+from evalstore.project.benchmarks import without_benchmarks
+from evalstore.project.history import list_runs
+from evalstore.project.opened import OpenProject
 from evalstore.project.review import Review, gradable_scorers
-from evalstore.project.run_names import each_named, find_run, is_path, resolve_run, unknown_run, usual_runs
-from evalstore.project.workspace import Workspace
 from evalstore.reports.report import ReportRecord, stored_text
 from evalstore.runs.notes import SweepRecord
 from evalstore.runs.record import Run
@@ -33,13 +33,13 @@ _MOST_CASES_TO_HOLD_TWICE = 200_000
 class Snapshot:
     """It remembers what it has worked out, so it must be dropped when a file changes."""
 
-    def __init__(self, space: Workspace, names: Sequence[str], reviews: dict[Any, Review]) -> None:
-        self.is_of_logs = any(is_path(space, name) for name in names)
-        self.space = space = space.scratch(over_store=True) if self.is_of_logs else space
-        names = each_named(space, names)
+    def __init__(self, project: OpenProject, names: Sequence[str], reviews: dict[Any, Review]) -> None:
+        self.is_of_logs = any(project.runs.is_path(name) for name in names)
+        self.project = project = project.over_scratch() if self.is_of_logs else project
+        names = project.runs.each_named(names)
         folders = {os.path.dirname(name) + os.sep for name in names}
         folder = folders.pop() if self.is_of_logs and len(folders) == 1 else ""
-        self.given = {name.removeprefix(folder): resolve_run(space, name) for name in names}
+        self.given = {name.removeprefix(folder): project.runs.resolve(name) for name in names}
         self._reviews = reviews
         self.history = lru_cache(16)(self._history)
         self.frontier = lru_cache(16)(self._frontier)
@@ -51,20 +51,20 @@ class Snapshot:
             if name not in known:
                 raise InputError(f"{quoted(name)} is not among the runs given", suggestion(name, self.given, "runs"))
             return known[name]
-        if found := find_run(self.space, name):
-            return Run(self.space.store.objects, found)
-        raise unknown_run(self.space, name)
+        if found := self.project.runs.find(name):
+            return Run(self.project.store.objects, found)
+        raise self.project.runs.unknown(name)
 
     @cached_property
     def named(self) -> dict[str, Run]:
         """The logs that were given, or else the refs, the last moved first."""
-        store = self.space.store
+        store = self.project.store
         entries = sorted(store.refs.entries(), key=lambda entry: entry.time, reverse=True)
         return self.given if self.is_of_logs else {each.name: Run(store.objects, each.target) for each in entries}
 
     @cached_property
     def _names(self) -> dict[Hash, str]:
-        refs = self.space.store.refs
+        refs = self.project.store.refs
         earlier = (
             (entry.target, f"{name}~{back}")
             for name in reversed(self.named)
@@ -80,12 +80,12 @@ class Snapshot:
         """The runs to open with: those given, or those that a bare `diff` would compare."""
         if self.given:
             return list(self.given.values())[-2:]
-        names = usual_runs(self.space)
+        names = self.project.runs.usual()
         return list(map(self.run, names)) if len(names) <= 2 else list(self.named.values())[1::-1]
 
     def usual_for_frontier(self) -> list[Run]:
         runs = list({run.hash: run for run in (self.given if len(self.given) > 2 else self.named).values()}.values())
-        return ([run for run in runs if not run.is_benchmark and run.record.split != HOLDOUT] or runs or self.usual())[
+        return ([run for run in without_benchmarks(runs) if run.record.split != HOLDOUT] or runs or self.usual())[
             :RUNS_ON_A_PAGE
         ]
 
@@ -106,21 +106,21 @@ class Snapshot:
             )
 
         skip = (page - 1) * RUNS_ON_A_PAGE
-        found = log(self.space, ref, split, RUNS_ON_A_PAGE, skip, keep if search or self.is_of_logs else None)
-        return found, trends(self.space, found.runs)
+        found = list_runs(self.project, ref, split, RUNS_ON_A_PAGE, skip, keep if search or self.is_of_logs else None)
+        return found, trends(self.project, found.runs)
 
     def comparison(self, runs: Sequence[Run], split: str | None, by: Sequence[str]) -> Comparison:
         return self._compared(tuple(run.hash for run in runs), split, tuple(by))
 
     def _comparison(self, hashes: tuple[Hash, ...], split: str | None, by: tuple[str, ...]) -> Comparison:
-        runs = [Run(self.space.store.objects, name) for name in hashes]
+        runs = [Run(self.project.store.objects, name) for name in hashes]
         if runs[-1].record.cases > _MOST_CASES_TO_HOLD_TWICE:
             self._compared.cache_clear()
-        return Comparison(self.space, runs, [self.name_of(run.hash, run.id) for run in runs], split, by)
+        return Comparison(self.project, runs, [self.name_of(run.hash, run.id) for run in runs], split, by)
 
     @cached_property
     def sweeps(self) -> dict[Hash, SweepRecord]:
-        return {} if self.is_of_logs else sweeps_in(self.space.store)
+        return {} if self.is_of_logs else sweeps_in(self.project.store)
 
     def _frontier(
         self, names: tuple[str, ...], sweep: Hash | None, split: str | None, measure: str | None, axis: str
@@ -132,12 +132,12 @@ class Snapshot:
             )
         swept = self.sweeps[sweep] if sweep else None
         runs = list(map(self.run, swept.runs if swept else names))
-        scored = Scored.of(self.space, runs, split or (swept.split if swept else None), is_glance=True)
+        scored = self.project.suite.glance_at(runs, split or (swept.split if swept else None))
         front = frontier(scored, [self.name_of(run.hash, run.id) for run in runs], measure, (SUCCESS, axis), {})
         return front, effects(scored, swept.places, dict(swept.factors), front) if swept else [], scored.names
 
     def scorers_to_review(self, run: Run) -> list[str]:
-        return list(gradable_scorers(self.space, run))
+        return list(gradable_scorers(self.project, run))
 
     def review(self, runs: Sequence[Run], *, is_going_on: bool, **options: Any) -> Review:
         """One that `is_going_on` keeps its items and their order, whatever has been labelled since."""
@@ -145,11 +145,11 @@ class Snapshot:
             raise InputError("labels for a log would be lost", "import it first: evalstore import PATH --as REF")
         key = (*(run.hash for run in runs), *options.items())
         if not is_going_on or key not in self._reviews:
-            self._reviews[key] = Review(self.space, runs, **options)
+            self._reviews[key] = Review(self.project, runs, **options)
         return self._reviews[key]
 
     def pinned(self, name: str) -> bytes:
-        store = self.space.store
+        store = self.project.store
         if not (found := store.pins.get(name)):
             raise InputError(f"there is no pin {quoted(name)}", suggestion(name, store.pins.keys(), "pins"))
         return stored_text(store.objects, store.objects.load(found, "report", ReportRecord))
@@ -157,34 +157,34 @@ class Snapshot:
     def attached(self, name: str) -> bytes:
         if not HASH.fullmatch(name):
             raise InputError(f"there is no file {quoted(name)} in the store", "open it from its case")
-        return self.space.store.objects.get(name, "file")
+        return self.project.store.objects.get(name, "file")
 
     def attachments(self) -> Iterator[Path]:
         dataset = None
         with suppress(EvalstoreError, OSError):
-            dataset = self.space.dataset() if self.space.has_cases else None
-        return (self.space.root / path for path in (dataset.record.attachments if dataset else ()))
+            dataset = self.project.cases.dataset() if self.project.cases.are_defined else None
+        return (self.project.root / path for path in (dataset.record.attachments if dataset else ()))
 
 
 class Snapshots:
     """Gives the same snapshot for as long as nothing has changed. It is for one thread at a time."""
 
-    def __init__(self, open_space: Callable[[], Workspace], names: Sequence[str]) -> None:
-        self._open_space = open_space
+    def __init__(self, open_project: Callable[[], OpenProject], names: Sequence[str]) -> None:
+        self._open_project = open_project
         self._names = [own for name in names for own in _logs_in(name)]
         self._held: tuple[Snapshot, Stamp, list[Path], list[Any]] | None = None
         self._reviews: dict[Any, Review] = {}
 
     def now(self) -> Snapshot:
-        space = self._open_space()
-        stamp = stamp_of(space, (split_part(Path(name))[0] for name in self._names))
+        project = self._open_project()
+        stamp = stamp_of(project, (split_part(Path(name))[0] for name in self._names))
         if self._held:
             snapshot, earlier, attachments, times = self._held
             is_same_project = earlier.project == stamp.project and times == times_of(attachments)
             if is_same_project and earlier.notes == stamp.notes:
                 return snapshot
             self._held, self._reviews = None, self._reviews if is_same_project else {}
-        snapshot = Snapshot(space, self._names, self._reviews)
+        snapshot = Snapshot(project, self._names, self._reviews)
         attachments = list(snapshot.attachments())
         self._held = snapshot, stamp, attachments, times_of(attachments)
         return snapshot

@@ -7,10 +7,7 @@ from typing import Any, NamedTuple
 
 from evalstore.cases.files import case_files
 from evalstore.formats.source import split_part
-from evalstore.project.workspace import Workspace
-from evalstore.scorers.base import RuleScorer
-from evalstore.scorers.derived import All, Reported
-from evalstore.scorers.grades import Human
+from evalstore.project.opened import OpenProject
 from evalstore.store.trees import LEFT_OUT
 
 
@@ -21,17 +18,17 @@ class Stamp(NamedTuple):
     notes: list[Any]
 
 
-def stamp_of(space: Workspace, logs: Iterable[Path]) -> Stamp:
-    store, config = space.store, space.config
+def stamp_of(project: OpenProject, logs: Iterable[Path]) -> Stamp:
+    store, config = project.store, project.config
     # A name's file is replaced by a rename, which changes its folder's time.
     paths = [store.refs.folder, store.runs.folder, store.pins.folder, *logs]
-    paths += [space.root / config.gate.spec] if config.gate.spec else []
-    if space.has_cases:
-        local = [path for path in space.cases.paths if not path.startswith("hf://")]
-        paths += (split_part(path)[0] for path in case_files(space.root, local).values())
+    paths += [project.root / config.gate.spec] if config.gate.spec else []
+    if project.cases.are_defined:
+        local = [path for path in project.cases.config.paths if not path.startswith("hf://")]
+        paths += (split_part(path)[0] for path in case_files(project.root, local).values())
     # The user's own code, a rubric or a task's folder may be any file of the project.
-    is_plain = all(isinstance(each, RuleScorer | All | Reported | Human) for each in config.scorers.values())
-    paths += () if is_plain and not config.has_tasks else _files_in(space.root)
+    if config.has_tasks or any(scorer.reads_project_files for scorer in config.scorers.values()):
+        paths += _files_in(project.root)
     return Stamp([config, *times_of(paths)], times_of([store.notes.folder]))
 
 

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from evalstore.analysis.history import LogEntry
 from evalstore.analysis.repeats import repeats
-from evalstore.analysis.scored import Scored
-from evalstore.project.workspace import Workspace
+from evalstore.project.opened import OpenProject
 from evalstore.render.wording import measure_label
 from evalstore.runs.record import Run
 from evalstore.stats.intervals import Interval
@@ -22,7 +21,7 @@ def time_of(entry: LogEntry) -> str:
     return entry.info.started or entry.time
 
 
-def trends(space: Workspace, entries: Sequence[LogEntry]) -> dict[str, list[Step]]:
+def trends(project: OpenProject, entries: Sequence[LogEntry]) -> dict[str, list[Step]]:
     """Oldest first, and without tries on a few cases. k is the fewest trials of the runs that have several."""
     whole = sorted((entry for entry in entries if entry.measures and not entry.info.partial), key=time_of)
     k = str(min((entry.info.repeats for entry in whole if entry.info.repeats > 1), default=1))
@@ -32,7 +31,7 @@ def trends(space: Workspace, entries: Sequence[LogEntry]) -> dict[str, list[Step
         for name, score in entry.measures.items():
             means.setdefault(measure_label(name, score), []).append(Step(entry, score.mean, score.interval))
         if entry.info.repeats > 1:
-            scored = Scored.of(space, [Run(space.store.objects, entry.info.hash)], entry.selection, is_glance=True)
+            scored = project.suite.glance_at([Run(project.store.objects, entry.info.hash)], entry.selection)
             for name, own in repeats(scored, ()).measures.items():
                 passes.setdefault(f"{name}, pass@{k}", []).append(Step(entry, own.pass_at[k], own.pass_at_intervals[k]))
                 passes.setdefault(f"{name}, pass^{k}", []).append(

@@ -1,61 +1,102 @@
-"""A judge with a rubric, and the verdicts of theirs that are on record."""
+"""A judge with a rubric, and the key that stands for both: its verdicts hold only under that key."""
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-from evalstore.project.workspace import Workspace
-from evalstore.runs.notes import Judgement, Judgements, notes_about
+from msgspec import Struct
+
+from evalstore.runs.notes import topics_in
 from evalstore.runs.record import Run
-from evalstore.scorers.grades import Judge
-from evalstore.scorers.judge.rubric import Form, Rubric, single
-from evalstore.systems.loading import LoadedSystem, load_system
-from evalstore_objects import Hash, canonical, hash_of
+from evalstore.scorers.context import ScorerContext
+from evalstore.scorers.judge.rubric import Rubric, VerdictForm
+from evalstore.scorers.verdicts import JudgeTopic
+from evalstore.systems.snapshot import Tree, edited_since, listed_files, project_path
+from evalstore.systems.system import System
+from evalstore.text import quoted, suggestion
+from evalstore_objects import Hash, InputError, canonical, hash_of
+from evalstore_objects.objects import hash_of_file
+
+if TYPE_CHECKING:
+    from evalstore.systems.loading import LoadedSystem
 
 
-class Panel:
-    """Making one loads the judge, to hash its code. It asks nothing, and needs no key."""
+class JudgeIdentity(Struct, frozen=True):
+    """The part of a note of judgements that says whose they are."""
 
-    def __init__(self, space: Workspace, scorer: Judge, form: Form) -> None:
-        self.space, self.name = space, scorer.judge_name
-        self.system = space.config.judge_of(scorer)
-        self.rubric = Rubric(space.root, scorer.rubric, form)
+    definition: dict[str, Any]
+    prompt: Tree
+    code: Tree
+    rubric: Tree
+
+    @property
+    def key(self) -> Hash:
+        parts = [self.definition, self.prompt, self.code, self.rubric.files.get("rubric")]
+        return hash_of("judge", canonical.encode(parts))
+
+
+class JudgeWithRubric:
+    """`judge` is a system's name, a system or a function. Making one asks nothing, and needs no key."""
+
+    def __init__(self, context: ScorerContext, name: str, judge: Any, rubric: str, form: VerdictForm) -> None:
+        self.context, self.name = context, name
+        self.system = _system_of(judge, context.systems)
+        self.rubric = Rubric(context.root, rubric, form)
+
+    def loaded(self) -> "AbstractContextManager[LoadedSystem]":
+        from evalstore.systems.loading import load_system  # Slow to import.
+
+        context = self.context
+        return load_system(context.store.objects, context.root, self.name, self.system, context.redactor)
+
+    @cached_property
+    def identity(self) -> JudgeIdentity:
+        """It loads the judge, which runs the module of one that is a Python function."""
         with self.loaded() as loaded:
-            self.definition: dict[str, Any] = loaded.definition
-            self.prompt, self.code = loaded.prompt, loaded.code
-        self.rubric_hash = hash_of("file", self.rubric.source)
-        self.key = hash_of("judge", canonical.encode([self.definition, self.prompt, self.code, self.rubric_hash]))
+            return JudgeIdentity(loaded.definition, loaded.prompt, loaded.code, Tree({"rubric": self.rubric.hash}))
 
-    @contextmanager
-    def loaded(self) -> Iterator[LoadedSystem]:
-        space = self.space
-        with (
-            space.environment() as redactor,
-            load_system(space.store.objects, space.root, self.name, self.system, redactor) as loaded,
-        ):
-            yield loaded
+    def recorded_key(self, run: Run) -> Hash:
+        """The key under which to look for verdicts, found without running any of the project's code.
 
-    def on_record(self, run: Run, wanted: Collection[str]) -> dict[str, tuple[Judgement, Hash, Hash]]:
-        """Each with its note and that note's run. The first readable verdict stands, and the run's own come first."""
-        found: dict[str, tuple[Judgement, Hash, Hash]] = {}
-        readable = 0
-        notes = notes_about(self.space.store, run, "judgements", self.key, Judgements)
-        while readable < len(wanted) and (each := next(notes, None)):
-            name, note = each
-            for key, verdict in note.found.items():
-                if key in wanted and (key not in found or found[key][0].grade is None):
-                    found[key] = verdict, name, note.run
-                    readable += verdict.grade is not None
-        return found
+        Which files a module imports is known for sure only by running it. So the key is that of a judge on record
+        whose files are all unchanged, and include each file that the import statements name today.
+        """
+        if not isinstance(self.system.python, str):
+            return self.identity.key
+        store, written = self.context.store, self._as_written(self.system.python)
+        for topic, note in topics_in(store, JudgeTopic.kind, [run.id, *store.notes.keys()]).items():
+            if written.key.startswith(topic):
+                break
+            recorded = store.objects.load(note, JudgeTopic.kind, JudgeIdentity)
+            if self._still_holds(recorded, written):
+                return recorded.key
+        return written.key
+
+    def _as_written(self, target: str) -> JudgeIdentity:
+        from evalstore.systems.modules import sources_named_by  # Slow to import.
+
+        root, system, owner = self.context.root, self.system, f"the system {self.name}"
+        prompts = [root / path for path in (system.system_prompt, system.prompt) if path and (root / path).is_file()]
+        code = [*listed_files(root, system, owner), *sources_named_by(root, target)]
+        prompt_tree, code_tree = (
+            Tree({project_path(root, path): hash_of_file("file", path) for path in paths}) for paths in (prompts, code)
+        )
+        definition = self.context.redactor.without_credentials(system.definition())
+        return JudgeIdentity(definition, prompt_tree, code_tree, Tree({"rubric": self.rubric.hash}))
+
+    def _still_holds(self, recorded: JudgeIdentity, written: JudgeIdentity) -> bool:
+        return (
+            canonical.same(recorded.definition, written.definition)
+            and (recorded.prompt.files, recorded.rubric.files) == (written.prompt.files, written.rubric.files)
+            and written.code.files.items() <= recorded.code.files.items()
+            and not edited_since(self.context.root, recorded.code.files)
+        )
 
 
-def panel_for(space: Workspace, name: str, scorer: Judge) -> Panel:
-    if name not in space.panels:
-        space.panels[name] = Panel(space, scorer, single(scorer.range))
-    panel: Panel = space.panels[name]
-    return panel
-
-
-def repeat_key(key: str, repeat: int) -> str:
-    """Repeats count from 0."""
-    return f"{key}.{repeat}" if repeat else key
+def _system_of(judge: Any, systems: Mapping[str, System]) -> System:
+    if not isinstance(judge, str):
+        return judge if isinstance(judge, System) else System(python=judge)
+    if judge not in systems:
+        raise InputError(f"there is no system {quoted(judge)} to be a judge", suggestion(judge, systems, "systems"))
+    return systems[judge]

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from evalstore.scorers.grades import Grades, grades_text, read_grade
+from evalstore.scorers.grades import grades_text, read_grade
+from evalstore.scorers.protocol import Grades
 from evalstore.systems.calls import Question
-from evalstore.systems.templates import Template, case_variables
 from evalstore.text import as_text, excerpt, quoted, some
 from evalstore.values import Row
 from evalstore_objects import InputError, canonical, hash_of
@@ -24,7 +24,7 @@ _VERDICT = re.compile(
 _CHOICES = {"first": 1, "tie": 0, "second": -1}
 
 
-class Form(NamedTuple):
+class VerdictForm(NamedTuple):
     """The variables that hold what is graded, and the verdicts that may be given."""
 
     graded: tuple[str, ...]
@@ -32,35 +32,38 @@ class Form(NamedTuple):
     read: Callable[[str], int | None]
 
 
-PAIR = Form(("first", "second"), "first, second or tie", lambda word: _CHOICES.get(word.lower()))
+PAIR = VerdictForm(("first", "second"), "first, second or tie", lambda word: _CHOICES.get(word.lower()))
 
 
-def single(grades: Grades) -> Form:
-    allowed = grades_text(grades) + ", where higher is more so" * bool(grades)
-    return Form(("output", "full_output"), allowed, lambda word: read_grade(word, grades))
+def single(grades: Grades) -> VerdictForm:
+    allowed = f"{grades_text(grades)}, where higher is more so" if grades else grades_text(grades)
+    return VerdictForm(("output", "full_output"), allowed, lambda word: read_grade(word, grades))
 
 
 class JudgePrompt(NamedTuple):
-    """`key` stands for the prompt. `code` is a hash of the graded text, which therefore cannot hold it."""
+    """`key` stands for the text. `code` is a hash of the graded text, which therefore cannot hold it."""
 
     key: str
-    prompt: str
+    text: str
     code: str
 
 
 class Rubric:
-    def __init__(self, root: Path, name: str, form: Form) -> None:
-        self.form = form
+    def __init__(self, root: Path, name: str, form: VerdictForm) -> None:
+        from evalstore.systems.templates import Template, case_variables  # Brings Jinja, which is slow to import.
+
+        self.form, self._case_variables = form, case_variables
         self.source = rubric_source(root, name)
+        self.hash = hash_of("file", self.source)
         self._template = Template(self.source.decode("utf-8-sig", "replace"), name, fenced=form.graded)
         used = self._template.variables
         if not (used.issuperset(form.graded) if form is PAIR else used.intersection(form.graded)):
-            needed = " and ".join(f"{{{{ {each} }}}}" for each in form.graded[: 1 + (form is PAIR)])
+            needed = "{{ first }} and {{ second }}" if form is PAIR else "{{ output }}"
             raise InputError(f"the rubric {name} does not show the judge what it grades", f"write {needed} in it")
 
-    def request(self, case: Row, graded: tuple[Any, Any]) -> JudgePrompt:
+    def prompt(self, case: Row, graded: tuple[Any, Any]) -> JudgePrompt:
         """Raises InputError where the case or the output lacks what the rubric names."""
-        variables = case_variables(case) | {"case": case}
+        variables = self._case_variables(case) | {"case": case}
         variables |= zip(self.form.graded, graded, strict=True)
         shown = [variables[name] for name in self.form.graded if name in self._template.variables]
         code = hash_of("graded", canonical.encode(shown))[:12]
@@ -73,17 +76,17 @@ class Rubric:
         )
         return JudgePrompt(hash_of("seen", canonical.encode(prompt))[:32], prompt, code)
 
-    def grade_in(self, reply: Any, request: JudgePrompt) -> int:
-        """Raises ValueError with the cause. A verdict that the prompt holds too counts only with the request's code."""
+    def grade_in(self, reply: Any, prompt: JudgePrompt) -> int:
+        """Raises ValueError with the cause. A verdict that the prompt holds too counts only with the prompt's code."""
         read, text = self.form.read, as_text(reply)
         bare = text.strip(" \n\r*.\"'`")
         if (grade := read(bare)) is not None:
-            is_echo = type(reply) is str and f"\n{text.strip()}\n</text-{request.code}>" in request.prompt
+            is_echo = type(reply) is str and f"\n{text.strip()}\n</text-{prompt.code}>" in prompt.text
             if not is_echo:
                 return grade
         found = _VERDICT.findall(text)
-        planted = {read(word) for _, word, _ in _VERDICT.findall(request.prompt)} - {None} if found else set()
-        signed = [each for each in found if each[0].lower() == f"-{request.code}"]
+        planted = {read(word) for _, word, _ in _VERDICT.findall(prompt.text)} - {None} if found else set()
+        signed = [each for each in found if each[0].lower() == f"-{prompt.code}"]
         own = signed or [each for each in found if read(each[1]) not in planted]
         grades = {None if hedge else read(word) for _, word, hedge in own}
         if not own:
@@ -104,3 +107,8 @@ def rubric_source(root: Path, name: str) -> bytes:
     if name not in names:
         raise InputError(f"the rubric {excerpt(name)} was not found", f"name a file, or one of {some(names)}")
     return (_BUILT_IN / f"{name}.md").read_bytes()
+
+
+def repeat_key(key: str, repeat: int) -> str:
+    """The key of a verdict that was asked for again. Repeats count from 0."""
+    return f"{key}.{repeat}" if repeat else key

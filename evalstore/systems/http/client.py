@@ -202,13 +202,12 @@ async def _read_rest(content: aiohttp.StreamReader, start: bytes) -> bytes:
 def _failure(failed: FailedAttempt, attempts: int, latency: float) -> Exception:
     if failed.remedy:
         return Halt(failed.message, failed.remedy)
-    error = CaseError(
+    return CaseError(
         failed.message,
         failed.detail,
         None if failed.kind == "case" else "request" if failed.kind == "request" else "network",
+        Response(None, attempts=attempts, latency=latency),
     )
-    error.evidence |= {"attempts": attempts, "latency": round(latency, 4)}
-    return error
 
 
 def checked_url(text: str, owner: str) -> URL:

@@ -1,0 +1,22 @@
+"""`import`: takes in a file of outputs, another tool's log, or an export."""
+
+from pathlib import Path
+
+from evalstore.analysis.outcome import Outcome
+from evalstore.project.opened import OpenProject
+from evalstore.project.outcome import outcome_of
+from evalstore.runs.exporting import is_export
+
+
+def import_run(project: OpenProject, path: Path, ref: str | None, message: str | None) -> Outcome:
+    if ref is not None:
+        project.store.check_ref_name(ref)
+    if is_export(path):
+        from evalstore.remotes.exports import import_export  # Brings all of `verify`.
+
+        run = import_export(project.store, path)
+    else:
+        run = project.paths.import_run(path, message)
+    if ref is not None:
+        project.store.refs.move(ref, run.hash, f"import {path.name}")
+    return outcome_of(project, run, ref, None)

@@ -1,0 +1,62 @@
+"""Scores a run that has just been made, and compares it with the one before."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from evalstore.analysis.diff import diff
+from evalstore.analysis.outcome import Outcome
+from evalstore.analysis.run_info import run_info
+from evalstore.analysis.score import score
+from evalstore.analysis.scored import NothingCovered
+from evalstore.project.benchmarks import can_be_compared
+from evalstore.project.opened import OpenProject
+from evalstore.project.run_names import BASELINE
+from evalstore.runs.benchmarks import benchmark_fault
+from evalstore.runs.record import Run
+from evalstore.store.store import Store
+from evalstore_objects import InputError
+
+
+def outcome_of(project: OpenProject, run: Run, ref: str | None, split: str | None) -> Outcome:
+    result, notices, first_error = None, [], None
+    try:
+        result = score(project.suite.look_at([run], split))
+    except InputError as error:
+        notices.append(f"not scored: {error.message}")
+    if result and result.error_cases:
+        first_error = next((trial.error for trial in run.trials_of(result.error_cases[0]) if trial.error), None)
+    return Outcome(
+        run=run.id,
+        ref=ref,
+        cases=result.cases if result else run.record.cases,
+        measures=result.measures if result else {},
+        score=result,
+        against=None,
+        diff=None,
+        first_error=first_error,
+        invalid=benchmark_fault(run),
+        notes=notices,
+        info=run_info(run),
+    )
+
+
+def with_comparison(project: OpenProject, outcome: Outcome, run: Run, split: str | None) -> Outcome:
+    """Against the baseline or, without one that shares a case, against the ref's run before this one."""
+    if outcome.score:
+        for name, earlier in _earlier_runs(project.store, run, outcome.ref):
+            with suppress(NothingCovered):
+                return replace(outcome, against=name, diff=diff(project.suite.glance_at([earlier, run], split)))
+    return outcome
+
+
+def _earlier_runs(store: Store, run: Run, ref: str | None) -> Iterator[tuple[str, Run]]:
+    # A try moved no ref, so its system's ref is still at the run before it.
+    own = ref or run.settings.system
+    before = (f"{own}~1", store.refs.log(own)[1:2]) if ref else (own, store.refs.log(own)[:1])
+    for name, entries in ((BASELINE, store.refs.log(BASELINE)[:1]), before):
+        for entry in entries:
+            earlier = Run(store.objects, entry.target)
+            if earlier.hash != run.hash and can_be_compared([earlier, run]):
+                yield name, earlier

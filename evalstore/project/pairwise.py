@@ -1,0 +1,62 @@
+"""`pairwise`: has a judge choose between two runs' answers to each case's first trial, in both orders."""
+
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+from evalstore.analysis.diff import replies
+from evalstore.analysis.pairwise import BothOrders, Pairwise, pairwise, without_a_judge
+from evalstore.project.opened import OpenProject
+from evalstore.project.scoring import scored_runs
+from evalstore.runner.control import Control
+from evalstore.scorers.judge.identity import JudgeWithRubric
+from evalstore.scorers.judge.rubric import PAIR
+from evalstore.scorers.judge.verdict_requests import JudgePrompts, VerdictRequests
+from evalstore.text import as_text, some
+from evalstore_objects import InputError
+
+
+def judge_pairwise(
+    project: OpenProject,
+    baseline: str | None,
+    candidate: str | None,
+    *,
+    judge_name: str | None,
+    rubric: str | None,
+    split: str | None,
+    control: Control,
+    retry_errors: bool,
+) -> Pairwise:
+    judge_name, given = _choose_judge(project.config.judges, judge_name)
+    names = project.runs.default_pair(baseline, candidate)
+    pair = scored_runs(project, names, split)
+    pair.require_cases()
+    dataset, prompts, settled = pair.dataset, JudgePrompts(), []
+    # For each case that is asked about: its two prompts' keys, and how much longer the candidate's answer is.
+    asked: list[tuple[str, str, str, int]] = []
+    with project.suite.context() as context:
+        judge = JudgeWithRubric(context, judge_name, given, rubric or "pairwise", PAIR)
+        cases = (case for chunk in dataset.select(pair.shared, dataset.columns) for case in dataset.cases_in(chunk))
+        for case, both in zip(cases, replies(pair), strict=True):
+            if preference := without_a_judge(both.case, both.baseline[0], both.candidate[0]):
+                settled.append(preference)
+                continue
+            old, new = both.baseline[0].output, both.candidate[0].output
+            first, swapped = judge.rubric.prompt(case, (old, new)), judge.rubric.prompt(case, (new, old))
+            prompts.add(first)
+            prompts.add(swapped)
+            asked.append((both.case, first.key, swapped.key, len(as_text(new)) - len(as_text(old))))
+        requests = VerdictRequests(judge, pair.runs[-1], prompts, retry_errors=retry_errors)
+        requests.ask(control, 0, f"the same command, {shlex.join(['evalstore', 'pairwise', *names])}")
+    verdicts = requests.verdicts
+    judged = [BothOrders(case, verdicts[one], verdicts[other], growth) for case, one, other, growth in asked]
+    return pairwise(pair, judge_name, settled, judged, requests.summary())
+
+
+def _choose_judge(judges: Mapping[str, Any], name: str | None) -> tuple[str, Any]:
+    """The named system, or the only judge of the project's scorers."""
+    if name is None and len(judges) != 1:
+        problem = f"the project has several judges: {some(list(judges))}" if judges else "the project has no judge"
+        raise InputError(problem, "name a system with --judge")
+    name = next(iter(judges)) if name is None else name
+    return name, judges.get(name, name)

@@ -1,0 +1,114 @@
+"""From what a caller asks for to a plan, with its system loaded."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+
+from msgspec.structs import asdict
+
+from evalstore.project.benchmarks import own_cases_of
+from evalstore.project.config import FILE_NAME, Config, choose_system, read_systems
+from evalstore.project.current_cases import CurrentCases
+from evalstore.project.opened import OpenProject
+from evalstore.project.run_options import RunOptions
+from evalstore.runs.plan import Plan
+from evalstore.runs.unfinished import Selection, newest_unfinished
+from evalstore.scorers.selection import validate_before_run
+from evalstore.store.trees import TREE, parents_of
+from evalstore.systems.loading import LoadedSystem, load_system
+from evalstore.systems.snapshot import project_path
+from evalstore.systems.system import System
+from evalstore.text import as_names
+from evalstore_objects import InputError
+
+
+@contextmanager
+def planned(project: OpenProject, name: str | None, options: RunOptions) -> Iterator[Plan]:
+    """It finds all that can be found wrong before a call is paid for."""
+    _check_options(options)
+    scorers = project.config.scorers
+    with project.suite.context() as context:
+        for scorer_name, scorer in scorers.items():
+            scorer.prepare(scorer_name, context)
+    with ExitStack() as stack:
+        redactor = stack.enter_context(project.environment())
+        root, systems, copy, commit = project.root, project.config.systems, None, None
+        if revision := options.get("at") or _commit_to_go_on_at(project, name, options):
+            from evalstore.runs.checkouts import checked_out  # Few runs need it.
+
+            commit, root, copy = stack.enter_context(checked_out(project.root, revision))
+            if not (root / FILE_NAME).is_file():
+                raise InputError(f"there was no {FILE_NAME} at {revision}", "name a later commit")
+            systems = read_systems(root / FILE_NAME)
+        name, system = _system_to_ask(project.config, systems, name, options)
+        own_cases, ids = own_cases_of(system), options.get("ids")
+        selection = Selection(
+            split=None if own_cases else options.get("split"),
+            repeats=options.get("repeats"),
+            limit=options.get("limit"),
+            cases=None if ids is None else as_names(ids),
+            ref=options.get("ref"),
+            note=redactor.redact(options.get("note")),
+            reuse=options.get("reuse"),
+            retry=options.get("retry_errors"),
+            at=commit,
+        )
+        # Cases that cannot be read are found before any code is loaded.
+        cases = CurrentCases(project.root, project.store, Config(), own_cases) if own_cases else project.cases
+        dataset = cases.dataset()
+        loaded = stack.enter_context(load_system(project.store.objects, root, name, system, redactor, copy))
+        plan = Plan(
+            project.store, dataset, loaded, selection, project.runs.resolve, resume=options.get("resume", False)
+        )
+        if system.agent:
+            _check_agent_files(project, loaded)
+        if not own_cases:
+            validate_before_run(scorers, dataset)
+        yield plan
+
+
+def _check_options(options: RunOptions) -> None:
+    if unknown := options.keys() - RunOptions.__annotations__.keys():
+        raise TypeError(f"run() has no option {unknown.pop()!r}")
+    if options.get("reuse") and options.get("retry_errors"):
+        raise InputError(
+            "give a run to reuse, or a run whose errors are to be asked again, not both",
+            "leave out --reuse or --retry-errors",
+        )
+
+
+def _commit_to_go_on_at(project: OpenProject, name: str | None, options: RunOptions) -> str | None:
+    """A run that was made at a commit is resumed or retried there."""
+    if options.get("resume") and (header := newest_unfinished(project.store, name)):
+        return header.selection.at
+    if retried := options.get("retry_errors"):
+        return project.runs.resolve(retried).record.at
+    return None
+
+
+def _system_to_ask(
+    config: Config, systems: Mapping[str, System], name: str | None, options: RunOptions
+) -> tuple[str, System]:
+    """One of `systems`, which may be an older commit's, at the pace that the options set."""
+    judges = config.systems.keys() - config.candidates.keys() - {name}
+    name, system = choose_system({key: each for key, each in systems.items() if key not in judges}, name)
+    settings = asdict(system)
+    for key in ("concurrency", "timeout"):
+        if options.get(key) is not None:
+            settings[key] = options.get(key)
+    # Prices are no part of what a system is, so an older commit's may have today's.
+    if not system.prices and (today := config.systems.get(name)) and today.model == system.model:
+        settings["prices"] = today.prices
+    return name, System(**settings)
+
+
+def _check_agent_files(project: OpenProject, loaded: LoadedSystem) -> None:
+    """An agent can read its own files, so they must hold no labels and no hidden tests."""
+    marks = project.cases.dataset().table.column("tests")
+    secret = {mark[TREE] for mark in marks if isinstance(mark, dict) and TREE in mark}
+    secret.update(project_path(project.root, path) for path in project.cases.local_files().values())
+    for path in loaded.prompt.files | loaded.code.files:
+        if not secret.isdisjoint((path, *parents_of(path))):
+            raise InputError(
+                f"the agent {loaded.name} could read {path}, which holds labels or hidden tests",
+                "take it out of its files",
+            )

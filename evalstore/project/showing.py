@@ -1,0 +1,71 @@
+"""`show` and `blame`: one case in some runs."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from evalstore.analysis.blame import Blame, blame
+from evalstore.analysis.case_view import CaseView, run_answers, with_word_diff
+from evalstore.analysis.holdout import record_look
+from evalstore.cases.dataset import Dataset
+from evalstore.cases.fields import HOLDOUT
+from evalstore.project.opened import OpenProject
+from evalstore.runs.record import Run
+from evalstore.store.store import Store
+from evalstore.text import quoted, suggestion, tidy
+from evalstore_objects import InputError
+from evalstore_refs.revisions import Revision
+
+_MAX_IDS_TO_SUGGEST_FROM = 20_000
+
+
+def show_case(project: OpenProject, case_id: str, names: Sequence[str]) -> CaseView:
+    """Without `names`, in the two runs that a bare `diff` would compare."""
+    named = [(name, project.runs.resolve(name)) for name in names or project.runs.usual()]
+    return with_word_diff(case_view(project, case_id, named, record_look))
+
+
+def blame_case(project: OpenProject, case_id: str, start: str | None) -> Blame:
+    history = _history(project, start or project.runs.default_candidate())
+    return blame(case_view(project, case_id, history, record_look), dict(history))
+
+
+def case_view(
+    project: OpenProject,
+    case_id: str,
+    named: Sequence[tuple[str, Run]],
+    count_look: Callable[[Store, Run, Dataset], None],
+) -> CaseView:
+    """`count_look` is called for each run that answered it, if it is in the holdout."""
+    case_id, runs = tidy(case_id), [run for _, run in named]
+    has_own_cases = bool(runs) and not project.cases.apply_to(runs)
+    current = project.suite.case(case_id, runs)
+    case = current or next(filter(None, (run.dataset.case(case_id) for run in reversed(runs))), None)
+    if case is None:
+        dataset = runs[-1].dataset if has_own_cases else project.cases.dataset()
+        known = dataset.ids if len(dataset) <= _MAX_IDS_TO_SUGGEST_FROM else dataset.table.read("id", 0)
+        raise InputError(f"there is no case {quoted(case_id)}", suggestion(case_id, known, "cases"))
+    answers = [run_answers(name, run, case, partial(project.suite.findings, run, case)) for name, run in named]
+    for run, own in zip(runs, answers, strict=True):
+        if own.trials and case.get("split") == HOLDOUT:
+            count_look(project.store, run, project.cases.for_run(run))
+    return CaseView(
+        case=case_id,
+        input=case["input"],
+        expected=case.get("expected"),
+        fields={name: value for name, value in case.items() if name not in ("id", "input", "expected")},
+        current=current is not None or has_own_cases,
+        runs=answers,
+        word_diff=None,
+    )
+
+
+def _history(project: OpenProject, start: str) -> list[tuple[str, Run]]:
+    """A ref's earlier values; for a run that is named in another way, those of its system's ref."""
+    run = project.runs.resolve(start)
+    name, back = Revision.parse(start)
+    log = project.store.refs.log(name)
+    if not log:
+        name, log = run.settings.system, project.store.refs.log(run.settings.system)
+        back = next((at for at, entry in enumerate(log) if entry.target == run.hash), len(log))
+    earlier = [(f"{name}~{at}", Run(project.store.objects, log[at].target)) for at in range(back + 1, len(log))]
+    return [(start, run), *earlier]

@@ -1,0 +1,105 @@
+"""What runs are held to: the cases, the scorers and the gate's rules."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import evalstore.render.notebook  # noqa: F401 (Every result starts here, and may be shown in a notebook.)
+from evalstore.analysis.holdout import holdout_use, record_first_look, record_look
+from evalstore.analysis.scored import Scored
+from evalstore.cases.dataset import Dataset
+from evalstore.cases.merging import merged
+from evalstore.cases.slices import automatic_slices
+from evalstore.formats.source import fold
+from evalstore.project.benchmarks import rules_about, split_to_score
+from evalstore.project.config import Config
+from evalstore.project.current_cases import CurrentCases
+from evalstore.runs.record import Run
+from evalstore.scorers.cache import ScoreCache, StoredScoreCache
+from evalstore.scorers.checks import Finding
+from evalstore.scorers.context import ScorerContext
+from evalstore.scorers.engine import score_case, score_run
+from evalstore.scorers.protocol import Scorer
+from evalstore.scorers.selection import applicable_scorers
+from evalstore.stats.intervals import Method
+from evalstore.store.store import Store
+from evalstore.systems.calls import TrialResult
+from evalstore.values import Row
+
+if TYPE_CHECKING:
+    from evalstore.gate.decision import GateInputs
+
+
+class Suite:
+    """The project's own. Where there is no project, a `PinnedSuite` stands in."""
+
+    # The baseline and the candidate, where no ref names them.
+    default_runs: Sequence[str] = ()
+
+    def __init__(self, root: Path, store: Store, config: Config, cases: CurrentCases) -> None:
+        self._root, self._store, self._config, self._cases = root, store, config, cases
+        self.cache = StoredScoreCache(store)
+
+    def context(self) -> ScorerContext:
+        return ScorerContext(self._root, self._store, self._config.systems, self._config.key_variables)
+
+    def scorers_for(self, run: Run, dataset: Dataset) -> dict[str, Scorer]:
+        return applicable_scorers(run, dataset, self._config.scorers)
+
+    def look_at(
+        self, runs: Sequence[Run], split: str | None, method: Method = "default", cache: ScoreCache | None = None
+    ) -> Scored:
+        """Scores runs for a command that shows them. Where that takes in the holdout, it counts as a look."""
+        return self._counting_looks(self._scored(runs, split, method, cache or self.cache), record_look)
+
+    def glance_at(self, runs: Sequence[Run], split: str | None) -> Scored:
+        """`look_at`, for a list or a page that shows the same runs again and again. Only the first look is noted."""
+        return self._counting_looks(self._scored(runs, split, "default", self.cache), record_first_look)
+
+    def _counting_looks(self, scored: Scored, record: Callable[[Store, Run, Dataset], None]) -> Scored:
+        if scored.has_holdout:
+            for run in scored.runs:
+                record(self._store, run, scored.dataset)
+        return scored
+
+    def _scored(self, runs: Sequence[Run], split: str | None, method: Method, cache: ScoreCache) -> Scored:
+        split, cluster = split_to_score(runs, split), self._cases.config.cluster
+        if self._cases.apply_to(runs):
+            dataset = self._cases.dataset()
+        else:
+            dataset = merged(self._store.objects, [run.dataset for run in runs])
+            cluster = cluster if fold(cluster or "") in dataset.columns else None
+        splits, scores = dataset.splits_for(split), []
+        for run in runs:
+            with self.context() as context:
+                scorers = self.scorers_for(run, dataset)
+                scores.append(score_run(context, cache, run, dataset, scorers, dataset.flags(splits)))
+        return Scored(runs, scores, dataset, splits, method, cluster)
+
+    def case(self, case_id: str, runs: Sequence[Run]) -> Row | None:
+        """The case as these runs are scored on it. None where that is only as a run recorded it."""
+        return self._cases.dataset().case(case_id) if not runs or self._cases.apply_to(runs) else None
+
+    def findings(self, run: Run, case: Row, trials: Sequence[TrialResult]) -> list[dict[str, Finding]]:
+        with self.context() as context:
+            return score_case(context, run, self.scorers_for(run, self._cases.for_run(run)), case, trials)
+
+    def default_slices(self, scored: Scored) -> list[str]:
+        if scored.runs[-1].has_own_cases:
+            return automatic_slices(scored.dataset)
+        return self._cases.default_slices(scored.dataset)
+
+    def gate_inputs(self, scored: Scored) -> "GateInputs":
+        """All but the faults that `verify` finds."""
+        from evalstore.gate.decision import GateInputs  # Only a gate and a report need these.
+        from evalstore.gate.spec import read_spec
+
+        rules = self._config.gate
+        if self._cases.are_defined:
+            rules = rules_about(scored.runs[-1], scored.measures[-1], self._config, self._store)
+        criteria = read_spec(self._root / rules.spec, rules.spec) if rules.spec else []
+        return GateInputs(rules, criteria, holdout_use(self._store, scored.dataset) if scored.has_holdout else None)
+
+    def notices(self, runs: Sequence[Run]) -> list[str]:
+        """What the user should know of what these runs are held to."""
+        return []

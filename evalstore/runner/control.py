@@ -1,0 +1,40 @@
+"""How the caller of a run follows it, limits it and stops it."""
+
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from evalstore.systems.calls import Halt
+from evalstore_objects import EvalstoreError
+
+if TYPE_CHECKING:
+    from evalstore.runner.executors import Executor
+
+
+class Progress(NamedTuple):
+    done: int
+    total: int
+    errors: int
+
+
+class Control(NamedTuple):
+    progress: Callable[[Progress], None] | None = None
+    # Gets the notices that are known before the first call.
+    notify: Callable[[str], None] | None = None
+    max_cost: float | None = None
+    stop: threading.Event | None = None
+    # Without one, the calls are made in this process.
+    executor: "Executor | None" = None
+
+
+class RunStopped(EvalstoreError):
+    """The run could not finish. Its answers so far are kept."""
+
+    status = 4
+
+
+def stopped(subject: str, error: BaseException, saved: str, resume_command: str) -> RunStopped:
+    """The error that tells the user why `subject` stopped, what is `saved`, and how to go on."""
+    cause = "" if isinstance(error, KeyboardInterrupt) else f": {error}"
+    remedy = f"{error.remedy}, then " if isinstance(error, Halt) and error.remedy else ""
+    return RunStopped(f"{subject} was stopped{cause}\n{saved}", f"{remedy}go on with: {resume_command}")

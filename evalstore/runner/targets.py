@@ -1,0 +1,90 @@
+"""Whom the runner asks, and how a reply of theirs becomes a trial's result."""
+
+import math
+import os
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from evalstore.runner.control import Control
+from evalstore.secrets import Redactor
+from evalstore.systems.calls import Caller, CaseError, FaultKind, Question, Response, TrialResult
+from evalstore.systems.loading import LoadedSystem
+from evalstore.systems.modules import describe_error, describe_traceback
+from evalstore.systems.pricing import Pricer
+from evalstore.systems.transcripts import events_of
+from evalstore.values import to_json
+from evalstore_objects import InputError, canonical
+
+
+class Target(NamedTuple):
+    """A system or a grader, ready to be asked. Tracebacks name files from `root`."""
+
+    caller: Caller
+    root: Path
+    redactor: Redactor
+    concurrency: int
+    timeout: float
+    pricer: Pricer | None = None
+
+    def response(self, output: Any) -> Response:
+        """What a call returned, checked and priced. An output that cannot be stored gives an error."""
+        try:
+            if type(output) not in (Response, TrialResult):
+                return Response(to_json(output))
+            response: Response = output
+            if not self.caller.is_remote:
+                response = msgspec.convert(to_json(output), type(output))
+                response.events = response.events and events_of(response.events)
+            if self.pricer:
+                response.cost = self.pricer.cost(response)
+            return response
+        except Exception as error:
+            return TrialResult(error=f"the output cannot be stored: {error}")
+
+
+def system_target(loaded: LoadedSystem, control: Control) -> Target:
+    """Raises, before anything is written or paid for, unless the system can be asked."""
+    system = loaded.system
+    caller = control.executor.caller_for(loaded) if control.executor else loaded.caller
+    caller.prepare()
+    pricer = Pricer(system)
+    # Looked up now, so that loading the table is in no call's latency.
+    is_unpriced = system.kind == "model" and not pricer.knows_price()
+    is_silent = system.kind in ("http", "command", "benchmark") and not system.agent
+    if control.max_cost is not None and (is_unpriced or is_silent):
+        hint = "leave out --max-cost"
+        if is_unpriced:
+            hint = "give the system prices = { input = …, output = … }, each for a million tokens"
+        raise InputError(f"a limit on cost cannot be kept, because what {loaded.name} costs is unknown", hint)
+    concurrency = 1 if caller.needs_own_machine else system.concurrency
+    return Target(caller, loaded.root, loaded.redactor, concurrency, system.timeout, pricer)
+
+
+def program_target(call: Callable[[Question, threading.Event], Any], root: Path, redactor: Redactor) -> Target:
+    """For a grader that runs a program for each question, and ends it at its time-out or when the event is set."""
+    stopping = threading.Event()
+    caller = Caller(lambda question: call(question, stopping), is_async=False)
+    caller.keeps_time, caller.stopping = True, stopping
+    return Target(caller, root, redactor, os.cpu_count() or 1, math.inf)
+
+
+def failure_result(failure: BaseException, root: Path) -> TrialResult:
+    if isinstance(failure, CaseError):
+        if "[secret:" in (failure.result.traceback or ""):
+            failure.result.redacted = True
+        return failure.result
+    fault: FaultKind | None = "network" if isinstance(failure, ConnectionError) else None
+    return TrialResult(error=describe_error(failure), traceback=describe_traceback(failure, root), fault=fault)
+
+
+def without_secrets(result: TrialResult, redactor: Redactor) -> TrialResult:
+    """The same result, or where it holds a secret, a flagged copy with a marker in its place."""
+    own = {name: getattr(result, name) for name in TrialResult.__struct_fields__}
+    clean = {name: redactor.redact(value) for name, value in own.items()}
+    if canonical.same(clean, own):
+        return result
+    return msgspec.structs.replace(result, **clean | {"redacted": True})

@@ -1,0 +1,131 @@
+"""Cases with a run's trials of them, a chunk at a time: what the engine hands to scorers."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import compress, count
+from operator import and_
+from typing import Any, NamedTuple, TypeVar
+
+from evalstore.cases.dataset import Dataset
+from evalstore.formats.source import fold
+from evalstore.runs.record import Run
+from evalstore.scorers.alignment import ANSWERED, Aligned, align
+from evalstore.scorers.measures import per_trial
+from evalstore.systems.calls import TrialResult
+from evalstore.values import Row
+from evalstore_objects import Columns, canonical, hash_of
+
+T = TypeVar("T")
+
+
+class Batch:
+    """Some cases, by column, and their trials, by column. `first_trial` is the first one's place in a measure.
+
+    Only the trials that are `wanted` are to be scored. A log's cases, and an old run's, `may_lack_labels`.
+    """
+
+    def __init__(
+        self,
+        cases: Columns,
+        trials: Columns,
+        wanted: list[bool],
+        first_trial: int,
+        as_rows: Callable[[Columns], Iterable[Row]],
+        *,
+        may_lack_labels: bool,
+    ) -> None:
+        self.cases, self.trials, self.wanted, self.first_trial = cases, trials, wanted, first_trial
+        self.may_lack_labels = may_lack_labels
+        self.repeats = len(wanted) // len(self) if wanted else 1
+        self._as_rows = as_rows
+
+    def __len__(self) -> int:
+        return len(self.cases["id"])
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        """Each case as its file spells it."""
+        return list(self._as_rows(self.cases))
+
+
+class Answer(NamedTuple):
+    """`trial` is its place in a measure's values. `part` is what `field` and `extract` leave of the output."""
+
+    trial: int
+    case: Row
+    output: Any
+    part: Any
+
+    @property
+    def label_key(self) -> str:
+        """A label holds for the same answer to the same case, in any run."""
+        seen = [self.case["id"], self.case["input"], self.case.get("expected"), self.output]
+        return hash_of("labelled", canonical.encode(seen))[:32]
+
+
+class Answers:
+    """The wanted trials of a batch whose cases are in a scorer's `scope`. A scope of None is every case."""
+
+    def __init__(
+        self,
+        batch: Batch,
+        scope: list[bool] | None,
+        outputs: list[Any],
+        parts_of: Callable[[Sequence[Any]], Sequence[Any]],
+    ) -> None:
+        self.batch, self.scope, self._parts_of = batch, scope, parts_of
+        self._due = batch.wanted if scope is None else list(map(and_, batch.wanted, per_trial(scope, batch.repeats)))
+        self.outputs = list(compress(outputs, self._due))
+
+    def __len__(self) -> int:
+        return len(self.outputs)
+
+    def __iter__(self) -> Iterator[Answer]:
+        return map(Answer, self.trials, self.for_each(self.batch.rows), self.outputs, self.parts)
+
+    @cached_property
+    def trials(self) -> list[int]:
+        return list(compress(count(self.batch.first_trial), self._due))
+
+    @cached_property
+    def parts(self) -> Sequence[Any]:
+        return self._parts_of(self.outputs)
+
+    def for_each(self, per_case: list[T]) -> list[T]:
+        """From a value for each case of the batch to one for each answer."""
+        return list(compress(per_trial(per_case, self.batch.repeats), self._due))
+
+    def spread(self, per_answer: list[Any]) -> list[Any]:
+        """From a value for each answer to one for each trial of the batch, with None for the others."""
+        if len(per_answer) == len(self._due):
+            return per_answer
+        remaining = iter(per_answer)
+        return [next(remaining) if is_due else None for is_due in self._due]
+
+
+def batch_of(
+    run: Run, dataset: Dataset, chunk: Aligned, fields: Iterable[str], selected: list[bool] | None = None
+) -> Batch:
+    """With these fields of the cases. The answered trials of the `selected` cases are wanted, or of all."""
+    rows = dataset.table.rows_in(chunk.number)
+    wanted = list(map(ANSWERED.__eq__, chunk.states))
+    if selected is not None:
+        wanted = list(map(and_, wanted, per_trial(selected[rows.start : rows.stop], run.repeats)))
+    cases = {"id": chunk.ids, **dataset.table.chunk(chunk.number, [field for field in fields if field != "id"])}
+    first = rows.start * run.repeats
+    return Batch(cases, chunk.columns, wanted, first, dataset.cases_in, may_lack_labels=run.has_own_cases)
+
+
+def selected_batches(run: Run, dataset: Dataset, columns: Iterable[str], selected: list[bool]) -> Iterator[Batch]:
+    """Those that hold a selected case, with all fields of the cases and these columns of the run."""
+    table = dataset.table
+    numbers = [number for number in table.chunk_numbers if any(map(selected.__getitem__, table.rows_in(number)))]
+    for chunk in align(run, dataset, columns, numbers):
+        yield batch_of(run, dataset, chunk, dataset.columns, selected)
+
+
+def batch_of_case(case: Row, trials: Sequence[TrialResult]) -> Batch:
+    cases = {fold(name): [value] for name, value in case.items()}
+    columns = {name: [getattr(trial, name) for trial in trials] for name in TrialResult.__struct_fields__}
+    wanted = [trial.error is None for trial in trials]
+    return Batch(cases, columns, wanted, 0, lambda _: [case], may_lack_labels=True)

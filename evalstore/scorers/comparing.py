@@ -1,0 +1,31 @@
+"""How scorers read the texts that they compare."""
+
+import re
+from typing import Any
+
+from evalstore.text import as_text, excerpt, tidy
+
+
+def compile_pattern(pattern: str, option: str, flags: int = 0) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern, flags)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"the {option} '{excerpt(pattern)}' is not a regular expression: {error}") from None
+
+
+def is_blank(value: Any) -> bool:
+    return value is None or (type(value) is str and not value.strip())
+
+
+def comparable(value: Any, ignore_case: bool) -> str:
+    text = tidy(as_text(value))
+    return text.casefold() if ignore_case else text
+
+
+_WRAPPING = " \t\r\n()[]{}*_`\"'.:!"
+
+
+def bare_label(value: Any) -> str:
+    """A choice or a class, without its letter case and the brackets, quotes or marks around it."""
+    text = tidy(as_text(value)).casefold()
+    return text.strip(_WRAPPING) or text

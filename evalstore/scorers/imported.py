@@ -1,0 +1,52 @@
+"""The scores that came with a run, as measures."""
+
+import math
+from collections.abc import Iterable
+
+from evalstore.runs.record import Run
+from evalstore.scorers.batches import Batch
+from evalstore.scorers.checks import Scale
+from evalstore.scorers.measures import APPLIES, EXEMPT, Measure, Values, scope_unless_whole
+from evalstore_objects import InputError
+
+MAX_IMPORTED_MEASURES = 1000
+
+
+class ImportedScores:
+    """Gathers them batch by batch. A name may first turn up in any batch."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._values: dict[str, Values] = {}
+        self._given: dict[str, list[bool]] = {}
+        self._answered: list[bool] = []
+
+    def add(self, batch: Batch) -> None:
+        column, answered = batch.trials.get("scores", []), batch.wanted
+        given = [(scores if flag else None) or {} for scores, flag in zip(column, answered, strict=False)]
+        for name in set[str]().union(*given) - self._values.keys():
+            self._values[name], self._given[name] = [None] * len(self._answered), [False] * len(self._answered)
+        if len(self._values) > MAX_IMPORTED_MEASURES:
+            raise InputError(
+                f"{self._run.id} has more than {MAX_IMPORTED_MEASURES:,} names of scores",
+                "keep those that you compare, and put the rest in the output",
+            )
+        for name, values in self._values.items():
+            values += (value if math.isfinite(value := scores.get(name, math.nan)) else None for scores in given)
+            self._given[name] += (name in scores for scores in given)
+        self._answered += answered
+
+    def measures(self) -> Iterable[Measure]:
+        log = self._run.settings.log
+        for name in sorted(self._values, key=lambda name: (name not in ("primary", "pass"), name)):
+            # They state no range, so it is 0 to 1, widened to hold every value.
+            ends = {0, 1, *(value for value in self._values[name] if value is not None)}
+            scale = Scale(float(min(ends)), float(max(ends)), bool(log and name in log.lower_is_better))
+            yield Measure(name, None, scale, self._values[name], self._scope(name) if log and log.scores_vary else None)
+
+    def _scope(self, name: str) -> str | None:
+        """A case that was answered every time, and never got this score, has no such check."""
+        due = (given or not answered for given, answered in zip(self._given[name], self._answered, strict=True))
+        return scope_unless_whole(
+            [APPLIES if any(own) else EXEMPT for own in zip(*[due] * self._run.repeats, strict=True)]
+        )

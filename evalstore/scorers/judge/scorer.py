@@ -1,0 +1,143 @@
+"""The judge as a scorer: its definition, and the measure that its verdicts on record give."""
+
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+from msgspec.structs import replace
+
+from evalstore.runs.notes import Judgement, has_notes
+from evalstore.runs.record import Run
+from evalstore.scorers.batches import Answer
+from evalstore.scorers.checks import NO_MATCH, Check
+from evalstore.scorers.context import ScorerContext
+from evalstore.scorers.grader import Grader
+from evalstore.scorers.grades import Graded, value_of
+from evalstore.scorers.judge.identity import JudgeWithRubric
+from evalstore.scorers.judge.rubric import JudgePrompt, Rubric, repeat_key, rubric_source, single
+from evalstore.scorers.measures import Measure, Values
+from evalstore.scorers.protocol import Checker, Scorer
+from evalstore.scorers.recorded import RecordedChecker
+from evalstore.scorers.verdicts import JudgeTopic, LabelTopic, OnRecord, find_verdicts, rely_on_verdicts
+from evalstore.systems.system import System
+from evalstore.text import function_name
+from evalstore_objects import InputError
+
+
+class Judge(Graded, frozen=True, kw_only=True):
+    """`judge` is a system's name, a system or a function. `rubric` is a file, or the name of one that is built in."""
+
+    judge: Any
+    rubric: str
+    # Only the first verdict counts. The others show how far the judge agrees with itself.
+    repeats: int = 1
+
+    found_by: ClassVar[str] = "judge"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 1 <= self.repeats <= 100:
+            raise ValueError("repeats must be from 1 to 100")
+
+    @classmethod
+    def read_options(cls, options: dict[str, Any], root: Path, read_system: Callable[[Any], System]) -> dict[str, Any]:
+        judge = options.get("judge", "")
+        return options if isinstance(judge, str) else options | {"judge": read_system(judge)}
+
+    @property
+    def judge_name(self) -> str:
+        judge = self.judge
+        if isinstance(judge, str):
+            return judge
+        return function_name(judge) if callable(judge) else str(getattr(judge, "model", None) or "judge")
+
+    @property
+    def judges(self) -> Mapping[str, Any]:
+        return {self.judge_name: self.judge}
+
+    def definition(self) -> dict[str, Any]:
+        return Scorer.definition(replace(self, judge=self.judge_name))
+
+    def review_question(self, name: str, root: Path) -> str:
+        """A person who checks a judge is told what the judge is."""
+        text = rubric_source(root, self.rubric).decode("utf-8-sig", "replace").replace("\r", "")
+        return "\n".join(each.strip() for each in text.split("\n\n") if "{{" not in each and "{%" not in each) or name
+
+    def checker(self, name: str, context: ScorerContext, run: Run) -> Checker:
+        return _JudgeChecker(name, self, context, run)
+
+    def grader(self, name: str, context: ScorerContext) -> Grader:
+        from evalstore.scorers.judge.grader import JudgeGrader  # Brings the runner, which is slow to import.
+
+        return JudgeGrader(self.with_rubric(context), self.repeats, self.prompt_for)
+
+    def with_rubric(self, context: ScorerContext) -> JudgeWithRubric:
+        return JudgeWithRubric(context, self.judge_name, self.judge, self.rubric, single(self.range))
+
+    def prompt_for(self, rubric: Rubric, answer: Answer) -> JudgePrompt | Check:
+        """A check, where there is nothing to ask."""
+        if answer.part is NO_MATCH:
+            return self.settled_check(self.no_match())
+        try:
+            return rubric.prompt(answer.case, (answer.part, answer.output))
+        except InputError as error:
+            return Check(None, error.message)
+
+
+class _JudgeChecker(RecordedChecker[Judgement]):
+    """Also keeps what a judge is checked by: its repeated verdicts, and people's labels on the same answers."""
+
+    scorer: Judge
+    # A verdict is found by filling in its prompt again.
+    work_per_trial = 20
+
+    def __init__(self, name: str, scorer: Judge, context: ScorerContext, run: Run) -> None:
+        judge = scorer.with_rubric(context)
+        key = judge.recorded_key(run)
+        super().__init__(name, scorer, context.store, run, JudgeTopic(key))
+        self._rubric, self._label_topic = judge.rubric, LabelTopic(name, scorer.grades)
+        self._label_keys: dict[int, str] = {}
+        self._has_labels = has_notes(context.store, self._label_topic.kind, self._label_topic.log_key)
+        definition = scorer.definition() | {"rubric_hash": judge.rubric.hash[:12], "judge_hash": key[:12]}
+        if judge.system.model:
+            definition["model"] = judge.system.model
+        self.measure = replace(self.measure, scorer=definition)
+
+    def key_of(self, answer: Answer) -> str | Check:
+        if self._has_labels:
+            self._label_keys[answer.trial] = answer.label_key
+        prompt = self.scorer.prompt_for(self._rubric, answer)
+        return prompt if isinstance(prompt, Check) else prompt.key
+
+    def look_up(self, keys: set[str]) -> dict[str, OnRecord[Judgement]]:
+        # They are copied now, since only the scorer can tell which verdicts are about this run's answers.
+        every = {repeat_key(key, repeat) for key in keys for repeat in range(self.scorer.repeats)}
+        return rely_on_verdicts(self.store, self.run, self.topic, every)
+
+    def check_of(self, found: OnRecord[Judgement]) -> Check:
+        grade = found.verdict.grade
+        return Check(None if grade is None else value_of(self.scorer, grade), found.verdict.reasoning)
+
+    def finish(self) -> Measure:
+        if self._has_labels:
+            self._add_labels()
+        measure = super().finish()
+        if self.scorer.repeats > 1:
+            measure.repeated.extend(self._repeated())
+        return measure
+
+    def _add_labels(self) -> None:
+        labels = find_verdicts(self.store, self.run, self._label_topic, set(self._label_keys.values()))
+        for trial, key in self._label_keys.items():
+            if own := labels.get(key):
+                self.measure.labels.append((trial, value_of(self.scorer, own.verdict.grade), own.verdict.drawn))
+                self.measure.label_keys.append(key)
+                self.measure.notes.append(own.note)
+
+    def _repeated(self) -> Iterator[tuple[int, Values]]:
+        for trial, _, key in self.keyed:
+            if isinstance(key, str) and key in self.found:
+                keys = (repeat_key(key, repeat) for repeat in range(self.scorer.repeats))
+                values = [self.check_of(self.found[each]).value for each in keys if each in self.found]
+                if len(values) > 1:
+                    yield trial, values
