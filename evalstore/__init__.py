@@ -69,6 +69,18 @@ _HOMES = {
     "Sweep": "evalstore.analysis.effects",
     "Transfer": "evalstore.remotes.selection",
     "Conflict": "evalstore.remotes.selection",
+    "Caller": "evalstore.systems.calls",
+    "CaseError": "evalstore.systems.calls",
+    "Question": "evalstore.systems.calls",
+    "TrialResult": "evalstore.systems.calls",
+    "SystemSetup": "evalstore.systems.setup",
+    "Provider": "evalstore.systems.providers.registry",
+    "WireFormat": "evalstore.systems.providers.wire_format",
+    "Importer": "evalstore.importers.base",
+    "LogFile": "evalstore.importers.base",
+    "LoggedRun": "evalstore.importers.base",
+    "LoggedTrial": "evalstore.importers.base",
+    "LogInfo": "evalstore.runs.record",
     "DamagedObject": "evalstore_objects",
     "EvalstoreError": "evalstore_objects",
     "InputError": "evalstore_objects",
@@ -94,6 +106,10 @@ if TYPE_CHECKING:
     from evalstore.analysis.usage import Usage as Usage
     from evalstore.gate.spec import Spec as Spec
     from evalstore.gate.verdict import Gate as Gate
+    from evalstore.importers.base import Importer as Importer
+    from evalstore.importers.base import LogFile as LogFile
+    from evalstore.importers.base import LoggedRun as LoggedRun
+    from evalstore.importers.base import LoggedTrial as LoggedTrial
     from evalstore.project.evaluate import aevaluate as aevaluate
     from evalstore.project.evaluate import evaluate as evaluate
     from evalstore.project.feedback import Feedback as Feedback
@@ -108,6 +124,7 @@ if TYPE_CHECKING:
     from evalstore.runner.runner import Progress as Progress
     from evalstore.runner.runner import RunStopped as RunStopped
     from evalstore.runs.plan import DryRun as DryRun
+    from evalstore.runs.record import LogInfo as LogInfo
     from evalstore.scorers.base import Check as Check
     from evalstore.scorers.choice import Choice as Choice
     from evalstore.scorers.classification import Classification as Classification
@@ -129,7 +146,14 @@ if TYPE_CHECKING:
     from evalstore.scorers.rules import Rules as Rules
     from evalstore.scorers.trajectory import Trajectory as Trajectory
     from evalstore.store.attachments import Attachment as Attachment
+    from evalstore.systems.calls import Caller as Caller
+    from evalstore.systems.calls import CaseError as CaseError
+    from evalstore.systems.calls import Question as Question
     from evalstore.systems.calls import Response as Response
+    from evalstore.systems.calls import TrialResult as TrialResult
+    from evalstore.systems.providers.registry import Provider as Provider
+    from evalstore.systems.providers.wire_format import WireFormat as WireFormat
+    from evalstore.systems.setup import SystemSetup as SystemSetup
     from evalstore.systems.system import Prices as Prices
     from evalstore.systems.system import Sandbox as Sandbox
     from evalstore.systems.system import System as System

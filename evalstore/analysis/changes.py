@@ -8,6 +8,7 @@ from msgspec import Struct
 from evalstore.analysis.text_diff import line_diff
 from evalstore.project.workspace import Workspace
 from evalstore.runs.record import Environment, Run
+from evalstore.systems.kinds import definition_of
 from evalstore.systems.snapshot import Tree, edited_since, listed_files, project_path
 from evalstore.text import counted, excerpt, some
 from evalstore_objects import ObjectStore, canonical
@@ -22,6 +23,8 @@ _SYSTEM_KEYS = (
     "command",
     "benchmark",
     "http",
+    "type",
+    "plugin",
     "base_url",
     "endpoint",
     "method",
@@ -55,7 +58,9 @@ def changes_between(before: Run, after: Run, *, patch: bool = False) -> list[Cha
     elif (old := before.settings.log) and (new := after.settings.log):
         if old.prompt and new.prompt and old.prompt != new.prompt:
             changes.append(_text_change("prompt", "as logged", old.prompt, new.prompt, patch))
-        changes += definition_changes(*({"model": each.model, "params": each.params} for each in (old, new)))
+        changes += definition_changes(
+            *({"model": each.model, "params": each.params, "plugin": each.plugin} for each in (old, new))
+        )
     changes += _resolved_changes(before, after)
     if before.settings.inputs != after.settings.inputs:
         asked = (
@@ -160,7 +165,7 @@ def changes_in_working_copy(space: Workspace, run: Run) -> list[Change]:
         return []
     recorded = run.settings.definition
     with space.environment() as redactor:
-        current = redactor.without_credentials(system.definition()) | {"endpoint": recorded.get("endpoint")}
+        current = redactor.without_credentials(definition_of(system)) | {"endpoint": recorded.get("endpoint")}
     changes = list(definition_changes(recorded, current))
     old, new = (", ".join(filter(None, map(side.get, ("system_prompt", "prompt")))) for side in (recorded, current))
     if old != new:

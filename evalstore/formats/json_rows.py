@@ -53,7 +53,13 @@ def _line_by_line(block: bytes, first: int, name: str) -> Batch:
 
 
 def read_json(path: Path, name: str) -> Any:
-    return _parse(read_whole(path, name).removeprefix(codecs.BOM_UTF8).rstrip() or b"[]", name, 1, _LIST_HINT)
+    return parse_json(read_whole(path, name), name)
+
+
+def parse_json(data: bytes, name: str) -> Any:
+    """The document in a file's bytes. An empty file is an empty list, and an error names its line."""
+    data = data.removeprefix(codecs.BOM_UTF8).rstrip()
+    return _parse(data or b"[]", name, 1, _LIST_HINT)
 
 
 def rows_in(document: Any, name: str) -> Iterator[Batch]:

@@ -22,6 +22,9 @@ class Spool:
         self._starts.append(self._starts[-1] + self._file.write(marshal.dumps(value)))
         return len(self._starts) - 2
 
+    def __len__(self) -> int:
+        return len(self._starts) - 1
+
     def __getitem__(self, place: int) -> Any:
         start = self._file.seek(self._starts[place])
         return marshal.loads(self._file.read(self._starts[place + 1] - start))

@@ -1,30 +1,88 @@
-"""What every reader of logs gives."""
+"""What an importer is given, what it gives, and the parts that importers share."""
 
+import codecs
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
+import msgspec
+
+from evalstore.formats.json_rows import parse_json
+from evalstore.formats.limits import format_of, read_whole, unpacked
+from evalstore.formats.opening import each_row
 from evalstore.runs.record import LogInfo
+from evalstore.systems.calls import TrialResult
 from evalstore.values import Row
 
 _LABEL_NAMES = ("expected", "answer", "target", "label", "gold", "ideal")
 
 
-class LoggedTrial(NamedTuple):
-    """`id` is the log's own, or None where that is only a position. `result` is a row of outputs."""
+class LogFile:
+    """A file or a folder that may be a log. Each view of it is read once, however many importers look.
 
+    `format` is its ending in lower case, before any .gz, and is empty for a folder.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.name = path, str(path)
+        self.format = "" if path.is_dir() else format_of(path)
+
+    @cached_property
+    def data(self) -> bytes:
+        """All of the file, unpacked and without a byte order mark."""
+        with unpacked(self.path, self.name) as plain:
+            return read_whole(plain, self.name).removeprefix(codecs.BOM_UTF8)
+
+    @cached_property
+    def document(self) -> Any:
+        """The file as one JSON value."""
+        document = parse_json(self.data, self.name)
+        del self.data  # A large log is not held twice.
+        return document
+
+    @cached_property
+    def document_keys(self) -> frozenset[str]:
+        """The keys of a .json file's object, found without building its values. Empty for any other file."""
+        if self.format != ".json" or not self.data.lstrip().startswith(b"{"):
+            return frozenset()
+        try:
+            return frozenset(msgspec.json.decode(self.data, type=dict[str, msgspec.Raw]))
+        except msgspec.DecodeError:
+            return frozenset(self.document)  # It has a NaN, or an error that this explains.
+
+    @cached_property
+    def row_keys(self) -> frozenset[str]:
+        """The keys of a .jsonl file's first row. Empty for any other file."""
+        if self.format != ".jsonl":
+            return frozenset()
+        return frozenset(next(self.rows(), {}))
+
+    def rows(self) -> Iterator[Row]:
+        """The rows of a table in any format that cases can have, read afresh."""
+        return each_row(self.path)
+
+
+class LoggedTrial(NamedTuple):
+    """One answer to one case, as a log has it."""
+
+    # The log's own id for the case, or None where it only numbers them.
     id: Any
     input: Any
     expected: Any
+    # The case's other fields, such as its category.
     fields: Row
-    result: Row
+    result: TrialResult
+    # Tells the repeats of a case apart.
     trial: Any = None
     # Equal for the trials of one case, where there is no id.
     position: Any = None
 
 
 class LoggedRun(NamedTuple):
+    """One run in a log. `samples` gives its trials each time it is called, and `files` are kept with the run."""
+
     info: LogInfo
     samples: Callable[[], Iterable[LoggedTrial]]
     files: list[Path]
@@ -34,8 +92,18 @@ class LoggedRun(NamedTuple):
     settings: Any = None
 
 
+class Importer(Protocol):
+    """A module or an object that reads one tool's logs."""
+
+    def detect(self, log: LogFile) -> bool:
+        """Whether the log is this tool's. It is asked about every file, so it should look at little."""
+
+    def read(self, log: LogFile) -> list[LoggedRun]:
+        """The runs in a log that it has detected."""
+
+
 def number(value: Any) -> float:
-    """NaN, which is a scorer error, for what is no number."""
+    """A logged score as a number. What is no number gives NaN, which is a scorer error."""
     words = {"true": 1, "yes": 1, "false": 0, "no": 0}
     try:
         found = float(words.get(value.lower(), value) if isinstance(value, str) else value)

@@ -1,22 +1,15 @@
 """Inspect AI's logs: `.eval` archives and `.json` files. Epochs are trials."""
 
-import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
-from evalstore.formats.limits import MAX_WHOLE_BYTES, check_unpacked
-from evalstore.importers.base import LoggedRun, LoggedTrial, chat_input, message_text, number
+from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, chat_input, message_text, number
 from evalstore.runs.record import LogInfo
-from evalstore.values import Row
-from evalstore_objects import InputError, canonical
-
-if sys.version_info >= (3, 14):
-    import zipfile
-else:  # Older versions cannot read members in zstd.
-    from backports.zstd import zipfile
+from evalstore.systems.calls import TrialResult
+from evalstore_objects import canonical
 
 _GRADES = {"C": 1, "P": 0.5, "I": 0, "N": 0}
 
@@ -46,19 +39,20 @@ class _Log(Struct):
     samples: list[_Sample] | None = None
 
 
-def open_archive(path: Path, name: str) -> "zipfile.ZipFile":
-    try:
-        archive = zipfile.ZipFile(path)
-    except zipfile.BadZipFile:
-        raise InputError(f"{name} is cut short, or is no .eval log", "copy it again, once its run has ended") from None
-    sizes = [member.file_size for member in archive.infolist()]
-    check_unpacked(sum(sizes), path, name)
-    if max(sizes, default=0) > MAX_WHOLE_BYTES:
-        raise InputError(f"{name} has a sample that is past the limit of 1 GiB", "import its outputs as a table")
-    return archive
+def detect(log: LogFile) -> bool:
+    return log.format == ".eval" or {"eval", "plan"} <= log.document_keys
 
 
-def read_archive(path: Path, name: str) -> LoggedRun:
+def read(log: LogFile) -> list[LoggedRun]:
+    if log.format == ".eval":
+        return [_read_archive(log.path, log.name)]
+    document = canonical.decode_as(log.data, _Log)
+    return [_run(document, lambda: iter(document.samples or ()), log.path)]
+
+
+def _read_archive(path: Path, name: str) -> LoggedRun:
+    from evalstore.importers.archives import open_archive  # Slow to import.
+
     with open_archive(path, name) as archive:
         # A run that was killed has only its opening entry.
         first = "header.json" if "header.json" in archive.namelist() else "_journal/start.json"
@@ -74,16 +68,13 @@ def read_archive(path: Path, name: str) -> LoggedRun:
     return _run(log, samples, path)
 
 
-def read_document(data: bytes, path: Path) -> LoggedRun:
-    log = canonical.decode_as(data, _Log)
-    return _run(log, lambda: iter(log.samples or ()), path)
-
-
 def _run(log: _Log, samples: Callable[[], Iterator[_Sample]], path: Path) -> LoggedRun:
     task, dataset, config = log.eval, log.eval.get("dataset") or {}, log.eval.get("config") or {}
     ids = dataset.get("sample_ids")
     limit = config.get("limit")
-    count = len(ids) if ids else limit if isinstance(limit, int) else None
+    count = limit if isinstance(limit, int) else None
+    if ids:
+        count = len(ids)
     size = dataset.get("samples") or 0
     # Where a data set has no ids, Inspect numbers its samples.
     is_numbered = all(type(each) is int and 1 <= each <= size for each in ids or [1])
@@ -107,53 +98,54 @@ def _run(log: _Log, samples: Callable[[], Iterator[_Sample]], path: Path) -> Log
     planned = count and min(count, size or count) * (config.get("epochs") or 1)
     return LoggedRun(
         info,
-        lambda: (_sample(each, task.get("model"), is_numbered) for each in samples()),
+        lambda: (_trial(each, task.get("model"), is_numbered) for each in samples()),
         [path],
         planned,
         [task, log.plan],
     )
 
 
-def _sample(sample: _Sample, model: str | None, is_numbered: bool) -> LoggedTrial:
-    def whole(value: Any) -> Any:
-        if isinstance(value, list):
-            return list(map(whole, value))
-        if isinstance(value, dict):
-            return {key: whole(item) for key, item in value.items() if item is not None}
-        return (
-            sample.attachments.get(value[13:], value)
-            if isinstance(value, str) and value.startswith("attachment://")
-            else value
-        )
-
-    given = whole(chat_input(sample.input))
+def _trial(sample: _Sample, model: str | None, is_numbered: bool) -> LoggedTrial:
     choice = (sample.output.get("choices") or [{}])[0]
     text = sample.output.get("completion") or message_text((choice.get("message") or {}).get("content"))
     usage = sample.model_usage.get(model or "") or sample.output.get("usage") or {}
     cached, stored = usage.get("input_tokens_cache_read"), usage.get("input_tokens_cache_write")
-    result: Row = {
-        "output": whole(text or ""),
-        "finish_reason": choice.get("stop_reason"),
-        "model": sample.output.get("model") or None,
-        "input_tokens": usage["input_tokens"] + (cached or 0) + (stored or 0) if "input_tokens" in usage else None,
-        "cached_tokens": cached,
-        "output_tokens": usage.get("output_tokens"),
-        "reasoning_tokens": usage.get("reasoning_tokens"),
-        "cost": usage.get("total_cost"),
-        "latency": sample.working_time or sample.output.get("time"),
-        "scores": dict(_scores(sample.scores or {})) or None,
-    }
-    if sample.error:
-        result |= {"error": sample.error.get("message") or "an error", "traceback": sample.error.get("traceback")}
-    return LoggedTrial(
-        None if is_numbered and type(sample.id) is int else sample.id,
-        {"question": given, "choices": sample.choices} if sample.choices else given,
-        sample.target,
-        sample.metadata or {},
-        result,
-        sample.epoch,
-        sample.id,
+    result = TrialResult(
+        output=_with_attachments(text or "", sample.attachments),
+        finish_reason=choice.get("stop_reason"),
+        model=sample.output.get("model") or None,
+        input_tokens=usage["input_tokens"] + (cached or 0) + (stored or 0) if "input_tokens" in usage else None,
+        cached_tokens=cached,
+        output_tokens=usage.get("output_tokens"),
+        reasoning_tokens=usage.get("reasoning_tokens"),
+        cost=usage.get("total_cost"),
+        latency=sample.working_time or sample.output.get("time"),
+        scores=dict(_scores(sample.scores or {})) or None,
     )
+    if sample.error:
+        result.error = sample.error.get("message") or "an error"
+        result.traceback = sample.error.get("traceback")
+    given = _with_attachments(chat_input(sample.input), sample.attachments)
+    return LoggedTrial(
+        id=None if is_numbered and type(sample.id) is int else sample.id,
+        input={"question": given, "choices": sample.choices} if sample.choices else given,
+        expected=sample.target,
+        fields=sample.metadata or {},
+        result=result,
+        trial=sample.epoch,
+        position=sample.id,
+    )
+
+
+def _with_attachments(value: Any, attachments: dict[str, str]) -> Any:
+    """Puts back the long texts that Inspect has moved out of a value, and drops its null fields."""
+    if isinstance(value, list):
+        return [_with_attachments(item, attachments) for item in value]
+    if isinstance(value, dict):
+        return {key: _with_attachments(item, attachments) for key, item in value.items() if item is not None}
+    if isinstance(value, str) and value.startswith("attachment://"):
+        return attachments.get(value.removeprefix("attachment://"), value)
+    return value
 
 
 def _scores(scores: dict[str, dict[str, Any]]) -> Iterator[tuple[str, float]]:

@@ -3,12 +3,12 @@
 import io
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from evalstore.cases.conditions import CASE_RULE_FIELDS
 from evalstore.cases.dataset import Dataset
@@ -19,10 +19,11 @@ from evalstore.formats.columns import MAX_COLUMNS, parse_id
 from evalstore.formats.source import fold
 from evalstore.importers.base import LoggedRun, LoggedTrial
 from evalstore.importers.registry import reading
-from evalstore.project.workspace import Workspace
 from evalstore.runs.outputs import redacted, write_outputs
 from evalstore.runs.record import MAX_REPEATS, Run, RunRecord, Settings, seal
 from evalstore.secrets import Redactor
+from evalstore.store.store import Store
+from evalstore.systems.calls import TrialResult
 from evalstore.systems.snapshot import Tree
 from evalstore.text import naturally, quoted
 from evalstore.values import TOO_DEEP, Row, too_deep
@@ -34,21 +35,34 @@ _MAX_KEPT_BYTES = 512 << 20
 _NUMBERS = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens", "cost", "latency")
 
 
-def import_log(space: Workspace, logged: LoggedRun, name: str, note: str | None, redactor: Redactor) -> Run:
+def import_log(
+    store: Store,
+    current_cases: Callable[[], Dataset | None],
+    logged: LoggedRun,
+    name: str,
+    note: str | None,
+    redactor: Redactor,
+) -> Run:
+    """Stores and seals a log's run. `name` is how messages name the log.
+
+    `current_cases` gives the project's cases, or None if it has none. The run is on those if they include all of the
+    log's, and on the log's own otherwise.
+    """
+    # This teaches the redactor the keys that the log's settings hold.
     redactor.without_credentials(logged.settings)
-    about = logged.info
-    about = replace(
-        about,
-        params=redactor.without_credentials(about.params),
-        **redactor.redact({"part": about.part, "model": about.model, "prompt": about.prompt}),
+    info = logged.info
+    info = replace(
+        info,
+        params=redactor.without_credentials(info.params),
+        **redactor.redact({"part": info.part, "model": info.model, "prompt": info.prompt}),
     )
-    with space.store.objects.writing() as writer, Partitions() as cases, Partitions() as answers:
+    with store.objects.writing() as writer, Partitions() as cases, Partitions() as answers:
         with reading(name):
-            known = _known_cases(space, logged)
+            known = _known_cases(current_cases(), logged)
             trials, models = _read(logged, name, known, redactor, cases, answers)
         if not answers.rows:
             raise InputError(
-                f"{name} has no samples{''.join(f'; {each}' for each in about.incomplete)}",
+                f"{name} has no samples{''.join(f'; {each}' for each in info.incomplete)}",
                 "run it again, with the logging of samples on",
             )
         if len(trials) > MAX_REPEATS:
@@ -57,33 +71,31 @@ def import_log(space: Workspace, logged: LoggedRun, name: str, note: str | None,
                 "split the log, or import fewer trials as a table",
             )
 
-        def twice(chunk: Chunk, index: int, _: int | None) -> InputError:
+        def answered_twice(chunk: Chunk, index: int, _: int | None) -> InputError:
             return InputError(
                 f"{name} answers the case {quoted(chunk.ids[index])} twice", "give each of its cases an id of its own"
             )
 
         dataset_hash = write_dataset(writer, cases, {}, {}, InputError)
         writer.flush()
-        dataset = Dataset(space.store.objects, dataset_hash)
+        dataset = Dataset(store.objects, dataset_hash)
         bits = dataset.table.bits
         chunks = (
             (own["id"], redacted(chunk, redactor))
             for own, chunk in zip(dataset.table.chunks(["id"]), answers.chunks(bits), strict=True)
         )
-        outputs, table = write_outputs(writer, bits, chunks, trials, twice)
-        shortfall = (
-            [f"it has {answers.rows:,} of its {logged.planned:,} samples"]
-            if answers.rows < (logged.planned or 0)
-            else []
-        )
-        about = replace(about, incomplete=[*about.incomplete, *shortfall], has_own_cases=known is None)
+        outputs, table = write_outputs(writer, bits, chunks, trials, answered_twice)
+        incomplete = list(info.incomplete)
+        if answers.rows < (logged.planned or 0):
+            incomplete.append(f"it has {answers.rows:,} of its {logged.planned:,} samples")
+        info = replace(info, incomplete=incomplete, has_own_cases=known is None)
         settings = Settings(
             system="import",
             origin="imported",
             inputs=dataset.inputs_version,
             repeats=len(trials),
             source=table.digest,
-            log=about,
+            log=info,
         )
         record = RunRecord(
             id=settings.run_id(),
@@ -95,16 +107,16 @@ def import_log(space: Workspace, logged: LoggedRun, name: str, note: str | None,
             trials=trials if len(trials) > 1 else [],
             note=redactor.redact(note),
             resolved_models=sorted(redactor.redact(list(models))),
-            source_files=None if space.store.is_scratch else _keep_files(writer, logged.files, redactor),
+            source_files=None if store.is_scratch else _keep_files(writer, logged.files, redactor),
         )
-        return seal(space.store, writer, record, f"import {Path(name).name}")
+        return seal(store, writer, record, f"import {Path(name).name}")
 
 
-def _known_cases(space: Workspace, logged: LoggedRun) -> dict[Any, Row] | None:
-    """The project's case for each of the log's, unless any has none."""
-    if not space.has_cases or not space.cases_exist():
+def _known_cases(dataset: Dataset | None, logged: LoggedRun) -> dict[Any, Row] | None:
+    """The project's case for each of the log's, by the log's key for it. None unless each has one of its own."""
+    if dataset is None:
         return None
-    by_id = {case["id"]: case for case in space.dataset().cases()}
+    by_id = {case["id"]: case for case in dataset.cases()}
     by_content: dict[str, list[Row]] = {}
     for case in by_id.values():
         by_content.setdefault(derived_id(content_of(case["input"])), []).append(case)
@@ -129,6 +141,7 @@ def _known_cases(space: Workspace, logged: LoggedRun) -> dict[Any, Row] | None:
 
 
 def _key(sample: LoggedTrial) -> tuple[bool, Any]:
+    """What the trials of one case share: its id, or else its position."""
     return sample.id is None, sample.position if sample.id is None else parse_id(sample.id)
 
 
@@ -140,31 +153,27 @@ def _read(
     cases: Partitions,
     answers: Partitions,
 ) -> tuple[list[Any], set[str]]:
-    """Gives the trials' labels and the models that answered."""
+    """Adds the log's cases to `cases` and its trials to `answers`. Gives the trials' labels and the models seen."""
     ids: dict[Any, str] = {}
     copies: Counter[str] = Counter()
     trials: set[str] = set()
     models: set[str] = set()
     samples = iter(logged.samples())
     while batch := list(islice(samples, _BATCH)):
-        new, rows = [], []
+        new_cases, case_ids = [], []
         for sample in batch:
             if (key := _key(sample)) not in ids:
                 case = known[key] if known else _case(sample, copies)
                 ids[key] = case["id"]
-                new.append(
-                    {fold(field): value for field, value in redactor.redact(case).items()}
-                    if redactor or known
-                    else case
-                )
-            rows.append(sample.result | {"id": ids[key], "trial": str(1 if sample.trial is None else sample.trial)})
-        own, results = _columns(new, name), _columns(rows, name)
-        for column in results.keys() & _NUMBERS:
-            results[column] = [
-                value if isinstance(value, int | float) and 0 <= value < math.inf else None for value in results[column]
-            ]
-        if new:
-            cases.add(own)
+                if redactor or known:
+                    case = {fold(field): value for field, value in redactor.redact(case).items()}
+                new_cases.append(case)
+            case_ids.append(ids[key])
+        if new_cases:
+            fields = sorted(set[str]().union(*new_cases))
+            cases.add(_within_limits({field: [case.get(field) for case in new_cases] for field in fields}, name))
+        results = _result_columns(batch, name)
+        results["id"] = case_ids
         answers.add(results)
         trials.update(results["trial"])
         models.update(filter(None, results.get("model", ())))
@@ -172,6 +181,7 @@ def _read(
 
 
 def _case(sample: LoggedTrial, copies: Counter[str]) -> Row:
+    """A trial's case. Without an id it is named by its input, and `copies` counts those that have the same one."""
     # A log's own field must not pass for a split or a rule of ours.
     fields = {fold(key): value for key, value in sample.fields.items()}
     case = {
@@ -182,20 +192,36 @@ def _case(sample: LoggedTrial, copies: Counter[str]) -> Row:
     if sample.id is None:
         own = derived_id(content_of(sample.input))
         copies[own] += 1
-        case |= {"id": own + f"-{copies[own]}" * (copies[own] > 1), "position": sample.position}
+        case["id"] = own if copies[own] == 1 else f"{own}-{copies[own]}"
+        case["position"] = sample.position
     else:
         case["id"] = parse_id(sample.id)
     return case | {"input": sample.input, "expected": None if sample.expected == "" else sample.expected}
 
 
-def _columns(rows: list[Row], name: str) -> Columns:
-    columns = {key: [row.get(key) for row in rows] for key in sorted(set[str]().union(*rows))}
+def _result_columns(batch: list[LoggedTrial], name: str) -> Columns:
+    """The fields of the results that any trial has, and `trial`. An amount that cannot be one is dropped."""
+    columns: Columns = {"trial": [str(1 if sample.trial is None else sample.trial) for sample in batch]}
+    results = [astuple(sample.result) for sample in batch]
+    for field, values in zip(TrialResult.__struct_fields__, zip(*results, strict=True), strict=True):
+        if values.count(None) < len(values):
+            columns[field] = list(values)
+    _within_limits(columns, name)
+    for field in columns.keys() & _NUMBERS:
+        columns[field] = [
+            value if isinstance(value, int | float) and 0 <= value < math.inf else None for value in columns[field]
+        ]
+    return columns
+
+
+def _within_limits(columns: Columns, name: str) -> Columns:
     if len(columns) > MAX_COLUMNS or any(map(too_deep, columns.values())):
         raise InputError(f"{name} has more than {MAX_COLUMNS:,} fields, or {TOO_DEEP}", "import its outputs as a table")
     return columns
 
 
 def _keep_files(writer: ObjectWriter, files: list[Path], redactor: Redactor) -> Hash:
+    """Stores the log's files as a tree. One that is too large is only hashed."""
     large = [file for file in files if file.stat().st_size > _MAX_KEPT_BYTES]
     hashes = {
         file.name: hash_of_file("file", file) if file in large else writer.put("file", _without_keys(file, redactor))
@@ -205,7 +231,7 @@ def _keep_files(writer: ObjectWriter, files: list[Path], redactor: Redactor) -> 
 
 
 def _without_keys(file: Path, redactor: Redactor) -> bytes:
-    """Its very bytes, unless it holds a key."""
+    """The file's bytes, with a marker in place of each key. An archive is packed anew only if it holds one."""
     data = file.read_bytes()
     if not redactor or file.suffix.lower() not in (".eval", ".gz"):
         return redactor.redact_bytes(data)
@@ -214,7 +240,7 @@ def _without_keys(file: Path, redactor: Redactor) -> bytes:
 
         plain = gzip.decompress(data)
         return gzip.compress(redactor.redact_bytes(plain), mtime=0) if redactor.is_in(plain) else data
-    from evalstore.importers.inspect_ai import open_archive
+    from evalstore.importers.archives import open_archive
 
     with open_archive(file, file.name) as archive:
 

@@ -1,19 +1,23 @@
 """OpenAI Evals' event logs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
-from evalstore.importers.base import LoggedRun, LoggedTrial, chat_input, number
+from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, chat_input, number
 from evalstore.runs.record import LogInfo
+from evalstore.systems.calls import TrialResult
 from evalstore.values import Row
 
 
-def read_events(rows: Iterable[Row], path: Path) -> LoggedRun:
+def detect(log: LogFile) -> bool:
+    return log.row_keys == {"spec"}
+
+
+def read(log: LogFile) -> list[LoggedRun]:
     spec: Row = {}
     is_finished = False
     events: dict[str, list[Row]] = {}
-    for row in rows:
+    for row in log.rows():
         spec = row.get("spec", spec)
         is_finished |= "final_report" in row
         if row.get("sample_id"):
@@ -25,11 +29,11 @@ def read_events(rows: Iterable[Row], path: Path) -> LoggedRun:
         started=spec.get("created_at"),
         incomplete=[] if is_finished else ["it has no final report"],
     )
-    return LoggedRun(info, partial(_samples, events), [path], settings=_run_settings(spec))
+    return [LoggedRun(info, partial(_samples, events), [log.path], settings=_run_settings(spec))]
 
 
 def _run_settings(spec: Row) -> Row:
-    """Less the eval's `key`, which is its name and would pass for a secret."""
+    """The spec without the eval's `key`, which is its name and would pass for a secret."""
     config = dict(spec.get("run_config") or {})
     config["eval_spec"] = {name: value for name, value in (config.get("eval_spec") or {}).items() if name != "key"}
     return spec | {"run_config": config}
@@ -45,12 +49,14 @@ def _samples(events: dict[str, list[Row]]) -> Iterator[LoggedTrial]:
         scores |= {
             name: number(value) for name, value in first.get("metrics", {}).items() if isinstance(value, int | float)
         }
-        result = {
-            "output": sampled[0] if isinstance(sampled, list) and sampled else sampled,
-            "error": first["error"].get("message") or "an error" if "error" in first else None,
-            "scores": scores or None,
-            "model": asked.get("model"),
-            "input_tokens": (asked.get("usage") or {}).get("prompt_tokens"),
-            "output_tokens": (asked.get("usage") or {}).get("completion_tokens"),
-        }
-        yield LoggedTrial(None, given, match.get("expected"), {}, result, None, position)
+        result = TrialResult(
+            output=sampled[0] if isinstance(sampled, list) and sampled else sampled,
+            error=first["error"].get("message") or "an error" if "error" in first else None,
+            scores=scores or None,
+            model=asked.get("model"),
+            input_tokens=(asked.get("usage") or {}).get("prompt_tokens"),
+            output_tokens=(asked.get("usage") or {}).get("completion_tokens"),
+        )
+        yield LoggedTrial(
+            id=None, input=given, expected=match.get("expected"), fields={}, result=result, position=position
+        )

@@ -13,6 +13,7 @@ from evalstore.importers.outputs import import_outputs
 from evalstore.importers.registry import pick, runs_in
 from evalstore.project.workspace import Workspace
 from evalstore.runs.record import LogInfo, Run
+from evalstore.systems.calls import TrialResult
 
 
 def run_from_path(space: Workspace, given: Path, note: str | None = None) -> Run:
@@ -22,7 +23,8 @@ def run_from_path(space: Workspace, given: Path, note: str | None = None) -> Run
         if runs is None and space.has_cases:
             return import_outputs(space, given, note, redactor)
         logged = _table(space, given) if runs is None else pick(runs, path, part)
-        return import_log(space, logged, str(given), note, redactor)
+        current_cases = lambda: space.dataset() if space.has_cases and space.cases_exist() else None  # noqa: E731
+        return import_log(space.store, current_cases, logged, str(given), note, redactor)
 
 
 def each_run(space: Workspace, name: str) -> Sequence[str]:
@@ -51,7 +53,7 @@ def _table(space: Workspace, path: Path) -> LoggedRun:
             for index, (case, given, expected, trial) in enumerate(rows):
                 if case is None and given in (None, ""):
                     raise batch.error(index, "the row has neither an id nor an input")
-                result = {name: values[index] for name, values in results.items()}
+                result = TrialResult(**{name: values[index] for name, values in results.items()})
                 yield LoggedTrial(case, None if given == "" else given, expected, {}, result, trial, derived_id(given))
 
     return LoggedRun(LogInfo(tool="a table"), samples, [split_part(path)[0]])

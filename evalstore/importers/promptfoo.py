@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from evalstore.importers.base import LoggedRun, LoggedTrial, number, without_label
+from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, number, without_label
 from evalstore.runs.record import LogInfo
+from evalstore.systems.calls import TrialResult
 from evalstore.text import as_text, excerpt
 from evalstore.values import Row
 from evalstore_objects import canonical
@@ -15,7 +15,17 @@ from evalstore_objects import canonical
 _FAILED_TO_ANSWER = 2
 
 
-def read_results(document: Row, path: Path) -> list[LoggedRun]:
+def detect(log: LogFile) -> bool:
+    if "results" not in log.document_keys:
+        return {"testIdx", "success"} <= log.row_keys
+    results = log.document["results"]
+    if isinstance(results, dict):
+        return "stats" in results
+    return results is not None and "stats" in log.document_keys
+
+
+def read(log: LogFile) -> list[LoggedRun]:
+    document: Row = {"results": list(log.rows())} if log.format == ".jsonl" else log.document
     summary = document["results"] if isinstance(document["results"], dict) else document
     config = document.get("config") or {}
     groups: dict[tuple[Any, ...], list[Row]] = {}
@@ -28,9 +38,9 @@ def read_results(document: Row, path: Path) -> list[LoggedRun]:
         )
         groups.setdefault(key, []).append(row)
     providers = config.get("providers")
-    only = (
-        providers[0] if isinstance(providers, list) and len(providers) == 1 and isinstance(providers[0], str) else None
-    )
+    only_provider = None
+    if isinstance(providers, list) and len(providers) == 1 and isinstance(providers[0], str):
+        only_provider = providers[0]
     templates = summary.get("prompts") or []
     runs = []
     for (provider, label, place), rows in groups.items():
@@ -39,13 +49,13 @@ def read_results(document: Row, path: Path) -> list[LoggedRun]:
         info = LogInfo(
             tool="promptfoo",
             part=name,
-            model=provider or only,
+            model=provider or only_provider,
             prompt=template,
             started=summary.get("timestamp"),
             scores_vary=True,
         )
         settings = [{key: value for key, value in config.items() if key != "tests"}, rows[0].get("provider")]
-        runs.append(LoggedRun(info, partial(_samples, rows), [path], max(map(len, groups.values())), settings))
+        runs.append(LoggedRun(info, partial(_samples, rows), [log.path], max(map(len, groups.values())), settings))
     return runs
 
 
@@ -66,40 +76,38 @@ def _samples(rows: list[Row]) -> Iterator[LoggedTrial]:
         seen[key] += 1
         given, expected = without_label(row.get("vars") or {})
         yield LoggedTrial(
-            names[key] if is_named and is_repeated else None,
-            given,
-            expected,
-            test.get("metadata") or {},
-            _result(row, is_graded=is_graded),
-            seen[key] if is_repeated else 1,
-            places[key] if is_repeated else place,
+            id=names[key] if is_named and is_repeated else None,
+            input=given,
+            expected=expected,
+            fields=test.get("metadata") or {},
+            result=_result(row, is_graded=is_graded),
+            trial=seen[key] if is_repeated else 1,
+            position=places[key] if is_repeated else place,
         )
 
 
-def _result(row: Row, *, is_graded: bool) -> Row:
+def _result(row: Row, *, is_graded: bool) -> TrialResult:
     response = row.get("response") or {}
     usage = response.get("tokenUsage") or {}
-    named = {
-        f"{name} (named)" if name in ("pass", "score") else name: number(value)
-        for name, value in (row.get("namedScores") or {}).items()
-    }
+    scores = {"pass": number(row["success"])}
+    if is_graded:
+        scores["score"] = number(row.get("score"))
+    for name, value in (row.get("namedScores") or {}).items():
+        scores[f"{name} (named)" if name in ("pass", "score") else name] = number(value)
     # `error` also holds the reason why an assertion failed.
     is_error = row.get("failureReason") == _FAILED_TO_ANSWER or response.get("error") or response.get("output") is None
-    return {
-        "output": response.get("output"),
-        "error": as_text(response.get("error") or row.get("error") or "no output")
-        if is_error and not row.get("success")
-        else None,
-        "scores": {
-            "pass": number(row["success"]),
-            **({"score": number(row.get("score"))} if is_graded else {}),
-            **named,
-        },
-        "finish_reason": response.get("finishReason"),
-        "input_tokens": usage.get("prompt"),
-        "output_tokens": usage.get("completion"),
-        "reasoning_tokens": (usage.get("completionDetails") or {}).get("reasoning"),
+    error = None
+    if is_error and not row.get("success"):
+        error = as_text(response.get("error") or row.get("error") or "no output")
+    return TrialResult(
+        output=response.get("output"),
+        error=error,
+        scores=scores,
+        finish_reason=response.get("finishReason"),
+        input_tokens=usage.get("prompt"),
+        output_tokens=usage.get("completion"),
+        reasoning_tokens=(usage.get("completionDetails") or {}).get("reasoning"),
         # It writes 0 for a cost that it does not know, and a cache's latency is not the model's.
-        "cost": row.get("cost") or None,
-        "latency": None if response.get("cached") or row.get("latencyMs") is None else row["latencyMs"] / 1000,
-    }
+        cost=row.get("cost") or None,
+        latency=None if response.get("cached") or row.get("latencyMs") is None else row["latencyMs"] / 1000,
+    )

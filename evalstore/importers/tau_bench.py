@@ -1,27 +1,40 @@
 """tau-bench's results, with their transcripts."""
 
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Iterator
 
-from evalstore.importers.base import LoggedRun, LoggedTrial, number
+from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, number
 from evalstore.runs.record import LogInfo
+from evalstore.systems.calls import TrialResult
 from evalstore.systems.transcripts import events_of, last_words
 from evalstore.values import Row
 
-KEYS = frozenset(("task_id", "reward", "traj"))
+_KEYS = frozenset(("task_id", "reward", "traj"))
 
 
-def read_results(rows: Callable[[], Iterable[Row]], path: Path) -> LoggedRun:
-    return LoggedRun(LogInfo(tool="tau-bench"), lambda: map(_sample, rows()), [path])
+def detect(log: LogFile) -> bool:
+    if log.format != ".json":
+        return log.row_keys >= _KEYS
+    # The search spares a large table of outputs from being parsed twice.
+    if log.document_keys or b'"traj"' not in log.data:
+        return False
+    rows = log.document
+    return isinstance(rows, list) and isinstance(rows[0], dict) and rows[0].keys() >= _KEYS
 
 
-def _sample(row: Row) -> LoggedTrial:
+def read(log: LogFile) -> list[LoggedRun]:
+    def samples() -> Iterator[LoggedTrial]:
+        return map(_trial, log.document if log.format == ".json" else log.rows())
+
+    return [LoggedRun(LogInfo(tool="tau-bench"), samples, [log.path])]
+
+
+def _trial(row: Row) -> LoggedTrial:
     """It has no input: the user is simulated, and opens each trial in other words."""
     events = events_of(row["traj"])
-    result = {
-        "output": last_words(events),
-        "events": events,
-        "model_calls": sum(message["role"] == "assistant" for message in row["traj"]),
-        "scores": {"reward": number(row["reward"])},
-    }
-    return LoggedTrial(row["task_id"], None, None, {}, result, row.get("trial"))
+    result = TrialResult(
+        output=last_words(events),
+        events=events,
+        model_calls=sum(message["role"] == "assistant" for message in row["traj"]),
+        scores={"reward": number(row["reward"])},
+    )
+    return LoggedTrial(id=row["task_id"], input=None, expected=None, fields={}, result=result, trial=row.get("trial"))

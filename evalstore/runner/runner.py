@@ -71,8 +71,8 @@ class Runner:
         self._caller.prepare()
         self._pricer = Pricer(loaded.system)
         # Looked up now, so that loading the table is in no call's latency.
-        is_unpriced = loaded.system.kind == "model" and not self._pricer.knows_price()
-        is_silent = loaded.system.kind in ("http", "command", "benchmark") and not loaded.system.agent
+        is_unpriced = loaded.caller.cost_source == "price" and not self._pricer.knows_price()
+        is_silent = loaded.caller.cost_source == "nowhere"
         if control.max_cost is not None and (is_unpriced or is_silent):
             raise InputError(
                 f"a limit on cost cannot be kept, because what {loaded.name} costs is unknown",

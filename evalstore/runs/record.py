@@ -38,6 +38,8 @@ class LogInfo(Struct, frozen=True, kw_only=True, omit_defaults=True):
     scores_vary: bool = False
     # False where they are all the project's, so that it is scored on those.
     has_own_cases: bool = True
+    # The identity of the plug-in that read it, if one did.
+    plugin: str | None = None
 
 
 class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):

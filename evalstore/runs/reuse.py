@@ -1,6 +1,5 @@
 """Takes over the answers of an earlier run of the very same system."""
 
-import inspect
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,17 +17,9 @@ def reason_not_to_reuse(earlier: Run, loaded: LoadedSystem, *, needs_version: bo
         return f"{some(earlier.record.edited_while_running)} changed while it was running"
     if changed := differences(loaded, earlier.settings.definition, earlier.files.files):
         return f"the system has changed since: {some(changed)}"
-    if needs_version and system.version is None and (system.kind == "http" or _has_unseen_state(loaded)):
+    if needs_version and system.version is None and loaded.caller.needs_version:
         return f"no hash can show that {loaded.name} is the same, and it has no version"
     return None
-
-
-def _has_unseen_state(loaded: LoadedSystem) -> bool:
-    """A closure, an object or a notebook's function depends on values that are in no file."""
-    target = loaded.system.python
-    if isinstance(target, str | None):
-        return False
-    return not inspect.isfunction(target) or bool(target.__closure__) or "<function>" in loaded.code.files
 
 
 def answers_of(run: Run) -> Iterator[tuple[str, int, str, dict[str, Any]]]:

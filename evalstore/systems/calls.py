@@ -102,6 +102,10 @@ class Caller:
     is_remote = False
     # It is not async, and ends a call at the time-out itself.
     keeps_time = False
+    # Where a trial's cost comes from: the "price" of its model, whatever a "response" reports, or "nowhere".
+    cost_source: Literal["price", "response", "nowhere"] = "response"
+    # What it asks can change where no hash sees, so its answers are reused only if the system has a `version`.
+    needs_version = False
     # Raises InputError for a question that no request can be made from.
     check: Callable[[Question], Any] | None = None
 

@@ -12,8 +12,7 @@ from evalstore.systems.calls import Caller, Question, Response, reply_output
 from evalstore.systems.pricing import Pricer
 from evalstore.systems.prompts import Prompt
 from evalstore.systems.providers.openai import wire_messages
-from evalstore.systems.system import System
-from evalstore_objects import ObjectStore
+from evalstore.systems.setup import SystemSetup
 
 _SUMMED = ("input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens", "reasoning_tokens")
 
@@ -45,10 +44,10 @@ def _evidence(message: BaseMessage) -> Response:
     )
 
 
-def runnable_caller(
-    runnable: Runnable[Any, Any], system: System, prompt: Prompt | None, objects: ObjectStore
-) -> Caller:
+def runnable_caller(runnable: Runnable[Any, Any], setup: SystemSetup) -> Caller:
     """With a prompt, the Runnable gets its messages; without one, the input."""
+    system, objects = setup.system, setup.objects
+    prompt = Prompt(system, setup.prompts, objects) if setup.prompts else None
     pricer = Pricer(system)
 
     def given(question: Question) -> Any:

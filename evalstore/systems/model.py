@@ -1,24 +1,30 @@
-"""Asks a model."""
+"""The kind `model`: a provider's model, asked in its wire format."""
 
 import os
 import re
 from typing import Any
+from urllib.parse import quote
 
 import msgspec
 from yarl import URL
 
-from evalstore.secrets import Redactor, expand, required
+from evalstore.secrets import expand, required
 from evalstore.systems.calls import Question, Response
 from evalstore.systems.http.client import RemoteCaller, Unreadable, checked_url
 from evalstore.systems.prompts import Prompt
 from evalstore.systems.providers import anthropic as anthropic_format
 from evalstore.systems.providers import openai as openai_format
-from evalstore.systems.providers.registry import PROVIDERS, Provider, provider_of
+from evalstore.systems.providers.checked import CheckedFormat
+from evalstore.systems.providers.registry import PROVIDERS, Provider, provider_name, provider_of
+from evalstore.systems.providers.wire_format import WireFormat
+from evalstore.systems.setup import SystemSetup
 from evalstore.systems.system import System, with_own_seed
 from evalstore.text import quoted, suggestion
 from evalstore.values import TOO_DEEP, to_json, too_deep
 from evalstore_objects import InputError
 
+_BUILT_IN_FORMATS: dict[str, WireFormat] = {"openai": openai_format, "anthropic": anthropic_format}
+# The fields of a request that `params` cannot set, each with what to do instead.
 _OUR_FIELDS = {
     "model": "set it beside params",
     "messages": "put them in the prompt file",
@@ -29,11 +35,22 @@ _ERROR_IN_BODY = re.compile(rb'"error"\s*:\s*\{(?:.*?"code"\s*:\s*([45]\d\d)\b)?
 
 
 class ModelCaller(RemoteCaller):
-    def __init__(self, system: System, prompt: Prompt, redactor: Redactor, owner: str) -> None:
+    is_model = True
+    cost_source = "price"
+
+    def __init__(self, setup: SystemSetup) -> None:
+        system, owner = setup.system, setup.owner
+        prompt = Prompt(system, setup.prompts, setup.objects)
         provider, self._model = provider_of(system.model or "")
         self._provider = provider or Provider(None)
-        self._format = anthropic_format if self._provider.wire_format == "anthropic" else openai_format
-        super().__init__(system, self._address(system, provider, owner), redactor, owner)
+        wire_format = self._provider.wire_format
+        if isinstance(wire_format, str):
+            self._format_name: str = wire_format
+            self._format = _BUILT_IN_FORMATS[wire_format]
+        else:
+            self._format_name = provider_name(system.model or "") or ""
+            self._format = CheckedFormat(self._format_name, wire_format)
+        super().__init__(system, self._address(system, provider, owner), setup.redactor, owner)
         self._prompt = prompt
         self._params = prompt.fields | to_json(system.params, keep_order=True)
         for name, hint in _OUR_FIELDS.items():
@@ -44,29 +61,34 @@ class ModelCaller(RemoteCaller):
             self._params.setdefault("max_completion_tokens", self._params.pop("max_tokens"))
 
     def _address(self, system: System, provider: Provider | None, owner: str) -> URL:
+        """The URL that requests go to. A base URL is understood with or without the usual end of its path."""
         known = self._provider
         base = expand(system.base_url or "", owner) or os.environ.get(known.url_variable or "") or known.base_url
+        if not base and provider and not known.url_variable:
+            raise InputError(f"{owner} needs base_url", "set it to your endpoint")
         if not base and provider:
             raise InputError(
                 f"{owner} needs base_url, or {known.url_variable} in the environment",
                 "set one of them to your endpoint",
             )
         if not base:
-            hint = suggestion(self._model.partition("/")[0], PROVIDERS, "prefixes")
+            hint = suggestion(self._model.partition("/")[0], PROVIDERS.names(), "prefixes")
             raise InputError(f"{owner}: {quoted(self._model)} names no provider, and there is no base_url", hint)
         url = checked_url(base, owner)
-        path = url.raw_path.rstrip("/").removesuffix(f"/{self._format.PATH}")
-        if self._format is anthropic_format:
+        ending = self._format.PATH.replace("{model}", quote(self._model, errors="surrogatepass"))
+        path = url.raw_path.rstrip("/").removesuffix(f"/{ending}")
+        if known.wire_format == "anthropic":
             path = path.removesuffix("/v1")
         elif not path and known.domains:
             path = "/openai/v1"
         elif not path and known.base_url and known.base_url.startswith("http:"):
             path = URL(known.base_url).raw_path.rstrip("/")
-        return url.with_path(f"{path}/{self._format.PATH}", encoded=True, keep_query=True)
+        return url.with_path(f"{path}/{ending}", encoded=True, keep_query=True)
 
     def _is_own_host(self) -> bool:
+        """Whether requests go to the provider itself, and not to a gateway or another server."""
         provider = self._provider
-        is_customers = self.url.scheme == "https" and (self.url.host or "").endswith(provider.domains)
+        is_customers = self.url.scheme == "https" and (self.url.host or "").endswith(tuple(provider.domains))
         return is_customers or bool(provider.base_url and URL(provider.base_url).origin() == self.url.origin())
 
     def _key(self) -> str | None:
@@ -92,11 +114,11 @@ class ModelCaller(RemoteCaller):
 
     def response(self, body: bytes, content_type: str) -> Response:
         try:
-            response: Response = self._format.response(body)
+            response = self._format.response(body)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError, msgspec.ValidationError) as error:
             # A gateway that has already sent its 200 reports a failure in the body.
             failed = _ERROR_IN_BODY.search(body[:8000])
-            problem = f"the reply is not in the {self._provider.wire_format} format ({error})"
+            problem = f"the reply is not in the {self._format_name} format ({error})"
             raise Unreadable(problem, int(failed[1] or 502) if failed else None) from None
         if response.tool_calls and too_deep([response.output]):
             raise Unreadable(TOO_DEEP)

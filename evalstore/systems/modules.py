@@ -1,6 +1,5 @@
 """Imports the project's own modules from bytes that are read once, so that what is hashed is what runs."""
 
-import ast
 import importlib
 import os
 import sys
@@ -13,12 +12,11 @@ from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
 from evalstore.extras import install_hint
+from evalstore.plugins import OUR_PACKAGES, imports_in, is_installed
 from evalstore.systems.system import is_runnable
 from evalstore.text import suggestion
 from evalstore_objects import InputError
 
-_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
-_OURS = ("evalstore", "evalstore_cli", "evalstore_objects", "evalstore_refs", "__main__")
 # sys.modules and sys.path belong to the whole process.
 _IMPORT_STATE = threading.RLock()
 
@@ -31,12 +29,8 @@ class RepositoryCopy(NamedTuple):
 
     def copy_of(self, file: str) -> Path | None:
         path = Path(file).resolve()
-        is_own = path.is_relative_to(self.original) and not _is_installed(file) and not _is_installed(str(path))
+        is_own = path.is_relative_to(self.original) and not is_installed(file) and not is_installed(str(path))
         return self.copy / path.relative_to(self.original) if is_own else None
-
-
-def _is_installed(file: str) -> bool:
-    return "site-packages" in file or "dist-packages" in file or file.startswith(_STANDARD_LIBRARY)
 
 
 class ProjectModules:
@@ -53,7 +47,7 @@ class ProjectModules:
 
     def owns(self, file: str) -> bool:
         file = os.path.abspath(file)
-        if _is_installed(file):
+        if is_installed(file):
             return False
         added = (os.path.join(os.path.abspath(entry), "") for entry in sys.path if entry not in self._original_path)
         return (file + os.sep).startswith((*self._boundary, *added))
@@ -90,7 +84,7 @@ class ProjectModules:
         own = []
         for name, module in list(sys.modules.items()):
             spec = getattr(module, "__spec__", None)
-            if isinstance(spec, ModuleSpec) and name.partition(".")[0] not in _OURS:
+            if isinstance(spec, ModuleSpec) and name.partition(".")[0] not in OUR_PACKAGES:
                 # A package without an __init__.py has only folders.
                 places = [spec.origin] if spec.origin else list(spec.submodule_search_locations or ())
                 if (not spec.origin or spec.origin.endswith(".py")) and any(map(self.owns, places)):
@@ -104,7 +98,7 @@ class ProjectModules:
             if not isinstance(finder, ProjectModules) and hasattr(finder, "find_spec")
         )
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
-        is_source = spec and type(spec.loader) is SourceFileLoader and name.partition(".")[0] not in _OURS
+        is_source = spec and type(spec.loader) is SourceFileLoader and name.partition(".")[0] not in OUR_PACKAGES
         if spec and spec.origin and is_source and self.owns(spec.origin):
             # An editable install's own finder leads to the working copy. A link leads to a file that git ignores.
             if (
@@ -150,10 +144,13 @@ class ProjectModules:
         waiting = [path for path in self.sources if path.suffix == ".py"]
         while waiting:
             importer = waiting.pop()
-            for level, dotted in _imports(self.sources[importer]):
+            for level, dotted in imports_in(self.sources[importer]):
                 for folder in importer.parents[level - 1 : level] if level else folders:
                     for path in _module_files(folder, dotted):
-                        if Path(os.path.abspath(path)) not in self.sources and dotted.partition(".")[0] not in _OURS:
+                        if (
+                            Path(os.path.abspath(path)) not in self.sources
+                            and dotted.partition(".")[0] not in OUR_PACKAGES
+                        ):
                             self.source(path)
                             waiting.append(Path(os.path.abspath(path)))
 
@@ -167,18 +164,6 @@ class _Loader(SourceFileLoader):
 
     def get_code(self, fullname: str) -> CodeType:
         return self.source_to_code(self._modules.source(Path(self.path)), self.path)
-
-
-def _imports(source: bytes) -> Iterator[tuple[int, str]]:
-    try:
-        tree = ast.parse(source)
-    except (SyntaxError, ValueError):
-        return  # If it is ever imported, that says so.
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from ((0, alias.name) for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            yield from ((node.level, f"{node.module or ''}.{alias.name}".lstrip(".")) for alias in node.names)
 
 
 def _module_files(folder: Path, dotted: str) -> Iterator[Path]:

@@ -1,4 +1,4 @@
-"""Calls a Python function."""
+"""The kind `python`: a function, or one of LangChain's Runnables."""
 
 import inspect
 from collections.abc import Callable, Collection
@@ -9,17 +9,51 @@ from typing import Any
 from evalstore.store.attachments import read_attachment, replace_attachments
 from evalstore.systems.calls import Caller, Question
 from evalstore.systems.modules import ProjectModules
-from evalstore.systems.system import System, is_runnable
-from evalstore_objects import InputError, ObjectStore
+from evalstore.systems.setup import SystemSetup
+from evalstore.systems.system import is_runnable
+from evalstore_objects import InputError
 
 
-def python_caller(
-    function: Callable[..., Any], system: System, settings: dict[str, str | None], objects: ObjectStore, owner: str
-) -> Caller:
-    """The function gets the input, and those of `params`, `trial` and the `settings` that it names."""
+def load(setup: SystemSetup) -> Caller:
+    system, modules = setup.system, setup.modules
+    is_named = isinstance(system.python, str)
+    if is_named:
+        setup.exit_stack.enter_context(modules.importing())
+    target = modules.function(system.python, setup.owner)
+    if not is_named:
+        setup.inline_code = source_of(target, modules)
+    modules.follow_imports()
+    caller = _caller_of(target, setup)
+    # A closure, an object or a notebook's function depends on values that are in no file.
+    if not is_named:
+        caller.needs_version = not inspect.isfunction(target) or bool(target.__closure__ or setup.inline_code)
+    return caller
+
+
+def _caller_of(target: Any, setup: SystemSetup) -> Caller:
+    # Agents and Runnables bring libraries that are slow to import.
+    if setup.system.agent:
+        from evalstore.systems.agent import AgentCaller
+
+        return AgentCaller(setup.root, setup.system, setup.all_paths(), setup.objects, setup.owner)
+    if is_runnable(target):
+        from evalstore.systems.langchain import runnable_caller
+
+        return runnable_caller(target, setup)
+    return _function_caller(target, setup)
+
+
+def _function_caller(function: Callable[..., Any], setup: SystemSetup) -> Caller:
+    """The function gets the input, and those of `params`, `trial`, the prompts and `model` that it names."""
+    system = setup.system
+    settings = {
+        "prompt": setup.prompt_text(system.prompt),
+        "system_prompt": setup.prompt_text(system.system_prompt),
+        "model": system.model,
+    }
     fixed = {name: value for name, value in settings.items() if value is not None}
-    wanted = _named_after_input(function, ["params", "trial", *fixed], owner)
-    open_attachment = partial(read_attachment, objects)
+    wanted = _named_after_input(function, ["params", "trial", *fixed], setup.owner)
+    open_attachment = partial(read_attachment, setup.objects)
 
     def call(question: Question) -> Any:
         # A copy: a function may change what it is given, and the next trial must not see that.

@@ -1,4 +1,4 @@
-"""Asks a team's own service."""
+"""The kind `http`: a team's own service."""
 
 import re
 from collections.abc import Callable
@@ -9,39 +9,46 @@ from urllib.parse import quote
 
 from yarl import URL
 
-from evalstore.secrets import Redactor, expand
+from evalstore.secrets import expand
 from evalstore.store.attachments import read_attachment, replace_attachments
 from evalstore.systems.calls import Question, Response
 from evalstore.systems.http.client import RemoteCaller, Unreadable, checked_url
-from evalstore.systems.system import System
+from evalstore.systems.setup import SystemSetup
 from evalstore.systems.templates import Template, variables_for
 from evalstore.values import TOO_DEEP, pick, to_json, too_deep
-from evalstore_objects import InputError, ObjectStore, canonical
+from evalstore_objects import InputError, canonical
 
 _ORIGIN = re.compile(r"[^/]*//[^/?#]*")
 
 
 class ServiceCaller(RemoteCaller):
-    def __init__(
-        self, system: System, prompt: str | None, objects: ObjectStore, redactor: Redactor, owner: str
-    ) -> None:
+    """Fills each case into the templates of the URL and the body, and takes the output from the reply."""
+
+    cost_source = "nowhere"
+    needs_version = True
+
+    def __init__(self, setup: SystemSetup) -> None:
+        system, owner = setup.system, setup.owner
         address = expand(system.http or "", owner)
         origin = _ORIGIN.match(address)
         if origin and "{" in origin[0]:
             raise InputError(f"{owner}: a case cannot choose the host", "use templates in the path and query only")
-        super().__init__(system, checked_url(address, owner), redactor, owner)
+        super().__init__(system, checked_url(address, owner), setup.redactor, owner)
         self.method = system.method or "POST"
-        self._objects = objects
+        self._objects = setup.objects
         self._templates: list[Template] = []
         rest = address[origin.end() :] if origin else ""
         self._path = self._template(rest, "its URL", escape=partial(quote, safe="", errors="surrogatepass"))
+        prompt = setup.prompt_text(system.prompt)
         self._prompt = prompt and Template(prompt, system.prompt or "")
         self._body = self._compiled(self._body_table())
         if not any(template.variables - {"trial", "params", "model"} for template in self._templates):
             raise InputError(f"{owner}: neither the URL nor the body uses the input", "write {{ input }} in one")
 
-    def _template(self, source: str, where: str, **options: Any) -> Template:
-        self._templates.append(Template(source, f"{self.owner}: {where}", **options))
+    def _template(
+        self, source: str, where: str, *, typed: bool = False, escape: Callable[[str], str] = str
+    ) -> Template:
+        self._templates.append(Template(source, f"{self.owner}: {where}", typed=typed, escape=escape))
         return self._templates[-1]
 
     def _body_table(self) -> Any:
@@ -58,15 +65,16 @@ class ServiceCaller(RemoteCaller):
             raise InputError(f"{self.owner}: the body is not JSON", hint) from None
 
     def _compiled(self, body: Any) -> Callable[[Question, dict[str, Any]], Any]:
+        """A function that gives this part of the body, filled in from a question and its variables."""
         if isinstance(body, dict):
             fields = {key: self._compiled(value) for key, value in body.items()}
-            return lambda *given: {key: fill(*given) for key, fill in fields.items()}
+            return lambda question, variables: {key: fill(question, variables) for key, fill in fields.items()}
         if isinstance(body, list):
             items = list(map(self._compiled, body))
-            return lambda *given: [fill(*given) for fill in items]
+            return lambda question, variables: [fill(question, variables) for fill in items]
         if isinstance(body, str) and "{" in body:
             return self._template(body, "its body", typed=True).render
-        return lambda *given: body
+        return lambda question, variables: body
 
     def request(self, question: Question) -> tuple[URL, Any]:
         given = replace_attachments(question.input, lambda mark: read_attachment(self._objects, mark).data_url)

@@ -2,7 +2,7 @@
 
 import math
 import shlex
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import msgspec
 
@@ -11,9 +11,10 @@ from evalstore.text import function_name
 from evalstore.values import to_json
 from evalstore_objects import canonical, hash_of
 
-SystemKind: TypeAlias = Literal["python", "command", "benchmark", "http", "model"]
-
-_ONLY_FOR: dict[str, tuple[SystemKind, ...]] = {
+# Each is chosen by the key of its name, where a plug-in's kind is chosen by `type`.
+_BUILT_IN_KINDS = ("python", "command", "benchmark", "http", "model")
+# The settings that only some kinds heed.
+_ONLY_FOR = {
     "base_url": ("model",),
     "api_key_env": ("model",),
     "system_prompt": ("model", "python"),
@@ -51,15 +52,17 @@ class Sandbox(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
 
 
 class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """One of `python` ("module:function", or the function itself), `command`, `benchmark` and `http`, or `model` alone.
+    """What is evaluated, as a table under `[systems]` states it. Paths are relative to the project.
 
-    Paths are relative to the project.
+    It has one of `python` ("module:function", or the function itself), `command`, `benchmark`, `http` and `type` (the
+    name of a plug-in), or `model` alone.
     """
 
     python: Any = None
     command: list[str] | str | None = None
     benchmark: list[str] | str | None = None
     http: str | None = None
+    type: str | None = None
     model: str | None = None
     prompt: str | None = None
     system_prompt: str | None = None
@@ -84,11 +87,13 @@ class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     requests_per_minute: float | None = None
 
     def __post_init__(self) -> None:
-        ways = (self.python is not None) + bool(self.argv) + bool(self.http) + bool(self.command and self.benchmark)
-        if ways > 1 or not (ways or self.model):
+        if self.type in _BUILT_IN_KINDS:
+            raise ValueError(f"type names a plug-in; for a {self.type} system, leave it out and set {self.type}")
+        chosen = [way for way in (self.python is not None, self.command, self.benchmark, self.http, self.type) if way]
+        if len(chosen) > 1 or not (self.python is not None or self.argv or self.http or self.type or self.model):
             raise ValueError(
                 'a system needs one of model = "provider/name", python = "module:function", '
-                'command = ["program", …], benchmark = ["program", …] and http = "URL"'
+                'command = ["program", …], benchmark = ["program", …], http = "URL" and type = "PLUG-IN"'
             )
         if not isinstance(self.python, str | None) and not callable(self.python) and not is_runnable(self.python):
             raise ValueError('python must be "module:function"')
@@ -109,9 +114,14 @@ class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             raise ValueError("api_key_env is the name of an environment variable, not the key itself")
 
     @property
-    def kind(self) -> SystemKind:
-        kinds: tuple[SystemKind, ...] = ("command", "benchmark", "http")
-        return "python" if self.python is not None else next((kind for kind in kinds if getattr(self, kind)), "model")
+    def kind(self) -> str:
+        """Its name in the registry of kinds."""
+        if self.python is not None:
+            return "python"
+        for kind in ("command", "benchmark", "http"):
+            if getattr(self, kind):
+                return kind
+        return self.type or "model"
 
     @property
     def argv(self) -> list[str]:

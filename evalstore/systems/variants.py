@@ -14,7 +14,7 @@ from evalstore_objects import InputError, canonical, hash_of
 
 MAX_VARIANTS = 256
 # Variants share one pool, so these cannot differ among them.
-_SHARED = ("concurrency", "timeout")
+_SHARED = ("type", "concurrency", "timeout")
 
 
 class Variant(NamedTuple):

@@ -40,7 +40,11 @@ class Unreadable(Exception):
 
 
 class RemoteCaller(Caller):
+    """Asks a server. A subclass says how a question becomes a request, and how a reply becomes a response."""
+
     is_remote = True
+    # The words of a model's error reply follow known patterns, where a service's may be about anything.
+    is_model = False
     method = "POST"
     key_remedy = CHECK_KEY
 
@@ -188,7 +192,7 @@ class RemoteCaller(Caller):
         text = self.redactor.redact(body.decode(errors="replace") or reply.headers.get("location", ""))
         if status is None:
             return FailedAttempt("request", f"{problem}: {excerpt(text, 200)}", text[:MAX_DETAIL])
-        failed = read_error_status(status, reply.headers, text, is_model=self.system.kind == "model")
+        failed = read_error_status(status, reply.headers, text, is_model=self.is_model)
         return failed._replace(remedy=self.key_remedy) if failed.remedy == CHECK_KEY else failed
 
 

@@ -1,0 +1,61 @@
+"""What a kind of system is given to make its caller from."""
+
+import os
+from contextlib import ExitStack
+
+from evalstore.secrets import Redactor
+from evalstore.systems.modules import ProjectModules
+from evalstore.systems.snapshot import listed_files, project_path
+from evalstore.systems.system import System
+from evalstore.text import quoted
+from evalstore_objects import InputError, ObjectStore
+
+
+class SystemSetup:
+    """A system that is being loaded, and the files that it has been found to consist of.
+
+    `system` has its settings, `root` is the project's folder, and `owner` is how messages name the system.
+    """
+
+    def __init__(
+        self, system: System, owner: str, modules: ProjectModules, objects: ObjectStore, redactor: Redactor
+    ) -> None:
+        self.system, self.owner, self.root = system, owner, modules.root
+        self.modules, self.objects, self.redactor = modules, objects, redactor
+        # What is entered here lasts for as long as the system is loaded.
+        self.exit_stack = ExitStack()
+        self.listed_files = listed_files(self.root, system, owner)
+        self.prompts = {path: self._read_prompt(path) for path in (system.system_prompt, system.prompt) if path}
+        # Code that is in no file, such as a notebook's function, by a name in angle brackets.
+        self.inline_code: dict[str, bytes] = {}
+
+    def read_file(self, path: str) -> bytes:
+        """Reads one of the project's files, and makes its content part of the run's identity."""
+        if not os.path.isfile(self.root / path):
+            hint = "paths start at the project's folder"
+            raise InputError(f"{self.owner}: the file {quoted(path)} was not found", hint)
+        return self.modules.source(self.root / path)
+
+    def prompt_text(self, path: str | None) -> str | None:
+        """The text of `system.prompt` or `system.system_prompt`, or None where that is not set."""
+        return self.prompts[path].decode("utf-8-sig", "surrogateescape") if path else None
+
+    def prompt_files(self) -> dict[str, bytes]:
+        """The prompts, by their paths in the project."""
+        return {project_path(self.root, self.root / path): content for path, content in self.prompts.items()}
+
+    def code_files(self) -> dict[str, bytes]:
+        """The code and data that have been read so far, by their paths in the project."""
+        sources = self.modules.sources
+        return self.inline_code | {project_path(self.root, path): content for path, content in sources.items()}
+
+    def all_paths(self) -> set[str]:
+        """The path in the project of each file that the system consists of."""
+        listed = (project_path(self.root, path) for path in self.listed_files)
+        return {*self.prompt_files(), *self.code_files(), *listed}
+
+    def _read_prompt(self, path: str) -> bytes:
+        if not os.path.isfile(self.root / path):
+            hint = "a prompt is a file, and paths start at the project's folder"
+            raise InputError(f"{self.owner}: the prompt {quoted(path)} was not found", hint)
+        return (self.root / path).read_bytes()
