@@ -1,7 +1,11 @@
+"""The scorer `trajectory`: rules on the tools that a system called."""
+
 from typing import Any, ClassVar
 
 from evalstore.scorers.base import RuleScorer, Unscorable
+from evalstore.systems.transcripts import ToolCallEvent, read_events
 from evalstore.text import counted, some
+from evalstore.values import Row
 from evalstore_objects import Columns
 
 
@@ -31,21 +35,20 @@ class Trajectory(RuleScorer, frozen=True, kw_only=True):
         return not self._has_rules and not (isinstance(label, list) and label)
 
     def outputs(self, trials: Columns) -> list[Any]:
-        return [
-            [each.get("name") for each in events if each["type"] == "tool_call"]
-            if events
-            else calls and [each.get("name") if isinstance(each, dict) else each for each in calls]
-            for events, calls in zip(trials["events"], trials["tool_calls"], strict=True)
-        ]
+        return list(map(_tools_called, trials["events"], trials["tool_calls"]))
 
     def _faults(self, called: list[str] | None, label: Any) -> list[str]:
+        """Each rule that the calls break, in words."""
+        order = self.order if self._has_rules else label
+        needs_a_call = bool(self.must_call or self.order) or not self._has_rules
         # "It called nothing" and "nobody recorded its calls" look alike, and only the first would keep these rules.
-        if called is None and not (self.must_call or self.order or not self._has_rules):
+        if called is None and not needs_a_call:
             raise Unscorable("the trial has no transcript")
         called = called or []
-        order, rest = self.order if self._has_rules else label, iter(called)
         faults = [f"never calls {name}" for name in self.must_call if name not in called]
         faults += (f"calls {name}" for name in self.must_not_call if name in called)
+        # Each search goes on from where the last one ended.
+        rest = iter(called)
         if not all(name in rest for name in order):
             faults.append(f"does not call {', then '.join(map(str, order))}")
         if self.max_steps is not None and len(called) > self.max_steps:
@@ -56,6 +59,15 @@ class Trajectory(RuleScorer, frozen=True, kw_only=True):
         return not self._faults(answer, label)
 
     def evidence(self, answer: Any, label: Any) -> str:
-        return (
-            "; ".join(self._faults(answer, label)) or f"{counted(len(answer), 'step')}: {some(list(map(str, answer)))}"
-        )
+        if faults := self._faults(answer, label):
+            return "; ".join(faults)
+        return f"{counted(len(answer), 'step')}: {some(list(map(str, answer)))}"
+
+
+def _tools_called(events: list[Row] | None, tool_calls: list[Any] | None) -> list[Any] | None:
+    """The names in a trial's transcript, or else in its reply's tool calls. None where it recorded neither."""
+    if events:
+        return [call.name for call in read_events(events, ToolCallEvent)]
+    if tool_calls is None:
+        return None
+    return [call.get("name") if isinstance(call, dict) else call for call in tool_calls]

@@ -11,7 +11,7 @@ import pytest
 import evalstore
 from evalstore import InputError
 from evalstore.store.trees import File, write_tree
-from evalstore.systems.transcripts import events_in, totals
+from evalstore.systems.transcripts import ToolCallEvent, events_in, events_of, read_events, totals
 from harness import needs_sandbox, wait_until
 
 pytestmark = needs_sandbox
@@ -234,6 +234,16 @@ def test_odd_lines_in_a_stream_are_kept():
     events = events_in('plain\n{broken\n{"type": "assistant"}\n{"type": "usage", "cost": "free", "output_tokens": -1}')
     assert [each["type"] for each in events] == ["message", "other", "usage"]
     assert totals(events) == {"model_calls": 1, "model": None, "fingerprint": None}
+
+
+def test_a_users_own_events_keep_their_keys_and_values():
+    call = {"type": "tool_call", "name": 7, "extra": [1], "span": {"ms": 3}, "id": "mine", "input": None}
+    rows = events_of([call, {"type": "message", "text": {"done": True}}])
+    assert rows == [
+        {"type": "tool_call", "name": 7, "extra": [1], "span": {"ms": 3}, "id": "e1"},
+        {"type": "message", "role": "assistant", "text": {"done": True}, "id": "e2"},
+    ]
+    assert read_events(rows, ToolCallEvent) == [ToolCallEvent(name=7, extra={"extra": [1], "span": {"ms": 3}})]
 
 
 HUMAN_EVAL = """
