@@ -49,7 +49,7 @@ class ModelCaller(RemoteCaller):
             self._format = _BUILT_IN_FORMATS[wire_format]
         else:
             self._format_name = provider_name(system.model or "") or ""
-            self._format = CheckedFormat(self._format_name, wire_format)
+            self._format = CheckedFormat(self._format_name, wire_format, setup.redactor)
         super().__init__(system, self._address(system, provider, owner), setup.redactor, owner)
         self._prompt = prompt
         self._params = prompt.fields | to_json(system.params, keep_order=True)

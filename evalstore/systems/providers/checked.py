@@ -5,17 +5,21 @@ from typing import Any
 
 import msgspec
 
-from evalstore.systems.calls import Response
+from evalstore.secrets import Redactor
+from evalstore.systems.calls import Halt, Response
 from evalstore.systems.providers.registry import PROVIDERS
 from evalstore.systems.providers.wire_format import WireFormat
 from evalstore.systems.transcripts import events_of
+from evalstore.text import excerpt
 from evalstore.values import to_json
 from evalstore_objects import InputError
 
 
 class CheckedFormat:
-    def __init__(self, provider: str, wire_format: WireFormat) -> None:
-        self._provider, self._format = provider, wire_format
+    """A plug-in's wire format, whose faults name it and quote no key."""
+
+    def __init__(self, provider: str, wire_format: WireFormat, redactor: Redactor) -> None:
+        self._provider, self._format, self._redactor = provider, wire_format, redactor
         self.PATH = wire_format.PATH.lstrip("/")
 
     def headers(self, key: str | None) -> dict[str, str]:
@@ -23,7 +27,7 @@ class CheckedFormat:
             with PROVIDERS.guard(self._provider, "cannot make its headers"):
                 headers = msgspec.convert(self._format.headers(key), dict[str, str])
         except InputError as error:
-            raise InputError(error.message.replace(key, "[secret]") if key else error.message, error.hint) from None
+            raise InputError(self._redactor.redact(error.message), error.hint) from None
         return {name.lower(): value for name, value in headers.items()}
 
     def request(self, model: str, messages: list[dict[str, Any]], params: dict[str, Any]) -> dict[str, Any]:
@@ -33,14 +37,23 @@ class CheckedFormat:
             return msgspec.convert(to_json(body, keep_order=True), dict[str, Any])
 
     def response(self, body: bytes) -> Response:
-        """Any failure is a ValueError, which leaves the trial unknown: it is not the model's fault."""
+        """A ValueError is about the reply. Any other failure is the plug-in's, and must not count against the model."""
         try:
             response = self._format.response(body)
-            if not isinstance(response, Response):
-                raise TypeError(f"response() must return a Response, not a {type(response).__name__}")
-            response = msgspec.convert(to_json(response), Response)
+        except ValueError:
+            raise
         except (Exception, SystemExit) as error:
-            raise ValueError(f"{type(error).__name__}: {error}") from None
+            raise self._halt(f"{type(error).__name__}: {error}") from None
+        if not isinstance(response, Response):
+            raise self._halt(f"response() must return a Response, not a {type(response).__name__}")
+        try:
+            response = msgspec.convert(to_json(response), Response)
+        except (TypeError, ValueError, msgspec.ValidationError) as error:
+            raise self._halt(str(error)) from None
         if response.events:
             response.events = events_of(response.events)
         return response
+
+    def _halt(self, problem: str) -> Halt:
+        cause = f"the plug-in {self._provider} cannot read a reply: {excerpt(self._redactor.redact(problem), 400)}"
+        return Halt(cause, "mend the plug-in or the server")
