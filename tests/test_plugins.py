@@ -178,7 +178,7 @@ def test_status_sees_a_new_version_and_a_file_without_importing(project, site):
 
 def test_a_changed_plugin_does_not_resume(project, site, server):
     server.first({"text": "Paris", "read": 7, "written": 2}, failure(401))
-    project.cli("run", "hosted", "--concurrency", "1", status=2)
+    project.cli("run", "hosted", "--concurrency", "1", status=4)
     site.edit("acme_provider.py", "x-acme-key", "x-api-key")
     assert "the system has changed since: plugin" in error_of(project, "run", "hosted", "--resume")
 
@@ -252,7 +252,7 @@ def test_a_broken_plugin_is_named(project, site, file, old, new, command, proble
 
 def test_a_reply_that_a_plugin_misreads_stops_the_run(project, site):
     site.edit("acme_provider.py", 'input_tokens=reply["read"]', 'input_tokens="many"')
-    assert "the plug-in acme cannot read a reply" in error_of(project, "run", "hosted")
+    assert "the plug-in acme cannot read a reply" in error_of(project, "run", "hosted", status=4)
     assert project.store.refs.get("hosted") is None
 
 

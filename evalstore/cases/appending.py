@@ -18,11 +18,16 @@ APPENDABLE = (".jsonl", ".ndjson", ".json", ".yaml", ".yml", *TABLES)
 
 
 def appended(content: bytes, ending: str, rows: Sequence[Row], wanted: Collection[str]) -> bytes:
-    """Raises ValueError where the file's encoding or layout has no room for them."""
+    """A file's content with rows added, in its own encoding and line endings.
+
+    `wanted` are the names by which a table's header is known. Raises ValueError where the encoding or the layout has no
+    room for the rows.
+    """
     if ending in (".jsonl", ".ndjson"):
         newline = "\r\n" if b"\r\n" in content else "\n"
-        is_open = content[-1:] not in b"\r\n" and content != codecs.BOM_UTF8
-        return content + (newline * is_open + "".join(_json(row) + newline for row in rows)).encode()
+        if content[-1:] not in b"\r\n" and content != codecs.BOM_UTF8:
+            content += newline.encode()
+        return content + "".join(_json(row) + newline for row in rows).encode()
     text, encoding = decoded(content, "the case file")
     marks = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
     mark = next(filter(content.startswith, marks), b"")
@@ -30,7 +35,8 @@ def appended(content: bytes, ending: str, rows: Sequence[Row], wanted: Collectio
     if ending == ".json":
         text = _in_json(text, rows, newline)
     else:
-        text += newline * (text[-1:] not in "\r\n")
+        if text[-1:] not in "\r\n":
+            text += newline
         if ending in TABLES:
             text = _in_table(text, rows, ending, wanted, newline)
         else:
@@ -43,7 +49,7 @@ def _json(row: object, indent: int | None = None) -> str:
 
 
 def _in_json(text: str, rows: Sequence[Row], newline: str) -> str:
-    """At the end of the list that closes last."""
+    """Adds the rows to the list that closes last, indented like its first item."""
     head = text[: text.rindex("]")].rstrip()
     margin = re.search(r"\[\s*?([ \t]*)\{(\s?)", text)
     indent, is_spread = (margin[1], margin[2] in ("\r", "\n")) if margin else ("", False)
@@ -63,18 +69,22 @@ def _yaml(text: str, rows: Sequence[Row]) -> str:
 
 
 def _in_table(text: str, rows: Sequence[Row], ending: str, wanted: Collection[str], newline: str) -> str:
+    """Adds the rows below a table, with a new column for each field that it lacks."""
     lines = list(io.StringIO(text, newline=""))
     separator, header, is_spaced = layout_of(lines, ending, wanted)
     if not header.known:
         raise ValueError("it has no header")
     reader = csv.reader(lines[header.rows_above :], delimiter=separator, skipinitialspace=is_spaced)
+    # Each row's cells and its last line, since a cell may span lines.
     records = [(cells, header.rows_above + reader.line_num - 1) for cells in reader]
     columns = list(map(fold, records[0][0]))
     added = [name for name in dict.fromkeys(name for row in rows for name in row) if fold(name) not in columns]
-    for cells, last in records if added else ():
-        body = lines[last].rstrip("\r\n")
-        tail = added if last == records[0][1] else [""] * (len(columns) + len(added) - len(cells)) * bool(body)
-        lines[last] = separator.join([body, *tail]) + lines[last][len(body) :]
+    if added:
+        header_end = records[0][1]
+        for cells, last in records:
+            if body := lines[last].rstrip("\r\n"):
+                tail = added if last == header_end else [""] * (len(columns) + len(added) - len(cells))
+                lines[last] = separator.join([body, *tail]) + lines[last][len(body) :]
     file = io.StringIO()
     writer = csv.writer(file, delimiter=separator, lineterminator=newline)
     for row in rows:

@@ -13,8 +13,9 @@ from evalstore_objects import Columns, Hash, ObjectWriter, canonical
 
 
 class Attacher:
+    """Stores attachments as cases are read. The cells of `columns` are paths, and `files` gains each file's hash."""
+
     def __init__(self, writer: ObjectWriter, root: Path, columns: Collection[str], *, has_tasks: bool = False) -> None:
-        """The cells of `columns` are paths."""
         self.files: dict[str, Hash] = {}
         self._writer, self._root, self._columns = writer, root.resolve(), columns
         self._tasks = None
@@ -28,12 +29,14 @@ class Attacher:
             self._tasks.apply(batch, columns)
 
     def mark_columns(self, batch: BatchColumns) -> None:
+        """Rewrites each path in a column of attachments as `{"$file": PATH}`."""
         for key in (key for column in self._columns for key in batch.keys_for(column)):
             for row in batch.rows:
                 if isinstance(path := row.get(key), str) and path.strip():
                     row[key] = {MARK: path.strip()}
 
     def attach(self, batch: BatchColumns, inputs: list[Any]) -> list[Any]:
+        """The inputs, with the hash of its stored file beside each attachment's path."""
         if set(map(type, inputs)) == {str} or MARK.encode() not in canonical.encode(inputs):
             return inputs
         attached: list[Any] = []

@@ -19,26 +19,27 @@ def fields_of(condition: Mapping[str, Any]) -> list[str]:
 
 
 def matching(condition: Mapping[str, Any], cases: Columns) -> list[bool]:
-    """Each named field must have one of the values given for it, in any letter case."""
+    """For each case, whether every named field has one of the values given for it, in any letter case."""
     flags = [True] * len(cases["id"])
     for name, given in zip(fields_of(condition), condition.values(), strict=True):
         wanted, values = _words(given), cases.get(name) or [None] * len(flags)
-        texts = {
-            text: not wanted.isdisjoint(_words(text)) for text in {v for v in values if type(v) is str or v is None}
-        }
+        # Most fields have few distinct texts, so each is tested once.
+        texts = {value for value in values if type(value) is str or value is None}
+        matches = {text: not wanted.isdisjoint(_words(text)) for text in texts}
         flags = [
-            flag and (texts[value] if type(value) is str or value is None else not wanted.isdisjoint(_words(value)))
+            flag and (matches[value] if type(value) is str or value is None else not wanted.isdisjoint(_words(value)))
             for flag, value in zip(flags, values, strict=True)
         ]
     return flags
 
 
 def _words(value: Any) -> set[str]:
-    """No value is stored for a flag that is off."""
+    """A value or a list of them as comparable texts. Null is false, since a flag that is off is not stored."""
     items = value if isinstance(value, list) else [False if value is None else value]
     return {tidy(as_text(item)).casefold() for item in items}
 
 
 def has_rules(cases: Columns) -> list[bool]:
+    """For each case, whether it states a rule of its own."""
     columns = [cases[name] for name in CASE_RULE_FIELDS if name in cases]
     return list(map(any, zip(*columns, strict=True))) if columns else [False] * len(cases["id"])

@@ -20,6 +20,8 @@ NO_SPLIT = ""
 
 
 class DatasetRecord(Struct, frozen=True, omit_defaults=True):
+    """A stored dataset: its table, each split's size, its fields' own spellings, and its attached files."""
+
     table: Hash
     splits: dict[str, int]
     spellings: dict[str, str]
@@ -27,7 +29,7 @@ class DatasetRecord(Struct, frozen=True, omit_defaults=True):
 
 
 class InputsVersion:
-    """Of any cases, given in table order."""
+    """Hashes the ids and inputs of some cases, which are added in table order."""
 
     def __init__(self) -> None:
         self._digests = {"id": ColumnDigest(), "input": ColumnDigest()}
@@ -41,6 +43,8 @@ class InputsVersion:
 
 
 class Dataset:
+    """Stored cases, read a chunk at a time. `version` covers every field, and `inputs_version` only ids and inputs."""
+
     def __init__(self, objects: ObjectStore, name: Hash, memo: Memo | None = None) -> None:
         """Without a `memo`, as in `verify`, everything is worked out afresh."""
         self.hash, self._memo = name, memo
@@ -60,7 +64,7 @@ class Dataset:
         return combine_digests({name: columns[name].digest for name in ("id", "input")})
 
     def inputs_version_of(self, asked: list[bool]) -> Hash:
-        """`asked` has a flag for each row."""
+        """The inputs version of the cases that `asked` flags."""
         return self.inputs_version if all(asked) else self._inputs_version(self.select(asked, ("id", "input")))
 
     @staticmethod
@@ -116,7 +120,10 @@ class Dataset:
         return cast(list[bool], memoryview(flags).cast("?").tolist())
 
     def remembered(self, inputs: Callable[[], list[Any]], shape: type[T], work: Callable[[], T], weight: int = 1) -> T:
-        """For work on many of these cases. `inputs` gives all else that it depends on, and `weight` a case's trials."""
+        """The result of `work`, from the cache where there are enough cases to make that pay.
+
+        `inputs` gives all that the result depends on besides these cases, and `weight` is a case's number of trials.
+        """
         if self._memo is None or len(self) * weight < FEWEST_TRIALS:
             return work()
         return self._memo.of([self.hash, *inputs()], shape, work)
@@ -147,6 +154,7 @@ class Dataset:
         return sorted(self.table.table.columns.keys() - set(ROLES))
 
     def spelling(self, column: str) -> str:
+        """A column's name as the case file writes it."""
         return self.record.spellings.get(column, column)
 
     def cases_in(self, chunk: Columns) -> Iterator[Row]:

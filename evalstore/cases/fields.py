@@ -35,10 +35,12 @@ class Fields(Struct, frozen=True, omit_defaults=True):
 
 
 def derived_id(value: Any) -> str:
+    """The id of a case that has none: a hash of its input."""
     return hash_of("input", canonical.encode(value))[:12]
 
 
 def split_name(value: Any) -> str:
+    """A split's name as it is stored and compared."""
     name = unicodedata.normalize("NFKC", as_text(value)).lower().strip().rstrip(".")
     # A near miss would put holdout cases among the everyday ones.
     return HOLDOUT if re.sub(r"[\W_]", "", name) == HOLDOUT else name

@@ -14,19 +14,22 @@ _HUB = re.compile(r"hf://datasets/([\w.-]+(?:/[\w.-]+)?)@([^/]+)/(.+)")
 
 
 def is_fixed_for_good(path: str) -> bool:
-    """A data set at a commit never changes, so it need not be fetched to know that."""
+    """Whether it names a Hugging Face data set at a commit, which never changes and need not be fetched again."""
     return bool((found := _HUB.fullmatch(path)) and re.fullmatch("[0-9a-f]{40}", found[2]))
 
 
 def case_files(root: Path, paths: Sequence[str]) -> dict[str, Path]:
-    """By the name that messages give each."""
+    """The file for each path, glob match and download, by the name that messages give it."""
     files: dict[str, Path] = {}
     for path in paths:
         folder, pattern, prefix = _download(path) if path.startswith("hf://") else (root, path, "")
         is_plain = split_part(folder / pattern)[0].exists() or not re.search(r"[*?\[]", pattern)
-        names = [pattern] if is_plain else naturally(glob.glob(pattern, root_dir=folder, recursive=True))
-        # Excel leaves a ~$ file beside each open workbook.
-        names = [name for name in names if is_plain or ((folder / name).is_file() and "~$" not in name)]
+        if is_plain:
+            names = [pattern]
+        else:
+            matches = naturally(glob.glob(pattern, root_dir=folder, recursive=True))
+            # Excel leaves a ~$ file beside each open workbook.
+            names = [name for name in matches if (folder / name).is_file() and "~$" not in name]
         if not names:
             raise InputError(f"no file matches {path}", "paths start at the project's folder")
         files |= {prefix + name: folder / name for name in names}
@@ -34,6 +37,7 @@ def case_files(root: Path, paths: Sequence[str]) -> dict[str, Path]:
 
 
 def _download(path: str) -> tuple[Path, str, str]:
+    """Gives the folder that it is fetched to, the pattern of its files, and the start of their names."""
     found = _HUB.fullmatch(path)
     if not found:
         raise InputError(

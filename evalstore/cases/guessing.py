@@ -20,6 +20,7 @@ _ID = re.compile(r"(\w+_)?id|nr\.?|no\.?|#")
 
 
 def guess_fields(columns: Sequence[str]) -> dict[str, str | list[str]]:
+    """The likely column for each part of a case, leaving out those that already have the part's name."""
     words = {column: re.sub(r"[\s-]+", "_", column.strip().casefold()) for column in columns}
 
     def like(pattern: re.Pattern[str]) -> list[str]:
@@ -27,7 +28,10 @@ def guess_fields(columns: Sequence[str]) -> dict[str, str | list[str]]:
 
     asked, expected = like(_INPUT), next(filter(None, map(like, _EXPECTED)), [])
     if not asked and not expected and any(len(word) > 50 or "?" in word or word.isdecimal() for word in words.values()):
-        return {"input": "column 1", **({"expected": f"column {len(columns)}"} if len(columns) > 1 else {})}
+        # These are a first row's values, so the file has no header.
+        if len(columns) == 1:
+            return {"input": "column 1"}
+        return {"input": "column 1", "expected": f"column {len(columns)}"}
     ids = like(_ID)[:1]
     rest = [
         column
@@ -38,11 +42,13 @@ def guess_fields(columns: Sequence[str]) -> dict[str, str | list[str]]:
     inputs = [*asked[:1], *like(_WITH_INPUT)] if asked and (expected or ids) else rest
     guess: dict[str, str | list[str]] = {"id": ids[0]} if ids else {}
     guess["input"] = inputs[0] if len(inputs) == 1 else inputs or "COLUMN"
-    guess |= {"expected": expected[0]} if expected else {}
+    if expected:
+        guess["expected"] = expected[0]
     return {role: names for role, names in guess.items() if not isinstance(names, str) or words.get(names) != role}
 
 
 def fields_line(fields: dict[str, str | list[str]]) -> str:
+    """The line of evalstore.toml that names these columns."""
     return (
         "fields = { "
         + ", ".join(f"{role} = {json.dumps(names, ensure_ascii=False)}" for role, names in fields.items())
@@ -51,6 +57,8 @@ def fields_line(fields: dict[str, str | list[str]]) -> str:
 
 
 class MissingColumn(InputError):
+    """A file lacks a column that is needed. `guess` has the columns that were likely meant."""
+
     def __init__(self, file: str, name: str, role: str, found: list[str]) -> None:
         self.guess = guess_fields(found)
         problem = (

@@ -21,20 +21,23 @@ from evalstore_objects.partitions import bits_for
 LabelChecks = Mapping[str, Callable[[Columns], Iterator[int]]]
 
 
-class _Placed(NamedTuple):
+class _PlacedCase(NamedTuple):
     source: Source
     place: int
     id: str
     input: Any
     split: str | None
 
-    def seen_from(self, other: "_Placed") -> str:
-        return f"{self.source.name}, " * (self.source is not other.source) + f"{self.source.unit} {self.place}"
+    def seen_from(self, other: "_PlacedCase") -> str:
+        """Its place, for a message about the other case. The file is named only if it is another."""
+        place = f"{self.source.unit} {self.place}"
+        return place if self.source is other.source else f"{self.source.name}, {place}"
 
 
 def store_cases(
     writer: ObjectWriter, sources: Sequence[Source], fields: Fields, label_checks: LabelChecks, attacher: Attacher
 ) -> Hash:
+    """Stores the sources' cases as one dataset, and gives its hash. Raises InputError at the first bad row."""
     sources = list(map(with_promptfoo_tests, sources))
     spellings: dict[str, str] = {}
     # Only the inputs' hashes are kept. A clash is confirmed by reading the files again.
@@ -46,17 +49,15 @@ def store_cases(
                 columns = case_columns(batch, fields, spellings, attacher)
                 found.update((fold(name), name) for name in batch.found())
                 _check_labels(batch, fields, columns, label_checks)
-                _note_inputs(inputs_by_split, columns)
+                _add_inputs(inputs_by_split, columns)
                 partitions.add(columns)
             # One of several files may be waiting for its first case.
             if not found and (source is sources[0] or not source.name.endswith(".jsonl")):
                 raise InputError(
                     f"{source.name} has no cases", "add rows with an input and, usually, an id and an expected"
                 )
-            for role in ROLES if found else ():
-                for name in fields.columns_for(role):
-                    if name != role and fold(name) not in found:
-                        raise MissingColumn(source.name, name, role, list(found.values()))
+            if found:
+                _check_named_columns(source, fields, found)
         _check_splits_apart(inputs_by_split, _read_again(sources, fields, attacher))
         inputs_by_split.clear()
         again = _read_again(sources, fields, attacher)
@@ -72,6 +73,7 @@ def write_dataset(
     attachments: dict[str, Hash],
     on_repeat: Callable[[str], Exception],
 ) -> Hash:
+    """Stores cases that are checked already. `on_repeat` makes the error for an id that occurs twice."""
     bits = bits_for(partitions.rows)
     tables = TableWriter(writer, bits)
     splits: Counter[str | None] = Counter()
@@ -89,6 +91,14 @@ def write_dataset(
     return writer.save("dataset", DatasetRecord(name, counts, kept, attachments))
 
 
+def _check_named_columns(source: Source, fields: Fields, found: dict[str, str]) -> None:
+    """Each column that `fields` renames must exist. `found` has the file's columns by their folded names."""
+    for role in ROLES:
+        for name in fields.columns_for(role):
+            if name != role and fold(name) not in found:
+                raise MissingColumn(source.name, name, role, list(found.values()))
+
+
 def _check_labels(batch: BatchColumns, fields: Fields, columns: Columns, label_checks: LabelChecks) -> None:
     for scorer, unlabelled in label_checks.items():
         for index in unlabelled(columns):
@@ -104,7 +114,7 @@ def _input_key(value: Any) -> Hashable:
     return value.strip() if type(value) is str else canonical.encode(value)
 
 
-def _note_inputs(inputs_by_split: dict[str | None, set[int]], columns: Columns) -> None:
+def _add_inputs(inputs_by_split: dict[str | None, set[int]], columns: Columns) -> None:
     inputs = columns["input"]
     hashes = map(hash, map(str.strip if set(map(type, inputs)) == {str} else _input_key, inputs))
     splits = columns.get("split")
@@ -117,14 +127,19 @@ def _note_inputs(inputs_by_split: dict[str | None, set[int]], columns: Columns) 
         inputs_by_split[split].add(value)
 
 
-def _check_splits_apart(inputs_by_split: dict[str | None, set[int]], cases: Iterator[_Placed]) -> None:
+def _check_splits_apart(inputs_by_split: dict[str | None, set[int]], cases: Iterator[_PlacedCase]) -> None:
+    """Raises for an input that is in two splits. `cases` are read only if two hashes clash."""
+    if len(inputs_by_split) < 2:
+        return
     seen: set[int] = set()
     shared: set[int] = set()
-    for hashes in inputs_by_split.values() if len(inputs_by_split) > 1 else ():
+    for hashes in inputs_by_split.values():
         shared |= seen & hashes
         seen |= hashes
-    first: dict[Hashable, _Placed] = {}
-    for case in cases if shared else ():
+    if not shared:
+        return
+    first: dict[Hashable, _PlacedCase] = {}
+    for case in cases:
         if hash(key := _input_key(case.input)) in shared and (other := first.setdefault(key, case)).split != case.split:
             raise case.source.error(
                 case.place,
@@ -134,7 +149,7 @@ def _check_splits_apart(inputs_by_split: dict[str | None, set[int]], cases: Iter
             )
 
 
-def _repeated_id(repeated: str, cases: Iterator[_Placed]) -> InputError:
+def _repeated_id(repeated: str, cases: Iterator[_PlacedCase]) -> InputError:
     first, second, *_ = (case for case in cases if case.id == repeated)
     if repeated == derived_id(second.input):
         return second.source.error(
@@ -149,8 +164,8 @@ def _repeated_id(repeated: str, cases: Iterator[_Placed]) -> InputError:
     )
 
 
-def _read_again(sources: Sequence[Source], fields: Fields, attacher: Attacher) -> Iterator[_Placed]:
+def _read_again(sources: Sequence[Source], fields: Fields, attacher: Attacher) -> Iterator[_PlacedCase]:
     for batch in (batch for source in sources for batch in by_column(source)):
         columns = case_columns(batch, fields, {}, attacher)
         splits = columns.get("split") or [None] * len(batch.rows)
-        yield from map(_Placed, repeat(batch.source), batch.places, columns["id"], columns["input"], splits)
+        yield from map(_PlacedCase, repeat(batch.source), batch.places, columns["id"], columns["input"], splits)

@@ -8,14 +8,14 @@ from evalstore_objects import canonical
 
 
 def content_of(value: Any) -> Any:
-    """Tools differ in whether they wrap a lone variable, and in its spacing."""
+    """An input without what tools differ in: the wrapping of a lone variable, and spacing."""
     if isinstance(value, dict) and len(value) == 1:
         [value] = value.values()
     return " ".join(tidy(value).split()) if isinstance(value, str) else value
 
 
 def inputs_agree(first: Any, second: Any) -> bool:
-    """For two with the same id: one is not known, or is the other, with or without a prompt around it."""
+    """Whether two inputs with one id can be the same case: one is unknown, or is the other, maybe inside a prompt."""
     if first is None or second is None or canonical.same(first, second):
         return True
     first, second = content_of(first), content_of(second)

@@ -7,7 +7,7 @@ from evalstore_objects import InputError, ObjectStore, Partitions
 
 
 def merged(objects: ObjectStore, datasets: Sequence[Dataset]) -> Dataset:
-    """Where several have an id, the last one's case stands."""
+    """A dataset with the cases of them all. Where several have an id, the last one's case stands."""
     digests = {dataset.table.table.columns["id"].digest for dataset in datasets}
     if len(digests) == 1 or set(datasets[-1].ids).issuperset(case for each in datasets[:-1] for case in each.ids):
         return datasets[-1]

@@ -18,7 +18,10 @@ _FALSE = frozenset(("false", "no", "n", "f", "0", "0.0", "falsch", "faux", "fals
 
 
 def case_columns(batch: BatchColumns, fields: Fields, spellings: dict[str, str], attacher: Attacher) -> Columns:
-    """Other fields go under their folded names, and `spellings` learns how the file writes them."""
+    """A batch of rows as the columns that are stored.
+
+    Fields that are no part of a case go under their folded names, and `spellings` learns how the file writes them.
+    """
     attacher.mark_columns(batch)
     inputs = attacher.attach(batch, _inputs(batch, fields))
     ids = batch.ids(fields.id)
@@ -59,9 +62,10 @@ def _inputs(batch: BatchColumns, fields: Fields) -> list[Any]:
     if batch.source.text_cells:
         cells = zip(*map(batch.get, names), strict=True)
         lacking = (index for index, texts in enumerate(cells) if not "".join(map(str, texts)).strip())
+    elif isinstance(fields.input, list) or None in inputs:
+        lacking = (index for index in range(len(inputs)) if not any(batch.has(index, name) for name in names))
     else:
-        suspects = range(len(inputs)) if isinstance(fields.input, list) or None in inputs else ()
-        lacking = (index for index in suspects if not any(batch.has(index, name) for name in names))
+        return inputs
     for index in lacking:
         raise batch.error(index, "the case has no input", f"fill in its {' or '.join(names)}, or remove it")
     return inputs
@@ -94,12 +98,13 @@ def _parse_critical(value: Any) -> bool | None:
 
 
 def _rule_field(name: str) -> str | None:
-    """People spell these in many ways, and a rule that went unread would let its case pass."""
+    """The rule that a column's name means, if any. Many spellings count: an unread rule lets its case pass."""
     found = re.fullmatch(r"must[ _-]?(not|never)?[ _-]?(include|contain|say|mention|match|exclude|avoid)?s?", name)
     if not found or not any(found.groups()):
         return None
     is_never = bool(found[1]) != (found[2] in ("exclude", "avoid"))
-    return (PATTERN_RULES if found[2] == "match" else PHRASE_RULES)[is_never]
+    must, must_never = PATTERN_RULES if found[2] == "match" else PHRASE_RULES
+    return must_never if is_never else must
 
 
 def _parse_rules(field: str, is_cell: bool, value: Any) -> list[str] | None:
@@ -107,11 +112,12 @@ def _parse_rules(field: str, is_cell: bool, value: Any) -> list[str] | None:
     if is_cell:
         value = split_cell(value, ["\n"] if is_pattern else ["\n", ";", "|", ", "])
     rules = [text for rule in (value if isinstance(value, list) else [value]) if (text := as_text(rule)).strip()]
-    for pattern in rules if is_pattern else ():
-        try:
-            re.compile(pattern)
-        except (re.error, OverflowError, RecursionError) as error:
-            raise ValueError(f"{quoted(pattern)} in {field} is not a regular expression: {error}") from None
+    if is_pattern:
+        for pattern in rules:
+            try:
+                re.compile(pattern)
+            except (re.error, OverflowError, RecursionError) as error:
+                raise ValueError(f"{quoted(pattern)} in {field} is not a regular expression: {error}") from None
     return rules or None
 
 

@@ -19,7 +19,7 @@ _OLDER_NAMES = {"fn": "javascript", "eval": "javascript", "grade": "llm-rubric"}
 
 
 def with_promptfoo_tests(source: Source) -> Source:
-    """A file of any other kind passes through."""
+    """The source, with its rows as cases if they are promptfoo's tests, and unchanged otherwise."""
 
     def batches() -> Iterator[Batch]:
         is_tests = None
@@ -27,9 +27,11 @@ def with_promptfoo_tests(source: Source) -> Source:
             if is_tests is None and batch.rows:
                 keys = set[str]().union(*batch.rows[:100])
                 is_tests = ("vars" in keys and "input" not in keys) or any(key.startswith("__expected") for key in keys)
-            yield (
-                Batch([_case(source, *each) for each in zip(*batch, strict=True)], batch.places) if is_tests else batch
-            )
+            if is_tests:
+                cases = [_case(source, row, place) for row, place in zip(batch.rows, batch.places, strict=True)]
+                yield Batch(cases, batch.places)
+            else:
+                yield batch
 
     return source._replace(batches=batches)
 
@@ -41,10 +43,9 @@ def input_of(variables: Row) -> Any:
 def _case(source: Source, row: Row, place: int) -> Row:
     if "vars" in row or "assert" in row:
         variables, assertions = row.get("vars") or {}, row.get("assert") or []
-        others = {
-            "description": row.get("description"),
-            **(row["metadata"] if isinstance(row.get("metadata"), dict) else {}),
-        }
+        others = {"description": row.get("description")}
+        if isinstance(row.get("metadata"), dict):
+            others |= row["metadata"]
     else:
         variables = {key: value for key, value in row.items() if not key.startswith("__")}
         assertions = [_from_cell(as_text(cell)) for key, cell in row.items() if key.startswith("__expected") and cell]
@@ -69,6 +70,7 @@ def _case(source: Source, row: Row, place: int) -> Row:
 
 
 def _from_cell(text: str) -> Row:
+    """The assertion in a cell such as `contains: Paris`. A cell that names no type is a text to equal."""
     found = _WRITTEN.fullmatch(text.strip())
     if not found or (found[3] is None and "-" not in found[1]):
         return {"type": "equals", "value": text.strip()}
@@ -76,10 +78,13 @@ def _from_cell(text: str) -> Row:
     if found[3] is not None:
         is_list = found[1].endswith(("-any", "-all"))
         assertion["value"] = [part.strip() for part in found[3].split(",")] if is_list else found[3].strip()
-    return assertion | ({"threshold": found[2]} if found[2] else {})
+    if found[2]:
+        assertion["threshold"] = found[2]
+    return assertion
 
 
 def _filled(value: Any, variables: Row) -> Any:
+    """An assertion's value, with each {{ variable }} filled in."""
     if isinstance(value, list):
         return [_filled(item, variables) for item in value]
     if not isinstance(value, str):

@@ -16,6 +16,7 @@ _MAX_AUTOMATIC_LENGTH = 40
 
 
 def slice_column(dataset: Dataset, field: str) -> str:
+    """The stored column for a field that the user names. Raises InputError if no case has it."""
     if fold(field) not in dataset.columns:
         fields = [dataset.spelling(column) for column in dataset.columns if column not in ("id", "input")]
         raise InputError(f"no case has the field {quoted(field)}", suggestion(field, fields, "fields"))
@@ -35,7 +36,7 @@ def group_rows(dataset: Dataset, column: str, rows: Sequence[int]) -> dict[str, 
             labels = _labels(column, value)
         for label in labels:
             groups.setdefault(label, []).append(row)
-    return {label: groups[label] for label in sorted(naturally(groups), key=NONE.__eq__)}
+    return {label: groups[label] for label in sorted(naturally(groups), key=lambda label: label == NONE)}
 
 
 def _labels(column: str, value: Any) -> set[str]:

@@ -23,6 +23,7 @@ class Tasks:
         self._marks: dict[str, Row] = {}
 
     def apply(self, batch: BatchColumns, columns: Columns) -> None:
+        """Stores each case's folders, and changes `columns` in place to hold their marks and a `task_hash`."""
         fixtures = columns.pop("fixture", [])
         blank = [None] * len(fixtures)
         tests, hashes = list(columns.get("tests", blank)), list[Any](blank)
@@ -45,6 +46,7 @@ class Tasks:
             columns |= {"tests": tests, "task_hash": hashes}
 
     def _mark(self, given: Any, role: str) -> Row:
+        """Stores a folder or a commit's files once, and gives what stands for them in a case."""
         if not isinstance(given, str):
             raise ValueError(f"{role} must be a folder, or REPOSITORY@COMMIT, not {quoted(given)}")
         name = posixpath.normpath(given.strip().replace("\\", "/"))
@@ -66,7 +68,7 @@ class Tasks:
         return self._marks[name]
 
     def _at_commit(self, repository: str, commit: str) -> Iterator[tuple[str, File]]:
-        """Without its history, where a later commit may hold the solution."""
+        """A commit's files, without the history, where a later commit may hold the solution."""
 
         def git(*arguments: str, given: bytes = b"") -> bytes:
             done = subprocess.run(

@@ -16,6 +16,8 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 class BatchColumns:
+    """A batch's rows by column. A column's name matches whatever its letter case and outer spaces."""
+
     def __init__(self, source: Source, batch: Batch) -> None:
         self.source = source
         self.rows, self.places = batch
@@ -29,10 +31,11 @@ class BatchColumns:
         return fold(name) in self.spellings
 
     def keys_for(self, name: str) -> list[str]:
+        """Each spelling of the column's name that the rows use."""
         return self.spellings.get(fold(name), [])
 
     def get(self, name: str) -> list[Any]:
-        """Null where a row lacks the column."""
+        """A column's values, with null where a row lacks it."""
         first, *others = self.spellings.get(fold(name), [name])
         values = [row.get(first) for row in self.rows]
         for other in others:
@@ -50,7 +53,7 @@ class BatchColumns:
         return any(key in self.rows[index] for key in self.keys_for(name))
 
     def parsed(self, name: str, parse: Callable[[Any], T]) -> list[T | None]:
-        """`parse` raises ValueError with the problem. Null and blank values stay null, unparsed."""
+        """A column's parsed values. Null and blank ones stay null, and a ValueError becomes an error at its row."""
         values = self.get(name)
 
         def parse_given(value: Any) -> T | None:
@@ -90,6 +93,7 @@ def by_column(source: Source) -> Iterator[BatchColumns]:
 
 
 def parse_id(value: Any) -> str:
+    """An id as text, so that 7, 7.0 and "7" are one id. Raises ValueError."""
     if type(value) is int or (type(value) is float and value.is_integer()):
         return str(int(value))
     if type(value) is float:

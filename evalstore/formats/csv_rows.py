@@ -19,6 +19,7 @@ _MAX_DECODED_BYTES = 64 << 20
 
 
 def read_csv(path: Path, name: str, wanted: Collection[str]) -> Iterator[Batch]:
+    """The rows below the header, which is the row that has the most of the `wanted` names."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_VALUE_BYTES))
     with _text(path, name) as file:
         try:
@@ -39,9 +40,15 @@ def layout_of(lines: list[str], ending: str, wanted: Collection[str]) -> tuple[s
     readings = {
         mark: find_header([_cells(line, mark) for line in lines[:HEADER_SEARCH_ROWS]], wanted) for mark in marks
     }
-    separator = max(readings, key=lambda mark: readings[mark][:3] if readings[mark].known else readings[mark][:2])
+    separator = max(readings, key=lambda mark: _fit(readings[mark]))
     header = readings[separator]
-    return separator, header, header.width > 1 and lines[header.rows_above].count(separator + " ") >= header.width - 1
+    is_spaced = header.width > 1 and lines[header.rows_above].count(separator + " ") >= header.width - 1
+    return separator, header, is_spaced
+
+
+def _fit(header: Header) -> tuple[int, int, int]:
+    """Greater for a likelier separator. A header's width counts only if it has a known name."""
+    return header.known, header.rows_alike, header.width if header.known else 0
 
 
 def _text(path: Path, name: str) -> TextIO:

@@ -16,7 +16,7 @@ _NUMBERED = re.compile(r"column \d+")
 
 
 class Header(NamedTuple):
-    """The better of two readings is the greater."""
+    """A table's header: how many wanted names it has, how many rows are as wide, its width, and its place."""
 
     known: int
     rows_alike: int
@@ -25,7 +25,10 @@ class Header(NamedTuple):
 
 
 def find_header(rows: Sequence[list[str]], wanted: Collection[str]) -> Header:
-    """With no known name anywhere, it is a row with a usual name, or else the first that is as wide as most are."""
+    """The row with the most `wanted` names.
+
+    Where no row has any, it is a row with a usual name, or else the first that is as wide as most are.
+    """
     names = set(map(fold, wanted))
     known = [len(names.intersection(map(fold, cells))) for cells in rows]
     if any(known):
@@ -38,7 +41,7 @@ def find_header(rows: Sequence[list[str]], wanted: Collection[str]) -> Header:
 
 
 def has_no_header(found: Header, wanted: Collection[str]) -> bool:
-    """Asking for columns by number says so."""
+    """Whether the user has said that there is none, by asking for a column such as "column 1"."""
     return not found.known and any(_NUMBERED.fullmatch(fold(name)) for name in wanted)
 
 

@@ -43,7 +43,7 @@ def read_json_lines(path: Path, name: str) -> Iterator[Batch]:
 
 
 def _line_by_line(block: bytes, first: int, name: str) -> Batch:
-    """For a block with a blank line, a rare value or an error."""
+    """The slower reading, for a block with a blank line, a rare value or an error."""
     rows, kept = [], []
     for place, line in enumerate(block.splitlines(), first):
         if line.strip():
@@ -63,7 +63,7 @@ def parse_json(data: bytes, name: str) -> Any:
 
 
 def rows_in(document: Any, name: str) -> Iterator[Batch]:
-    """Of a list, or of the one list of objects in an object."""
+    """The rows of a document that is a list, or that is an object with one list of objects in it."""
     if isinstance(document, dict) and not {"id", "input"} & document.keys():
         lists = {
             key: value

@@ -15,6 +15,7 @@ MAX_WHOLE_BYTES = 1 << 30
 
 
 def check_unpacked(size: int, packed: Path, name: str) -> None:
+    """Raises InputError if `size` is more than the packed file may unpack to."""
     if size > max(_ALWAYS_ALLOWED, _MAX_RATIO * packed.stat().st_size):
         raise InputError(f"{name} unpacks to over 256 MiB and over {_MAX_RATIO} times its size", "unpack it yourself")
 
@@ -26,7 +27,7 @@ def read_whole(path: Path, name: str) -> bytes:
 
 
 def format_of(path: Path) -> str:
-    """Its ending, before any .gz."""
+    """A file's ending in lower case, before any .gz."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 

@@ -27,7 +27,7 @@ _UNITS = {
 
 
 def file_source(path: Path, name: str, columns: Collection[str]) -> Source:
-    """`columns` are the names by which a table's header is known."""
+    """A file's rows, in the format that its ending names. `columns` are the names by which a header is known."""
     path, sheet = split_part(path)
     kind = format_of(path)
     require_file(path, name)
@@ -64,6 +64,8 @@ def _read(path: Path, name: str, kind: str, columns: Collection[str], sheet: str
 
 
 def memory_source(rows: Sequence[Mapping[str, Any]], name: str) -> Source:
+    """Rows that were passed to the Python API, as JSON values."""
+
     def batches() -> Iterator[Batch]:
         plain = []
         for place, row in enumerate(rows, 1):

@@ -12,12 +12,17 @@ BATCH_BYTES = 512 << 10
 
 
 class Batch(NamedTuple):
+    """Some rows, with the number of each in its file."""
+
     rows: list[Row]
     places: Sequence[int]
 
 
 class Source(NamedTuple):
-    """`batches` may be called again. With `text_cells`, every value is text and a blank one is an empty cell."""
+    """Rows that can be read again and again. `unit` is what messages call a place, such as "line".
+
+    With `text_cells`, every value is text and a blank one is an empty cell.
+    """
 
     name: str
     unit: str
@@ -35,12 +40,12 @@ def not_utf8(name: str, line: int) -> InputError:
 
 
 def fold(name: str) -> str:
-    """Column names match whatever their letter case and outer spaces."""
+    """A column's name as it is compared: without letter case and outer spaces."""
     return name.strip().casefold()
 
 
 def split_part(path: Path) -> tuple[Path, str | None]:
-    """FILE#PART names a sheet of a workbook, or one of a log's runs."""
+    """Splits FILE#PART, which names a sheet of a workbook or one of a log's runs. A file's own # stays."""
     text = str(path)
     cuts = (at for at, letter in enumerate(text) if letter == "#" and not path.exists() and Path(text[:at]).exists())
     at = next(cuts, None)
@@ -48,7 +53,7 @@ def split_part(path: Path) -> tuple[Path, str | None]:
 
 
 def rows_of(chunk: Columns, keep_null: str) -> Iterator[Row]:
-    """A null stands for an absent field, except in the column `keep_null`."""
+    """A chunk's rows. A null stands for an absent field, except in the column `keep_null`."""
     for values in zip(*chunk.values(), strict=True):
         yield {name: value for name, value in zip(chunk, values, strict=True) if value is not None or name == keep_null}
 

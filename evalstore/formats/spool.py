@@ -10,7 +10,7 @@ _MEMORY_BYTES = 16 << 20
 
 
 class Spool:
-    """Of plain values, which are all added before any is read."""
+    """Keeps plain values in a temporary file. All must be added before any is read."""
 
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(_MEMORY_BYTES)  # noqa: SIM115
@@ -18,7 +18,7 @@ class Spool:
         weakref.finalize(self, self._file.close)
 
     def append(self, value: Any) -> int:
-        """Gives its place."""
+        """Adds a value, and gives its place."""
         self._starts.append(self._starts[-1] + self._file.write(marshal.dumps(value)))
         return len(self._starts) - 2
 

@@ -10,7 +10,7 @@ from evalstore_objects import canonical
 
 
 def json_line(row: Row) -> bytes:
-    """With its fields in their own order."""
+    """A row as JSON, with its fields in their own order."""
     return b"{%b}" % b", ".join([_opening(name) + canonical.encode(value) for name, value in row.items()])
 
 
@@ -20,7 +20,7 @@ def _opening(name: str) -> bytes:
 
 
 def json_lines(rows: Iterable[Row]) -> Iterator[bytes]:
-    """Only the ids are held in memory. Rows with one id keep their order."""
+    """The rows as lines, sorted by id. Only the ids are held in memory, and rows with one id keep their order."""
     ids, lines = [], Spool()
     for row in rows:
         lines.append(json_line(row) + b"\n")

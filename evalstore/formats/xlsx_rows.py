@@ -24,6 +24,7 @@ _MAX_ROWS = 1 << 20
 
 
 def read_xlsx(path: Path, name: str, wanted: Collection[str], sheet: str | None) -> Iterator[Batch]:
+    """The rows of the named sheet, or else of the one visible sheet whose header has a `wanted` name."""
     try:
         with zipfile.ZipFile(path) as archive:
             check_unpacked(sum(member.file_size for member in archive.infolist()), path, name)
@@ -56,7 +57,10 @@ def read_xlsx(path: Path, name: str, wanted: Collection[str], sheet: str | None)
 def _padded(rows: list[list[str]]) -> list[list[str]]:
     """A last column that is mostly empty must not make the header look too wide. A narrow title stays narrow."""
     widths = sorted(filter(None, map(len, rows)))
-    return [cells + [""] * (widths[-1] - len(cells)) * (len(cells) >= widths[len(widths) // 2]) for cells in rows]
+    if not widths:
+        return rows
+    median, widest = widths[len(widths) // 2], widths[-1]
+    return [cells + [""] * (widest - len(cells)) if len(cells) >= median else cells for cells in rows]
 
 
 def _rows(sheet: Any, name: str) -> Iterator[list[str]]:
@@ -86,4 +90,6 @@ def _shown(cell: Any) -> str:
     if re.fullmatch("00+", form) and value == int(value):
         return str(int(value)).zfill(len(form))
     # Excel keeps 15 digits.
-    return f"{value * 100:.15g}%" if form.endswith("%") else str(value) if isinstance(value, int) else f"{value:.15g}"
+    if form.endswith("%"):
+        return f"{value * 100:.15g}%"
+    return str(value) if isinstance(value, int) else f"{value:.15g}"

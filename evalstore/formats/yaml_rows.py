@@ -19,7 +19,7 @@ _MAX_COPIED = 64 << 20
 
 
 def read_yaml(path: Path, name: str) -> Any:
-    """Several documents are a list of them."""
+    """The file's document, or a list of them if it has several."""
     events = yaml.parse(read_whole(path, name), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
     try:
         builder = _YamlBuilder(events, name)
@@ -36,6 +36,8 @@ def read_yaml(path: Path, name: str) -> Any:
 
 
 class _YamlBuilder:
+    """Builds values from the parser's events, with a limit on depth and on what aliases unpack to."""
+
     def __init__(self, events: Iterator[Any], name: str) -> None:
         self._events, self._name = events, name
         self._anchors: dict[str, tuple[Any, int]] = {}
@@ -92,6 +94,7 @@ class _YamlBuilder:
 
 
 def _plain(text: str) -> Any:
+    """An unquoted scalar's value. It is a number only if the number would be written in the same way."""
     if _INTEGER.fullmatch(text):
         return int(text)
     if (found := _FLOAT.fullmatch(text)) and (found[1] or repr(float(text)) == text):

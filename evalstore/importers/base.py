@@ -127,7 +127,7 @@ def message_text(content: Any) -> Any:
 
 
 def chat_input(messages: Any) -> Any:
-    """Without the system message, which is prompt and not case."""
+    """A chat as a case's input: without the system message, which is prompt, and as text if that is all it is."""
     if not isinstance(messages, list) or not all(isinstance(each, dict) and "role" in each for each in messages):
         return messages
     turns = [

@@ -14,8 +14,8 @@ from evalstore_objects import canonical
 _GRADES = {"C": 1, "P": 0.5, "I": 0, "N": 0}
 
 
-class _Sample(Struct):
-    """Without its messages and events, which are most of a log."""
+class _InspectSample(Struct):
+    """A sample, without its messages and events, which are most of a log."""
 
     id: int | str
     input: Any
@@ -31,12 +31,12 @@ class _Sample(Struct):
     attachments: dict[str, str] = {}
 
 
-class _Log(Struct):
+class _InspectLog(Struct):
     eval: dict[str, Any]
     status: str = "started"
     plan: dict[str, Any] = {}
     stats: dict[str, Any] = {}
-    samples: list[_Sample] | None = None
+    samples: list[_InspectSample] | None = None
 
 
 def detect(log: LogFile) -> bool:
@@ -46,7 +46,7 @@ def detect(log: LogFile) -> bool:
 def read(log: LogFile) -> list[LoggedRun]:
     if log.format == ".eval":
         return [_read_archive(log.path, log.name)]
-    document = canonical.decode_as(log.data, _Log)
+    document = canonical.decode_as(log.data, _InspectLog)
     return [_run(document, lambda: iter(document.samples or ()), log.path)]
 
 
@@ -56,19 +56,19 @@ def _read_archive(path: Path, name: str) -> LoggedRun:
     with open_archive(path, name) as archive:
         # A run that was killed has only its opening entry.
         first = "header.json" if "header.json" in archive.namelist() else "_journal/start.json"
-        log = canonical.decode_as(archive.read(first), _Log)
+        log = canonical.decode_as(archive.read(first), _InspectLog)
 
-    def samples() -> Iterator[_Sample]:
+    def samples() -> Iterator[_InspectSample]:
         with open_archive(path, name) as archive:
             # A sample that was tried again is in the archive twice, and its name gives the later one.
             for member in dict.fromkeys(archive.namelist()):
                 if member.startswith("samples/") and member.endswith(".json"):
-                    yield canonical.decode_as(archive.read(member), _Sample)
+                    yield canonical.decode_as(archive.read(member), _InspectSample)
 
     return _run(log, samples, path)
 
 
-def _run(log: _Log, samples: Callable[[], Iterator[_Sample]], path: Path) -> LoggedRun:
+def _run(log: _InspectLog, samples: Callable[[], Iterator[_InspectSample]], path: Path) -> LoggedRun:
     task, dataset, config = log.eval, log.eval.get("dataset") or {}, log.eval.get("config") or {}
     ids = dataset.get("sample_ids")
     limit = config.get("limit")
@@ -105,7 +105,7 @@ def _run(log: _Log, samples: Callable[[], Iterator[_Sample]], path: Path) -> Log
     )
 
 
-def _trial(sample: _Sample, model: str | None, is_numbered: bool) -> LoggedTrial:
+def _trial(sample: _InspectSample, model: str | None, is_numbered: bool) -> LoggedTrial:
     choice = (sample.output.get("choices") or [{}])[0]
     text = sample.output.get("completion") or message_text((choice.get("message") or {}).get("content"))
     usage = sample.model_usage.get(model or "") or sample.output.get("usage") or {}

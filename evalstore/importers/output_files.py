@@ -27,6 +27,8 @@ def outputs_source(path: Path, fields: Fields) -> Source:
 
 
 class OutputRows:
+    """A file's rows, each with its case's id. A row that has none is matched to a case by its input."""
+
     def __init__(self, source: Source, dataset: Dataset, fields: Fields) -> None:
         self._source, self._dataset, self._fields = source, dataset, fields
 
@@ -38,7 +40,9 @@ class OutputRows:
 
     def _ids(self, batch: BatchColumns) -> list[Any]:
         ids = batch.ids("id" if "id" in batch else self._fields.id)
-        for index, value in enumerate(batch.get("input")) if None in ids else ():
+        if None not in ids:
+            return ids
+        for index, value in enumerate(batch.get("input")):
             if ids[index] is not None:
                 continue
             if not batch.has(index, "input"):
@@ -60,6 +64,7 @@ class OutputRows:
 
 
 def result_columns(batch: BatchColumns) -> Columns:
+    """The columns of a batch that are fields of a `TrialResult`, and `trial`, parsed and checked."""
     columns = {"output": batch.get("output"), "scores": _scores(batch)}
     parsers: dict[str, Callable[[Any], Any]] = {
         "trial": parse_id,
@@ -84,7 +89,9 @@ def _check_answered(batch: BatchColumns, columns: Columns) -> None:
             f'{batch.source.name} has no column "output"; it has {_columns(batch)}',
             "rename the column that holds the answers",
         )
-    for index, output in enumerate(outputs) if errors or None in outputs else ():
+    if not errors and None not in outputs:
+        return
+    for index, output in enumerate(outputs):
         if errors and errors[index]:
             outputs[index] = None if output == "" else output
         elif output is None and not batch.has(index, "output") and not (scores and scores[index]):
@@ -129,7 +136,7 @@ def _parse_scores(value: Any) -> dict[str, float] | None:
 
 
 def _scores(batch: BatchColumns) -> list[Any]:
-    """From `scores`, and from a table's `scores.NAME` columns."""
+    """Each row's scores, from `scores` and from a table's `scores.NAME` columns."""
     scores: list[Any] = batch.parsed("scores", _parse_scores) if "scores" in batch else []
     for folded, (column, *_) in batch.spellings.items():
         if folded.startswith(_SCORE_PREFIX):

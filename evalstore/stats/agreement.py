@@ -26,7 +26,7 @@ def usual_weights(table: PairCounts) -> Weights:
 
 
 def kappa(table: PairCounts, weights: Weights) -> Kappa | None:
-    """None where both sides only ever give one and the same value."""
+    """Kappa with its 95% interval. None where both sides only ever give one and the same value."""
     values = sorted({value for pair in table for value in pair})
     if len(values) < 2:
         return None
@@ -38,7 +38,7 @@ def kappa(table: PairCounts, weights: Weights) -> Kappa | None:
 
 
 def _with_error(table: PairCounts, weights: Weights) -> tuple[float, float]:
-    """The standard error is by the delta method, as in Fleiss, Cohen and Everitt (1969)."""
+    """Kappa and its standard error, by the delta method of Fleiss, Cohen and Everitt (1969)."""
     power = {"none": 0, "linear": 1, "quadratic": 2}[weights]
 
     def distance(a: float, b: float) -> float:

@@ -8,7 +8,8 @@ from evalstore.stats.intervals import Interval
 def figure(value: float, *, signed: bool = False) -> str:
     """Three decimals, or up to six where three would make a small figure look like zero."""
     decimals = next((count for count in range(3, 7) if round(value, count)), 0)
-    text = f"{value:{'+' * signed}.{decimals}f}" if decimals else "0.000"
+    sign = "+" if signed else ""
+    text = f"{value:{sign}.{decimals}f}" if decimals else "0.000"
     return text.replace("-", "−")
 
 
@@ -17,5 +18,5 @@ def interval_text(interval: Interval, *, signed: bool = False) -> str:
 
 
 def money(amount: float) -> str:
-    """To three figures where it is small."""
+    """Dollars and cents, or three significant digits for a small amount."""
     return f"${amount:,.{max(2, 2 - math.floor(math.log10(amount))) if amount else 2}f}"

@@ -27,6 +27,7 @@ def mean(tally: Tally) -> float:
 
 
 def variance(tally: Tally) -> float:
+    """The sample variance, or 0 for a single case."""
     centre, count = mean(tally), sum(tally.values())
     return (
         math.fsum(n * (value - centre) * (value - centre) for value, n in tally.items()) / (count - 1)
@@ -55,7 +56,7 @@ def mean_interval(tally: Tally, low: float, high: float, method: Method = "defau
 def difference_interval(
     pairs: PairTally, low: float, high: float, method: Method = "default", alpha: float = ALPHA
 ) -> tuple[Interval, str]:
-    """The same for the mean of candidate − baseline."""
+    """The interval for the mean of candidate − baseline, and the name of its method."""
     span = high - low
     if method == "bootstrap" and alpha == ALPHA:
         return _bootstrap(differences(pairs))
@@ -72,6 +73,7 @@ def _bootstrap(tally: Tally) -> tuple[Interval, str]:
 
 
 def wilson(passed: float, cases: float) -> Interval:
+    """Wilson's 95% score interval for a pass rate."""
     centre = passed + Z * Z / 2
     reach = Z * math.sqrt(passed * (cases - passed) / cases + Z * Z / 4)
     scale = cases + Z * Z
@@ -111,7 +113,7 @@ def padded_t(tally: Tally, low: float, high: float, alpha: float = ALPHA) -> Int
 
 
 def clustered_t(clusters: ClusterTally, low: float, high: float, alpha: float = ALPHA) -> Interval:
-    """The same for a mean over cases in clusters, with the variance of leaving out one cluster at a time.
+    """Like `padded_t`, for cases in clusters, with the variance of leaving out one cluster at a time.
 
     A pseudo-cluster has the size of the cluster that the average case is in, and unequal sizes cost degrees of freedom.
     """

@@ -18,7 +18,7 @@ def normal_quantile(probability: float) -> float:
 
 @lru_cache(1024)
 def t_quantile(probability: float, degrees: int) -> float:
-    """Of Student's t: from its finite series for few degrees of freedom, and by Cornish and Fisher's for many."""
+    """A quantile of Student's t: by its finite series for few degrees of freedom, and Cornish and Fisher's for many."""
     if degrees > _EXACT_UP_TO:
         z = normal_quantile(probability)
         square = z * z

@@ -28,7 +28,7 @@ class Attachment(NamedTuple):
 
 
 def replace_attachments(value: Any, replacement: Callable[[dict[str, Any]], Any]) -> Any:
-    """A deep copy of a JSON value."""
+    """A deep copy of a JSON value, with what `replacement` gives in place of each attachment's mark."""
     if type(value) is list:
         return [replace_attachments(item, replacement) for item in value]
     if type(value) is not dict:

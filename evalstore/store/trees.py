@@ -50,6 +50,7 @@ def fixture_of(given: Any) -> Row | None:
 
 
 def listing(objects: ObjectStore, mark: Row) -> dict[str, tuple[Mode, Hash]]:
+    """The mode and hash of each file in the stored tree that a mark stands for."""
     return canonical.decode_as(objects.get(mark["hash"], "file"), dict[str, tuple[Mode, Hash]])
 
 
@@ -59,7 +60,10 @@ def read_tree(objects: ObjectStore, mark: Row | None) -> Files:
 
 
 def walk(folder: Path, limit: int) -> Iterator[tuple[str, File]]:
-    """It follows no link, and passes over pipes and the like. Raises ValueError at a file past `limit` bytes."""
+    """Each file below a folder, with its path.
+
+    It follows no link, and passes over pipes and the like. Raises ValueError at a file past `limit` bytes.
+    """
     waiting, count = [""], 0
     while waiting:
         prefix = waiting.pop()
@@ -83,7 +87,7 @@ def walk(folder: Path, limit: int) -> Iterator[tuple[str, File]]:
 
 
 def write_tree(files: Mapping[str, File], folder: Path) -> None:
-    """Raises sooner than write outside it. Folders are made first, so no path leads through a link."""
+    """Writes files into a folder, and never outside it: folders are made first, so no path leads through a link."""
     for path in files:
         if {"", ".", "..", ".git"}.intersection(path.split("/")):
             raise ValueError(f"{path!r} is no path inside a workspace")
@@ -100,6 +104,7 @@ def write_tree(files: Mapping[str, File], folder: Path) -> None:
 
 
 def changes_in(folder: Path, base: Files) -> Changes:
+    """How a folder differs from `base`. Raises ValueError where that is too much to record."""
     changes: Changes = dict.fromkeys(path for path in base if LEFT_OUT.isdisjoint(path.split("/")))
     size = 0
     for path, file in walk(folder, max([MAX_CHANGED_BYTES, *(len(each.content) for each in base.values())])):
@@ -114,12 +119,13 @@ def changes_in(folder: Path, base: Files) -> Changes:
 
 
 def changed(base: Files, changes: Changes) -> Files:
+    """The files of `base` with the changes applied."""
     new = {path: File(each[0], each[1].encode(errors="surrogateescape")) for path, each in changes.items() if each}
     return {path: file for path, file in base.items() if path not in changes} | new
 
 
 def overlaid(files: Files, top: Files) -> Files:
-    """What is in the way of a file on top gives way: a file where it needs a folder, and the other way round."""
+    """`files` with `top` laid over them. A file where `top` needs a folder gives way, and the other way round."""
     folders = {parent for path in top for parent in parents_of(path)}
     return {
         path: file for path, file in files.items() if path not in folders and top.keys().isdisjoint(parents_of(path))
@@ -131,13 +137,11 @@ def parents_of(path: str) -> list[str]:
 
 
 def unified_diff(base: Files, changes: Changes) -> str:
-    """For people to read. A verifier is given the changes themselves."""
+    """The changes as a patch for people to read. A verifier is given the changes themselves."""
     lines: list[str] = []
     for path, change in changes.items():
-        old, new = (
-            base[path].content.decode(errors="surrogateescape") if path in base else "",
-            change[1] if change else "",
-        )
+        old = base[path].content.decode(errors="surrogateescape") if path in base else ""
+        new = change[1] if change else ""
         names = f"a/{path}" if path in base else "/dev/null", f"b/{path}" if change else "/dev/null"
         before, after = old.splitlines(), new.splitlines()
         is_readable = "\0" not in old + new and len(before) + len(after) <= _MAX_LINES_TO_MATCH

@@ -17,7 +17,9 @@ from evalstore.systems.setup import SystemSetup
 _SUMMED = ("input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens", "reasoning_tokens")
 
 
-class _Calls(BaseCallbackHandler):
+class _CallRecorder(BaseCallbackHandler):
+    """Keeps the usage of each model call that a Runnable makes."""
+
     run_inline = True
 
     def __init__(self) -> None:
@@ -56,7 +58,7 @@ def runnable_caller(runnable: Runnable[Any, Any], setup: SystemSetup) -> Caller:
         return replace_attachments(question.input, lambda mark: read_attachment(objects, mark).data_url)
 
     async def call(question: Question) -> Response:
-        calls = _Calls()
+        calls = _CallRecorder()
         options = (prompt.fields if prompt else {}) | system.params_for(question.trial)
         output = await runnable.ainvoke(given(question), {"callbacks": [calls]}, **options)
         response = _total(calls.made, pricer)
@@ -72,6 +74,7 @@ def runnable_caller(runnable: Runnable[Any, Any], setup: SystemSetup) -> Caller:
 
 
 def _total(calls: list[Response], pricer: Pricer) -> Response:
+    """The calls' usage as one response. Tokens or a cost that any call lacks are left unknown."""
     if not calls:
         return Response(None)
     total = Response(None, finish_reason=calls[-1].finish_reason, fingerprint=calls[-1].fingerprint)

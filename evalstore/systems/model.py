@@ -92,9 +92,12 @@ class ModelCaller(RemoteCaller):
         return is_customers or bool(provider.base_url and URL(provider.base_url).origin() == self.url.origin())
 
     def _key(self) -> str | None:
-        """A provider's key goes to its own host only. Any other needs `api_key_env` to say so."""
-        named = self.system.api_key_env
-        names = [named] if named else list(self._provider.key_variables if self._is_own_host() else ())
+        """The key to send, if any. A provider's key goes to another host only where `api_key_env` says so."""
+        names = []
+        if self.system.api_key_env:
+            names = [self.system.api_key_env]
+        elif self._is_own_host():
+            names = list(self._provider.key_variables)
         name = next((name for name in names if os.environ.get(name, "").strip()), None)
         if name is None and (not names or self.url.host in ("127.0.0.1", "::1", "localhost")):
             return None

@@ -34,8 +34,11 @@ class RepositoryCopy(NamedTuple):
 
 
 class ProjectModules:
-    """A module is the project's own if it is not installed, and is in the project, its git repository, or a folder
-    that the project's code puts on `sys.path`."""
+    """Finds and imports the project's own modules, and keeps their `sources`.
+
+    A module is the project's own if it is not installed, and is in the project, its git repository, or a folder that
+    the project's code puts on `sys.path`.
+    """
 
     def __init__(self, root: Path, moved: RepositoryCopy | None = None) -> None:
         self.root, self._moved = root, moved
@@ -53,6 +56,7 @@ class ProjectModules:
         return (file + os.sep).startswith((*self._boundary, *added))
 
     def source(self, path: Path) -> bytes:
+        """A file's bytes, as they were when it was first read. `on_new` hears of each new file."""
         path = Path(os.path.abspath(path))
         if path not in self.sources:
             self.sources[path] = path.read_bytes()
@@ -173,7 +177,7 @@ def _module_files(folder: Path, dotted: str) -> Iterator[Path]:
 
 
 def describe_traceback(error: BaseException, root: Path) -> str:
-    """The user's frames only, with paths that are the same in every checkout."""
+    """A traceback with the user's frames only, and with paths that are the same in every checkout."""
     import traceback
 
     report = traceback.TracebackException.from_exception(error)

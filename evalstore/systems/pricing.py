@@ -10,7 +10,7 @@ from evalstore.systems.system import Prices, System
 
 
 class _Listing(NamedTuple):
-    """An input longer than the nth of `starts` puts the whole call in the tier after the nth."""
+    """A model's prices. An input longer than the nth of `starts` puts the whole call in the tier after the nth."""
 
     starts: list[int]
     tiers: list[Prices]
@@ -18,6 +18,8 @@ class _Listing(NamedTuple):
 
 
 class Pricer:
+    """Prices one system's responses, and looks each model up once."""
+
     def __init__(self, system: System) -> None:
         self._own = system.prices
         self._provider, self._requested = provider_of(system.model or "")
@@ -30,7 +32,10 @@ class Pricer:
         return bool(self._own or (self._provider and self._provider.reports_cost) or self._listing(None))
 
     def cost(self, response: Response) -> float | None:
-        """None where the tokens or their price are unknown. A cost that the system reports comes before the table."""
+        """A response's cost, or None if its tokens or their price are unknown.
+
+        The system's own `prices` come first, then a cost that the response reports, and then the table.
+        """
         given, written = response.input_tokens, response.output_tokens
         if given is None or written is None or (response.cost is not None and not self._own):
             return response.cost
@@ -77,11 +82,11 @@ class Pricer:
         if None in rates[:2]:
             return None
         starts = sorted({tier.start for rate in rates for tier in getattr(rate, "tiers", ())})
-        tiers = [Prices(*(_past(rate, start) for rate in rates)) for start in (-1, *starts)]
-        return _Listing(starts, tiers, (_past(listed.requests_kcount, -1) or 0) / 1000)
+        tiers = [Prices(*(_rate_above(rate, start) for rate in rates)) for start in (-1, *starts)]
+        return _Listing(starts, tiers, (_rate_above(listed.requests_kcount, -1) or 0) / 1000)
 
 
-def _past(rate: Any, tokens: int) -> Any:
+def _rate_above(rate: Any, tokens: int) -> Any:
     """A rate of the table's as a float, for an input of just over this many tokens."""
     if hasattr(rate, "tiers"):
         rate = next((tier.price for tier in reversed(rate.tiers) if tier.start <= tokens), rate.base)

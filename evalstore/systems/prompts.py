@@ -26,7 +26,7 @@ _MESSAGES_HINT = 'each message has a role and a content, or is { from = "input.h
 
 
 class Prompt:
-    """`files` has the content of each of the system's prompt files."""
+    """Makes each case's messages from a system's prompt files, whose content is in `files`."""
 
     def __init__(self, system: System, files: Mapping[str, bytes], objects: ObjectStore) -> None:
         self._objects = objects
@@ -48,7 +48,8 @@ class Prompt:
     def _add_file(self, path: str, text: str) -> None:
         ending = path.lower().rpartition(".")[2]
         if ending not in ("json", "toml", "yaml", "yml"):
-            return self._add({"role": "user", "content": text}, path)
+            self._add({"role": "user", "content": text}, path)
+            return
         document = _parse(text, ending, path)
         if isinstance(document, dict):
             self.fields, document = document, document.pop("messages", None)
@@ -56,7 +57,6 @@ class Prompt:
             raise InputError(f"{path} has no list of messages", _MESSAGES_HINT)
         for number, message in enumerate(document, 1):
             self._add(message, f"{path}, message {number}")
-        return None
 
     def _add(self, message: Any, place: str) -> None:
         from evalstore.systems.templates import Template  # Brings Jinja, which is slow to import.
@@ -149,6 +149,7 @@ def _as_messages(given: Any, *, has_attachments: bool) -> list[Message]:
 
 
 def _with_attachments(content: Any, files: list[Attachment]) -> Any:
+    """A message's content, split at each token into texts and the files that the tokens stand for."""
     if _TOKEN not in as_text(content):
         return content
     parts: list[Any] = []
@@ -162,19 +163,18 @@ def _with_attachments(content: Any, files: list[Attachment]) -> Any:
 
 
 def content_parts(content: list[Any], part_for: Callable[[Attachment], Any]) -> list[Any]:
-    """Texts and text files as text parts, and other attachments as `part_for` gives them."""
-    texts = (
-        item.data.decode("utf-8-sig", "replace") if isinstance(item, Attachment) and _is_text(item) else item
-        for item in content
-    )
-    return [
-        {"type": "text", "text": item}
-        if type(item) is str
-        else part_for(item)
-        if isinstance(item, Attachment)
-        else item
-        for item in texts
-    ]
+    """A message's content in a wire format: texts and text files as text parts, and other files by `part_for`."""
+    parts = []
+    for item in content:
+        if type(item) is str:
+            parts.append({"type": "text", "text": item})
+        elif not isinstance(item, Attachment):
+            parts.append(item)
+        elif _is_text(item):
+            parts.append({"type": "text", "text": item.data.decode("utf-8-sig", "replace")})
+        else:
+            parts.append(part_for(item))
+    return parts
 
 
 def _is_text(file: Attachment) -> bool:

@@ -51,7 +51,10 @@ def listed_files(root: Path, system: System, owner: str, *, strict: bool = True)
 def store_files(
     writer: ObjectWriter, root: Path, paths: list[Path], contents: dict[str, bytes], redactor: Redactor
 ) -> Tree:
-    """`contents` are files that were read already. One that holds a key is only hashed, since stores get shared."""
+    """Stores the files at `paths`, and `contents`, which were read already.
+
+    A file that holds a key is only hashed, since stores get shared. So is a large one, and a .env.
+    """
     files, unstored = {}, []
     for name, source in ({project_path(root, path): path for path in paths} | contents).items():
         if isinstance(source, Path) and (

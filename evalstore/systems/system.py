@@ -31,7 +31,7 @@ _NOT_DEFINING = ("timeout", "concurrency", "retries", "requests_per_minute", "pr
 
 
 class Prices(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """For a million tokens. Cached input costs the same as other input, unless it is given."""
+    """Dollars for a million tokens. Cached input costs the same as other input, unless its price is given."""
 
     input: float
     output: float
@@ -44,7 +44,7 @@ class Prices(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Sandbox(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """`memory` is in MiB, for each process. `reads` are other paths that an agent needs, such as its installation."""
+    """An agent's limits. `memory` is in MiB for each process, and `reads` are other paths that it may read."""
 
     network: bool = True
     memory: int = 8192
@@ -135,7 +135,10 @@ class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return [*filter(None, [self.api_key_env]), *in_headers]
 
     def definition(self) -> dict[str, Any]:
-        """As it is written, so it may hold a key: see `Redactor.without_credentials`."""
+        """The settings that decide its answers, which a run's ID covers.
+
+        They are as the user wrote them, so they may hold a key: see `Redactor.without_credentials`.
+        """
         parts = msgspec.structs.asdict(self) | {
             "python": self.python if isinstance(self.python, str | None) else function_name(self.python),
             "benchmark" if self.benchmark else "command": self.argv,
@@ -151,7 +154,7 @@ class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return {key: to_json(value) for key, value in parts.items() if value and key not in _NOT_DEFINING}
 
     def params_for(self, trial: int) -> dict[str, Any]:
-        """Each trial has a seed of its own, or repeats would only copy one answer."""
+        """The `params` of one trial. Each has a seed of its own, or repeats would only copy one answer."""
         return with_own_seed(to_json(self.params, keep_order=True), trial)
 
 
@@ -160,5 +163,5 @@ def with_own_seed(params: dict[str, Any], trial: int) -> dict[str, Any]:
 
 
 def is_runnable(value: Any) -> bool:
-    """Whether it is one of LangChain's, without importing that."""
+    """Whether it is one of LangChain's Runnables, without importing LangChain."""
     return any(base.__name__ == "Runnable" and "langchain" in base.__module__ for base in type(value).__mro__)

@@ -19,7 +19,7 @@ _FENCE = "evalstore_fence"
 _ONE_EXPRESSION = re.compile(r"\s*\{\{((?:(?!\}\}).)*)\}\}\s*", re.DOTALL)
 
 
-class _Sandbox(ImmutableSandboxedEnvironment):
+class _JinjaSandbox(ImmutableSandboxedEnvironment):
     def getattr(self, obj: Any, attribute: str) -> Any:
         # A field named `items` or `values` is the field, not the dict's method.
         return obj[attribute] if type(obj) is dict and attribute in obj else super().getattr(obj, attribute)
@@ -34,9 +34,10 @@ def _defined(value: Any) -> Any:
 
 
 class Template:
-    """With `typed`, a source that is one `{{ … }}` and nothing else gives that value, of whatever type.
+    """A template that fails on an unknown variable. `place` is how messages name it.
 
-    Whatever may come from one of the `fenced` variables is written between tags.
+    With `typed`, a source that is one `{{ … }}` and nothing else gives that value, of whatever type. Whatever may come
+    from one of the `fenced` variables is written between tags.
     """
 
     def __init__(
@@ -49,7 +50,9 @@ class Template:
         fenced: Collection[str] = (),
     ) -> None:
         self._place, self._is_rubric = place, bool(fenced)
-        sandbox = _Sandbox(undefined=jinja2.StrictUndefined, finalize=lambda value: escape(as_text(_defined(value))))
+        sandbox = _JinjaSandbox(
+            undefined=jinja2.StrictUndefined, finalize=lambda value: escape(as_text(_defined(value)))
+        )
         sandbox.globals = {"range": sandbox.globals["range"], "namespace": sandbox.globals["namespace"]}
         # Jinja's own is made for HTML, and spells out < and every letter outside ASCII.
         sandbox.filters["tojson"] = lambda value, indent=None: json.dumps(
@@ -100,5 +103,5 @@ def variables_for(given: Any) -> dict[str, Any]:
 
 
 def case_variables(case: Row) -> dict[str, Any]:
-    """For a scorer, which may see it all: each field of the input and of the case, also in lower case."""
+    """The variables of a scorer's template: each field of the input and of the case, also in lower case."""
     return variables_for(case["input"]) | {fold(name): value for name, value in case.items()} | case

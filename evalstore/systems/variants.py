@@ -18,7 +18,7 @@ _SHARED = ("type", "concurrency", "timeout")
 
 
 class Variant(NamedTuple):
-    """`places` has the place of its level in each factor."""
+    """One system of a sweep. `levels` has its value of each factor, and `places` that value's index."""
 
     name: str
     places: tuple[int, ...]
@@ -27,7 +27,7 @@ class Variant(NamedTuple):
 
 
 def variants_of(name: str, base: System, factors: Mapping[str, Sequence[Any]], *, one_at_a_time: bool) -> list[Variant]:
-    """The first has each factor's first level, which the others are measured against."""
+    """A system for each combination of levels. The first has each factor's first level, and is the reference."""
     options = [key for key in System.__struct_fields__ if key not in _SHARED]
     if not factors:
         raise InputError("a sweep needs a factor", "as in: --factor params.temperature=0,1")
@@ -48,19 +48,19 @@ def variants_of(name: str, base: System, factors: Mapping[str, Sequence[Any]], *
     found = []
     for places in (first, *singles) if one_at_a_time else itertools.product(*map(range, sizes)):
         chosen = {key: levels[place] for (key, levels), place in zip(factors.items(), places, strict=True)}
-        found.append(Variant(_name(name, chosen), places, chosen, _with(base, chosen)))
+        found.append(Variant(_name(name, chosen), places, chosen, _with_levels(base, chosen)))
     return found
 
 
 def _name(base: str, levels: dict[str, Any]) -> str:
-    """The same in every sweep with these levels, so that it can be resumed."""
+    """A variant's name, which is the same in every sweep with these levels, so that it can be resumed."""
     words = "-".join(
         re.sub(r"[^a-z0-9]+", "", as_text(level).rpartition("/")[2].lower())[:16] or "none" for level in levels.values()
     )
     return f"{f'{base}-{words}'[:56].rstrip('-')}-{hash_of('levels', canonical.encode([base, levels]))[:6]}"
 
 
-def _with(base: System, levels: dict[str, Any]) -> System:
+def _with_levels(base: System, levels: dict[str, Any]) -> System:
     def put(table: Any, path: list[str], value: Any) -> Any:
         if not path:
             return value

@@ -60,10 +60,11 @@ class RemoteCaller(Caller):
         self._was_reached = False
 
     def request(self, question: Question) -> tuple[URL, Any]:
-        """With the body, if there is one."""
+        """The URL for a question, and the JSON body or None."""
         raise NotImplementedError
 
     def response(self, body: bytes, content_type: str) -> Response:
+        """Reads a successful reply. Raises Unreadable for one that holds no answer."""
         raise NotImplementedError
 
     def own_headers(self) -> dict[str, str]:
@@ -92,8 +93,9 @@ class RemoteCaller(Caller):
         # Looked up once: aiohttp's `trust_env` does it on a thread for each request, and reads .netrc too.
         proxies = urllib.request.getproxies()
         proxy = proxies.get(self.url.scheme) or proxies.get("all")
-        is_direct = not proxy or urllib.request.proxy_bypass(f"{self.url.host}:{self.url.port}")
-        self._proxy = None if is_direct else checked_url(f"{'http://' * ('://' not in str(proxy))}{proxy}", "the proxy")
+        self._proxy = None
+        if proxy and not urllib.request.proxy_bypass(f"{self.url.host}:{self.url.port}"):
+            self._proxy = checked_url(proxy if "://" in proxy else f"http://{proxy}", "the proxy")
         self._certificates = _certificates() if self.url.scheme == "https" else None
 
     @cached_property
@@ -148,7 +150,8 @@ class RemoteCaller(Caller):
                 throttle.back_off(started, result.delay)
             throttle.leave(answered=False)
             # Being turned away while others get through is only a queue.
-            failures += result.kind != "wait" or self._answered == answered
+            if result.kind != "wait" or self._answered == answered:
+                failures += 1
             answered = self._answered
             if attempt == _MAX_ATTEMPTS or not self._may_retry(result, failures):
                 raise _failure(result, attempt, latency)
@@ -171,10 +174,11 @@ class RemoteCaller(Caller):
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError) as error:
             causes = (getattr(error, name, None) for name in ("certificate_error", "os_error", "message"))
             cause = next(filter(None, causes), "no reply")
+            route = " through the proxy" if self._proxy else ""
             is_certificate = isinstance(error, aiohttp.ClientSSLError)
             return FailedAttempt(
                 "retry" if self._was_reached else "halt",
-                f"cannot reach {self.url.origin()}{' through the proxy' * bool(self._proxy)}: {cause}",
+                f"cannot reach {self.url.origin()}{route}: {cause}",
                 remedy="name its certificate in SSL_CERT_FILE" if is_certificate else "check that the server is up",
             )
         except TimeoutError:

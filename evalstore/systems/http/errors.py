@@ -35,7 +35,11 @@ _DELAY_IN_BODY = re.compile(
 
 
 class FailedAttempt(NamedTuple):
-    """`wait` is a rate limit, `case` is about one case's content, and `request` may be about every case's."""
+    """A request that gave no answer.
+
+    Its `kind` is `retry` for a passing fault, `wait` for a rate limit, `case` for one about this case's content,
+    `request` for one that may be about every case's, and `halt` for one that is, with its `remedy`.
+    """
 
     kind: Literal["retry", "wait", "case", "request", "halt"]
     message: str
@@ -45,9 +49,9 @@ class FailedAttempt(NamedTuple):
 
 
 def read_error_status(status: int, headers: Mapping[str, str], body: str, *, is_model: bool) -> FailedAttempt:
-    """`body` is free of secrets already: cutting it short could otherwise leave half of one."""
+    """What an error reply means. `body` must be free of secrets, as cutting it short could leave half of one."""
     said, body = _message(body), body[:MAX_DETAIL]
-    failed = FailedAttempt("request", f"HTTP {status}{': ' * bool(said)}{said}", body or None)
+    failed = FailedAttempt("request", f"HTTP {status}: {said}" if said else f"HTTP {status}", body or None)
     if remedy := _remedy(status, body, is_model=is_model):
         return failed._replace(kind="halt", remedy=remedy)
     if status == 413 or (status < 500 and _THIS_CASE.search(body)):
@@ -61,7 +65,10 @@ def read_error_status(status: int, headers: Mapping[str, str], body: str, *, is_
 
 
 def _remedy(status: int, body: str, *, is_model: bool) -> str | None:
-    """For a fault that would hit every case. A service's own words may be about anything, so only its status counts."""
+    """What to do about a fault that would hit every case, or None for any other fault.
+
+    A service's own words may be about anything, so only its status counts.
+    """
     words = body if is_model and status < 500 else ""
     if status < 400:
         return "use the URL that it redirects to; redirects are not followed, so that no key goes astray"
@@ -87,6 +94,7 @@ def _message(body: str) -> str:
 
 
 def _delay(headers: Mapping[str, str], body: str) -> float | None:
+    """The seconds that the server asks us to wait, in a header or in words."""
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
         if re.fullmatch(r"\d+(\.\d+)?", value := headers.get(name, "")):
             return float(value) * unit

@@ -19,7 +19,7 @@ class Throttle:
         self._halted: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
     async def enter(self) -> float:
-        """Gives the time at which the request starts."""
+        """Waits for a request's turn, and gives the time at which it starts. Raises Halt once the run is stopped."""
         while not self._halted.done():
             now = time.perf_counter()
             if now < self._not_before:
@@ -42,7 +42,7 @@ class Throttle:
             self._wake(int(self._limit) - self._active)
 
     def back_off(self, started: float, delay: float | None) -> None:
-        """For a 429 to a request that started then. One burst of them halves the limit once."""
+        """Heeds a 429 to a request that `started` at that time. One burst of them halves the limit once."""
         now = time.perf_counter()
         if started > self._last_cut:
             self._limit, self._last_cut = max(1, self._limit / 2), now

@@ -56,20 +56,20 @@ class _MessageUsage(Struct, frozen=True):
     output_tokens_details: _OutputDetails | None = None
 
 
-class _Stop(Struct):
+class _StopDetails(Struct):
     explanation: str | None = None
 
 
-class _Message(Struct):
+class _MessageReply(Struct):
     content: list[dict[str, Any]]
     model: str | None = None
     stop_reason: str | None = None
-    stop_details: _Stop | None = None
+    stop_details: _StopDetails | None = None
     usage: _MessageUsage = _MessageUsage()
 
 
 def response(body: bytes) -> Response:
-    message = canonical.decode_as(body, _Message)
+    message = canonical.decode_as(body, _MessageReply)
     usage = message.usage
 
     def blocks(kind: str) -> list[dict[str, Any]]:

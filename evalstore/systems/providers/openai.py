@@ -43,18 +43,18 @@ def _part(file: Attachment) -> dict[str, Any]:
     raise InputError(f"{file.path} cannot be sent to this model", "it takes text, images, PDF, WAV and MP3")
 
 
-class _Details(Struct, frozen=True):
+class _TokenDetails(Struct, frozen=True):
     cached_tokens: Count = None
     cache_write_tokens: Count = None
     reasoning_tokens: Count = None
 
 
-class _Usage(Struct, frozen=True):
+class _CompletionUsage(Struct, frozen=True):
     prompt_tokens: Count = None
     completion_tokens: Count = None
     total_tokens: Count = None
-    prompt_tokens_details: _Details | None = None
-    completion_tokens_details: _Details | None = None
+    prompt_tokens_details: _TokenDetails | None = None
+    completion_tokens_details: _TokenDetails | None = None
     cost: Amount | dict[str, Any] = None
 
 
@@ -66,7 +66,7 @@ class _ChatMessage(Struct):
     tool_calls: list[dict[str, Any]] | None = None
 
 
-class _Choice(Struct):
+class _CompletionChoice(Struct):
     # Gemini leaves it out when it has filtered the answer.
     message: _ChatMessage | None = None
     finish_reason: str | None = None
@@ -74,13 +74,13 @@ class _Choice(Struct):
 
 
 class _Completion(Struct):
-    choices: list[_Choice]
+    choices: list[_CompletionChoice]
     model: str | None = None
     system_fingerprint: str | None = None
-    usage: _Usage | None = None
+    usage: _CompletionUsage | None = None
 
 
-_NO_USAGE, _NO_DETAILS = _Usage(), _Details()
+_NO_USAGE, _NO_DETAILS = _CompletionUsage(), _TokenDetails()
 
 
 def response(body: bytes) -> Response:
@@ -121,7 +121,7 @@ def response(body: bytes) -> Response:
 
 
 def _tool_call(call: dict[str, Any]) -> dict[str, Any]:
-    """Without its id, which differs in every reply. Arguments that are not JSON stay the text that they are."""
+    """A tool call without its id, which differs in every reply. Arguments that are not JSON stay text."""
     function = call.get("function") or call["custom"]
     arguments = function.get("arguments", function.get("input"))
     try:
