@@ -56,6 +56,7 @@ def site(installed, tmp_path, monkeypatch):
     """A test's own copy of the installation, which the command sees."""
     copy = shutil.copytree(installed, tmp_path / "site-packages")
     monkeypatch.setenv("PYTHONPATH", str(copy))
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     return Folder(copy)
 
 
@@ -128,6 +129,13 @@ def test_a_provider_of_one_line(project, site, server):
     assert server.requests[0].headers["authorization"] == f"Bearer {KEY}"
 
 
+def test_a_sweep_over_a_plugins_options(project):
+    project.write("better.json", json.dumps({"France": "Paris", "Holland": "The Hague"}))
+    project.cli("sweep", "lookup", "--factor", "params.answers=faq.json,better.json")
+    answers = {output(project, ref.name, "nl") for ref in project.store.refs.entries()}
+    assert answers == {"Hague", "The Hague"}
+
+
 def test_a_scorer_is_never_stale(project, site):
     project.project(CASES, SYSTEMS + SCORER).cli("run", "lookup")
     assert "2/2" in project.cli("score", "lookup").stdout
@@ -194,8 +202,8 @@ def test_a_helper_of_an_editable_install_counts(project, editable):
     second = int(helper.stat().st_mtime)
     editable.edit("acme_words/fallback.py", "one", "two")
     os.utime(helper, (second, second + 0.9))
-    for bytecode in editable.path.rglob("fallback*.pyc"):
-        os.utime(bytecode, (second, second + 0.5))
+    [bytecode] = editable.path.rglob("fallback*.pyc")
+    os.utime(bytecode, (second, second + 0.5))
     assert (reused(project, "lookup"), output(project, "lookup")) == (0, "two")
 
 
