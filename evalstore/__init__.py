@@ -28,6 +28,10 @@ _HOMES = {
     "Usage": "evalstore.analysis.usage",
     "Spec": "evalstore.gate.spec",
     "Gate": "evalstore.gate.verdict",
+    "Importer": "evalstore.importers.base",
+    "LogFile": "evalstore.importers.base",
+    "LoggedRun": "evalstore.importers.base",
+    "LoggedTrial": "evalstore.importers.base",
     "aevaluate": "evalstore.project.evaluate",
     "evaluate": "evalstore.project.evaluate",
     "Feedback": "evalstore.project.feedback",
@@ -42,6 +46,7 @@ _HOMES = {
     "Progress": "evalstore.runner.control",
     "RunStopped": "evalstore.runner.control",
     "DryRun": "evalstore.runs.plan",
+    "LogInfo": "evalstore.runs.record",
     "All": "evalstore.scorers.all",
     "Check": "evalstore.scorers.checks",
     "Unscorable": "evalstore.scorers.checks",
@@ -66,7 +71,14 @@ _HOMES = {
     "Trajectory": "evalstore.scorers.trajectory",
     "Verifier": "evalstore.scorers.verifier",
     "Attachment": "evalstore.store.attachments",
+    "Caller": "evalstore.systems.calls",
+    "CaseError": "evalstore.systems.calls",
+    "Question": "evalstore.systems.calls",
     "Response": "evalstore.systems.calls",
+    "TrialResult": "evalstore.systems.calls",
+    "Provider": "evalstore.systems.providers.registry",
+    "WireFormat": "evalstore.systems.providers.wire_format",
+    "SystemSetup": "evalstore.systems.setup",
     "Prices": "evalstore.systems.system",
     "Sandbox": "evalstore.systems.system",
     "System": "evalstore.systems.system",
@@ -96,6 +108,10 @@ if TYPE_CHECKING:
     from evalstore.analysis.usage import Usage as Usage
     from evalstore.gate.spec import Spec as Spec
     from evalstore.gate.verdict import Gate as Gate
+    from evalstore.importers.base import Importer as Importer
+    from evalstore.importers.base import LogFile as LogFile
+    from evalstore.importers.base import LoggedRun as LoggedRun
+    from evalstore.importers.base import LoggedTrial as LoggedTrial
     from evalstore.project.evaluate import aevaluate as aevaluate
     from evalstore.project.evaluate import evaluate as evaluate
     from evalstore.project.feedback import Feedback as Feedback
@@ -110,6 +126,7 @@ if TYPE_CHECKING:
     from evalstore.runner.control import Progress as Progress
     from evalstore.runner.control import RunStopped as RunStopped
     from evalstore.runs.plan import DryRun as DryRun
+    from evalstore.runs.record import LogInfo as LogInfo
     from evalstore.scorers.all import All as All
     from evalstore.scorers.checks import Check as Check
     from evalstore.scorers.checks import Unscorable as Unscorable
@@ -134,7 +151,14 @@ if TYPE_CHECKING:
     from evalstore.scorers.trajectory import Trajectory as Trajectory
     from evalstore.scorers.verifier import Verifier as Verifier
     from evalstore.store.attachments import Attachment as Attachment
+    from evalstore.systems.calls import Caller as Caller
+    from evalstore.systems.calls import CaseError as CaseError
+    from evalstore.systems.calls import Question as Question
     from evalstore.systems.calls import Response as Response
+    from evalstore.systems.calls import TrialResult as TrialResult
+    from evalstore.systems.providers.registry import Provider as Provider
+    from evalstore.systems.providers.wire_format import WireFormat as WireFormat
+    from evalstore.systems.setup import SystemSetup as SystemSetup
     from evalstore.systems.system import Prices as Prices
     from evalstore.systems.system import Sandbox as Sandbox
     from evalstore.systems.system import System as System

@@ -43,7 +43,7 @@ def read_json_lines(path: Path, name: str) -> Iterator[Batch]:
 
 
 def _line_by_line(block: bytes, first: int, name: str) -> Batch:
-    """For a block with a blank line, a rare value or an error."""
+    """The slower reading, for a block with a blank line, a rare value or an error."""
     rows, kept = [], []
     for place, line in enumerate(block.splitlines(), first):
         if line.strip():
@@ -53,11 +53,17 @@ def _line_by_line(block: bytes, first: int, name: str) -> Batch:
 
 
 def read_json(path: Path, name: str) -> Any:
-    return _parse(read_whole(path, name).removeprefix(codecs.BOM_UTF8).rstrip() or b"[]", name, 1, _LIST_HINT)
+    return parse_json(read_whole(path, name), name)
+
+
+def parse_json(data: bytes, name: str) -> Any:
+    """The document in a file's bytes. An empty file is an empty list, and an error names its line."""
+    data = data.removeprefix(codecs.BOM_UTF8).rstrip()
+    return _parse(data or b"[]", name, 1, _LIST_HINT)
 
 
 def rows_in(document: Any, name: str) -> Iterator[Batch]:
-    """Of a list, or of the one list of objects in an object."""
+    """The rows of a document that is a list, or that is an object with one list of objects in it."""
     if isinstance(document, dict) and not {"id", "input"} & document.keys():
         lists = {
             key: value

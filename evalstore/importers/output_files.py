@@ -14,6 +14,7 @@ from evalstore.formats.opening import file_source
 from evalstore.formats.source import Source, split_part
 from evalstore.importers.base import LoggedRun, LoggedTrial
 from evalstore.runs.record import LogInfo
+from evalstore.systems.calls import TrialResult
 from evalstore.systems.transcripts import events_in, events_of
 from evalstore.text import as_text, quoted, some
 from evalstore_objects import Columns, InputError, canonical
@@ -29,6 +30,8 @@ def outputs_source(path: Path, fields: Fields) -> Source:
 
 
 class OutputRows:
+    """A file's rows, each with its case's id. A row that has none is matched to a case by its input."""
+
     def __init__(self, source: Source, dataset: Dataset, fields: Fields) -> None:
         self._source, self._dataset, self._fields = source, dataset, fields
 
@@ -40,7 +43,9 @@ class OutputRows:
 
     def _ids(self, batch: BatchColumns) -> list[Any]:
         ids = batch.ids("id" if "id" in batch else self._fields.id)
-        for index, value in enumerate(batch.get("input")) if None in ids else ():
+        if None not in ids:
+            return ids
+        for index, value in enumerate(batch.get("input")):
             if ids[index] is not None:
                 continue
             if not batch.has(index, "input"):
@@ -62,6 +67,7 @@ class OutputRows:
 
 
 def result_columns(batch: BatchColumns) -> Columns:
+    """The columns of a batch that are fields of a `TrialResult`, and `trial`, parsed and checked."""
     columns = {"output": batch.get("output"), "scores": _scores(batch)}
     parsers: dict[str, Callable[[Any], Any]] = {
         "trial": parse_id,
@@ -86,7 +92,9 @@ def _check_answered(batch: BatchColumns, columns: Columns) -> None:
             f'{batch.source.name} has no column "output"; it has {_columns(batch)}',
             "rename the column that holds the answers",
         )
-    for index, output in enumerate(outputs) if errors or None in outputs else ():
+    if not errors and None not in outputs:
+        return
+    for index, output in enumerate(outputs):
         if errors and errors[index]:
             outputs[index] = None if output == "" else output
         elif output is None and not batch.has(index, "output") and not (scores and scores[index]):
@@ -131,7 +139,7 @@ def _parse_scores(value: Any) -> dict[str, float] | None:
 
 
 def _scores(batch: BatchColumns) -> list[Any]:
-    """From `scores`, and from a table's `scores.NAME` columns."""
+    """Each row's scores, from `scores` and from a table's `scores.NAME` columns."""
     scores: list[Any] = batch.parsed("scores", _parse_scores) if "scores" in batch else []
     for folded, (column, *_) in batch.spellings.items():
         if folded.startswith(_SCORE_PREFIX):
@@ -153,7 +161,7 @@ def table_as_log(path: Path, fields: Fields) -> LoggedRun:
             for index, (case, given, expected, trial) in enumerate(rows):
                 if case is None and given in (None, ""):
                     raise batch.error(index, "the row has neither an id nor an input")
-                result = {name: values[index] for name, values in results.items()}
+                result = TrialResult(**{name: values[index] for name, values in results.items()})
                 yield LoggedTrial(case, None if given == "" else given, expected, {}, result, trial, derived_id(given))
 
     return LoggedRun(LogInfo(tool="a table"), samples, [split_part(path)[0]])

@@ -53,8 +53,8 @@ def system_target(loaded: LoadedSystem, control: Control) -> Target:
     caller.prepare()
     pricer = Pricer(system)
     # Looked up now, so that loading the table is in no call's latency.
-    is_unpriced = system.kind == "model" and not pricer.knows_price()
-    is_silent = system.kind in ("http", "command", "benchmark") and not system.agent
+    is_unpriced = loaded.caller.cost_source == "price" and not pricer.knows_price()
+    is_silent = loaded.caller.cost_source == "nowhere"
     if control.max_cost is not None and (is_unpriced or is_silent):
         hint = "leave out --max-cost"
         if is_unpriced:

@@ -17,8 +17,8 @@ from evalstore.scorers.context import ScorerContext
 from evalstore.scorers.live import LiveChecker
 from evalstore.scorers.protocol import Checker, Mode, Scorer
 from evalstore.scorers.verdicts import CommandTopic, find_verdicts
-from evalstore.systems.command import find_program, follow_scripts
 from evalstore.systems.modules import ProjectModules
+from evalstore.systems.scripts import find_program, follow_scripts
 from evalstore.systems.snapshot import listed_files, project_path
 from evalstore.systems.system import System
 from evalstore.text import as_text, excerpt

@@ -14,7 +14,7 @@ from evalstore.process.sandbox import PATH, Bubblewrap, Confinement, Unconfined
 from evalstore.secrets import required
 from evalstore.store.trees import changes_in, fixture_of, read_tree, unified_diff, write_tree
 from evalstore.systems.calls import Caller, CaseError, Question, Response
-from evalstore.systems.command import find_program
+from evalstore.systems.scripts import find_program
 from evalstore.systems.system import Sandbox, System
 from evalstore.systems.templates import Template, variables_for
 from evalstore.systems.transcripts import events_in, last_words, totals

@@ -4,9 +4,16 @@ import math
 from contextlib import suppress
 from typing import Any
 
-from evalstore.systems.calls import CaseError, Question, TrialResult
+from evalstore.systems.calls import Caller, CaseError, Question, TrialResult
 from evalstore.systems.command import CommandCaller
+from evalstore.systems.scripts import follow_scripts
+from evalstore.systems.setup import SystemSetup
 from evalstore_objects import canonical
+
+
+def load(setup: SystemSetup) -> Caller:
+    follow_scripts(setup.modules, setup.system.argv)
+    return BenchmarkCaller(setup.root, setup.system, setup.owner)
 
 
 class BenchmarkCaller(CommandCaller):

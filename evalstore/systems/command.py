@@ -2,43 +2,32 @@
 
 import math
 import os
-import shutil
 from pathlib import Path
 from typing import Any
 
 from evalstore.process.programs import Ended, Limits, run_program
 from evalstore.systems.calls import Caller, CaseError, Question
-from evalstore.systems.modules import ProjectModules
+from evalstore.systems.scripts import find_program, follow_scripts
+from evalstore.systems.setup import SystemSetup
 from evalstore.systems.system import System
 from evalstore.text import as_text
 from evalstore.values import MAX_VALUE_BYTES
-from evalstore_objects import InputError
 
 _STDERR_KEPT = 64 << 10
 
 
-def find_program(root: Path, program: str, owner: str) -> str:
-    if found := shutil.which(root / program if os.path.dirname(program) else program):
-        return str(found)
-    if (root / program).is_file():
-        raise InputError(f"{owner}: {program} cannot be run", f"use ./ before its name, and chmod +x {program}")
-    raise InputError(f"{owner}: the program {program} was not found", "paths start at the project's folder")
+def load(setup: SystemSetup) -> Caller:
+    follow_scripts(setup.modules, setup.system.argv)
+    if setup.system.agent:
+        from evalstore.systems.agent import AgentCaller  # Brings Jinja, which is slow to import.
 
-
-def follow_scripts(modules: ProjectModules, argv: list[str]) -> None:
-    """Adds the Python scripts that a command names, and what they import."""
-    names = [word for word in argv if word.endswith(".py")]
-    if "-m" in argv[:-1]:
-        module = argv[argv.index("-m") + 1].replace(".", "/")
-        names += (f"{module}.py", f"{module}/__init__.py", f"{module}/__main__.py")
-    scripts = [modules.root / name for name in names if os.path.isfile(modules.root / name)]
-    for script in scripts:
-        modules.source(script)
-    modules.follow_imports(*(script.parent for script in scripts))
+        return AgentCaller(setup.root, setup.system, setup.all_paths(), setup.objects, setup.owner)
+    return CommandCaller(setup.root, setup.system, setup.owner)
 
 
 class CommandCaller(Caller):
     keeps_time = True
+    cost_source = "nowhere"
 
     def __init__(self, root: Path, system: System, owner: str) -> None:
         super().__init__(self.answer, is_async=False)
