@@ -70,8 +70,8 @@ def compare_runs(folder, data, rounds):
 def start_up(folder, data, rounds):
     print("\nStart-up, against importing the libraries that a command needs (goal: within 1.5x)")
     make_pair(folder, data, 1319)
-    libraries = "click, msgspec, blake3, zstandard, tomllib, json, pathlib"
-    for command, needed in (("--help", "click"), ("status", libraries), ("log", libraries)):
+    libraries = "typer, msgspec, blake3, zstandard, tomllib, json, pathlib"
+    for command, needed in (("--help", "typer"), ("status", libraries), ("log", libraries)):
         both = [EVALSTORE, command], [sys.executable, "-c", f"import {needed}"]
         own, floor = zip(*([timed(folder, each)[0] * 1000 for each in both] for _ in range(rounds * 10)), strict=True)
         ratio = statistics.median(own) / statistics.median(floor)

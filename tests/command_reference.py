@@ -1,8 +1,8 @@
 """Prints docs/commands.md from the commands' own help."""
 
-import click
+import typer
 
-from evalstore_cli.main import cli
+from evalstore_cli.app import build_app
 from evalstore_cli.sections import SECTIONS
 
 INTRODUCTION = """\
@@ -14,7 +14,7 @@ A RUN is a ref (`candidate`), an earlier value of one (`candidate~2`), a run ID,
 git commit, which stands for its newest run from a clean tree, or the path of [another tool's log](logs/index.md).
 
 Without `--split`, commands use every case outside `holdout`; `--split all` takes every case. Results go to stdout, and
-notes and progress to stderr. `--json` prints the value that the [Python API](python.md) returns.
+notices and progress to stderr. `--json` prints the value that the [Python API](python.md) returns.
 
 | Exit status | Meaning |
 |---|---|
@@ -27,10 +27,11 @@ notes and progress to stderr. `--json` prints the value that the [Python API](py
 
 
 def reference():
-    top = click.Context(cli, info_name="evalstore", terminal_width=110)
+    cli = build_app()
+    top = typer.Context(cli, info_name="evalstore", terminal_width=110)
     parts = [INTRODUCTION]
     for name in (name for section in SECTIONS.values() for name in section):
-        context = click.Context(cli.get_command(top, name), parent=top, info_name=name)
+        context = typer.Context(cli.get_command(top, name), parent=top, info_name=name)
         parts.append(f"## {name}\n\n```text\n{context.get_help()}\n```\n")
     return "\n".join(parts)
 

@@ -1,1 +1,1 @@
-"""The evalstore command: it parses arguments, calls one library function, and renders the result."""
+"""The evalstore command: it parses arguments, calls one library function, and prints the result."""

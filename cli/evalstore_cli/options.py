@@ -1,90 +1,120 @@
-"""The options that several commands share, so that each idea has one spelling."""
+"""The arguments and options that several commands share, so that each idea has one spelling."""
 
 import os
-from pathlib import Path
+from collections.abc import Sequence
+from typing import Annotated, Literal
 
-import click
+import typer
+from typer import Argument, Option
 
+from evalstore import Project
 from evalstore.cases.fields import ROLES
-from evalstore.project.project import Project
-from evalstore.stats.intervals import Method
-from evalstore.store.store import Store
+from evalstore.render.document import Extent
+from evalstore_cli.shells import complete_refs
 from evalstore_cli.terminal import reserve_stdout
-from evalstore_objects import EvalstoreError
 
-PATH = click.Path(path_type=Path)
+RunArgument = Annotated[str, Argument(metavar="RUN", autocompletion=complete_refs)]
+OptionalRunArgument = Annotated[str | None, Argument(metavar="RUN", autocompletion=complete_refs)]
+RunsArgument = Annotated[tuple[str, ...], Argument(metavar="RUN", autocompletion=complete_refs)]
+BaselineArgument = Annotated[str | None, Argument(metavar="A", autocompletion=complete_refs)]
+CandidateArgument = Annotated[str | None, Argument(metavar="B", autocompletion=complete_refs)]
+CaseArgument = Annotated[str, Argument(metavar="CASE")]
 
-as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-split = click.option("--split", metavar="S", help="Use this split, or all. Without it: every case outside the holdout.")
-by = click.option("--by", metavar="FIELD", multiple=True, help="Slice by this field. May be repeated.")
-bootstrap = click.option(
-    "--bootstrap", is_flag=True, help="Use the percentile bootstrap, which is too narrow on few cases."
-)
-everything = click.option("--all", "everything", is_flag=True, help="List everything, not only the first few.")
-max_cost = click.option(
-    "--max-cost", metavar="USD", type=click.FloatRange(0), help="Stop, resumably, before it costs more."
-)
-scorer = click.option("--scorer", metavar="NAME", help="The scorer to grade for, where there are several.")
-author = click.option("--author", metavar="NAME", help="Who grades. The default is your name in git.")
-fields = click.option(
-    "--field",
-    "fields",
-    metavar="PART=COLUMN",
-    multiple=True,
-    callback=lambda _, __, given: _fields(given),
-    help="Read this column as the id, input, expected, ….",
-)
-repeats = click.option("--repeats", metavar="K", type=click.IntRange(1), help="Ask each case K times.")
-concurrency = click.option(
-    "--concurrency", metavar="N", type=click.IntRange(1), help="Ask N cases at once. The default is 8."
-)
-cluster = click.option("--cluster", metavar="ADDRESS", help="Hand the trials to this Dask scheduler.")
-note = click.option("-m", "--note", metavar="NOTE", help="Keep this note with the run.")
+JsonFlag = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+AllFlag = Annotated[bool, Option("--all", help="List everything, not only the first few.")]
+BootstrapFlag = Annotated[
+    bool, Option("--bootstrap", help="Use the percentile bootstrap, which is too narrow on few cases.")
+]
+RetryVerdictsFlag = Annotated[bool, Option("--retry-errors", help="Ask again where the verdict was unreadable.")]
+
+SplitOption = Annotated[
+    str | None,
+    Option("--split", metavar="S", help="Use this split, or all. Without it: every case outside the holdout."),
+]
+ByOption = Annotated[tuple[str, ...], Option("--by", metavar="FIELD", help="Slice by this field. May be repeated.")]
+FieldOption = Annotated[
+    tuple[str, ...], Option("--field", metavar="PART=COLUMN", help="Read this column as the id, input, expected, ….")
+]
+NoteOption = Annotated[str | None, Option("-m", "--note", metavar="NOTE", help="Keep this note with the run.")]
+ScorerOption = Annotated[
+    str | None, Option("--scorer", metavar="NAME", help="The scorer to grade for, where there are several.")
+]
+AuthorOption = Annotated[
+    str | None, Option("--author", metavar="NAME", help="Who grades. The default is your name in git.")
+]
+
+RepeatsOption = Annotated[int | None, Option("--repeats", metavar="K", min=1, help="Ask each case K times.")]
+ConcurrencyOption = Annotated[
+    int | None, Option("--concurrency", metavar="N", min=1, help="Ask N cases at once. The default is 8.")
+]
+MaxCostOption = Annotated[
+    float | None, Option("--max-cost", metavar="USD", min=0, help="Stop, resumably, before it costs more.")
+]
+ClusterOption = Annotated[
+    str | None, Option("--cluster", metavar="ADDRESS", help="Hand the trials to this Dask scheduler.")
+]
+
+MeasureOption = Annotated[
+    str | None,
+    Option("--measure", metavar="NAME", help="The measure of success. The default is a verifier's, or the first."),
+]
+AxisOption = Annotated[
+    tuple[Literal["success", "cost", "latency", "tokens", "calls", "variance"], ...],
+    Option(
+        "--axis",
+        metavar="[success|cost|latency|tokens|calls|variance]",
+        help="Draw the front over these. The default is success and cost.",
+    ),
+]
+RequireOption = Annotated[
+    tuple[str, ...],
+    Option(
+        "--require",
+        metavar="AXIS=LIMIT",
+        help="Recommend only a run with at least this success, or at most this on another axis.",
+    ),
+]
 
 
 def open_project(*runs: str | None, required: bool = True, fields: dict[str, str | list[str]] | None = None) -> Project:
-    """Logs that are given as paths need no project."""
+    """The project around the working folder. There need be none if one of `runs` is the path of a log."""
     reserve_stdout()
-    return Project.open(
-        required=required and not any(run and ("." in run or os.path.exists(run.partition("#")[0])) for run in runs),
-        fields=fields,
-    )
+    names_a_log = any(run and _may_be_path(run) for run in runs)
+    return Project.open(required=required and not names_a_log, fields=fields)
 
 
-def _fields(given: tuple[str, ...]) -> dict[str, str | list[str]]:
+def _may_be_path(run: str) -> bool:
+    return "." in run or os.path.exists(run.partition("#")[0])
+
+
+def extent(everything: bool) -> Extent:
+    """What --all stands for."""
+    return Extent.ALL if everything else Extent.FEW
+
+
+def method(bootstrap: bool) -> Literal["default", "bootstrap"]:
+    """What --bootstrap stands for."""
+    return "bootstrap" if bootstrap else "default"
+
+
+def parse_fields(context: typer.Context, fields: Sequence[str]) -> dict[str, str | list[str]]:
+    """The columns by part, from each --field. Only the input and the expected answer may have several."""
     columns: dict[str, list[str]] = {}
-    for role, _, column in (field.partition("=") for field in given):
+    for field in fields:
+        role, _, column = field.partition("=")
         if role not in ROLES or not column or (role in columns and role not in ("input", "expected")):
-            raise click.UsageError(f"--field takes PART=COLUMN, where PART is one of {', '.join(ROLES)}")
+            context.fail(f"--field takes PART=COLUMN, where PART is one of {', '.join(ROLES)}")
         columns.setdefault(role, []).append(column)
-    return {role: names if names[1:] else names[0] for role, names in columns.items()}
+    return {role: names if len(names) > 1 else names[0] for role, names in columns.items()}
 
 
-def method(use_bootstrap: bool) -> Method:
-    return "bootstrap" if use_bootstrap else "default"
-
-
-def complete_refs(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
-    try:
-        store = Store(Project.open().store)
-        return [
-            entry.name
-            for names in (store.refs, store.pins)
-            for entry in names.entries()
-            if entry.name.startswith(start)
-        ]
-    except EvalstoreError:
-        return []
-
-
-def complete_systems(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
-    try:
-        return [name for name in Project.open().systems() if name.startswith(start)]
-    except EvalstoreError:
-        return []
-
-
-def save(path: Path, content: bytes, *, append: bool = False) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with open(path, "ab" if append else "wb") as file:
-        file.write(content)
+def parse_limits(requirements: Sequence[str]) -> dict[str, float]:
+    """The limits by axis, from each --require."""
+    limits = {}
+    for requirement in requirements:
+        axis, _, number = requirement.partition("=")
+        try:
+            limits[axis.strip()] = float(number)
+        except ValueError:
+            raise typer.BadParameter("write AXIS=NUMBER, as in cost=0.02", param_hint="'--require'") from None
+    return limits

@@ -22,13 +22,15 @@ def evalstore_gate(evalstore_project: "Project") -> Callable[..., "Gate"]:
     """Takes the arguments of `Project.gate`, and fails the test, with its cases, unless the candidate ships."""
 
     def gate(*runs: str, **options: Any) -> "Gate":
-        from evalstore.text import printable
-        from evalstore_cli.verdict import gate_lines
+        from evalstore.render.document import BLANK, Extent
+        from evalstore.render.gate import gate_blocks
+        from evalstore_cli.terminal import text_of
 
         found = evalstore_project.gate(*runs, **options)
         if found.verdict != "ship":
             first = f"{found.verdict}: {found.reasons[0]}"
-            pytest.fail(printable("\n".join([first, "", *gate_lines(found, None)])), pytrace=False)
+            message = text_of([first, BLANK, *gate_blocks(found, Extent.FEW_WITHOUT_OPTION)])
+            pytest.fail(message.removesuffix("\n"), pytrace=False)
         return found
 
     return gate

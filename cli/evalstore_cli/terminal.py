@@ -1,35 +1,42 @@
-"""Everything reaches the terminal through here, so that no text of a user's can steer it."""
+"""Writes described results, notices and progress. All goes through here, so no user's text can steer a terminal."""
 
 import contextlib
 import functools
 import os
-import shlex
 import sys
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import Any, BinaryIO
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, BinaryIO
 
-from evalstore.text import printable
+import typer
+
+from evalstore.render.document import Block, Grid, Labelled
+from evalstore.text import counted, printable
 from evalstore_objects import canonical
 
-
-@functools.cache
-def _results() -> BinaryIO:
-    """Takes stdout for results alone. What a system or a scorer prints from now on goes to stderr."""
-    sys.stdout.flush()
-    results = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-    sys.stdout = sys.stderr
-    return results
+if TYPE_CHECKING:
+    from evalstore import Progress
 
 
-def reserve_stdout() -> None:
-    _results()
+def emit(result: object, as_json: bool, description: Iterable[Block]) -> None:
+    """Prints the result as JSON, or else its description. A describer is a generator, so it runs only if needed."""
+    if as_json:
+        write_json(result)
+    else:
+        write_blocks(description)
+
+
+def write_json(result: object) -> None:
+    write_bytes([canonical.pretty(result)])
+
+
+def write_blocks(blocks: Iterable[Block]) -> None:
+    write_bytes([text_of(blocks).encode()])
 
 
 def write_bytes(pieces: Iterable[bytes]) -> None:
     """Exact bytes for a file or a pipe; for a terminal, their printable form."""
-    results = _results()
+    results = reserve_stdout()
     if results.isatty():
         pieces = (printable(piece.decode(errors="surrogateescape").replace("\r\n", "\n")).encode() for piece in pieces)
     # A reader that has seen enough, such as head, is no failure.
@@ -38,46 +45,86 @@ def write_bytes(pieces: Iterable[bytes]) -> None:
         results.flush()
 
 
-def write_lines(lines: Iterable[str]) -> None:
-    write_bytes([printable("".join(f"{line.rstrip(' ')}\n" for line in lines)).encode()])
+@functools.cache
+def reserve_stdout() -> BinaryIO:
+    """Takes stdout for results alone, and gives it. What a system or a scorer prints from now on goes to stderr."""
+    sys.stdout.flush()
+    results = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    return results
 
 
-def emit(result: Any, as_json: bool, render: Callable[[], Iterable[str]]) -> None:
-    if as_json:
-        write_bytes([canonical.pretty(result)])
-    else:
-        write_lines(render())
+def write_notices(notices: Iterable[str]) -> None:
+    """Remarks that are no part of the result go to stderr."""
+    for notice in notices:
+        print(printable(f"note: {notice}"), file=sys.stderr)
 
 
-def note(*notes: str) -> None:
-    for text in notes:
-        print(printable(f"note: {text}"), file=sys.stderr)
+def write_preview(blocks: Iterable[Block]) -> None:
+    """What a command is about to do goes to stderr, with a blank line after it."""
+    print(text_of(blocks), file=sys.stderr)
+
+
+def text_of(blocks: Iterable[Block]) -> str:
+    """The blocks as lines, with every control character spelled out."""
+    lines: list[str] = []
+    for block in blocks:
+        match block:
+            case str():
+                lines.append(block)
+            case Grid():
+                lines += _grid_lines(block)
+            case Labelled():
+                lines.append(_labelled_text(block))
+    return printable("".join(f"{line.rstrip(' ')}\n" for line in lines))
+
+
+def _grid_lines(grid: Grid) -> Iterator[str]:
+    """One line for each row, in aligned columns. A column that is empty in every row takes no room."""
+    rows = [grid.header, *grid.rows] if grid.header else grid.rows
+    texts = [[printable(cell).replace("\n", "\\n").replace("\t", " ") for cell in row] for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*texts, strict=True)]
+    for row in texts:
+        cells = []
+        for place, (text, width) in enumerate(zip(row, widths, strict=True)):
+            if width:
+                padding = " " * (width - _width(text))
+                cells.append(padding + text if place in grid.right else text + padding)
+        yield "  ".join(cells)
 
 
 def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    return sum(0 if unicodedata.combining(char) else 1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
+    """The columns that a text takes on a terminal."""
+    return len(text) if text.isascii() else sum(map(_character_width, text))
 
 
-def table(rows: Iterable[Sequence[str]], right: Collection[int] = ()) -> Iterator[str]:
-    """Aligned columns, one line a row. Those numbered in `right` are set flush right."""
-    cells = [[printable(cell).replace("\n", "\\n").replace("\t", " ") for cell in row] for row in rows]
-    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
-        yield "  ".join(
-            gap + cell if at in right else cell + gap
-            for at, (cell, gap) in enumerate(zip(row, gaps, strict=True))
-            if widths[at]
-        )
+def _character_width(character: str) -> int:
+    if unicodedata.combining(character):
+        return 0
+    return 2 if unicodedata.east_asian_width(character) in ("W", "F") else 1
 
 
-def labelled(label: str, text: str, width: int = 10) -> str:
-    """A text of any number of lines, all of them indented, so that none can pass for a line of ours."""
-    margin = max(width, len(label) + 1)
-    return label.ljust(margin) + text.replace("\r\n", "\n").replace("\n", "\n" + " " * margin)
+def _labelled_text(block: Labelled) -> str:
+    text = block.text if isinstance(block.text, str) else _labelled_text(block.text)
+    margin = max(block.margin, len(block.label) + 1)
+    return block.label.ljust(margin) + text.replace("\r\n", "\n").replace("\n", "\n" + " " * margin)
 
 
-def next_step(*words: str, split: str | None = None) -> str:
-    return f"next:   {shlex.join(['evalstore', *words, *(('--split', split) if split else ())])}"
+@contextlib.contextmanager
+def progress_bar(name: str) -> "Iterator[Callable[[Progress], None] | None]":
+    """Gives the function that moves a bar on stderr, or None where that is not a terminal."""
+    with contextlib.ExitStack() as stack:
+        bar = None
+
+        def update(progress: "Progress") -> None:
+            nonlocal bar
+            # A judge's calls come after the system's, and have a bar of their own.
+            if bar is None or progress.done < bar.pos or progress.total != bar.length:
+                stack.close()
+                new = typer.progressbar(length=progress.total, label=name, show_pos=True, file=sys.stderr)
+                bar = stack.enter_context(new)
+            bar.label = f"{name}, {counted(progress.errors, 'error')}" if progress.errors else name
+            bar.update(progress.done - bar.pos)
+
+        yield update if sys.stderr.isatty() else None

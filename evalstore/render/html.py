@@ -1,4 +1,4 @@
-"""A report as one HTML file, and the templates' vocabulary, which the viewer shares."""
+"""Writes a report as one HTML file, and sets up the templates, which the viewer shares."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,15 +11,48 @@ from evalstore.analysis.scored import Scored
 from evalstore.cases.fields import HOLDOUT
 from evalstore.cases.slices import THIN_SLICE
 from evalstore.gate.verdict import Gate
-from evalstore.gate.wording import coverage_text
-from evalstore.render import gate as gate_wording
-from evalstore.render import plots, wording
-from evalstore.render import report as facts
-from evalstore.stats.figures import figure, interval_text, money
-from evalstore.text import as_text, counted, printable, some
+from evalstore.render import plots
+from evalstore.render.answers import moved_cases
+from evalstore.render.changes import change_texts
+from evalstore.render.diff import run_doubts
+from evalstore.render.diff_tables import diff_cells
+from evalstore.render.gate import (
+    NOT_THE_HOLDOUT,
+    RULE_MARKS,
+    VERDICTS,
+    blockers_grid,
+    criteria_grid,
+    group_grid,
+    holdout_text,
+)
+from evalstore.render.measures import confusion_grid, plain_figure
+from evalstore.render.report import case_facts, cost_grid, measure_notes, method_text, scorer_facts
+from evalstore.render.runs import settings_grid
+from evalstore.render.slices import MANY_SLICES
+from evalstore.text import counted, printable
 from evalstore_objects import Hash
 
 _MOVED_IN_FULL = 500
+
+# What the templates call, each by its own name.
+_FUNCTIONS = (
+    blockers_grid,
+    case_facts,
+    change_texts,
+    confusion_grid,
+    cost_grid,
+    counted,
+    criteria_grid,
+    diff_cells,
+    group_grid,
+    holdout_text,
+    measure_notes,
+    method_text,
+    plain_figure,
+    run_doubts,
+    scorer_facts,
+    settings_grid,
+)
 
 
 def templates(others: Sequence[jinja2.BaseLoader] = ()) -> jinja2.Environment:
@@ -34,22 +67,15 @@ def templates(others: Sequence[jinja2.BaseLoader] = ()) -> jinja2.Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
+    environment.globals.update({function.__name__: function for function in _FUNCTIONS})
     environment.globals.update(
-        words=wording,
-        gate_words=gate_wording,
-        facts=facts,
         plots=plots,
-        figure=figure,
-        interval_text=interval_text,
-        money=money,
-        coverage_text=coverage_text,
-        counted=counted,
-        some=some,
-        as_text=as_text,
-        zip=zip,
-        map=map,
         HOLDOUT=HOLDOUT,
+        MANY_SLICES=MANY_SLICES,
+        NOT_THE_HOLDOUT=NOT_THE_HOLDOUT,
+        RULE_MARKS=RULE_MARKS,
         THIN_SLICE=THIN_SLICE,
+        VERDICTS=VERDICTS,
     )
     environment.filters["grouped"] = "{:,}".format
     return environment
@@ -64,6 +90,6 @@ def _shown(value: Any) -> Any:
 def render_html(pair: Scored, gate: Gate, diff: Diff, inputs: Hash) -> str:
     """Nothing here may depend on the machine, the clock, the folder or the names of refs."""
     shown = {name: each.worse[:_MOVED_IN_FULL] + each.better[:_MOVED_IN_FULL] for name, each in diff.measures.items()}
-    moved = facts.moved_cases(pair, shown)
+    moved = moved_cases(pair, shown)
     page = templates().get_template("report.html")
     return page.render(pair=pair, gate=gate, diff=diff, inputs=inputs, moved=moved, most=_MOVED_IN_FULL, links=None)

@@ -1,90 +1,75 @@
-"""A gate's verdict as Markdown, for a report and for a pull request."""
+"""The sections on a gate's verdict in a Markdown report, and the summary for a pull request that is made of them."""
 
 from collections.abc import Iterator
 
+from evalstore.analysis.score import Score
 from evalstore.cases.fields import HOLDOUT
 from evalstore.gate.verdict import Gate
-from evalstore.render.gate import (
-    BLOCKER_COLUMNS,
-    CRITERION_COLUMNS,
-    GROUP_COLUMNS,
-    RULING_MARKS,
-    VERDICTS,
-    blocker_row,
-    criterion_row,
-    group_rows,
-)
-from evalstore.render.markdown import bullets, plain, table
-from evalstore.render.report import run_doubts
-from evalstore.render.wording import direction_text, measure_label, total_text
-from evalstore.stats.figures import figure, interval_text
-from evalstore.text import counted, some
+from evalstore.render.diff import run_doubts
+from evalstore.render.diff_tables import summary_grid
+from evalstore.render.document import Bullets, Grid, Heading, PageBlock, Paragraph, Strong
+from evalstore.render.gate import NOT_THE_HOLDOUT, VERDICTS, blockers_grid, criteria_grid, holdout_text, rules_grid
+from evalstore.render.markdown import markdown_of
+from evalstore.render.measures import score_cells
+from evalstore.text import counted
 
-_ROWS_IN_A_SUMMARY = 50
-
-
-def verdict_opening(gate: Gate) -> Iterator[str]:
-    yield f"**Verdict: {VERDICTS[gate.verdict]}**"
-    if gate.split not in (HOLDOUT, ""):
-        yield "This is not the holdout, so the system may have been tuned on these cases."
-    yield bullets([*gate.reasons, *(run_doubts(gate.diff) if gate.diff else ())])
-    if gate.settle:
-        yield from ("What would settle it:", bullets(gate.settle))
-    if gate.holdout:
-        yield plain(f"{gate.holdout.text()}.")
-
-
-def verdict_details(gate: Gate, most: int | None = None) -> Iterator[str]:
-    for title, blockers in (("Blockers", gate.blockers), ("Waived", gate.waived)):
-        if blockers:
-            yield f"## {title}"
-            yield table([*BLOCKER_COLUMNS, *["Reason"] * (title == "Waived")], map(blocker_row, blockers[:most]))
-            yield from [f"And {len(blockers) - (most or 0):,} more."] * bool(most and len(blockers) > most)
-    if gate.criteria:
-        yield from ("## Acceptance criteria", table(CRITERION_COLUMNS, map(criterion_row, gate.criteria)))
-    yield "## Rules applied"
-    rules = ([each.rule, RULING_MARKS[each.verdict], each.finding, some(each.cases, 20)] for each in gate.rules)
-    yield table(["Rule", "Result", "Finding", "Cases"], rules)
-
-
-def groups(gate: Gate) -> Iterator[str]:
-    for group in gate.groups:
-        yield f"## Trials of the {plain(group.name)} cases"
-        yield table(GROUP_COLUMNS, group_rows(group))
+_BLOCKERS_IN_A_SUMMARY = 50
 
 
 def gate_summary(gate: Gate) -> str:
-    """Short enough for a comment on a pull request."""
-    against = f" against {gate.baseline}" if gate.baseline else ""
-    blocks = [
-        "# Evaluation gate",
-        *verdict_opening(gate),
-        plain(f"{gate.candidate}{against}, on {counted(gate.cases, 'case')}."),
-    ]
-    if gate.diff:
-        rows = (
-            [
-                measure_label(name, each.candidate_score),
-                total_text(each.baseline_score),
-                total_text(each.candidate_score),
-                f"{figure(each.difference, signed=True)} {interval_text(each.interval, signed=True)}",
-                direction_text(each),
-                str(len(each.better)),
-                f"{len(each.worse)} ({some(each.worse)})" if each.worse else "0",
-            ]
-            for name, each in gate.diff.measures.items()
-        )
-        blocks.append(
-            table(["Measure", "Baseline", "Candidate", "Difference, 95%", "Candidate is", "Better", "Worse"], rows)
-        )
-    elif gate.score:
-        measures = gate.score.measures.items()
-        blocks.append(
-            table(
-                ["Measure", "Candidate", "95% interval"],
-                ([name, total_text(each), interval_text(each.interval)] for name, each in measures),
-            )
-        )
-    text = "\n\n".join([*blocks, *verdict_details(gate, _ROWS_IN_A_SUMMARY)]) + "\n"
+    """The gate as Markdown that is short enough for a comment on a pull request."""
+    text = markdown_of(_summary(gate))
     # An output that names someone must not notify them.
     return text.replace("@", "@\u2060").replace("pass@\u2060", "pass@")
+
+
+def _summary(gate: Gate) -> Iterator[PageBlock]:
+    yield Heading("Evaluation gate", level=1)
+    yield from verdict_opening(gate)
+    against = f" against {gate.baseline}" if gate.baseline else ""
+    yield f"{gate.candidate}{against}, on {counted(gate.cases, 'case')}."
+    if gate.diff:
+        yield summary_grid(gate.diff)
+    elif gate.score:
+        yield _score_grid(gate.score)
+    yield from verdict_details(gate, _BLOCKERS_IN_A_SUMMARY)
+
+
+def _score_grid(score: Score) -> Grid:
+    rows = []
+    for name, measure in score.measures.items():
+        cells = score_cells(name, measure)
+        rows.append((name, cells.total, cells.interval))
+    return Grid(rows, ("Measure", "Candidate", "95% interval"))
+
+
+def verdict_opening(gate: Gate) -> Iterator[PageBlock]:
+    """The verdict, its reasons, and what would settle it."""
+    yield Paragraph([Strong(f"Verdict: {VERDICTS[gate.verdict]}")])
+    if gate.split not in (HOLDOUT, ""):
+        yield NOT_THE_HOLDOUT
+    reasons = list(gate.reasons)
+    if gate.diff:
+        reasons += run_doubts(gate.diff)
+    yield Bullets(reasons)
+    if gate.settle:
+        yield "What would settle it:"
+        yield Bullets(gate.settle)
+    if gate.holdout:
+        yield f"{holdout_text(gate.holdout)}."
+
+
+def verdict_details(gate: Gate, most: int | None = None) -> Iterator[PageBlock]:
+    """The blockers, up to `most` of each kind, then the acceptance criteria and the rules."""
+    for title, blockers in (("Blockers", gate.blockers), ("Waived", gate.waived)):
+        if blockers:
+            shown = blockers[:most]
+            yield Heading(title)
+            yield blockers_grid(shown)
+            if rest := len(blockers) - len(shown):
+                yield f"And {rest:,} more."
+    if gate.criteria:
+        yield Heading("Acceptance criteria")
+        yield criteria_grid(gate)
+    yield Heading("Rules applied")
+    yield rules_grid(gate)

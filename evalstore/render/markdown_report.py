@@ -1,140 +1,113 @@
-"""A report as Markdown. Nothing here may depend on the machine, the clock, the folder or the names of refs."""
+"""A report's sections in Markdown. Nothing here may depend on the machine, the clock, the folder or refs' names."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from evalstore.analysis.diff import Diff
-from evalstore.analysis.figures import MeasureDiff
 from evalstore.analysis.scored import Scored
 from evalstore.cases.slices import THIN_SLICE
 from evalstore.gate.verdict import Gate
-from evalstore.render import report as facts
-from evalstore.render.markdown import bullets, plain, table
-from evalstore.render.markdown_gate import groups, verdict_details, verdict_opening
-from evalstore.render.report import SIDES
-from evalstore.render.wording import MANY_SLICES, confusion_rows, direction_text, measure_label, total_text
-from evalstore.stats.figures import figure, interval_text
-from evalstore.text import counted, some
+from evalstore.render.answers import MovedCase, moved_cases
+from evalstore.render.changes import change_text
+from evalstore.render.diff import side_scores
+from evalstore.render.diff_tables import report_grid, report_slices_grid
+from evalstore.render.document import Bullets, Code, Grid, Heading, PageBlock, Paragraph
+from evalstore.render.gate import group_grid
+from evalstore.render.markdown import markdown_of
+from evalstore.render.markdown_gate import verdict_details, verdict_opening
+from evalstore.render.measures import confusion_grid
+from evalstore.render.report import case_facts, cost_grid, measure_notes, method_text, scorer_facts
+from evalstore.render.runs import SIDES, settings_grid
+from evalstore.render.slices import MANY_SLICES
+from evalstore.text import counted
 from evalstore_objects import Hash
-
-_NAMED_IN_A_ROW = 5
 
 
 def render_markdown(pair: Scored, gate: Gate, diff: Diff, inputs: Hash) -> str:
-    sections = (
-        ["# Evaluation report"],
-        verdict_opening(gate),
-        _runs(pair, diff),
-        verdict_details(gate),
-        _measures(pair, diff),
-        _classes(diff),
-        _slices(diff),
-        groups(gate),
-        _usage(pair, diff),
-        _moved(pair, diff),
-        _method(pair, inputs),
-    )
-    return "\n\n".join(block for section in sections for block in section) + "\n"
+    """The whole report. `verify` builds a pinned one again and compares the bytes, so its text must not change."""
+    return markdown_of(_report(pair, gate, diff, inputs))
 
 
-def _runs(pair: Scored, diff: Diff) -> Iterator[str]:
-    yield table(["", *SIDES], facts.run_rows(pair.runs, (diff.baseline_info, diff.candidate_info)))
-    changes = (f"Changed between the runs: {change.text()}" for change in diff.changed)
-    yield bullets([*facts.case_facts(pair, diff), *changes])
+def _report(pair: Scored, gate: Gate, diff: Diff, inputs: Hash) -> Iterator[PageBlock]:
+    yield Heading("Evaluation report", level=1)
+    yield from verdict_opening(gate)
+    yield from _runs(pair, diff)
+    yield from verdict_details(gate)
+    yield from _measures(pair, diff)
+    yield from _classes(diff)
+    yield from _slices(diff)
+    yield from _groups(gate)
+    yield from _usage(pair, diff)
+    yield from _moved(pair, diff)
+    yield from _method(pair, inputs)
 
 
-_FIGURES = ("Baseline", "Candidate", "Difference", "95% interval", "Better", "Worse")
+def _runs(pair: Scored, diff: Diff) -> Iterator[PageBlock]:
+    yield settings_grid(pair.runs, (diff.baseline_info, diff.candidate_info))
+    changes = [f"Changed between the runs: {change_text(change)}" for change in diff.changed]
+    yield Bullets(case_facts(pair, diff) + changes)
 
 
-def _figures(measure: MeasureDiff, *, intervals: bool) -> list[str]:
-    totals = [
-        " ".join(
-            [
-                figure(score.mean),
-                *[f"({total_text(score)})"] * (score.passed is not None),
-                *[interval_text(score.interval)] * intervals,
-            ]
-        )
-        for score in (measure.baseline_score, measure.candidate_score)
-    ]
-    moved = [f"{len(ids)} ({some(ids, _NAMED_IN_A_ROW)})" if ids else "0" for ids in (measure.better, measure.worse)]
-    return [*totals, figure(measure.difference, signed=True), interval_text(measure.interval, signed=True), *moved]
+def _measures(pair: Scored, diff: Diff) -> Iterator[PageBlock]:
+    yield Heading("Measures")
+    yield report_grid(diff) if diff.measures else "There are no measures."
+    if remarks := measure_notes(pair, diff):
+        yield Bullets(remarks)
 
 
-def _measures(pair: Scored, diff: Diff) -> Iterator[str]:
-    yield "## Measures"
-    rows = [
-        [
-            measure_label(name, measure.baseline_score),
-            *_figures(measure, intervals=True),
-            direction_text(measure),
-            measure.method,
-        ]
-        for name, measure in diff.measures.items()
-    ]
-    yield table(["Measure", *_FIGURES, "Candidate is", "Method"], rows) if rows else "There are no measures."
-    if notes := facts.measure_notes(pair, diff):
-        yield bullets(notes)
-
-
-def _classes(diff: Diff) -> Iterator[str]:
+def _classes(diff: Diff) -> Iterator[PageBlock]:
     for name, measure in diff.measures.items():
-        for side, score in zip(SIDES, (measure.baseline_score, measure.candidate_score), strict=True):
+        for side, score in side_scores(measure):
             if score.classification:
-                header, *rows = confusion_rows(score.classification)
-                yield from (f"### Classes in {plain(name)}: the {side.lower()}", table(header, rows))
+                yield Heading(f"Classes in {name}: the {side}", level=3)
+                yield confusion_grid(score.classification)
 
 
-def _slices(diff: Diff) -> Iterator[str]:
+def _slices(diff: Diff) -> Iterator[PageBlock]:
     if diff.slices and diff.measures:
-        yield from ("## Slices", f"A slice of fewer than {THIN_SLICE} cases is marked thin. {MANY_SLICES}")
-    for field, slices in diff.slices.items():
+        yield Heading("Slices")
+        yield f"A slice of fewer than {THIN_SLICE} cases is marked thin. {MANY_SLICES}"
+    for field in diff.slices:
         for name in diff.measures:
-            yield f"### Slices of {plain(name)} by {plain(field)}"
-            found = ((label, part.measures[name]) for label, part in slices.items() if name in part.measures)
-            rows = (
-                [
-                    label,
-                    f"{(cases := own.candidate_score.cases)}{' (thin)' * (cases < THIN_SLICE)}",
-                    *_figures(own, intervals=False),
-                    direction_text(own),
-                ]
-                for label, own in found
-            )
-            yield table([field, "Cases", *_FIGURES, "Candidate is"], rows)
+            yield Heading(f"Slices of {name} by {field}", level=3)
+            yield report_slices_grid(diff, name, field)
 
 
-def _usage(pair: Scored, diff: Diff) -> Iterator[str]:
-    yield "## Cost and time"
+def _groups(gate: Gate) -> Iterator[PageBlock]:
+    for group in gate.groups:
+        yield Heading(f"Trials of the {group.name} cases")
+        yield group_grid(group)
+
+
+def _usage(pair: Scored, diff: Diff) -> Iterator[PageBlock]:
+    yield Heading("Cost and time")
     yield "As recorded, for the cases compared."
-    yield table(["", *SIDES], facts.cost_rows(pair, diff))
+    yield cost_grid(pair, diff)
 
 
-def _moved(pair: Scored, diff: Diff) -> Iterator[str]:
-    yield "## Cases that moved"
+def _moved(pair: Scored, diff: Diff) -> Iterator[PageBlock]:
+    yield Heading("Cases that moved")
     if not any(measure.better or measure.worse for measure in diff.measures.values()):
         yield "None."
-    moved = facts.moved_cases(pair, {name: each.worse + each.better for name, each in diff.measures.items()})
+    moved = moved_cases(pair, {name: measure.worse + measure.better for name, measure in diff.measures.items()})
     for name, measure in diff.measures.items():
         for direction, ids in (("Worse", measure.worse), ("Better", measure.better)):
             if ids:
-                yield f"### {direction} in {plain(name)}: {counted(len(ids), 'case')}"
-                rows = (
-                    [
-                        each.case + " (critical)" * each.is_critical,
-                        *each.values,
-                        each.input,
-                        each.expected,
-                        *each.answers,
-                    ]
-                    for each in map(moved[name].__getitem__, ids)
-                )
-                yield table(["Case", *SIDES, "Input", "Expected", "Baseline's answer", "Candidate's answer"], rows)
+                yield Heading(f"{direction} in {name}: {counted(len(ids), 'case')}", level=3)
+                yield _moved_grid(moved[name][case] for case in ids)
 
 
-def _method(pair: Scored, inputs: Hash) -> Iterator[str]:
-    yield "## How to check this"
-    if scorers := facts.scorer_facts(pair):
-        yield bullets(scorers)
-    check = "`evalstore verify` with this file's name rebuilds it from the stored outputs."
-    yield f"{plain(facts.method_text(pair))} {check}"
-    yield f"Report inputs: `{inputs}`"
+def _moved_grid(cases: Iterable[MovedCase]) -> Grid:
+    rows = []
+    for each in cases:
+        label = f"{each.case} (critical)" if each.is_critical else each.case
+        rows.append((label, *each.values, each.input, each.expected, *each.answers))
+    return Grid(rows, ("Case", *SIDES, "Input", "Expected", "Baseline's answer", "Candidate's answer"))
+
+
+def _method(pair: Scored, inputs: Hash) -> Iterator[PageBlock]:
+    yield Heading("How to check this")
+    if scorers := scorer_facts(pair):
+        yield Bullets(scorers)
+    rebuilds = " with this file's name rebuilds it from the stored outputs."
+    yield Paragraph([f"{method_text(pair)} ", Code("evalstore verify"), rebuilds])
+    yield Paragraph(["Report inputs: ", Code(inputs)])

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self, TypeAlias
 from evalstore.analysis.diff import Diff
 from evalstore.analysis.figures import MeasureDiff, MeasureScore
 from evalstore.analysis.score import Score
-from evalstore.render.wording import measure_label
+from evalstore.render.measures import measure_label
 
 Figures: TypeAlias = MeasureDiff | MeasureScore
 # A label, the measure's name, the slice's field and label if it is one, and the figures.
@@ -78,10 +78,11 @@ def forest_rows(result: Diff | Score, sliced: Collection[str], fields: Collectio
     """Each measure, and under those that are `sliced`, their slices by these `fields`."""
     rows: list[ForestRow] = []
     for name, each in result.measures.items():
-        rows.append(
-            (measure_label(name, each.candidate_score if isinstance(each, MeasureDiff) else each), name, None, each)
-        )
-        rows += (row for field in fields if name in sliced for row in slice_rows(result, name, field))
+        score = each.candidate_score if isinstance(each, MeasureDiff) else each
+        rows.append((measure_label(name, score), name, None, each))
+        if name in sliced:
+            for field in fields:
+                rows += slice_rows(result, name, field)
     return rows
 
 

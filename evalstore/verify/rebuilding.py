@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from evalstore.cases.dataset import Dataset
-from evalstore.render.report import run_doubts
+from evalstore.render.diff import run_doubts
 from evalstore.reports.report import RENDERER_VERSIONS, ReportInputs, ReportRecord, render, stored_pair
 from evalstore.runs.record import Run
 from evalstore.scorers import AnyScorer

@@ -4,12 +4,15 @@ import os
 import pty
 import shlex
 import subprocess
+from typing import get_args
 
-import click
 import pytest
+import typer
 
 import evalstore
-from evalstore_cli.main import cli
+from evalstore.analysis.frontier import AXES
+from evalstore_cli.app import build_app
+from evalstore_cli.options import AxisOption
 from evalstore_cli.sections import SECTIONS
 from harness import COMMAND, REPOSITORY, answers
 
@@ -21,7 +24,8 @@ def test_version_and_help(folder):
 
 
 def test_each_example_in_the_help_is_a_valid_command():
-    top = click.Context(cli)
+    cli = build_app()
+    top = typer.Context(cli)
     for name in cli.list_commands(top):
         command = cli.get_command(top, name)
         program, own, *arguments = shlex.split(command.epilog.partition("Example: ")[2])
@@ -129,15 +133,57 @@ def test_a_terminal_gets_a_progress_bar(minimal):
     assert b"4/4" in shown
 
 
-def test_completion_offers_commands_and_refs(triage):
-    assert "_EVALSTORE_COMPLETE" in triage.cli("completion", "bash").stdout
-    for words, offered in (("evalstore di", "diff"), ("evalstore diff ba", "baseline")):
-        env = {"_EVALSTORE_COMPLETE": "bash_complete", "COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}
-        assert triage.cli(env=env).stdout == f"plain,{offered}\n"
-
-
 def test_writers_and_readers_at_once_all_succeed(minimal):
     processes = [minimal.start(command) for command in ("run", "run", "log", "run", "verify", "run")]
     errors = [process.communicate()[1] for process in processes]
     assert [process.returncode for process in processes] == [0] * 6, errors
     assert len(minimal.api.log("app").runs) == 4 and minimal.api.verify().ok
+
+
+def test_no_command_prints_the_help(folder):
+    assert folder.cli().stdout == folder.cli("-h").stdout
+
+
+def test_every_axis_is_a_choice():
+    choices, _ = get_args(get_args(AxisOption)[0])
+    assert get_args(choices) == AXES
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("frontier", "Missing argument 'RUN'"),
+        ("show", "Missing argument 'CASE'"),
+        ("export candidate", "Missing option '--out'"),
+        ("run --repeats 0", "'--repeats'"),
+        ("run --timeout 0", "'--timeout'"),
+        ("run --max-cost much", "'--max-cost'"),
+        ("score --format pdf", "'--format'"),
+        ("frontier a --axis size", "'--axis'"),
+        ("frontier a --require cost", "write AXIS=NUMBER"),
+        ("power --effect large", "large is not a number"),
+        ("cases --field input", "--field takes PART=COLUMN"),
+        ("feedback --input x", "give either FILE, or --input with --source"),
+        ("status --verbose", "No such option"),
+    ],
+)
+def test_a_bad_parameter_exits_2_and_points_to_the_commands_help(folder, line, message):
+    error, hint = folder.cli(*line.split(), status=2).stderr.splitlines()
+    assert error.startswith("error: ") and message in error
+    assert hint == f"hint: see evalstore {line.split()[0]} --help"
+
+
+@pytest.mark.parametrize("text", ["007", "1.10", "true", " [bold]x[/bold] ", "caf\udce9"])
+def test_an_options_text_arrives_as_it_was_typed(folder, text):
+    folder.project(1).imported("baseline", answers(1))
+    folder.cli("amend", "baseline", "--case", "c0", "--output", text, "-m", "why")
+    assert folder.trial(run="baseline").output == text
+
+
+def test_ctrl_c_exits_4(folder):
+    folder.project(1)
+    folder.write("slow.py", "import os, signal\ndef grade(output):\n    os.kill(os.getpid(), signal.SIGINT)")
+    folder.imported("baseline", answers(1))
+    folder.write("evalstore.toml", '[scorers.slow]\ntype = "python"\npython = "slow:grade"')
+    process = folder.start("score", "baseline")
+    assert (process.communicate(), process.returncode) == (("", "\nerror: interrupted\n"), 4)

@@ -1,1 +1,1 @@
-"""A file for each command."""
+"""A file for each command, whose function `command` typer reads its arguments, options and help from."""

@@ -1,59 +1,37 @@
-from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Literal
 
-import click
+import typer
 
-from evalstore.analysis.agreement import Agreement
-from evalstore.stats.figures import figure, interval_text
+from evalstore.render.agreement import describe_agreement
 from evalstore_cli import options
-from evalstore_cli.figures import id_list
-from evalstore_cli.terminal import emit, table
-
-_WIDEST_TABLE = 12
+from evalstore_cli.terminal import emit
 
 
-@click.command("agree")
-@click.argument("a")
-@click.argument("b", required=False)
-@click.option("--run", metavar="RUN", help="The run whose answers were graded. The default is the candidate.")
-@click.option("--scorer", metavar="NAME", help="The scorer that the labels were given for, where that is unclear.")
-@options.split
-@click.option(
-    "--weights", type=click.Choice(["none", "linear", "quadratic"]), help="On a scale, the default is quadratic."
-)
-@options.everything
-@options.as_json
-def command(a: str, b: str | None, everything: bool, as_json: bool, **given: Any) -> None:
+def command(
+    a: Annotated[str, typer.Argument(metavar="A")],
+    b: Annotated[str | None, typer.Argument(metavar="B")] = None,
+    run: Annotated[
+        str | None,
+        typer.Option("--run", metavar="RUN", help="The run whose answers were graded. The default is the candidate."),
+    ] = None,
+    scorer: Annotated[
+        str | None,
+        typer.Option(
+            "--scorer", metavar="NAME", help="The scorer that the labels were given for, where that is unclear."
+        ),
+    ] = None,
+    split: options.SplitOption = None,
+    weights: Annotated[
+        Literal["none", "linear", "quadratic"] | None,
+        typer.Option("--weights", metavar="[none|linear|quadratic]", help="On a scale, the default is quadratic."),
+    ] = None,
+    everything: options.AllFlag = False,
+    as_json: options.JsonFlag = False,
+) -> None:
     """Print the agreement of two graders, Cohen's kappa, their confusion table and the cases in dispute.
 
     A and B are each a measure, `labels` (people's), `labels:AUTHOR`, or a file with the columns id and score. A measure
     may be written RUN:MEASURE. A judge's measure alone is compared with its own repeat.
     """
-    found = options.open_project(a, given["run"]).agree(a, b, **given)
-    emit(found, as_json, lambda: _lines(found, everything))
-
-
-def _lines(found: Agreement, everything: bool) -> Iterator[str]:
-    alone = "".join(
-        f", and {count:,} only by {side}" for side, count in (("A", found.only_a), ("B", found.only_b)) if count
-    )
-    kappa = "undefined: both only ever give one value"
-    if found.kappa is not None and found.interval:
-        kappa = f"{figure(found.kappa)} {interval_text(found.interval)}" + f", {found.weights} weights" * (
-            found.weights != "none"
-        )
-    yield from table(
-        [
-            ("A", found.a),
-            ("B", found.b),
-            ("graded", f"{found.n:,} by both{alone}"),
-            ("agreement", f"{figure(found.agreement)} {interval_text(found.agreement_interval)}"),
-            ("kappa", kappa),
-        ]
-    )
-    if len(found.values) <= _WIDEST_TABLE or everything:
-        rows = ([f"A: {value}", *map(str, counts)] for value, counts in zip(found.values, found.table, strict=True))
-        header = ["", *(f"B: {value}" for value in found.values)]
-        yield from ("", *table([header, *rows], right=range(1, len(header))))
-    if found.disputes:
-        yield from ("", f"in dispute: {id_list(list(dict.fromkeys(each.case for each in found.disputes)), everything)}")
+    agreement = options.open_project(a, run).agree(a, b, run=run, scorer=scorer, split=split, weights=weights)
+    emit(agreement, as_json, describe_agreement(agreement, options.extent(everything)))

@@ -1,30 +1,30 @@
 from pathlib import Path
+from typing import Annotated
 
-import click
+import typer
 
-from evalstore.cases.fields import HOLDOUT
-from evalstore_cli import options, terminal
-from evalstore_cli.figures import outcome_lines
+from evalstore.render.outcome import describe_amendment
+from evalstore_cli import options
+from evalstore_cli.terminal import emit, write_notices
 
 
-@click.command("amend")
-@click.argument("run", shell_complete=options.complete_refs)
-@click.option("--case", metavar="ID", help="The case to correct.")
-@click.option("--output", metavar="TEXT", help="Its corrected output.")
-@click.option("--from", "file", metavar="FILE", type=options.PATH, help="Take the corrections from an outputs file.")
-@click.option("--trial", metavar="LABEL", help="The trial to correct, where the run has several.")
-@click.option("--as", "ref", metavar="REF", help="Move this ref, and leave RUN's own where it is.")
-@click.option("-m", "--note", metavar="NOTE", required=True, help="Why. Every report on the run shows it.")
-@options.as_json
 def command(
-    run: str,
-    case: str | None,
-    output: str | None,
-    file: Path | None,
-    trial: str | None,
-    ref: str | None,
-    note: str,
-    as_json: bool,
+    context: typer.Context,
+    run: options.RunArgument,
+    *,
+    case: Annotated[str | None, typer.Option("--case", metavar="ID", help="The case to correct.")] = None,
+    output: Annotated[str | None, typer.Option("--output", metavar="TEXT", help="Its corrected output.")] = None,
+    file: Annotated[
+        Path | None, typer.Option("--from", metavar="FILE", help="Take the corrections from an outputs file.")
+    ] = None,
+    trial: Annotated[
+        str | None, typer.Option("--trial", metavar="LABEL", help="The trial to correct, where the run has several.")
+    ] = None,
+    ref: Annotated[
+        str | None, typer.Option("--as", metavar="REF", help="Move this ref, and leave RUN's own where it is.")
+    ] = None,
+    note: Annotated[str, typer.Option("-m", "--note", metavar="NOTE", help="Why. Every report on the run shows it.")],
+    as_json: options.JsonFlag = False,
 ) -> None:
     """Correct outputs in a new run, with its own ID, its parent and a note. A ref given as RUN moves to it."""
     corrections: Path | dict[str, str]
@@ -33,14 +33,7 @@ def command(
     elif file is None and case is not None and output is not None:
         corrections = {case: output}
     else:
-        raise click.UsageError("give either --case with --output, or --from")
+        context.fail("give either --case with --output, or --from")
     outcome = options.open_project(run).amend(run, corrections, note=note, trial=trial, ref=ref)
-    terminal.note(*outcome.notes)
-    step = terminal.next_step(
-        "diff",
-        outcome.info.parent or run,
-        outcome.ref or outcome.run,
-        "--outputs",
-        split=HOLDOUT if outcome.info.split == HOLDOUT else None,
-    )
-    terminal.emit(outcome, as_json, lambda: [*outcome_lines(outcome), step])
+    write_notices(outcome.notes)
+    emit(outcome, as_json, describe_amendment(outcome, run))

@@ -1,18 +1,22 @@
 from pathlib import Path
+from typing import Annotated
 
-import click
+import typer
 
+from evalstore.render.transfer import describe_bundle
 from evalstore_cli import options
-from evalstore_cli.terminal import emit, next_step
-from evalstore_cli.transfers import transfer_lines
+from evalstore_cli.shells import complete_refs
+from evalstore_cli.terminal import emit
 
 
-@click.command("bundle")
-@click.argument("names", metavar="NAME...", nargs=-1, required=True, shell_complete=options.complete_refs)
-@click.option("--out", metavar="FILE", type=options.PATH, help="The default is the first name, with .bundle after it.")
-@options.as_json
-def command(names: tuple[str, ...], out: Path | None, as_json: bool) -> None:
+def command(
+    names: Annotated[tuple[str, ...], typer.Argument(metavar="NAME", autocompletion=complete_refs)],
+    out: Annotated[
+        Path | None, typer.Option("--out", metavar="FILE", help="The default is the first name, with .bundle after it.")
+    ] = None,
+    as_json: options.JsonFlag = False,
+) -> None:
     """Write one file with these pins or runs and all that they reach, the holdout's cases too."""
     path = out or Path(names[0].replace("/", "-") + ".bundle")
-    done = options.open_project().bundle(names, path)
-    emit(done, as_json, lambda: [*transfer_lines("wrote", done), next_step("verify", str(path))])
+    transfer = options.open_project().bundle(names, path)
+    emit(transfer, as_json, describe_bundle(transfer, path))

@@ -1,17 +1,15 @@
-import click
-from click.shell_completion import get_completion_class
+from typing import Annotated, Literal
+
+import typer
+
+from evalstore_cli.shells import completion_script
 
 
-@click.command("completion")
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-@click.pass_context
-def command(context: click.Context, shell: str) -> None:
+def command(shell: Annotated[Literal["bash", "zsh", "fish"], typer.Argument(metavar="bash|zsh|fish")]) -> None:
     """Print the script that completes commands, options, refs and systems in your shell.
 
     \b
     bash, zsh:  eval "$(evalstore completion bash)"
     fish:       evalstore completion fish | source
     """
-    completer = get_completion_class(shell)
-    assert completer
-    click.echo(completer(context.find_root().command, {}, "evalstore", "_EVALSTORE_COMPLETE").source())
+    typer.echo(completion_script(shell))

@@ -1,20 +1,18 @@
 from pathlib import Path
+from typing import Annotated
 
-import click
+import typer
 
+from evalstore.render.receipts import describe_export
 from evalstore_cli import options
-from evalstore_cli.terminal import emit, next_step
+from evalstore_cli.terminal import emit
 
 
-@click.command("export")
-@click.argument("run", shell_complete=options.complete_refs)
-@click.option("--out", metavar="DIR", type=options.PATH, required=True, help="A new or empty folder.")
-@options.as_json
-def command(run: str, out: Path, as_json: bool) -> None:
+def command(
+    run: options.RunArgument,
+    out: Annotated[Path, typer.Option("--out", metavar="DIR", help="A new or empty folder.")],
+    as_json: options.JsonFlag = False,
+) -> None:
     """Write a run as plain files: run.json, outputs.jsonl, its code and prompt, and the whole case set, holdout too."""
     run_id = options.open_project(run).export(run, out)
-    emit(
-        {"run": run_id, "out": str(out)},
-        as_json,
-        lambda: [f"run     {run_id}", f"wrote   {out}", next_step("verify", str(out))],
-    )
+    emit({"run": run_id, "out": str(out)}, as_json, describe_export(run_id, out))

@@ -1,44 +1,47 @@
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
-import click
+import typer
 
-from evalstore.project.feedback import Feedback
-from evalstore.text import counted
+from evalstore.render.cases import describe_feedback
 from evalstore_cli import options
-from evalstore_cli.figures import id_list
-from evalstore_cli.terminal import emit, table
+from evalstore_cli.terminal import emit
 
 
-@click.command("feedback")
-@click.argument("file", required=False, type=options.PATH)
-@click.option("--input", metavar="TEXT", help="For one bug: what was asked.")
-@click.option("--expected", metavar="TEXT", help="What the answer should have been.")
-@click.option("--id", metavar="ID", help="The new case's id.")
-@click.option("--tag", "tags", metavar="TAG", multiple=True, help="Tag the new case. May be repeated.")
-@click.option("--critical", is_flag=True, help="Make the new case critical.")
-@click.option(
-    "--source", metavar="TEXT", help="Where it came from, such as a ticket. For a file, the default is its row."
-)
-@options.fields
-@click.option("--dry-run", is_flag=True, help="Say what would be added, and write nothing.")
-@options.as_json
 def command(
-    file: Path | None, source: str | None, fields: dict[str, str | list[str]], dry_run: bool, as_json: bool, **case: Any
+    context: typer.Context,
+    file: Annotated[Path | None, typer.Argument(metavar="FILE")] = None,
+    question: Annotated[
+        str | None, typer.Option("--input", metavar="TEXT", help="For one bug: what was asked.")
+    ] = None,
+    expected: Annotated[
+        str | None, typer.Option("--expected", metavar="TEXT", help="What the answer should have been.")
+    ] = None,
+    case_id: Annotated[str | None, typer.Option("--id", metavar="ID", help="The new case's id.")] = None,
+    tags: Annotated[
+        tuple[str, ...], typer.Option("--tag", metavar="TAG", help="Tag the new case. May be repeated.")
+    ] = (),
+    critical: Annotated[bool, typer.Option("--critical", help="Make the new case critical.")] = False,
+    source: Annotated[
+        str | None,
+        typer.Option(
+            "--source", metavar="TEXT", help="Where it came from, such as a ticket. For a file, the default is its row."
+        ),
+    ] = None,
+    fields: options.FieldOption = (),
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be added, and write nothing.")] = False,
+    as_json: options.JsonFlag = False,
 ) -> None:
     """Add a bug, or each row of FILE, to the case file as a dev case with its source.
 
     An input that the cases or the holdout have already is skipped.
     """
-    given = {name: value for name, value in case.items() if value}
-    if given if file else not (case["input"] and source):
-        raise click.UsageError("give either FILE, or --input with --source")
-    found = options.open_project().feedback(file or [given], source=source, fields=fields, dry_run=dry_run)
-    emit(found, as_json, lambda: _lines(found, dry_run))
-
-
-def _lines(found: Feedback, dry_run: bool) -> Iterator[str]:
-    added = f": {id_list(found.added, None)}" * bool(found.added)
-    yield f"{'would add' if dry_run else 'added'} {counted(len(found.added), 'case')} to {found.file}{added}"
-    yield from table(("skipped", each.source, each.reason) for each in found.skipped)
+    columns = options.parse_fields(context, fields)
+    parts = {"input": question, "expected": expected, "id": case_id, "tags": tags, "critical": critical}
+    case = {name: value for name, value in parts.items() if value}
+    is_file_alone = file and not case
+    is_one_bug = not file and question and source
+    if not (is_file_alone or is_one_bug):
+        context.fail("give either FILE, or --input with --source")
+    feedback = options.open_project().feedback(file or [case], source=source, fields=columns, dry_run=dry_run)
+    emit(feedback, as_json, describe_feedback(feedback, dry_run=dry_run))

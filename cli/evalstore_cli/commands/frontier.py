@@ -1,21 +1,20 @@
-from typing import Any
-
-import click
-
+from evalstore.render.frontier import describe_frontier
 from evalstore_cli import options
-from evalstore_cli.frontier_lines import frontier_lines, frontier_options
 from evalstore_cli.terminal import emit
 
 
-@click.command("frontier")
-@click.argument("runs", metavar="RUN...", nargs=-1, required=True, shell_complete=options.complete_refs)
-@options.split
-@frontier_options
-@options.as_json
-def command(runs: tuple[str, ...], as_json: bool, **given: Any) -> None:
+def command(
+    runs: options.RunsArgument,
+    split: options.SplitOption = None,
+    measure: options.MeasureOption = None,
+    axes: options.AxisOption = (),
+    require: options.RequireOption = (),
+    as_json: options.JsonFlag = False,
+) -> None:
     """Set success, cost, latency, tokens, model calls and variance side by side, on the cases that the runs share.
 
     The front is the runs that no other beats on the means. Each gap has a paired interval.
     """
-    found = options.open_project(*runs).frontier(runs, **given)
-    emit(found, as_json, lambda: frontier_lines(found))
+    limits = options.parse_limits(require)
+    frontier = options.open_project(*runs).frontier(runs, split=split, measure=measure, axes=axes, limits=limits)
+    emit(frontier, as_json, describe_frontier(frontier))

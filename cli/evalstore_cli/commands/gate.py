@@ -1,38 +1,31 @@
 import os
-from collections.abc import Iterator
 from pathlib import Path
+from typing import Annotated
 
-import click
+import typer
 
 import evalstore
-from evalstore.gate.verdict import Gate
+from evalstore.render.gate import describe_gate
 from evalstore_cli import options
-from evalstore_cli.terminal import emit, next_step, note
-from evalstore_cli.verdict import gate_lines
+from evalstore_cli.terminal import emit, write_notices
 
-_STATUS = {"ship": 0, "do-not-ship": 1, "inconclusive": 3}
+_STATUSES = {"ship": 0, "do-not-ship": 1, "inconclusive": 3}
 
 
-@click.command("gate")
-@click.argument("baseline", metavar="[A]", required=False, shell_complete=options.complete_refs)
-@click.argument("candidate", metavar="[B]", required=False, shell_complete=options.complete_refs)
-@options.split
-@options.by
-@click.option("--promote", is_flag=True, help="If the candidate ships, make it the baseline.")
-@click.option("--junit", metavar="FILE", type=options.PATH, help="Also write the result as JUnit XML.")
-@click.option("--summary", metavar="FILE", type=options.PATH, help="Also write it as Markdown, for a pull request.")
-@options.everything
-@options.as_json
 def command(
-    baseline: str | None,
-    candidate: str | None,
-    split: str | None,
-    by: tuple[str, ...],
-    promote: bool,
-    junit: Path | None,
-    summary: Path | None,
-    everything: bool,
-    as_json: bool,
+    baseline: options.BaselineArgument = None,
+    candidate: options.CandidateArgument = None,
+    split: options.SplitOption = None,
+    by: options.ByOption = (),
+    promote: Annotated[bool, typer.Option("--promote", help="If the candidate ships, make it the baseline.")] = False,
+    junit: Annotated[
+        Path | None, typer.Option("--junit", metavar="FILE", help="Also write the result as JUnit XML.")
+    ] = None,
+    summary: Annotated[
+        Path | None, typer.Option("--summary", metavar="FILE", help="Also write it as Markdown, for a pull request.")
+    ] = None,
+    everything: options.AllFlag = False,
+    as_json: options.JsonFlag = False,
 ) -> int:
     """Decide whether run B may ship in place of run A. Exit 0 to ship, 1 not to, and 3 if it is inconclusive.
 
@@ -41,20 +34,18 @@ def command(
     """
     gate = options.open_project(baseline, candidate).gate(baseline, candidate, split=split, by=by, promote=promote)
     if junit:
-        options.save(junit, evalstore.gate_junit(gate))
+        _save(junit, evalstore.gate_junit(gate))
     if summary:
         # GitHub's file for a step holds what earlier commands wrote too.
-        options.save(
-            summary, evalstore.gate_summary(gate).encode(), append=str(summary) == os.environ.get("GITHUB_STEP_SUMMARY")
-        )
-    note(*(gate.diff.notes if gate.diff else ()))
-    emit(gate, as_json, lambda: _lines(gate, everything))
-    return _STATUS[gate.verdict]
+        is_shared = str(summary) == os.environ.get("GITHUB_STEP_SUMMARY")
+        _save(summary, evalstore.gate_summary(gate).encode(), append=is_shared)
+    if gate.diff:
+        write_notices(gate.diff.notes)
+    emit(gate, as_json, describe_gate(gate, options.extent(everything)))
+    return _STATUSES[gate.verdict]
 
 
-def _lines(gate: Gate, everything: bool) -> Iterator[str]:
-    yield from gate_lines(gate, everything)
-    names = (gate.diff and gate.diff.names) or [gate.candidate]
-    failed = (ruling.cases[0] for ruling in gate.rules if ruling.verdict == "do-not-ship" and ruling.cases)
-    if case := next(failed, None):
-        yield next_step("show", case, *(word for name in names for word in ("--run", name)))
+def _save(path: Path, content: bytes, *, append: bool = False) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open(path, "ab" if append else "wb") as file:
+        file.write(content)

@@ -1,24 +1,22 @@
-import click
+from typing import Annotated
 
-from evalstore.text import counted
+import typer
+
+from evalstore.render.receipts import describe_collection
 from evalstore_cli import options
 from evalstore_cli.terminal import emit
 
 
-@click.command("gc")
-@click.option("--dry-run", is_flag=True, help="Say what would be removed.")
-@options.as_json
-def command(dry_run: bool, as_json: bool) -> None:
+def command(
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be removed.")] = False,
+    as_json: options.JsonFlag = False,
+) -> None:
     """Remove the objects that no ref, pin, run ID, report, note, journal or log entry reaches.
 
     It also stores runs that are much alike as differences from each other.
     """
     done = options.open_project().gc(dry_run=dry_run)
-    removed = (
-        f"{'would remove' if dry_run else 'removed'} {counted(done.removed, 'object')}, {counted(done.bytes, 'byte')}"
+    description = describe_collection(
+        removed=done.removed, size=done.bytes, kept=done.kept, is_busy=done.busy, dry_run=dry_run
     )
-    emit(
-        done,
-        as_json,
-        lambda: [f"{removed}; {done.kept:,} stay" + ", with all that a running command wrote" * done.busy],
-    )
+    emit(done, as_json, description)

@@ -1,22 +1,24 @@
 from pathlib import Path
+from typing import Annotated
 
-import click
+import typer
 
-from evalstore_cli import options, terminal
-from evalstore_cli.figures import outcome_lines
+from evalstore.render.outcome import describe_import
+from evalstore_cli import options
+from evalstore_cli.terminal import emit, write_notices
 
 
-@click.command("import")
-@click.argument("path", type=options.PATH)
-@click.option("--as", "ref", metavar="REF", help="Point this ref at the run.")
-@options.note
-@options.as_json
-def command(path: Path, ref: str | None, note: str | None, as_json: bool) -> None:
+def command(
+    path: Annotated[Path, typer.Argument(metavar="PATH")],
+    ref: Annotated[str | None, typer.Option("--as", metavar="REF", help="Point this ref at the run.")] = None,
+    note: options.NoteOption = None,
+    as_json: options.JsonFlag = False,
+) -> None:
     """Take in a file of outputs, another tool's log, or a folder that `export` wrote.
 
     A file of outputs has a row for each trial: id (or input) and output, and optionally trial,
     error, cost, latency and scores.
     """
     outcome = options.open_project(required=False).import_run(path, ref, note=note)
-    terminal.note(*outcome.notes)
-    terminal.emit(outcome, as_json, lambda: [*outcome_lines(outcome), terminal.next_step("log")])
+    write_notices(outcome.notes)
+    emit(outcome, as_json, describe_import(outcome))

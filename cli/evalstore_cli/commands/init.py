@@ -1,25 +1,26 @@
-import shlex
 from pathlib import Path
+from typing import Annotated
 
-import click
+import typer
 
-from evalstore.project.init import DEFAULT, FIRST_COMMANDS, init
+from evalstore import init
+from evalstore.project.init import DEFAULT, FIRST_COMMANDS
+from evalstore.render.receipts import describe_new_project
 from evalstore_cli import options
-from evalstore_cli.terminal import emit, note
+from evalstore_cli.terminal import emit, write_notices
 
 
-@click.command("init")
-@click.argument("folder", metavar="[DIR]", type=options.PATH, default=".")
-@click.option(
-    "--example", metavar="NAME", default=DEFAULT, help=f"One of {', '.join(FIRST_COMMANDS)}. The default is {DEFAULT}."
-)
-@click.option(
-    "--from", "source", metavar="FILE", type=options.PATH, help="Start from your own cases, or another tool's log."
-)
-@options.as_json
-def command(folder: Path, example: str, source: Path | None, as_json: bool) -> None:
+def command(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")] = Path(),
+    example: Annotated[
+        str, typer.Option("--example", metavar="NAME", help=f"One of {', '.join(FIRST_COMMANDS)}.")
+    ] = DEFAULT,
+    source: Annotated[
+        Path | None, typer.Option("--from", metavar="FILE", help="Start from your own cases, or another tool's log.")
+    ] = None,
+    as_json: options.JsonFlag = False,
+) -> None:
     """Write a project that runs as it is, and have git ignore .env. Nothing is overwritten."""
-    made = init(folder, example, source=source)
-    note(*made.notes)
-    enter = "" if folder == Path() else f"cd {shlex.quote(str(folder))} && "
-    emit(made, as_json, lambda: [f"wrote   {', '.join(made.files)}", f"next:   {enter}{made.next}"])
+    project = init(folder, example, source=source)
+    write_notices(project.notes)
+    emit(project, as_json, describe_new_project(folder, project.files, project.next))

@@ -1,19 +1,26 @@
-import click
+from typing import Annotated
 
+import typer
+
+from evalstore.render.receipts import describe_moved_ref, describe_refs
 from evalstore_cli import options
-from evalstore_cli.terminal import emit, table
+from evalstore_cli.shells import complete_refs
+from evalstore_cli.terminal import emit
 
 
-@click.command("ref")
-@click.argument("name", required=False, shell_complete=options.complete_refs)
-@click.argument("run", required=False, shell_complete=options.complete_refs)
-@options.as_json
-def command(name: str | None, run: str | None, as_json: bool) -> None:
+def command(
+    name: Annotated[str | None, typer.Argument(metavar="NAME", autocompletion=complete_refs)] = None,
+    run: options.OptionalRunArgument = None,
+    as_json: options.JsonFlag = False,
+) -> None:
     """List the refs, print the run ID that NAME stands for, or point NAME at RUN. NAME~1 keeps its last value."""
     project = options.open_project(name, run)
     if name is None:
         refs = project.refs()
-        emit({"refs": refs}, as_json, lambda: table((ref.name, ref.run) for ref in refs))
+        emit({"refs": refs}, as_json, describe_refs({ref.name: ref.run for ref in refs}))
+    elif run is None:
+        ref = project.ref(name)
+        emit(ref, as_json, [ref.run])
     else:
-        found = project.ref(name, run)
-        emit(found, as_json, lambda: [found.run if run is None else f"{found.name}  {found.run}"])
+        ref = project.ref(name, run)
+        emit(ref, as_json, describe_moved_ref(ref.name, ref.run))

@@ -1,38 +1,37 @@
-from collections.abc import Iterator
 from pathlib import Path
+from typing import Annotated, Literal
 
-import click
+import typer
 
-from evalstore.reports.report import Format, Report
+from evalstore.render.receipts import describe_report_file, pin_notice
 from evalstore_cli import options
-from evalstore_cli.terminal import emit, next_step, note, table, write_bytes
+from evalstore_cli.terminal import write_blocks, write_bytes, write_json, write_notices
 
 
-@click.command("report")
-@click.argument("baseline", metavar="[A]", required=False, shell_complete=options.complete_refs)
-@click.argument("candidate", metavar="[B]", required=False, shell_complete=options.complete_refs)
-@options.split
-@options.by
-@options.bootstrap
-@click.option("--out", metavar="FILE", type=options.PATH, help="Write the report to this file, not to stdout.")
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(["markdown", "html"]),
-    help="The default is HTML for a FILE in .html, and otherwise Markdown.",
-)
-@click.option("--pin", metavar="NAME", help="Bind this name for good to the report and all that it was built from.")
-@options.as_json
 def command(
-    baseline: str | None,
-    candidate: str | None,
-    split: str | None,
-    by: tuple[str, ...],
-    bootstrap: bool,
-    out: Path | None,
-    form: Format | None,
-    pin: str | None,
-    as_json: bool,
+    baseline: options.BaselineArgument = None,
+    candidate: options.CandidateArgument = None,
+    split: options.SplitOption = None,
+    by: options.ByOption = (),
+    bootstrap: options.BootstrapFlag = False,
+    out: Annotated[
+        Path | None, typer.Option("--out", metavar="FILE", help="Write the report to this file, not to stdout.")
+    ] = None,
+    form: Annotated[
+        Literal["markdown", "html"] | None,
+        typer.Option(
+            "--format",
+            metavar="[markdown|html]",
+            help="The default is HTML for a FILE in .html, and otherwise Markdown.",
+        ),
+    ] = None,
+    pin: Annotated[
+        str | None,
+        typer.Option(
+            "--pin", metavar="NAME", help="Bind this name for good to the report and all that it was built from."
+        ),
+    ] = None,
+    as_json: options.JsonFlag = False,
 ) -> None:
     """Write a report on run B against run A, as Markdown or HTML. Equal inputs give equal bytes, on any machine.
 
@@ -41,24 +40,15 @@ def command(
     report = options.open_project(baseline, candidate).report(
         baseline, candidate, split=split, by=by, method=options.method(bootstrap), out=out, pin=pin, format=form
     )
-    if out or as_json:
-        emit(report, as_json, lambda: _lines(report, str(out)))
-        return
-    write_bytes([report.content])
-    if pin:
-        note(f"pinned as {pin}: {report.hash}")
-
-
-def _lines(report: Report, out: str) -> Iterator[str]:
-    yield from table(
-        [
-            ("verdict", report.verdict.replace("-", " ")),
-            ("report", report.hash),
-            ("wrote", out),
-            *[("pinned", report.pin or "")] * bool(report.pin),
-        ]
-    )
-    if report.is_stored:
-        yield next_step("verify", out)
+    if as_json:
+        write_json(report)
+    elif out:
+        write_blocks(
+            describe_report_file(
+                out, verdict=report.verdict, digest=report.hash, pin=report.pin, is_stored=report.is_stored
+            )
+        )
     else:
-        yield "a report on logs is not stored: repeat this to get the same bytes, or add --pin NAME for `verify`"
+        write_bytes([report.content])
+        if pin:
+            write_notices([pin_notice(pin, report.hash)])

@@ -1,23 +1,28 @@
 from pathlib import Path
+from typing import Annotated
 
-import click
+import typer
 
-from evalstore.text import counted
+from evalstore.render.receipts import describe_results_file
 from evalstore_cli import options
-from evalstore_cli.terminal import write_bytes, write_lines
+from evalstore_cli.terminal import write_blocks, write_bytes
 
 
-@click.command("results")
-@click.argument("run", required=False, shell_complete=options.complete_refs)
-@options.split
-@click.option("--out", metavar="FILE", type=options.PATH, help="Write a .csv, .parquet or .json file.")
-@options.as_json
-def command(run: str | None, split: str | None, out: Path | None, as_json: bool) -> None:
+def command(
+    run: options.OptionalRunArgument = None,
+    split: options.SplitOption = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", metavar="FILE", help="Write a .csv, .parquet or .json file.")
+    ] = None,
+    as_json: options.JsonFlag = False,
+) -> None:
     """Print a row for each trial, with its case, output, scores and usage, as CSV."""
-    found = options.open_project(run).results(run, split=split)
+    results = options.open_project(run).results(run, split=split)
     if out:
-        found.write(out)
-    if as_json or not out:
-        write_bytes(found.json_pieces() if as_json else found.csv_pieces())
+        results.write(out)
+    if as_json:
+        write_bytes(results.json_pieces())
+    elif out:
+        write_blocks(describe_results_file(out, len(results)))
     else:
-        write_lines([f"wrote   {out}, with {counted(len(found), 'row')}"])
+        write_bytes(results.csv_pieces())

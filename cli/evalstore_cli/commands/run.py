@@ -1,116 +1,131 @@
-from collections.abc import Iterator, Sequence
-from itertools import chain
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
 
-import click
+import typer
 
-from evalstore.analysis.outcome import Outcome
-from evalstore.project.project import Project
-from evalstore.runs.plan import DryRun
-from evalstore.text import counted
+from evalstore import Outcome, Project
+from evalstore.render.outcome import describe_outcome, run_notices, step_after_run
+from evalstore.render.plans import describe_dry_runs
 from evalstore_cli import options
-from evalstore_cli.figures import first_moved, outcome_lines
-from evalstore_cli.progress import progress_bar
-from evalstore_cli.terminal import emit, labelled, next_step, note, write_lines
-from evalstore_objects import canonical
+from evalstore_cli.shells import complete_systems
+from evalstore_cli.terminal import emit, progress_bar, write_blocks, write_notices
+
+if TYPE_CHECKING:
+    from evalstore.project.run_options import RunOptions
 
 
-@click.command("run")
-@click.argument("systems", metavar="[SYSTEM]...", nargs=-1, shell_complete=options.complete_systems)
-@click.option("--as", "ref", metavar="REF", help="Move this ref, not the one named like the system.")
-@options.split
-@options.repeats
-@options.concurrency
-@click.option(
-    "--timeout",
-    metavar="SECONDS",
-    type=click.FloatRange(0, 1e9, min_open=True),
-    help="Give each case this long. The default is 600.",
-)
-@click.option("--resume", is_flag=True, help="Go on with a run that was stopped, with the options that it had.")
-@click.option(
-    "--reuse", metavar="RUN", help="Take over this run's answers, where the input and the system are the same."
-)
-@click.option("--retry-errors", metavar="RUN", help="Ask only this run's errors again, in a new run that names it.")
-@click.option("--at", metavar="GITREV", help="Take the system from this commit, and ask it today's cases.")
-@options.max_cost
-@options.cluster
-@click.option("--no-judge", "judge", flag_value=False, default=True, help="Leave the verdicts to `evalstore judge`.")
-@click.option("--limit", metavar="N", type=click.IntRange(1), help="Try the first N cases, and move no ref.")
-@click.option("--cases", "ids", metavar="ID...", multiple=True, help="Try these cases, and move no ref.")
-@click.option("--dry-run", is_flag=True, help="Show the first request and the number of calls, and make none.")
-@options.note
-@options.as_json
-def command(systems: tuple[str, ...], ids: tuple[str, ...], dry_run: bool, as_json: bool, **given: Any) -> int:
+def command(
+    context: typer.Context,
+    systems: Annotated[tuple[str, ...], typer.Argument(metavar="SYSTEM", autocompletion=complete_systems)] = (),
+    ref: Annotated[
+        str | None, typer.Option("--as", metavar="REF", help="Move this ref, not the one named like the system.")
+    ] = None,
+    split: options.SplitOption = None,
+    repeats: options.RepeatsOption = None,
+    concurrency: options.ConcurrencyOption = None,
+    timeout: Annotated[
+        float | None,
+        typer.Option(
+            "--timeout", metavar="SECONDS", gt=0, max=1e9, help="Give each case this long. The default is 600."
+        ),
+    ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on with a run that was stopped, with the options that it had.")
+    ] = False,
+    reuse: Annotated[
+        str | None,
+        typer.Option(
+            "--reuse", metavar="RUN", help="Take over this run's answers, where the input and the system are the same."
+        ),
+    ] = None,
+    retry_errors: Annotated[
+        str | None,
+        typer.Option(
+            "--retry-errors", metavar="RUN", help="Ask only this run's errors again, in a new run that names it."
+        ),
+    ] = None,
+    at: Annotated[
+        str | None,
+        typer.Option("--at", metavar="GITREV", help="Take the system from this commit, and ask it today's cases."),
+    ] = None,
+    max_cost: options.MaxCostOption = None,
+    cluster: options.ClusterOption = None,
+    no_judge: Annotated[bool, typer.Option("--no-judge", help="Leave the verdicts to `evalstore judge`.")] = False,
+    limit: Annotated[
+        int | None, typer.Option("--limit", metavar="N", min=1, help="Try the first N cases, and move no ref.")
+    ] = None,
+    ids: Annotated[
+        tuple[str, ...], typer.Option("--cases", metavar="ID...", help="Try these cases, and move no ref.")
+    ] = (),
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the first request and the number of calls, and make none.")
+    ] = False,
+    note: options.NoteOption = None,
+    as_json: options.JsonFlag = False,
+) -> int:
     """Ask each SYSTEM, or the only one, every case. Print its score, and its change against the baseline.
 
     Every answer is saved as it arrives. A case that fails or times out is that case's error, and the run goes on. A
     fault that would hit every case stops it, with exit status 4.
     """
     project = options.open_project()
+    run_options: RunOptions = {
+        "ref": ref,
+        "split": split,
+        "repeats": repeats,
+        "concurrency": concurrency,
+        "timeout": timeout,
+        "resume": resume,
+        "reuse": reuse,
+        "retry_errors": retry_errors,
+        "at": at,
+        "max_cost": max_cost,
+        "cluster": cluster,
+        "judge": not no_judge,
+        "limit": limit,
+        "note": note,
+    }
     if ids:
         # An option takes one value, so the other ids of `--cases A B C` arrive among the systems.
         known = project.systems()
-        given["ids"] = [*ids, *(word for word in systems if word not in known)]
+        run_options["ids"] = [*ids, *(word for word in systems if word not in known)]
         systems = tuple(word for word in systems if word in known)
     # An older commit has systems of its own.
-    like = given["retry_errors"] or given["reuse"]
-    names: Sequence[str | None] = (systems or [None]) if given["at"] else project.systems_to_run(systems, like=like)
-    if given["ref"] and len(names) > 1:
-        raise click.UsageError("--as names one run, so give one system")
+    names: Sequence[str | None] = (
+        (systems or [None]) if at else project.systems_to_run(systems, like=retry_errors or reuse)
+    )
+    if ref and len(names) > 1:
+        context.fail("--as names one run, so give one system")
     if dry_run:
-        plans = [project.dry_run(name, **given) for name in names]
-        note(*(text for plan in plans for text in plan.notes))
-        emit(plans[0] if len(plans) == 1 else {"runs": plans}, as_json, lambda: chain(*map(_plan_lines, plans)))
+        plans = [project.dry_run(name, **run_options) for name in names]
+        write_notices(notice for plan in plans for notice in plan.notes)
+        emit(_one_or_all(plans), as_json, describe_dry_runs(plans))
         return 0
     outcomes = []
     for name in names:
-        outcomes.append(_run(project, name, given))
+        outcomes.append(_record(project, name, run_options))
         if not as_json:
-            write_lines(outcome_lines(outcomes[-1]))
-    emit(outcomes[0] if len(names) == 1 else {"runs": outcomes}, as_json, lambda: [_next(outcomes[-1], given["split"])])
-    return int(any(outcome.invalid for outcome in outcomes))
+            write_blocks(describe_outcome(outcomes[-1]))
+    emit(_one_or_all(outcomes), as_json, [step_after_run(outcomes[-1], split)])
+    return 1 if any(outcome.invalid for outcome in outcomes) else 0
 
 
-def _run(project: Project, name: str | None, given: dict[str, Any]) -> Outcome:
-    told = []
+def _record(project: Project, system: str | None, run_options: "RunOptions") -> Outcome:
+    """Runs one system, and prints each notice once, as soon as it is known."""
+    printed = []
 
-    def notify(text: str) -> None:
-        told.append(text)
-        note(text)
+    def notify(notice: str) -> None:
+        printed.append(notice)
+        write_notices([notice])
 
-    with progress_bar(name or "") as progress:
-        outcome = project.run(name, progress=progress, notify=notify, **given)
-    name = outcome.info.system
-    if outcome.invalid:
-        note(f"the benchmark {name} is not valid, so no ref was moved: {outcome.invalid}")
-    if outcome.resumed is not None:
-        note(f"{name} went on from {counted(outcome.resumed, 'saved answer')}")
-    note(*(f"{path} changed while {name} was running" for path in outcome.info.edited_while_running))
-    note(*(text for text in outcome.notes if text not in told))
+    with progress_bar(system or "") as progress:
+        watched: RunOptions = {**run_options, "progress": progress, "notify": notify}
+        outcome = project.run(system, **watched)
+    write_notices(run_notices(outcome))
+    write_notices(notice for notice in outcome.notes if notice not in printed)
     return outcome
 
 
-def _plan_lines(plan: DryRun) -> Iterator[str]:
-    taken = "".join(
-        f", {count:,} {how}" for how, count in (("resumed", plan.resumed), ("reused", plan.reused)) if count
-    )
-    yield labelled("system", plan.system)
-    yield labelled("cases", f"{plan.cases:,} in {plan.split}, {counted(plan.repeats, 'trial')} each{taken}")
-    yield labelled("calls", f"{plan.calls:,}")
-    if plan.case and plan.request:
-        yield labelled("first", plan.case)
-        yield labelled("request", canonical.pretty(plan.request).decode().rstrip())
-
-
-def _next(outcome: Outcome, split: str | None) -> str:
-    name = outcome.ref or outcome.run
-    if any(measure.network_errors for measure in outcome.measures.values()):
-        return next_step("run", "--retry-errors", name)
-    if outcome.score and outcome.score.error_cases:
-        return next_step("show", outcome.score.error_cases[0], "--run", name)
-    if outcome.diff and outcome.against and (case := first_moved(outcome.diff)):
-        return next_step("show", case, "--run", outcome.against, "--run", name)
-    if outcome.against:
-        return next_step("diff", outcome.against, name, "--outputs", split=split)
-    return next_step("ref", "baseline", name) if outcome.ref not in (None, "baseline") else next_step("log")
+def _one_or_all(results: Sequence[object]) -> object:
+    """What --json prints: one system's result as it is, and several under a key."""
+    return results[0] if len(results) == 1 else {"runs": results}

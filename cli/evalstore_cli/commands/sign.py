@@ -1,16 +1,21 @@
 from pathlib import Path
+from typing import Annotated
 
-import click
+import typer
 
+from evalstore.render.receipts import describe_signature
 from evalstore_cli import options
+from evalstore_cli.shells import complete_refs
 from evalstore_cli.terminal import emit
 
 
-@click.command("sign")
-@click.argument("name", shell_complete=options.complete_refs)
-@click.option("--key", metavar="FILE", type=options.PATH, help="An SSH key. The default is git's user.signingKey.")
-@options.as_json
-def command(name: str, key: Path | None, as_json: bool) -> None:
+def command(
+    name: Annotated[str, typer.Argument(metavar="NAME", autocompletion=complete_refs)],
+    key: Annotated[
+        Path | None, typer.Option("--key", metavar="FILE", help="An SSH key. The default is git's user.signingKey.")
+    ] = None,
+    as_json: options.JsonFlag = False,
+) -> None:
     """Vouch for a pin or a run with an SSH key. The signature travels with it."""
-    done = options.open_project().sign(name, key)
-    emit(done, as_json, lambda: [f"signed {done.name}, {done.hash}"])
+    signed = options.open_project().sign(name, key)
+    emit(signed, as_json, describe_signature(signed.name, signed.hash))

@@ -1,14 +1,19 @@
-import click
+from typing import Annotated
+
+import typer
 
 from evalstore_cli import options
 
 
-@click.command("view")
-@click.argument("runs", metavar="[RUN]...", nargs=-1, shell_complete=options.complete_refs)
-@click.option("--port", metavar="N", type=click.IntRange(0, 65535), help="The default is the first free one from 7425.")
-@click.option("--no-browser", is_flag=True, help="Print the address, and open nothing.")
-@options.as_json
-def command(runs: tuple[str, ...], port: int | None, no_browser: bool, as_json: bool) -> None:
+def command(
+    runs: options.RunsArgument = (),
+    port: Annotated[
+        int | None,
+        typer.Option("--port", metavar="N", min=0, max=65535, help="The default is the first free one from 7425."),
+    ] = None,
+    no_browser: Annotated[bool, typer.Option("--no-browser", help="Print the address, and open nothing.")] = False,
+    as_json: options.JsonFlag = False,
+) -> None:
     """Show the store in a browser, on 127.0.0.1, until Ctrl-C. With RUNs, which may be logs, open on those."""
     from evalstore_cli.viewer.server import serve  # Brings aiohttp, which --help does not need.
     from evalstore_cli.viewer.snapshot import Snapshots

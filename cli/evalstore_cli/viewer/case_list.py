@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from evalstore.analysis.diff import Diff, Reply
 from evalstore.analysis.score import error_cases
 from evalstore.analysis.scored import Scored
-from evalstore.render.report import answer_text, extractor_of, gist
+from evalstore.render.answers import answer_text, extractor_of, gist
 from evalstore.scorers.alignment import align
 from evalstore.scorers.base import Scorer
 from evalstore.text import as_text, natural_key, quoted, suggestion

@@ -13,16 +13,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-import jinja2
 from aiohttp import web
 
-from evalstore.render.html import templates
 from evalstore.store.attachments import media_type_of
-from evalstore.systems.transcripts import event_text
 from evalstore.verify.findings import Verification
 from evalstore_cli.terminal import emit
 from evalstore_cli.viewer import guards, pages, values
-from evalstore_cli.viewer.addresses import Address, url
+from evalstore_cli.viewer.addresses import Address
+from evalstore_cli.viewer.page_templates import page_templates
 from evalstore_cli.viewer.snapshot import Snapshot, Snapshots
 from evalstore_objects import EvalstoreError, InputError, canonical
 
@@ -39,7 +37,7 @@ def serve(snapshots: Snapshots, port: int | None, *, opens_browser: bool, as_jso
     first = pages.first_page(snapshots.now())
     listener = _listen(port)
     address = f"http://127.0.0.1:{listener.getsockname()[1]}{first}"
-    emit({"url": address}, as_json, lambda: [f"viewing at {address}", "stop with Ctrl-C"])
+    emit({"url": address}, as_json, [f"viewing at {address}", "stop with Ctrl-C"])
     if opens_browser:
         # A browser that runs in the terminal would not return until it was closed.
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
@@ -62,8 +60,7 @@ class _Viewer:
         # A project's scorers change the process's modules and environment while they run.
         self._worker = ThreadPoolExecutor(1)
         self._verified: tuple[Snapshot, asyncio.Task[dict[str, Any]]] | None = None
-        self._templates = templates([jinja2.PackageLoader("evalstore_cli.viewer")])
-        self._templates.globals.update(url=url, values=values, event_text=event_text, token=guards.TOKEN)
+        self._templates = page_templates()
 
     def application(self) -> web.Application:
         app = web.Application(

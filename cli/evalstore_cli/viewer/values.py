@@ -76,4 +76,6 @@ def patch_lines(text: str) -> list[tuple[str, str]]:
     kinds = {"+++ ": "file", "--- ": "file", "@@": "hunk", "+": "added", "-": "removed", "": "same"}
     lines = text[:MAX_CHARACTERS].split("\n")
     found = [(next(kind for start, kind in kinds.items() if line.startswith(start)), line) for line in lines]
-    return found + [("hunk", "… and more, which `evalstore show` prints")] * (len(text) > MAX_CHARACTERS)
+    if len(text) > MAX_CHARACTERS:
+        found.append(("hunk", "… and more, which `evalstore show` prints"))
+    return found

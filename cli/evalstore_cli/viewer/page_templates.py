@@ -1,0 +1,49 @@
+"""The viewer's templates, with what they call beyond that which a report's do."""
+
+import jinja2
+
+from evalstore.gate.wording import coverage_text
+from evalstore.render.case_view import REDACTED, finding_text, truncation_text
+from evalstore.render.changes import change_text
+from evalstore.render.frontier import point_cells
+from evalstore.render.html import templates
+from evalstore.render.measures import errors_text, grade_remarks, score_cells
+from evalstore.render.repeats import pass_cells
+from evalstore.render.runs import SIDES
+from evalstore.render.sweep import MANY_EFFECTS, effect_cells
+from evalstore.render.usage import call_texts, usage_grid
+from evalstore.stats.figures import figure, interval_text
+from evalstore.systems.transcripts import event_text
+from evalstore.text import as_text
+from evalstore_cli.viewer import guards, values
+from evalstore_cli.viewer.addresses import url
+
+# What the templates call, each by its own name.
+_FUNCTIONS = (
+    as_text,
+    call_texts,
+    change_text,
+    coverage_text,
+    effect_cells,
+    errors_text,
+    event_text,
+    figure,
+    finding_text,
+    grade_remarks,
+    interval_text,
+    pass_cells,
+    point_cells,
+    score_cells,
+    truncation_text,
+    url,
+    usage_grid,
+)
+
+
+def page_templates() -> jinja2.Environment:
+    environment = templates([jinja2.PackageLoader("evalstore_cli.viewer")])
+    environment.globals.update({function.__name__: function for function in _FUNCTIONS})
+    environment.globals.update(
+        map=map, zip=zip, values=values, token=guards.TOKEN, MANY_EFFECTS=MANY_EFFECTS, REDACTED=REDACTED, SIDES=SIDES
+    )
+    return environment

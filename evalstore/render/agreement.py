@@ -1,0 +1,55 @@
+"""How far two graders agree."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from evalstore.render.document import BLANK, Block, Extent, Grid, id_list
+from evalstore.stats.figures import figure, interval_text
+
+if TYPE_CHECKING:
+    from evalstore.analysis.agreement import Agreement
+
+_WIDEST_TABLE = 12
+
+
+def describe_agreement(agreement: Agreement, extent: Extent) -> Iterator[Block]:
+    yield Grid(
+        [
+            ("A", agreement.a),
+            ("B", agreement.b),
+            ("graded", _graded_text(agreement)),
+            ("agreement", f"{figure(agreement.agreement)} {interval_text(agreement.agreement_interval)}"),
+            ("kappa", _kappa_text(agreement)),
+        ]
+    )
+    if len(agreement.values) <= _WIDEST_TABLE or extent is Extent.ALL:
+        yield BLANK
+        yield _counts_grid(agreement)
+    if agreement.disputes:
+        cases = list(dict.fromkeys(dispute.case for dispute in agreement.disputes))
+        yield BLANK
+        yield f"in dispute: {id_list(cases, extent)}"
+
+
+def _graded_text(agreement: Agreement) -> str:
+    text = f"{agreement.n:,} by both"
+    for grader, count in (("A", agreement.only_a), ("B", agreement.only_b)):
+        if count:
+            text += f", and {count:,} only by {grader}"
+    return text
+
+
+def _kappa_text(agreement: Agreement) -> str:
+    if agreement.kappa is None or not agreement.interval:
+        return "undefined: both only ever give one value"
+    text = f"{figure(agreement.kappa)} {interval_text(agreement.interval)}"
+    return text if agreement.weights == "none" else f"{text}, {agreement.weights} weights"
+
+
+def _counts_grid(agreement: Agreement) -> Grid:
+    """How often A gave the row's value and B the column's."""
+    rows = [[f"A: {value}", *map(str, counts)] for value, counts in zip(agreement.values, agreement.table, strict=True)]
+    header = ["", *(f"B: {value}" for value in agreement.values)]
+    return Grid(rows, header, right=range(1, len(header)))

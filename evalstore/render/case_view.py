@@ -1,0 +1,115 @@
+"""One case, with each run's output and each scorer's evidence."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from evalstore.render.document import BLANK, Block, Grid, Labelled
+from evalstore.render.usage import call_texts
+from evalstore.systems.transcripts import event_text
+from evalstore.text import as_text
+
+if TYPE_CHECKING:
+    from evalstore.analysis.case_view import CaseView, RunAnswers, Trial
+    from evalstore.analysis.text_diff import Span
+
+REDACTED = "a secret was replaced by a marker"
+
+_MARGIN = 12
+_SPAN_MARKS = {"same": ("", ""), "removed": ("[-", "-]"), "added": ("{+", "+}")}
+
+
+def describe_case(view: CaseView) -> Iterator[Block]:
+    yield Labelled("case", view.case if view.current else f"{view.case}  (no longer among the cases)", _MARGIN)
+    for name, value in {"input": view.input, "expected": view.expected, **view.fields}.items():
+        if value is not None or name == "input":
+            yield Labelled(name, as_text(value), _MARGIN)
+    for answers in view.runs:
+        yield BLANK
+        yield from _answers(answers)
+    if view.word_diff is not None:
+        yield BLANK
+        yield Labelled("word diff", _word_diff_text(view.word_diff), _MARGIN)
+
+
+def describe_grades(view: CaseView) -> Iterator[Block]:
+    """Each scorer's grade and evidence for the first run's answers, as they stand after an overruling."""
+    rows = []
+    for trial in view.runs[0].trials:
+        for name, finding in trial.checks.items():
+            rows.append((name, finding_text(finding.value, finding.passed, finding.awaited), finding.evidence))
+    yield Grid(rows)
+
+
+def _answers(answers: RunAnswers) -> Iterator[Block]:
+    name = "run" if answers.name == answers.run else answers.name
+    origin = "" if answers.origin == "recorded" else f"  ({answers.origin})"
+    yield Labelled(name, answers.run + origin, _MARGIN)
+    if answers.state == "not asked":
+        yield "  was not asked this case"
+    if answers.state == "changed":
+        yield "  is not scored: the case has changed since"
+        yield Labelled("  was asked", as_text(answers.input), _MARGIN)
+    for trial in answers.trials:
+        if len(answers.trials) > 1:
+            yield Labelled("  trial", trial.trial, _MARGIN)
+        for label, text in _trial_rows(trial):
+            yield Labelled(f"  {label}", text, _MARGIN)
+
+
+def _trial_rows(trial: Trial) -> Iterator[tuple[str, str | Labelled]]:
+    for event in trial.events or ():
+        yield event["id"], Labelled(*event_text(event))
+    if trial.stream is not None and isinstance(trial.output, dict):
+        yield "diff", trial.output.get("diff") or "(nothing changed)"
+    elif trial.error is None or trial.output is not None:
+        yield "output", as_text(trial.output) or "(empty)"
+    shows_tools = trial.tool_calls and not isinstance(trial.output, dict)
+    texts = {
+        "truncated": truncation_text(trial),
+        "refusal": trial.refusal,
+        "reasoning": trial.reasoning,
+        "tools": as_text(trial.tool_calls) if shows_tools else None,
+        "error": trial.error,
+        "detail": trial.traceback,
+        "redacted": REDACTED if trial.redacted else None,
+    }
+    yield from ((label, text) for label, text in texts.items() if isinstance(text, str) and text)
+    for name, finding in trial.checks.items():
+        grade = finding_text(finding.value, finding.passed, finding.awaited)
+        yield name, f"{grade}: {finding.evidence}" if finding.evidence else grade
+    yield from call_texts(trial).items()
+
+
+def finding_text(value: float | None, passed: bool | None, is_awaited: bool = False) -> str:
+    """One trial's grade: pass, fail, a number, or why there is none."""
+    if value is None:
+        return "missing" if is_awaited else "scorer error"
+    if passed is None:
+        return f"{value:g}"
+    return "pass" if passed else "fail"
+
+
+def truncation_text(trial: Trial) -> str | None:
+    """How the trial ran out of tokens, if it did."""
+    if not trial.truncated:
+        return None
+    if trial.output:
+        return "it reached its limit on tokens in mid-answer"
+    if trial.reasoning or trial.reasoning_tokens:
+        return "it reasoned up to its limit on tokens, and wrote nothing"
+    return "it reached its limit on tokens, and wrote nothing"
+
+
+def _word_diff_text(spans: list[Span]) -> str:
+    if all(span.kind == "same" for span in spans):
+        return "the outputs are the same"
+    return "".join(map(_marked, spans))
+
+
+def _marked(span: Span) -> str:
+    """Spaces at the span's end stay outside its marks."""
+    words = span.text.rstrip() or span.text
+    start, end = _SPAN_MARKS[span.kind]
+    return f"{start}{words}{end}{span.text[len(words) :]}"

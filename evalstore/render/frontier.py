@@ -1,0 +1,81 @@
+"""Success against cost, latency, tokens and calls, for several runs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from evalstore.analysis.frontier import AXES, Frontier, Point
+from evalstore.gate.wording import coverage_text
+from evalstore.render.document import BLANK, Block, Grid
+from evalstore.stats.figures import figure, interval_text, money
+
+# Every axis but success, which has columns of its own.
+_OTHER_AXES = AXES[1:]
+_AXIS_FORMATS: dict[str, Callable[[float], str]] = {
+    "cost": money,
+    "latency": "{:.3f} s".format,
+    "tokens": "{:,.0f}".format,
+    "calls": "{:.1f}".format,
+}
+
+
+class PointCells(NamedTuple):
+    success: str
+    interval: str
+    # The mean on each axis.
+    means: dict[str, str]
+    standing: str
+
+
+def point_cells(point: Point) -> PointCells:
+    return PointCells(
+        success=figure(point.success),
+        interval=interval_text(point.interval),
+        means={axis: _mean_text(axis, getattr(point, axis)) for axis in AXES},
+        standing=f"beaten by {point.beaten_by[0]}" if point.beaten_by else "front",
+    )
+
+
+def _mean_text(axis: str, value: float | None) -> str:
+    return "unknown" if value is None else _AXIS_FORMATS.get(axis, figure)(value)
+
+
+def describe_frontier(frontier: Frontier) -> Iterator[Block]:
+    axes = " and ".join(frontier.axes)
+    yield f"{frontier.cases:,} cases in {frontier.split}; means for one trial; the front is over {axes}"
+    for point in frontier.runs:
+        if point.left_out:
+            yield f"left out for {point.name}, and so for all: {coverage_text(point.left_out)}"
+    yield BLANK
+    yield _points_grid(frontier)
+    yield BLANK
+    if frontier.gaps:
+        yield _gaps_grid(frontier)
+        yield BLANK
+    yield from frontier.notes
+    yield f"recommended: {frontier.recommendation or 'none'}; {frontier.reason}"
+
+
+def _points_grid(frontier: Frontier) -> Grid:
+    rows = []
+    for point in frontier.runs:
+        cells = point_cells(point)
+        means = [cells.means[axis] for axis in _OTHER_AXES]
+        rows.append((point.name, cells.success, cells.interval, str(point.errors), *means, cells.standing))
+    header = ("run", frontier.measure, "95% interval", "errors", *_OTHER_AXES, "")
+    return Grid(rows, header, right=[1, *range(3, len(header) - 1)])
+
+
+def _gaps_grid(frontier: Frontier) -> Grid:
+    rows = [
+        (
+            f"{gap.run} against {gap.against}",
+            gap.axis,
+            figure(gap.difference, signed=True),
+            interval_text(gap.interval, signed=True),
+            "within noise" if gap.within_noise else "",
+        )
+        for gap in frontier.gaps
+    ]
+    return Grid(rows, right=[2])

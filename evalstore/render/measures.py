@@ -1,0 +1,103 @@
+"""One run's figures on one measure, as the cells that every table of scores and of differences is made from."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from evalstore.analysis.confusion import OTHER
+from evalstore.render.document import Grid
+from evalstore.scorers.measures import IMPORTED_SUFFIX
+from evalstore.stats.figures import figure, interval_text
+from evalstore.text import counted
+
+if TYPE_CHECKING:
+    from evalstore.analysis.confusion import Confusion
+    from evalstore.analysis.figures import Corrected, MeasureScore
+
+NO_MEASURES = "no measures: add a [scorers.NAME] table to evalstore.toml"
+
+
+class ScoreCells(NamedTuple):
+    label: str
+    # Such as 94/98, and empty for a measure that is not pass or fail.
+    passed: str
+    mean: str
+    interval: str
+    errors: str
+
+    @property
+    def total(self) -> str:
+        """The cases that passed, or else the mean."""
+        return self.passed or self.mean
+
+    @property
+    def mean_with_interval(self) -> str:
+        return f"{self.mean} {self.interval}"
+
+
+def score_cells(name: str, score: MeasureScore) -> ScoreCells:
+    return ScoreCells(
+        label=measure_label(name, score),
+        passed="" if score.passed is None else f"{score.passed}/{score.cases}",
+        mean=figure(score.mean),
+        interval=interval_text(score.interval),
+        errors=errors_text(score) or "0",
+    )
+
+
+def measure_label(name: str, score: MeasureScore) -> str:
+    """The measure's name, marked if it was imported or if lower is better."""
+    label = name.removesuffix(IMPORTED_SUFFIX) + IMPORTED_SUFFIX if score.imported else name
+    return f"{label} (lower is better)" if score.lower_is_better else label
+
+
+def plain_figure(score: MeasureScore) -> str:
+    """A share as a percentage, for readers who skip the tables."""
+    return figure(score.mean) if score.passed is None else f"{score.mean:.1%}"
+
+
+def errors_text(score: MeasureScore) -> str:
+    """The trials without a value, counted by cause. It is empty if there are none."""
+    causes = (
+        (score.system_errors, "system error"),
+        (score.network_errors, "network error"),
+        (score.missing, "missing output"),
+        (score.scorer_errors, "judge error" if score.found_by == "judge" else "scorer error"),
+        (score.awaited, "open review" if score.found_by == "person" else "missing verdict"),
+    )
+    return ", ".join(counted(count, noun) for count, noun in causes if count)
+
+
+def corrected_text(corrected: Corrected, *, signed: bool = False) -> str:
+    figures = f"{figure(corrected.value, signed=signed)} {interval_text(corrected.interval, signed=signed)}"
+    return f"{figures}, by people's labels on {counted(corrected.cases, 'random case')}"
+
+
+def grade_remarks(name: str, score: MeasureScore, side: str = "") -> list[str]:
+    """What people have made of a measure: its figure corrected by their labels, and each grade that they overruled."""
+    subject = f"{name} of the {side}" if side else name
+    remarks = []
+    if score.corrected:
+        remarks.append(f"{subject}, corrected: {corrected_text(score.corrected)}")
+    for each in score.overruled:
+        before = "no value" if each.before is None else f"{each.before:g}"
+        remarks.append(
+            f"{subject}, overruled in {each.case} from {before} to {each.after:g} "
+            f"by {each.author} on {each.time[:10]}: {each.note}"
+        )
+    return remarks
+
+
+def confusion_grid(confusion: Confusion, corner: str = "expected") -> Grid:
+    """Each expected class with its figures and the classes that were given for it, then the totals."""
+    given = list(confusion.classes)
+    if any(OTHER in counts for counts in confusion.table.values()):
+        given.append(OTHER)
+    rows = []
+    for name, own in confusion.classes.items():
+        counts = [str(confusion.table[name].get(each, 0)) for each in given]
+        rows.append([name, figure(own.precision), figure(own.recall), figure(own.f1), *counts])
+    totals = map(figure, (confusion.precision, confusion.recall, confusion.f1))
+    rows.append([f"total ({confusion.positive or 'macro'})", *totals, *("" for _ in given)])
+    header = [corner, "precision", "recall", "F1", *(f"as {name}" for name in given)]
+    return Grid(rows, header, right=range(1, len(header)))

@@ -1,0 +1,77 @@
+"""The line or two with which a command confirms what it wrote, moved or removed."""
+
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from evalstore.render.document import Block, Grid, next_line, next_step
+from evalstore.text import counted
+
+
+def describe_new_project(folder: Path, files: Sequence[str], first_command: str) -> Iterator[Block]:
+    yield f"wrote   {', '.join(files)}"
+    if folder == Path():
+        yield next_line(first_command)
+    else:
+        yield next_line(f"cd {shlex.quote(str(folder))} && {first_command}")
+
+
+def describe_export(run: str, out: Path) -> Iterator[Block]:
+    yield f"run     {run}"
+    yield f"wrote   {out}"
+    yield next_step("verify", str(out))
+
+
+def describe_results_file(out: Path, rows: int) -> Iterator[Block]:
+    yield f"wrote   {out}, with {counted(rows, 'row')}"
+
+
+def describe_report_file(out: Path, *, verdict: str, digest: str, pin: str | None, is_stored: bool) -> Iterator[Block]:
+    rows = [("verdict", verdict.replace("-", " ")), ("report", digest), ("wrote", str(out))]
+    if pin:
+        rows.append(("pinned", pin))
+    yield Grid(rows)
+    if is_stored:
+        yield next_step("verify", str(out))
+    else:
+        yield "a report on logs is not stored: repeat this to get the same bytes, or add --pin NAME for `verify`"
+
+
+def pin_notice(pin: str, digest: str) -> str:
+    return f"pinned as {pin}: {digest}"
+
+
+def describe_refs(runs_by_ref: Mapping[str, str]) -> Iterator[Block]:
+    yield Grid(list(runs_by_ref.items()))
+
+
+def describe_moved_ref(ref: str, run: str) -> Iterator[Block]:
+    yield f"{ref}  {run}"
+
+
+def describe_signature(name: str, digest: str) -> Iterator[Block]:
+    yield f"signed {name}, {digest}"
+
+
+def describe_forgotten(run: str) -> Iterator[Block]:
+    yield f"forgot {run}"
+    yield next_step("gc")
+
+
+def describe_collection(*, removed: int, size: int, kept: int, is_busy: bool, dry_run: bool) -> Iterator[Block]:
+    """What `gc` did. `is_busy` says that another command was writing, whose objects were spared."""
+    verb = "would remove" if dry_run else "removed"
+    spared = ", with all that a running command wrote" if is_busy else ""
+    yield f"{verb} {counted(removed, 'object')}, {counted(size, 'byte')}; {kept:,} stay{spared}"
+
+
+def describe_sheet(out: Path, answers: int) -> Iterator[Block]:
+    yield f"wrote {counted(answers, 'answer')} to {out}; fill in its score column"
+
+
+def describe_imported_labels(count: int) -> Iterator[Block]:
+    yield f"took in {counted(count, 'label')}"
+
+
+def describe_review_progress(*, labelled: int, still_open: int, total: int) -> Iterator[Block]:
+    yield f"{labelled:,} labelled, {still_open:,} of {total:,} open"

@@ -1,0 +1,87 @@
+"""Several runs in one table, each with its paired gap to the best."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from evalstore.gate.wording import coverage_text
+from evalstore.render.document import BLANK, Block, Extent, Grid
+from evalstore.render.markdown import markdown_of
+from evalstore.render.measures import errors_text, measure_label, score_cells
+from evalstore.render.score import score_blocks
+from evalstore.stats.figures import figure, interval_text
+from evalstore.text import spreadsheet_text
+
+if TYPE_CHECKING:
+    from evalstore.analysis.standings import Ranking, Standings
+
+_CSV_HEADER = "name,run,measure,cases,errors,mean,low,high,gap,gap_low,gap_high,standing\n"
+
+
+def describe_standings(standings: Standings, extent: Extent) -> Iterator[Block]:
+    """The table has no room for slices, so with those each run's own score comes first."""
+    if standings.runs[0].slices:
+        for score in standings.runs:
+            yield from score_blocks(score, extent)
+            yield BLANK
+    yield _grid(standings)
+    yield from _remarks(standings)
+
+
+def standings_markdown(standings: Standings) -> str:
+    return markdown_of([_grid(standings), *_remarks(standings)])
+
+
+def _grid(standings: Standings) -> Grid:
+    header = ["run", f"cases in {standings.runs[0].split}"]
+    for measure, ranking in standings.measures.items():
+        header += [measure_label(measure, standings.runs[ranking.best].measures[measure]), "gap to the best"]
+    rows = []
+    for place, (name, score) in enumerate(zip(standings.names, standings.runs, strict=True)):
+        part = score.info.log and "#" in name and score.info.log.part
+        row = [f"{name}  {part}" if part else name, f"{score.cases:,}"]
+        for measure, ranking in standings.measures.items():
+            own = score.measures.get(measure)
+            row += [score_cells(measure, own).mean_with_interval if own else "", _gap_text(ranking, place)]
+        rows.append(row)
+    return Grid(rows, header, right=[1])
+
+
+def _gap_text(ranking: Ranking, place: int) -> str:
+    if gap := ranking.gaps[place]:
+        text = f"{figure(gap.difference, signed=True)} {interval_text(gap.interval, signed=True)}"
+        return f"{text} worse" if gap.direction == "worse" else text
+    return "best" if place == ranking.best and any(ranking.gaps) else ""
+
+
+def _remarks(standings: Standings) -> Iterator[str]:
+    for name, score in zip(standings.names, standings.runs, strict=True):
+        for warning in score.info.warnings:
+            yield f"{name} is {warning}"
+        if score.left_out:
+            yield f"left out for {name}: {coverage_text(score.left_out)}; a gap is on the cases that two runs share"
+        for measure, own in score.measures.items():
+            if own.errors:
+                yield f"errors of {name} in {measure}: {errors_text(own)}"
+
+
+def standings_csv(standings: Standings) -> bytes:
+    """A row for each run and measure, with the numbers unrounded."""
+    file = io.StringIO()
+    file.write(_CSV_HEADER)
+    writer = csv.writer(file, lineterminator="\n")
+    for place, (name, score) in enumerate(zip(standings.names, standings.runs, strict=True)):
+        for measure, own in score.measures.items():
+            names = map(spreadsheet_text, (name, score.run, measure))
+            standing = _csv_standing(standings.measures[measure], place)
+            writer.writerow([*names, own.cases, own.errors, own.mean, *own.interval, *standing])
+    return file.getvalue().encode(errors="backslashreplace")
+
+
+def _csv_standing(ranking: Ranking, place: int) -> list[float | str]:
+    if gap := ranking.gaps[place]:
+        return [gap.difference, *gap.interval, gap.direction]
+    return ["", "", "", "best" if place == ranking.best else ""]

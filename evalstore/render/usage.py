@@ -1,0 +1,103 @@
+"""Tokens, cost and time, of a run or of one call."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from evalstore.render.document import Grid
+from evalstore.render.runs import sides_header
+from evalstore.stats.figures import money
+from evalstore.text import counted, excerpt
+
+if TYPE_CHECKING:
+    from evalstore.analysis.case_view import Trial
+    from evalstore.analysis.outcome import Judging
+    from evalstore.analysis.usage import Usage
+
+
+def is_worth_showing(usage: Usage) -> bool:
+    """A plain function that answers at once has nothing to show."""
+    has_counts = usage.input_tokens is not None or usage.known_cost is not None or usage.truncated or usage.refused
+    return bool(has_counts) or (usage.p95_latency or 0) >= 0.005
+
+
+def usage_rows(usages: Sequence[Usage]) -> list[list[str]]:
+    """A label, then a text for each run. A row that no run has a record of is left out."""
+    columns = list(map(_usage_texts, usages))
+    rows = []
+    for label in columns[0]:
+        texts = [column[label] for column in columns]
+        if any(texts):
+            absent = "0" if label in ("truncated", "refused") else "unknown"
+            rows.append([label, *(text or absent for text in texts)])
+    return rows
+
+
+def usage_grid(usage: Usage) -> Grid:
+    """One run's usage, for a page."""
+    return Grid(usage_rows([usage]), sides_header(1))
+
+
+def _usage_texts(usage: Usage) -> dict[str, str | None]:
+    """By label, and None for what the run has no record of."""
+    cost = "unknown" if usage.input_tokens is not None else None
+    if usage.cost is not None:
+        cost = money(usage.cost)
+    elif usage.known_cost is not None:
+        cost = f"{money(usage.known_cost)} for {usage.priced:,} of {usage.trials:,} trials, the rest unknown"
+    return {
+        "input tokens": _tokens(usage.input_tokens, usage.cached_tokens, "cached"),
+        "output tokens": _tokens(usage.output_tokens, usage.reasoning_tokens, "reasoning"),
+        "cost": cost,
+        "p50 latency": _seconds(usage.p50_latency),
+        "p95 latency": _seconds(usage.p95_latency),
+        "truncated": f"{usage.truncated:,}" if usage.truncated else None,
+        "refused": f"{usage.refused:,}" if usage.refused else None,
+    }
+
+
+def call_texts(trial: Trial) -> dict[str, str]:
+    """What is on record of one call, by label."""
+    counts = {
+        "in": _tokens(trial.input_tokens, trial.cached_tokens, "cached"),
+        "out": _tokens(trial.output_tokens, trial.reasoning_tokens, "reasoning"),
+    }
+    tokens = ", ".join(f"{count} {way}" for way, count in counts.items() if count)
+    cost = "unknown" if tokens else None
+    if trial.cost is not None:
+        cost = money(trial.cost)
+    texts = {
+        "model": " ".join(filter(None, (trial.model, trial.fingerprint))),
+        "finish": trial.finish_reason,
+        "tokens": tokens,
+        "cost": cost,
+        "latency": _seconds(trial.latency),
+        "attempts": str(trial.attempts) if (trial.attempts or 0) > 1 else None,
+        "reused": "from the run's parent" if trial.reused else None,
+    }
+    return {label: text for label, text in texts.items() if text}
+
+
+def judging_text(judging: Judging) -> str:
+    """What it took to get a judge's verdicts."""
+    parts = [counted(judging.calls, "call")]
+    if judging.reused:
+        parts.append(f"{counted(judging.reused, 'verdict')} reused")
+    if judging.cost:
+        parts.append(money(judging.cost))
+    if judging.errors:
+        parts.append(counted(judging.errors, "error"))
+    if judging.first_error:
+        parts.append(f"first: {excerpt(judging.first_error, 240)}")
+    return ", ".join(parts)
+
+
+def _tokens(total: int | None, part: int | None, noun: str) -> str | None:
+    if total is None:
+        return None
+    return f"{total:,} ({part:,} {noun})" if part else f"{total:,}"
+
+
+def _seconds(value: float | None) -> str | None:
+    return None if value is None else f"{value:.3f} s"
