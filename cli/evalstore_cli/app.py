@@ -8,9 +8,9 @@ import typer
 from typer.core import TyperArgument, TyperCommand, TyperGroup, TyperOption
 
 from evalstore.version import VERSION
+from evalstore_cli.parameters import convert_simple_values
 from evalstore_cli.sections import SECTIONS
 
-_TEXT_TYPES = (str, str | None, tuple[str, ...])
 _CONTEXT_SETTINGS = {
     "help_option_names": ["-h", "--help"],
     "max_content_width": 100,
@@ -93,26 +93,5 @@ def _load_command(name: str) -> TyperCommand:
         # The usage line names the arguments, and the command's own text explains them.
         if isinstance(parameter, TyperArgument):
             parameter.hidden = True
-        _convert_only_if_needed(parameter, is_text=types[parameter.name] in _TEXT_TYPES)
+        convert_simple_values(parameter, types[parameter.name])
     return command
-
-
-def _convert_only_if_needed(parameter: TyperArgument | TyperOption, *, is_text: bool) -> None:
-    """Lets text, and a default, through as it is.
-
-    typer converts every value with pydantic, which takes longer to import than most commands take to run. With this,
-    only a command that is given a number, a path or a choice imports it.
-    """
-    convert = parameter.process_value
-
-    def process_value(ctx: Any, value: Any) -> Any:
-        is_missing = parameter.required and parameter.value_is_missing(value)
-        if is_missing or parameter.callback:
-            return convert(ctx, value)
-        if value is parameter.default:
-            return value
-        if is_text:
-            return tuple(value) if isinstance(value, list) else value
-        return convert(ctx, value)
-
-    parameter.process_value = process_value  # type: ignore[method-assign]

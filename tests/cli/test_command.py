@@ -156,6 +156,8 @@ def test_every_axis_is_a_choice():
         ("show", "Missing argument 'CASE'"),
         ("export candidate", "Missing option '--out'"),
         ("run --repeats 0", "'--repeats'"),
+        ("run --limit few", "'--limit'"),
+        ("view --port 65536", "'--port'"),
         ("run --timeout 0", "'--timeout'"),
         ("run --max-cost much", "'--max-cost'"),
         ("score --format pdf", "'--format'"),

@@ -35,7 +35,8 @@ def test_the_help_loads_no_command(folder, option):
     [
         "status",
         "log --all",
-        "run candidate",
+        "run candidate --concurrency 2",
+        "results candidate --out results.csv",
         "run --help",
         "score candidate --by channel --json",
         "diff baseline candidate --split dev",
