@@ -90,15 +90,18 @@ class _Viewer:
             return make(Address.parse(query))
         except (EvalstoreError, OSError) as error:
             problem = error if isinstance(error, EvalstoreError) else EvalstoreError(str(error))
-            return self._html("problem", 400 if isinstance(error, InputError) else 500, problem=problem)
+            return self._html("problem", {"problem": problem}, 400 if isinstance(error, InputError) else 500)
 
-    def _html(self, name: str, status: int = 200, **given: Any) -> web.Response:
-        text = self._templates.get_template(f"{name}.html").render(page=name, **given)
+    def _html(self, name: str, shown: pages.TemplateValues, status: int = 200) -> web.Response:
+        text = self._templates.get_template(f"{name}.html").render(shown, page=name)
         return web.Response(text=text, status=status, content_type="text/html")
 
-    def _page(self, page: Callable[..., pages.TemplateValues], address: Address, **given: Any) -> web.Response:
+    def _page(
+        self, page: Callable[..., pages.TemplateValues], address: Address, form: dict[str, str] | None = None
+    ) -> web.Response:
         now = self._snapshots.now()
-        return self._html(page.__name__, now=now, links=address, **page(now, address, **given))
+        shown = page(now, address) if form is None else page(now, address, form=form)
+        return self._html(page.__name__, {"now": now, "links": address, **shown})
 
     async def _label(self, request: web.Request) -> web.Response:
         form = {key: str(value) for key, value in (await request.post()).items()}
@@ -119,7 +122,7 @@ class _Viewer:
         now = await self._in_turn(self._snapshots.now)
         if not self._verified or self._verified[0] is not now or "again" in request.query:
             self._verified = now, asyncio.create_task(_verification(now.space.root))
-        return self._html("verified", **await asyncio.shield(self._verified[1]))
+        return self._html("verified", await asyncio.shield(self._verified[1]))
 
 
 def _stored(content: bytes, kind: str, charset: str | None = None) -> web.Response:
