@@ -13,16 +13,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-import jinja2
 from aiohttp import web
 
-from evalstore.render.html import templates
 from evalstore.store.attachments import media_type_of
-from evalstore.systems.transcripts import event_text
 from evalstore.verify.findings import Verification
 from evalstore_cli.terminal import emit
 from evalstore_cli.viewer import guards, pages, values
-from evalstore_cli.viewer.addresses import Address, url
+from evalstore_cli.viewer.addresses import Address
+from evalstore_cli.viewer.page_templates import page_templates
 from evalstore_cli.viewer.snapshot import Snapshot, Snapshots
 from evalstore_objects import EvalstoreError, InputError, canonical
 
@@ -39,7 +37,7 @@ def serve(snapshots: Snapshots, port: int | None, *, opens_browser: bool, as_jso
     first = pages.first_page(snapshots.now())
     listener = _listen(port)
     address = f"http://127.0.0.1:{listener.getsockname()[1]}{first}"
-    emit({"url": address}, as_json, lambda: [f"viewing at {address}", "stop with Ctrl-C"])
+    emit({"url": address}, as_json, [f"viewing at {address}", "stop with Ctrl-C"])
     if opens_browser:
         # A browser that runs in the terminal would not return until it was closed.
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
@@ -62,8 +60,7 @@ class _Viewer:
         # A project's scorers change the process's modules and environment while they run.
         self._worker = ThreadPoolExecutor(1)
         self._verified: tuple[Snapshot, asyncio.Task[dict[str, Any]]] | None = None
-        self._templates = templates([jinja2.PackageLoader("evalstore_cli.viewer")])
-        self._templates.globals.update(url=url, values=values, event_text=event_text, token=guards.TOKEN)
+        self._templates = page_templates()
 
     def application(self) -> web.Application:
         app = web.Application(
@@ -93,15 +90,18 @@ class _Viewer:
             return make(Address.parse(query))
         except (EvalstoreError, OSError) as error:
             problem = error if isinstance(error, EvalstoreError) else EvalstoreError(str(error))
-            return self._html("problem", 400 if isinstance(error, InputError) else 500, problem=problem)
+            return self._html("problem", {"problem": problem}, 400 if isinstance(error, InputError) else 500)
 
-    def _html(self, name: str, status: int = 200, **given: Any) -> web.Response:
-        text = self._templates.get_template(f"{name}.html").render(page=name, **given)
+    def _html(self, name: str, shown: pages.TemplateValues, status: int = 200) -> web.Response:
+        text = self._templates.get_template(f"{name}.html").render(shown, page=name)
         return web.Response(text=text, status=status, content_type="text/html")
 
-    def _page(self, page: Callable[..., pages.TemplateValues], address: Address, **given: Any) -> web.Response:
+    def _page(
+        self, page: Callable[..., pages.TemplateValues], address: Address, form: dict[str, str] | None = None
+    ) -> web.Response:
         now = self._snapshots.now()
-        return self._html(page.__name__, now=now, links=address, **page(now, address, **given))
+        shown = page(now, address) if form is None else page(now, address, form=form)
+        return self._html(page.__name__, {"now": now, "links": address, **shown})
 
     async def _label(self, request: web.Request) -> web.Response:
         form = {key: str(value) for key, value in (await request.post()).items()}
@@ -122,7 +122,7 @@ class _Viewer:
         now = await self._in_turn(self._snapshots.now)
         if not self._verified or self._verified[0] is not now or "again" in request.query:
             self._verified = now, asyncio.create_task(_verification(now.project.root))
-        return self._html("verified", **await asyncio.shield(self._verified[1]))
+        return self._html("verified", await asyncio.shield(self._verified[1]))
 
 
 def _stored(content: bytes, kind: str, charset: str | None = None) -> web.Response:
