@@ -19,7 +19,7 @@ from evalstore.values import Row
 
 
 class Trial(Struct, frozen=True, kw_only=True):
-    """From `tool_calls` to `model_calls`, the fields are those of a `Response`."""
+    """From `tool_calls` to `unpriced_attempts`, the fields are those of a `TrialResult`."""
 
     trial: str
     output: Any = None
@@ -43,6 +43,10 @@ class Trial(Struct, frozen=True, kw_only=True):
     events: list[Any] | None = None
     stream: str | None = None
     model_calls: int | None = None
+    tier: str | None = None
+    cache_write_1h_tokens: int | None = None
+    retry_cost: float | None = None
+    unpriced_attempts: int | None = None
     truncated: bool
     redacted: bool = False
     reused: bool = False

@@ -8,7 +8,8 @@ import msgspec
 
 Count: TypeAlias = Annotated[int, msgspec.Meta(ge=0)] | None
 Amount: TypeAlias = Annotated[float, msgspec.Meta(ge=0, le=1e15)] | None
-# "network" is no fault of the system's. "request" is a refusal that other cases may meet too.
+# "network" makes a trial unknown: an outage or a rate limit says nothing about the system. An error with no fault is
+# the system's own. So is "request", a server's rejection that may be about the settings, and so about every case.
 FaultKind: TypeAlias = Literal["network", "request"]
 
 
@@ -46,6 +47,10 @@ class Response(msgspec.Struct, omit_defaults=True):
     events: list[Any] | None = None
     stream: str | None = None
     model_calls: Count = None
+    # The price tier that served the call, such as "flex", "priority", "fast" or "batch".
+    tier: str | None = None
+    # Those of `cache_write_tokens` that are kept for an hour, which costs more.
+    cache_write_1h_tokens: Count = None
 
 
 class TrialResult(Response, omit_defaults=True):
@@ -63,6 +68,15 @@ class TrialResult(Response, omit_defaults=True):
     redacted: bool | None = None
     # It was taken over from the run's parent.
     reused: bool | None = None
+    # `cost` is that of the last attempt, so that an outage makes no system look dearer. This is that of the others.
+    retry_cost: Amount = None
+    # The failed attempts, the last included, that may have been billed at an unknown cost, as one that timed out.
+    unpriced_attempts: Count = None
+
+    @property
+    def known_spend(self) -> float:
+        """What all its attempts are known to have cost."""
+        return (self.cost or 0) + (self.retry_cost or 0)
 
 
 def reply_output(text: str, tool_calls: list[Any] | None) -> Any:
@@ -109,6 +123,9 @@ class Caller:
     needs_version = False
     # Raises InputError for a question that no request can be made from.
     check: Callable[[Question], Any] | None = None
+    # A budget sets this. After an attempt that may have been billed, it gets the trial's result so far, and says
+    # whether another attempt may be paid for. The trial's final result includes all that it was shown.
+    may_pay_again: Callable[[Question, TrialResult], bool] | None = None
 
     def __init__(self, call: Callable[[Question], Any], *, is_async: bool) -> None:
         self.call = call
