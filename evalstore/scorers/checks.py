@@ -40,7 +40,19 @@ PASS_OR_FAIL = Scale()
 
 
 class Unscorable(Exception):
-    """The case cannot be scored, whatever the output says."""
+    """The case cannot be scored, whatever the output says. `hint` is the line that would mend it."""
+
+    def __init__(self, message: str = "", hint: str | None = None) -> None:
+        super().__init__(message)
+        self.hint = hint
+
+
+class UnusableLabel(NamedTuple):
+    """`row` is the case's place among those that were checked."""
+
+    row: int
+    cause: str
+    hint: str
 
 
 class _NoMatch:

@@ -10,7 +10,7 @@ from evalstore.scorers.context import ScorerContext
 from evalstore.scorers.measures import Classes, Measure, Values
 from evalstore.scorers.protocol import Checker
 from evalstore.scorers.rule_scorer import RuleChecker, RuleScorer
-from evalstore.text import naturally, quoted
+from evalstore.text import as_text, naturally, quoted
 from evalstore_objects import InputError
 
 MAX_CLASSES = 1000
@@ -28,9 +28,13 @@ class Classification(RuleScorer, frozen=True, kw_only=True):
     def checker(self, name: str, context: ScorerContext, run: Run) -> Checker:
         return _ClassificationChecker(name, self, context)
 
-    def grade(self, answer: Any, label: Any) -> bool:
+    def check_label(self, label: Any) -> None:
         if self.classes and bare_label(label) not in map(bare_label, self.classes):
-            raise Unscorable(f"the expected value {quoted(label)} is not among the classes")
+            hint = f"correct the label, or add {quoted(as_text(label))} to classes"
+            raise Unscorable(f"the expected value {quoted(label)} is not among the classes", hint)
+
+    def grade(self, answer: Any, label: Any) -> bool:
+        self.check_label(label)
         return answer == label or bare_label(answer) == bare_label(label)
 
 

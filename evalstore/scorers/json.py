@@ -56,11 +56,18 @@ class Json(RuleScorer, frozen=True, kw_only=True):
             holds.append(f"{some(self.fields)} as expected")
         return "; ".join(self._problems(answer, label) or holds)
 
-    def _problems(self, answer: Any, label: Any) -> list[str]:
+    def check_label(self, label: Any) -> None:
+        self._wanted(label)
+
+    def _wanted(self, label: Any) -> dict[str, Any]:
         try:
-            wanted = {path: pick(json_in(label), path) for path in self.fields}
+            return {path: pick(json_in(label), path) for path in self.fields}
         except (ValueError, LookupError):
-            raise Unscorable(f"the expected value {quoted(label)} lacks one of {some(self.fields)}") from None
+            hint = "give the label every path in fields, or take that path out of fields"
+            raise Unscorable(f"the expected value {quoted(label)} lacks one of {some(self.fields)}", hint) from None
+
+    def _problems(self, answer: Any, label: Any) -> list[str]:
+        wanted = self._wanted(label)
         try:
             value = json_in(answer)
         except ValueError as error:

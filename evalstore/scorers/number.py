@@ -35,6 +35,9 @@ class Number(RuleScorer, frozen=True, kw_only=True):
         if not 0 <= self.tolerance < math.inf:
             raise ValueError("the tolerance must be zero or more")
 
+    def check_label(self, label: Any) -> None:
+        _expected_number(as_text(label))
+
     def grade(self, answer: Any, expected: Any) -> bool:
         if type(answer) is str and type(expected) is str and not self.tolerance and _are_plain(answer, expected):
             return answer == expected

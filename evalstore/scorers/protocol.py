@@ -12,7 +12,7 @@ from evalstore.cases.conditions import fields_of, matching
 from evalstore.cases.dataset import Dataset
 from evalstore.runs.record import Run
 from evalstore.scorers.batches import Answer, Answers, Batch, selected_batches
-from evalstore.scorers.checks import NO_MATCH, PASS_OR_FAIL, Check, Scale, whole_if_possible
+from evalstore.scorers.checks import NO_MATCH, PASS_OR_FAIL, Check, Scale, UnusableLabel, whole_if_possible
 from evalstore.scorers.comparing import compile_pattern
 from evalstore.scorers.context import ScorerContext
 from evalstore.scorers.grader import Grader
@@ -164,6 +164,10 @@ class Scorer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag_
 
     def unlabelled(self, cases: Columns) -> Iterator[int]:
         """The cases that it applies to, but that lack what it needs."""
+        return iter(())
+
+    def unusable_labels(self, cases: Columns) -> Iterator[UnusableLabel]:
+        """The cases that it applies to, and whose label would be a scorer error whatever the answer."""
         return iter(())
 
     def outputs(self, trials: Columns) -> list[Any]:

@@ -23,13 +23,18 @@ class Regex(RuleScorer, frozen=True, kw_only=True):
     def lacks_label(self, expected: Any) -> bool:
         return self.pattern is None and is_blank(expected)
 
+    def check_label(self, label: Any) -> None:
+        self._compiled(label)
+
     def _compiled(self, expected: Any) -> re.Pattern[str]:
         try:
             return compile_pattern(
                 self.pattern or as_text(expected), "expected", re.IGNORECASE if self.ignore_case else 0
             )
         except ValueError as error:
-            raise Unscorable(str(error)) from None
+            raise Unscorable(
+                str(error), 'correct the pattern; or, to look for it as plain text, write type = "contains"'
+            ) from None
 
     def grade(self, answer: Any, expected: Any) -> bool:
         return self._compiled(expected).search(as_text(answer)) is not None

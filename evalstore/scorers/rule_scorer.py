@@ -8,7 +8,7 @@ from typing import Any
 from evalstore.cases.conditions import fields_of, has_rules
 from evalstore.runs.record import Run
 from evalstore.scorers.batches import Answers
-from evalstore.scorers.checks import NO_MATCH, Check, Unscorable, as_check, raised
+from evalstore.scorers.checks import NO_MATCH, Check, Unscorable, UnusableLabel, as_check, raised
 from evalstore.scorers.comparing import is_blank
 from evalstore.scorers.context import ScorerContext
 from evalstore.scorers.measures import Values
@@ -18,7 +18,7 @@ from evalstore_objects import Columns
 
 
 class RuleScorer(Scorer, frozen=True, kw_only=True):
-    """A subclass has `grade`, and may have `evidence` and `lacks_label`. Its fields are its options.
+    """A subclass has `grade`, and may have `evidence`, `lacks_label` and `check_label`. Its fields are its options.
 
     The label is the case's `expected`, or the field that `against` names. Where the scorer has a `field` and the label
     has that field too, the label is that part.
@@ -38,6 +38,9 @@ class RuleScorer(Scorer, frozen=True, kw_only=True):
 
     def lacks_label(self, label: Any) -> bool:
         return is_blank(label)
+
+    def check_label(self, label: Any) -> None:
+        """Raises Unscorable for a label that it cannot use. It is called before any answer is paid for."""
 
     def case_fields(self) -> list[str]:
         return [*super().case_fields(), *fields_of({self.against: None})]
@@ -75,6 +78,17 @@ class RuleScorer(Scorer, frozen=True, kw_only=True):
         lacking = list(compress(range(len(cases["id"])), map(self.lacks_label, self.labels(cases))))
         scope = self.scope(cases) if lacking else None
         return (index for index in lacking if scope is None or scope[index])
+
+    def unusable_labels(self, cases: Columns) -> Iterator[UnusableLabel]:
+        if type(self).check_label is RuleScorer.check_label:
+            return
+        scope = self.scope(cases)
+        for row, label in enumerate(self.labels(cases)):
+            if (scope is None or scope[row]) and not self.lacks_label(label):
+                try:
+                    self.check_label(label)
+                except Unscorable as error:
+                    yield UnusableLabel(row, str(error), error.hint or f"correct the case's {self.against}")
 
     def values(self, outputs: Sequence[Any], labels: Sequence[Any]) -> list[float | None]:
         values: list[float | None] = []
