@@ -145,7 +145,9 @@ def test_a_scorer_is_never_stale(project, site):
 
 def test_a_scorer_fails_a_critical_case(project):
     project.project(CASES, SYSTEMS + SCORER).cli("run", "lookup", "hosted")
-    assert re.search(r"critical.*\bnl\b", project.cli("gate", "lookup", "hosted", status=1).stdout)
+    (blocker,) = json.loads(project.cli("gate", "lookup", "hosted", "--json", status=1).stdout)["blockers"]
+    assert blocker["id"] == "nl"
+    assert blocker["rule"].startswith("critical")
 
 
 @pytest.mark.parametrize("scorer", [EXACT, SCORER], ids=["built-in scorer", "plug-in scorer"])

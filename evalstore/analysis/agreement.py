@@ -103,9 +103,11 @@ def _check_alike(a: GraderValues, b: GraderValues, shared: list[Unit], values: l
     if a.scale and b.scale and a.scale != b.scale:
         raise InputError(f"{a.name} and {b.name} are on different scales", hint)
     for side, scale in ((a, b.scale), (b, a.scale)):
-        for unit in shared if scale else ():
+        if not scale:
+            continue
+        for unit in shared:
             value = side.values[unit]
-            if scale and (isinstance(value, str) or not scale.low <= value <= scale.high):
+            if isinstance(value, str) or not scale.low <= value <= scale.high:
                 raise InputError(
                     f"{side.name} gives {quoted(unit[0])} {quoted(value)}, outside {scale.low:g} to {scale.high:g}",
                     hint,

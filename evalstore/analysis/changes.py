@@ -46,9 +46,6 @@ class Change(Struct, frozen=True, omit_defaults=True):
     # The changed lines of a text file, where they were asked for.
     patch: list[str] | None = None
 
-    def text(self) -> str:
-        return f"{self.what} ({self.detail})"
-
 
 def changes_between(before: Run, after: Run, *, patch: bool = False) -> list[Change]:
     changes: list[Change] = []
@@ -79,9 +76,10 @@ def changes_between(before: Run, after: Run, *, patch: bool = False) -> list[Cha
         )
     if before.repeats != after.repeats:
         changes.append(Change("repeats", f"{before.repeats} → {after.repeats}"))
-    for run in (before, after) if before.id != after.id else ():
-        if run.edits:
-            changes.append(Change("outputs", f"{some([edit.id for edit in run.edits.edits])} amended in {run.id}"))
+    if before.id != after.id:
+        for run in (before, after):
+            if run.edits:
+                changes.append(Change("outputs", f"{some([edit.id for edit in run.edits.edits])} amended in {run.id}"))
     return changes
 
 
@@ -126,7 +124,7 @@ def _prompt_changes(before: Run, after: Run, patch: bool) -> Iterator[Change]:
         # Another file in the same role is still one prompt against another.
         label = " → ".join([*old.files, *new.files])
         old, new = (
-            Tree(dict.fromkeys([label], *tree.files.values()), [label] * bool(tree.unstored)) for tree in (old, new)
+            Tree(dict.fromkeys([label], *tree.files.values()), [label] if tree.unstored else []) for tree in (old, new)
         )
     return _file_changes(before.objects, "prompt", old, new, patch)
 

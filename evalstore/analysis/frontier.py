@@ -99,7 +99,7 @@ def frontier(
         raise InputError(f"{measure} applies to none of these cases", "name another with --measure, or another --split")
     values = [_per_case(run, scored.dataset, taken) for run, taken in zip(scored.runs, samples, strict=True)]
     means = [{axis: math.fsum(each) / len(each) for axis, each in own.items()} for own in values]
-    notes = [
+    notices = [
         f"verdicts or labels are missing, and count as the worst value: {each}"
         for each in awaited_commands(scored, names)
     ]
@@ -107,7 +107,7 @@ def frontier(
     for axis in list(chosen):
         if unknown := [names[place] for place in places if axis not in means[place]]:
             is_useless = len(unknown) == len(names) and len(chosen) > 1
-            notes.append(
+            notices.append(
                 f"no run has a known {axis}, so the front leaves it out"
                 if is_useless
                 else f"{some(unknown)}: {axis} is unknown, so no run beats it"
@@ -149,11 +149,14 @@ def frontier(
     reason = "no run is known to keep the limits"
     if fitting:
         best = fitting[0]
-        reason = f"it has the best {measure}" + " of those within the limits" * bool(limits)
+        reason = f"it has the best {measure}"
+        if limits:
+            reason += " of those within the limits"
         rivals = [
             names[place] for place in fitting[1:] if not beats(best, place) and gap(place, best, SUCCESS).within_noise
         ]
-        reason += f", though its lead over {some(rivals)} is within noise" * bool(rivals)
+        if rivals:
+            reason += f", though its lead over {some(rivals)} is within noise"
     scores = [measure_score(taken, scored.basis) for taken in samples]
     return Frontier(
         front=[names[place] for place in sorted(front)],
@@ -178,7 +181,7 @@ def frontier(
         limits=dict(limits),
         recommendation=names[fitting[0]] if fitting else None,
         reason=reason,
-        notes=notes,
+        notes=notices,
     )
 
 
@@ -187,9 +190,10 @@ def _per_case(run: Run, dataset: Dataset, taken: Sample) -> dict[str, list[float
     repeats, rows = run.repeats, trial_rows(taken.rows, run.repeats)
     names = [name for own in _COLUMNS.values() for name in own if name in run.outputs]
     columns: dict[str, list[float | None]] = {name: [] for name in names}
-    for chunk in align(run, dataset, names) if names else ():
-        for name, column in columns.items():
-            column += chunk.columns[name]
+    if names:
+        for chunk in align(run, dataset, names):
+            for name, column in columns.items():
+                column += chunk.columns[name]
     cells = {name: [column[row] for row in rows] for name, column in columns.items()}
     # A model system is one call.
     if "model_calls" not in cells and "endpoint" in run.settings.definition and "http" not in run.settings.definition:

@@ -7,7 +7,6 @@ from evalstore.cases.fields import HOLDOUT
 from evalstore.runs.notes import Look, add_note, notes_of_kind
 from evalstore.runs.record import Run
 from evalstore.store.store import Store
-from evalstore.text import counted
 from evalstore_objects import Hash, canonical, hash_of
 from evalstore_objects.tables import ColumnDigest, combine_digests
 
@@ -16,10 +15,6 @@ class HoldoutUse(Struct, frozen=True):
     # Distinct systems whose results on it were seen, the baseline among them.
     candidates: int
     edited: bool
-
-    def text(self) -> str:
-        tried = f"{counted(self.candidates, 'distinct candidate')} tried on the holdout, counting any baseline"
-        return f"{tried}; it {'was' if self.edited else 'was not'} edited since the first look"
 
 
 def record_look(store: Store, run: Run, dataset: Dataset) -> None:

@@ -75,7 +75,7 @@ class Results:
         """A row on each line."""
         yield canonical.pretty({"run": self.summary.run, "summary": self.summary})[:-3] + b',\n  "results": ['
         for place, row in enumerate(self.rows()):
-            yield b"%b\n    %b" % (b"," * bool(place), json_line(row))
+            yield b"%b\n    %b" % (b"," if place else b"", json_line(row))
         yield b"\n  ]\n}\n"
 
     def write(self, path: str | Path) -> None:

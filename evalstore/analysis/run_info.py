@@ -3,7 +3,6 @@
 from msgspec import Struct
 
 from evalstore.runs.record import LogInfo, Origin, Run
-from evalstore.text import counted
 from evalstore_objects import Hash, canonical, hash_of
 
 
@@ -36,21 +35,6 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     log: LogInfo | None
     # For a log: why it is not all of its run, and that it has no scores.
     warnings: list[str]
-
-    def origin_text(self) -> str:
-        if self.origin == "amended":
-            return f"amended from {self.parent}: {self.note}"
-        if self.log:
-            source = ", ".join(filter(None, (self.log.tool, self.log.part)))
-            return "; ".join([f"imported from {source}", *self.warnings])
-        origin = self.origin + ", with no sandbox" * (self.sandbox == "none")
-        return origin + f", with {counted(self.reused, 'answer')} reused from {self.parent}" * bool(self.parent)
-
-    def model_text(self) -> str | None:
-        resolved = " and ".join(self.resolved_models)
-        if self.model and resolved and resolved not in (self.model, self.model.partition("/")[2]):
-            return f"{self.model}, resolved to {resolved}"
-        return self.model or resolved or None
 
 
 def run_info(run: Run) -> RunInfo:
@@ -94,6 +78,9 @@ def _warnings(run: Run) -> list[str]:
     log = run.settings.log
     if log is None:
         return []
-    return [f"incomplete: {' and '.join(log.incomplete)}"] * bool(log.incomplete) + ["unscored"] * (
-        "scores" not in run.outputs
-    )
+    warnings = []
+    if log.incomplete:
+        warnings.append(f"incomplete: {' and '.join(log.incomplete)}")
+    if "scores" not in run.outputs:
+        warnings.append("unscored")
+    return warnings

@@ -51,13 +51,14 @@ def _usage(run: Run, dataset: Dataset, flags: list[bool]) -> Usage:
     names = [name for name in (*TOKENS, "cost", "latency", "finish_reason", "refusal") if name in run.outputs]
     known: dict[str, list[Any]] = {name: [] for name in names}
     rows, start, unpriced = per_trial(flags, run.repeats), 0, False
-    for chunk in align(run, dataset, names) if names else ():
-        chosen = rows[start : start + len(chunk.states)]
-        start += len(chosen)
-        for name, values in known.items():
-            values += [value for value in compress(chunk.columns[name], chosen) if value is not None]
-        if "cost" in known:
-            unpriced |= (ANSWERED, None) in compress(zip(chunk.states, chunk.columns["cost"], strict=True), chosen)
+    if names:
+        for chunk in align(run, dataset, names):
+            chosen = rows[start : start + len(chunk.states)]
+            start += len(chosen)
+            for name, values in known.items():
+                values += [value for value in compress(chunk.columns[name], chosen) if value is not None]
+            if "cost" in known:
+                unpriced |= (ANSWERED, None) in compress(zip(chunk.states, chunk.columns["cost"], strict=True), chosen)
     costs, latencies = known.get("cost"), sorted(known.get("latency", ()))
     total = math.fsum(costs) if costs else None
     return Usage(

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from evalstore.formats.columns import BatchColumns
-from evalstore.store.trees import TREE, File, Mode, walk
+from evalstore.store.trees import TREE, File, FileMode, walk
 from evalstore.text import quoted
 from evalstore.values import MAX_VALUE_BYTES, Row
 from evalstore_objects import Columns, Hash, ObjectWriter, canonical, hash_of
 
-_GIT_MODES: dict[bytes, Mode] = {b"100644": "file", b"100755": "executable", b"120000": "link"}
+_GIT_MODES: dict[bytes, FileMode] = {b"100644": "file", b"100755": "executable", b"120000": "link"}
 
 
 class Tasks:

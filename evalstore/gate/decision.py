@@ -5,6 +5,7 @@ from functools import partial
 from itertools import compress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evalstore.analysis.diff import Diff, diff
 from evalstore.analysis.figures import MeasureDiff, measure_diff
@@ -64,10 +65,9 @@ def decide(scored: Scored, terms: GateInputs, names: Sequence[str], by: Sequence
         results.append(
             RuleResult("measures", "there is something to check", "inconclusive", "no rule applies", [], [step])
         )
-    return _gate(
-        [*fault_results(terms.faults), *_run_results(scored), *results],
-        [run.id for run in scored.runs],
-        scored.split,
+    results = [*fault_results(terms.faults), *_run_results(scored), *results]
+    return replace(
+        _gate_of(results, [run.id for run in scored.runs], scored.split),
         cases=len(scored.rows),
         blockers=[each for each in blockers if not each.waived],
         waived=[each for each in blockers if each.waived],
@@ -81,32 +81,36 @@ def decide(scored: Scored, terms: GateInputs, names: Sequence[str], by: Sequence
 
 def unsound(faults: list[str], runs: Sequence[str], split: str) -> Gate:
     """For runs whose objects cannot even be read."""
-    nothing: dict[str, object] = {
-        "blockers": [],
-        "waived": [],
-        "groups": [],
-        "criteria": [],
-        "holdout": None,
-        "diff": None,
-        "score": None,
-    }
-    return _gate(fault_results(faults), runs, split, cases=0, **nothing)
+    return _gate_of(fault_results(faults), runs, split)
 
 
-def _gate(results: list[RuleResult], runs: Sequence[str], split: str, **rest: object) -> Gate:
+def _gate_of(results: list[RuleResult], runs: Sequence[str], split: str) -> Gate:
+    """The verdict that the rules' results add up to, with no cases or figures."""
     verdict = overall(result.verdict for result in results)
     telling = results if verdict == "ship" else [result for result in results if result.verdict != "ship"]
-    steps = (step for result in results for step in result.settle if verdict == "inconclusive")
+    steps = [step for result in results for step in result.settle] if verdict == "inconclusive" else []
     return Gate(
         verdict=verdict,
-        reasons=[f"{each.rule}: {each.finding}" + f" ({some(each.cases)})" * bool(each.cases) for each in telling],
+        reasons=list(map(_reason, telling)),
         settle=list(dict.fromkeys(steps)),
         rules=results,
         baseline=runs[0] if len(runs) > 1 else None,
         candidate=runs[-1],
         split=split,
-        **rest,  # type: ignore[arg-type]
+        cases=0,
+        blockers=[],
+        waived=[],
+        groups=[],
+        criteria=[],
+        holdout=None,
+        diff=None,
+        score=None,
     )
+
+
+def _reason(result: RuleResult) -> str:
+    reason = f"{result.rule}: {result.finding}"
+    return f"{reason} ({some(result.cases)})" if result.cases else reason
 
 
 def fault_results(faults: Sequence[str]) -> list[RuleResult]:
@@ -164,7 +168,9 @@ class _Measures:
             most if isinstance(most, dict) else {} if most is None else dict.fromkeys(self._scored.applying(rows), most)
         )
         self._check_names([*lines.margin, *counts], self._scored.names)
-        for name in self._scored.names if self._gated.has_baseline else ():
+        if not self._gated.has_baseline:
+            return
+        for name in self._scored.names:
             yield from self._paired(
                 name, name + within, lines.margin.get(name), counts.get(name), rows, is_whole=not group
             )

@@ -42,7 +42,7 @@ def _review(gated: GatedRuns, measure: Measure) -> RuleResult:
     )
 
 
-class _Labelled(NamedTuple):
+class _LabelledVerdict(NamedTuple):
     """An answer, with the judge's value for it and a person's."""
 
     row: int
@@ -51,13 +51,13 @@ class _Labelled(NamedTuple):
     label: float
 
 
-def _labelled(measure: Measure, repeats: int) -> Iterator[_Labelled]:
+def _labelled(measure: Measure, repeats: int) -> Iterator[_LabelledVerdict]:
     values = measure.own_values()
     # A pin of 0.1.0 has no keys, and must give the report that it gave then.
     answers = measure.label_keys or [str(trial % repeats) for trial, _, _ in measure.labels]
     for (trial, label, _), answer in zip(measure.labels, answers, strict=True):
         if (value := values[trial]) is not None:
-            yield _Labelled(trial // repeats, answer, value, label)
+            yield _LabelledVerdict(trial // repeats, answer, value, label)
 
 
 def _with_people(gated: GatedRuns, name: str, line: float) -> RuleResult:

@@ -78,7 +78,9 @@ class GatedRuns:
 
 
 def _unknown_trials(taken: Sample, *, is_candidate: bool) -> list[int]:
-    empty = (trial for trial, value in enumerate(taken.values) if value is None) if taken.errors else ()
+    if not taken.errors:
+        return []
+    empty = (trial for trial, value in enumerate(taken.values) if value is None)
     return [trial for trial in empty if not is_candidate or taken.states[trial] in UNKNOWN_STATES]
 
 

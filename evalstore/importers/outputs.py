@@ -80,8 +80,10 @@ def _trials(source: Source, labels: set[str | None], answers: Partitions, bits: 
 
 def _splits_answered(dataset: Dataset, answers: Partitions) -> set[str]:
     everything = set(dataset.record.splits)
+    if len(everything) <= 1:
+        return everything
     found: set[str] = set()
-    for number, chunk in enumerate(answers.chunks(dataset.table.bits)) if len(everything) > 1 else ():
+    for number, chunk in enumerate(answers.chunks(dataset.table.bits)):
         ids = set(chunk.ids)
         cases = dataset.table.chunk(number, ("id", "split"))
         found.update(split or NO_SPLIT for case, split in zip(cases["id"], cases["split"], strict=True) if case in ids)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from evalstore.analysis.changes import Change
 from evalstore.analysis.diff import Diff, diff, with_outputs
 from evalstore.process.git import current_branch
 from evalstore.project.opened import OpenProject
 from evalstore.project.scoring import scored_runs
+from evalstore.render.changes import change_text
 from evalstore.runs.record import Run
 from evalstore.stats.intervals import Method
 from evalstore.text import some
@@ -43,7 +43,7 @@ def pair_notices(project: OpenProject, names: Sequence[str], runs: Sequence[Run]
         # A baseline is meant to be older, unless it is a system of its own.
         is_latest = name == run.settings.system or (run is runs[-1] and project.store.refs.get(name))
         if is_latest and (changes := project.changes_since(run)):
-            changed = "; ".join(map(Change.text, changes))
+            changed = "; ".join(map(change_text, changes))
             notices.append(f"{name} is older than the working copy, which has changed: {changed}")
         if run.record.edited_while_running:
             notices.append(f"{some(run.record.edited_while_running)} changed while {name} was running")

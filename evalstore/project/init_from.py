@@ -47,21 +47,25 @@ def init_from(folder: Path, source: Path) -> NewProject:
         is_inside = path.resolve().is_relative_to(folder.resolve())
         name = Path(os.path.relpath(path, folder)).as_posix() if is_inside else path.name
         files |= {} if is_inside else {name: path.read_bytes()}
-        name += f"#{sheet}" * bool(sheet)
+        if sheet:
+            name += f"#{sheet}"
     paths: str | list[str] = name
     if not is_log and path.suffix.lower() not in APPENDABLE and not (folder / _FEEDBACK).exists():
         paths, files[_FEEDBACK] = [name, _FEEDBACK], b""
-    config = f"[cases]\npath = {json.dumps(paths, ensure_ascii=False)}\n" + f"{fields_line(fields)}\n" * bool(fields)
+    config = f"[cases]\npath = {json.dumps(paths, ensure_ascii=False)}\n"
+    notices = []
+    if fields:
+        config += f"{fields_line(fields)}\n"
+        notices.append(f"the columns are a guess: {fields_line(fields)}")
     scorer = _scorer_for([case.get("expected") for case in cases])
     written = write_files(folder, files | {"evalstore.toml": (config + _SYSTEM + scorer).encode()})
     if is_log:
         Project(folder).import_run(source, BASELINE)
-    notes = [f"the columns are a guess: {fields_line(fields)}"] * bool(fields)
-    notes.append(f"the first case asks {quoted(cases[0]['input'])}, and expects {quoted(cases[0].get('expected'))}")
-    notes.append(
+    notices.append(f"the first case asks {quoted(cases[0]['input'])}, and expects {quoted(cases[0].get('expected'))}")
+    notices.append(
         "the scorer is a guess" if scorer else "some cases have no expected, so add a scorer to evalstore.toml"
     )
-    return NewProject(str(folder), written, "evalstore run --dry-run", notes)
+    return NewProject(str(folder), written, "evalstore run --dry-run", notices)
 
 
 def _read(source: Path, fields: dict[str, str | list[str]]) -> list[dict[str, Any]]:

@@ -53,7 +53,7 @@ class ReviewItems(Sequence[ReviewItem]):
         return ReviewItems(self.keys[place], self._read) if isinstance(place, slice) else self._read(self.keys[place])
 
 
-class _Entry(NamedTuple):
+class _AnswerToReview(NamedTuple):
     case: str
     label_key: str
     # In the spool of texts.
@@ -110,7 +110,7 @@ class Review:
             raise InputError(
                 "a sample is drawn at random, so it cannot be of picked cases", "give either --sample or --cases"
             )
-        self._entries: dict[str, _Entry] = {}
+        self._entries: dict[str, _AnswerToReview] = {}
         self._texts, self._is_drawn, self._split = Spool(), not ids, split or ("all" if ids else None)
         among = set(map(tidy, ids)) or None
         if sample:
@@ -147,7 +147,7 @@ class Review:
                 self._entries[key] = entry if run in entry.runs else entry._replace(runs=(*entry.runs, run))
             else:
                 place = self._texts.append((case["input"], case.get("expected"), case.get("context"), answer.output))
-                self._entries[key] = _Entry(case["id"], label_key, place, alone)
+                self._entries[key] = _AnswerToReview(case["id"], label_key, place, alone)
             has_holdout |= case.get("split") == HOLDOUT
         if has_holdout:
             record_first_look(self._project.store, run, self._project.cases.for_run(run))

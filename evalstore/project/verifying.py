@@ -72,9 +72,10 @@ def _verify_here(project: OpenProject, targets: Sequence[str | Path], findings: 
         if store.runs.get(subject):
             check.check_binding(store.runs.log(subject)[0].name, name)
     check_signatures(store, roots, findings, trust)
-    for target in targets if trust.is_required else ():
-        if str(target) not in roots:
-            findings.fault(str(target), "it carries no signature", "ask for a bundle of the signed run or pin")
+    if trust.is_required:
+        for target in targets:
+            if str(target) not in roots:
+                findings.fault(str(target), "it carries no signature", "ask for a bundle of the signed run or pin")
 
 
 def _roots_of(project: OpenProject, target: str | Path, findings: Findings) -> dict[str, tuple[Hash, str]]:

@@ -79,7 +79,9 @@ def check_bundle(path: Path, findings: Findings, trust: Trust) -> Store | None:
             raise DamagedObject(str(path), "its objects were changed")
         arrivals = Arrivals(bundle, None)
         store, chosen = arrivals.store, arrivals.take(())
-        problems = adopt(store, chosen, bundle, force=False)[1] + ["it names nothing"] * (not chosen.runs)
+        problems = adopt(store, chosen, bundle, force=False)[1]
+        if not chosen.runs:
+            problems.append("it names nothing")
         StoreCheck(store, findings).everything()
         runs = [Run(store.objects, name) for name in chosen.runs.values()]
     except (InputError, DamagedObject) as error:

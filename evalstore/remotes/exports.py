@@ -29,7 +29,8 @@ def import_export(store: Store, path: Path) -> Run:
             bound = [store.runs.bind(member.id, member.hash, f"import {path.name}") for member in reversed(lineage)]
             known = {entry.target for entry in store.notes.log(run.id)}
             # The same outputs may be bound here already, under another record that the notes do not name.
-            for note in notes if bound[-1] == run.hash else ():
-                if note.target not in known:
-                    store.notes.append(run.id, note.target, note.reason)
+            if bound[-1] == run.hash:
+                for note in notes:
+                    if note.target not in known:
+                        store.notes.append(run.id, note.target, note.reason)
     return Run(store.objects, bound[-1])

@@ -36,7 +36,8 @@ class Arrivals:
             tried |= due
             self.fetch(due)
             reach.read_again(due)
-        for name, error in reach.damage.items() if all_or_nothing else ():
+        if all_or_nothing and reach.damage:
+            name, error = next(iter(reach.damage.items()))
             raise InputError(f"{self._source.name} is not whole: {name}: {error.problem}", "nothing was taken from it")
 
     def fetch(self, names: Iterable[Hash]) -> None:

@@ -16,8 +16,9 @@ _TIGHTENED_AT_ONCE = 24 << 20
 def alike_chunks(new: Run, old: Run) -> Iterator[tuple[Hash, Hash]]:
     """Each chunk of one run, with the other's chunk in the same place."""
     for own, other in ((new.outputs.table, old.outputs.table), (new.dataset.table.table, old.dataset.table.table)):
-        for column in sorted(own.columns.keys() & other.columns.keys()) if own.bits == other.bits else ():
-            yield from zip(own.columns[column].chunks, other.columns[column].chunks, strict=True)
+        if own.bits == other.bits:
+            for column in sorted(own.columns.keys() & other.columns.keys()):
+                yield from zip(own.columns[column].chunks, other.columns[column].chunks, strict=True)
 
 
 def shrink(store: Store, garbage: Collection[Hash], kept: Collection[Hash]) -> None:

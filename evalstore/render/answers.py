@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 from evalstore.analysis.diff import Reply, replies
 from evalstore.analysis.scored import Scored
-from evalstore.scorers.base import NO_MATCH, Scorer
+from evalstore.scorers.checks import NO_MATCH
 from evalstore.scorers.measures import Measure
+from evalstore.scorers.protocol import Scorer
 from evalstore.store.attachments import MARK
 from evalstore.store.trees import fixture_of
 from evalstore.text import as_text, excerpt, some

@@ -26,7 +26,7 @@ from evalstore.render.gate import (
     holdout_text,
 )
 from evalstore.render.measures import confusion_grid, plain_figure
-from evalstore.render.report import case_facts, cost_grid, measure_notes, method_text, scorer_facts
+from evalstore.render.report import case_facts, cost_grid, measure_remarks, method_text, scorer_facts
 from evalstore.render.runs import settings_grid
 from evalstore.render.slices import MANY_SLICES
 from evalstore.text import counted, printable
@@ -46,7 +46,7 @@ _FUNCTIONS = (
     diff_cells,
     group_grid,
     holdout_text,
-    measure_notes,
+    measure_remarks,
     method_text,
     plain_figure,
     run_doubts,

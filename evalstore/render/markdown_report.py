@@ -15,7 +15,7 @@ from evalstore.render.gate import group_grid
 from evalstore.render.markdown import markdown_of
 from evalstore.render.markdown_gate import verdict_details, verdict_opening
 from evalstore.render.measures import confusion_grid
-from evalstore.render.report import case_facts, cost_grid, measure_notes, method_text, scorer_facts
+from evalstore.render.report import case_facts, cost_grid, measure_remarks, method_text, scorer_facts
 from evalstore.render.runs import SIDES, settings_grid
 from evalstore.render.slices import MANY_SLICES
 from evalstore.text import counted
@@ -50,7 +50,7 @@ def _runs(pair: Scored, diff: Diff) -> Iterator[PageBlock]:
 def _measures(pair: Scored, diff: Diff) -> Iterator[PageBlock]:
     yield Heading("Measures")
     yield report_grid(diff) if diff.measures else "There are no measures."
-    if remarks := measure_notes(pair, diff):
+    if remarks := measure_remarks(pair, diff):
         yield Bullets(remarks)
 
 

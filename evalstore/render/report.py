@@ -22,7 +22,7 @@ def case_facts(pair: Scored, diff: Diff) -> list[str]:
     ]
 
 
-def measure_notes(pair: Scored, diff: Diff) -> list[str]:
+def measure_remarks(pair: Scored, diff: Diff) -> list[str]:
     """The remarks under the table of measures: errors, people's grades, and what is missing or not compared."""
     remarks = []
     for name, measure in diff.measures.items():

@@ -12,8 +12,8 @@ from evalstore.text import counted, excerpt
 
 if TYPE_CHECKING:
     from evalstore.analysis.case_view import Trial
-    from evalstore.analysis.outcome import Judging
     from evalstore.analysis.usage import Usage
+    from evalstore.scorers.grader import Judging
 
 
 def is_worth_showing(usage: Usage) -> bool:

@@ -14,7 +14,7 @@ from evalstore_objects import Hash, canonical
 NOTES = "notes.jsonl"
 
 
-class _Line(msgspec.Struct, forbid_unknown_fields=True):
+class _ExportedNote(msgspec.Struct, forbid_unknown_fields=True):
     reason: str
     hash: Hash
     note: dict[str, Any]
@@ -29,7 +29,7 @@ def note_files(store: Store, run: Run) -> Iterator[tuple[str, Iterable[bytes]]]:
         yield (
             NOTES,
             (
-                canonical.encode(_Line(reasons[name], name, msgspec.to_builtins(note))) + b"\n"
+                canonical.encode(_ExportedNote(reasons[name], name, msgspec.to_builtins(note))) + b"\n"
                 for name, note in notes.items()
             ),
         )
@@ -43,11 +43,14 @@ def read_notes(folder: Path, scratch: Store, run: Run) -> None:
     with scratch.objects.writing() as writer:
         for number, text in enumerate(lines, 1):
             try:
-                line = canonical.decode_as(text, _Line)
+                line = canonical.decode_as(text, _ExportedNote)
                 note: Any = msgspec.convert(line.note, SHAPES[kind := kind_in(line.reason)])
                 is_whole = writer.save(kind, note) == line.hash and note.run == run.hash
-                for name in note.files() if is_whole and isinstance(note, Judgements) else ():
-                    is_whole &= name.isalnum() and writer.put("file", (folder / "judges" / name).read_bytes()) == name
+                if is_whole and isinstance(note, Judgements):
+                    for name in note.files():
+                        is_whole &= (
+                            name.isalnum() and writer.put("file", (folder / "judges" / name).read_bytes()) == name
+                        )
             except (ValueError, KeyError, OSError, RecursionError, msgspec.ValidationError):
                 is_whole = False
             if not is_whole:

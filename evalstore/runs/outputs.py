@@ -50,9 +50,13 @@ def _sources(asked: list[str], answers: Chunk, trials: list[Any], refuse: Mispla
 
 
 def redacted(chunk: Chunk, redactor: Redactor) -> Chunk:
-    for name in chunk.cells.keys() & OUTPUT_COLUMNS if redactor else ():
+    if not redactor:
+        return chunk
+    for name in chunk.cells.keys() & OUTPUT_COLUMNS:
         cells = chunk.cells[name]
-        for row, value in enumerate(chunk.values(name) if redactor.may_be_in(b"".join(cells)) else ()):
+        if not redactor.may_be_in(b"".join(cells)):
+            continue
+        for row, value in enumerate(chunk.values(name)):
             if (clean := canonical.encode_lines([redactor.redact(value)])) != cells[row]:
                 cells[row] = clean
                 chunk.cells.setdefault("redacted", [NULL] * len(cells))[row] = canonical.encode_lines([True])

@@ -18,7 +18,7 @@ from evalstore_objects import Columns, canonical, hash_of
 T = TypeVar("T")
 
 
-class Batch:
+class TrialBatch:
     """Some cases, by column, and their trials, by column. `first_trial` is the first one's place in a measure.
 
     Only the trials that are `wanted` are to be scored. A log's cases, and an old run's, `may_lack_labels`.
@@ -68,7 +68,7 @@ class Answers:
 
     def __init__(
         self,
-        batch: Batch,
+        batch: TrialBatch,
         scope: list[bool] | None,
         outputs: list[Any],
         parts_of: Callable[[Sequence[Any]], Sequence[Any]],
@@ -105,7 +105,7 @@ class Answers:
 
 def batch_of(
     run: Run, dataset: Dataset, chunk: Aligned, fields: Iterable[str], selected: list[bool] | None = None
-) -> Batch:
+) -> TrialBatch:
     """With these fields of the cases. The answered trials of the `selected` cases are wanted, or of all."""
     rows = dataset.table.rows_in(chunk.number)
     wanted = list(map(ANSWERED.__eq__, chunk.states))
@@ -113,10 +113,10 @@ def batch_of(
         wanted = list(map(and_, wanted, per_trial(selected[rows.start : rows.stop], run.repeats)))
     cases = {"id": chunk.ids, **dataset.table.chunk(chunk.number, [field for field in fields if field != "id"])}
     first = rows.start * run.repeats
-    return Batch(cases, chunk.columns, wanted, first, dataset.cases_in, may_lack_labels=run.has_own_cases)
+    return TrialBatch(cases, chunk.columns, wanted, first, dataset.cases_in, may_lack_labels=run.has_own_cases)
 
 
-def selected_batches(run: Run, dataset: Dataset, columns: Iterable[str], selected: list[bool]) -> Iterator[Batch]:
+def selected_batches(run: Run, dataset: Dataset, columns: Iterable[str], selected: list[bool]) -> Iterator[TrialBatch]:
     """Those that hold a selected case, with all fields of the cases and these columns of the run."""
     table = dataset.table
     numbers = [number for number in table.chunk_numbers if any(map(selected.__getitem__, table.rows_in(number)))]
@@ -124,8 +124,8 @@ def selected_batches(run: Run, dataset: Dataset, columns: Iterable[str], selecte
         yield batch_of(run, dataset, chunk, dataset.columns, selected)
 
 
-def batch_of_case(case: Row, trials: Sequence[TrialResult]) -> Batch:
+def batch_of_case(case: Row, trials: Sequence[TrialResult]) -> TrialBatch:
     cases = {fold(name): [value] for name, value in case.items()}
     columns = {name: [getattr(trial, name) for trial in trials] for name in TrialResult.__struct_fields__}
     wanted = [trial.error is None for trial in trials]
-    return Batch(cases, columns, wanted, 0, lambda _: [case], may_lack_labels=True)
+    return TrialBatch(cases, columns, wanted, 0, lambda _: [case], may_lack_labels=True)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from evalstore.cases.dataset import Dataset
 from evalstore.runs.record import Run
 from evalstore.scorers.alignment import align
-from evalstore.scorers.batches import Batch, batch_of, batch_of_case, selected_batches
+from evalstore.scorers.batches import TrialBatch, batch_of, batch_of_case, selected_batches
 from evalstore.scorers.cache import ScoreCache
 from evalstore.scorers.checks import Finding
 from evalstore.scorers.context import ScorerContext
@@ -35,7 +35,7 @@ def score_run(
     def in_mode(mode: Mode) -> dict[str, Scorer]:
         return {name: scorer for name, scorer in output_scorers(scorers).items() if scorer.mode == mode}
 
-    def batches_with(cases: set[str]) -> Iterator[Batch]:
+    def batches_with(cases: set[str]) -> Iterator[TrialBatch]:
         return selected_batches(run, dataset, ["output"], [case in cases for case in dataset.ids])
 
     pure = in_mode("pure")
@@ -61,7 +61,7 @@ def pure_scores(context: ScorerContext, run: Run, dataset: Dataset, scorers: Map
         columns.add("scores")
     fields, states = case_fields(dataset, scorers.values()), []
 
-    def batches() -> Iterator[Batch]:
+    def batches() -> Iterator[TrialBatch]:
         for chunk in align(run, dataset, columns):
             batch = batch_of(run, dataset, chunk, fields)
             states.append(chunk.states)
@@ -152,7 +152,7 @@ def _score_selected(
     return {name: checkers[name].with_totals(measure) for name, measure in _apply(checkers, batches).items()}
 
 
-def _apply(checkers: Mapping[str, Checker], batches: Iterable[Batch]) -> dict[str, Measure]:
+def _apply(checkers: Mapping[str, Checker], batches: Iterable[TrialBatch]) -> dict[str, Measure]:
     """All checkers share one pass over the batches."""
     scopes: dict[str, list[str]] = {name: [] for name in checkers}
     for batch in batches:

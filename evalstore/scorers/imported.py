@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 
 from evalstore.runs.record import Run
-from evalstore.scorers.batches import Batch
+from evalstore.scorers.batches import TrialBatch
 from evalstore.scorers.checks import Scale
 from evalstore.scorers.measures import APPLIES, EXEMPT, Measure, Values, scope_unless_whole
 from evalstore_objects import InputError
@@ -21,7 +21,7 @@ class ImportedScores:
         self._given: dict[str, list[bool]] = {}
         self._answered: list[bool] = []
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: TrialBatch) -> None:
         column, answered = batch.trials.get("scores", []), batch.wanted
         given = [(scores if flag else None) or {} for scores, flag in zip(column, answered, strict=False)]
         for name in set[str]().union(*given) - self._values.keys():

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable
 from evalstore.cases.dataset import Dataset
 from evalstore.runs.notes import Label, Labels, kind_in, notes_in
 from evalstore.runs.record import Run
-from evalstore.scorers.batches import Batch
+from evalstore.scorers.batches import TrialBatch
 from evalstore.scorers.grades import value_of
 from evalstore.scorers.measures import Measure, Overruling
 from evalstore.scorers.protocol import Scorer
@@ -37,7 +37,7 @@ def draw_rank(case: str) -> str:
 
 
 def with_overrulings(
-    store: Store, run: Run, scorer: Scorer, measure: Measure, batches_with: Callable[[set[str]], Iterable[Batch]]
+    store: Store, run: Run, scorer: Scorer, measure: Measure, batches_with: Callable[[set[str]], Iterable[TrialBatch]]
 ) -> Measure:
     """`batches_with` gives the batches that hold some cases, by their ids."""
     given = find_verdicts(store, run, OverrulingTopic(measure.name, scorer.grades), None)

@@ -11,7 +11,7 @@ import msgspec
 from evalstore.cases.conditions import fields_of, matching
 from evalstore.cases.dataset import Dataset
 from evalstore.runs.record import Run
-from evalstore.scorers.batches import Answer, Answers, Batch, selected_batches
+from evalstore.scorers.batches import Answer, Answers, TrialBatch, selected_batches
 from evalstore.scorers.checks import NO_MATCH, PASS_OR_FAIL, Check, Scale, whole_if_possible
 from evalstore.scorers.comparing import compile_pattern
 from evalstore.scorers.context import ScorerContext
@@ -170,7 +170,7 @@ class Scorer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag_
         """What it reads of each trial."""
         return trials["output"]
 
-    def answers_in(self, batch: Batch) -> Answers:
+    def answers_in(self, batch: TrialBatch) -> Answers:
         """The answers in a batch that it applies to."""
         scope = self.scope(batch.cases)
         if batch.may_lack_labels and (unlabelled := set(self.unlabelled(batch.cases))):
@@ -182,7 +182,7 @@ class Scorer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag_
         for batch in selected_batches(run, dataset, ["output"], selected):
             yield from self.whole_outputs_in(batch)
 
-    def whole_outputs_in(self, batch: Batch) -> Answers:
+    def whole_outputs_in(self, batch: TrialBatch) -> Answers:
         """A person grades the output, even in the place of a scorer that reads something else of the trial."""
         return Answers(batch, self.scope(batch.cases), batch.trials["output"], self.answers)
 

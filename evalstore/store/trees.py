@@ -10,9 +10,9 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from evalstore.values import Row
 from evalstore_objects import Hash, ObjectStore, canonical
 
-Mode: TypeAlias = Literal["file", "executable", "link"]
+FileMode: TypeAlias = Literal["file", "executable", "link"]
 # As an output holds them: the mode and the text of each changed file, and null for one that is gone.
-Changes: TypeAlias = dict[str, tuple[Mode, str] | None]
+Changes: TypeAlias = dict[str, tuple[FileMode, str] | None]
 
 TREE = "$tree"
 MAX_CHANGED_BYTES = 16 << 20
@@ -36,7 +36,7 @@ _MAX_LINES_TO_MATCH = 20_000
 
 
 class File(NamedTuple):
-    mode: Mode
+    mode: FileMode
     content: bytes
 
 
@@ -49,9 +49,9 @@ def fixture_of(given: Any) -> Row | None:
     return mark if type(mark) is dict and TREE in mark else None
 
 
-def listing(objects: ObjectStore, mark: Row) -> dict[str, tuple[Mode, Hash]]:
+def listing(objects: ObjectStore, mark: Row) -> dict[str, tuple[FileMode, Hash]]:
     """The mode and hash of each file in the stored tree that a mark stands for."""
-    return canonical.decode_as(objects.get(mark["hash"], "file"), dict[str, tuple[Mode, Hash]])
+    return canonical.decode_as(objects.get(mark["hash"], "file"), dict[str, tuple[FileMode, Hash]])
 
 
 def read_tree(objects: ObjectStore, mark: Row | None) -> Files:

@@ -33,12 +33,13 @@ def check_report_file(store: Store, path: Path, findings: Findings) -> dict[str,
     content = path.read_bytes()
     inputs = (INPUTS_LINE.findall(content) or [b""])[-1].decode()
     name, true = store.reports.get(inputs), None
-    for entry in store.pins.entries() if inputs else ():
-        pinned = pinned_inputs(store, entry.target)
-        for form in RENDERER_VERSIONS:
-            own = in_format(pinned, form)
-            if hash_of("report-inputs", canonical.encode(own)) == inputs and name != entry.target:
-                name, true = entry.target, render(stored_pair(store.objects, own), own)[0]
+    if inputs:
+        for entry in store.pins.entries():
+            pinned = pinned_inputs(store, entry.target)
+            for form in RENDERER_VERSIONS:
+                own = in_format(pinned, form)
+                if hash_of("report-inputs", canonical.encode(own)) == inputs and name != entry.target:
+                    name, true = entry.target, render(stored_pair(store.objects, own), own)[0]
     if name is None:
         problem = (
             "this store has no report with the inputs that it names"
@@ -76,7 +77,8 @@ def _edited_cases(store: Store, file: Path) -> str:
         pieces = next((pieces for name, pieces in files_of(run) if name == file.name and name.endswith(".jsonl")), ())
         with open(file, "rb") as lines:
             cases = [canonical.decode(true)["id"] for true, line in zip(pieces, lines, strict=False) if true != line]
-        return f"; it differs from this store's run in {some(cases)}" * bool(cases)
+        if cases:
+            return f"; it differs from this store's run in {some(cases)}"
     return ""
 
 

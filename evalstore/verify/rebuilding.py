@@ -78,6 +78,5 @@ def first_difference(expected: bytes, found: bytes) -> str:
     line, true, other = differing[0]
     start = next((at for at, pair in enumerate(zip(true, other, strict=False)) if pair[0] != pair[1]), 0)
     was, now = (quoted(each[max(0, start - 20) : start + 40].decode(errors="ignore")) for each in (true, other))
-    return f"line {line} differs, with {now} for {was}" + f", and so do {len(differing) - 1:,} more" * bool(
-        differing[1:]
-    )
+    first = f"line {line} differs, with {now} for {was}"
+    return f"{first}, and so do {len(differing) - 1:,} more" if len(differing) > 1 else first

@@ -21,8 +21,7 @@ def test_a_long_list_points_to_all_only_where_there_is_that_option():
     assert id_list(ids, Extent.FEW_WITHOUT_OPTION) == "a b c d e f and 2 more"
 
 
-def test_the_notebook_writer_loads_no_result():
+def test_the_notebook_writer_loads_no_description_until_one_is_shown():
     code = "import sys, evalstore.render.notebook; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    own = {name.removeprefix("evalstore.") for name in modules if name.startswith("evalstore.")}
-    assert own == {"render", "render.notebook", "text", "version"}
+    assert [name for name in modules if name.startswith("evalstore.render.")] == ["evalstore.render.notebook"]

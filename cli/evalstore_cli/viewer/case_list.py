@@ -84,8 +84,9 @@ class CaseList:
         held = max(1, _TEXT_BYTES_HELD // len(canonical.encode(self._read_texts(0))))
         self._texts = lru_cache(held)(self._read_texts)
         self._matching = lru_cache(8)(self._search)
-        for number in numbers if len(numbers) <= held else ():
-            self._texts(number)
+        if len(numbers) <= held:
+            for number in numbers:
+                self._texts(number)
 
     def _flags(self, cases: Iterable[str]) -> Flags:
         flags = np.zeros(len(self.ids), np.bool_)

@@ -14,7 +14,7 @@ from evalstore.gate.verdict import Gate
 from evalstore.project.gating import verified_gate_inputs
 from evalstore.project.opened import OpenProject
 from evalstore.project.status import require_coverage
-from evalstore.render.report import measure_notes
+from evalstore.render.report import measure_remarks
 from evalstore.runs.record import Run
 from evalstore_cli.viewer.case_list import CaseList
 from evalstore_objects import InputError
@@ -48,7 +48,7 @@ class Comparison:
         if len(runs) > 1:
             figures = (gate and gate.diff) or diff(scored, self.fields)
             self.diff = replace(figures, changed=changes_between(*runs, patch=True))
-        self.measure_notes = measure_notes(scored, self.diff) if self.diff else []
+        self.measure_remarks = measure_remarks(scored, self.diff) if self.diff else []
         self.result = self.diff or (gate and gate.score) or score(scored, self.fields)
         self.repeats = repeats(scored, ()) if len(runs) == 1 and runs[0].repeats > 1 else None
         self.cases = CaseList(scored, self.diff, self.fields)

@@ -2,6 +2,8 @@
 
 import asyncio
 import errno
+import math
+import os
 import socket
 import sys
 import threading
@@ -15,6 +17,7 @@ from typing import Any, TypeVar
 
 from aiohttp import web
 
+from evalstore.process.programs import Limits, run_program
 from evalstore.store.attachments import media_type_of
 from evalstore.verify.findings import Verification
 from evalstore_cli.terminal import emit
@@ -133,12 +136,12 @@ def _stored(content: bytes, kind: str, charset: str | None = None) -> web.Respon
 async def _verification(root: Path) -> dict[str, Any]:
     """In a process of its own, so that no page waits while a large store is read."""
     command = (sys.executable, "-P", "-m", "evalstore_cli", "verify", "--json")
-    pipe, time = asyncio.subprocess.PIPE, datetime.now(UTC)
-    process = await asyncio.create_subprocess_exec(*command, cwd=root, stdout=pipe, stderr=pipe)
+    limits, stop, time = Limits(seconds=math.inf, output_bytes=sys.maxsize), threading.Event(), datetime.now(UTC)
     try:
-        printed, complaint = await process.communicate()
+        ended = await asyncio.to_thread(
+            run_program, command, cwd=root, env=os.environ, stdin=b"", limits=limits, stop=stop
+        )
     finally:
-        if process.returncode is None:
-            process.kill()
-    result = canonical.decode_as(printed, Verification) if printed else None
-    return {"result": result, "complaint": complaint.decode(errors="replace"), "time": time}
+        stop.set()
+    result = canonical.decode_as(ended.stdout, Verification) if ended.stdout else None
+    return {"result": result, "complaint": ended.stderr.decode(errors="replace"), "time": time}

@@ -163,7 +163,8 @@ class Snapshot:
         dataset = None
         with suppress(EvalstoreError, OSError):
             dataset = self.project.cases.dataset() if self.project.cases.are_defined else None
-        return (self.project.root / path for path in (dataset.record.attachments if dataset else ()))
+        if dataset:
+            yield from (self.project.root / path for path in dataset.record.attachments)
 
 
 class Snapshots:

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from evalstore.analysis.history import LogEntry
 from evalstore.analysis.repeats import repeats
-from evalstore.analysis.scored import Scored
-from evalstore.project.workspace import Workspace
+from evalstore.project.opened import OpenProject
 from evalstore.render.measures import measure_label
 from evalstore.runs.record import Run
 from evalstore.stats.intervals import Interval
