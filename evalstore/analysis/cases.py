@@ -28,7 +28,7 @@ class CaseSet(Struct, frozen=True, kw_only=True):
     notes: list[str]
 
 
-def describe_cases(dataset: Dataset, by: list[str]) -> CaseSet:
+def describe_cases(dataset: Dataset, by: list[str], notes: list[str]) -> CaseSet:
     splits = {name or NONE: dataset.record.splits[name] for name in naturally(dataset.record.splits)}
     slices: dict[str, dict[str, SliceCount]] = {}
     split_of = [split or NONE for split in dataset.table.column("split")]
@@ -47,7 +47,7 @@ def describe_cases(dataset: Dataset, by: list[str]) -> CaseSet:
         inputs_version=dataset.inputs_version,
         splits=splits,
         slices=slices,
-        notes=_unchecked_assertions(dataset),
+        notes=[*notes, *_unchecked_assertions(dataset)],
     )
 
 

@@ -108,7 +108,7 @@ class Scored:
         clusters: list[Hashable] | None = None
         if self.cluster:
             # A case with no value is a cluster of its own.
-            values = enumerate(self.dataset.table.column(self.cluster))
+            values = enumerate(self.dataset.values(self.cluster))
             clusters = [row if value is None else tidy(as_text(value)).casefold() for row, value in values]
         return Basis(self.method, clusters)
 

@@ -1,6 +1,5 @@
 """Adds rows to the text of a case file, and leaves what is there as it was written."""
 
-import codecs
 import csv
 import io
 import json
@@ -8,29 +7,26 @@ import re
 import textwrap
 from collections.abc import Collection, Sequence
 
-from evalstore.formats.csv_rows import decoded, layout_of
+from evalstore.formats.csv_rows import layout_of
 from evalstore.formats.source import fold
 from evalstore.text import as_text
 from evalstore.values import Row
 
 TABLES = (".csv", ".tsv", ".txt")
 APPENDABLE = (".jsonl", ".ndjson", ".json", ".yaml", ".yml", *TABLES)
+# UTF-32's marks start as UTF-16's do, so they come first.
+_MARKS = {"\ufeff".encode(name): name for name in ("utf-8", "utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")}
 
 
-def appended(content: bytes, ending: str, rows: Sequence[Row], wanted: Collection[str]) -> bytes:
+def appended(content: bytes, encoding: str, ending: str, rows: Sequence[Row], wanted: Collection[str]) -> bytes:
     """A file's content with rows added, in its own encoding and line endings.
 
     `wanted` are the names by which a table's header is known. Raises ValueError where the encoding or the layout has no
     room for the rows.
     """
-    if ending in (".jsonl", ".ndjson"):
-        newline = "\r\n" if b"\r\n" in content else "\n"
-        if content[-1:] not in b"\r\n" and content != codecs.BOM_UTF8:
-            content += newline.encode()
-        return content + "".join(_json(row) + newline for row in rows).encode()
-    text, encoding = decoded(content, "the case file")
-    marks = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-    mark = next(filter(content.startswith, marks), b"")
+    mark = next(filter(content.startswith, _MARKS), b"")
+    encoding = _MARKS.get(mark, encoding)
+    text = content.removeprefix(mark).decode(encoding)
     newline = "\r\n" if "\r\n" in text else "\n"
     if ending == ".json":
         text = _in_json(text, rows, newline)
@@ -39,6 +35,8 @@ def appended(content: bytes, ending: str, rows: Sequence[Row], wanted: Collectio
             text += newline
         if ending in TABLES:
             text = _in_table(text, rows, ending, wanted, newline)
+        elif ending in (".jsonl", ".ndjson"):
+            text += "".join(_json(row) + newline for row in rows)
         else:
             text += _yaml(text, rows).replace("\n", newline)
     return mark + text.encode(encoding)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from evalstore.formats.paths import values_at
 from evalstore.text import as_text, tidy
 from evalstore_objects import Columns
 
@@ -22,7 +23,7 @@ def matching(condition: Mapping[str, Any], cases: Columns) -> list[bool]:
     """For each case, whether every named field has one of the values given for it, in any letter case."""
     flags = [True] * len(cases["id"])
     for name, given in zip(fields_of(condition), condition.values(), strict=True):
-        wanted, values = _words(given), cases.get(name) or [None] * len(flags)
+        wanted, values = _words(given), values_at(cases, name)
         # Most fields have few distinct texts, so each is tested once.
         texts = {value for value in values if type(value) is str or value is None}
         matches = {text: not wanted.isdisjoint(_words(text)) for text in texts}

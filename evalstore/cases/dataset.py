@@ -7,7 +7,8 @@ from typing import Any, TypeVar, cast
 from msgspec import Struct
 
 from evalstore.cases.fields import ALL, HOLDOUT, ROLES, split_name
-from evalstore.formats.source import rows_of
+from evalstore.formats.paths import column_of, parts_at
+from evalstore.formats.source import fold, rows_of
 from evalstore.store.cache import FEWEST_TRIALS, Memo
 from evalstore.text import naturally, quoted, suggestion
 from evalstore.values import Row
@@ -152,6 +153,15 @@ class Dataset:
     @property
     def other_fields(self) -> list[str]:
         return sorted(self.table.table.columns.keys() - set(ROLES))
+
+    def values(self, field: str) -> list[Any]:
+        """Each case's value of a field, or at a nested path such as `metadata.plan`."""
+        column = column_of(field, self.columns) or fold(field)
+        return parts_at(self.table.column(column), fold(field)[len(column) :])
+
+    def has(self, field: str) -> bool:
+        """Whether any case has the field, or a value at the path."""
+        return fold(field) in self.columns or any(value is not None for value in self.values(field))
 
     def spelling(self, column: str) -> str:
         """A column's name as the case file writes it."""

@@ -4,13 +4,14 @@ import glob
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import unquote
 
 from evalstore.extras import needing_extra
 from evalstore.formats.source import split_part
 from evalstore.text import excerpt, naturally
 from evalstore_objects import InputError
 
-_HUB = re.compile(r"hf://datasets/([\w.-]+(?:/[\w.-]+)?)@([^/]+)/(.+)")
+_HUB = re.compile(r"hf://datasets/([\w.-]+(?:/[\w.-]+)?)@(refs/(?:convert|pr)/[^/]+|[^/]+)/(.+)")
 
 
 def is_fixed_for_good(path: str) -> bool:
@@ -45,8 +46,10 @@ def _download(path: str) -> tuple[Path, str, str]:
         )
     with needing_extra(path):
         from huggingface_hub import snapshot_download
+    # The Hub's * matches slashes too, and its **/ needs a folder. This fetches no less than the pattern takes on disk.
+    fetched = found[3].replace("**/", "*")
     try:
-        folder = snapshot_download(found[1], repo_type="dataset", revision=found[2], allow_patterns=found[3])
+        folder = snapshot_download(found[1], repo_type="dataset", revision=unquote(found[2]), allow_patterns=fetched)
     except Exception as error:  # Its own, and its HTTP library's.
         raise InputError(
             f"{path} cannot be fetched: {excerpt(str(error), 400)}",

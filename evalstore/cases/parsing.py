@@ -9,6 +9,7 @@ from evalstore.cases.conditions import ASSERTIONS, PATTERN_RULES, PHRASE_RULES
 from evalstore.cases.fields import ALL, ROLES, Fields, derived_id, split_cell, split_name
 from evalstore.cases.guessing import MissingColumn
 from evalstore.formats.columns import BatchColumns
+from evalstore.formats.paths import column_of
 from evalstore.formats.source import fold
 from evalstore.text import as_text, quoted, tidy
 from evalstore_objects import Columns
@@ -56,18 +57,21 @@ def _values(batch: BatchColumns, names: str | list[str]) -> list[Any]:
 def _inputs(batch: BatchColumns, fields: Fields) -> list[Any]:
     names = fields.columns_for("input")
     for name in names:
-        if name not in batch:
+        if name not in batch and not column_of(name, batch.spellings):
             raise MissingColumn(batch.source.name, name, "input", batch.found())
     inputs = _values(batch, fields.input)
     if batch.source.text_cells:
         cells = zip(*map(batch.get, names), strict=True)
-        lacking = (index for index, texts in enumerate(cells) if not "".join(map(str, texts)).strip())
+        lacking = (index for index, texts in enumerate(cells) if not "".join(str(text or "") for text in texts).strip())
     elif isinstance(fields.input, list) or None in inputs:
         lacking = (index for index in range(len(inputs)) if not any(batch.has(index, name) for name in names))
     else:
         return inputs
-    for index in lacking:
-        raise batch.error(index, "the case has no input", f"fill in its {' or '.join(names)}, or remove it")
+    if indexes := list(lacking):
+        others = batch.source.also_at([batch.places[index] for index in indexes[1:]])
+        raise batch.error(
+            indexes[0], f"the case has no input{others}", f"fill in its {' or '.join(names)}, or remove it"
+        )
     return inputs
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from evalstore.cases.conditions import CASE_RULE_FIELDS
 from evalstore.cases.dataset import Dataset
+from evalstore.formats.paths import column_of, structured
 from evalstore.formats.source import fold
 from evalstore.text import as_text, naturally, quoted, suggestion, tidy
 from evalstore_objects import InputError
@@ -16,16 +17,19 @@ _MAX_AUTOMATIC_LENGTH = 40
 
 
 def slice_column(dataset: Dataset, field: str) -> str:
-    """The stored column for a field that the user names. Raises InputError if no case has it."""
-    if fold(field) not in dataset.columns:
+    """The folded name of a field or path that the user names. Raises InputError if no case has it."""
+    if not dataset.has(field):
         fields = [dataset.spelling(column) for column in dataset.columns if column not in ("id", "input")]
+        if column := column_of(field, dataset.columns):
+            objects = (value for value in map(structured, dataset.values(column)) if isinstance(value, dict))
+            fields = sorted({f"{dataset.spelling(column)}.{key}" for each in objects for key in each}) or fields
         raise InputError(f"no case has the field {quoted(field)}", suggestion(field, fields, "fields"))
     return fold(field)
 
 
 def group_rows(dataset: Dataset, column: str, rows: Sequence[int]) -> dict[str, list[int]]:
     """The `rows`, by label. A case with a list of values is in the slice of each."""
-    values = dataset.table.column(column)
+    values = dataset.values(column)
     groups: dict[str, list[int]] = {}
     known: dict[Any, set[str]] = {}
     for row in rows:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
+from evalstore.formats.paths import column_of, parts_at
 from evalstore.formats.source import Batch, Source, fold
 from evalstore.text import quoted, tidy
 from evalstore.values import TOO_DEEP, too_deep
@@ -16,19 +17,23 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 class BatchColumns:
-    """A batch's rows by column. A column's name matches whatever its letter case and outer spaces."""
+    """A batch's rows by column. A column's name matches whatever its letter case and outer spaces.
+
+    A nested path, such as `metadata.plan`, is a column too.
+    """
 
     def __init__(self, source: Source, batch: Batch) -> None:
         self.source = source
         self.rows, self.places = batch
         self.spellings: dict[str, list[str]] = {}
+        self._paths: dict[str, list[Any]] = {}
         for key in sorted(set[str]().union(*self.rows)):
             self.spellings.setdefault(fold(key), []).append(key)
         if len(self.spellings) > MAX_COLUMNS:
             raise InputError(f"{source.name} has more than {MAX_COLUMNS:,} fields", "put the rest inside one field")
 
     def __contains__(self, name: str) -> bool:
-        return fold(name) in self.spellings
+        return fold(name) in self.spellings or any(value is not None for value in self._nested(name))
 
     def keys_for(self, name: str) -> list[str]:
         """Each spelling of the column's name that the rows use."""
@@ -44,13 +49,26 @@ class BatchColumns:
                     if values[index] is not None:
                         raise self.error(index, f"two fields are named {quoted(other)}, apart from letter case")
                     values[index] = row[other]
+        if nested := self._nested(name):
+            values = [inner if value is None else value for value, inner in zip(values, nested, strict=True)]
         if too_deep(values):
             raise self.error(next(index for index, value in enumerate(values) if too_deep([value])), TOO_DEEP)
         return values
 
+    def _nested(self, name: str) -> list[Any]:
+        """The values at a path into another column, or none if the name is no such path."""
+        path = fold(name)
+        if path not in self._paths:
+            outer = column_of(path, self.spellings.keys() - {path})
+            self._paths[path] = parts_at(self.get(outer), path[len(outer) :]) if outer else []
+        return self._paths[path]
+
     def has(self, index: int, name: str) -> bool:
         """Whether the row has the column, even as null."""
-        return any(key in self.rows[index] for key in self.keys_for(name))
+        nested = self._nested(name)
+        return any(key in self.rows[index] for key in self.keys_for(name)) or (
+            bool(nested) and nested[index] is not None
+        )
 
     def parsed(self, name: str, parse: Callable[[Any], T]) -> list[T | None]:
         """A column's parsed values. Null and blank ones stay null, and a ValueError becomes an error at its row."""

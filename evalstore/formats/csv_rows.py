@@ -1,27 +1,24 @@
 """CSV and TSV. Cells stay text."""
 
 import csv
-import io
-from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
+from evalstore.formats.encodings import is_utf8
 from evalstore.formats.grids import HEADER_SEARCH_ROWS, Header, find_header, has_no_header, named_rows
 from evalstore.formats.source import Batch, not_utf8
 from evalstore.values import MAX_VALUE_BYTES
 from evalstore_objects import InputError
 
 _SEPARATORS = ",;\t|"
-# A larger file comes from a program, not from a spreadsheet, and is streamed as UTF-8.
-_MAX_DECODED_BYTES = 64 << 20
 
 
 def read_csv(path: Path, name: str, wanted: Collection[str]) -> Iterator[Batch]:
     """The rows below the header, which is the row that has the most of the `wanted` names."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_VALUE_BYTES))
-    with _text(path, name) as file:
+    with open(path, encoding="utf-8-sig", newline="") as file:
         try:
             lines = [line for _ in range(HEADER_SEARCH_ROWS) if (line := file.readline(1 << 20))]
             separator, header, is_spaced = layout_of(lines, path.suffix.lower(), wanted)
@@ -30,7 +27,7 @@ def read_csv(path: Path, name: str, wanted: Collection[str]) -> Iterator[Batch]:
             yield from named_rows(rows, name, numbered=has_no_header(header, wanted), separator=separator)
         except UnicodeDecodeError:
             with open(path, "rb") as raw:
-                bad = (place for place, line in enumerate(raw, 1) if line.decode(errors="ignore").encode() != line)
+                bad = (place for place, line in enumerate(raw, 1) if not is_utf8(line))
                 raise not_utf8(name, next(bad, 1)) from None
 
 
@@ -49,25 +46,6 @@ def layout_of(lines: list[str], ending: str, wanted: Collection[str]) -> tuple[s
 def _fit(header: Header) -> tuple[int, int, int]:
     """Greater for a likelier separator. A header's width counts only if it has a known name."""
     return header.known, header.rows_alike, header.width if header.known else 0
-
-
-def _text(path: Path, name: str) -> TextIO:
-    if path.stat().st_size > _MAX_DECODED_BYTES:
-        return open(path, encoding="utf-8-sig", newline="")
-    return io.StringIO(decoded(path.read_bytes(), name)[0], newline="")
-
-
-def decoded(content: bytes, name: str) -> tuple[str, str]:
-    """The text, and its encoding."""
-    if not content.removeprefix(BOM_UTF8):
-        return "", "utf-8"
-    from bs4.dammit import UnicodeDammit  # Slow to import.
-
-    found = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
-    encoding = found.original_encoding or "utf-8"
-    if not encoding.startswith(("utf", "windows-1252")) or found.contains_replacement_characters:
-        raise InputError(f"{name} is not in UTF-8, UTF-16 or Windows-1252", 'save it as UTF-8 (in Excel, "CSV UTF-8")')
-    return found.unicode_markup or "", encoding
 
 
 def _cells(line: str, separator: str) -> list[str]:

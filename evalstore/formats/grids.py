@@ -29,7 +29,8 @@ def find_header(rows: Sequence[list[str]], wanted: Collection[str]) -> Header:
 
     Where no row has any, it is a row with a usual name, or else the first that is as wide as most are.
     """
-    names = set(map(fold, wanted))
+    # A path into a cell is known by the name that it starts with.
+    names = {name for each in map(fold, wanted) for name in (each, re.split(r"[.\[]", each)[0]) if name}
     known = [len(names.intersection(map(fold, cells))) for cells in rows]
     if any(known):
         above = known.index(max(known))

@@ -6,6 +6,7 @@ from typing import Any
 
 from evalstore.extras import needing_extra
 from evalstore.formats.csv_rows import read_csv
+from evalstore.formats.encodings import as_utf8, encoding_of, is_unicode
 from evalstore.formats.json_rows import read_json, read_json_lines, rows_in
 from evalstore.formats.limits import format_of, unpacked
 from evalstore.formats.source import Batch, Source, require_file, split_part
@@ -26,19 +27,28 @@ _UNITS = {
 }
 
 
-def file_source(path: Path, name: str, columns: Collection[str]) -> Source:
-    """A file's rows, in the format that its ending names. `columns` are the names by which a header is known."""
+def file_source(path: Path, name: str, columns: Collection[str], encoding: str | None = None) -> Source:
+    """A file's rows, in the format that its ending names. `columns` are the names by which a header is known.
+
+    Without an `encoding`, a text file's is detected.
+    """
     path, sheet = split_part(path)
     kind = format_of(path)
     require_file(path, name)
     if kind not in _UNITS or (sheet and kind != ".xlsx"):
         raise InputError(f"{name}: its ending names no format that evalstore reads", f"use one of {' '.join(_UNITS)}")
 
+    detected: set[str] = set()
+
     def batches() -> Iterator[Batch]:
         with unpacked(path, name) as plain:
-            yield from _read(plain, name, kind, columns, sheet)
+            used = "utf-8" if kind in (".xlsx", ".parquet") else encoding_of(plain, encoding)
+            if not encoding and not is_unicode(used):
+                detected.add(used)
+            with as_utf8(plain, name, used) as text:
+                yield from _read(text, name, kind, columns, sheet)
 
-    return Source(name, _UNITS[kind], batches, text_cells=kind in (".csv", ".tsv", ".txt", ".xlsx"))
+    return Source(name, _UNITS[kind], batches, kind in (".csv", ".tsv", ".txt", ".xlsx"), detected)
 
 
 def _read(path: Path, name: str, kind: str, columns: Collection[str], sheet: str | None) -> Iterator[Batch]:
@@ -82,4 +92,4 @@ def memory_source(rows: Sequence[Mapping[str, Any]], name: str) -> Source:
 
 
 def each_row(path: Path) -> Iterator[Row]:
-    return (row for batch in file_source(path, str(path), ()).batches() for row in batch.rows)
+    return (row for batch in file_source(path, str(path), (), "utf-8").batches() for row in batch.rows)

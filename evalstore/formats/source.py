@@ -1,14 +1,17 @@
 """What every reader gives: batches of rows that know their place in the file."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from evalstore.text import some
 from evalstore.values import Row
 from evalstore_objects import Columns, InputError
 
 # Small enough that a batch stays in the processor's cache through all the passes over it.
 BATCH_BYTES = 512 << 10
+_MOST_PLACES = 20
+ENCODING_HINT = 'save it as UTF-8 (in Excel, "CSV UTF-8"); for cases, you can name its encoding = "…" under [cases]'
 
 
 class Batch(NamedTuple):
@@ -21,13 +24,26 @@ class Batch(NamedTuple):
 class Source(NamedTuple):
     """Rows that can be read again and again. `unit` is what messages call a place, such as "line".
 
-    With `text_cells`, every value is text and a blank one is an empty cell.
+    With `text_cells`, every value is text and a blank one is an empty cell. `detected` gains a text file's encoding
+    when it is read, if that was not given and is not Unicode.
     """
 
     name: str
     unit: str
     batches: Callable[[], Iterator[Batch]]
     text_cells: bool = False
+    detected: Collection[str] = ()
+
+    def notes(self) -> list[str]:
+        return [f"{self.name} is not Unicode, and was read as {encoding}" for encoding in self.detected]
+
+    def at(self, places: Sequence[int]) -> str:
+        """As in "rows 3, 8, 9"."""
+        return f"{self.unit}{'s' if len(places) > 1 else ''} {some(list(map(str, places)), _MOST_PLACES)}"
+
+    def also_at(self, places: Sequence[int]) -> str:
+        """The end of a message about a problem that these places have too."""
+        return f"; also in {self.at(places)}" if places else ""
 
     def error(self, place: int, problem: str, hint: str | None = None) -> InputError:
         return InputError(
@@ -36,7 +52,7 @@ class Source(NamedTuple):
 
 
 def not_utf8(name: str, line: int) -> InputError:
-    return InputError(f"{name}, line {line}: the file is not UTF-8 text", 'save it as UTF-8 (in Excel, "CSV UTF-8")')
+    return InputError(f"{name}, line {line}: the file is not UTF-8 text", ENCODING_HINT)
 
 
 def fold(name: str) -> str:

@@ -148,7 +148,7 @@ class _Measures:
         for name, lines in self._rules.slices.items():
             condition = lines.where or {"tags": name}
             columns = [slice_column(scored.dataset, field) for field in condition]
-            flags = matching(condition, {column: scored.dataset.table.column(column) for column in ("id", *columns)})
+            flags = matching(condition, {column: scored.dataset.values(column) for column in ("id", *columns)})
             if not any(flags):
                 raise InputError(f"[gate.slices.{name}]: no case matches {quoted(condition)}", "check its `where`")
             yield from self._of(lines, name, [row for row in compress(range(len(flags)), flags) if scored.shared[row]])

@@ -29,6 +29,8 @@ class CasesConfig(msgspec.Struct, frozen=True):
     slices: list[str] | None = None
     attachments: list[str] = []
     cluster: str | None = None
+    encoding: str | None = None
+    keep_duplicates: bool = False
 
     @property
     def paths(self) -> list[str]:

@@ -31,6 +31,8 @@ class CurrentCases:
         self.config = config.cases or CasesConfig()
         self.are_defined = rows is not None or (config.cases is not None and not has_only_benchmarks(config))
         self._dataset: Dataset | None = None
+        # What was guessed in reading the files, if this command had to read them.
+        self.notes: list[str] = []
 
     def dataset(self) -> Dataset:
         if self._dataset is None:
@@ -82,7 +84,8 @@ class CurrentCases:
         contents = [(name, self._store.memo.hash_of_file(split_part(path)[0])) for name, path in files.items()]
         scorers = [scorer.definition() for scorer in self._scorers.values()]
         fields = msgspec.to_builtins(self.config.fields)
-        return self._store.datasets.key(contents, self.config.paths, fields, self.config.attachments, scorers)
+        reading = [self.config.attachments, self.config.encoding, self.config.keep_duplicates]
+        return self._store.datasets.key(contents, self.config.paths, fields, reading, scorers)
 
     def _from_files(self) -> Dataset:
         def stamps() -> list[tuple[int, int, int]]:
@@ -107,17 +110,23 @@ class CurrentCases:
     def _read(self, files: dict[str, Path]) -> Dataset:
         # Most commands find the cases stored already, and need no reader.
         from evalstore.cases.attaching import Attacher
-        from evalstore.cases.loading import store_cases
+        from evalstore.cases.loading import LabelCheck, store_cases
         from evalstore.formats.opening import file_source, memory_source
 
         store, config = self._store, self.config
-        sources = [file_source(path, name, config.fields.columns()) for name, path in files.items()]
+        sources = [file_source(path, name, config.fields.columns(), config.encoding) for name, path in files.items()]
         if self.rows is not None:
             sources.append(memory_source(self.rows, "cases"))
-        checks = {name: scorer.unlabelled for name, scorer in self._scorers.items()}
+        checks = {
+            name: LabelCheck(getattr(scorer, "against", "expected"), scorer.unlabelled)
+            for name, scorer in self._scorers.items()
+        }
         with store.objects.writing() as writer:
             attacher = Attacher(writer, self._root, config.attachments, has_tasks=self._has_tasks)
-            name = store_cases(writer, sources, config.fields, checks, attacher)
+            name = store_cases(writer, sources, config.fields, checks, attacher, keep_duplicates=config.keep_duplicates)
+        self.notes = [
+            f"{note}; if that is wrong, set encoding under [cases]" for each in sources for note in each.notes()
+        ]
         dataset = Dataset(store.objects, name, store.memo)
         store.mark_sound(name)
         store.mark_sound(dataset.table.hash, dataset.table.table)

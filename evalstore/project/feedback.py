@@ -20,6 +20,7 @@ from evalstore.cases.fields import HOLDOUT, ROLES, Fields, derived_id
 from evalstore.cases.files import case_files
 from evalstore.cases.parsing import case_columns
 from evalstore.formats.columns import by_column
+from evalstore.formats.encodings import encoding_of
 from evalstore.formats.opening import file_source, memory_source
 from evalstore.formats.source import Source, fold, rows_of
 from evalstore.project.current_cases import CurrentCases
@@ -146,14 +147,15 @@ def _as_written(case: Row, fields: Fields, spellings: dict[str, str]) -> Row:
 
 def _checked(project: OpenProject, name: str, path: Path, cases: list[Row]) -> bytes:
     fields, old = project.cases.config.fields, project.cases.dataset()
-    batches = by_column(file_source(path, name, fields.columns()))
+    encoding = encoding_of(path, project.cases.config.encoding)
+    batches = by_column(file_source(path, name, fields.columns(), encoding))
     spellings = {fold(column): column for batch in batches for column in batch.found()}
     if spellings and fold(fields.id) not in spellings:
         for case in cases:
             case["id"] = derived_id(case["input"])
     try:
         rows = [_as_written(case, fields, spellings) for case in cases]
-        content = appended(path.read_bytes(), path.suffix.lower(), rows, fields.columns())
+        content = appended(path.read_bytes(), encoding, path.suffix.lower(), rows, fields.columns())
         with tempfile.TemporaryDirectory(prefix="evalstore-") as folder:
             trial = Path(folder, path.name)
             trial.write_bytes(content)

@@ -97,7 +97,8 @@ class Project:
         from evalstore.analysis.cases import describe_cases
 
         cases = self.opened(files).in_scratch().cases
-        return describe_cases(cases.dataset(), as_names(by) or cases.default_slices(cases.dataset()))
+        dataset = cases.dataset()
+        return describe_cases(dataset, as_names(by) or cases.default_slices(dataset), cases.notes)
 
     def dump_cases(self, *files: PathLike) -> Iterator[bytes]:
         """The cases as they are read, as lines of JSON, in the natural order of their ids."""

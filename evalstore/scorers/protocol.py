@@ -107,7 +107,7 @@ class Scorer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag_
     def validate(self, name: str, dataset: Dataset) -> None:
         """Raises InputError for a mistake that would quietly leave it with nothing to do."""
         for field in fields_of(self.when or {}):
-            if field not in dataset.columns:
+            if not dataset.has(field):
                 hint = suggestion(field, dataset.columns, "fields")
                 raise InputError(f"the scorer {name}: no case has the field {quoted(field)}", hint)
 

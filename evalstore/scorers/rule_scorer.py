@@ -6,6 +6,7 @@ from itertools import compress
 from typing import Any
 
 from evalstore.cases.conditions import fields_of, has_rules
+from evalstore.formats.paths import values_at
 from evalstore.runs.record import Run
 from evalstore.scorers.batches import Answers
 from evalstore.scorers.checks import NO_MATCH, Check, Unscorable, UnusableLabel, as_check, raised
@@ -63,7 +64,7 @@ class RuleScorer(Scorer, frozen=True, kw_only=True):
         return self.check(output, label).evidence
 
     def labels(self, cases: Columns) -> list[Any]:
-        labels = cases.get(self.against.strip().casefold()) or [None] * len(cases["id"])
+        labels = values_at(cases, self.against)
         return labels if self.field is None else [field_of(label, self.field, label) for label in labels]
 
     def scope(self, cases: Columns) -> list[bool] | None:

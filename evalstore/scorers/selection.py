@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from evalstore.cases.conditions import CASE_RULE_FIELDS, fields_of
 from evalstore.cases.dataset import Dataset
+from evalstore.formats.paths import column_of
 from evalstore.runs.record import Run
 from evalstore.scorers.protocol import Derived, Scorer
 from evalstore.scorers.registry import SCORERS
@@ -26,7 +27,7 @@ def _fitting(scorers: Mapping[str, Scorer], dataset: Dataset) -> dict[str, Score
     fitting = {
         name: scorer
         for name, scorer in scorers.items()
-        if set(fields_of(scorer.when or {})) <= set(dataset.columns) and not scorer.needs_tasks
+        if all(map(dataset.has, fields_of(scorer.when or {}))) and not scorer.needs_tasks
     }
     return {
         name: scorer
@@ -47,7 +48,8 @@ def has_case_rules(dataset: Dataset) -> bool:
 def case_fields(dataset: Dataset, scorers: Iterable[Scorer]) -> list[str]:
     """The columns that these pure scorers read of the cases."""
     wanted = {field for scorer in scorers for field in (*scorer.case_fields(), *CASE_RULE_FIELDS)}
-    return [field for field in wanted if field in dataset.table]
+    columns = {column_of(field, dataset.table.table.columns) for field in wanted}
+    return [column for column in columns if column]
 
 
 def validate_before_run(scorers: Mapping[str, Scorer], dataset: Dataset) -> None:
