@@ -13,6 +13,7 @@ from blake3 import blake3
 
 from evalstore.formats.source import BATCH_BYTES
 from evalstore.systems.calls import TrialResult
+from evalstore.systems.reads import Reads, merged
 from evalstore_objects import Hash, InputError, canonical
 from evalstore_objects.disk import save_file
 from evalstore_objects.locks import try_lock
@@ -33,6 +34,12 @@ class ModuleLine(msgspec.Struct, frozen=True):
 
     module: str
     hash: Hash
+
+
+class ReadsLine(msgspec.Struct, frozen=True):
+    """What the system has read since the last such line."""
+
+    reads: Reads
 
 
 class Journal:
@@ -109,6 +116,13 @@ def read_modules(path: Path) -> dict[str, Hash]:
     """The hash of each module that a journal names, by its path."""
     candidates = (line for lines in _batches(path) for line in lines if b'"module"' in line)
     return {line.module: line.hash for line in _readable(candidates, ModuleLine)}
+
+
+def read_reads(path: Path) -> Reads | None:
+    """All that a journal says its system read. None where nothing was watched."""
+    candidates = (line for lines in _batches(path) for line in lines if line.startswith(b'{"reads"'))
+    parts = [line.reads for line in _readable(candidates, ReadsLine)]
+    return merged(parts).less_written() if parts else None
 
 
 def _batches(path: Path) -> Iterator[list[bytes]]:

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from evalstore.runs.record import Run
 from evalstore.store.store import Store
+from evalstore.systems.reads import Reads
 from evalstore.systems.snapshot import Tree
 from evalstore_objects import DamagedObject, Hash
 
@@ -38,7 +39,7 @@ class Judgement(Struct, frozen=True, omit_defaults=True):
     cost: float | None = None
 
 
-class Judgements(Struct, frozen=True):
+class Judgements(Struct, frozen=True, omit_defaults=True):
     """A judge's verdicts, by the hash of its prompt. `judge` is the hash of the four fields after it."""
 
     run: Hash
@@ -49,6 +50,8 @@ class Judgements(Struct, frozen=True):
     rubric: Tree
     time: str
     found: dict[str, Judgement]
+    # What else the judge read. The verdicts hold only while that is unchanged.
+    reads: Reads | None = None
 
     def files(self) -> dict[Hash, str]:
         return {name: path for tree in (self.prompt, self.code, self.rubric) for path, name in tree.stored().items()}

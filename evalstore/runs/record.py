@@ -11,6 +11,7 @@ from msgspec import Struct
 from evalstore.cases.dataset import Dataset
 from evalstore.store.store import Store
 from evalstore.systems.calls import TrialResult
+from evalstore.systems.reads import Reads
 from evalstore.systems.snapshot import Tree
 from evalstore_objects import Hash, ObjectStore, TableReader, canonical, hash_of
 
@@ -53,6 +54,8 @@ class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
     definition: dict[str, Any] = {}
     prompt: Hash | None = None
     code: Hash | None = None
+    # None where nothing was watched: a model, a service, or a run from before reads were recorded.
+    reads: Reads | None = None
     started: str | None = None
     source: Hash | None = None
     parent: str | None = None

@@ -10,10 +10,12 @@ import msgspec
 
 from evalstore.runner.control import Control, stopped
 from evalstore.runner.journal import Journal, ModuleLine, read_results
+from evalstore.runner.journal_reads import journalling_reads
 from evalstore.runner.runner import Job, run_jobs
 from evalstore.runner.stop_rules import CircuitBreaker, StopRule, cost_rules
 from evalstore.runner.targets import Target, system_target
 from evalstore.runs.benchmarks import benchmark_fault
+from evalstore.runs.identity import observed
 from evalstore.runs.outputs import write_outputs
 from evalstore.runs.plan import Plan
 from evalstore.runs.provenance import current_environment, git_state, now
@@ -22,7 +24,7 @@ from evalstore.runs.sealing import seal
 from evalstore.runs.unfinished import RunHeader
 from evalstore.store.store import Store
 from evalstore.systems.calls import Halt
-from evalstore.systems.snapshot import Tree, edited_since, project_path, store_files
+from evalstore.systems.snapshot import project_path, store_files
 from evalstore.version import VERSION
 from evalstore_objects import Columns, InputError, Partitions, canonical
 
@@ -48,6 +50,7 @@ def record_runs(store: Store, plans: Sequence[Plan], control: Control, resume_co
                 for plan, target, journal in zip(plans, targets, journals, strict=True):
                     jobs.append(_job(plan, target, journal, budget))
                     asking.enter_context(_journalling_imports(store, plan, journal))
+                    asking.enter_context(journalling_reads(plan.loaded.watcher, journal))
                 run_jobs(jobs, control)
             for plan, journal, header in zip(plans, journals, headers, strict=True):
                 runs.append(_Recording(store, plan).seal(journal.path, header))
@@ -134,7 +137,7 @@ class _Recording:
             asked = (chunk["id"] for chunk in dataset.select(plan.asked, ["id"]))
             chunks = zip(asked, answers.chunks(bits), strict=True)
             outputs, _ = write_outputs(writer, bits, chunks, trials, lambda *_: damaged)
-            code = self._code()
+            code, reads, environment, edited = observed(store.objects, writer, plan, journal)
             settings = Settings(
                 system=loaded.name,
                 origin="recorded",
@@ -143,10 +146,10 @@ class _Recording:
                 definition=header.definition,
                 prompt=writer.save("tree", loaded.prompt) if loaded.prompt.files else None,
                 code=writer.save("tree", code) if code.files else None,
+                reads=reads,
                 started=header.started,
                 parent=parent.id if parent else None,
             )
-            hashes = loaded.prompt.files | code.files
             record = RunRecord(
                 id=settings.run_id(),
                 settings=settings,
@@ -160,14 +163,14 @@ class _Recording:
                 reused=self._reused,
                 resolved_models=sorted(self._models),
                 configuration=configuration_hash(header.definition),
-                environment=header.environment,
+                environment=environment or header.environment,
                 git=header.git,
                 at=plan.selection.at,
                 evalstore=VERSION,
                 timeout=float(loaded.system.timeout),
                 concurrency=loaded.system.concurrency,
                 finished=now(),
-                edited_while_running=edited_since(loaded.root, {path: hashes[path] for path in loaded.live}),
+                edited_while_running=edited,
             )
             run = seal(store, writer, record, "run")
             if benchmark_fault(run):
@@ -175,13 +178,6 @@ class _Recording:
             if plan.ref:
                 store.refs.move(plan.ref, run.hash, "run")
         return run
-
-    def _code(self) -> Tree:
-        """With the modules that were imported only while answering, here or in the run that is reused."""
-        plan, objects = self._plan, self._store.objects
-        late = (plan.parent.code.files if plan.parent else {}) | plan.late_modules
-        unstored = {path for path, name in late.items() if not objects.is_whole(name)}
-        return Tree(late | plan.loaded.code.files, sorted({*plan.loaded.code.unstored, *unstored}))
 
     def _answers(self, journal: Path) -> Iterator[Columns]:
         """The lines that count: all new ones, and those of an earlier attempt that the plan kept."""

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from evalstore.runner.journal import each_result, read_modules
+from evalstore.runner.journal import each_result, read_modules, read_reads
 from evalstore.runs.record import Git, Run
 from evalstore.store.store import Store
 from evalstore.systems.loading import LoadedSystem, differences
@@ -72,7 +72,9 @@ def find_resumable(store: Store, loaded: LoadedSystem, at: str | None) -> Unfini
     for path, header in unfinished(store.journals):
         if (header.system, header.selection.at) == (name, at) and not is_superseded(store, header):
             late = read_modules(path)
-            changed = differences(loaded, header.definition, header.prompt.files | header.code.files | late)
+            changed = differences(
+                loaded, header.definition, header.prompt.files | header.code.files | late, read_reads(path)
+            )
             if not changed:
                 return UnfinishedRun(path, header)
             if all(line.fault for line in each_result(path)):

@@ -8,12 +8,14 @@ from typing import TypeVar
 
 from evalstore.runner.control import Control
 from evalstore.runner.journal import Journal, each_result
+from evalstore.runner.journal_reads import journalling_reads
 from evalstore.runner.runner import Job, run_jobs
 from evalstore.runner.stop_rules import StopRule
 from evalstore.runner.targets import Target, program_target
 from evalstore.scorers.checks import Check
 from evalstore.scorers.context import ScorerContext
 from evalstore.systems.calls import Question
+from evalstore.systems.watcher import Watcher
 
 T = TypeVar("T")
 
@@ -25,11 +27,13 @@ def ask_grader(
     path: Path,
     control: Control,
     stop_rules: Sequence[StopRule] = (),
+    watcher: Watcher | None = None,
 ) -> None:
     """The replies are added to the journal at `path`, and are on disk however it ends."""
     with closing(Journal(path) if path.exists() else Journal.create(path, {})) as journal:
         try:
-            run_jobs([Job(target, questions, journal, total=total, stop_rules=stop_rules)], control)
+            with journalling_reads(watcher, journal):
+                run_jobs([Job(target, questions, journal, total=total, stop_rules=stop_rules)], control)
         finally:
             journal.sync()
 

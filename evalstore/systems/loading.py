@@ -9,9 +9,11 @@ from evalstore.secrets import Redactor
 from evalstore.systems.calls import Caller
 from evalstore.systems.kinds import definition_of, make_caller
 from evalstore.systems.modules import ProjectModules, RepositoryCopy
+from evalstore.systems.reads import Reads
 from evalstore.systems.setup import SystemSetup
 from evalstore.systems.snapshot import Tree, edited_since, store_files
 from evalstore.systems.system import System
+from evalstore.systems.watcher import Watcher
 from evalstore_objects import Hash, ObjectStore, canonical
 
 
@@ -30,6 +32,8 @@ class LoadedSystem(NamedTuple):
     modules: ProjectModules
     # The files that the system reads for itself, so that an edit in mid-run may reach it.
     live: list[str]
+    # None for a model or a service, which reads nothing here.
+    watcher: Watcher | None = None
 
 
 @contextlib.contextmanager
@@ -64,7 +68,9 @@ def _live_files(setup: SystemSetup, caller: Caller, prompt: Tree, code: Tree) ->
     return live
 
 
-def differences(loaded: LoadedSystem, definition: dict[str, Any], files: dict[str, Hash]) -> list[str]:
+def differences(
+    loaded: LoadedSystem, definition: dict[str, Any], files: dict[str, Hash], reads: Reads | None = None
+) -> list[str]:
     """The settings and files in which it is not the system that these were recorded from."""
     own = loaded.prompt.files | loaded.code.files
     keys = [

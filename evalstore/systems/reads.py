@@ -1,0 +1,70 @@
+"""What a system read beyond its definition, prompts and code."""
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+# The state of a file that is not there, a variable that is not set, or a package that is not installed.
+ABSENT = ""
+# Among `asked`, it stands for every name.
+EVERY = "*"
+
+
+class Reads(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Each mapping goes from a name to its state: a hash, a version, or ABSENT."""
+
+    # By path in the project, and by the pattern of a listing, such as "docs/*".
+    files: dict[str, str] = {}
+    listings: dict[str, str] = {}
+    variables: dict[str, str] = {}
+    # Variables that a library asked for. They count once `.env` sets them.
+    asked: list[str] = []
+    # The packages that it imports, and those that they bring.
+    packages: dict[str, str] = {}
+    dependencies: dict[str, str] = {}
+    # What a function that was passed in holds: its closure, its arguments and the globals that it names.
+    values: dict[str, str] = {}
+    # The paths that it writes itself. They are its output, and no part of what it is.
+    written: list[str] = []
+    # The programs that it runs, whose own reads cannot be seen.
+    programs: list[str] = []
+    # The packages and variables are those of a cluster's workers.
+    on_cluster: bool = False
+
+    def less_written(self) -> "Reads":
+        own = {*self.written}
+
+        def is_written(path: str) -> bool:
+            return path in own
+
+        return replace(
+            self,
+            files={path: state for path, state in self.files.items() if not is_written(path)},
+            listings={
+                pattern: state
+                for pattern, state in self.listings.items()
+                if not any(fnmatchcase(path, pattern.replace("**/", "*")) for path in own)
+            },
+            written=[],
+        )
+
+    def less_absent(self) -> "Reads":
+        """For asking again what failed: supplying a missing file is what mends it."""
+        return replace(self, files={path: state for path, state in self.files.items() if state != ABSENT})
+
+
+def merged(parts: Iterable[Reads]) -> Reads:
+    """Where two give a name different states, the later stands."""
+    whole: dict[str, Any] = {}
+    for part in parts:
+        for field, value in asdict(part).items():
+            if isinstance(value, dict):
+                whole.setdefault(field, {}).update(value)
+            elif isinstance(value, list):
+                whole.setdefault(field, set()).update(value)
+            elif value:
+                whole[field] = value
+    return Reads(**{field: sorted(value) if isinstance(value, set) else value for field, value in whole.items()})
