@@ -146,7 +146,7 @@ def test_a_scorer_is_never_stale(project, site):
 def test_a_scorer_fails_a_critical_case(project):
     project.project(CASES, SYSTEMS + SCORER).cli("run", "lookup", "hosted")
     (blocker,) = json.loads(project.cli("gate", "lookup", "hosted", "--json", status=1).stdout)["blockers"]
-    assert blocker["id"] == "nl"
+    assert blocker["case"] == "nl"
     assert blocker["rule"].startswith("critical")
 
 

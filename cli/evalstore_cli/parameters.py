@@ -1,11 +1,12 @@
 """A short way past pydantic for the values that most commands are given.
 
 typer converts every value with pydantic, which takes longer to import than most commands take to run. Defaults, text,
-paths and whole numbers in their range need none of it. All else, and so every error, is still left to typer.
+paths, choices and numbers in their range need none of it. All else, and so every error, is still left to typer.
 """
 
+import math
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 from typer.core import TyperArgument, TyperOption
 
@@ -24,16 +25,25 @@ def convert_simple_values(parameter: TyperArgument | TyperOption, annotation: ob
             return tuple(value)
         if annotation in (Path, Path | None):
             return Path(value)
-        if annotation in (int, int | None) and _is_in_range(value, parameter.min, parameter.max):
-            return int(value)
+        for number in (int, float):
+            if annotation in (number, number | None) and _is_in_range(number, value, parameter.min, parameter.max):
+                return number(value)
+        if value in _choices(annotation):
+            return value
         return leave_to_typer(ctx, value)
 
     parameter.process_value = process_value  # type: ignore[method-assign]
 
 
-def _is_in_range(text: str, lowest: float | None, highest: float | None) -> bool:
+def _choices(annotation: object) -> list[object]:
+    """The values of a `Literal`, also of an optional one."""
+    literals = (each for each in (annotation, *get_args(annotation)) if get_origin(each) is Literal)
+    return [] if get_origin(annotation) is tuple else [choice for each in literals for choice in get_args(each)]
+
+
+def _is_in_range(kind: type[int | float], text: str, lowest: float | None, highest: float | None) -> bool:
     try:
-        number = int(text)
+        number = kind(text)
     except ValueError:
         return False
-    return (lowest is None or number >= lowest) and (highest is None or number <= highest)
+    return abs(number) < math.inf and (lowest is None or number >= lowest) and (highest is None or number <= highest)

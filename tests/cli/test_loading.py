@@ -41,6 +41,8 @@ def test_the_help_loads_no_command(folder, option):
         "score candidate --by channel --json",
         "diff baseline candidate --split dev",
         "show T-3 --run baseline --run candidate",
+        "run candidate --max-cost 2.5 --dry-run",
+        "score candidate --format csv",
         "gate",
         "power",
     ],

@@ -256,3 +256,21 @@ def test_cancelling_keeps_the_answers_so_far():
     asyncio.run(cancelled())
     assert project.run(resume=True).resumed == 3
     assert len(asked) == 7
+
+
+def test_overlapping_runs_both_see_the_env_file(folder):
+    app = """
+        import asyncio, os
+        async def answer(x):
+            await asyncio.sleep(0.2)
+            return os.environ.get("SHOP_NAME")
+    """
+    folder.project(1, app=app).write(".env", "SHOP_NAME=shop\n")
+    refs = ("first", "second")
+
+    async def both():
+        await asyncio.gather(*(folder.api.arun(ref=ref) for ref in refs))
+
+    asyncio.run(both())
+    assert [folder.trial(run=ref).output for ref in refs] == ["shop", "shop"]
+    assert "SHOP_NAME" not in os.environ

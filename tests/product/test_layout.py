@@ -1,0 +1,61 @@
+"""What the import contract cannot say of the package."""
+
+import inspect
+import typing
+from graphlib import TopologicalSorter
+from importlib import import_module
+
+import grimp
+import pandas
+import polars
+import pytest
+
+import evalstore
+
+PACKAGES = ("evalstore", "evalstore_cli", "evalstore_objects", "evalstore_refs")
+
+
+@pytest.fixture(scope="module")
+def graph():
+    """Every import, wherever in a module it stands."""
+    return grimp.build_graph(*PACKAGES, cache_dir=None)
+
+
+def test_no_modules_import_one_another_in_a_circle(graph):
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    assert len(list(TopologicalSorter(imports).static_order())) == len(graph.modules)
+
+
+def test_every_type_that_a_user_receives_is_exported(graph):
+    # Annotations name types that their module imports only for the type checker.
+    names = {"pandas": pandas, "polars": polars}
+    for module in sorted(graph.find_descendants("evalstore")):
+        if ".examples" not in module and not module.endswith("agent_entry"):
+            names |= vars(import_module(module))
+
+    def types_in(annotation):
+        if inspect.isclass(annotation) and annotation.__module__.startswith("evalstore."):
+            yield annotation
+        for argument in typing.get_args(annotation):
+            yield from types_in(argument)
+
+    def given_by(kind):
+        def hints(owner):
+            return typing.get_type_hints(owner, localns=names | vars(import_module(owner.__module__)))
+
+        for name, annotation in hints(kind).items():
+            if not name.startswith("_"):
+                yield from types_in(annotation)
+        for name, member in vars(kind).items():
+            function = member.fget if isinstance(member, property) else member
+            if inspect.isfunction(function) and not name.startswith("_") and name != "opened":
+                yield from types_in(hints(function).get("return"))
+
+    received, due = set(), [evalstore.Project]
+    while due:
+        if (kind := due.pop()) not in received:
+            received.add(kind)
+            due += given_by(kind)
+    assert evalstore.Gate in received
+    missing = sorted(kind.__name__ for kind in received if getattr(evalstore, kind.__name__, None) is not kind)
+    assert not missing, " ".join(missing)
