@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from msgspec.structs import replace
 
@@ -10,12 +11,14 @@ from evalstore.cases.fields import ALL, HOLDOUT
 from evalstore.project.opened import OpenProject
 from evalstore.project.outcome import outcome_of
 from evalstore.runner.control import Control
+from evalstore.runs.ledgers import ledger_of_run, ledgers_for, stopped_ledger
 from evalstore.runs.record import Run
 from evalstore.runs.unfinished import newest_unfinished
 from evalstore.scorers.batches import Answer
 from evalstore.scorers.grader import JudgePlan, Judging, is_being_graded
 from evalstore.scorers.protocol import Scorer
 from evalstore.scorers.selection import applicable_scorers
+from evalstore.store.store import Store
 from evalstore.text import suggestion
 from evalstore_objects import InputError
 
@@ -42,16 +45,14 @@ class GradingJob:
                 for name, scorer in self.scorers.items()
             }
 
-    def ask(self, control: Control, called: str, spent: float = 0, *, retry_errors: bool = False) -> dict[str, Judging]:
-        """`called` is the user's name for the run. `spent` counts toward the limit on cost."""
-        done, command = {}, shlex.join(["evalstore", "judge", called])
+    def ask(self, control: Control, resume_command: str, *, retry_errors: bool = False) -> dict[str, Judging]:
+        done = {}
         with self._project.suite.context() as context:
             for name, scorer in self.scorers.items():
                 grader, answers = scorer.grader(name, context), self._answers(scorer)
                 done[name] = grader.ask(
-                    self._run, answers, control, spent=spent, resume_command=command, retry_errors=retry_errors
+                    self._run, answers, control, resume_command=resume_command, retry_errors=retry_errors
                 )
-                spent += done[name].cost or 0
         return done
 
     def _answers(self, scorer: Scorer) -> Iterator[Answer]:
@@ -69,8 +70,21 @@ def judge_run(
 ) -> Outcome:
     name = name or project.runs.default_candidate()
     run = project.runs.resolve(name)
-    judging = _job(project, run, scorers, split).ask(control, name, retry_errors=retry_errors)
+    job = _job(project, run, scorers, split)
+    with judging_ledger(project.store, [run], control) as charging:
+        judging = job.ask(charging, shlex.join(["evalstore", "judge", name]), retry_errors=retry_errors)
     return judged_outcome(project, name, run, split, judging)
+
+
+@contextmanager
+def judging_ledger(store: Store, runs: Sequence[Run], control: Control) -> Iterator[Control]:
+    """A control whose budget counts what a stopped command has spent on these runs, since judging goes on with it."""
+    subject = " ".join(["judging", *(run.id for run in runs)])
+    stopped = stopped_ledger(store, subject, {})
+    if len(runs) == 1:
+        stopped = stopped or ledger_of_run(store, runs[0].id)
+    with ledgers_for(store, {subject: stopped}, {}, control, is_resume=True) as ([ledger], budgeted):
+        yield ledger.charging(budgeted)
 
 
 def plan_judging(

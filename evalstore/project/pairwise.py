@@ -6,6 +6,7 @@ from typing import Any
 
 from evalstore.analysis.diff import replies
 from evalstore.analysis.pairwise import BothOrders, Pairwise, pairwise, without_a_judge
+from evalstore.project.judging import judging_ledger
 from evalstore.project.opened import OpenProject
 from evalstore.project.scoring import scored_runs
 from evalstore.runner.control import Control
@@ -47,7 +48,8 @@ def judge_pairwise(
             prompts.add(swapped)
             asked.append((both.case, first.key, swapped.key, len(as_text(new)) - len(as_text(old))))
         requests = VerdictRequests(judge, pair.runs[-1], prompts, retry_errors=retry_errors)
-        requests.ask(control, 0, f"the same command, {shlex.join(['evalstore', 'pairwise', *names])}")
+        with judging_ledger(project.store, pair.runs, control) as charging:
+            requests.ask(charging, f"the same command, {shlex.join(['evalstore', 'pairwise', *names])}")
     verdicts = requests.verdicts
     judged = [BothOrders(case, verdicts[one], verdicts[other], growth) for case, one, other, growth in asked]
     return pairwise(pair, judge_name, settled, judged, requests.summary())

@@ -10,8 +10,10 @@ from evalstore.project.config import FILE_NAME, Config, choose_system, read_syst
 from evalstore.project.current_cases import CurrentCases
 from evalstore.project.opened import OpenProject
 from evalstore.project.run_options import RunOptions
+from evalstore.runner.journal import read_header
 from evalstore.runs.plan import Plan
-from evalstore.runs.unfinished import Selection, newest_unfinished
+from evalstore.runs.resuming import Resume
+from evalstore.runs.unfinished import RunHeader, Selection, newest_unfinished
 from evalstore.scorers.selection import validate_before_run
 from evalstore.store.trees import TREE, parents_of
 from evalstore.systems.loading import LoadedSystem, load_system
@@ -22,7 +24,7 @@ from evalstore_objects import InputError
 
 
 @contextmanager
-def planned(project: OpenProject, name: str | None, options: RunOptions) -> Iterator[Plan]:
+def planned(project: OpenProject, name: str | None, options: RunOptions, resume: Resume | None) -> Iterator[Plan]:
     """It finds all that can be found wrong before a call is paid for."""
     _check_options(options)
     scorers = project.config.scorers
@@ -32,7 +34,7 @@ def planned(project: OpenProject, name: str | None, options: RunOptions) -> Iter
     with ExitStack() as stack:
         redactor = stack.enter_context(project.environment())
         root, systems, copy, commit = project.root, project.config.systems, None, None
-        if revision := options.get("at") or _commit_to_go_on_at(project, name, options):
+        if revision := options.get("at") or _commit_to_go_on_at(project, name, options, resume):
             from evalstore.runs.checkouts import checked_out  # Few runs need it.
 
             commit, root, copy = stack.enter_context(checked_out(project.root, revision))
@@ -56,9 +58,7 @@ def planned(project: OpenProject, name: str | None, options: RunOptions) -> Iter
         cases = CurrentCases(project.root, project.store, Config(), own_cases) if own_cases else project.cases
         dataset = cases.dataset()
         loaded = stack.enter_context(load_system(project.store.objects, root, name, system, redactor, copy))
-        plan = Plan(
-            project.store, dataset, loaded, selection, project.runs.resolve, resume=options.get("resume", False)
-        )
+        plan = Plan(project.store, dataset, loaded, selection, project.runs.resolve, resume=resume)
         if system.agent:
             _check_agent_files(project, loaded)
         if not own_cases:
@@ -76,9 +76,13 @@ def _check_options(options: RunOptions) -> None:
         )
 
 
-def _commit_to_go_on_at(project: OpenProject, name: str | None, options: RunOptions) -> str | None:
+def _commit_to_go_on_at(
+    project: OpenProject, name: str | None, options: RunOptions, resume: Resume | None
+) -> str | None:
     """A run that was made at a commit is resumed or retried there."""
-    if options.get("resume") and (header := newest_unfinished(project.store, name)):
+    if resume and resume.journal and (header := read_header(project.store.journals / resume.journal, RunHeader)):
+        return header.selection.at
+    if resume and resume.is_unknown and (header := newest_unfinished(project.store, name)):
         return header.selection.at
     if retried := options.get("retry_errors"):
         return project.runs.resolve(retried).record.at

@@ -6,7 +6,7 @@ A workflow is imported when it is first used, because start-up is most of a smal
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
@@ -140,6 +140,12 @@ class Project:
         from evalstore.project.running import run_system
 
         return run_system(self.opened(), system, options)
+
+    def run_each(self, systems: Sequence[str | None], **options: Unpack[RunOptions]) -> Generator[Outcome, None, None]:
+        """`run` for one system after another, as one command: `max_cost` and `resume` cover them all."""
+        from evalstore.project.running import run_systems
+
+        return run_systems(self.opened, systems, options)
 
     async def arun(self, system: str | None = None, **options: Unpack[RunOptions]) -> Outcome:
         """`run`, with an async system called on the caller's own loop. Cancelling it keeps the answers so far."""

@@ -1,7 +1,8 @@
 """`run`: plans a run, records it, has it judged, and scores it."""
 
+import shlex
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -13,14 +14,36 @@ from evalstore.project.judging import GradingJob, has_graders, judged_outcome, p
 from evalstore.project.opened import OpenProject
 from evalstore.project.outcome import outcome_of, with_comparison
 from evalstore.project.planning import planned
+from evalstore.project.resuming import command_ledgers, left_to_do
 from evalstore.project.run_options import RunOptions
 from evalstore.runner.control import Control
 from evalstore.runner.executors import LocalExecutor
+from evalstore.runs.ledgers import Ledger
 from evalstore.runs.plan import DryRun
 from evalstore.runs.recording import record_runs
+from evalstore.runs.resuming import resume_command
+from evalstore.runs.unfinished import Selection
 
 if TYPE_CHECKING:
     import asyncio
+
+
+def run_systems(
+    open_project: Callable[[], OpenProject],
+    names: Sequence[str | None],
+    options: RunOptions,
+    stop: threading.Event | None = None,
+    loop: "asyncio.AbstractEventLoop | None" = None,
+) -> Generator[Outcome, None, None]:
+    """One command, with one budget. An async system is called on `loop`. Setting `stop` has the effect of Ctrl-C."""
+    project = open_project()
+    systems = {name: _subject(project, name) for name in names}
+    with (
+        controlled(project, options, stop, loop) as limits,
+        command_ledgers(project, list(systems.values()), options, limits) as (ledgers, control),
+    ):
+        for place, (name, ledger) in enumerate(zip(systems, ledgers, strict=True)):
+            yield _run(open_project() if place else project, name, options, ledger, control, list(systems))
 
 
 def run_system(
@@ -30,22 +53,46 @@ def run_system(
     stop: threading.Event | None = None,
     loop: "asyncio.AbstractEventLoop | None" = None,
 ) -> Outcome:
-    """An async system is called on `loop`, if there is one. Setting `stop` has the effect of Ctrl-C."""
+    [outcome] = run_systems(lambda: project, [name], options, stop, loop)
+    return outcome
+
+
+def _run(
+    project: OpenProject,
+    name: str | None,
+    options: RunOptions,
+    ledger: Ledger,
+    control: Control,
+    command_systems: Sequence[str | None],
+) -> Outcome:
     is_judged, judging = options.get("judge", True) and has_graders(project), {}
-    with controlled(project, options, stop, loop) as control:
-        if is_judged and options.get("resume") and (ref := stopped_in_judging(project, name, options.get("ref"))):
-            run = project.runs.resolve(ref)
-            return judged_outcome(project, ref, run, options.get("split"), GradingJob(project, run).ask(control, ref))
-        if is_judged:
-            prepare_graders(project, control)
-        with planned(project, name, options) as plan:
-            [run] = record_runs(project.store, [plan], control, f"evalstore run {plan.loaded.name} --resume")
-        if is_judged:
-            judging = GradingJob(project, run).ask(control, plan.ref or run.id, run.own_cost())
+    options, resume = left_to_do(project, ledger.header.subject, options, ledger)
+    if is_judged and resume and resume.is_unknown and (ref := stopped_in_judging(project, name, options.get("ref"))):
+        run = project.runs.resolve(ref)
+        ledger.advance(run=run.id)
+        judging = GradingJob(project, run).ask(ledger.charging(control), shlex.join(["evalstore", "judge", ref]))
+        return judged_outcome(project, ref, run, options.get("split"), judging)
+    if is_judged:
+        prepare_graders(project, control)
+    with planned(project, name, options, resume) as plan:
+        systems = [each or plan.loaded.name for each in command_systems]
+        # A journal keeps the options that it began with, so only those that a resume changed are repeated.
+        command = resume_command(systems, plan.selection if plan.is_changed else Selection())
+        [run] = record_runs(project.store, [plan], [ledger], control, command)
+    if is_judged:
+        if len(systems) == 1:
+            command = shlex.join(["evalstore", "judge", plan.ref or run.id])
+        judging = GradingJob(project, run).ask(ledger.charging(control), command)
     split = plan.selection.split
     outcome = with_comparison(project, outcome_of(project, run, plan.ref, split), run, split)
     resumed = len(plan.kept) if plan.earlier else None
     return replace(outcome, resumed=resumed, judging=judging, notes=[*plan.notices, *outcome.notes])
+
+
+def _subject(project: OpenProject, name: str | None) -> str:
+    """The system's name, as far as it is known before an older commit's configuration is read."""
+    candidates = project.config.candidates
+    return name or (next(iter(candidates)) if len(candidates) == 1 else "")
 
 
 async def run_on_this_loop(open_project: Callable[[], OpenProject], name: str | None, options: RunOptions) -> Outcome:
@@ -63,7 +110,7 @@ async def run_on_this_loop(open_project: Callable[[], OpenProject], name: str | 
 
 
 def dry_run(project: OpenProject, name: str | None, options: RunOptions) -> DryRun:
-    with planned(project, name, options) as plan:
+    with planned(project, name, *left_to_do(project, _subject(project, name), options)) as plan:
         return plan.dry_run()
 
 

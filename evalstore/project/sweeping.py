@@ -12,15 +12,14 @@ from evalstore.project.config import choose_system
 from evalstore.project.judging import GradingJob, has_graders, prepare_graders
 from evalstore.project.opened import OpenProject
 from evalstore.project.planning import planned
+from evalstore.project.resuming import command_ledgers, left_to_do
 from evalstore.project.run_options import RunOptions
 from evalstore.project.running import controlled
-from evalstore.runner.control import Control
+from evalstore.runs.ledgers import Ledger
 from evalstore.runs.notes import SweepRecord, add_note
 from evalstore.runs.plan import Plan
 from evalstore.runs.provenance import now
-from evalstore.runs.record import Run
 from evalstore.runs.recording import record_runs
-from evalstore.runs.unfinished import newest_unfinished
 from evalstore.systems.variants import variants_of
 from evalstore.values import to_json
 
@@ -50,7 +49,7 @@ class SweepJob:
         self._project = OpenProject(project.root, project.store, config, project.cases.rows)
 
     def plan(self, on_plan: Callable[[Sweep], None] | None) -> Sweep:
-        with self._planned(on_plan) as (sweep, _):
+        with self._planned(on_plan, [None] * len(self._variants)) as (sweep, _):
             return sweep
 
     def run(
@@ -63,13 +62,18 @@ class SweepJob:
         """`measure`, `axes` and `limits` shape the frontier of its runs."""
         project = self._project
         is_judged = self._options.get("judge", True) and has_graders(project)
-        with controlled(project, self._options) as control:
-            with self._planned(on_plan) as (sweep, plans):
+        names, command = [each.name for each in self._variants], "the same sweep, with --resume"
+        with (
+            controlled(project, self._options) as own,
+            command_ledgers(project, names, self._options, own) as (ledgers, control),
+        ):
+            with self._planned(on_plan, ledgers) as (sweep, plans):
                 if is_judged:
                     prepare_graders(project, control)
-                runs = record_runs(project.store, plans, control, "the same sweep, with --resume")
+                runs = record_runs(project.store, plans, ledgers, control, command)
             if is_judged:
-                self._judge(runs, plans, control)
+                for run, ledger in zip(runs, ledgers, strict=True):
+                    GradingJob(project, run).ask(ledger.charging(control), command)
         levels = [(key, to_json(own)) for key, own in self._factors.items()]
         ids, places, split = (
             [run.id for run in runs],
@@ -80,26 +84,20 @@ class SweepJob:
             project.store, runs[0], "sweep", SweepRecord(runs[0].hash, self._name, now(), split, levels, ids, places)
         )
         scored = project.suite.look_at(runs, split)
-        front = frontier(scored, [each.name for each in self._variants], measure, axes, limits)
+        front = frontier(scored, names, measure, axes, limits)
         return replace(sweep, effects=effects(scored, places, self._factors, front), frontier=front)
 
     @contextmanager
-    def _planned(self, on_plan: Callable[[Sweep], None] | None) -> Iterator[tuple[Sweep, list[Plan]]]:
-        store, plans, variants = self._project.store, [], []
+    def _planned(
+        self, on_plan: Callable[[Sweep], None] | None, ledgers: Sequence[Ledger | None]
+    ) -> Iterator[tuple[Sweep, list[Plan]]]:
+        plans, variants = [], []
         with ExitStack() as stack:
-            for name, _, levels, _ in self._variants:
-                # A variant that was finished before the stop takes over its own answers.
-                is_sealed = self._options.get("resume") and store.refs.get(name) and not newest_unfinished(store, name)
-                options: RunOptions = {**self._options, "reuse": name if is_sealed else None}
-                plans.append(stack.enter_context(planned(self._project, name, options)))
+            for (name, _, levels, _), ledger in zip(self._variants, ledgers, strict=True):
+                options, resume = left_to_do(self._project, name, self._options, ledger)
+                plans.append(stack.enter_context(planned(self._project, name, options, resume)))
                 variants.append(PlannedVariant(name, levels, plans[-1].calls()))
             sweep = Sweep(system=self._name, design=self._design, variants=variants)
             if on_plan:
                 on_plan(sweep)
             yield sweep, plans
-
-    def _judge(self, runs: Sequence[Run], plans: Sequence[Plan], control: Control) -> None:
-        spent = sum(run.own_cost() for run in runs)
-        for run, plan in zip(runs, plans, strict=True):
-            done = GradingJob(self._project, run).ask(control, plan.ref or run.id, spent)
-            spent += sum(each.cost or 0 for each in done.values())

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
+from evalstore.runner.budget import Account, Budget, Charge
 from evalstore.systems.calls import Halt
 from evalstore_objects import EvalstoreError
 
@@ -25,6 +26,12 @@ class Control(NamedTuple):
     stop: threading.Event | None = None
     # Without one, the calls are made in this process.
     executor: "Executor | None" = None
+    # All of the command's calls are charged to this, and each charge is given to `on_charge`.
+    budget: Budget | None = None
+    on_charge: Callable[[Charge], None] | None = None
+
+    def account(self, payer: str) -> Account:
+        return Account(self.budget or Budget(self.max_cost), payer, self.on_charge)
 
 
 class RunStopped(EvalstoreError):

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from evalstore.runner.loops import wait_for
 from evalstore.runner.pool import Calls
 from evalstore.runner.targets import failure_result, without_secrets
-from evalstore.runner.tasks import wait_for
 from evalstore.runner.threads import ThreadPool
 from evalstore.secrets import project_environment
 from evalstore.store.store import scratch_store

@@ -1,8 +1,10 @@
 """Unfinished work on disk: a header line, then a line for each result as it arrives."""
 
 import os
+import shutil
 import threading
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -15,10 +17,11 @@ from evalstore.formats.source import BATCH_BYTES
 from evalstore.systems.calls import TrialResult
 from evalstore.systems.reads import Reads, merged
 from evalstore_objects import Hash, InputError, canonical
-from evalstore_objects.disk import save_file
+from evalstore_objects.disk import replacing, save_file, sync_folder
 from evalstore_objects.locks import try_lock
 
 T = TypeVar("T")
+Line = TypeVar("Line", bound=msgspec.Struct)
 
 
 class ResultLine(TrialResult, kw_only=True):
@@ -45,15 +48,22 @@ class ReadsLine(msgspec.Struct, frozen=True):
 class Journal:
     """Open means locked: no other process can resume it. A line that a kill or a power cut tore is passed over."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, patience: float = 0.5) -> None:
+        """It waits `patience` seconds for the lock, which a process that has just been killed may still hold."""
         self.path = path
         self._lock = threading.Lock()
         # On Windows a lock keeps readers out too, so it is on a file of its own.
         self._guard = open(path.with_suffix(".lock"), "ab")  # noqa: SIM115
-        if not try_lock(self._guard) or not path.exists():
+        deadline = time.monotonic() + patience
+        while not (is_locked := try_lock(self._guard)) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        if not is_locked or not path.exists():
             self._guard.close()
             raise InputError("that run is still going on in another process", "wait for it, or stop it first")
-        self._file = open(path, "r+b", buffering=0)  # noqa: SIM115
+        self._open()
+
+    def _open(self) -> None:
+        self._file = open(self.path, "r+b", buffering=0)  # noqa: SIM115
         self._file.seek(-1, os.SEEK_END)
         if self._file.read(1) != b"\n":
             self._file.write(b"\n")
@@ -69,6 +79,20 @@ class Journal:
         with self._lock:
             while line:
                 line = line[self._file.write(line) :]
+
+    def rewrite(self, header: Any, joined: Sequence["Journal"] = ()) -> None:
+        """Gives it a new header, and moves the lines of the `joined` journals to its end. A stop loses none."""
+        with replacing(self.path) as copy:
+            copy.write(canonical.encode(header) + b"\n")
+            for journal in (self, *joined):
+                with open(journal.path, "rb") as file:
+                    file.readline()
+                    shutil.copyfileobj(file, copy)
+            self._file.close()
+        self._open()
+        sync_folder(self.path.parent)
+        for journal in joined:
+            journal.remove()
 
     def sync(self) -> None:
         os.fsync(self._file.fileno())
@@ -87,9 +111,16 @@ class Journal:
 
 
 def remove_journal(path: Path) -> None:
-    """Removes a journal that is not open, and its lock file."""
-    for each in (path, path.with_suffix(".lock")):
-        each.unlink(missing_ok=True)
+    """Removes a journal that is not open, and the files beside it."""
+    for suffix in (path.suffix, ".calls", ".lock"):
+        path.with_suffix(suffix).unlink(missing_ok=True)
+
+
+def is_open(path: Path) -> bool:
+    """Whether a run is writing to it."""
+    with suppress(FileNotFoundError), open(path.with_suffix(".lock"), "r+b") as guard:
+        return not try_lock(guard)
+    return False
 
 
 def input_key(value: Any) -> str:
@@ -97,10 +128,18 @@ def input_key(value: Any) -> str:
     return blake3(canonical.encode(value)).hexdigest(8)
 
 
-def read_results(path: Path) -> Iterator[list[ResultLine]]:
-    """The results in a journal, in batches, in the order in which they came."""
+def read_header(path: Path, shape: type[T]) -> T | None:
+    try:
+        with open(path, "rb") as file:
+            return canonical.decode_as(file.readline(), shape)
+    except (FileNotFoundError, ValueError, msgspec.ValidationError):
+        return None
+
+
+def read_results(path: Path, offset: int = 0) -> Iterator[list[ResultLine]]:
+    """The results in a journal, or those from a byte `offset` on, in batches, in the order in which they came."""
     decoder = msgspec.json.Decoder(list[ResultLine])
-    for lines in _batches(path):
+    for lines in _batches(path, offset):
         try:
             results = decoder.decode(canonical.join_lines(lines)) if lines[-1].endswith(b"\n") else []
         except (ValueError, msgspec.DecodeError):
@@ -108,14 +147,19 @@ def read_results(path: Path) -> Iterator[list[ResultLine]]:
         yield results if len(results) == len(lines) else list(_readable(lines, ResultLine))
 
 
-def each_result(path: Path) -> Iterator[ResultLine]:
-    return chain.from_iterable(read_results(path))
+def each_result(path: Path, offset: int = 0) -> Iterator[ResultLine]:
+    return chain.from_iterable(read_results(path, offset))
+
+
+def read_lines(path: Path, shape: type[Line]) -> Iterator[Line]:
+    """The lines of one kind, which its first field tells from the others."""
+    field = b'"%b":' % shape.__struct_fields__[0].encode()
+    return _readable((line for lines in _batches(path) for line in lines if field in line), shape)
 
 
 def read_modules(path: Path) -> dict[str, Hash]:
     """The hash of each module that a journal names, by its path."""
-    candidates = (line for lines in _batches(path) for line in lines if b'"module"' in line)
-    return {line.module: line.hash for line in _readable(candidates, ModuleLine)}
+    return {line.module: line.hash for line in read_lines(path, ModuleLine)}
 
 
 def read_reads(path: Path) -> Reads | None:
@@ -125,9 +169,9 @@ def read_reads(path: Path) -> Reads | None:
     return merged(parts).less_written() if parts else None
 
 
-def _batches(path: Path) -> Iterator[list[bytes]]:
+def _batches(path: Path, offset: int = 0) -> Iterator[list[bytes]]:
     with open(path, "rb") as file:
-        file.readline()
+        file.seek(offset or len(file.readline()))
         while lines := file.readlines(BATCH_BYTES):
             yield lines
 

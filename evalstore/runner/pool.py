@@ -1,16 +1,23 @@
 """What the pools of threads and of tasks share: many calls at once, with a time limit on each."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
-from evalstore.systems.calls import Caller, CaseError, Question
+from evalstore.systems.calls import Caller, CaseError, Question, TrialResult
 
 if TYPE_CHECKING:
     import asyncio
 
+Worker = TypeVar("Worker")
 # Takes a question, the output, the failure if there was one, and the seconds that the call took.
 OnReply = Callable[[Question, Any, BaseException | None, float], None]
+
+# Stands in for the next question while that has to wait for the reply to a call in flight.
+NOT_YET = Question("", 0, None, "")
+# A call that has timed out keeps its place for as long again, within these bounds, so that it can clean up alone.
+_LEAST_GRACE_SECONDS, _MOST_GRACE_SECONDS = 1.0, 10.0
 
 
 class Calls(NamedTuple):
@@ -23,7 +30,18 @@ class Calls(NamedTuple):
     timeout: float
 
 
-class Pool:
+class Abandoned(BaseException):
+    """Raised inside a call that has timed out, so that it cannot go on to change what other calls use."""
+
+
+def abandon(thread: int) -> None:
+    """A thread that is waiting inside C code gets the exception as soon as it comes back."""
+    import ctypes  # Few runs need it.
+
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(Abandoned))
+
+
+class Pool(Generic[Worker]):
     """The caller's thread only watches, so that Ctrl-C reaches it at once. A call in flight is then dropped."""
 
     def __init__(self, calls: Calls, loop: "asyncio.AbstractEventLoop | None" = None) -> None:
@@ -33,13 +51,19 @@ class Pool:
         self._lock = threading.Lock()
         self._ended = threading.Event()
         self._failure: BaseException | None = None
-        self._stopped = False
+        self._stopped = self._exhausted = False
+        # Each worker's question, and the time from which its limit counts.
+        self._in_flight: dict[Worker, tuple[Question, float]] = {}
+        # The workers whose calls have timed out, and when each is replaced whether it has ended or not.
+        self._overdue: dict[Worker, float] = {}
+        # How many workers left because their question had to wait.
+        self._parked = 0
 
     def run(self, on_tick: Callable[[], None]) -> None:
         """`on_tick` may raise to stop the run."""
         try:
             self._start()
-            while not self._ended.wait(self._watch()):
+            while not self._ended.wait(self._check()):
                 on_tick()
         finally:
             self._stopped = True
@@ -54,15 +78,67 @@ class Pool:
     def _start(self) -> None:
         raise NotImplementedError
 
-    def _watch(self) -> float:
-        """Gives the seconds until it should be called again."""
-        return 0.05
+    def _add_worker(self) -> None:
+        raise NotImplementedError
+
+    def _watch(self, now: float) -> float:
+        """Called with the lock, before time limits are checked. Gives the seconds until it should be called again."""
+        raise NotImplementedError
+
+    def _interrupt(self, worker: Worker) -> None:
+        raise NotImplementedError
+
+    def _replace(self, worker: Worker) -> None:
+        """For an overdue worker that has ended, or whose grace is over."""
+        self._add_worker()
+
+    def _has_ended(self, worker: Worker) -> bool:
+        raise NotImplementedError
 
     def _stop(self) -> None:
         raise NotImplementedError
 
-    def _timed_out(self) -> CaseError:
-        return CaseError(f"timed out after {self._timeout:g} s")
+    def _check(self) -> float:
+        with self._lock:
+            now = time.perf_counter()
+            pause = self._watch(now)
+            for worker, (question, since) in list(self._in_flight.items()):
+                if now - since > self._timeout:
+                    self._time_out(worker, question, now - since)
+            for worker, until in list(self._overdue.items()):
+                if self._has_ended(worker) or now > until:
+                    del self._overdue[worker]
+                    self._replace(worker)
+        return pause
+
+    def _time_out(self, worker: Worker, question: Question, seconds: float) -> None:
+        del self._in_flight[worker]
+        failure = CaseError(f"timed out after {self._timeout:g} s", evidence=TrialResult(unpriced_attempts=1))
+        self._interrupt(worker)
+        self._overdue[worker] = time.perf_counter() + min(max(self._timeout, _LEAST_GRACE_SECONDS), _MOST_GRACE_SECONDS)
+        self._on_reply(question, None, failure, seconds)
+        if self._exhausted and not self._in_flight:
+            self._ended.set()
+
+    def _next_for(self, worker: Worker) -> Question | None:
+        """None tells the worker to end."""
+        with self._lock:
+            if self._stopped:
+                return None
+            question = next(self._questions, None)
+            if question is NOT_YET:
+                self._parked += 1
+                return None
+            if question:
+                self._in_flight[worker] = question, time.perf_counter()
+                if self._parked:
+                    self._parked -= 1
+                    self._add_worker()
+            else:
+                self._exhausted = True
+                if not self._in_flight:
+                    self._ended.set()
+            return question
 
     def _fail(self, error: BaseException) -> None:
         self._stopped = True

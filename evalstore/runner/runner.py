@@ -2,17 +2,20 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import Any
 
 from msgspec.structs import astuple
 
+from evalstore.runner.budget import Account, Budget, Room
 from evalstore.runner.control import Control, Progress
+from evalstore.runner.crashes import StartedCalls, Suspects
 from evalstore.runner.executors import LocalExecutor
 from evalstore.runner.journal import Journal, ResultLine
-from evalstore.runner.pool import Calls, OnReply
+from evalstore.runner.pool import NOT_YET, Calls, OnReply
 from evalstore.runner.stop_rules import FirstCallsFailed, StopRule
 from evalstore.runner.targets import Target, failure_result, without_secrets
 from evalstore.runner.turns import Interleaved, in_turns
@@ -37,10 +40,15 @@ class Job:
         total: int,
         done: int = 0,
         stop_rules: Sequence[StopRule] = (),
+        account: Account | None = None,
     ) -> None:
         self.target, self.total, self.done = target, total, done
-        self.questions = self._allowed(questions)
-        self.errors = 0
+        self.errors = self.in_flight = 0
+        self._questions = questions
+        # Those that may have crashed the process before. They are asked last, each alone.
+        self.suspects: list[Question] = []
+        self._account = account or Account(Budget(), "")
+        self._account.watch(target.caller)
         self.halt: Halt | None = None
         self._journal, self._stop_rules = journal, stop_rules
         self._faults = 0
@@ -52,27 +60,62 @@ class Job:
         """The trials that a resumed run need not ask again."""
         return self.done - self._faults
 
-    def _allowed(self, questions: Iterator[Question]) -> Iterator[Question]:
+    @contextmanager
+    def asking(self) -> Iterator[None]:
+        with closing(StartedCalls(self._journal)) as self._started:
+            self._crashes = Suspects(self._journal.path)
+            yield
+
+    def questions(self) -> Iterator[Question]:
+        return self.allowed(self._unsuspected() if self._crashes else self._questions)
+
+    def _unsuspected(self) -> Iterator[Question]:
+        for question in self._questions:
+            if failure := self._crashes.failure_of(question):
+                self._record(question, None, failure, 0)
+            elif question in self._crashes:
+                self.suspects.append(question)
+            else:
+                yield question
+
+    def allowed(self, questions: Iterable[Question]) -> Iterator[Question]:
+        """Each question at the moment when it may be asked, and `NOT_YET` before that."""
+        account = self._account
         for question in questions:
             for rule in self._stop_rules:
                 self.halt = self.halt or rule.before(question)
+            while account.is_limited and not self.halt and (room := account.reserve(question)) is not Room.NOW:
+                if room is Room.NEVER:
+                    self.halt = account.limit_reached()
+                else:
+                    yield NOT_YET
             if self.halt:
                 return
+            self.in_flight += 1
+            self._started.add(question)
             yield question
 
     def on_reply(self, question: Question, output: Any, failure: BaseException | None, latency: float) -> None:
+        self.in_flight -= 1
         if isinstance(failure, Halt):
+            self._account.release(question)
             self._stop(failure)
             return
+        line = self._record(question, output, failure, latency)
+        if halt := self._account.settle(question, line):
+            self._stop(halt)
+        for rule in self._stop_rules:
+            if halt := rule.after(question, line):
+                self._stop(halt)
+
+    def _record(self, question: Question, output: Any, failure: BaseException | None, latency: float) -> ResultLine:
         line = self._write(self._line(question, output, failure, latency))
         self.done += 1
         if line.error is not None:
             self.errors += 1
         if line.fault:
             self._faults += 1
-        for rule in self._stop_rules:
-            if halt := rule.after(question, line):
-                self._stop(halt)
+        return line
 
     def _line(self, question: Question, output: Any, failure: BaseException | None, latency: float) -> ResultLine:
         case, trial, key = question.case, question.trial, question.input_key
@@ -86,9 +129,8 @@ class Job:
     def _write(self, line: ResultLine) -> ResultLine:
         encoded = canonical.encode(line)
         if len(encoded) > MAX_VALUE_BYTES:
-            line = ResultLine(
-                error="the output is past the limit of 64 MiB", id=line.id, trial=line.trial, input=line.input
-            )
+            error = "the output is past the limit of 64 MiB"
+            line = ResultLine(error=error, cost=line.cost, id=line.id, trial=line.trial, input=line.input)
             encoded = canonical.encode(line)
         if self.target.redactor.may_be_in(encoded):
             encoded = canonical.encode(without_secrets(line, self.target.redactor))
@@ -124,7 +166,10 @@ def run_jobs(jobs: Sequence[Job], control: Control) -> None:
         if control.progress:
             control.progress(Progress(done(), total, sum(job.errors for job in jobs)))
 
-    (control.executor or LocalExecutor()).execute(_calls(jobs, total - done()), tick)
+    with ExitStack() as stack:
+        for job in jobs:
+            stack.enter_context(job.asking())
+        (control.executor or LocalExecutor()).execute(_calls(jobs, total - done()), tick)
     tick()
     for job in jobs:
         if job.halt and (done() < total or isinstance(job.halt, FirstCallsFailed)):
@@ -134,15 +179,27 @@ def run_jobs(jobs: Sequence[Job], control: Control) -> None:
 def _calls(jobs: Sequence[Job], remaining: int) -> Calls:
     """The first job sets the pace for all."""
     target = jobs[0].target
-    caller, questions = target.caller, jobs[0].questions
+    caller, questions = target.caller, jobs[0].questions()
     on_reply: OnReply = jobs[0].on_reply
     if len(jobs) > 1:
         caller = Interleaved([job.target.caller for job in jobs])
-        turns = in_turns([job.questions for job in jobs])
+        turns = in_turns([job.questions() for job in jobs])
         questions = takewhile(lambda _: not any(job.halt for job in jobs), turns)
         on_reply = partial(_hand_to_job, jobs)
     concurrency = max(1, min(target.concurrency, remaining))
+    questions = chain(questions, _suspects_alone(jobs))
     return Calls(caller, questions, on_reply, concurrency, math.inf if caller.keeps_time else target.timeout)
+
+
+def _suspects_alone(jobs: Sequence[Job]) -> Iterator[Question]:
+    """So that another crash shows whose it is."""
+    for place, job in enumerate(jobs):
+        for question in job.suspects:
+            while any(each.in_flight for each in jobs):
+                yield NOT_YET
+            if any(each.halt for each in jobs):
+                return
+            yield from job.allowed([question._replace(system=place)])
 
 
 def _hand_to_job(

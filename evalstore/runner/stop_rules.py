@@ -56,32 +56,3 @@ class CircuitBreaker:
         if self._in_a_row < _NETWORK_ERRORS_IN_A_ROW:
             return None
         return Halt(f"{self._in_a_row} calls in a row failed: {result.error}", "wait until the server is well")
-
-
-class Budget:
-    """Stops before the cost passes a limit. Calls in flight are reckoned at the mean cost so far."""
-
-    def __init__(self, limit: float, spent: float) -> None:
-        self._limit, self._earlier = limit, spent
-        self._spent = 0.0
-        self._started = self._finished = 0
-
-    def before(self, question: Question) -> Halt | None:
-        mean = self._spent / self._finished if self._finished else 0
-        committed = self._earlier + self._spent + (self._started - self._finished) * mean
-        if committed >= self._limit or committed + mean > self._limit * (1 + 1e-9):
-            return Halt(f"one more call would pass the limit of ${self._limit:g}", "raise --max-cost, or leave it out")
-        self._started += 1
-        return None
-
-    def after(self, question: Question, result: TrialResult) -> Halt | None:
-        self._finished += 1
-        self._spent += result.cost or 0
-        if result.cost is None and result.error is None:
-            return Halt("an answer came with no known cost, so the limit cannot be kept", "leave out --max-cost")
-        return None
-
-
-def cost_rules(max_cost: float | None, spent: float) -> list[StopRule]:
-    """A budget, where there is a limit. Jobs that share it are held to the limit together."""
-    return [] if max_cost is None else [Budget(max_cost, spent)]

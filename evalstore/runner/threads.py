@@ -4,8 +4,7 @@ import threading
 import time
 from collections.abc import Awaitable
 
-from evalstore.runner.pool import Pool
-from evalstore.systems.calls import Question
+from evalstore.runner.pool import Abandoned, Pool, abandon
 
 # Calls quicker than this end sooner on one thread than on several that fight for the interpreter.
 _QUICK_CALL_SECONDS = 0.0002
@@ -14,44 +13,42 @@ _MOST_EARNED_SECONDS = 0.05
 _CLEAN_UP_SECONDS = 5
 
 
-class ThreadPool(Pool):
+class ThreadPool(Pool[threading.Thread]):
     def _start(self) -> None:
-        self._in_flight: dict[object, tuple[Question, float]] = {}
-        self._threads: list[threading.Thread] = []
         self._widened = self._concurrency == 1
         self._earned = 10 * _QUICK_CALL_SECONDS
-        self._start_thread()
+        self._add_worker()
 
-    def _start_thread(self) -> None:
-        # A daemon, because a thread that has timed out cannot be stopped and must not hold up the exit.
-        thread = threading.Thread(target=self._work, daemon=True, name="evalstore-worker")
-        thread.start()
-        self._threads.append(thread)
+    def _add_worker(self) -> None:
+        # A daemon, because a thread that is stuck in C code cannot be stopped and must not hold up the exit.
+        threading.Thread(target=self._work, daemon=True, name="evalstore-worker").start()
 
     def _stop(self) -> None:
         # Calls that end themselves get the time to kill their programs and remove their folders.
-        if self._caller.keeps_time:
-            deadline = time.monotonic() + _CLEAN_UP_SECONDS
-            for thread in self._threads:
+        deadline = time.monotonic() + _CLEAN_UP_SECONDS
+        for thread in list(self._in_flight):
+            if self._caller.keeps_time:
                 thread.join(max(0, deadline - time.monotonic()))
+            else:
+                self._interrupt(thread)
 
-    def _watch(self) -> float:
-        with self._lock:
-            now = time.perf_counter()
-            for worker, (question, since) in list(self._in_flight.items()):
-                if now - since > self._timeout:
-                    del self._in_flight[worker]
-                    self._on_reply(question, None, self._timed_out(), now - since)
-                    self._start_thread()
-            waiting = sum(now - since for _, since in self._in_flight.values())
-            if not self._widened and self._in_flight and waiting > self._earned:
-                self._widened = True
+    def _watch(self, now: float) -> float:
+        if not self._widened and self._in_flight:
+            self._widened = sum(now - since for _, since in self._in_flight.values()) > self._earned
+            if self._widened:
                 for _ in range(self._concurrency - 1):
-                    self._start_thread()
-        return super()._watch() if self._widened else 0.005
+                    self._add_worker()
+        return 0.05 if self._widened else 0.005
+
+    def _interrupt(self, worker: threading.Thread) -> None:
+        if worker.ident and worker.is_alive():
+            abandon(worker.ident)
+
+    def _has_ended(self, worker: threading.Thread) -> bool:
+        return not worker.is_alive()
 
     def _work(self) -> None:
-        worker = object()
+        worker = threading.current_thread()
         try:
             while question := self._next_for(worker):
                 output, failure = None, None
@@ -59,7 +56,7 @@ class ThreadPool(Pool):
                 try:
                     output = self._call(question)
                     if type(output) is not str and isinstance(output, Awaitable):
-                        from evalstore.runner.tasks import wait_for  # Brings asyncio, which is slow to import.
+                        from evalstore.runner.loops import wait_for  # Brings asyncio, which is slow to import.
 
                         output = wait_for(output, self._loop)
                 except KeyboardInterrupt:
@@ -72,14 +69,7 @@ class ThreadPool(Pool):
                         return
                     self._on_reply(question, output, failure, latency)
                     self._earned = min(_MOST_EARNED_SECONDS, self._earned + _QUICK_CALL_SECONDS - latency)
+        except Abandoned:
+            return  # The call had just returned when its time ran out.
         except BaseException as error:
             self._fail(error)
-
-    def _next_for(self, worker: object) -> Question | None:
-        with self._lock:
-            question = None if self._stopped else next(self._questions, None)
-            if question:
-                self._in_flight[worker] = question, time.perf_counter()
-            elif not self._in_flight and not self._stopped:
-                self._ended.set()
-            return question

@@ -3,7 +3,8 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 
-from evalstore.systems.calls import Caller, Question
+from evalstore.runner.pool import NOT_YET
+from evalstore.systems.calls import Caller, Question, TrialResult
 
 
 class Interleaved(Caller):
@@ -12,10 +13,16 @@ class Interleaved(Caller):
             lambda question: callers[question.system].call(question), is_async=all(each.is_async for each in callers)
         )
         self._callers = callers
+        if any(each.may_pay_again for each in callers):
+            self.may_pay_again = self._may_pay_again
         self.is_remote, self.keeps_time = (
             all(each.is_remote for each in callers),
             all(each.keeps_time for each in callers),
         )
+
+    def _may_pay_again(self, question: Question, so_far: TrialResult) -> bool:
+        ask = self._callers[question.system].may_pay_again
+        return ask is None or ask(question, so_far)
 
     def stop(self) -> None:
         for caller in self._callers:
@@ -31,7 +38,9 @@ def in_turns(systems: Sequence[Iterator[Question]]) -> Iterator[Question]:
     waiting = deque(enumerate(systems))
     while waiting:
         for place, questions in list(waiting):
-            if question := next(questions, None):
+            while (question := next(questions, None)) is NOT_YET:
+                yield NOT_YET
+            if question:
                 yield question._replace(system=place)
             else:
                 waiting.remove((place, questions))

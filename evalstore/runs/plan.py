@@ -2,9 +2,9 @@
 
 import heapq
 from collections.abc import Callable, Iterator
-from itertools import compress
+from itertools import chain, compress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -13,8 +13,9 @@ from evalstore.cases.fields import ALL, HOLDOUT
 from evalstore.runner.journal import ResultLine, each_result, input_key, read_modules
 from evalstore.runs.benchmarks import fewest_repeats
 from evalstore.runs.record import MAX_REPEATS, Run
+from evalstore.runs.resuming import Resume, journals_to_resume, notices_of_unfinished
 from evalstore.runs.reuse import reason_not_to_reuse, reusable_lines
-from evalstore.runs.unfinished import Selection, find_resumable
+from evalstore.runs.unfinished import Selection
 from evalstore.store.store import Store
 from evalstore.systems.calls import Question
 from evalstore.systems.loading import LoadedSystem
@@ -36,6 +37,17 @@ class DryRun(msgspec.Struct, frozen=True, kw_only=True):
     notes: list[str]
 
 
+class Scope(NamedTuple):
+    """A flag for each case that is asked, the name of their split, and how often each is asked."""
+
+    asked: list[bool]
+    split: str
+    repeats: int
+
+    def covers(self, other: "Scope") -> bool:
+        return self.repeats >= other.repeats and all(compress(self.asked, other.asked))
+
+
 class Plan:
     """Making one calls no system, and finds every question that no request can be made from."""
 
@@ -47,18 +59,23 @@ class Plan:
         selection: Selection,
         run_named: Callable[[str], Run],
         *,
-        resume: bool,
+        resume: Resume | None,
     ) -> None:
         """`run_named` finds the run that the selection, or that of the resumed run, says to reuse."""
         self.dataset, self.loaded = dataset, loaded
         self.notices: list[str] = []
-        self.earlier = find_resumable(store, loaded, selection.at) if resume else None
-        if self.earlier:
-            selection = selection.over(self.earlier.header.selection)
-        elif resume:
-            self.notices.append(f"{loaded.name} has no unfinished run, so this is a new one")
+        journals = journals_to_resume(store, loaded, selection, resume) if resume else []
+        # The journal that it goes on with, and those that are to be joined to that one.
+        self.earlier, self.joined = journals[0] if journals else None, journals[1:]
         self.parent: Run | None = None
-        if named := selection.retry or selection.reuse:
+        sealed = self._sealed(store, selection, resume) if resume and not journals else None
+        if self.earlier:
+            selection = self._over_earlier(store, selection, self.earlier.header.selection)
+        elif sealed and resume and resume.run:
+            ref = selection.retry if selection.retry and store.refs.get(selection.retry) else None
+            selection = selection.over(_selection_of(sealed, ref)) if selection.retry else selection
+            selection, self.parent = msgspec.structs.replace(selection, reuse=sealed.id, retry=None), sealed
+        if (named := selection.retry or selection.reuse) and not self.parent:
             selection = self._with_parent(selection, run_named(named), named if store.refs.get(named) else None)
         self.selection = selection
         fewest = fewest_repeats(loaded.system)
@@ -79,10 +96,56 @@ class Plan:
                 check(question)
         self.late_modules: dict[str, Hash] = {}
         self.failed_before: set[tuple[str, int]] = set()
-        self.earlier_lines, self.spent, self.has_answers = 0, 0.0, bool(self.parent)
-        # For each trial that the journal answers, the number of that line.
-        self.kept = self._read_journal(self.earlier.path) if self.earlier else {}
+        self.earlier_lines, self.has_answers = 0, bool(self.parent)
+        # For each trial that the journals answer, the number of that line.
+        self.kept = self._read_journals([journal.path for journal in journals]) if journals else {}
         self.settled = set(self.kept)
+        # The run that has all the answers already, where a command was stopped after it.
+        self.finished = sealed if sealed and self._is_all_of(sealed) else None
+        if self.finished:
+            self.settled = {question[:2] for question in self.questions()}
+            self.notices.append(f"{loaded.name} was finished already, as {self.finished.id}")
+        elif not self.earlier:
+            if resume and resume.is_unknown:
+                self.notices.append(f"{loaded.name} has no unfinished run, so this is a new one")
+            self.notices += notices_of_unfinished(store, loaded, selection.at)
+
+    @property
+    def is_changed(self) -> bool:
+        """Whether it goes on with a journal under other options than that had."""
+        return self.earlier is not None and self.selection != self.earlier.header.selection
+
+    def _over_earlier(self, store: Store, given: Selection, earlier: Selection) -> Selection:
+        """A parent that is named anew, or has been forgotten, leaves its answers in the journal all the same."""
+        parent = earlier.retry or earlier.reuse
+        if given.retry or given.reuse or (parent and not store.runs.get(parent)):
+            earlier = msgspec.structs.replace(earlier, reuse=None, retry=None)
+        return given.over(earlier)
+
+    def _sealed(self, store: Store, selection: Selection, resume: Resume) -> Run | None:
+        """The run that the stopped command made of this system or, with no such command known, its ref's run."""
+        run = resume.run
+        if resume.is_unknown and not selection.retry and not selection.reuse:
+            latest = store.refs.get(selection.ref or self.loaded.name)
+            run = Run(store.objects, latest) if latest else None
+        if run is None or run.settings.system != self.loaded.name:
+            return None
+        reason = reason_not_to_reuse(run, self.loaded, needs_version=resume.is_unknown)
+        if reason and resume.run:
+            self.notices.append(f"{run.id} was finished, but this is a new run: {reason}")
+        return None if reason else run
+
+    def _is_all_of(self, run: Run) -> bool:
+        asked = self.dataset.inputs_version_of(self.asked), self.repeats, self.partial
+        return (run.settings.inputs, run.repeats, run.record.partial) == asked
+
+    def scope_of(self, selection: Selection) -> Scope:
+        """What a selection asks of today's cases. One that names what is gone is taken to ask for nothing."""
+        repeats = selection.repeats or fewest_repeats(self.loaded.system)
+        try:
+            return Scope(*_select(self.dataset, selection), repeats)
+        except InputError:
+            return Scope([False] * len(self.asked), self.split, 0)
 
     def _with_parent(self, selection: Selection, run: Run, ref: str | None) -> Selection:
         """Takes `run` for the parent, where its answers still hold. `ref` is the ref that it was named by."""
@@ -97,13 +160,7 @@ class Plan:
             return msgspec.structs.replace(selection, reuse=run.id)
         if "error" not in run.outputs:
             raise InputError(f"{run.id} has no errors to ask again", "see its score with `evalstore score`")
-        own = Selection(
-            split=None if run.record.split == f"all but {HOLDOUT}" else run.record.split,
-            repeats=run.repeats,
-            cases=list(compress(run.dataset.ids, run.asked())) if run.record.partial else None,
-            ref=ref,
-        )
-        return msgspec.structs.replace(selection.over(own), retry=run.id)
+        return msgspec.structs.replace(selection.over(_selection_of(run, ref)), retry=run.id)
 
     def questions(self, repeats: int | None = None) -> Iterator[Question]:
         trials = range(1, (repeats or self.repeats) + 1)
@@ -113,19 +170,22 @@ class Plan:
                 for trial in trials:
                     yield Question(case, trial, value, key)
 
-    def _read_journal(self, path: Path) -> dict[tuple[str, int], int]:
+    def _read_journals(self, paths: list[Path]) -> dict[tuple[str, int], int]:
         """An earlier answer counts only for the same id, input and trial. A server's failure to answer is none."""
-        self.late_modules = read_modules(path)
+        for path in paths:
+            self.late_modules |= read_modules(path)
+        # What the parent gives is taken from it again. Any other line counts as the run's own.
+        offered = {(line.id, line.trial) for line in self._reusable()}
         numbers: dict[tuple[str, int, str], int] = {}
         refused = set()
-        for number, line in enumerate(each_result(path)):
+        for number, line in enumerate(chain.from_iterable(map(each_result, paths))):
             self.earlier_lines += 1
             if line.fault == "network":
                 self.failed_before.add((line.id, line.trial))
                 continue
+            if line.reused and (line.id, line.trial) in offered:
+                continue
             numbers[line.id, line.trial, line.input] = number
-            if not line.reused:
-                self.spent += line.cost or 0
             if line.fault:
                 refused.add(number)
             else:
@@ -166,13 +226,22 @@ class Plan:
             split=self.split,
             cases=sum(self.asked),
             repeats=self.repeats,
-            resumed=len(self.kept),
+            resumed=self.total if self.finished else len(self.kept),
             reused=reused,
             calls=self.total - len(self.settled),
             case=first.case if first else None,
             request=self.loaded.caller.preview(first) if first else None,
             notes=self.notices,
         )
+
+
+def _selection_of(run: Run, ref: str | None) -> Selection:
+    return Selection(
+        split=None if run.record.split == f"all but {HOLDOUT}" else run.record.split,
+        repeats=run.repeats,
+        cases=list(compress(run.dataset.ids, run.asked())) if run.record.partial else None,
+        ref=ref,
+    )
 
 
 def _select(dataset: Dataset, selection: Selection) -> tuple[list[bool], str]:

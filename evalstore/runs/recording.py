@@ -1,7 +1,6 @@
 """Carries out a plan, and seals its journal as a run."""
 
 import contextlib
-import os
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from pathlib import Path
@@ -9,17 +8,19 @@ from pathlib import Path
 import msgspec
 
 from evalstore.runner.control import Control, stopped
-from evalstore.runner.journal import Journal, ModuleLine, read_results
+from evalstore.runner.journal import Journal, ModuleLine, each_result, read_results
 from evalstore.runner.journal_reads import journalling_reads
 from evalstore.runner.runner import Job, run_jobs
-from evalstore.runner.stop_rules import CircuitBreaker, StopRule, cost_rules
+from evalstore.runner.stop_rules import CircuitBreaker
 from evalstore.runner.targets import Target, system_target
 from evalstore.runs.benchmarks import benchmark_fault
 from evalstore.runs.identity import observed
+from evalstore.runs.ledgers import Ledger
 from evalstore.runs.outputs import write_outputs
 from evalstore.runs.plan import Plan
-from evalstore.runs.provenance import current_environment, git_state, now
-from evalstore.runs.record import OUTPUT_COLUMNS, Git, Run, RunRecord, Settings, configuration_hash
+from evalstore.runs.provenance import now
+from evalstore.runs.record import OUTPUT_COLUMNS, Run, RunRecord, Settings, configuration_hash
+from evalstore.runs.run_journal import RunJournal
 from evalstore.runs.sealing import seal
 from evalstore.runs.unfinished import RunHeader
 from evalstore.store.store import Store
@@ -29,54 +30,72 @@ from evalstore.version import VERSION
 from evalstore_objects import Columns, InputError, Partitions, canonical
 
 
-def record_runs(store: Store, plans: Sequence[Plan], control: Control, resume_command: str) -> list[Run]:
-    """Asks the plans' systems in turns, and seals a run for each. Raises RunStopped, with the journals kept."""
-    targets = [system_target(plan.loaded, control) for plan in plans]
+def record_runs(
+    store: Store, plans: Sequence[Plan], ledgers: Sequence[Ledger], control: Control, resume_command: str
+) -> list[Run]:
+    """Asks the plans' systems in turns, and gives a run for each. Raises RunStopped, with the journals kept."""
+    due = [(plan, ledger) for plan, ledger in zip(plans, ledgers, strict=True) if not plan.finished]
+    targets = [system_target(plan.loaded, control) for plan, _ in due]
     if control.notify:
         for plan in plans:
             for notice in plan.notices:
                 control.notify(notice)
-    headers = [plan.earlier.header if plan.earlier else _header(store, plan) for plan in plans]
-    budget = cost_rules(control.max_cost, sum(plan.spent for plan in plans))
     jobs: list[Job] = []
-    runs = []
     with contextlib.ExitStack() as stack:
-        journals = [
-            stack.enter_context(contextlib.closing(_journal(store, plan, header)))
-            for plan, header in zip(plans, headers, strict=True)
-        ]
+        journals = [stack.enter_context(contextlib.closing(RunJournal(store, plan))) for plan, _ in due]
         try:
             with contextlib.ExitStack() as asking:
-                for plan, target, journal in zip(plans, targets, journals, strict=True):
-                    jobs.append(_job(plan, target, journal, budget))
-                    asking.enter_context(_journalling_imports(store, plan, journal))
-                    asking.enter_context(journalling_reads(plan.loaded.watcher, journal))
-                run_jobs(jobs, control)
-            for plan, journal, header in zip(plans, journals, headers, strict=True):
-                runs.append(_Recording(store, plan).seal(journal.path, header))
-                journal.remove()
+                for (plan, ledger), target, opened in zip(due, targets, journals, strict=True):
+                    jobs.append(_job(plan, target, opened.journal, ledger, control))
+                    asking.enter_context(_journalling_imports(store, plan, opened.journal))
+                    asking.enter_context(journalling_reads(plan.loaded.watcher, opened.journal))
+                if jobs:
+                    run_jobs(jobs, control)
+            sealed = []
+            for (plan, ledger), opened in zip(due, journals, strict=True):
+                sealed.append(_Recording(store, plan).seal(opened.journal.path, opened.header))
+                ledger.advance(run=sealed[-1].id)
+                opened.finish()
         except (KeyboardInterrupt, OSError, Halt) as error:
-            for journal in journals[len(runs) :]:
-                with contextlib.suppress(OSError):
-                    journal.sync()
+            for opened in journals:
+                # One that was finished is closed.
+                with contextlib.suppress(OSError, ValueError):
+                    opened.journal.sync()
             subject = "the sweep" if len(plans) > 1 else f"the run of {plans[0].loaded.name}"
-            saved, total = sum(job.saved for job in jobs), sum(plan.total for plan in plans)
+            total = sum(plan.total for plan in plans)
+            saved = sum(job.saved for job in jobs) + sum(plan.total for plan in plans if plan.finished)
             raise stopped(subject, error, f"{saved:,} of {total:,} answers are saved", resume_command) from None
-    return runs
+    return [
+        _taken_over(store, plan, plan.finished, ledger) if plan.finished else sealed.pop(0)
+        for plan, ledger in zip(plans, ledgers, strict=True)
+    ]
 
 
-def _journal(store: Store, plan: Plan, header: RunHeader) -> Journal:
-    if plan.earlier:
-        return Journal(plan.earlier.path)
-    return Journal.create(store.journals / f"{header.system}-{os.urandom(6).hex()}.jsonl", header)
+def _taken_over(store: Store, plan: Plan, run: Run, ledger: Ledger) -> Run:
+    """For a run that was finished before the stop. A ref that has moved on since then is not sent back."""
+    if benchmark_fault(run):
+        plan.ref = None
+    if plan.ref and all(entry.target != run.hash for entry in store.refs.log(plan.ref)):
+        store.refs.move(plan.ref, run.hash, "run")
+    if plan.ref and store.refs.get(plan.ref) != run.hash:
+        plan.ref = None
+    ledger.advance(run=run.id, is_done=False)
+    return run
 
 
-def _job(plan: Plan, target: Target, journal: Journal, budget: Sequence[StopRule]) -> Job:
+def _job(plan: Plan, target: Target, journal: Journal, ledger: Ledger, control: Control) -> Job:
+    account = ledger.charging(control).account(plan.loaded.name)
+    if plan.earlier and ledger.stage.journal != journal.path.name:
+        for line in each_result(journal.path):
+            if not line.reused:
+                account.add_earlier(line)
+    ledger.advance(journal=journal.path.name, is_done=False)
     for line in plan.take_over():
         journal.append(canonical.encode(line))
     done = len(plan.settled)
     breaker = CircuitBreaker(plan.total - done, has_answers=plan.has_answers, failed_before=plan.failed_before)
-    return Job(target, plan.open_questions(), journal, total=plan.total, done=done, stop_rules=[*budget, breaker])
+    questions = plan.open_questions()
+    return Job(target, questions, journal, total=plan.total, done=done, stop_rules=[breaker], account=account)
 
 
 @contextlib.contextmanager
@@ -95,25 +114,6 @@ def _journalling_imports(store: Store, plan: Plan, journal: Journal) -> Iterator
         yield
     finally:
         loaded.modules.on_new = lambda path, source: None
-
-
-def _header(store: Store, plan: Plan) -> RunHeader:
-    loaded = plan.loaded
-    with store.objects.writing() as writer:
-        environment = writer.save("environment", current_environment())
-    files = [path for path in loaded.prompt.files | loaded.code.stored() if path[0] != "<"]
-    return RunHeader(
-        system=loaded.name,
-        started=now(),
-        definition=loaded.definition,
-        prompt=loaded.prompt,
-        code=loaded.code,
-        environment=environment,
-        git=Git(at, None, False) if (at := plan.selection.at) else git_state(loaded.root, files),
-        selection=plan.selection,
-        split=plan.split,
-        trials=plan.total,
-    )
 
 
 class _Recording:
@@ -150,6 +150,9 @@ class _Recording:
                 started=header.started,
                 parent=parent.id if parent else None,
             )
+            # A resume that asked for less may have sealed this ID before, with an unknown that is answered now.
+            if (bound := store.runs.get(settings.run_id())) and Run(store.objects, bound).record.outputs != outputs:
+                settings = msgspec.structs.replace(settings, started=now())
             record = RunRecord(
                 id=settings.run_id(),
                 settings=settings,
@@ -184,6 +187,9 @@ class _Recording:
         first, kept, earlier = 0, set(self._plan.kept.values()), self._plan.earlier_lines
         for batch in read_results(journal):
             lines = [line for number, line in enumerate(batch, first) if number >= earlier or number in kept]
+            # The plan keeps a reused line only where the run's parent no longer stands for it.
+            for line in batch[: max(0, earlier - first)]:
+                line.reused = None
             first += len(batch)
             names = set[str]().union(*msgspec.to_builtins(lines)).intersection(OUTPUT_COLUMNS)
             columns = {name: list(map(attrgetter(name), lines)) for name in ("id", "trial", *names)}

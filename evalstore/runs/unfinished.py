@@ -1,17 +1,15 @@
-"""Unfinished runs: the headers of their journals, and which of them `--resume` may go on with."""
+"""Unfinished runs: the headers of their journals."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
-from evalstore.runner.journal import each_result, read_modules, read_reads
+from evalstore.runner.journal import read_header
 from evalstore.runs.record import Git, Run
 from evalstore.store.store import Store
-from evalstore.systems.loading import LoadedSystem, differences
 from evalstore.systems.snapshot import Tree
-from evalstore.text import some
-from evalstore_objects import Hash, InputError, canonical
+from evalstore_objects import Hash
 
 
 class Selection(msgspec.Struct, frozen=True, kw_only=True):
@@ -45,6 +43,12 @@ class RunHeader(msgspec.Struct, frozen=True, kw_only=True):
     selection: Selection
     split: str
     trials: int
+    # What else a `--resume` has asked of this journal, and not finished.
+    others: list[Selection] = []
+
+    @property
+    def selections(self) -> list[Selection]:
+        return [self.selection, *self.others]
 
 
 class UnfinishedRun(NamedTuple):
@@ -52,40 +56,11 @@ class UnfinishedRun(NamedTuple):
     header: RunHeader
 
 
-def read_header(path: Path) -> RunHeader | None:
-    try:
-        with open(path, "rb") as file:
-            return canonical.decode_as(file.readline(), RunHeader)
-    except (FileNotFoundError, ValueError, msgspec.ValidationError):
-        return None
-
-
 def unfinished(folder: Path) -> list[UnfinishedRun]:
     """Newest first."""
-    found = [UnfinishedRun(path, header) for path in folder.glob("*.jsonl") if (header := read_header(path))]
+    headers = ((path, read_header(path, RunHeader)) for path in folder.glob("*.jsonl"))
+    found = [UnfinishedRun(path, header) for path, header in headers if header]
     return sorted(found, key=lambda journal: journal.header.started, reverse=True)
-
-
-def find_resumable(store: Store, loaded: LoadedSystem, at: str | None) -> UnfinishedRun | None:
-    """The newest journal of this very system. Raises when the one that the user must mean no longer fits."""
-    name, refusal = loaded.name, None
-    for path, header in unfinished(store.journals):
-        if (header.system, header.selection.at) == (name, at) and not is_superseded(store, header):
-            late = read_modules(path)
-            changed = differences(
-                loaded, header.definition, header.prompt.files | header.code.files | late, read_reads(path)
-            )
-            if not changed:
-                return UnfinishedRun(path, header)
-            if all(line.fault for line in each_result(path)):
-                continue  # It holds no answer, and the change is likely what mends it.
-            refusal = refusal or InputError(
-                f"the unfinished run of {name} cannot go on, because the system has changed since: {some(changed)}",
-                f"undo that and resume, or start afresh with: evalstore run {name}",
-            )
-    if refusal:
-        raise refusal
-    return None
 
 
 def newest_unfinished(store: Store, system: str | None) -> RunHeader | None:
@@ -94,9 +69,12 @@ def newest_unfinished(store: Store, system: str | None) -> RunHeader | None:
 
 
 def is_superseded(store: Store, header: RunHeader) -> bool:
-    """Whether a run of the same split that began no earlier has been finished under the same ref."""
+    """Whether a later run of the same split, with as many trials, has been finished under the same ref."""
     latest = store.refs.get(header.selection.ref or header.system)
     if latest is None:
         return False
     run = Run(store.objects, latest)
-    return (run.settings.started or "") >= header.started and run.record.split == header.split
+    is_as_large = run.record.cases * run.repeats >= header.trials or (
+        not run.record.partial and run.repeats >= (header.selection.repeats or 1)
+    )
+    return (run.settings.started or "") > header.started and run.record.split == header.split and is_as_large

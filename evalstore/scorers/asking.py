@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
+from evalstore.runner.budget import Account
 from evalstore.runner.control import Control
 from evalstore.runner.journal import Journal, each_result
 from evalstore.runner.journal_reads import journalling_reads
@@ -28,12 +29,15 @@ def ask_grader(
     control: Control,
     stop_rules: Sequence[StopRule] = (),
     watcher: Watcher | None = None,
+    account: Account | None = None,
 ) -> None:
     """The replies are added to the journal at `path`, and are on disk however it ends."""
     with closing(Journal(path) if path.exists() else Journal.create(path, {})) as journal:
         try:
             with journalling_reads(watcher, journal):
-                run_jobs([Job(target, questions, journal, total=total, stop_rules=stop_rules)], control)
+                run_jobs(
+                    [Job(target, questions, journal, total=total, stop_rules=stop_rules, account=account)], control
+                )
         finally:
             journal.sync()
 

@@ -48,11 +48,10 @@ class Grader(Protocol):
         answers: Iterable[Answer],
         control: Control,
         *,
-        spent: float,
         resume_command: str,
         retry_errors: bool,
     ) -> Judging:
-        """Gets the verdicts that these answers lack, and notes them on the run. `spent` counts toward the budget."""
+        """Gets the verdicts that these answers lack, and notes them on the run."""
 
 
 def grader_journal(store: Store, run: Run, grader: str) -> Path:

@@ -67,7 +67,7 @@ class _FunctionChecker(LiveChecker):
                 *[given[key] for key in self._positional], **{key: given[key] for key in self._named}
             )
             if inspect.isawaitable(result):
-                from evalstore.runner.tasks import wait_for  # Brings asyncio, which is slow to import.
+                from evalstore.runner.loops import wait_for  # Brings asyncio, which is slow to import.
 
                 result = wait_for(result)
             return as_check(result, *self.scorer.bounds)

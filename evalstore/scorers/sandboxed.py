@@ -112,7 +112,6 @@ class _SandboxedGrader:
         answers: Iterable[Answer],
         control: Control,
         *,
-        spent: float,
         resume_command: str,
         retry_errors: bool,
     ) -> Judging:

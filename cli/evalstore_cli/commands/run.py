@@ -1,4 +1,5 @@
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -12,6 +13,7 @@ from evalstore_cli.terminal import emit, progress_bar, write_blocks, write_notic
 
 if TYPE_CHECKING:
     from evalstore.project.run_options import RunOptions
+    from evalstore.runner.control import Progress
 
 
 def command(
@@ -102,28 +104,36 @@ def command(
         emit(_one_or_all(plans), as_json, describe_dry_runs(plans))
         return 0
     outcomes = []
-    for name in names:
-        outcomes.append(_record(project, name, run_options))
+    for outcome in _record(project, list(dict.fromkeys(names)), run_options):
+        outcomes.append(outcome)
         if not as_json:
-            write_blocks(describe_outcome(outcomes[-1]))
+            write_blocks(describe_outcome(outcome))
     emit(_one_or_all(outcomes), as_json, [step_after_run(outcomes[-1], split)])
     return 1 if any(outcome.invalid for outcome in outcomes) else 0
 
 
-def _record(project: Project, system: str | None, run_options: "RunOptions") -> Outcome:
-    """Runs one system, and prints each notice once, as soon as it is known."""
+def _record(project: Project, systems: Sequence[str | None], run_options: "RunOptions") -> Iterator[Outcome]:
+    """Runs the systems, each with a bar of its own, and prints each notice once, as soon as it is known."""
     printed = []
 
     def notify(notice: str) -> None:
         printed.append(notice)
         write_notices([notice])
 
-    with progress_bar(system or "") as progress:
-        watched: RunOptions = {**run_options, "progress": progress, "notify": notify}
-        outcome = project.run(system, **watched)
-    write_notices(run_notices(outcome))
-    write_notices(notice for notice in outcome.notes if notice not in printed)
-    return outcome
+    def follow(progress: "Progress") -> None:
+        if move_bar:
+            move_bar(progress)
+
+    watched: RunOptions = {**run_options, "progress": follow, "notify": notify}
+    with closing(project.run_each(systems, **watched)) as outcomes:
+        for system in systems:
+            with progress_bar(system or "") as move_bar:
+                outcome = next(outcomes)
+            write_notices(run_notices(outcome))
+            write_notices(notice for notice in outcome.notes if notice not in printed)
+            yield outcome
+        # The command stays resumable until all has been printed.
+        next(outcomes, None)
 
 
 def _one_or_all(results: Sequence[object]) -> object:

@@ -35,13 +35,12 @@ class JudgeGrader:
         answers: Iterable[Answer],
         control: Control,
         *,
-        spent: float,
         resume_command: str,
         retry_errors: bool,
     ) -> Judging:
         prompts, errors = self._prompts(answers)
         requests = VerdictRequests(self._judge, run, prompts, retry_errors=retry_errors)
-        requests.ask(control, spent, resume_command)
+        requests.ask(control, resume_command)
         return requests.summary(errors)
 
     def _prompts(self, answers: Iterable[Answer]) -> tuple[JudgePrompts, list[str]]:

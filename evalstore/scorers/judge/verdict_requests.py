@@ -8,7 +8,7 @@ from typing import Any
 from evalstore.formats.spool import Spool
 from evalstore.runner.control import Control, stopped
 from evalstore.runner.journal import ResultLine, each_result, remove_journal
-from evalstore.runner.stop_rules import CircuitBreaker, cost_rules
+from evalstore.runner.stop_rules import CircuitBreaker
 from evalstore.runner.targets import system_target
 from evalstore.runs.notes import Judgement, Judgements, add_note
 from evalstore.runs.provenance import now
@@ -77,13 +77,13 @@ class VerdictRequests:
         errors = [verdict.reasoning for verdict in self.verdicts.values() if verdict.grade is None]
         return Judging.of(self._calls, self._reused, [*other_errors, *errors], self._cost)
 
-    def ask(self, control: Control, spent: float, resume_command: str) -> None:
+    def ask(self, control: Control, resume_command: str) -> None:
         """A reply that cannot be read is asked for again, with a reminder. Raises RunStopped."""
         self._take_earlier_replies()
         try:
             for attempt in range(ATTEMPTS):
                 if due := self.due():
-                    self._ask(due, control if attempt == 0 else control._replace(progress=None), spent)
+                    self._ask(due, control if attempt == 0 else control._replace(progress=None))
         except (KeyboardInterrupt, OSError, Halt) as error:
             count = sum(verdict.problem != "call" for verdict in self.verdicts.values())
             saved = f"the run {self._run.id} and {count:,} of {len(self._prompts):,} verdicts are saved"
@@ -102,13 +102,13 @@ class VerdictRequests:
                     if line.error is None:
                         self._take(line)
 
-    def _ask(self, due: list[str], control: Control, spent: float) -> None:
+    def _ask(self, due: list[str], control: Control) -> None:
         breaker = CircuitBreaker(len(due), has_answers=self._calls > 0)
-        rules = [*cost_rules(control.max_cost, spent + self._cost), breaker]
+        account = control.account(f"judge {self._topic.key[:16]}")
         with self._judge.loaded() as loaded:
             target = system_target(loaded, control)
             try:
-                ask_grader(target, self._questions(due), len(due), self._path, control, rules)
+                ask_grader(target, self._questions(due), len(due), self._path, control, [breaker], account=account)
             finally:
                 self._take_new_replies()
 
@@ -117,7 +117,7 @@ class VerdictRequests:
             for line in islice(each_result(self._path), self._lines_read, None):
                 self._lines_read += 1
                 self._calls += 1
-                self._cost += line.cost or 0
+                self._cost += line.known_spend
                 self._take(line)
 
     def _questions(self, due: list[str]) -> Iterator[Question]:

@@ -1,0 +1,139 @@
+"""Finds the call that ended the whole process, as a segfault does, so that a resumed run can get past it."""
+
+import mmap
+import os
+import struct
+import threading
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from evalstore.runner.journal import Journal, each_result, read_lines
+from evalstore.systems.calls import CaseError, Question
+from evalstore_objects import InputError, canonical
+
+_SUFFIX = ".calls"
+# The process, and the size that the journal had when that began its calls.
+_HEAD = struct.Struct("<QQ")
+# A call's thread, its trial, and its case's id, of which `_ID_BYTES` are kept.
+_ID_BYTES = 240
+_SLOT = struct.Struct(f"<QI{_ID_BYTES + 4}p")
+_SLOTS = 1024
+# A kill may be the user's or for want of memory, so only a call that is in flight at one after another is suspected.
+_KILLS_TO_SUSPECT, _KILLS_TO_GIVE_UP = 2, 4
+
+
+class CrashLine(Struct, frozen=True):
+    """The trials that were being asked when the process ended. Without a `cause`, it may have been killed."""
+
+    in_flight: list[tuple[str, int]]
+    cause: str | None
+    was_alone: bool
+
+
+class _Started(NamedTuple):
+    thread: int
+    case: str
+    trial: int
+
+
+class StartedCalls:
+    """The latest calls, in a mapped file beside the journal: that costs no system call, and outlasts a crash."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._path = journal.path.with_suffix(_SUFFIX)
+        if self._path.exists():
+            calls = _in_flight(journal.path, None)
+            _note(journal, calls, None, was_alone=len(calls) == 1)
+        with open(self._path, "w+b") as file:
+            # Written out in full, since a full disk would otherwise show only as a SIGBUS.
+            file.write(_HEAD.pack(os.getpid(), journal.path.stat().st_size) + bytes(_SLOTS * _SLOT.size))
+            file.flush()
+            self._map = mmap.mmap(file.fileno(), 0)
+        self._count = 0
+
+    def add(self, question: Question) -> None:
+        """On the thread that will make the call."""
+        offset = _HEAD.size + self._count % _SLOTS * _SLOT.size
+        self._count += 1
+        _SLOT.pack_into(self._map, offset, threading.get_ident(), question.trial, question.case.encode()[:_ID_BYTES])
+
+    def close(self) -> None:
+        self._map.close()
+        self._path.unlink(missing_ok=True)
+
+
+class Suspects:
+    """What earlier crashes say about a journal's open questions."""
+
+    def __init__(self, journal: Path) -> None:
+        strikes: Counter[tuple[str, int]] = Counter()
+        self._culprits: dict[tuple[str, int], CaseError] = {}
+        for line in read_lines(journal, CrashLine):
+            for trial in line.in_flight:
+                strikes[trial] += _KILLS_TO_SUSPECT if line.cause else 1
+                if line.was_alone and line.cause:
+                    self._culprits[trial] = CaseError(f"it ended the whole process: {line.cause}")
+                elif line.was_alone and strikes[trial] >= _KILLS_TO_GIVE_UP:
+                    cause = "the process ended each time that this was asked, perhaps for want of memory"
+                    self._culprits[trial] = CaseError(cause, fault="network")
+        self._suspected = {trial for trial, count in strikes.items() if count >= _KILLS_TO_SUSPECT}
+
+    def __bool__(self) -> bool:
+        return bool(self._suspected)
+
+    def __contains__(self, question: Question) -> bool:
+        return (_shortened(question.case), question.trial) in self._suspected
+
+    def failure_of(self, question: Question) -> CaseError | None:
+        """For a question that is not to be asked again."""
+        return self._culprits.get((_shortened(question.case), question.trial))
+
+
+def note_crash(journals: Path, process: int, cause: str, thread: int | None) -> list[str]:
+    """Notes a crash in the journals that `process` had open, and gives the case of each call that may have caused it."""
+    found = {
+        path: _in_flight(path, thread)
+        for path in (each.with_suffix(".jsonl") for each in _left_by(journals, process))
+        if path.exists()
+    }
+    cases = [call.case for calls in found.values() for call in calls]
+    for path, calls in found.items():
+        # It may have been resumed already.
+        with suppress(InputError), closing(Journal(path)) as journal:
+            _note(journal, calls, cause, was_alone=len(cases) == 1)
+    return cases
+
+
+def _left_by(journals: Path, process: int) -> Iterator[Path]:
+    for path in journals.rglob(f"*{_SUFFIX}"):
+        with suppress(FileNotFoundError, struct.error), open(path, "rb") as file:
+            if _HEAD.unpack(file.read(_HEAD.size))[0] == process:
+                yield path
+
+
+def _note(journal: Journal, calls: Iterable[_Started], cause: str | None, *, was_alone: bool) -> None:
+    journal.append(canonical.encode(CrashLine([(call.case, call.trial) for call in calls], cause, was_alone)))
+    journal.path.with_suffix(_SUFFIX).unlink()
+
+
+def _in_flight(journal: Path, thread: int | None) -> list[_Started]:
+    """The calls that began and have no result: those of `thread`, if that made any."""
+    content = journal.with_suffix(_SUFFIX).read_bytes()
+    if len(content) != _HEAD.size + _SLOTS * _SLOT.size:
+        return []
+    slots = _SLOT.iter_unpack(content[_HEAD.size :])
+    calls = [_Started(on, case.decode(errors="ignore"), trial) for on, trial, case in slots if trial]
+    calls = [call for call in calls if call.thread == thread] or calls
+    still_open = {(call.case, call.trial): call for call in calls}
+    for line in each_result(journal, _HEAD.unpack_from(content)[1]):
+        still_open.pop((_shortened(line.id), line.trial), None)
+    return list(still_open.values())
+
+
+def _shortened(case: str) -> str:
+    return case.encode()[:_ID_BYTES].decode(errors="ignore")
