@@ -3,10 +3,13 @@ VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
 READY := $(VENV)/ready
 
-.PHONY: test test-lowest test-newest test-browser test-bucket test-faults fuzz lint format test-install test-live test-intervals test-workflow demo bench docs snapshots
+.PHONY: test test-slow test-lowest test-newest test-browser test-bucket test-faults fuzz lint format test-install test-live test-intervals test-workflow demo bench docs snapshots
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto
+
+test-slow: $(READY)
+	$(BIN)/pytest -q -n auto -m slow
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -75,7 +78,7 @@ docs: $(READY)
 
 # Writes the transcripts in tests/snapshots anew.
 snapshots: $(READY)
-	EVALSTORE_WRITE_SNAPSHOTS=1 $(BIN)/pytest -q -n auto tests/cli/test_snapshots.py
+	EVALSTORE_WRITE_SNAPSHOTS=1 $(BIN)/pytest -q -n auto -m slow tests/cli/test_snapshots.py
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)

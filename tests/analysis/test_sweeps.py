@@ -38,6 +38,7 @@ def test_it_finds_planted_effects_and_no_others(folder):
     assert [name.rsplit("-", 2)[0] for name in found["frontier"]["front"]] == ["app-small-false", "app-big-false"]
 
 
+@pytest.mark.slow
 def test_false_alarms_are_rare(folder):
     project = folder.project(40, app=PLANTED).api
     sweeps = (project.sweep(None, {"params.hat": list(range(n * 4, n * 4 + 4))}) for n in range(60))

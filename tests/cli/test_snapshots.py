@@ -450,6 +450,8 @@ import re
 
 from evalstore import Response
 
+pytestmark = pytest.mark.slow
+
 
 def grade(prompt):
     texts = [text for _, text in re.findall(r"<(text-\\w+)>\\n(.*?)\\n</\\1>", prompt, re.DOTALL)]

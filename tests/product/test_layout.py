@@ -1,6 +1,7 @@
 """What the import contract cannot say of the package."""
 
 import inspect
+import re
 import typing
 from graphlib import TopologicalSorter
 from importlib import import_module
@@ -11,6 +12,7 @@ import polars
 import pytest
 
 import evalstore
+from harness import REPOSITORY
 
 PACKAGES = ("evalstore", "evalstore_cli", "evalstore_objects", "evalstore_refs")
 
@@ -59,3 +61,15 @@ def test_every_type_that_a_user_receives_is_exported(graph):
     assert evalstore.Gate in received
     missing = sorted(kind.__name__ for kind in received if getattr(evalstore, kind.__name__, None) is not kind)
     assert not missing, " ".join(missing)
+
+
+def test_the_architecture_page_shows_the_tree_and_leads_to_real_code():
+    page = (REPOSITORY / "docs/architecture.md").read_text("utf-8")
+    packages = {path.parent.name for path in REPOSITORY.glob("evalstore/*/__init__.py")}
+    assert packages <= set(re.findall(r"^  (\w+)/ ", page, re.MULTILINE))
+    for path in re.findall(r"`((?:evalstore|cli)/[\w/.]+)`", page):
+        assert (REPOSITORY / path).exists(), path
+    places = re.findall(r"`(\w+)` in `(evalstore/[\w/]+\.py)`", page)
+    assert places
+    for name, path in places:
+        assert f"def {name}(" in (REPOSITORY / path).read_text("utf-8")
