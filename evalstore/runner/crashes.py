@@ -95,7 +95,7 @@ class Suspects:
 
 
 def note_crash(journals: Path, process: int, cause: str, thread: int | None) -> list[str]:
-    """Notes a crash in the journals that `process` had open, and gives the case of each call that may have caused it."""
+    """Notes a crash in the journals that `process` had open, and gives the cases that may have caused it."""
     found = {
         path: _in_flight(path, thread)
         for path in (each.with_suffix(".jsonl") for each in _left_by(journals, process))

@@ -1,6 +1,5 @@
 """A run: its settings, the ID that they give, and all else that it records."""
 
-import math
 import re
 from collections.abc import Iterator
 from functools import cached_property
@@ -208,13 +207,6 @@ class Run:
     def has_only_scores(self) -> bool:
         """It has no answers that a scorer could check."""
         return self.is_benchmark or ("scores" in self.outputs and "output" not in self.outputs)
-
-    def own_cost(self) -> float:
-        """What its calls cost, less the answers that it reused."""
-        if "cost" not in self.outputs:
-            return 0
-        costs = zip(self.outputs.column("cost"), self.outputs.column("reused"), strict=True)
-        return math.fsum(cost for cost, is_reused in costs if cost and not is_reused)
 
     def trials_of(self, case: str) -> list[TrialResult]:
         """A result for each trial of the case, or none where the run was not asked it."""
