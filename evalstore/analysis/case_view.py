@@ -91,7 +91,11 @@ def run_answers(
 
 
 def _trial(label: str, result: TrialResult, findings: dict[str, Finding]) -> Trial:
-    recorded = {name: value for name, value in asdict(result).items() if value is not None and name != "scores"}
+    recorded = {
+        name: value
+        for name, value in asdict(result).items()
+        if value is not None and name not in ("scores", "explanations")
+    }
     return Trial(trial=label, checks=findings, truncated=is_truncated(result.finish_reason), **recorded)
 
 

@@ -2,7 +2,8 @@
 
 from msgspec import Struct
 
-from evalstore.runs.record import LogInfo, Origin, Run
+from evalstore.runs.record import NO_ROW, LogInfo, Origin, Run
+from evalstore.text import counted, quoted, some
 from evalstore_objects import Hash, canonical, hash_of
 
 
@@ -33,7 +34,7 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     dirty: bool | None
     edited_while_running: list[str]
     log: LogInfo | None
-    # For a log: why it is not all of its run, and that it has no scores.
+    # For a log: why it is not all of its run, and which answers or scores it lacks.
     warnings: list[str]
 
 
@@ -81,6 +82,12 @@ def _warnings(run: Run) -> list[str]:
     warnings = []
     if log.incomplete:
         warnings.append(f"incomplete: {' and '.join(log.incomplete)}")
-    if "scores" not in run.outputs:
+    if "error" in run.outputs and all(errors := list(run.outputs.column("error"))):
+        first = next((error for error in errors if error != NO_ROW), NO_ROW)
+        warnings.append(f"unanswered: every trial ended in an error, such as {quoted(first)}")
+    elif "scores" not in run.outputs:
         warnings.append("unscored")
+    if log.skipped:
+        skips = [f"{name} skips {counted(count, 'answer')}" for name, count in log.skipped.items()]
+        warnings.append(f"partly scored: {some(skips)}")
     return warnings

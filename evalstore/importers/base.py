@@ -2,6 +2,7 @@
 
 import codecs
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -13,10 +14,18 @@ from evalstore.formats.json_rows import parse_json
 from evalstore.formats.limits import format_of, read_whole, unpacked
 from evalstore.formats.opening import each_row
 from evalstore.runs.record import LogInfo
-from evalstore.systems.calls import TrialResult
+from evalstore.systems.calls import FaultKind, TrialResult
 from evalstore.values import Row
 
 _LABEL_NAMES = ("expected", "answer", "target", "label", "gold", "ideal")
+_HEAD_BYTES = 64 << 10
+# How an error begins that a server or the network caused. What follows may quote the case, so it is not read.
+_OUTAGE = re.compile(
+    r"\W*(?:(?:\w*error|retryerror|api|call|calling|request|failed|after \d+ (?:retries|attempts)|code|status|http)\W+)*"
+    r"(?:(?:408|429|5\d\d)\b|rate.?limit|overloaded|internalservererror|serviceunavailable|api(?:connection|timeout)error"
+    r"|connect(?:ion)?.?error|fetch failed|econn(?:reset|refused))",
+    re.IGNORECASE,
+)
 
 
 class LogFile:
@@ -59,6 +68,12 @@ class LogFile:
             return frozenset()
         return frozenset(next(self.rows(), {}))
 
+    @cached_property
+    def head(self) -> bytes:
+        """The start of the file, unpacked."""
+        with unpacked(self.path, self.name) as plain, open(plain, "rb") as file:
+            return file.read(_HEAD_BYTES)
+
     def rows(self) -> Iterator[Row]:
         """The rows of a table in any format that cases can have, read afresh."""
         return each_row(self.path)
@@ -90,6 +105,10 @@ class LoggedRun(NamedTuple):
     planned: int | None = None
     # The parts of the log that may hold keys.
     settings: Any = None
+    # Whether the tool leaves an answer that lacks a score out of that score's mean.
+    may_skip: bool = False
+    # What it measures, where runs of another task are not to be compared with it.
+    task: str | None = None
 
 
 class Importer(Protocol):
@@ -110,6 +129,11 @@ def number(value: Any) -> float:
     except (TypeError, ValueError, OverflowError):
         return math.nan
     return int(found) if found.is_integer() else found
+
+
+def fault_in(error: str | None) -> FaultKind | None:
+    """A log has only the text of an error. One that tells of an outage or a rate limit leaves its trial unknown."""
+    return "network" if error and _OUTAGE.match(error[:200]) else None
 
 
 def without_label(record: Row) -> tuple[Any, Any]:

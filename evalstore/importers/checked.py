@@ -57,6 +57,8 @@ def _checked_run(run: LoggedRun, importers: Registry[Importer], plugin: str, log
         files,
         msgspec.convert(run.planned, int | None),
         to_json(run.settings),
+        bool(run.may_skip),
+        msgspec.convert(run.task, str | None),
     )
 
 

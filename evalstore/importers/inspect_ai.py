@@ -1,17 +1,20 @@
 """Inspect AI's logs: `.eval` archives and `.json` files. Epochs are trials."""
 
+import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
-from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, chat_input, message_text, number
+from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, chat_input, fault_in, message_text, number
 from evalstore.runs.record import LogInfo
 from evalstore.systems.calls import TrialResult
 from evalstore_objects import canonical
 
 _GRADES = {"C": 1, "P": 0.5, "I": 0, "N": 0}
+_MEANS = ("accuracy", "mean")
+_SPREADS = ("stderr", "bootstrap_stderr", "bootstrap_std", "std", "var")
 
 
 class _InspectSample(Struct):
@@ -36,6 +39,9 @@ class _InspectLog(Struct):
     status: str = "started"
     plan: dict[str, Any] = {}
     stats: dict[str, Any] = {}
+    results: dict[str, Any] | None = None
+    # Each scorer's value for each sample, over its epochs.
+    reductions: list[dict[str, Any]] | None = None
     samples: list[_InspectSample] | None = None
 
 
@@ -57,6 +63,8 @@ def _read_archive(path: Path, name: str) -> LoggedRun:
         # A run that was killed has only its opening entry.
         first = "header.json" if "header.json" in archive.namelist() else "_journal/start.json"
         log = canonical.decode_as(archive.read(first), _InspectLog)
+        if _has_other_reducers(log) and "reductions.json" in archive.namelist():
+            log.reductions = canonical.decode(archive.read("reductions.json"))
 
     def samples() -> Iterator[_InspectSample]:
         with open_archive(path, name) as archive:
@@ -94,22 +102,59 @@ def _run(log: _InspectLog, samples: Callable[[], Iterator[_InspectSample]], path
         started=log.stats.get("started_at") or task.get("created"),
         finished=log.stats.get("completed_at") or None,
         incomplete=[] if log.status == "success" else [f"it {state}"],
+        totals=dict(_totals(log.results or {})),
     )
     planned = count and min(count, size or count) * (config.get("epochs") or 1)
+    reduced = _reduced_scores(log) if _has_other_reducers(log) else {}
     return LoggedRun(
         info,
-        lambda: (_trial(each, task.get("model"), is_numbered) for each in samples()),
+        lambda: (_trial(each, task.get("model"), is_numbered, reduced.get(each.id, {})) for each in samples()),
         [path],
         planned,
         [task, log.plan],
+        may_skip=True,
     )
 
 
-def _trial(sample: _InspectSample, model: str | None, is_numbered: bool) -> LoggedTrial:
+def _has_other_reducers(log: _InspectLog) -> bool:
+    config = log.eval.get("config") or {}
+    return (config.get("epochs") or 1) > 1 and (config.get("epochs_reducer") or ["mean"]) != ["mean"]
+
+
+def _reduced_scores(log: _InspectLog) -> dict[int | str, dict[str, dict[str, Any]]]:
+    """By sample, the scores of reducers other than the mean. Each epoch gets them, so their mean is Inspect's figure."""
+    reduced: dict[int | str, dict[str, dict[str, Any]]] = {}
+    for reduction in log.reductions or ():
+        if reduction.get("reducer") not in (None, "mean"):
+            name = f"{reduction['scorer']} ({reduction['reducer']})"
+            for score in reduction["samples"]:
+                reduced.setdefault(score["sample_id"], {})[name] = score
+    return reduced
+
+
+def _totals(results: dict[str, Any]) -> Iterator[tuple[str, float]]:
+    """Metrics other than the mean; and the mean too where Inspect has left failed samples out of it."""
+    has_failures = results.get("completed_samples") != results.get("total_samples")
+    for score in results.get("scores") or ():
+        scorer = (
+            f"{score['name']} ({score['reducer']})" if score.get("reducer") not in (None, "mean") else score["name"]
+        )
+        for metric, found in (score.get("metrics") or {}).items():
+            value = number(found.get("value"))
+            if math.isfinite(value) and metric not in _SPREADS and (has_failures or metric not in _MEANS):
+                yield f"{scorer} {metric}", value
+
+
+def _trial(
+    sample: _InspectSample, model: str | None, is_numbered: bool, reduced: dict[str, dict[str, Any]]
+) -> LoggedTrial:
     choice = (sample.output.get("choices") or [{}])[0]
     text = sample.output.get("completion") or message_text((choice.get("message") or {}).get("content"))
     usage = sample.model_usage.get(model or "") or sample.output.get("usage") or {}
     cached, stored = usage.get("input_tokens_cache_read"), usage.get("input_tokens_cache_write")
+    scores = list(_scores((sample.scores or {}) | reduced))
+    # Simple scorers give the whole output as their explanation.
+    explanations = {name: why for name, _, why in scores if why and why != text}
     result = TrialResult(
         output=_with_attachments(text or "", sample.attachments),
         finish_reason=choice.get("stop_reason"),
@@ -120,11 +165,13 @@ def _trial(sample: _InspectSample, model: str | None, is_numbered: bool) -> Logg
         reasoning_tokens=usage.get("reasoning_tokens"),
         cost=usage.get("total_cost"),
         latency=sample.working_time or sample.output.get("time"),
-        scores=dict(_scores(sample.scores or {})) or None,
+        scores={name: value for name, value, _ in scores} or None,
+        explanations=_with_attachments(explanations, sample.attachments) or None,
     )
     if sample.error:
         result.error = sample.error.get("message") or "an error"
         result.traceback = sample.error.get("traceback")
+        result.fault = fault_in(result.error)
     given = _with_attachments(chat_input(sample.input), sample.attachments)
     return LoggedTrial(
         id=None if is_numbered and type(sample.id) is int else sample.id,
@@ -148,10 +195,11 @@ def _with_attachments(value: Any, attachments: dict[str, str]) -> Any:
     return value
 
 
-def _scores(scores: dict[str, dict[str, Any]]) -> Iterator[tuple[str, float]]:
+def _scores(scores: dict[str, dict[str, Any]]) -> Iterator[tuple[str, float, str | None]]:
+    """Each one's name, value and explanation. NaN is how a scorer skips a sample; JSON may have null for it."""
     for name, score in scores.items():
         value = score.get("value")
         parts = {f"{name}.{key}": part for key, part in value.items()} if isinstance(value, dict) else {name: value}
-        yield from (
-            (key, number(_GRADES.get(part, part) if isinstance(part, str) else part)) for key, part in parts.items()
-        )
+        for key, part in parts.items():
+            if part is not None and not (isinstance(part, float) and math.isnan(part)):
+                yield key, number(_GRADES.get(part, part) if isinstance(part, str) else part), score.get("explanation")

@@ -20,7 +20,7 @@ from evalstore.formats.source import fold
 from evalstore.importers.base import LoggedRun, LoggedTrial
 from evalstore.importers.registry import reading
 from evalstore.runs.outputs import redacted, write_outputs
-from evalstore.runs.record import MAX_REPEATS, Run, RunRecord, Settings
+from evalstore.runs.record import MAX_REPEATS, Run, RunRecord, Settings, outputs_digest
 from evalstore.runs.sealing import seal
 from evalstore.secrets import Redactor
 from evalstore.store.store import Store
@@ -34,6 +34,26 @@ from evalstore_objects.objects import hash_of_file
 _BATCH = 500
 _MAX_KEPT_BYTES = 512 << 20
 _NUMBERS = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens", "cost", "latency")
+
+
+class _Tally:
+    """What is known only once all of a log's trials are read: their labels, their models, and the scores they lack."""
+
+    def __init__(self) -> None:
+        self.trials: set[str] = set()
+        self.models: set[str] = set()
+        self._answers = 0
+        self._scores: Counter[str] = Counter()
+
+    def add(self, results: Columns, batch: list[LoggedTrial]) -> None:
+        self.trials.update(results["trial"])
+        self.models.update(filter(None, results.get("model", ())))
+        answers = [sample.result for sample in batch if sample.result.error is None]
+        self._answers += len(answers)
+        self._scores.update(name for answer in answers for name in answer.scores or ())
+
+    def skipped(self) -> dict[str, int]:
+        return {name: self._answers - count for name, count in sorted(self._scores.items()) if count < self._answers}
 
 
 def import_log(
@@ -60,7 +80,8 @@ def import_log(
     with store.objects.writing() as writer, Partitions() as cases, Partitions() as answers:
         with reading(name):
             known = _known_cases(current_cases(), logged)
-            trials, models = _read(logged, name, known, redactor, cases, answers)
+            tally = _read(logged, name, known, redactor, cases, answers)
+        trials = naturally(tally.trials)
         if not answers.rows:
             raise InputError(
                 f"{name} has no samples{''.join(f'; {each}' for each in info.incomplete)}",
@@ -89,13 +110,14 @@ def import_log(
         incomplete = list(info.incomplete)
         if answers.rows < (logged.planned or 0):
             incomplete.append(f"it has {answers.rows:,} of its {logged.planned:,} samples")
-        info = replace(info, incomplete=incomplete, has_own_cases=known is None)
+        skipped = redactor.redact(tally.skipped()) if logged.may_skip else {}
+        info = replace(info, incomplete=incomplete, skipped=skipped, has_own_cases=known is None)
         settings = Settings(
             system="import",
             origin="imported",
             inputs=dataset.inputs_version,
             repeats=len(trials),
-            source=table.digest,
+            source=outputs_digest(table),
             log=info,
         )
         record = RunRecord(
@@ -107,7 +129,7 @@ def import_log(
             split="all",
             trials=trials if len(trials) > 1 else [],
             note=redactor.redact(message),
-            resolved_models=sorted(redactor.redact(list(models))),
+            resolved_models=sorted(redactor.redact(list(tally.models))),
             source_files=None if store.is_scratch else _keep_files(writer, logged.files, redactor),
         )
         return seal(store, writer, record, f"import {Path(name).name}")
@@ -153,12 +175,11 @@ def _read(
     redactor: Redactor,
     cases: Partitions,
     answers: Partitions,
-) -> tuple[list[Any], set[str]]:
-    """Adds the log's cases to `cases` and its trials to `answers`. Gives the trials' labels and the models seen."""
+) -> _Tally:
+    """Adds the log's cases to `cases` and its trials to `answers`."""
     ids: dict[Any, str] = {}
     copies: Counter[str] = Counter()
-    trials: set[str] = set()
-    models: set[str] = set()
+    tally = _Tally()
     samples = iter(logged.samples())
     while batch := list(islice(samples, _BATCH)):
         new_cases, case_ids = [], []
@@ -176,9 +197,8 @@ def _read(
         results = _result_columns(batch, name)
         results["id"] = case_ids
         answers.add(results)
-        trials.update(results["trial"])
-        models.update(filter(None, results.get("model", ())))
-    return naturally(trials), models
+        tally.add(results, batch)
+    return tally
 
 
 def _case(sample: LoggedTrial, copies: Counter[str]) -> Row:

@@ -1,4 +1,4 @@
-"""The output of OpenAI's Batch API, for chat completions."""
+"""The output of OpenAI's Batch API, for chat completions, responses and plain completions."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -7,13 +7,23 @@ from pathlib import Path
 import msgspec
 
 from evalstore.formats.opening import each_row
-from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, chat_input
+from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, chat_input, fault_in
 from evalstore.runs.record import LogInfo
 from evalstore.systems.calls import TrialResult
 from evalstore.systems.providers import openai as openai_format
 from evalstore.text import as_text
 from evalstore.values import Row
 from evalstore_objects import canonical
+
+# The codes of requests that the model never got to answer.
+_UNASKED = ("batch_expired", "batch_cancelled", "request_timeout", "server_error", "rate_limit_exceeded")
+_CALLS = ("function_call", "custom_tool_call")
+_USAGE_NAMES = {
+    "input_tokens": "prompt_tokens",
+    "input_tokens_details": "prompt_tokens_details",
+    "output_tokens": "completion_tokens",
+    "output_tokens_details": "completion_tokens_details",
+}
 
 
 def detect(log: LogFile) -> bool:
@@ -33,17 +43,51 @@ def read(log: LogFile) -> list[LoggedRun]:
 
 def _samples(path: Path, requests: dict[str, Row]) -> Iterator[LoggedTrial]:
     # A request that failed is in another file, and still counts.
-    results = {name: TrialResult(error="the batch has no answer to this request") for name in requests}
+    results = {name: TrialResult(error="the batch has no answer to this request", fault="network") for name in requests}
     for row in each_row(path):
         results[row["custom_id"]] = _result(row)
     for name, result in results.items():
-        given = chat_input(requests.get(name, {}).get("messages"))
+        request = requests.get(name, {})
+        given = chat_input(request.get("messages") or request.get("input") or request.get("prompt"))
         yield LoggedTrial(id=name, input=given, expected=None, fields={}, result=result)
 
 
 def _result(row: Row) -> TrialResult:
     reply = row.get("response") or {}
-    if error := row.get("error") or (reply.get("body") or {}).get("error"):
-        return TrialResult(error=as_text(error.get("message", error) if isinstance(error, dict) else error))
-    response = openai_format.response(canonical.encode(reply["body"]))
-    return TrialResult(**msgspec.structs.asdict(response))
+    body = reply.get("body") or {}
+    if error := row.get("error") or body.get("error"):
+        fields = error if isinstance(error, dict) else {}
+        message = as_text(fields.get("message", error))
+        is_outage = fields.get("code") in _UNASKED or fault_in(str(reply.get("status_code"))) or fault_in(message)
+        return TrialResult(error=message, fault="network" if is_outage else None)
+    if body.get("object") == "response":
+        if body.get("status") not in (None, "completed", "incomplete"):
+            return TrialResult(error=f"the response is {body['status']}", fault="network")
+        body = _as_chat_completion(body)
+    if body.get("object") == "list":
+        raise ValueError("it is a batch of embeddings, which has no answers to score")
+    if body.get("object") == "text_completion":
+        body = body | {"choices": [choice | {"message": {"content": choice["text"]}} for choice in body["choices"]]}
+    return TrialResult(**msgspec.structs.asdict(openai_format.response(canonical.encode(body))))
+
+
+def _as_chat_completion(response: Row) -> Row:
+    """A reply of /v1/responses in the form of /v1/chat/completions, which has one reader."""
+    items = response.get("output") or []
+    parts = [part for item in items if item["type"] == "message" for part in item["content"]]
+    thoughts = [part["text"] for item in items if item["type"] == "reasoning" for part in item.get("summary") or ()]
+    message = {
+        "content": "".join(part["text"] for part in parts if part["type"] == "output_text"),
+        "refusal": "".join(part["refusal"] for part in parts if part["type"] == "refusal"),
+        "reasoning": "\n\n".join(thoughts),
+        "tool_calls": [{"function": item} for item in items if item["type"] in _CALLS],
+    }
+    finish_reason = "tool_calls" if message["tool_calls"] else "stop"
+    if reason := (response.get("incomplete_details") or {}).get("reason"):
+        finish_reason = "length" if reason == "max_output_tokens" else reason
+    usage = response.get("usage") or {}
+    return {
+        "choices": [{"message": message, "finish_reason": finish_reason}],
+        "model": response.get("model"),
+        "usage": {theirs: usage.get(own) for own, theirs in _USAGE_NAMES.items()},
+    }

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, chat_input, number
+from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, chat_input, fault_in, number
 from evalstore.runs.record import LogInfo
 from evalstore.systems.calls import TrialResult
 from evalstore.values import Row
@@ -57,6 +57,7 @@ def _samples(events: dict[str, list[Row]]) -> Iterator[LoggedTrial]:
             input_tokens=(asked.get("usage") or {}).get("prompt_tokens"),
             output_tokens=(asked.get("usage") or {}).get("completion_tokens"),
         )
+        result.fault = fault_in(result.error)
         yield LoggedTrial(
             id=None, input=given, expected=match.get("expected"), fields={}, result=result, position=position
         )

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, number
+from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, fault_in, number
 from evalstore.runs.record import LogInfo
 from evalstore.systems.calls import TrialResult
 from evalstore.values import Row
@@ -32,11 +32,15 @@ def _samples(cases: list[Row]) -> Iterator[LoggedTrial]:
         trial = re.search(r"\[(\d+)/\d+\]$", case["name"]) if case.get("source_case_name") else None
         found = {**(case.get("assertions") or {}), **(case.get("scores") or {})}
         scores = {failure["name"]: math.nan for failure in case.get("evaluator_failures") or ()}
+        explanations = {each["name"]: each.get("error_message") for each in case.get("evaluator_failures") or ()}
+        explanations |= {key: each.get("reason") for key, each in found.items()}
         metrics = case.get("metrics") or {}
         result = TrialResult(
             output=case.get("output"),
             error=case.get("error_message"),
             traceback=case.get("error_stacktrace"),
+            fault=fault_in(case.get("error_message")),
+            explanations={key: text for key, text in explanations.items() if text} or None,
             scores=scores | {key: number(each["value"]) for key, each in found.items()} or None,
             latency=case.get("task_duration"),
             input_tokens=metrics.get("input_tokens"),

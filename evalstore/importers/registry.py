@@ -1,15 +1,25 @@
-"""The registry of importers: tells whose log a path is, and picks one of its runs."""
+"""The registry of importers: tells whose log a path is, and finds the logs in a folder."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from evalstore.importers import inspect_ai, lm_eval, openai_batch, openai_evals, promptfoo, pydantic_evals, tau_bench
+from evalstore.importers import (
+    deepeval,
+    inspect_ai,
+    lm_eval,
+    openai_batch,
+    openai_evals,
+    promptfoo,
+    pydantic_evals,
+    ragas,
+    tau_bench,
+)
 from evalstore.importers.base import Importer, LogFile, LoggedRun
 from evalstore.importers.checked import read_with_plugin
 from evalstore.plugins import Registry
-from evalstore.text import excerpt, quoted
+from evalstore.text import excerpt, natural_key
 from evalstore_objects import EvalstoreError, InputError
 
 
@@ -28,6 +38,8 @@ IMPORTERS: Registry[Importer] = Registry(
         "openai-batch": openai_batch,
         "promptfoo": promptfoo,
         "pydantic-evals": pydantic_evals,
+        "deepeval": deepeval,
+        "ragas": ragas,
     },
     _is_importer,
     "a module or an object with the functions detect and read",
@@ -50,33 +62,50 @@ def reading(name: str) -> Iterator[None]:
 
 
 def runs_in(path: Path) -> list[LoggedRun] | None:
-    """The runs in a tool's log, or None for a file that no importer detects."""
+    """The runs in a tool's log or in a folder of logs, or None for a file that no importer detects."""
+    logs = logs_at(path)
+    return [run for runs in logs.values() for run in runs] if logs else None
+
+
+def logs_at(path: Path) -> dict[Path, list[LoggedRun]]:
+    """The runs of the log at a path, or of each log in a folder. Raises InputError for a folder that has none."""
     log = LogFile(path)
+    promptfoo.refuse_table(log)
+    runs = _read(log)
+    logs = {} if runs is None else {path: runs}
+    if not path.is_dir():
+        return logs
+    # lm-eval's files, or a plug-in's, make one log together.
+    taken = {file for run in runs or () for file in run.files}
+    for file in _files_in(path):
+        if file not in taken and not lm_eval.has_only_totals(log := LogFile(file)) and (runs := _read(log)):
+            logs[file] = runs
+    if not logs:
+        raise InputError(
+            f"{path} is a folder with no log that evalstore knows",
+            "name a file in it; lm-eval writes its samples only with --log_samples",
+        )
+    return logs
+
+
+def holds_logs(folder: Path) -> bool:
+    """Whether a folder has a log that a built-in importer detects. A damaged file is taken for none."""
+    for path in (folder, *_files_in(folder)):
+        with suppress(EvalstoreError, OSError), reading(str(path)):
+            log = LogFile(path)
+            if any(importer.detect(log) for importer in IMPORTERS.built_in.values()):
+                return True
+    return False
+
+
+def _files_in(folder: Path) -> list[Path]:
+    files = (file for file in folder.iterdir() if file.is_file() and not file.name.startswith((".", "~$")))
+    return sorted(files, key=lambda file: natural_key(file.name))
+
+
+def _read(log: LogFile) -> list[LoggedRun] | None:
     with reading(log.name):
         for importer in IMPORTERS.built_in.values():
             if importer.detect(log):
                 return importer.read(log)
-    runs = read_with_plugin(IMPORTERS, log)
-    if runs is None and path.is_dir():
-        raise InputError(
-            f"{log.name} is a folder with no samples_*.jsonl of lm-eval's",
-            "name a log file in it, or run lm-eval with --log_samples",
-        )
-    return runs
-
-
-def pick(runs: list[LoggedRun], path: Path, part: str | None) -> LoggedRun:
-    """The run that `part` names: by its number, its name, or any piece of its name that no other has."""
-    names = [run.info.part or "" for run in runs]
-    if part and part.isdecimal() and 1 <= int(part) <= len(runs):
-        return runs[int(part) - 1]
-    fitting = [at for at, name in enumerate(names) if name == part]
-    if not fitting:
-        fitting = [at for at, name in enumerate(names) if (part or "").lower() in name.lower()]
-    if len(fitting) == 1:
-        return runs[fitting[0]]
-    if not runs:
-        raise InputError(f"{path} has no results", "give the log of a run that has finished")
-    problem = f"{quoted(part)} does not pick one of the runs in {path}" if part else f"{path} holds {len(runs)} runs"
-    listed = "".join(f"\n  {path}#{number}  {name}" for number, name in enumerate(names, 1))
-    raise InputError(f"{problem}:{listed}", f"name one, or see them all with: evalstore score {path}")
+    return read_with_plugin(IMPORTERS, log)

@@ -28,6 +28,8 @@ def compare_runs(
     names = project.runs.default_pair(baseline, candidate)
     pair = scored_runs(project, names, split, method)
     notices = pair_notices(project, names, pair.runs)
+    if any(name not in (baseline, candidate) and project.runs.is_path(name) for name in names):
+        notices.append(f"the baseline is {names[0]}, and the candidate is {names[1]}")
     found = replace(diff(pair, by, patch=patch), names=names, notes=notices)
     return with_outputs(pair, found, None if outputs is True else outputs) if outputs else found
 

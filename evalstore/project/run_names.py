@@ -37,7 +37,7 @@ class RunNames:
         if self._store.refs.get(text) or self._store.runs.get(text) or text in self._config.systems:
             return False
         path = split_part(Path(text))[0]
-        return not path.is_dir() or not RefName.allows(text) or any(path.glob("**/samples_*"))
+        return not path.is_dir() or not RefName.allows(text) or text.endswith("/") or self._paths.holds_logs(path)
 
     def resolve(self, text: str) -> Run:
         """A path is imported, once."""
@@ -102,6 +102,22 @@ class RunNames:
         """With a name for each run, in place of a log that holds several."""
         return [own for name in names for own in (self._paths.names_in(name) if self.is_path(name) else [name])]
 
+    def like_pairs(self, names: Sequence[str]) -> list[tuple[str, str]]:
+        """The comparisons that the last two names stand for, or a lone log or folder does."""
+        last = names[-2:]
+        if len(last) == 2 and len(self.each_named(last)) == 2:
+            return [(last[0], last[1])]
+        if not last or not all(map(self.is_path, last)):
+            return []
+        return self._paths.pairs_in(last[0] if last[1:] else None, last[-1])
+
+    def _pair_in_logs(self, baseline: str | None, candidate: str) -> tuple[str, str] | None:
+        """None unless the names are paths, and one of them holds several runs."""
+        names = [candidate] if baseline is None else [baseline, candidate]
+        if not all(map(self.is_path, names)) or len(self.each_named(names)) == len(names):
+            return None
+        return self._paths.only_pair(baseline, candidate)
+
     def default_candidate(self) -> str:
         """`candidate`, or the only system, or the only ref beside the baseline."""
         refs, systems = self._store.refs.keys(), list(self._config.candidates)
@@ -133,10 +149,10 @@ class RunNames:
     def default_pair(self, baseline: str | None, candidate: str | None) -> tuple[str, str]:
         """A lone argument is the candidate."""
         if baseline is not None and candidate is not None:
-            return baseline, candidate
+            return self._pair_in_logs(baseline, candidate) or (baseline, candidate)
         candidate = candidate or baseline or self.default_candidate()
-        if len(both := self.each_named([candidate])) == 2:
-            return both[0], both[1]
+        if pair := self._pair_in_logs(None, candidate):
+            return pair
         self.resolve(candidate)
         baseline = self.default_baseline(candidate)
         if baseline is None:
@@ -149,7 +165,8 @@ class RunNames:
     def gated(self, baseline: str | None, candidate: str | None) -> list[str]:
         """A lone run stands alone. With none, it is the candidate against `baseline`, or alone while there is none."""
         if baseline or candidate:
-            return list(filter(None, (baseline, candidate)))
+            names = list(filter(None, (baseline, candidate)))
+            return list(self._pair_in_logs(names[0] if names[1:] else None, names[-1]) or names)
         candidate = self.default_candidate()
         if candidate in self._default_runs():
             return list(self._default_runs())

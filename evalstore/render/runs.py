@@ -21,13 +21,20 @@ def origin_text(info: RunInfo) -> str:
         return f"amended from {info.parent}: {info.note}"
     if info.log:
         source = ", ".join(filter(None, (info.log.tool, info.log.part)))
-        return "; ".join([f"imported from {source}", *info.warnings])
+        return "; ".join(filter(None, (f"imported from {source}", *info.warnings, totals_text(info))))
     parts: list[str] = [info.origin]
     if info.sandbox == "none":
         parts.append("with no sandbox")
     if info.parent:
         parts.append(f"with {counted(info.reused, 'answer')} reused from {info.parent}")
     return ", ".join(parts)
+
+
+def totals_text(info: RunInfo) -> str | None:
+    """The figures that a log's tool gave to the whole run, where no measure here has them."""
+    if not info.log or not info.log.totals:
+        return None
+    return "its own figures: " + ", ".join(f"{name} {value:.4g}" for name, value in info.log.totals.items())
 
 
 def model_text(info: RunInfo) -> str | None:

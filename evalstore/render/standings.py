@@ -11,6 +11,7 @@ from evalstore.gate.wording import coverage_text
 from evalstore.render.document import BLANK, Block, Extent, Grid
 from evalstore.render.markdown import markdown_of
 from evalstore.render.measures import errors_text, measure_label, score_cells
+from evalstore.render.runs import totals_text
 from evalstore.render.score import score_blocks
 from evalstore.stats.figures import figure, interval_text
 from evalstore.text import spreadsheet_text
@@ -42,7 +43,7 @@ def _grid(standings: Standings) -> Grid:
     rows = []
     for place, (name, score) in enumerate(zip(standings.names, standings.runs, strict=True)):
         part = score.info.log and "#" in name and score.info.log.part
-        row = [f"{name}  {part}" if part else name, f"{score.cases:,}"]
+        row = [f"{name}  {part}" if part and name.rpartition("#")[2].isdecimal() else name, f"{score.cases:,}"]
         for measure, ranking in standings.measures.items():
             own = score.measures.get(measure)
             row += [score_cells(measure, own).mean_with_interval if own else "", _gap_text(ranking, place)]
@@ -61,6 +62,8 @@ def _remarks(standings: Standings) -> Iterator[str]:
     for name, score in zip(standings.names, standings.runs, strict=True):
         for warning in score.info.warnings:
             yield f"{name} is {warning}"
+        if totals := totals_text(score.info):
+            yield f"{name} has {totals}"
         if score.left_out:
             yield f"left out for {name}: {coverage_text(score.left_out)}; a gap is on the cases that two runs share"
         for measure, own in score.measures.items():

@@ -72,6 +72,14 @@ def amended_chunks(parent: Run, edits: Edits) -> Iterator[Columns]:
             row = chunk["id"].index(edit.id) + edit.trial - 1
             chunk["output"][row] = edit.output
             # These spoke of the old output. What the call cost and took is still true.
-            for column in chunk.keys() & {"error", "traceback", "fault", "scores", "redacted", "reused"}:
+            for column in chunk.keys() & {
+                "error",
+                "traceback",
+                "fault",
+                "scores",
+                "explanations",
+                "redacted",
+                "reused",
+            }:
                 chunk[column][row] = None
         yield chunk

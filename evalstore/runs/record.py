@@ -13,7 +13,8 @@ from evalstore.store.store import Store
 from evalstore.systems.calls import TrialResult
 from evalstore.systems.reads import Reads
 from evalstore.systems.snapshot import Tree
-from evalstore_objects import Hash, ObjectStore, TableReader, canonical, hash_of
+from evalstore_objects import Hash, ObjectStore, Table, TableReader, canonical, hash_of
+from evalstore_objects.tables import combine_digests
 
 Origin: TypeAlias = Literal["recorded", "imported", "amended"]
 
@@ -38,6 +39,10 @@ class LogInfo(Struct, frozen=True, kw_only=True, omit_defaults=True):
     lower_is_better: list[str] = []
     # Whether a case that lacks a score simply has no such check.
     scores_vary: bool = False
+    # For each score that the tool did not give to every answer, how many lack it. Its mean leaves those out.
+    skipped: dict[str, int] = {}
+    # The tool's figures for the whole run that are not the mean of a score, such as BLEU.
+    totals: dict[str, float] = {}
     # False where they are all the project's, so that it is scored on those.
     has_own_cases: bool = True
     # The identity of the plug-in that read it, if one did.
@@ -125,6 +130,11 @@ class Edit(Struct, frozen=True):
 class Edits(Struct, frozen=True):
     note: str
     edits: list[Edit]
+
+
+def outputs_digest(outputs: Table) -> Hash:
+    """Stands for a run's outputs in its ID. Explanations are left out, as a log's kept file is: they decide nothing."""
+    return combine_digests({name: column.digest for name, column in outputs.columns.items() if name != "explanations"})
 
 
 def configuration_hash(definition: dict[str, Any]) -> Hash:

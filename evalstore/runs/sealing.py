@@ -1,6 +1,6 @@
 """Seals a run: stores its record and binds its ID, for good. Every run, recorded, imported or amended, ends here."""
 
-from evalstore.runs.record import Run, RunRecord
+from evalstore.runs.record import Run, RunRecord, outputs_digest
 from evalstore.store.store import Store
 from evalstore_objects import InputError, ObjectWriter, TableReader
 
@@ -24,7 +24,7 @@ def bound_run(store: Store, run_id: str, outputs: TableReader) -> Run | None:
     if name is None or not store.objects.is_whole(name):
         return None
     run = Run(store.objects, name)
-    if run.record.outputs != outputs.hash and run.outputs.table.digest != outputs.table.digest:
+    if run.record.outputs != outputs.hash and outputs_digest(run.outputs.table) != outputs_digest(outputs.table):
         raise InputError(
             f"the store already has the run {run_id}, with other outputs",
             "one of the two was changed after it was recorded; an honest correction is made with `evalstore amend`",

@@ -111,6 +111,9 @@ def score_case(
 
     def finding(measure: Measure, trial: int) -> Finding:
         scorer = scorers.get(measure.name)
+        explanations = trials[trial].explanations or {}
+        if measure.is_imported and (explanation := explanations.get(measure.name.removesuffix(IMPORTED_SUFFIX))):
+            return _finding(measure, trial, explanation)
         if isinstance(scorer, Derived):
             return _finding(measure, trial, scorer.explain(measures, trial))
         return _finding(measure, trial, evidence[measure.name][trial] if measure.name in evidence else AS_REPORTED)

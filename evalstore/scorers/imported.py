@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from evalstore.runs.record import Run
 from evalstore.scorers.batches import TrialBatch
-from evalstore.scorers.checks import Scale
+from evalstore.scorers.checks import Scale, whole_if_possible
 from evalstore.scorers.measures import APPLIES, EXEMPT, Measure, Values, scope_unless_whole
 from evalstore_objects import InputError
 
@@ -24,7 +24,8 @@ class ImportedScores:
     def add(self, batch: TrialBatch) -> None:
         column, answered = batch.trials.get("scores", []), batch.wanted
         given = [(scores if flag else None) or {} for scores, flag in zip(column, answered, strict=False)]
-        for name in set[str]().union(*given) - self._values.keys():
+        # A failed trial's names count too: where every call failed, its errors still need a measure to be shown in.
+        for name in set[str]().union(*filter(None, column)) - self._values.keys():
             self._values[name], self._given[name] = [None] * len(self._answered), [False] * len(self._answered)
         if len(self._values) > MAX_IMPORTED_MEASURES:
             raise InputError(
@@ -42,7 +43,20 @@ class ImportedScores:
             # They state no range, so it is 0 to 1, widened to hold every value.
             ends = {0, 1, *(value for value in self._values[name] if value is not None)}
             scale = Scale(float(min(ends)), float(max(ends)), bool(log and name in log.lower_is_better))
-            yield Measure(name, None, scale, self._values[name], self._scope(name) if log and log.scores_vary else None)
+            is_skipping = bool(log and name in log.skipped)
+            values = self._without_skipped(name) if is_skipping else self._values[name]
+            scope = self._scope(name) if is_skipping or (log and log.scores_vary) else None
+            yield Measure(name, None, scale, values, scope)
+
+    def _without_skipped(self, name: str) -> Values:
+        """A skipped trial takes the mean of its case's scored ones, and so leaves the case's value as it is."""
+        values, repeats = list(self._values[name]), self._run.repeats
+        for first in range(0, len(values), repeats):
+            scored = [value for value in values[first : first + repeats] if value is not None]
+            for trial, _ in enumerate(values[first : first + repeats], first):
+                if scored and self._answered[trial] and not self._given[name][trial]:
+                    values[trial] = whole_if_possible(math.fsum(scored) / len(scored))
+        return values
 
     def _scope(self, name: str) -> str | None:
         """A case that was answered every time, and never got this score, has no such check."""

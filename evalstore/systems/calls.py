@@ -64,6 +64,8 @@ class TrialResult(Response, omit_defaults=True):
     traceback: str | None = None
     fault: FaultKind | None = None
     scores: dict[str, float] | None = None
+    # Why another tool gave each of its scores.
+    explanations: dict[str, str] | None = None
     # A secret in it was replaced by a marker.
     redacted: bool | None = None
     # It was taken over from the run's parent.

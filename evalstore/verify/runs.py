@@ -7,7 +7,7 @@ import msgspec
 
 from evalstore.runner.journal import ResultLine
 from evalstore.runs.amending import amended_chunks
-from evalstore.runs.record import Run, configuration_hash
+from evalstore.runs.record import Run, configuration_hash, outputs_digest
 from evalstore.runs.reuse import answers_of
 from evalstore.scorers.measures import per_trial
 from evalstore.text import naturally, some
@@ -42,7 +42,7 @@ def _problems(run: Run) -> Iterator[str]:
         yield "its outputs are not one for each trial of each case that it was asked"
     elif run.dataset.inputs_version_of(asked) != settings.inputs:
         yield "its cases do not give the inputs version in its settings"
-    if settings.origin == "imported" and settings.source != run.outputs.table.digest:
+    if settings.origin == "imported" and settings.source != outputs_digest(run.outputs.table):
         yield "its outputs are not those that were imported"
     if settings.origin == "amended" or run.edits:
         yield from _amendment_problems(run)

@@ -2,6 +2,7 @@
 
 import jinja2
 
+from evalstore.analysis.run_info import run_info
 from evalstore.gate.wording import coverage_text
 from evalstore.render.case_view import REDACTED, finding_text, truncation_text
 from evalstore.render.changes import change_text
@@ -9,7 +10,7 @@ from evalstore.render.frontier import point_cells
 from evalstore.render.html import templates
 from evalstore.render.measures import errors_text, grade_remarks, score_cells
 from evalstore.render.repeats import pass_cells
-from evalstore.render.runs import SIDES
+from evalstore.render.runs import SIDES, totals_text
 from evalstore.render.sweep import MANY_EFFECTS, effect_cells
 from evalstore.render.usage import call_texts, usage_grid
 from evalstore.stats.figures import figure, interval_text
@@ -33,7 +34,9 @@ _FUNCTIONS = (
     interval_text,
     pass_cells,
     point_cells,
+    run_info,
     score_cells,
+    totals_text,
     truncation_text,
     url,
     usage_grid,

@@ -40,7 +40,11 @@ def compare(now: Snapshot, address: Address) -> TemplateValues:
         raise web.HTTPFound(url("/frontier", run=address.run, split=address.split))
     found = now.comparison(chosen, address.split, address.by)
     places, cases = found.cases.select(address.filter), found.cases
-    kinds = ("all", "worse", "better", "fails", "error") if found.diff else ("all", "fails", "passes", "error")
+    kinds: tuple[str, ...] = (
+        ("all", "worse", "better", "fails", "error") if found.diff else ("all", "fails", "passes", "error")
+    )
+    if not found.result.measures:
+        kinds = ("all", "error")
     first = (address.page - 1) * CASES_ON_A_PAGE
     return {
         "chosen": chosen,
@@ -131,4 +135,5 @@ def first_page(now: Snapshot) -> str:
         now.history(None, "", None, 1)
         if usual := now.usual():
             now.comparison(usual, None, ())
-    return url("/compare", run=[run.id for run in now.given.values()]) if len(now.given) in (1, 2) else "/"
+    is_all = len(now.given) == 1 or (len(now.given) == 2 and now.pairs)
+    return url("/compare", run=[run.id for run in now.usual()]) if is_all else "/"

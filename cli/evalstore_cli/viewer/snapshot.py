@@ -36,10 +36,13 @@ class Snapshot:
     def __init__(self, project: OpenProject, names: Sequence[str], reviews: dict[Any, Review]) -> None:
         self.is_of_logs = any(project.runs.is_path(name) for name in names)
         self.project = project = project.over_scratch() if self.is_of_logs else project
-        names = project.runs.each_named(names)
-        folders = {os.path.dirname(name) + os.sep for name in names}
+        pairs, names = project.runs.like_pairs(names), project.runs.each_named(names)
+        folders = {os.path.dirname(name.partition("#")[0]) + os.sep for name in names}
         folder = folders.pop() if self.is_of_logs and len(folders) == 1 else ""
-        self.given = {name.removeprefix(folder): project.runs.resolve(name) for name in names}
+        runs = {name: project.runs.resolve(name) for name in names}
+        self.given = {_label(name.removeprefix(folder), run): run for name, run in runs.items()}
+        # A baseline and a candidate for each task or prompt that the given logs share.
+        self.pairs = [[runs[name] for name in pair] for pair in pairs]
         self._reviews = reviews
         self.history = lru_cache(16)(self._history)
         self.frontier = lru_cache(16)(self._frontier)
@@ -79,7 +82,7 @@ class Snapshot:
     def usual(self) -> list[Run]:
         """The runs to open with: those given, or those that a bare `diff` would compare."""
         if self.given:
-            return list(self.given.values())[-2:]
+            return self.pairs[0] if self.pairs else list(self.given.values())[-1:]
         names = self.project.runs.usual()
         return list(map(self.run, names)) if len(names) <= 2 else list(self.named.values())[1::-1]
 
@@ -172,7 +175,7 @@ class Snapshots:
 
     def __init__(self, open_project: Callable[[], OpenProject], names: Sequence[str]) -> None:
         self._open_project = open_project
-        self._names = [own for name in names for own in _logs_in(name)]
+        self._names = names
         self._held: tuple[Snapshot, Stamp, list[Path], list[Any]] | None = None
         self._reviews: dict[Any, Review] = {}
 
@@ -191,6 +194,7 @@ class Snapshots:
         return snapshot
 
 
-def _logs_in(name: str) -> list[str]:
-    """A folder of Inspect's logs stands for each of them."""
-    return sorted(map(str, Path(name).glob("*.eval"))) or [name] if len(name) < 1000 else [name]
+def _label(name: str, run: Run) -> str:
+    """A run that is picked by its number is shown with its task or prompt too."""
+    part = run.settings.log and run.settings.log.part
+    return f"{name} {part}" if part and "#" in name and name.rpartition("#")[2].isdecimal() else name
