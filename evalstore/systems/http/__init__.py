@@ -1,1 +1,1 @@
-"""Requests to a model or a service: retries, rate limits, and what an error status means."""
+"""Requests to a model or a service, at the pace that the server allows."""
