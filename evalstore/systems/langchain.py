@@ -1,20 +1,33 @@
 """Calls one of LangChain's Runnables, and adds up the usage of every model call inside it."""
 
+from contextlib import suppress
 from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, LLMResult
 from langchain_core.runnables import Runnable
+from msgspec import ValidationError
 
 from evalstore.store.attachments import read_attachment, replace_attachments
-from evalstore.systems.calls import Caller, Question, Response, reply_output
+from evalstore.systems.calls import Caller, CaseError, Question, Response, reply_output
+from evalstore.systems.faults.finish_reasons import read_finish_reason
+from evalstore.systems.modules import describe_error, describe_traceback
 from evalstore.systems.pricing import Pricer
 from evalstore.systems.prompts import Prompt
-from evalstore.systems.providers.openai import wire_messages
+from evalstore.systems.providers.anthropic import reported_tier
+from evalstore.systems.providers.openai import reported_cost, wire_messages
 from evalstore.systems.setup import SystemSetup
+from evalstore.text import as_text
 
-_SUMMED = ("input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens", "reasoning_tokens")
+_SUMMED = (
+    "input_tokens",
+    "cached_tokens",
+    "cache_write_tokens",
+    "cache_write_1h_tokens",
+    "output_tokens",
+    "reasoning_tokens",
+)
 
 
 class _CallRecorder(BaseCallbackHandler):
@@ -32,18 +45,41 @@ class _CallRecorder(BaseCallbackHandler):
 
 def _evidence(message: BaseMessage) -> Response:
     usage, about = getattr(message, "usage_metadata", None) or {}, message.response_metadata
-    details = usage.get("input_token_details") or {}
-    return Response(
+    given, written = usage.get("input_token_details") or {}, usage.get("output_token_details") or {}
+    # ChatAnthropic counts writes by how long they are kept, and then gives zero for their total.
+    stored_longer = given.get("ephemeral_1h_input_tokens") or 0
+    stored = (given.get("ephemeral_5m_input_tokens") or 0) + stored_longer
+    found = Response(
         None,
-        finish_reason=about.get("finish_reason") or about.get("stop_reason"),
+        finish_reason=_finish_reason(about),
+        refusal=as_text(message.additional_kwargs.get("refusal") or "") or None,
         model=about.get("model_name") or about.get("model"),
         fingerprint=about.get("system_fingerprint"),
+        tier=about.get("service_tier"),
         input_tokens=usage.get("input_tokens"),
-        cached_tokens=details.get("cache_read"),
-        cache_write_tokens=details.get("cache_creation"),
+        cached_tokens=_detail(given, "cache_read"),
+        cache_write_tokens=stored or _detail(given, "cache_creation"),
+        cache_write_1h_tokens=stored_longer or None,
         output_tokens=usage.get("output_tokens"),
-        reasoning_tokens=(usage.get("output_token_details") or {}).get("reasoning"),
+        reasoning_tokens=_detail(written, "reasoning"),
     )
+    # The provider's own usage, which LangChain passes on in whatever form it has.
+    with suppress(ValidationError):
+        found.cost = reported_cost(about.get("token_usage") or {})
+        found.tier = found.tier or reported_tier(about.get("usage") or {})
+    return found
+
+
+def _detail(details: dict[str, Any], name: str) -> int | None:
+    """ChatOpenAI puts the tier before the name, as in `flex_cache_read`."""
+    return next((count for key, count in details.items() if key == name or key.endswith(f"_{name}")), None)
+
+
+def _finish_reason(about: dict[str, Any]) -> str | None:
+    """Each integration has its own key. The Responses API has a status, and a reason if that is "incomplete"."""
+    reasons = [(about.get("incomplete_details") or {}).get("reason")]
+    reasons += [about.get(key) for key in ("stop_reason", "finish_reason", "stopReason", "done_reason", "status")]
+    return next((reason for reason in reasons if reason and isinstance(reason, str)), None)
 
 
 def runnable_caller(runnable: Runnable[Any, Any], setup: SystemSetup) -> Caller:
@@ -60,7 +96,13 @@ def runnable_caller(runnable: Runnable[Any, Any], setup: SystemSetup) -> Caller:
     async def call(question: Question) -> Response:
         calls = _CallRecorder()
         options = (prompt.fields if prompt else {}) | system.params_for(question.trial)
-        output = await runnable.ainvoke(given(question), {"callbacks": [calls]}, **options)
+        try:
+            output = await runnable.ainvoke(given(question), {"callbacks": [calls]}, **options)
+        except Exception as error:
+            # The calls before the failure were paid for.
+            paid = _total(calls.made, pricer)
+            fault = "network" if read_finish_reason(paid) else None
+            raise CaseError(describe_error(error), describe_traceback(error, setup.root), fault, paid) from error
         response = _total(calls.made, pricer)
         if isinstance(output, AIMessage) and output.tool_calls:
             response.tool_calls = [{"name": each["name"], "arguments": each["args"]} for each in output.tool_calls]
@@ -77,7 +119,12 @@ def _total(calls: list[Response], pricer: Pricer) -> Response:
     """The calls' usage as one response. Tokens or a cost that any call lacks are left unknown."""
     if not calls:
         return Response(None)
-    total = Response(None, finish_reason=calls[-1].finish_reason, fingerprint=calls[-1].fingerprint)
+    last = calls[-1]
+    total = Response(None, finish_reason=last.finish_reason, refusal=last.refusal, fingerprint=last.fingerprint)
+    # A step that the server broke off spoils those that built on it.
+    if broken := next(filter(read_finish_reason, calls), None):
+        total.finish_reason = broken.finish_reason
+    total.tier = last.tier
     total.model = " + ".join(sorted({call.model for call in calls if call.model})) or None
     if all(call.input_tokens is not None for call in calls):
         for name in _SUMMED:

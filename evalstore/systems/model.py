@@ -1,7 +1,9 @@
 """The kind `model`: a provider's model, asked in its wire format."""
 
 import os
-import re
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
@@ -9,8 +11,12 @@ import msgspec
 from yarl import URL
 
 from evalstore.secrets import expand, required
-from evalstore.systems.calls import Question, Response
-from evalstore.systems.http.client import RemoteCaller, Unreadable, checked_url
+from evalstore.systems.calls import Amount, Question, Response
+from evalstore.systems.faults.attempts import FailedAttempt
+from evalstore.systems.faults.error_body import ErrorBody
+from evalstore.systems.faults.finish_reasons import read_finish_reason
+from evalstore.systems.http.client import RemoteCaller, checked_url, detail_of
+from evalstore.systems.pricing import Pricer
 from evalstore.systems.prompts import Prompt
 from evalstore.systems.providers import anthropic as anthropic_format
 from evalstore.systems.providers import openai as openai_format
@@ -19,7 +25,7 @@ from evalstore.systems.providers.registry import PROVIDERS, Provider, provider_n
 from evalstore.systems.providers.wire_format import WireFormat
 from evalstore.systems.setup import SystemSetup
 from evalstore.systems.system import System, with_own_seed
-from evalstore.text import quoted, suggestion
+from evalstore.text import excerpt, quoted, suggestion
 from evalstore.values import TOO_DEEP, to_json, too_deep
 from evalstore_objects import InputError
 
@@ -31,11 +37,14 @@ _OUR_FIELDS = {
     "stream": "whole replies are read",
     "n": "use --repeats",
 }
-_ERROR_IN_BODY = re.compile(rb'"error"\s*:\s*\{(?:.*?"code"\s*:\s*([45]\d\d)\b)?', re.DOTALL)
+_USAGE_READERS = {"openai": openai_format.usage, "anthropic": anthropic_format.usage}
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError, msgspec.ValidationError)
+# LiteLLM's proxy reports what a call cost here.
+_COST_HEADER = "x-litellm-response-cost"
 
 
 class ModelCaller(RemoteCaller):
-    is_model = True
+    source = "model"
     cost_source = "price"
 
     def __init__(self, setup: SystemSetup) -> None:
@@ -115,14 +124,43 @@ class ModelCaller(RemoteCaller):
         params = with_own_seed(self._params, question.trial)
         return self.url, self._format.request(self._model, self._prompt.messages(question), params)
 
-    def response(self, body: bytes, content_type: str) -> Response:
+    def response(self, body: bytes, headers: Mapping[str, str]) -> Response | FailedAttempt:
         try:
             response = self._format.response(body)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError, msgspec.ValidationError) as error:
-            # A gateway that has already sent its 200 reports a failure in the body.
-            failed = _ERROR_IN_BODY.search(body[:8000])
-            problem = f"the reply is not in the {self._format_name} format ({error})"
-            raise Unreadable(problem, int(failed[1] or 502) if failed else None) from None
+        except _MALFORMED as error:
+            return self._billed(self._unreadable(error, body, headers), self._usage(body))
+        if response.cost is None and _COST_HEADER in headers:
+            with suppress(msgspec.ValidationError):
+                # It reports zero for a model whose price it does not know.
+                response.cost = msgspec.convert(headers[_COST_HEADER], Amount, strict=False) or None
+        if failed := read_finish_reason(response):
+            return self._billed(failed._replace(detail=detail_of(self.text_of(body))), response)
         if response.tool_calls and too_deep([response.output]):
-            raise Unreadable(TOO_DEEP)
+            return self._billed(FailedAttempt("case", TOO_DEEP, may_be_billed=True), response)
         return response
+
+    def _unreadable(self, error: Exception, body: bytes, headers: Mapping[str, str]) -> FailedAttempt:
+        """The server makes the reply's form, so a wrong one says nothing about the model."""
+        text = self.text_of(body)
+        # A gateway that has already sent its 200 reports a failure in the body.
+        if ErrorBody(text).is_error:
+            return self.failure(None, headers, text)
+        problem = f"the reply is not in the {self._format_name} format ({error}): {excerpt(text, 200)}"
+        return FailedAttempt("outage", problem, detail_of(text), may_be_billed=True)
+
+    def _usage(self, body: bytes) -> Response | None:
+        """What a reply that holds no answer says of its tokens and cost."""
+        if read := _USAGE_READERS.get(self._format_name):
+            with suppress(*_MALFORMED):
+                return read(body)
+        return None
+
+    def _billed(self, failed: FailedAttempt, usage: Response | None) -> FailedAttempt:
+        if usage is None or (usage.input_tokens is None and usage.cost is None):
+            return failed
+        evidence = msgspec.structs.replace(usage, output=None, tool_calls=None, cost=self._pricer.cost(usage))
+        return failed._replace(evidence=evidence, may_be_billed=True)
+
+    @cached_property
+    def _pricer(self) -> Pricer:
+        return Pricer(self.system)

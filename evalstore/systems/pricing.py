@@ -4,16 +4,28 @@ from bisect import bisect_left
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+from msgspec.structs import astuple
+
 from evalstore.systems.calls import Response
 from evalstore.systems.providers.registry import provider_of
-from evalstore.systems.system import Prices, System
+from evalstore.systems.system import System
+
+
+class _Rates(NamedTuple):
+    """Dollars for a million tokens. Where one is None, the tokens cost as much as those of the plainer kind."""
+
+    input: float
+    output: float
+    cached_input: float | None
+    cache_write: float | None
+    cache_write_1h: float | None = None
 
 
 class _Listing(NamedTuple):
-    """A model's prices. An input longer than the nth of `starts` puts the whole call in the tier after the nth."""
+    """A model's prices. An input longer than the nth of `starts` has the whole call priced by the rates after the nth."""
 
     starts: list[int]
-    tiers: list[Prices]
+    rates: list[_Rates]
     fee: float
 
 
@@ -21,46 +33,50 @@ class Pricer:
     """Prices one system's responses, and looks each model up once."""
 
     def __init__(self, system: System) -> None:
-        self._own = system.prices
+        self._own = _Rates(*astuple(system.prices)) if system.prices else None
         self._provider, self._requested = provider_of(system.model or "")
-        tier = system.params.get("service_tier")
-        self._context = {"service_tier": tier} if isinstance(tier, str) else None
+        tiers = (system.params.get(name) for name in ("speed", "service_tier"))
+        self._requested_tier = next((tier for tier in tiers if isinstance(tier, str)), None)
         self._started = datetime.now(UTC)
-        self._listed: dict[str | None, _Listing | None] = {}
+        self._listed: dict[tuple[str | None, str | None], _Listing | None] = {}
 
     def knows_price(self) -> bool:
-        return bool(self._own or (self._provider and self._provider.reports_cost) or self._listing(None))
+        return bool(self._own or (self._provider and self._provider.reports_cost) or self._listing(None, None))
 
     def cost(self, response: Response) -> float | None:
         """A response's cost, or None if its tokens or their price are unknown.
 
-        The system's own `prices` come first, then a cost that the response reports, and then the table.
+        The system's own `prices` come first, then a cost that the response reports, and then the table, at the
+        tier that the response reports, or else the one that was asked for.
         """
         given, written = response.input_tokens, response.output_tokens
         if given is None or written is None or (response.cost is not None and not self._own):
             return response.cost
-        prices, fee = self._own, 0.0
-        if prices is None:
-            listing = self._listing(response.model) or self._listing(None)
+        rates, fee = self._own, 0.0
+        if rates is None:
+            listing = self._listing(response.model, response.tier) or self._listing(None, response.tier)
             if listing is None:
                 return None
-            prices, fee = listing.tiers[bisect_left(listing.starts, given)], listing.fee
+            rates, fee = listing.rates[bisect_left(listing.starts, given)], listing.fee
         cached = min(response.cached_tokens or 0, given)
         stored = min(response.cache_write_tokens or 0, given - cached)
+        stored_longer = min(response.cache_write_1h_tokens or 0, stored)
+        to_store = rates.input if rates.cache_write is None else rates.cache_write
         per_million = (
-            (given - cached - stored) * prices.input
-            + cached * (prices.input if prices.cached_input is None else prices.cached_input)
-            + stored * (prices.input if prices.cache_write is None else prices.cache_write)
-            + written * prices.output
+            (given - cached - stored) * rates.input
+            + cached * (rates.input if rates.cached_input is None else rates.cached_input)
+            + (stored - stored_longer) * to_store
+            + stored_longer * (to_store if rates.cache_write_1h is None else rates.cache_write_1h)
+            + written * rates.output
         )
         return round(per_million / 1e6 + fee, 12)
 
-    def _listing(self, resolved: str | None) -> _Listing | None:
-        if resolved not in self._listed:
-            self._listed[resolved] = self._look_up(resolved or self._requested)
-        return self._listed[resolved]
+    def _listing(self, resolved: str | None, tier: str | None) -> _Listing | None:
+        if (resolved, tier) not in self._listed:
+            self._listed[resolved, tier] = self._look_up(resolved or self._requested, tier or self._requested_tier)
+        return self._listed[resolved, tier]
 
-    def _look_up(self, model: str) -> _Listing | None:
+    def _look_up(self, model: str, tier: str | None) -> _Listing | None:
         provider = self._provider
         # A model on one's own server has no price, whatever a host asks for the same weights.
         if not model or (provider and not provider.price_list) or (not provider and "/" in self._requested):
@@ -73,17 +89,19 @@ class Pricer:
                 model,
                 provider_id=provider.price_list if provider else None,
                 genai_request_timestamp=self._started,
-                price_context=self._context,
+                # Each provider has its own name for the setting.
+                price_context=dict.fromkeys(("service_tier", "speed", "processing"), tier) if tier else None,
             )
         except LookupError:
             return None
         listed = found.model_price
         rates: list[Any] = [listed.input_mtok, listed.output_mtok, listed.cache_read_mtok, listed.cache_write_mtok]
+        rates.append(listed.cache_write_1h_mtok)
         if None in rates[:2]:
             return None
-        starts = sorted({tier.start for rate in rates for tier in getattr(rate, "tiers", ())})
-        tiers = [Prices(*(_rate_above(rate, start) for rate in rates)) for start in (-1, *starts)]
-        return _Listing(starts, tiers, (_rate_above(listed.requests_kcount, -1) or 0) / 1000)
+        starts = sorted({step.start for rate in rates for step in getattr(rate, "tiers", ())})
+        by_length = [_Rates(*(_rate_above(rate, start) for rate in rates)) for start in (-1, *starts)]
+        return _Listing(starts, by_length, (_rate_above(listed.requests_kcount, -1) or 0) / 1000)
 
 
 def _rate_above(rate: Any, tokens: int) -> Any:

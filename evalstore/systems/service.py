@@ -1,7 +1,7 @@
 """The kind `http`: a team's own service."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from email.message import Message
 from functools import partial
 from typing import Any
@@ -12,9 +12,12 @@ from yarl import URL
 from evalstore.secrets import expand
 from evalstore.store.attachments import read_attachment, replace_attachments
 from evalstore.systems.calls import Question, Response
-from evalstore.systems.http.client import RemoteCaller, Unreadable, checked_url
+from evalstore.systems.faults.attempts import FailedAttempt
+from evalstore.systems.faults.error_body import ErrorBody
+from evalstore.systems.http.client import RemoteCaller, checked_url, detail_of
 from evalstore.systems.setup import SystemSetup
 from evalstore.systems.templates import Template, variables_for
+from evalstore.text import excerpt
 from evalstore.values import TOO_DEEP, pick, to_json, too_deep
 from evalstore_objects import InputError, canonical
 
@@ -89,8 +92,8 @@ class ServiceCaller(RemoteCaller):
             url = URL(f"{url.origin()}{path}", encoded=True)
         return url, self._body(question, variables)
 
-    def response(self, body: bytes, content_type: str) -> Response:
-        path = self.system.output
+    def response(self, body: bytes, headers: Mapping[str, str]) -> Response | FailedAttempt:
+        path, content_type = self.system.output, headers.get("content-type", "")
         try:
             if path is None and "json" not in content_type:
                 header = Message()
@@ -98,11 +101,19 @@ class ServiceCaller(RemoteCaller):
                 return Response(body.decode(header.get_content_charset("utf-8"), "surrogateescape"))
             document = canonical.decode(body)
         except (ValueError, LookupError, RecursionError):
-            raise Unreadable("the reply is not JSON, or not in the encoding that it names") from None
+            return self._unreadable("the reply is not JSON, or not in the encoding that it names", body, headers)
         try:
             output = pick(document, path or "")
         except LookupError:
-            raise Unreadable(f"the reply has nothing at {path}") from None
+            return self._unreadable(f"the reply has nothing at {path}", body, headers)
         if too_deep([output]):
-            raise Unreadable(TOO_DEEP)
+            return self._unreadable(TOO_DEEP, body, headers)
         return Response(output)
+
+    def _unreadable(self, problem: str, body: bytes, headers: Mapping[str, str]) -> FailedAttempt:
+        """The service's own failure, unless the body has an error whose code is the status of an outage."""
+        text = self.text_of(body)
+        error = ErrorBody(text)
+        if error.is_error and error.status and (failed := self.failure(error.status, headers, text)).fault == "network":
+            return failed
+        return FailedAttempt("request", f"{problem}: {excerpt(text, 200)}", detail_of(text))

@@ -108,6 +108,12 @@ _TYPES: dict[str, type[Event]] = {
     each.type_name(): each
     for each in (MessageEvent, ReasoningEvent, ToolCallEvent, ToolResultEvent, UsageEvent, StartEvent, OtherEvent)
 }
+_MODEL_USAGE = {
+    "inputTokens": "input_tokens",
+    "cacheReadInputTokens": "cache_read_input_tokens",
+    "cacheCreationInputTokens": "cache_creation_input_tokens",
+    "outputTokens": "output_tokens",
+}
 
 
 def read_event(row: Row) -> Event:
@@ -241,6 +247,9 @@ def _parse_claude_code(line: Row, seen_replies: set[Any]) -> Iterator[Event]:
 def _parse_result(line: Row) -> UsageEvent:
     """Claude Code's last line has the totals of the calls that were counted before it."""
     usage, cost = line.get("usage"), line.get("total_cost_usd")
+    # Its `usage` leaves out what sub-agents used.
+    if models := line.get("modelUsage"):
+        usage = {name: sum(each.get(key) or 0 for each in models.values()) for key, name in _MODEL_USAGE.items()}
     if not usage:
         return UsageEvent(cost=cost, model_calls=0)
     read, written = usage.get("cache_read_input_tokens") or 0, usage.get("cache_creation_input_tokens") or 0

@@ -7,8 +7,24 @@ from typing import Any
 from evalstore.text import as_text
 
 # How LiteLLM and Claude Code introduce an error that they pass on.
-_INTRODUCTION = r"(?:litellm\.(\w+): )?(?:litellm\.\w+: |\w+(?:Exception|Error)(?: \w+Error)?(?::| -) |API Error: (?:\d+ )?)*"
+_INTRODUCTION = r"(?:litellm\.(\w+): )?(?:[\w.]+(?:Exception|Error)(?: \w+Error)?(?::| -) |API Error: (?:\d+ )?)*"
 _MOST_GATEWAYS = 3
+_STATUSES = {
+    "invalid_request": 400,
+    "invalid_request_error": 400,
+    "validationException": 400,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "rate_limit": 429,
+    "rate_limit_error": 429,
+    "rate_limit_exceeded": 429,
+    "throttlingException": 429,
+    "api_error": 500,
+    "server_error": 500,
+    "overloaded_error": 529,
+}
+
+
 
 
 class ErrorBody:
@@ -28,6 +44,12 @@ class ErrorBody:
         # It has an `error`, which a successful reply has not.
         self.is_error = False
         self._read(document, _MOST_GATEWAYS)
+
+    @property
+    def status(self) -> int | None:
+        """The status that its codes name or stand for, as in a stream or a reply of 200, which have none for it."""
+        numbers = [int(code) for code in self.codes if re.fullmatch("[45][0-9][0-9]", code)]
+        return max(numbers or [_STATUSES[code] for code in self.codes if code in _STATUSES], default=None)
 
     def _read(self, document: Any, gateways: int) -> None:
         if not isinstance(document, dict):

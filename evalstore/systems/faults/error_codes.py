@@ -101,20 +101,6 @@ _KNOWN_ERRORS = (
     ),
 )
 
-# An error in a stream, or in a reply of 200, has no status of its own. These codes stand for one.
-_IMPLIED_STATUS = {
-    "invalid_request": 400,
-    "invalid_request_error": 400,
-    "validationException": 400,
-    "permission_error": 403,
-    "not_found_error": 404,
-    "rate_limit": 429,
-    "rate_limit_error": 429,
-    "rate_limit_exceeded": 429,
-    "throttlingException": 429,
-    "overloaded_error": 529,
-}
-
 
 def known_error(codes: Collection[str], messages: Collection[str] = ()) -> KnownError | None:
     """What an error with these codes and messages is known to mean, if anything."""
@@ -125,9 +111,3 @@ def known_error(codes: Collection[str], messages: Collection[str] = ()) -> Known
         if any(re.match(opening, message, re.IGNORECASE) for opening in known.openings for message in messages):
             return known
     return None
-
-
-def implied_status(codes: Collection[str]) -> int:
-    """The status of an error that came without one. A server that has begun to answer, and then fails, is at fault."""
-    numbers = [int(code) for code in codes if re.fullmatch("[45][0-9][0-9]", code)]
-    return max(numbers or [_IMPLIED_STATUS[code] for code in codes if code in _IMPLIED_STATUS], default=502)

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 from evalstore.systems.faults.attempts import FailedAttempt, Meaning
 from evalstore.systems.faults.error_body import ErrorBody
-from evalstore.systems.faults.error_codes import ADD_CREDIT, CHECK_KEY, CHECK_SETTINGS, implied_status, known_error
+from evalstore.systems.faults.error_codes import ADD_CREDIT, CHECK_KEY, CHECK_SETTINGS, known_error
 from evalstore.text import excerpt
 
 # Who replied: a "model" or a "service" to our request, a provider to its "sdk", or "any" server to a user's code.
@@ -36,7 +36,8 @@ def read_error(status: int | None, headers: Mapping[str, str], body: ErrorBody, 
 
     The body must be free of secrets, as cutting its message short could leave half of one.
     """
-    status = status or implied_status(body.codes)
+    # A server that has begun to answer, and then fails with no known code, is at fault.
+    status = status or body.status or 502
     said = excerpt(body.messages[0], 600)
     meaning, remedy = _meaning(status, body, source)
     failed = FailedAttempt(meaning, f"HTTP {status}: {said}" if said else f"HTTP {status}", remedy=remedy)

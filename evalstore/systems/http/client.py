@@ -1,11 +1,11 @@
 """Sends a request for each question, and tries again where that can help."""
 
 import os
-import random
 import re
 import ssl
 import time
 import urllib.request
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -13,38 +13,30 @@ import aiohttp
 from yarl import URL
 
 from evalstore.secrets import Redactor, expand
-from evalstore.systems.calls import Caller, CaseError, Halt, Question, Response
-from evalstore.systems.http.errors import CHECK_KEY, MAX_DETAIL, FailedAttempt, read_error_status
+from evalstore.systems.calls import Caller, Halt, Question, Response
+from evalstore.systems.faults.attempts import Attempts, FailedAttempt, Retries
+from evalstore.systems.faults.error_body import ErrorBody
+from evalstore.systems.faults.error_codes import CHECK_KEY
+from evalstore.systems.faults.replies import Source, read_error
 from evalstore.systems.http.throttle import Throttle
 from evalstore.systems.system import System
-from evalstore.text import excerpt
 from evalstore.values import MAX_VALUE_BYTES
 from evalstore.version import VERSION
 from evalstore_objects import InputError, canonical
 
-RETRIES = 4
-# A rate limit often lasts a minute, which takes this many more doublings of the wait.
-_MORE_FOR_RATE_LIMITS = 3
-_MAX_ATTEMPTS = 120
+# A rate limit often lasts a minute, which takes three more doublings of the wait.
+_RETRIES = Retries(outage=4, rate_limit=7)
+_MAX_DETAIL = 8000
 _CONNECT_SECONDS = 20
 _MAX_READY_BYTES = 32 << 20
 _BASE64 = re.compile(r'((?:base64,|"data":")[A-Za-z0-9+/]{24})[A-Za-z0-9+/=]{40,}')
-
-
-class Unreadable(Exception):
-    """A successful status with a body that is not an answer. `status` is the one that the body itself names."""
-
-    def __init__(self, problem: str, status: int | None = None) -> None:
-        super().__init__(problem)
-        self.status = status
 
 
 class RemoteCaller(Caller):
     """Asks a server. A subclass says how a question becomes a request, and how a reply becomes a response."""
 
     is_remote = True
-    # The words of a model's error reply follow known patterns, where a service's may be about anything.
-    is_model = False
+    source: Source = "service"
     method = "POST"
     key_remedy = CHECK_KEY
 
@@ -56,6 +48,7 @@ class RemoteCaller(Caller):
         self.check = self._make_ready
         self._ready: dict[str, tuple[URL, bytes | None]] = {}
         self._ready_bytes = 0
+        self._retries = _RETRIES.unless_set(system.retries)
         self._answered = 0
         self._was_reached = False
 
@@ -63,8 +56,8 @@ class RemoteCaller(Caller):
         """The URL for a question, and the JSON body or None."""
         raise NotImplementedError
 
-    def response(self, body: bytes, content_type: str) -> Response:
-        """Reads a successful reply. Raises Unreadable for one that holds no answer."""
+    def response(self, body: bytes, headers: Mapping[str, str]) -> Response | FailedAttempt:
+        """Reads a reply whose status is that of a success."""
         raise NotImplementedError
 
     def own_headers(self) -> dict[str, str]:
@@ -134,35 +127,32 @@ class RemoteCaller(Caller):
     async def _ask(self, question: Question) -> Response:
         ready = self._ready.pop(question.case, None) if question.trial == 1 else None
         url, data = ready or self._encoded(question)
-        throttle, failures, answered = self._throttle, 0, self._answered
-        attempt = 0
+        throttle, answered = self._throttle, self._answered
+        attempts: Attempts | None = None
         while True:
-            attempt += 1
-            started = await throttle.enter()
-            result = await self._attempt(url, data)
+            try:
+                started = await throttle.enter()
+            except Halt as halt:
+                if attempts:
+                    return attempts.give_up(halt)
+                raise
+            outcome = await self._attempt(url, data)
             latency = time.perf_counter() - started
-            if isinstance(result, Response):
+            if isinstance(outcome, Response):
                 throttle.leave(answered=True)
                 self._answered += 1
-                result.latency, result.attempts = latency, attempt
-                return result
-            if result.kind == "wait":
-                throttle.back_off(started, result.delay)
+                outcome.latency, outcome.attempts = latency, 1
+                return attempts.answered(outcome, latency) if attempts else outcome
+            is_rate_limit = outcome.meaning == "rate limit"
+            if is_rate_limit:
+                throttle.back_off(started, outcome.delay)
             throttle.leave(answered=False)
-            # Being turned away while others get through is only a queue.
-            if result.kind != "wait" or self._answered == answered:
-                failures += 1
+            attempts = attempts or Attempts(self, question, self._retries)
+            delay = attempts.failed(outcome, latency, is_queued=is_rate_limit and self._answered > answered)
+            if delay is None:
+                return attempts.give_up()
             answered = self._answered
-            if attempt == _MAX_ATTEMPTS or not self._may_retry(result, failures):
-                raise _failure(result, attempt, latency)
-            own_delay = min(0.25 * 2**failures, 30) * random.uniform(0.75, 1.25)
-            await throttle.sleep(own_delay if result.delay is None else result.delay * random.uniform(1, 1.1))
-
-    def _may_retry(self, failed: FailedAttempt, failures: int) -> bool:
-        retries = RETRIES if self.system.retries is None else self.system.retries
-        if failed.kind == "wait" and self.system.retries is None:
-            retries += _MORE_FOR_RATE_LIMITS
-        return failed.kind in ("retry", "wait") and max(failures, 1) <= retries
+            await throttle.sleep(delay)
 
     async def _attempt(self, url: URL, data: bytes | None) -> Response | FailedAttempt:
         try:
@@ -177,27 +167,40 @@ class RemoteCaller(Caller):
             route = " through the proxy" if self._proxy else ""
             is_certificate = isinstance(error, aiohttp.ClientSSLError)
             return FailedAttempt(
-                "retry" if self._was_reached else "halt",
+                "outage" if self._was_reached else "halt",
                 f"cannot reach {self.url.origin()}{route}: {cause}",
                 remedy="name its certificate in SSL_CERT_FILE" if is_certificate else "check that the server is up",
             )
         except TimeoutError:
-            return FailedAttempt("retry", f"timed out after {self.system.timeout:g} s")
+            return self._lost(FailedAttempt("time-out", f"timed out after {self.system.timeout:g} s"))
         except aiohttp.ClientError as error:
-            return FailedAttempt("retry", f"the connection failed: {type(error).__name__}: {error}")
+            return self._lost(FailedAttempt("outage", f"the connection failed: {type(error).__name__}: {error}"))
         if len(body) > MAX_VALUE_BYTES:
-            return FailedAttempt("case", "the reply is past the limit of 64 MiB")
-        status: int | None = reply.status
-        try:
-            if reply.status < 300:
-                return self.response(body, reply.headers.get("content-type", ""))
-        except Unreadable as error:
-            status, problem = error.status, str(error)
-        text = self.redactor.redact(body.decode(errors="replace") or reply.headers.get("location", ""))
-        if status is None:
-            return FailedAttempt("request", f"{problem}: {excerpt(text, 200)}", text[:MAX_DETAIL])
-        failed = read_error_status(status, reply.headers, text, is_model=self.is_model)
+            return self._lost(FailedAttempt("case", "the reply is past the limit of 64 MiB"))
+        if reply.status < 300:
+            return self.response(body, reply.headers)
+        text = self.text_of(body or reply.headers.get("location", "").encode(errors="replace"))
+        return self.failure(reply.status, reply.headers, text)
+
+    def _lost(self, failed: FailedAttempt) -> FailedAttempt:
+        """A model's provider bills a request that it got, whether or not the reply arrives."""
+        return failed._replace(may_be_billed=self.source == "model")
+
+    def text_of(self, body: bytes) -> str:
+        return self.redactor.redact(body.decode(errors="replace"))
+
+    def failure(self, status: int | None, headers: Mapping[str, str], text: str) -> FailedAttempt:
+        """What an error reply means. `status` is None for an error in a reply of 200."""
+        failed = read_error(status, headers, ErrorBody(text), self.source)._replace(detail=detail_of(text))
+        if failed.meaning == "filtered":
+            # A request that is turned down is not billed.
+            return failed._replace(evidence=Response(None, finish_reason="content_filter", cost=0))
         return failed._replace(remedy=self.key_remedy) if failed.remedy == CHECK_KEY else failed
+
+
+def detail_of(text: str) -> str | None:
+    """As much of a reply as is kept with its error."""
+    return text[:_MAX_DETAIL] or None
 
 
 async def _read_rest(content: aiohttp.StreamReader, start: bytes) -> bytes:
@@ -205,17 +208,6 @@ async def _read_rest(content: aiohttp.StreamReader, start: bytes) -> bytes:
     while len(body) <= MAX_VALUE_BYTES and (block := await content.readany()):
         body += block
     return bytes(body)
-
-
-def _failure(failed: FailedAttempt, attempts: int, latency: float) -> Exception:
-    if failed.remedy:
-        return Halt(failed.message, failed.remedy)
-    return CaseError(
-        failed.message,
-        failed.detail,
-        None if failed.kind == "case" else "request" if failed.kind == "request" else "network",
-        Response(None, attempts=attempts, latency=latency),
-    )
 
 
 def checked_url(text: str, owner: str) -> URL:

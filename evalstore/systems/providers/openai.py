@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, convert
 
 from evalstore.store.attachments import Attachment
 from evalstore.systems.calls import Amount, Count, Response, reply_output
@@ -11,6 +11,7 @@ from evalstore.systems.prompts import Message, content_parts
 from evalstore_objects import InputError, canonical
 
 PATH = "chat/completions"
+_TICKS_IN_A_DOLLAR = 1e10
 _AUDIO = {"audio/x-wav": "wav", "audio/wav": "wav", "audio/vnd.wave": "wav", "audio/mpeg": "mp3"}
 # Some chat templates open the tag in the prompt, so that the reply only closes it.
 _THINKING = re.compile(r"\s*<think>(.*?)(?:</think>|\Z)|((?:(?!<think>).)*?)\n</think>\n", re.DOTALL)
@@ -49,13 +50,33 @@ class _TokenDetails(Struct, frozen=True):
     reasoning_tokens: Count = None
 
 
+class _CostDetails(Struct, frozen=True):
+    upstream_inference_cost: Amount = None
+
+
 class _CompletionUsage(Struct, frozen=True):
     prompt_tokens: Count = None
     completion_tokens: Count = None
     total_tokens: Count = None
     prompt_tokens_details: _TokenDetails | None = None
     completion_tokens_details: _TokenDetails | None = None
+    # OpenRouter's. With the user's own key for the provider, `cost` is only its fee.
     cost: Amount | dict[str, Any] = None
+    is_byok: bool | None = None
+    cost_details: _CostDetails | None = None
+    # xAI's.
+    cost_in_usd_ticks: Amount = None
+
+    @property
+    def dollars(self) -> float | None:
+        if self.cost_in_usd_ticks is not None:
+            return self.cost_in_usd_ticks / _TICKS_IN_A_DOLLAR
+        if isinstance(self.cost, dict):
+            return None
+        if not self.is_byok:
+            return self.cost
+        upstream = self.cost_details.upstream_inference_cost if self.cost_details else None
+        return None if upstream is None else upstream + (self.cost or 0)
 
 
 class _ChatMessage(Struct):
@@ -73,11 +94,15 @@ class _CompletionChoice(Struct):
     error: Any = None
 
 
-class _Completion(Struct):
-    choices: list[_CompletionChoice]
+class _BilledCompletion(Struct, kw_only=True):
     model: str | None = None
     system_fingerprint: str | None = None
+    service_tier: str | None = None
     usage: _CompletionUsage | None = None
+
+
+class _Completion(_BilledCompletion):
+    choices: list[_CompletionChoice]
 
 
 _NO_USAGE, _NO_DETAILS = _CompletionUsage(), _TokenDetails()
@@ -85,7 +110,7 @@ _NO_USAGE, _NO_DETAILS = _CompletionUsage(), _TokenDetails()
 
 def response(body: bytes) -> Response:
     completion = canonical.decode_as(body, _Completion)
-    choice, usage = completion.choices[0], completion.usage or _NO_USAGE
+    choice = completion.choices[0]
     if choice.error or not (choice.message or choice.finish_reason):
         raise ValueError("it has no message")
     message = choice.message or _ChatMessage()
@@ -95,28 +120,40 @@ def response(body: bytes) -> Response:
     if "think>" in text and (found := _THINKING.match(text)):
         text, reasoning = text[found.end() :].lstrip(), (found[1] or found[2] or "").strip()
     calls = [_tool_call(call) for call in message.tool_calls] if message.tool_calls else None
-    given = usage.prompt_tokens_details or _NO_DETAILS
-    written, thought = usage.completion_tokens, (usage.completion_tokens_details or _NO_DETAILS).reasoning_tokens
+    found = _usage(completion)
+    found.output, found.tool_calls, found.finish_reason = reply_output(text, calls), calls, choice.finish_reason
+    found.refusal, found.reasoning = message.refusal or None, reasoning or None
+    return found
+
+
+def usage(body: bytes) -> Response:
+    """What a reply says of its model, tokens and cost, even if it holds no answer."""
+    return _usage(canonical.decode_as(body, _BilledCompletion))
+
+
+def reported_cost(usage: Any) -> float | None:
+    """The cost in a reply's decoded `usage`, if it has one."""
+    return convert(usage, _CompletionUsage).dollars
+
+
+def _usage(completion: _BilledCompletion) -> Response:
+    used = completion.usage or _NO_USAGE
+    given = used.prompt_tokens_details or _NO_DETAILS
+    written, thought = used.completion_tokens, (used.completion_tokens_details or _NO_DETAILS).reasoning_tokens
     # Gemini and xAI bill reasoning as output, but count it only in the total.
-    if (
-        usage.prompt_tokens is not None
-        and (hidden := (usage.total_tokens or 0) - usage.prompt_tokens - (written or 0)) > 0
-    ):
+    if used.prompt_tokens is not None and (hidden := (used.total_tokens or 0) - used.prompt_tokens - (written or 0)) > 0:
         written, thought = (written or 0) + hidden, thought or hidden
     return Response(
-        reply_output(text, calls),
-        tool_calls=calls,
-        finish_reason=choice.finish_reason,
-        refusal=message.refusal or None,
-        reasoning=reasoning or None,
+        None,
         model=completion.model,
         fingerprint=completion.system_fingerprint,
-        input_tokens=usage.prompt_tokens,
+        tier=completion.service_tier,
+        input_tokens=used.prompt_tokens,
         cached_tokens=given.cached_tokens,
         cache_write_tokens=given.cache_write_tokens,
         output_tokens=written,
         reasoning_tokens=thought,
-        cost=None if isinstance(usage.cost, dict) else usage.cost,
+        cost=used.dollars,
     )
 
 
