@@ -10,7 +10,7 @@ from langchain_core.runnables import Runnable
 from msgspec import ValidationError
 
 from evalstore.store.attachments import read_attachment, replace_attachments
-from evalstore.systems.calls import Caller, CaseError, Question, Response, reply_output
+from evalstore.systems.calls import Caller, CaseError, FaultKind, Question, Response, reply_output
 from evalstore.systems.faults.finish_reasons import read_finish_reason
 from evalstore.systems.modules import describe_error, describe_traceback
 from evalstore.systems.pricing import Pricer
@@ -101,7 +101,7 @@ def runnable_caller(runnable: Runnable[Any, Any], setup: SystemSetup) -> Caller:
         except Exception as error:
             # The calls before the failure were paid for.
             paid = _total(calls.made, pricer)
-            fault = "network" if read_finish_reason(paid) else None
+            fault: FaultKind | None = "network" if read_finish_reason(paid) else None
             raise CaseError(describe_error(error), describe_traceback(error, setup.root), fault, paid) from error
         response = _total(calls.made, pricer)
         if isinstance(output, AIMessage) and output.tool_calls:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from evalstore.secrets import Redactor
 from evalstore.systems.calls import Caller
+from evalstore.systems.faults.retrying import RetryingCall
 from evalstore.systems.kinds import definition_of, make_caller
 from evalstore.systems.modules import ProjectModules, RepositoryCopy
 from evalstore.systems.reads import Reads
@@ -48,6 +49,8 @@ def load_system(
     setup = SystemSetup(system, f"the system {name}", ProjectModules(root, moved), objects, redactor)
     with setup.exit_stack:
         caller = make_caller(setup)
+        if not caller.is_remote:
+            caller.call = RetryingCall(caller, setup)
         if caller.endpoint:
             definition["endpoint"] = redactor.without_credentials(caller.endpoint)
         with objects.writing() as writer:

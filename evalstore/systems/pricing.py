@@ -22,7 +22,7 @@ class _Rates(NamedTuple):
 
 
 class _Listing(NamedTuple):
-    """A model's prices. An input longer than the nth of `starts` has the whole call priced by the rates after the nth."""
+    """A model's prices. An input longer than the nth of `starts` is priced whole by the `rates` after the nth."""
 
     starts: list[int]
     rates: list[_Rates]

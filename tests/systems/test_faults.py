@@ -113,7 +113,7 @@ def test_an_outage_stops_the_run_but_cases_that_always_fail_do_not(model, server
     "fault",
     [
         failure(413),
-        failure(400, code="content_filter"),
+        failure(400, code="tool_use_failed"),
         failure(400, "Over the context length"),
         failure(403, "flagged"),
     ],

@@ -25,8 +25,6 @@ _STATUSES = {
 }
 
 
-
-
 class ErrorBody:
     """Only the provider's own fields are read. Others, such as `failed_generation`, quote the case or the model.
 

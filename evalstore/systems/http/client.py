@@ -187,7 +187,7 @@ class RemoteCaller(Caller):
         return failed._replace(may_be_billed=self.source == "model")
 
     def text_of(self, body: bytes) -> str:
-        return self.redactor.redact(body.decode(errors="replace"))
+        return str(self.redactor.redact(body.decode(errors="replace")))
 
     def failure(self, status: int | None, headers: Mapping[str, str], text: str) -> FailedAttempt:
         """What an error reply means. `status` is None for an error in a reply of 200."""

@@ -117,8 +117,8 @@ def response(body: bytes) -> Response:
     text, reasoning = message.content or "", message.reasoning or message.reasoning_content
     if not isinstance(text, str):
         text = "".join(part["text"] for part in text if part.get("type") == "text")
-    if "think>" in text and (found := _THINKING.match(text)):
-        text, reasoning = text[found.end() :].lstrip(), (found[1] or found[2] or "").strip()
+    if "think>" in text and (thinking := _THINKING.match(text)):
+        text, reasoning = text[thinking.end() :].lstrip(), (thinking[1] or thinking[2] or "").strip()
     calls = [_tool_call(call) for call in message.tool_calls] if message.tool_calls else None
     found = _usage(completion)
     found.output, found.tool_calls, found.finish_reason = reply_output(text, calls), calls, choice.finish_reason
@@ -141,7 +141,10 @@ def _usage(completion: _BilledCompletion) -> Response:
     given = used.prompt_tokens_details or _NO_DETAILS
     written, thought = used.completion_tokens, (used.completion_tokens_details or _NO_DETAILS).reasoning_tokens
     # Gemini and xAI bill reasoning as output, but count it only in the total.
-    if used.prompt_tokens is not None and (hidden := (used.total_tokens or 0) - used.prompt_tokens - (written or 0)) > 0:
+    if (
+        used.prompt_tokens is not None
+        and (hidden := (used.total_tokens or 0) - used.prompt_tokens - (written or 0)) > 0
+    ):
         written, thought = (written or 0) + hidden, thought or hidden
     return Response(
         None,
