@@ -1,6 +1,5 @@
 """What intervals rest on."""
 
-import math
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
@@ -16,6 +15,7 @@ from evalstore.stats.intervals import (
     difference_interval,
     mean_interval,
     runs_interval,
+    tally_clusters,
 )
 from evalstore_objects import InputError
 
@@ -67,15 +67,7 @@ class Basis:
         """Raises InputError where more cases cannot narrow an interval."""
 
     def _by_cluster(self, values: Sequence[float], rows: Sequence[int]) -> ClusterTally | None:
-        """None unless some of these cases share a cluster."""
-        if self.clusters is None:
-            return None
-        members: dict[Hashable, list[float]] = {}
-        for cluster, value in zip(map(self.clusters.__getitem__, rows), values, strict=True):
-            members.setdefault(cluster, []).append(value)
-        if len(members) == len(rows):
-            return None
-        return Counter((math.fsum(own) / len(own), len(own)) for own in members.values())
+        return None if self.clusters is None else tally_clusters(map(self.clusters.__getitem__, rows), values)
 
 
 class BenchmarkBasis(Basis):

@@ -1,6 +1,6 @@
 """In which run did a case last change?"""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from msgspec import Struct
@@ -35,16 +35,16 @@ def blame(view: CaseView, runs: Mapping[str, Run]) -> Blame:
         raise InputError(
             f"no run of {view.runs[0].name} was asked the case {quoted(view.case)}", "name another with --run"
         )
-    steps = list(pairwise(history))
-    after, before = next((step for step in steps if replies_differ(*map(_replies, step))), (history[-1], None))
-    scored = pairwise(answer for answer in history if answer.state == "asked")
+    # An outage is no change of the reply.
+    known = [answer for answer in history if all(trial.fault != "network" for trial in answer.trials)] or history[-1:]
+    after, before = next((step for step in pairwise(known) if replies_differ(*map(_replies, step))), (known[-1], None))
     return Blame(
         case=view.case,
         run=after.run,
         previous=before.run if before else None,
         info=run_info(runs[after.name]),
         changed=changes_between(runs[before.name], runs[after.name]) if before else [],
-        score_changed_in=next((new.run for new, old in scored if _values(new) != _values(old)), None),
+        score_changed_in=_score_changed_in([answer for answer in known if answer.state == "asked"]),
         history=history,
     )
 
@@ -53,5 +53,15 @@ def _replies(answer: RunAnswers) -> list[Reply]:
     return [Reply(trial.output, trial.error) for trial in answer.trials]
 
 
-def _values(answer: RunAnswers) -> set[tuple[tuple[str, float | None], ...]]:
-    return {tuple((name, finding.value) for name, finding in trial.checks.items()) for trial in answer.trials}
+def _score_changed_in(history: Sequence[RunAnswers]) -> str | None:
+    """The newest run in which a measure differs from its last known value."""
+    changes = []
+    for name in {name for answer in history for trial in answer.trials for name in trial.checks}:
+        values = ((place, _values(answer, name)) for place, answer in enumerate(history))
+        known = [(place, own) for place, own in values if None not in own]
+        changes += [place for (place, new), (_, old) in pairwise(known) if new != old]
+    return history[min(changes)].run if changes else None
+
+
+def _values(answer: RunAnswers, name: str) -> set[float | str | None]:
+    return {trial.checks[name].value if name in trial.checks else "not scored" for trial in answer.trials}

@@ -69,6 +69,8 @@ def effects(
                 sides = [[places[*own[:at], 0, *own[at + 1 :]] for own in after], [places[own] for own in after]]
                 old, new = (_averaged([samples[place] for place in side]) for side in sides)
                 diff = measure_diff(old, new, scored.dataset.ids, scored.basis, family)
+                if diff.difference is None or diff.interval is None:
+                    continue
                 costs = [[front.runs[place].cost for place in side] for side in sides]
                 spent = [math.fsum(filter(None, side)) / len(side) for side in costs if None not in side]
                 found.append(
@@ -87,6 +89,9 @@ def effects(
 
 
 def _averaged(samples: Sequence[Sample]) -> Sample:
-    values: list[Any] = [math.fsum(own) / len(own) for own in zip(*(each.per_case() for each in samples), strict=True)]
+    """A case that is unknown in any of them stays unknown."""
+    unknown = set[int]().union(*(each.unknown_rows for each in samples))
+    cases = zip(samples[0].rows, zip(*(each.per_case() for each in samples), strict=True), strict=True)
+    values: list[Any] = [None if row in unknown else math.fsum(own) / len(own) for row, own in cases]
     measure = replace(samples[0].measure, classes=None, awaited=[], overruled=[])
     return replace(samples[0], measure=measure, repeats=1, values=values, states=ANSWERED * len(values))

@@ -6,11 +6,13 @@ from itertools import compress
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evalstore.analysis.basis import Basis
 from evalstore.analysis.confusion import Confusion, confusion
-from evalstore.analysis.samples import Sample, trial_rows
-from evalstore.scorers.alignment import ANSWERED, ERROR, MISSING, NETWORK_ERROR
+from evalstore.analysis.samples import Sample, known_in_all, trial_rows
+from evalstore.scorers.alignment import ERROR, MISSING, NETWORK_ERROR
+from evalstore.scorers.checks import Scale
 from evalstore.scorers.measures import Overruling
 from evalstore.stats.intervals import (
     ALPHA,
@@ -32,10 +34,13 @@ class Corrected(Struct, frozen=True):
 
 
 class MeasureScore(Struct, frozen=True, kw_only=True):
-    """Errors are counted in trials. Each took the measure's worst value, and stayed in the mean."""
+    """Errors are counted in trials. None is a pass, and the interval holds whatever the `unknown` ones would give.
 
-    mean: float
-    interval: Interval
+    Without any verdict, there is no mean and no interval.
+    """
+
+    mean: float | None
+    interval: Interval | None
     method: str
     # Those that the measure applies to.
     cases: int
@@ -48,6 +53,8 @@ class MeasureScore(Struct, frozen=True, kw_only=True):
     scorer_errors: int
     # Answers with no verdict or label yet.
     awaited: int
+    # The network errors, the scorer errors and the awaited answers together.
+    unknown: int
     found_by: str
     overruled: list[Overruling]
     range: Interval
@@ -58,17 +65,21 @@ class MeasureScore(Struct, frozen=True, kw_only=True):
 
 
 class MeasureDiff(Struct, frozen=True, kw_only=True):
-    baseline: float
-    candidate: float
-    difference: float
-    interval: Interval
+    """The figures are on the cases that are known in both runs. If none is, there is no difference."""
+
+    baseline: float | None
+    candidate: float | None
+    difference: float | None
+    interval: Interval | None
     method: str
-    # Where the whole interval lies; for one of many comparisons, where `family_interval` does.
+    # Where the whole interval lies, whatever the unknowns would give; for one of many, where `family_interval` does.
     direction: Direction
     # Widened so that all of the comparisons hold together.
     family_interval: Interval | None
     better: list[str]
     worse: list[str]
+    # The cases that are left out, because a trial of theirs is unknown in either run.
+    unknown: list[str]
     baseline_score: MeasureScore
     candidate_score: MeasureScore
     corrected: Corrected | None = None
@@ -76,69 +87,115 @@ class MeasureDiff(Struct, frozen=True, kw_only=True):
 
 def measure_score(taken: Sample, basis: Basis) -> MeasureScore:
     per_case = taken.per_case()
-    return _score(taken, per_case, Counter(per_case), basis)
+    score = _score(taken, per_case, Counter(per_case), basis, taken)
+    if not taken.unknown:
+        return score
+    if not taken.has_figure:
+        return replace(score, mean=None, interval=None, passed=None, classification=None)
+    ends = [*(score.interval or ()), *(measure_score(taken.assuming(taken.scale.best), basis).interval or ())]
+    return replace(score, interval=(min(ends), max(ends)))
 
 
-def _score(taken: Sample, per_case: list[float], tally: Counter[float], basis: Basis) -> MeasureScore:
-    scale = taken.scale
+def _score(taken: Sample, per_case: list[float], tally: Counter[float], basis: Basis, whole: Sample) -> MeasureScore:
+    """The figures are those of `taken`, and the errors those of the `whole` that it is a part of."""
+    scale, measure = taken.scale, taken.measure
     interval, method = basis.score_interval(taken, per_case, tally)
-    errors, classes = taken.errors, taken.measure.classes
-    measure = taken.measure
-    rows = set(taken.rows) if measure.awaited or measure.overruled else set()
+    rows = set(whole.rows) if measure.awaited or measure.overruled else set()
     awaited = sum(trial // taken.repeats in rows for trial in measure.awaited)
+    network_errors = whole.states.count(NETWORK_ERROR)
+    classes = None
+    if measure.classes:
+        classes = confusion(measure, measure.classes, trial_rows(taken.rows, taken.repeats), taken.repeats)
     return MeasureScore(
         mean=mean(tally),
         interval=interval,
         method=method,
         cases=len(per_case),
         passed=basis.passed(tally, scale),
-        errors=errors,
-        system_errors=taken.states.count(ERROR),
-        network_errors=taken.states.count(NETWORK_ERROR),
-        missing=taken.states.count(MISSING),
-        scorer_errors=errors - len(taken.states) + taken.states.count(ANSWERED) - awaited,
+        errors=whole.errors,
+        system_errors=whole.states.count(ERROR),
+        network_errors=network_errors,
+        missing=whole.states.count(MISSING),
+        scorer_errors=len(whole.unknown) - network_errors - awaited,
         awaited=awaited,
+        unknown=len(whole.unknown),
         found_by=measure.found_by,
         overruled=[each for each in measure.overruled if each.trial // taken.repeats in rows],
         range=(scale.low, scale.high),
         lower_is_better=scale.lower_is_better,
-        imported=taken.measure.is_imported and basis.scores_are_imported,
-        classification=confusion(taken.measure, classes, trial_rows(taken.rows, taken.repeats), taken.repeats)
-        if classes
-        else None,
+        imported=measure.is_imported and basis.scores_are_imported,
+        classification=classes,
     )
 
 
 def measure_diff(baseline: Sample, candidate: Sample, ids: Sequence[str], basis: Basis, family: int = 1) -> MeasureDiff:
     """`ids` are those of the whole dataset. `family` is the number of comparisons that this is one of."""
-    before, after, scale = baseline.per_case(), candidate.per_case(), baseline.scale
+    unknown = naturally(map(ids.__getitem__, baseline.unknown_rows | candidate.unknown_rows))
+    old, new = known_in_all([baseline, candidate])
+    if not old.rows:
+        return _not_compared(measure_score(baseline, basis), measure_score(candidate, basis), unknown)
+    before, after, scale = old.per_case(), new.per_case(), old.scale
     span = scale.high - scale.low
     pairs = Counter(zip(before, after, strict=True))
     # Averages of different trials can differ by rounding alone, and that is no move.
     gains = {pair: (pair[1] - pair[0]) * scale.sign for pair in pairs if abs(pair[1] - pair[0]) > span * 1e-12}
     moved = list(map(gains.get, zip(before, after, strict=True)))
-    moved_ids = list(zip(map(ids.__getitem__, compress(baseline.rows, moved)), filter(None, moved), strict=True))
-    interval, method = basis.difference_interval(baseline, candidate, pairs, ALPHA)
-    widened = basis.difference_interval(baseline, candidate, pairs, ALPHA / family)[0] if family > 1 else None
-    least, most = gain_interval(widened or interval, scale.lower_is_better)
+    moved_ids = list(zip(map(ids.__getitem__, compress(old.rows, moved)), filter(None, moved), strict=True))
+    interval, method = basis.difference_interval(old, new, pairs, ALPHA)
+    widened = basis.difference_interval(old, new, pairs, ALPHA / family)[0] if family > 1 else None
+    direction = _direction(widened or interval, scale)
+    if unknown and direction != "unclear" and not _holds_anyway(direction, baseline, candidate, basis, ALPHA / family):
+        direction = "unclear"
     tallies = Counter[float](), Counter[float]()
-    for (old, new), count in pairs.items():
-        tallies[0][old] += count
-        tallies[1][new] += count
-    first, second = _score(baseline, before, tallies[0], basis), _score(candidate, after, tallies[1], basis)
+    for (earlier, later), count in pairs.items():
+        tallies[0][earlier] += count
+        tallies[1][later] += count
+    first, second = _score(old, before, tallies[0], basis, baseline), _score(new, after, tallies[1], basis, candidate)
     return MeasureDiff(
         baseline=first.mean,
         candidate=second.mean,
         difference=mean(differences(pairs)),
         interval=interval,
         method=method,
-        direction="better" if least > 0 else "worse" if most < 0 else "unclear",
+        direction=direction,
         family_interval=widened,
         better=naturally(case for case, gain in moved_ids if gain > 0),
         worse=naturally(case for case, gain in moved_ids if gain < 0),
+        unknown=unknown,
         baseline_score=first,
         candidate_score=second,
     )
+
+
+def _not_compared(baseline: MeasureScore, candidate: MeasureScore, unknown: list[str]) -> MeasureDiff:
+    return MeasureDiff(
+        baseline=baseline.mean,
+        candidate=candidate.mean,
+        difference=None,
+        interval=None,
+        method="",
+        direction="unclear",
+        family_interval=None,
+        better=[],
+        worse=[],
+        unknown=unknown,
+        baseline_score=baseline,
+        candidate_score=candidate,
+    )
+
+
+def _direction(interval: Interval, scale: Scale) -> Direction:
+    least, most = gain_interval(interval, scale.lower_is_better)
+    return "better" if least > 0 else "worse" if most < 0 else "unclear"
+
+
+def _holds_anyway(direction: Direction, baseline: Sample, candidate: Sample, basis: Basis, alpha: float) -> bool:
+    """Even if every unknown speaks against it. Outages need not fall on the cases at random."""
+    scale = baseline.scale
+    earlier, later = (scale.best, scale.worst) if direction == "better" else (scale.worst, scale.best)
+    old, new = baseline.assuming(earlier), candidate.assuming(later)
+    pairs = Counter(zip(old.per_case(), new.per_case(), strict=True))
+    return _direction(basis.difference_interval(old, new, pairs, alpha)[0], scale) == direction
 
 
 def gain_interval(interval: Interval, lower_is_better: bool) -> Interval:

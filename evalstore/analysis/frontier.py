@@ -7,15 +7,14 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from evalstore.analysis.figures import measure_diff, measure_score
 from evalstore.analysis.grades import awaited_commands
-from evalstore.analysis.samples import Sample, trial_rows
+from evalstore.analysis.samples import Sample, known_in_all, trial_rows
 from evalstore.analysis.scored import Coverage, Scored
 from evalstore.cases.dataset import Dataset
 from evalstore.runs.record import Run
 from evalstore.scorers.alignment import ANSWERED, align
-from evalstore.stats.intervals import Interval, runs_interval, variance
-from evalstore.text import quoted, some, suggestion
+from evalstore.stats.intervals import ALPHA, Interval, mean, runs_interval, variance
+from evalstore.text import counted, quoted, some, suggestion
 from evalstore_objects import InputError
 
 SUCCESS = "success"
@@ -94,15 +93,12 @@ def frontier(
     check_axes([*axes, *limits])
     scored.require_cases()
     measure = success_measure(scored, measure)
-    samples, places = scored.samples(measure), range(len(names))
-    if not samples[0].rows:
+    whole, places = scored.samples(measure), range(len(names))
+    if not whole[0].rows:
         raise InputError(f"{measure} applies to none of these cases", "name another with --measure, or another --split")
+    samples, notices = _known(scored, names, whole)
     values = [_per_case(run, scored.dataset, taken) for run, taken in zip(scored.runs, samples, strict=True)]
     means = [{axis: math.fsum(each) / len(each) for axis, each in own.items()} for own in values]
-    notices = [
-        f"verdicts or labels are missing, and count as the worst value: {each}"
-        for each in awaited_commands(scored, names)
-    ]
     chosen = list(dict.fromkeys(axes or (SUCCESS, "cost")))
     for axis in list(chosen):
         if unknown := [names[place] for place in places if axis not in means[place]]:
@@ -123,11 +119,11 @@ def frontier(
         return len(gains) == len(chosen) and min(gains) >= 0 and max(gains) > 0
 
     def gap(a: int, b: int, axis: str) -> AxisGap:
-        interval = (
-            measure_diff(samples[b], samples[a], scored.dataset.ids, scored.basis).interval
-            if axis == SUCCESS
-            else runs_interval([new - old for new, old in zip(values[a][axis], values[b][axis], strict=True)])
-        )
+        pairs = list(zip(values[b][axis], values[a][axis], strict=True))
+        if axis == SUCCESS:
+            interval, _ = scored.basis.difference_interval(samples[b], samples[a], Counter(pairs), ALPHA)
+        else:
+            interval = runs_interval([new - old for old, new in pairs])
         is_noise = interval[0] <= 0 <= interval[1] or len(values[a][axis]) < 2
         return AxisGap(names[a], names[b], axis, means[a][axis] - means[b][axis], interval, is_noise)
 
@@ -157,16 +153,16 @@ def frontier(
         ]
         if rivals:
             reason += f", though its lead over {some(rivals)} is within noise"
-    scores = [measure_score(taken, scored.basis) for taken in samples]
+    tallies = [Counter(own[SUCCESS]) for own in values]
     return Frontier(
         front=[names[place] for place in sorted(front)],
         runs=[
             Point(
                 name=names[place],
                 run=scored.runs[place].id,
-                success=scores[place].mean,
-                interval=scores[place].interval,
-                errors=scores[place].errors,
+                success=mean(tallies[place]),
+                interval=scored.basis.score_interval(samples[place], values[place][SUCCESS], tallies[place])[0],
+                errors=whole[place].errors,
                 **{axis: means[place].get(axis) for axis in AXES[1:]},
                 beaten_by=[names[other] for other in beaten[place]],
                 left_out=scored.left_out[place],
@@ -183,6 +179,21 @@ def frontier(
         reason=reason,
         notes=notices,
     )
+
+
+def _known(scored: Scored, names: Sequence[str], whole: Sequence[Sample]) -> tuple[list[Sample], list[str]]:
+    """The samples on the cases that are known in every run, with notes on the rest."""
+    samples, commands = known_in_all(whole), awaited_commands(scored, names)
+    lacking = some([name for name, taken in zip(names, whole, strict=True) if taken.unknown])
+    if not samples[0].rows:
+        raise InputError(
+            f"no case has a known {whole[0].measure.name} in every run, because of unknowns in {lacking}",
+            commands[0] if commands else "see their errors with `evalstore score`, and retry them",
+        )
+    notes = [f"verdicts or labels are missing: {command}" for command in commands]
+    if left_out := len(whole[0].rows) - len(samples[0].rows):
+        notes.insert(0, f"left out for all runs, as unknown in {lacking}: {counted(left_out, 'case')}")
+    return samples, notes
 
 
 def _per_case(run: Run, dataset: Dataset, taken: Sample) -> dict[str, list[float]]:

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from evalstore.analysis.figures import Corrected, MeasureDiff, MeasureScore
-from evalstore.analysis.samples import Sample
+from evalstore.analysis.samples import Sample, known_in_all
 from evalstore.analysis.scored import Scored
 from evalstore.scorers.alignment import ANSWERED
 from evalstore.scorers.labels import draw_rank
 from evalstore.scorers.measures import Measure
-from evalstore.stats.correction import corrected_mean
+from evalstore.stats.correction import corrected_mean, widened_for_clusters
 
 FEWEST_TO_CORRECT = 10
 
@@ -37,7 +37,7 @@ def command_for(scored: Scored, run: str, measure: Measure, *, review: bool = Fa
 def corrected_score(scored: Scored, name: str, score: MeasureScore, side: int = 0) -> MeasureScore:
     if not scored.measures[side][name].labels:
         return score
-    return replace(score, corrected=_corrected([scored.samples(name)[side]], scored.dataset.ids))
+    return replace(score, corrected=_corrected([scored.samples(name)[side]], scored))
 
 
 def corrected_diff(pair: Scored, name: str, diff: MeasureDiff) -> MeasureDiff:
@@ -47,14 +47,15 @@ def corrected_diff(pair: Scored, name: str, diff: MeasureDiff) -> MeasureDiff:
         diff,
         baseline_score=corrected_score(pair, name, diff.baseline_score, 0),
         candidate_score=corrected_score(pair, name, diff.candidate_score, 1),
-        corrected=_corrected(pair.samples(name), pair.dataset.ids),
+        corrected=_corrected(pair.samples(name), pair),
     )
 
 
-def _corrected(samples: Sequence[Sample], ids: Sequence[str]) -> Corrected | None:
+def _corrected(samples: Sequence[Sample], scored: Scored) -> Corrected | None:
     """The mean of one sample, or the difference of two, as people would have graded it."""
+    samples, ids, clusters = known_in_all(list(map(_unswayed, samples))), scored.dataset.ids, scored.basis.clusters
     scale = samples[0].scale
-    judged = [_unswayed(taken).per_case() for taken in samples]
+    judged = [taken.per_case() for taken in samples]
     labelled = [_drawn(taken) for taken in samples]
     drawn = []
     # A case that was skipped may have been a hard one, so the sample ends at the first gap.
@@ -70,7 +71,11 @@ def _corrected(samples: Sequence[Sample], ids: Sequence[str]) -> Corrected | Non
         labels = [label - labelled[0][place] for label, place in zip(labels, drawn, strict=True)]
         low, high = low - high, high - low
     pairs = [(values[place], label) for place, label in zip(drawn, labels, strict=True)]
-    return Corrected(*corrected_mean(values, pairs, low, high), len(drawn))
+    value, interval = corrected_mean(values, pairs, low, high)
+    if clusters:
+        own = [clusters[row] for row in samples[0].rows]
+        interval = widened_for_clusters(interval, values, dict(zip(drawn, labels, strict=True)), own, low, high)
+    return Corrected(value, interval, len(drawn))
 
 
 def _unswayed(taken: Sample) -> Sample:

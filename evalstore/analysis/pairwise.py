@@ -1,7 +1,7 @@
 """Which of two runs' answers does a judge prefer? It is asked in both orders."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -9,6 +9,7 @@ from msgspec import Struct
 from evalstore.analysis.diff import Reply
 from evalstore.analysis.scored import Coverage, Scored
 from evalstore.runs.notes import Judgement
+from evalstore.scorers.alignment import NETWORK_ERROR
 from evalstore.scorers.grader import Judging
 from evalstore.stats.intervals import Interval, tango
 from evalstore.text import natural_key
@@ -30,7 +31,7 @@ class Preference(Struct, frozen=True):
 
 
 class Pairwise(Struct, frozen=True, kw_only=True):
-    """From the candidate's side. The win rate counts a tie as half, and leaves out the judge's errors."""
+    """From the candidate's side. The win rate counts a tie as half, and leaves out errors of the judge or network."""
 
     baseline: str
     candidate: str
@@ -62,8 +63,16 @@ class BothOrders(NamedTuple):
     growth: int
 
 
-def without_a_judge(case: str, old: Reply, new: Reply) -> Preference | None:
-    """A run that gave no answer loses, and equal answers tie. None where it takes a judge."""
+def cases_in_outage(pair: Scored) -> set[str]:
+    """Those whose first trial ended in a network error in either run."""
+    firsts = (zip(pair.dataset.ids, own.states[:: own.repeats], strict=True) for own in pair.scores)
+    return {case for side in firsts for case, state in side if state == NETWORK_ERROR}
+
+
+def without_a_judge(case: str, old: Reply, new: Reply, outages: Collection[str]) -> Preference | None:
+    """A run that failed by itself loses, and equal answers tie. None where it takes a judge."""
+    if case in outages:
+        return Preference(case, "error")
     if old.error is None and new.error is None and not canonical.same(old.output, new.output):
         return None
     return Preference(case, _result((new.error is None) - (old.error is None)))
@@ -101,7 +110,10 @@ def pairwise(
         errors=counts["error"],
         win_rate=(wins + ties / 2) / decided if decided else None,
         interval=((1 + low) / 2, (1 + high) / 2) if decided else None,
-        flipped=Share(sum(each.flipped for each in results), len(judged) - counts["error"]),
+        flipped=Share(
+            sum(each.flipped for each in results),
+            sum(None not in (each.given.grade, each.swapped.grade) for each in judged),
+        ),
         longer_won=Share(sum(longer_won), len(longer_won)),
         judging=judging,
         results=sorted(results, key=lambda each: natural_key(each.case)),

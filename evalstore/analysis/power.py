@@ -6,10 +6,9 @@ from collections import Counter
 from msgspec import Struct
 from msgspec.structs import replace
 
-from evalstore.analysis.figures import measure_diff
-from evalstore.analysis.samples import Sample
+from evalstore.analysis.samples import Sample, known_in_all
 from evalstore.analysis.scored import Scored
-from evalstore.stats.intervals import variance
+from evalstore.stats.intervals import ALPHA, mean, variance
 from evalstore.stats.power import cases_needed, detectable_effect, repeats_needed
 from evalstore.stats.quantiles import Z
 from evalstore_objects import InputError
@@ -84,7 +83,10 @@ def power_from_runs(pair: Scored, effect: float | None, alpha: float, power: flo
     pair.require_cases()
     pair.basis.require_cases_to_add()
     needs = {}
-    for name, (before, after) in pair.applying().items():
+    for name, samples in pair.applying().items():
+        before, after = known_in_all(samples)
+        if not before.rows:
+            continue
         span, cases = before.scale.high - before.scale.low, len(before.rows)
         changes = Counter(new - old for old, new in zip(before.per_case(), after.per_case(), strict=True))
         # With half a case that moves each way, or a pair in which nothing moved would need no cases at all.
@@ -93,8 +95,8 @@ def power_from_runs(pair: Scored, effect: float | None, alpha: float, power: flo
             raise InputError(
                 f"an effect of {effect:g} is past the range of {name}", "five points in a hundred are 0.05"
             )
-        found = measure_diff(before, after, pair.dataset.ids, pair.basis)
-        difference, (low, high) = found.difference, found.interval
+        pairs = Counter(zip(before.per_case(), after.per_case(), strict=True))
+        difference, ((low, high), _) = mean(changes), pair.basis.difference_interval(before, after, pairs, ALPHA)
         if pair.basis.clusters:
             spread = max(spread, cases * ((high - low) / 2 / Z) ** 2)
         repeats = min(before.repeats, after.repeats)
@@ -105,6 +107,8 @@ def power_from_runs(pair: Scored, effect: float | None, alpha: float, power: flo
             observed=difference,
             more_to_settle=more if low <= 0 <= high else 0,
         )
+    if pair.names and not needs:
+        raise InputError("no case has a known value in both runs", "see what is missing with `evalstore diff`")
     return Power(alpha, power, needs)
 
 

@@ -17,7 +17,7 @@ from evalstore.text import naturally
 
 
 class MeasureRepeats(Struct, frozen=True, kw_only=True):
-    """By k: the chance that any of k trials passes, and that all do."""
+    """By k: the chance that any of k trials passes, and that all do. A case with an unknown trial is left out."""
 
     cases: int
     pass_at: dict[str, float]
@@ -26,10 +26,11 @@ class MeasureRepeats(Struct, frozen=True, kw_only=True):
     pass_all_intervals: dict[str, Interval]
     # The measure's mean in each trial, and their standard deviation.
     trial_means: dict[str, float]
-    spread: float
+    spread: float | None
     # The cases that passed in some trials and not in others.
     unstable: list[str]
     errors: int
+    unknown: list[str]
 
 
 class Repeats(Struct, frozen=True, kw_only=True):
@@ -71,10 +72,11 @@ def repeats(scored: Scored, by: Sequence[str]) -> Repeats:
     )
 
 
-def _of(taken: Sample, scored: Scored, labels: list[str]) -> MeasureRepeats:
+def _of(whole: Sample, scored: Scored, labels: list[str]) -> MeasureRepeats:
+    taken = whole.without(whole.unknown_rows)
     counts, values, ids = passes(taken), taken.filled(), scored.dataset.ids
     some_pass, all_pass = (dict(_by_k(chances, counts, taken, scored.basis)) for chances in (any_of, all_of))
-    means = {label: math.fsum(values[at :: taken.repeats]) / len(counts) for at, label in enumerate(labels)}
+    means = {label: math.fsum(values[at :: taken.repeats]) / len(counts) for at, label in enumerate(labels) if counts}
     return MeasureRepeats(
         cases=len(counts),
         pass_at={k: value for k, (value, _) in some_pass.items()},
@@ -82,11 +84,12 @@ def _of(taken: Sample, scored: Scored, labels: list[str]) -> MeasureRepeats:
         pass_at_intervals={k: interval for k, (_, interval) in some_pass.items()},
         pass_all_intervals={k: interval for k, (_, interval) in all_pass.items()},
         trial_means=means,
-        spread=math.sqrt(variance(Counter(means.values()))),
+        spread=math.sqrt(variance(Counter(means.values()))) if means else None,
         unstable=naturally(
             ids[row] for row, count in zip(taken.rows, counts, strict=True) if 0 < count < taken.repeats
         ),
-        errors=taken.errors,
+        errors=whole.errors,
+        unknown=naturally(map(ids.__getitem__, whole.unknown_rows)),
     )
 
 

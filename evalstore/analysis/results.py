@@ -9,6 +9,7 @@ from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from evalstore.analysis.samples import UNKNOWN_STATES
 from evalstore.analysis.score import score
 from evalstore.analysis.scored import Scored
 from evalstore.extras import needing_extra
@@ -28,8 +29,8 @@ _ROWS_AT_ONCE = 2000
 
 
 class Results:
-    """A measure's column is `scores.NAME`. An error has the worst value there, as in the mean, and a case that the
-    measure does not apply to has none. The rows wait on disk."""
+    """A measure's column is `scores.NAME`. The system's own failure has the worst value there. An unknown has none,
+    and nor has a case that the measure does not apply to. The rows wait on disk."""
 
     def __init__(self, scored: Scored) -> None:
         self.summary, self._spool = score(scored), Spool()
@@ -140,10 +141,13 @@ def _chunks(scored: Scored) -> Iterator[Columns]:
         columns |= {name: chunk.columns[name] for name in ("output", "error")}
         trials = range(rows.start * run.repeats, rows.stop * run.repeats)
         for measure in scored.scores[0].measures:
-            worst, scope = measure.scale.worst, measure.scope
+            scope = measure.scope
+            no_value = [None if state in UNKNOWN_STATES else measure.scale.worst for state in chunk.states]
             columns[f"scores.{measure.name}"] = [
-                None if scope and scope[trial // run.repeats] == EXEMPT else worst if value is None else value
-                for trial, value in zip(trials, measure.values[trials.start : trials.stop], strict=True)
+                None if scope and scope[trial // run.repeats] == EXEMPT else empty if value is None else value
+                for trial, value, empty in zip(
+                    trials, measure.values[trials.start : trials.stop], no_value, strict=True
+                )
             ]
         columns |= {name: chunk.columns[name] for name in recorded}
         chosen = per_trial(scored.shared[rows.start : rows.stop], run.repeats)

@@ -1,14 +1,18 @@
 """A measure's values on some of the cases."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from evalstore.scorers.alignment import ANSWERED
+from evalstore.scorers.alignment import ANSWERED, NETWORK_ERROR
 from evalstore.scorers.checks import Scale
 from evalstore.scorers.measures import Measure, Scores, Values
+
+# A trial with no value is unknown in these states. In any other, the system itself gave no answer.
+UNKNOWN_STATES = (ANSWERED, NETWORK_ERROR)
 
 
 class Sample(Struct, frozen=True, dict=True):
@@ -25,6 +29,41 @@ class Sample(Struct, frozen=True, dict=True):
     def errors(self) -> int:
         return self.values.count(None)
 
+    @cached_property
+    def unknown(self) -> list[int]:
+        """The places of the trials that say nothing of the system: an outage, a broken grader, a missing verdict."""
+        if not self.errors:
+            return []
+        return [at for at, value in enumerate(self.values) if value is None and self.states[at] in UNKNOWN_STATES]
+
+    @property
+    def unknown_rows(self) -> set[int]:
+        return {self.rows[at // self.repeats] for at in self.unknown}
+
+    @property
+    def has_figure(self) -> bool:
+        """False while it waits for its first verdict."""
+        return not self.unknown or self.errors < len(self.values)
+
+    def assuming(self, value: float, places: Sequence[int] | None = None) -> "Sample":
+        """With this value for the trials at these places, or else for the unknown ones."""
+        values = list(self.values)
+        for at in self.unknown if places is None else places:
+            values[at] = value
+        return replace(self, values=values)
+
+    def without(self, rows: Collection[int]) -> "Sample":
+        if not rows:
+            return self
+        kept = [place for place, row in enumerate(self.rows) if row not in rows]
+        trials = trial_rows(kept, self.repeats)
+        return replace(
+            self,
+            rows=list(map(self.rows.__getitem__, kept)),
+            values=list(map(self.values.__getitem__, trials)),
+            states="".join(map(self.states.__getitem__, trials)),
+        )
+
     def filled(self) -> list[float]:
         worst = self.scale.worst
         return [worst if value is None else value for value in self.values] if self.errors else self.values  # type: ignore[return-value]
@@ -35,6 +74,12 @@ class Sample(Struct, frozen=True, dict=True):
         trials = zip(*[iter(self.filled())] * self.repeats, strict=True)
         # Equal trials give exactly their value, which a sum and a division need not.
         return [own[0] if own.count(own[0]) == self.repeats else math.fsum(own) / self.repeats for own in trials]
+
+
+def known_in_all(samples: Sequence[Sample]) -> list[Sample]:
+    """Samples of the same cases, without the cases that have an unknown trial in any. Only these may be compared."""
+    unknown = set[int]().union(*(taken.unknown_rows for taken in samples))
+    return [taken.without(unknown) for taken in samples]
 
 
 def trial_rows(rows: Sequence[int], repeats: int) -> Sequence[int]:

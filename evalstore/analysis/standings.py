@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct
 
 from evalstore.analysis.figures import Direction, measure_diff
+from evalstore.analysis.samples import known_in_all
 from evalstore.analysis.score import Score, score
 from evalstore.analysis.scored import Scored
 from evalstore.stats.intervals import Interval
@@ -41,14 +42,17 @@ def standings(scored: Callable[[Sequence[int]], Scored], names: Sequence[str], b
         if len(names) == 1:
             rankings[name] = Ranking(0, [None])
             continue
-        having = [place for place, own in enumerate(scores) if name in own.measures]
-        # Runs that were asked different cases are ranked on those that they share, if there are any.
-        samples = scored(having).samples(name)
-        means = [
-            math.fsum(each.per_case()) if each.rows else scores[at].measures[name].mean
-            for at, each in zip(having, samples, strict=True)
-        ]
-        best = having[means.index((min if samples[0].scale.lower_is_better else max)(means))]
+        means = {at: own.measures[name].mean for at, own in enumerate(scores) if name in own.measures}
+        ranked = {at: value for at, value in means.items() if value is not None}
+        having = list(ranked)
+        if not having:
+            rankings[name] = Ranking(next(iter(means)), [None] * len(names))
+            continue
+        # Runs are ranked on the cases that all of them were asked and that are known in all, if there are any.
+        samples = known_in_all(scored(having).samples(name))
+        if samples[0].rows:
+            ranked = {at: math.fsum(taken.per_case()) for at, taken in zip(having, samples, strict=True)}
+        best = (min if samples[0].scale.lower_is_better else max)(ranked, key=ranked.__getitem__)
         family = len(having) * (len(having) - 1) // 2
         gaps = [
             _gap(scored([best, at]), name, family) if at in having and at != best else None for at in range(len(names))
@@ -62,4 +66,6 @@ def _gap(pair: Scored, name: str, family: int) -> Gap | None:
     if not best.rows:
         return None
     diff = measure_diff(best, other, pair.dataset.ids, pair.basis, family)
-    return Gap(diff.difference, diff.interval, diff.direction, len(best.rows))
+    if diff.difference is None or diff.interval is None:
+        return None
+    return Gap(diff.difference, diff.interval, diff.direction, diff.candidate_score.cases)

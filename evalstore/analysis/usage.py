@@ -10,8 +10,9 @@ from msgspec import Struct
 from evalstore.analysis.scored import Scored
 from evalstore.cases.dataset import Dataset
 from evalstore.runs.record import Run
-from evalstore.scorers.alignment import ANSWERED, align
+from evalstore.scorers.alignment import ANSWERED, NETWORK_ERROR, align
 from evalstore.scorers.measures import per_trial
+from evalstore.stats.intervals import STATISTICS_VERSION
 
 TOKENS = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens")
 _TRUNCATED = frozenset(("length", "max_tokens", "model_context_window_exceeded"))
@@ -30,6 +31,8 @@ class Usage(Struct, frozen=True, kw_only=True):
     known_cost: float | None
     priced: int
     seconds: float | None
+    # These three leave out the trials that ended in a network error, which say nothing of the system.
+    mean_cost: float | None
     p50_latency: float | None
     p95_latency: float | None
     truncated: int
@@ -43,13 +46,17 @@ def is_truncated(finish_reason: str | None) -> bool:
 def usage_of(scored: Scored, side: int) -> Usage:
     run, dataset = scored.runs[side], scored.dataset
     return dataset.remembered(
-        lambda: ["usage", run.hash, scored.shared_hash], Usage, lambda: _usage(run, dataset, scored.shared), run.repeats
+        lambda: ["usage", STATISTICS_VERSION, run.hash, scored.shared_hash],
+        Usage,
+        lambda: _usage(run, dataset, scored.shared),
+        run.repeats,
     )
 
 
 def _usage(run: Run, dataset: Dataset, flags: list[bool]) -> Usage:
     names = [name for name in (*TOKENS, "cost", "latency", "finish_reason", "refusal") if name in run.outputs]
     known: dict[str, list[Any]] = {name: [] for name in names}
+    reached: dict[str, list[float]] = {name: [] for name in ("cost", "latency") if name in names}
     rows, start, unpriced = per_trial(flags, run.repeats), 0, False
     if names:
         for chunk in align(run, dataset, names):
@@ -57,9 +64,14 @@ def _usage(run: Run, dataset: Dataset, flags: list[bool]) -> Usage:
             start += len(chosen)
             for name, values in known.items():
                 values += [value for value in compress(chunk.columns[name], chosen) if value is not None]
+            is_reached = chosen
+            if NETWORK_ERROR in chunk.states:
+                is_reached = [flag and state != NETWORK_ERROR for flag, state in zip(chosen, chunk.states, strict=True)]
+            for name, values in reached.items():
+                values += [value for value in compress(chunk.columns[name], is_reached) if value is not None]
             if "cost" in known:
                 unpriced |= (ANSWERED, None) in compress(zip(chunk.states, chunk.columns["cost"], strict=True), chosen)
-    costs, latencies = known.get("cost"), sorted(known.get("latency", ()))
+    costs, latencies = known.get("cost"), sorted(reached.get("latency", ()))
     total = math.fsum(costs) if costs else None
     return Usage(
         trials=sum(rows),
@@ -67,7 +79,8 @@ def _usage(run: Run, dataset: Dataset, flags: list[bool]) -> Usage:
         cost=None if unpriced else total,
         known_cost=total,
         priced=len(costs or ()),
-        seconds=math.fsum(latencies) if latencies else None,
+        seconds=math.fsum(known["latency"]) if known.get("latency") else None,
+        mean_cost=math.fsum(reached["cost"]) / len(reached["cost"]) if reached.get("cost") and not unpriced else None,
         p50_latency=_percentile(latencies, 50),
         p95_latency=_percentile(latencies, 95),
         truncated=sum(count for reason, count in Counter(known.get("finish_reason")).items() if is_truncated(reason)),

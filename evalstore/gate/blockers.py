@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import compress
 from typing import NamedTuple
 
-from evalstore.analysis.samples import trial_rows
+from evalstore.analysis.samples import UNKNOWN_STATES, trial_rows
 from evalstore.cases.dataset import Dataset
 from evalstore.gate.rules import GateRules
-from evalstore.gate.unknowns import UNKNOWN_STATES, GatedRuns
+from evalstore.gate.unknowns import GatedRuns
 from evalstore.gate.verdict import ROUNDING, Blocker, RuleResult
 from evalstore.runs.record import Run
 from evalstore.scorers.alignment import ANSWERED, align

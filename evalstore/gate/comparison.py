@@ -23,12 +23,14 @@ def paired_verdict(gain: float, interval: Interval, margin: float | None, span: 
 
 
 def paired_result(label: str, diff: MeasureDiff, margin: float | None, basis: Basis) -> RuleResult:
+    rule = f"{label} is no worse than the baseline" + ("" if margin is None else f", within {margin:g}")
+    if diff.baseline is None or diff.difference is None or diff.interval is None:
+        return RuleResult("measures", rule, "inconclusive", "no case is known in both runs")
     score = diff.candidate_score
     gain = -diff.difference if score.lower_is_better else diff.difference
     low, high = gain_interval(diff.interval, score.lower_is_better)
     span = basis.span(score.range, diff.baseline)
     verdict = paired_verdict(gain, (low, high), margin, span)
-    rule = f"{label} is no worse than the baseline" + ("" if margin is None else f", within {margin:g}")
     figures = f"{figure(diff.difference, signed=True)} {interval_text(diff.interval, signed=True)}"
     if verdict == "inconclusive":
         doubt = (
@@ -40,7 +42,9 @@ def paired_result(label: str, diff: MeasureDiff, margin: float | None, basis: Ba
         return RuleResult("measures", rule, verdict, f"{figures}, {doubt}", diff.worse, [f"{label}: {step}"])
     if verdict == "do-not-ship":
         return RuleResult("measures", rule, verdict, f"{figures}, worse", diff.worse)
-    if low > 0:
+    if diff.unknown and diff.direction != "better":
+        remark = f"and it holds whatever {counted(len(diff.unknown), 'unknown case')} would give"
+    elif low > 0:
         remark = "better"
     elif margin is None:
         remark = f"though these {basis.unit}s could miss a drop of {figure(abs(low))}"

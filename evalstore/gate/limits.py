@@ -10,7 +10,7 @@ from evalstore.stats.figures import money
 
 def limit_results(rules: GateRules, usages: Sequence[Usage]) -> Iterator[RuleResult]:
     """The last usage is the candidate's."""
-    costs = [None if usage.cost is None else usage.cost / usage.priced * 1000 for usage in usages]
+    costs = [None if usage.mean_cost is None else usage.mean_cost * 1000 for usage in usages]
     remedy = "give the system its prices, or have it report a cost, and run it again"
     yield from _limited("cost per 1,000 calls", costs, rules.max_cost_per_1000, rules.max_cost_ratio, money, remedy)
     latencies = [usage.p95_latency for usage in usages]

@@ -109,10 +109,16 @@ def _figure(taken: Sample, what: str) -> tuple[float, list[int]]:
     by_class, classes = _CLASS_FIGURE.fullmatch(what), taken.measure.classes
     if not (by_class and classes):
         return math.fsum(per_case) / len(per_case), short
-    # An unknown that is filled in with a pass counts as the expected class.
+    # An unknown that is assumed to pass gives the expected class, and one assumed to fail gives the class in question.
     rows, given = trial_rows(taken.rows, taken.repeats), list(classes.given)
+    named = by_class[2] or taken.measure.option("positive")
+    target = classes.names.index(bare_label(named)) if named and bare_label(named) in classes.names else None
     for trial, value in zip(rows, taken.values, strict=True):
-        given[trial] = classes.expected[trial // taken.repeats] if value == best else given[trial]
+        expected = classes.expected[trial // taken.repeats]
+        if value == best:
+            given[trial] = expected
+        elif value is not None and taken.measure.values[trial] is None and expected != target:
+            given[trial] = target
     table = confusion(taken.measure, replace(classes, given=given), rows, taken.repeats)
     figures = table.classes.get(bare_label(by_class[2])) if by_class[2] else table
     return getattr(figures, by_class[1]) if figures else 0.0, short

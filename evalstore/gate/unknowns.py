@@ -9,10 +9,8 @@ from evalstore.analysis.grades import command_for
 from evalstore.analysis.samples import Sample
 from evalstore.analysis.scored import Scored
 from evalstore.gate.verdict import RuleResult
-from evalstore.scorers.alignment import ANSWERED, NETWORK_ERROR
+from evalstore.scorers.alignment import ANSWERED
 from evalstore.text import counted, naturally
-
-UNKNOWN_STATES = (ANSWERED, NETWORK_ERROR)
 
 
 class GatedRuns:
@@ -29,26 +27,32 @@ class GatedRuns:
         """Decides with the luckiest, then the unluckiest values for the unknowns. The candidate's sample is last."""
         plain = decide(samples)
         sides = list(zip(range(-len(samples), 0), samples, strict=True))
-        unknown = [_unknown_trials(taken, is_candidate=side == -1) for side, taken in sides]
-        if not any(unknown):
+        # A baseline that failed by itself must not make the candidate look good either.
+        doubtful = [taken.unknown if side == -1 else _without_value(taken) for side, taken in sides]
+        if not any(doubtful):
             return plain
         lucky, unlucky = (
             decide(
                 [
-                    _filled(taken, trials, taken.scale.best if is_lucky == (side == -1) else taken.scale.worst)
-                    for (side, taken), trials in zip(sides, unknown, strict=True)
+                    taken.assuming(taken.scale.best if is_lucky == (side == -1) else taken.scale.worst, trials)
+                    for (side, taken), trials in zip(sides, doubtful, strict=True)
                 ]
             )
             for is_lucky in (True, False)
         )
-        if lucky.verdict == unlucky.verdict == plain.verdict:
+        is_certain = lucky.verdict == unlucky.verdict == plain.verdict
+        if is_certain and (plain.verdict == "ship" or not any(taken.unknown for taken in samples)):
             return plain
+        if is_certain and plain.verdict == "do-not-ship":
+            return replace(lucky, finding=f"even if every unknown goes its way, {lucky.finding}")
         found = [
             (side, taken.rows[trial // taken.repeats], taken.states[trial])
-            for (side, taken), trials in zip(sides, unknown, strict=True)
+            for (side, taken), trials in zip(sides, doubtful, strict=True)
             for trial in trials
         ]
         finding = f"it turns on {counted(len(found), 'error')}: at best, {lucky.finding}; at worst, {unlucky.finding}"
+        if not all(taken.has_figure for taken in samples):
+            finding = f"there is no figure yet: {counted(len(found), 'trial')} without a verdict"
         return self.undecided(plain, finding, found)
 
     def undecided(self, result: RuleResult, finding: str, errors: Sequence[tuple[int, int, str]]) -> RuleResult:
@@ -77,15 +81,5 @@ class GatedRuns:
         return shlex.join(["evalstore", "run", "--retry-errors", name])
 
 
-def _unknown_trials(taken: Sample, *, is_candidate: bool) -> list[int]:
-    if not taken.errors:
-        return []
-    empty = (trial for trial, value in enumerate(taken.values) if value is None)
-    return [trial for trial in empty if not is_candidate or taken.states[trial] in UNKNOWN_STATES]
-
-
-def _filled(taken: Sample, trials: list[int], value: float) -> Sample:
-    values = list(taken.values)
-    for trial in trials:
-        values[trial] = value
-    return replace(taken, values=values)
+def _without_value(taken: Sample) -> list[int]:
+    return [trial for trial, value in enumerate(taken.values) if value is None] if taken.errors else []

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from evalstore.analysis.diff import replies
-from evalstore.analysis.pairwise import BothOrders, Pairwise, pairwise, without_a_judge
+from evalstore.analysis.pairwise import BothOrders, Pairwise, cases_in_outage, pairwise, without_a_judge
 from evalstore.project.opened import OpenProject
 from evalstore.project.scoring import scored_runs
 from evalstore.runner.control import Control
@@ -32,13 +32,14 @@ def judge_pairwise(
     pair = scored_runs(project, names, split)
     pair.require_cases()
     dataset, prompts, settled = pair.dataset, JudgePrompts(), []
+    outages = cases_in_outage(pair)
     # For each case that is asked about: its two prompts' keys, and how much longer the candidate's answer is.
     asked: list[tuple[str, str, str, int]] = []
     with project.suite.context() as context:
         judge = JudgeWithRubric(context, judge_name, given, rubric or "pairwise", PAIR)
         cases = (case for chunk in dataset.select(pair.shared, dataset.columns) for case in dataset.cases_in(chunk))
         for case, both in zip(cases, replies(pair), strict=True):
-            if preference := without_a_judge(both.case, both.baseline[0], both.candidate[0]):
+            if preference := without_a_judge(both.case, both.baseline[0], both.candidate[0], outages):
                 settled.append(preference)
                 continue
             old, new = both.baseline[0].output, both.candidate[0].output

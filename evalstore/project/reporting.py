@@ -43,7 +43,7 @@ def report_on(
     if baseline and not candidate and (pinned := store.pins.get(baseline)):
         if split or by or method != "default":
             raise InputError(f"the pin {baseline} has its own split, slices and method", "name its two runs instead")
-        inputs = in_format(pinned_inputs(store, pinned), form)
+        inputs = in_format(store.objects, pinned_inputs(store, pinned), form)
         report = save_report(store, stored_pair(store.objects, inputs), inputs)
     else:
         names = project.runs.default_pair(baseline, candidate)

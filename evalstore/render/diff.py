@@ -9,7 +9,7 @@ from evalstore.gate.wording import coverage_text
 from evalstore.render.changes import change_rows, change_text, change_texts
 from evalstore.render.diff_tables import diff_grid
 from evalstore.render.document import BLANK, Block, Extent, Grid, Labelled, id_list, one_line, rest_line, show_step
-from evalstore.render.measures import NO_MEASURES, corrected_text, errors_text, grade_remarks
+from evalstore.render.measures import NO_MEASURES, corrected_text, counting_text, errors_text, grade_remarks
 from evalstore.render.runs import cases_text, origin_text, run_text
 from evalstore.render.slices import MANY_SLICES, slices_grid
 from evalstore.render.usage import is_worth_showing, usage_rows
@@ -68,8 +68,9 @@ def diff_blocks(diff: Diff, extent: Extent) -> Iterator[Block]:
         within = f" in {name}" if len(diff.measures) > 1 else ""
         for side, score in side_scores(measure):
             if score.errors:
-                yield f"errors{within}: the {side} has {errors_text(score)}, scored as the worst value"
-        for direction, ids in (("better", measure.better), ("worse", measure.worse)):
+                counting = counting_text(score, "scored as the worst value")
+                yield f"errors{within}: the {side} has {errors_text(score)}, {counting}"
+        for direction, ids in (("better", measure.better), ("worse", measure.worse), ("unknown", measure.unknown)):
             if ids:
                 label = f"{direction}{within}:"
                 yield f"{label:7} {id_list(ids, extent)}"
@@ -138,6 +139,8 @@ def diff_remarks(diff: Diff) -> Iterator[str]:
         for side, score in side_scores(measure):
             if score.errors:
                 yield f"errors of the {side} in {name}: {errors_text(score)}"
+        if measure.unknown:
+            yield f"left out of {name} as unknown: {some(measure.unknown)}"
         if measure.worse:
             yield f"worse in {name}: {some(measure.worse)}"
         yield from diff_grade_remarks(name, measure)
@@ -145,6 +148,9 @@ def diff_remarks(diff: Diff) -> Iterator[str]:
 
 def run_doubts(diff: Diff) -> Iterator[str]:
     """What a reader should know of either run before relying on a verdict."""
+    for name, measure in diff.measures.items():
+        if measure.unknown:
+            yield f"Unknown in {name}, and left out of its difference: {counted(len(measure.unknown), 'case')}"
     sides = (
         ("baseline", diff.baseline_left_out, diff.baseline_info, diff.baseline_usage),
         ("candidate", diff.candidate_left_out, diff.candidate_info, diff.candidate_usage),

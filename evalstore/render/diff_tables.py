@@ -52,7 +52,7 @@ class DiffCells(NamedTuple):
 
     @property
     def difference_with_interval(self) -> str:
-        return f"{self.difference} {self.interval}"
+        return f"{self.difference} {self.interval}".rstrip()
 
 
 def diff_cells(name: str, measure: MeasureDiff) -> DiffCells:
@@ -69,8 +69,12 @@ def diff_cells(name: str, measure: MeasureDiff) -> DiffCells:
 
 
 def _direction_text(measure: MeasureDiff) -> str:
+    if measure.interval is None:
+        return "not compared"
     if not (measure.better or measure.worse):
-        return "same"
+        return "same where known" if measure.unknown else "same"
+    if measure.unknown and measure.direction == "unclear":
+        return "unclear"
     # Among many slices, an interval can exclude zero and the direction still be unclear.
     excludes_zero = not measure.interval[0] <= 0 <= measure.interval[1]
     return "may be chance" if measure.direction == "unclear" and excludes_zero else measure.direction
@@ -90,7 +94,7 @@ def diff_grid(measures: Mapping[str, MeasureDiff]) -> Grid:
 
 def _classification_rows(measure: MeasureDiff) -> list[list[str]]:
     before, after = measure.baseline_score.classification, measure.candidate_score.classification
-    if not (before and after):
+    if not (before and after) or measure.difference is None:
         return []
     figures = (
         ("precision", before.precision, after.precision),
@@ -118,7 +122,7 @@ def report_grid(diff: Diff) -> Grid:
     rows = []
     for name, measure in diff.measures.items():
         cells = diff_cells(name, measure)
-        sides = [f"{_mean_with_passed(side)} {side.interval}" for side in (cells.baseline, cells.candidate)]
+        sides = [f"{_mean_with_passed(side)} {side.interval}".rstrip() for side in (cells.baseline, cells.candidate)]
         rows.append([cells.baseline.label, *sides, *_report_comparison(cells), cells.method])
     return Grid(rows, ("Measure", *_REPORT_COLUMNS, "Method"))
 

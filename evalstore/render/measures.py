@@ -32,7 +32,7 @@ class ScoreCells(NamedTuple):
 
     @property
     def mean_with_interval(self) -> str:
-        return f"{self.mean} {self.interval}"
+        return f"{self.mean} {self.interval}".rstrip()
 
 
 def score_cells(name: str, score: MeasureScore) -> ScoreCells:
@@ -53,7 +53,7 @@ def measure_label(name: str, score: MeasureScore) -> str:
 
 def plain_figure(score: MeasureScore) -> str:
     """A share as a percentage, for readers who skip the tables."""
-    return figure(score.mean) if score.passed is None else f"{score.mean:.1%}"
+    return figure(score.mean) if score.passed is None or score.mean is None else f"{score.mean:.1%}"
 
 
 def errors_text(score: MeasureScore) -> str:
@@ -66,6 +66,15 @@ def errors_text(score: MeasureScore) -> str:
         (score.awaited, "open review" if score.found_by == "person" else "missing verdict"),
     )
     return ", ".join(counted(count, noun) for count, noun in causes if count)
+
+
+def counting_text(score: MeasureScore, own_failures: str) -> str:
+    """What a comparison makes of a run's errors. `own_failures` says it of those that are not unknown."""
+    if not score.unknown:
+        return own_failures
+    if score.unknown == score.errors:
+        return "left out as unknown"
+    return "with unknowns left out and the rest as the worst value"
 
 
 def corrected_text(corrected: Corrected, *, signed: bool = False) -> str:

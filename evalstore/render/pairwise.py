@@ -39,5 +39,5 @@ def _wins_grid(pairwise: Pairwise) -> Grid:
     if pairwise.win_rate is not None and pairwise.interval:
         rate, interval = figure(pairwise.win_rate), interval_text(pairwise.interval)
     counts = map(str, (pairwise.wins, pairwise.ties, pairwise.losses, pairwise.errors))
-    header = ("", "wins", "ties", "losses", "judge errors", "win rate", "95% interval")
+    header = ("", "wins", "ties", "losses", "errors", "win rate", "95% interval")
     return Grid([("candidate", *counts, rate, interval)], header, right=range(1, 6))

@@ -52,7 +52,7 @@ class Forest(NamedTuple):
     @classmethod
     def of(cls, measures: Sequence[MeasureDiff]) -> Self:
         is_relative = len(set(map(_span, measures))) > 1
-        ends = (end / (_span(each) if is_relative else 1) for each in measures for end in each.interval)
+        ends = (end / (_span(each) if is_relative else 1) for each in measures for end in each.interval or ())
         return cls(Axis.over([0, *filter(math.isfinite, ends)]), is_relative)
 
     def x(self, measure: MeasureDiff, value: float) -> str:

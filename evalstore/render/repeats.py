@@ -43,6 +43,10 @@ def describe_repeats(repeats: Repeats, extent: Extent, split: str | None) -> Ite
 
 
 def _measure(title: str, measure: MeasureRepeats, extent: Extent) -> Iterator[Block]:
+    if measure.spread is None:
+        yield BLANK
+        yield f"{title}: no figure, as every case has an unknown trial"
+        return
     counts = list(measure.pass_at)
     if extent is not Extent.ALL and len(counts) > _FEW_TRIALS:
         # 1, 2, 5, 10, 20, 50 and so on, and the last.
@@ -56,7 +60,10 @@ def _measure(title: str, measure: MeasureRepeats, extent: Extent) -> Iterator[Bl
     means = measure.trial_means.values()
     ends = f"{figure(min(means))} to {figure(max(means))}"
     yield f"trials:   means from {ends}, standard deviation {figure(measure.spread)}"
-    if measure.errors:
+    if measure.unknown:
+        yield f"errors:   {counted(measure.errors, 'trial')}"
+        yield f"unknown:  {id_list(measure.unknown, extent)}, left out"
+    elif measure.errors:
         yield f"errors:   {counted(measure.errors, 'trial')}, counted as failed"
     yield f"unstable: {id_list(measure.unstable, extent) or 'none'}"
 

@@ -7,7 +7,7 @@ from evalstore.analysis.score import error_cases
 from evalstore.analysis.scored import Scored
 from evalstore.render.diff import diff_grade_remarks, side_scores
 from evalstore.render.document import Grid
-from evalstore.render.measures import errors_text
+from evalstore.render.measures import counting_text, errors_text
 from evalstore.render.runs import SIDES
 from evalstore.render.usage import usage_rows
 from evalstore.text import as_text, counted, some
@@ -28,7 +28,8 @@ def measure_remarks(pair: Scored, diff: Diff) -> list[str]:
     for name, measure in diff.measures.items():
         for side, score in side_scores(measure):
             if score.errors:
-                remarks.append(f"Errors of the {side} in {name}, each counted as the worst value: {errors_text(score)}")
+                counting = counting_text(score, "each counted as the worst value")
+                remarks.append(f"Errors of the {side} in {name}, {counting}: {errors_text(score)}")
     if remarks:
         for place, side in enumerate(SIDES):
             if cases := error_cases(pair, place):

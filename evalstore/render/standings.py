@@ -77,11 +77,11 @@ def standings_csv(standings: Standings) -> bytes:
         for measure, own in score.measures.items():
             names = map(spreadsheet_text, (name, score.run, measure))
             standing = _csv_standing(standings.measures[measure], place)
-            writer.writerow([*names, own.cases, own.errors, own.mean, *own.interval, *standing])
+            writer.writerow([*names, own.cases, own.errors, own.mean, *(own.interval or (None, None)), *standing])
     return file.getvalue().encode(errors="backslashreplace")
 
 
 def _csv_standing(ranking: Ranking, place: int) -> list[float | str]:
     if gap := ranking.gaps[place]:
         return [gap.difference, *gap.interval, gap.direction]
-    return ["", "", "", "best" if place == ranking.best else ""]
+    return ["", "", "", "best" if place == ranking.best and (any(ranking.gaps) or len(ranking.gaps) == 1) else ""]

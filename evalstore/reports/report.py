@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from evalstore.analysis.diff import Diff
+from evalstore.analysis.samples import sample
 from evalstore.analysis.scored import Scored
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.slices import slice_column
@@ -15,6 +16,7 @@ from evalstore.gate.decision import GateInputs, decide
 from evalstore.gate.verdict import Gate, Verdict
 from evalstore.render.markdown_report import render_markdown
 from evalstore.runs.record import Run
+from evalstore.scorers.alignment import NETWORK_ERROR
 from evalstore.scorers.measures import Scores
 from evalstore.stats.intervals import STATISTICS_VERSION, Method
 from evalstore.store.store import Store
@@ -75,6 +77,21 @@ def stored_pair(objects: ObjectStore, inputs: ReportInputs) -> Scored:
     return Scored(runs, scores, dataset, set(inputs.splits), inputs.method, inputs.cluster)
 
 
+def statistics_version(pair: Scored) -> int:
+    """The oldest that gives today's figures for these runs, so that a pin is rebuilt for as long as it can be.
+
+    Version 2 changed what unknowns count as, and the corrected figures of clustered cases.
+    """
+    for scores in pair.scores:
+        if NETWORK_ERROR in scores.states:
+            return STATISTICS_VERSION
+        for measure in scores.measures:
+            was_unknown = measure.labels and any(each.before is None for each in measure.overruled)
+            if sample(scores, measure, pair.rows).unknown or was_unknown or (measure.labels and pair.cluster):
+                return STATISTICS_VERSION
+    return 1
+
+
 def render(pair: Scored, inputs: ReportInputs) -> tuple[bytes, Gate, Diff]:
     encoded = canonical.encode(inputs)
     # As they read back from the store, where keys are sorted.
@@ -98,7 +115,7 @@ def make_report(store: Store, pair: Scored, terms: GateInputs, by: Sequence[str]
             method=pair.method,
             cluster=pair.cluster,
             terms=terms,
-            statistics=STATISTICS_VERSION,
+            statistics=statistics_version(pair),
             renderer=RENDERER_VERSIONS[form],
             format=form,
         )
@@ -133,14 +150,15 @@ def pinned_inputs(store: Store, pin: Hash) -> ReportInputs:
     return store.objects.load(store.objects.load(pin, "report", ReportRecord).inputs, "report-inputs", ReportInputs)
 
 
-def in_format(inputs: ReportInputs, form: Format) -> ReportInputs:
+def in_format(objects: ObjectStore, inputs: ReportInputs, form: Format) -> ReportInputs:
     """The same report as today's code writes it, in either form."""
-    return replace(inputs, format=form, renderer=RENDERER_VERSIONS[form], statistics=STATISTICS_VERSION)
+    statistics = statistics_version(stored_pair(objects, inputs))
+    return replace(inputs, format=form, renderer=RENDERER_VERSIONS[form], statistics=statistics)
 
 
 def pin_report(store: Store, name: str, report: Report) -> None:
     if (bound := store.pins.bind(name, report.hash, "pin")) != report.hash:
-        ours, theirs = (in_format(pinned_inputs(store, each), "html") for each in (report.hash, bound))
+        ours, theirs = (in_format(store.objects, pinned_inputs(store, each), "html") for each in (report.hash, bound))
         hint = f"it is this one in another form; write any form with: evalstore report {name} --out FILE"
         raise InputError(
             f"the pin {name} already names another report, and a pin never moves",

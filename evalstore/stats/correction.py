@@ -2,9 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
-from evalstore.stats.intervals import Interval, mean, padded_t, variance, wilson
+from evalstore.stats.intervals import Interval, clustered_t, mean, padded_t, tally_clusters, variance, wilson
 
 
 def corrected_mean(
@@ -15,10 +15,8 @@ def corrected_mean(
     The judge is weighed by how well it predicts people, so a useless one costs nothing. The error has two parts:
     that of the cases themselves, had people labelled them all, and that of the correction.
     """
-    own, labels = Counter(value for value, _ in sample), Counter(label for _, label in sample)
-    own_mean, label_mean = mean(own), mean(labels)
-    covariance = math.fsum((value - own_mean) * (label - label_mean) for value, label in sample) / (len(sample) - 1)
-    weight = min(1.0, max(0.0, covariance / variance(own))) if len(own) > 1 else 0.0
+    labels, weight = Counter(label for _, label in sample), _weight(sample)
+    label_mean = mean(labels)
     residuals = Counter(label - weight * value for value, label in sample)
     centre = weight * mean(Counter(judged)) + mean(residuals)
     share = len(sample) / len(judged)
@@ -37,3 +35,34 @@ def corrected_mean(
     )
     start, value, end = (min(high, max(low, each)) for each in (centre - below, centre, centre + above))
     return value, (start, end)
+
+
+def _weight(sample: Sequence[tuple[float, float]]) -> float:
+    """The slope of people's labels on the judge's values, from 0 to 1."""
+    own, labels = Counter(value for value, _ in sample), Counter(label for _, label in sample)
+    own_mean, label_mean = mean(own), mean(labels)
+    covariance = math.fsum((value - own_mean) * (label - label_mean) for value, label in sample) / (len(sample) - 1)
+    return min(1.0, max(0.0, covariance / variance(own))) if len(own) > 1 else 0.0
+
+
+def widened_for_clusters(
+    interval: Interval,
+    judged: Sequence[float],
+    labels: Mapping[int, float],
+    clusters: Sequence[Hashable],
+    low: float,
+    high: float,
+) -> Interval:
+    """`interval` is that of `corrected_mean`. `labels` are by place in `judged`, and each case has a cluster.
+
+    The corrected mean is a plain mean of what each case adds to it, so those parts take a clustered interval.
+    """
+    weight = _weight([(judged[place], label) for place, label in labels.items()])
+    residuals = {place: label - weight * judged[place] for place, label in labels.items()}
+    bias, share = math.fsum(residuals.values()) / len(labels), len(labels) / len(judged)
+    parts = [weight * value + bias + (residuals.get(place, bias) - bias) / share for place, value in enumerate(judged)]
+    tally = tally_clusters(clusters, parts)
+    if tally is None:
+        return interval
+    start, end = clustered_t(tally, low, high)
+    return min(start, interval[0]), max(end, interval[1])

@@ -5,15 +5,19 @@ import math
 from evalstore.stats.intervals import Interval
 
 
-def figure(value: float, *, signed: bool = False) -> str:
+def figure(value: float | None, *, signed: bool = False) -> str:
     """Three decimals, or up to six where three would make a small figure look like zero."""
+    if value is None:
+        return "unknown"
     decimals = next((count for count in range(3, 7) if round(value, count)), 0)
     sign = "+" if signed else ""
     text = f"{value:{sign}.{decimals}f}" if decimals else "0.000"
     return text.replace("-", "−")
 
 
-def interval_text(interval: Interval, *, signed: bool = False) -> str:
+def interval_text(interval: Interval | None, *, signed: bool = False) -> str:
+    if interval is None:
+        return ""
     return f"[{figure(interval[0], signed=signed)}, {figure(interval[1], signed=signed)}]"
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Literal, TypeAlias
 
 from evalstore.stats.quantiles import Z, normal_quantile, t_quantile
@@ -15,8 +15,8 @@ PairTally: TypeAlias = Mapping[tuple[float, float], int]
 # How many clusters have each (mean, size).
 ClusterTally: TypeAlias = Mapping[tuple[float, int], int]
 
-# Raise this with any change to a result: reports record it.
-STATISTICS_VERSION = 1
+# Raise this with any change to a result, and say in reports/report.py which reports it changes.
+STATISTICS_VERSION = 2
 ALPHA = 0.05
 # The weight of a pseudo-case. With it, n equal values allow for a share of 3.4/n at the end of the range.
 PAD = 1.25
@@ -110,6 +110,16 @@ def padded_t(tally: Tally, low: float, high: float, alpha: float = ALPHA) -> Int
         return mean(padded) + sign * t_quantile(1 - alpha / 2, round(cases) - 1) * math.sqrt(variance(padded) / cases)
 
     return max(low, reach_toward(low, -1)), min(high, reach_toward(high, 1))
+
+
+def tally_clusters(clusters: Iterable[Hashable], values: Sequence[float]) -> ClusterTally | None:
+    """From each case's cluster and value. None unless some of the cases share a cluster."""
+    members: dict[Hashable, list[float]] = {}
+    for cluster, value in zip(clusters, values, strict=True):
+        members.setdefault(cluster, []).append(value)
+    if len(members) == len(values):
+        return None
+    return Counter((math.fsum(own) / len(own), len(own)) for own in members.values())
 
 
 def clustered_t(clusters: ClusterTally, low: float, high: float, alpha: float = ALPHA) -> Interval:

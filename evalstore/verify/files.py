@@ -37,7 +37,7 @@ def check_report_file(store: Store, path: Path, findings: Findings) -> dict[str,
         for entry in store.pins.entries():
             pinned = pinned_inputs(store, entry.target)
             for form in RENDERER_VERSIONS:
-                own = in_format(pinned, form)
+                own = in_format(store.objects, pinned, form)
                 if hash_of("report-inputs", canonical.encode(own)) == inputs and name != entry.target:
                     name, true = entry.target, render(stored_pair(store.objects, own), own)[0]
     if name is None:

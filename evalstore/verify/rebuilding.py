@@ -4,12 +4,18 @@ from itertools import zip_longest
 
 from evalstore.cases.dataset import Dataset
 from evalstore.render.diff import run_doubts
-from evalstore.reports.report import RENDERER_VERSIONS, ReportInputs, ReportRecord, render, stored_pair
+from evalstore.reports.report import (
+    RENDERER_VERSIONS,
+    ReportInputs,
+    ReportRecord,
+    render,
+    statistics_version,
+    stored_pair,
+)
 from evalstore.runs.record import Run
 from evalstore.scorers.measures import Measure, Scores
 from evalstore.scorers.protocol import SCORERS_VERSION
 from evalstore.scorers.stored import rescored
-from evalstore.stats.intervals import STATISTICS_VERSION
 from evalstore.store.store import Store
 from evalstore.text import naturally, quoted, some
 from evalstore.verify.findings import Findings, Rebuilt
@@ -55,13 +61,14 @@ def _why_not_recomputed(measure: Measure) -> str:
 def check_report(objects: ObjectStore, name: Hash, subject: str, findings: Findings) -> None:
     record = objects.load(name, "report", ReportRecord)
     inputs = objects.load(record.inputs, "report-inputs", ReportInputs)
-    if (inputs.statistics, inputs.renderer) != (STATISTICS_VERSION, RENDERER_VERSIONS[inputs.format]):
+    pair = stored_pair(objects, inputs)
+    if (inputs.statistics, inputs.renderer) != (statistics_version(pair), RENDERER_VERSIONS[inputs.format]):
         findings.skip(
             subject, "it was written by another version of the statistics or the layout, so it was not rebuilt"
         )
         return
     findings.checked["reports"] += 1
-    rebuilt, gate, diff = render(stored_pair(objects, inputs), inputs)
+    rebuilt, gate, diff = render(pair, inputs)
     if rebuilt != (stored := objects.get(record.text, inputs.format)):
         problem = f"its stored inputs do not give this report again: {first_difference(rebuilt, stored)}"
         findings.fault(subject, problem, "do not trust it; make the report again with `evalstore report`")

@@ -18,7 +18,8 @@ from evalstore_objects import Columns, InputError, canonical
 
 Flags: TypeAlias = NDArray[np.bool_]
 Places: TypeAlias = NDArray[np.intp]
-# Of the candidate, unless it says otherwise. A case passes with the measure's best value.
+# Of the candidate, unless it says otherwise. A case passes with the measure's best value, and an unknown one
+# neither passes nor fails.
 CaseFilterKind: TypeAlias = Literal[
     "all", "better", "worse", "moved", "error", "passes", "fails", "baseline-passes", "baseline-fails"
 ]
@@ -42,7 +43,7 @@ class Line(NamedTuple):
     input: str
     expected: str
     answers: list[str]
-    values: dict[str, list[float]]
+    values: dict[str, list[str]]
     moves: dict[str, str]
     has_error: bool
 
@@ -66,18 +67,24 @@ class CaseList:
         for name, samples in scored.applying().items():
             values = self._values[name] = np.full((len(samples), len(self.ids)), np.nan)
             values[:, self._place_of_row[np.asarray(samples[0].rows)]] = [taken.per_case() for taken in samples]
-            applies, passes = ~np.isnan(values[0]), values == samples[0].scale.best
+            applies = ~np.isnan(values[0])
+            for side, taken in enumerate(samples):
+                values[side, self._place_of_row[list(taken.unknown_rows)]] = np.nan
+            passes = values == samples[0].scale.best
+            fails = ~passes & ~np.isnan(values)
             better, worse = (diff.measures[name].better, diff.measures[name].worse) if diff else ([], [])
             self._kinds[name] = {
                 "all": applies,
                 "better": self._flags(better),
                 "worse": self._flags(worse),
-                "fails": applies & ~passes[-1],
-                "baseline-fails": applies & ~passes[0],
+                "fails": fails[-1],
+                "baseline-fails": fails[0],
+                "not-passes": applies & ~passes[-1],
+                "baseline-not-passes": applies & ~passes[0],
             }
         self._kinds[None] = {"all": np.ones(len(self.ids), np.bool_)} | {
             kind: np.any([self._flags(()), *(own[kind] for own in self._kinds.values())], axis=0)
-            for kind in ("better", "worse", "fails", "baseline-fails")
+            for kind in ("better", "worse", "fails", "baseline-fails", "not-passes", "baseline-not-passes")
         }
         # A page's cases lie in as many chunks as it has lines, so the chunks are held, as far as they fit.
         numbers = scored.dataset.table.chunk_numbers
@@ -136,7 +143,7 @@ class CaseList:
             return kinds["better"] | kinds["worse"]
         if show == "error":
             return self._errors
-        return ~kinds[show.replace("passes", "fails")] if show.endswith("passes") else kinds[show]
+        return ~kinds[show.replace("passes", "not-passes")] if show.endswith("passes") else kinds[show]
 
     def around(self, case: str, chosen: Filter) -> tuple[str | None, str | None, int | None, int]:
         """The cases before and after it, its number among those chosen if it is one, and their count."""
@@ -166,7 +173,15 @@ class CaseList:
             gist(case["input"][at]),
             "" if expected is None else gist(expected),
             answers,
-            {name: self._values[name][:, place].tolist() for name in names if self._kinds[name]["all"][place]},
+            {
+                name: list(map(_value_text, self._values[name][:, place]))
+                for name in names
+                if self._kinds[name]["all"][place]
+            },
             {name: kind for name in names for kind in ("better", "worse") if self._kinds[name][kind][place]},
             bool(self._errors[place]),
         )
+
+
+def _value_text(value: float) -> str:
+    return "unknown" if np.isnan(value) else f"{value:.3g}"

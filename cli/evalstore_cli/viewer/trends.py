@@ -29,10 +29,13 @@ def trends(project: OpenProject, entries: Sequence[LogEntry]) -> dict[str, list[
     passes: dict[str, list[Step]] = {}
     for entry in whole:
         for name, score in entry.measures.items():
-            means.setdefault(measure_label(name, score), []).append(Step(entry, score.mean, score.interval))
+            if score.mean is not None and score.interval:
+                means.setdefault(measure_label(name, score), []).append(Step(entry, score.mean, score.interval))
         if entry.info.repeats > 1:
             scored = project.suite.glance_at([Run(project.store.objects, entry.info.hash)], entry.selection)
             for name, own in repeats(scored, ()).measures.items():
+                if not own.cases:
+                    continue
                 passes.setdefault(f"{name}, pass@{k}", []).append(Step(entry, own.pass_at[k], own.pass_at_intervals[k]))
                 passes.setdefault(f"{name}, pass^{k}", []).append(
                     Step(entry, own.pass_all[k], own.pass_all_intervals[k])
