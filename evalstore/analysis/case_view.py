@@ -9,11 +9,11 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from evalstore.analysis.text_diff import Span, word_diff
-from evalstore.analysis.usage import is_truncated
 from evalstore.runs.record import Origin, Run
 from evalstore.scorers.alignment import same_input
 from evalstore.scorers.checks import Finding
 from evalstore.systems.calls import FaultKind, TrialResult
+from evalstore.systems.faults.finish_reasons import is_truncated
 from evalstore.text import as_text
 from evalstore.values import Row
 

@@ -13,9 +13,10 @@ from evalstore.runs.record import Run
 from evalstore.scorers.alignment import ANSWERED, NETWORK_ERROR, align
 from evalstore.scorers.measures import per_trial
 from evalstore.stats.intervals import STATISTICS_VERSION
+from evalstore.systems.faults.finish_reasons import is_truncated
 
 TOKENS = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens")
-_TRUNCATED = frozenset(("length", "max_tokens", "model_context_window_exceeded"))
+_OTHER_COLUMNS = ("cost", "latency", "finish_reason", "refusal", "retry_cost", "unpriced_attempts")
 
 
 class Usage(Struct, frozen=True, kw_only=True):
@@ -37,10 +38,9 @@ class Usage(Struct, frozen=True, kw_only=True):
     p95_latency: float | None
     truncated: int
     refused: int
-
-
-def is_truncated(finish_reason: str | None) -> bool:
-    return (finish_reason or "").lower() in _TRUNCATED
+    # Beside `cost`: that of the attempts that were made again, and the failed ones whose cost is not known.
+    retry_cost: float
+    unpriced_attempts: int
 
 
 def usage_of(scored: Scored, side: int) -> Usage:
@@ -54,7 +54,7 @@ def usage_of(scored: Scored, side: int) -> Usage:
 
 
 def _usage(run: Run, dataset: Dataset, flags: list[bool]) -> Usage:
-    names = [name for name in (*TOKENS, "cost", "latency", "finish_reason", "refusal") if name in run.outputs]
+    names = [name for name in (*TOKENS, *_OTHER_COLUMNS) if name in run.outputs]
     known: dict[str, list[Any]] = {name: [] for name in names}
     reached: dict[str, list[float]] = {name: [] for name in ("cost", "latency") if name in names}
     rows, start, unpriced = per_trial(flags, run.repeats), 0, False
@@ -85,6 +85,8 @@ def _usage(run: Run, dataset: Dataset, flags: list[bool]) -> Usage:
         p95_latency=_percentile(latencies, 95),
         truncated=sum(count for reason, count in Counter(known.get("finish_reason")).items() if is_truncated(reason)),
         refused=len(known.get("refusal", ())),
+        retry_cost=math.fsum(known.get("retry_cost", ())),
+        unpriced_attempts=sum(known.get("unpriced_attempts", ())),
     )
 
 

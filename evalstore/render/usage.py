@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def is_worth_showing(usage: Usage) -> bool:
     """A plain function that answers at once has nothing to show."""
     has_counts = usage.input_tokens is not None or usage.known_cost is not None or usage.truncated or usage.refused
-    return bool(has_counts) or (usage.p95_latency or 0) >= 0.005
+    return bool(has_counts or usage.retry_cost or usage.unpriced_attempts) or (usage.p95_latency or 0) >= 0.005
 
 
 def usage_rows(usages: Sequence[Usage]) -> list[list[str]]:
@@ -29,7 +29,7 @@ def usage_rows(usages: Sequence[Usage]) -> list[list[str]]:
     for label in columns[0]:
         texts = [column[label] for column in columns]
         if any(texts):
-            absent = "0" if label in ("truncated", "refused") else "unknown"
+            absent = "0" if label in ("truncated", "refused", "failed attempts") else "unknown"
             rows.append([label, *(text or absent for text in texts)])
     return rows
 
@@ -50,6 +50,7 @@ def _usage_texts(usage: Usage) -> dict[str, str | None]:
         "input tokens": _tokens(usage.input_tokens, usage.cached_tokens, "cached"),
         "output tokens": _tokens(usage.output_tokens, usage.reasoning_tokens, "reasoning"),
         "cost": cost,
+        "failed attempts": _failed_attempts(usage.retry_cost, usage.unpriced_attempts),
         "p50 latency": _seconds(usage.p50_latency),
         "p95 latency": _seconds(usage.p95_latency),
         "truncated": f"{usage.truncated:,}" if usage.truncated else None,
@@ -71,7 +72,9 @@ def call_texts(trial: Trial) -> dict[str, str]:
         "model": " ".join(filter(None, (trial.model, trial.fingerprint))),
         "finish": trial.finish_reason,
         "tokens": tokens,
+        "tier": trial.tier if trial.tier not in ("default", "standard") else None,
         "cost": cost,
+        "failed attempts": _failed_attempts(trial.retry_cost, trial.unpriced_attempts),
         "latency": _seconds(trial.latency),
         "attempts": str(trial.attempts) if (trial.attempts or 0) > 1 else None,
         "reused": "from the run's parent" if trial.reused else None,
@@ -91,6 +94,15 @@ def judging_text(judging: Judging) -> str:
     if judging.first_error:
         parts.append(f"first: {excerpt(judging.first_error, 240)}")
     return ", ".join(parts)
+
+
+def _failed_attempts(cost: float | None, unpriced: int | None) -> str | None:
+    parts = []
+    if cost:
+        parts.append(f"{money(cost)} more")
+    if unpriced:
+        parts.append(f"{unpriced:,} of unknown cost")
+    return ", ".join(parts) or None
 
 
 def _tokens(total: int | None, part: int | None, noun: str) -> str | None:
