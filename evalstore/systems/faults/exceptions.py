@@ -2,6 +2,7 @@
 
 import errno
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from traceback import walk_tb
 from types import FrameType
 from typing import Any
 
@@ -11,16 +12,20 @@ from evalstore.systems.faults.error_codes import known_error
 from evalstore.systems.faults.replies import Source, read_error
 
 _SDKS = ("openai", "anthropic", "google.genai", "litellm", "groq", "mistralai", "cohere", "ollama", "claude_agent_sdk")
-# A name with a package is that package's only. The first that fits is taken.
+# A name with a package is that package's only. The first that fits is taken. Common subclasses are listed too, since a
+# printed traceback names no bases.
 _CLASSES: dict[Meaning, str] = {
-    "time-out": "TimeoutError APITimeoutError ModelTimeoutError TimeoutException ReadTimeout ReadTimeoutError "
-    "requests.Timeout",
-    "rate limit": "RateLimitError ModelRateLimitError OverloadedError",
+    "time-out": "TimeoutError APITimeoutError ModelTimeoutError ModelTimeoutException TimeoutException ReadTimeout "
+    "ReadTimeoutError requests.Timeout litellm.Timeout",
+    "rate limit": "RateLimitError ModelRateLimitError TooManyRequestsError OverloadedError",
     "outage": "ConnectionError ConnectionRefusedError ConnectionResetError RemoteDisconnected gaierror SSLEOFError "
-    "IncompleteRead APIConnectionError InternalServerError ServiceUnavailableError ModelAPIError ModelConnectionError "
-    "IncompleteStreamError NetworkError ConnectError ConnectTimeout RemoteProtocolError ProxyError "
-    "ChunkedEncodingError MaxRetryError urllib3.ProtocolError ClientConnectionError ClientPayloadError "
-    "botocore.HTTPClientError google.TransportError",
+    "IncompleteRead APIConnectionError InternalServerError ServiceUnavailableError BadGatewayError "
+    "ModelAPIError ModelConnectionError IncompleteStreamError "
+    "NetworkError ConnectError ConnectTimeout RemoteProtocolError ProxyError httpx.ReadError httpx2.ReadError "
+    "ChunkedEncodingError MaxRetryError urllib3.ProtocolError "
+    "ClientConnectionError ClientConnectorError ClientOSError ClientPayloadError ServerDisconnectedError "
+    "botocore.HTTPClientError ServiceUnavailableException InternalServerException ModelNotReadyException "
+    "google.TransportError",
     "blocked": "ModelPermissionDeniedError",
 }
 _NO_ROUTE = (errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTUNREACH)
@@ -81,6 +86,8 @@ def _class_names(error: BaseException) -> set[str]:
 
 def _read_reply(error: BaseException) -> FailedAttempt | None:
     """For an exception that carries a server's error reply."""
+    if _is_langchains_copy_of_an_error(error):
+        return read_error(None, {}, ErrorBody(error.args[0]), "sdk")
     is_sdk = any(source_of_class(base.__module__) == "sdk" for base in type(error).__mro__)
     reply, names = _attribute(error, "response"), _class_names(error)
     status = _status(error, reply, names)
@@ -97,6 +104,14 @@ def _read_reply(error: BaseException) -> FailedAttempt | None:
     body.codes |= names
     headers = _attribute(reply, "headers") or _attribute(error, "headers")
     return read_error(status, _lower_case(headers), body, "sdk" if is_sdk else "any")
+
+
+def _is_langchains_copy_of_an_error(error: BaseException) -> bool:
+    """ChatOpenAI raises the `error` in a reply of 200 as a ValueError."""
+    if type(error) is not ValueError or not error.args or not isinstance(error.args[0], dict):
+        return False
+    modules = [frame.f_globals.get("__name__", "") for frame, _ in walk_tb(error.__traceback__)]
+    return bool(modules) and modules[-1].startswith("langchain_")
 
 
 def _status(error: BaseException, reply: Any, names: set[str]) -> int | None:

@@ -19,8 +19,8 @@ _TRACEBACK = (
     r"(?m)^(?:(?P<link>The above exception was the direct cause|During handling of the above exception).*\n\n)?"
     r"Traceback \(most recent call last\):\n(?: .*\n)+(?P<name>[\w.]+)(?:: (?P<text>.*))?"
 )
-# How the SDKs of OpenAI and Anthropic, urllib, httpx, requests and Google open the text of an error with a status.
-_STATUS = r"(?:Error code: |HTTP Error |(?:Client|Server) error ')?([45]\d\d)\b"
+# How OpenAI's and Anthropic's SDKs, Mistral's, urllib, httpx, requests and Google open the text of an error.
+_STATUS = r"(?:Error code: |API error occurred: Status |HTTP Error |(?:Client|Server) error ')?([45]\d\d)\b"
 _WITH_STATUS = ("urllib.", "httpx", "requests.", "google.", "aiohttp.")
 
 
