@@ -1,5 +1,6 @@
 """Finds keys in the environment and in `.env`, and keeps them out of all that is stored or shown."""
 
+import json
 import os
 import re
 import threading
@@ -9,51 +10,53 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
+from evalstore.secret_values import is_placeholder, is_secret, looks_random, url_secrets, variable_secrets
+from evalstore.text import shared_end, shared_start
 from evalstore_objects import EvalstoreError, InputError
 
-_SECRET_NAME = re.compile(
-    r"(?:^|[-_])(?:API)?(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|AUTH|AUTHORIZATION|COOKIE|SIG|SIGNATURE)"
-    r"(?:$|[-_])",
-    re.IGNORECASE,
-)
-# Under a name that only suggests a secret, words and paths are left alone: honest answers hold those too.
-_LIKELY_SECRET = re.compile(r"(?=.*\d|.{24})(?!\d+$)[^\s/.~]\S{11,}", re.ASCII)
-_PLACEHOLDER = re.compile(
-    r".{0,7}|[a-z]{8,11}|(?:sk-)?(?:not?[-_](?:key|needed|required|used)|dummy|fake|test|lm)[-_a-z]{0,10}",
-    re.IGNORECASE,
-)
-_URL_PASSWORD = re.compile(r"://(?:[^/:@\s]*:)?([^/\s]+)@")
-_URL_PARAMETER = re.compile(r"[?&]([^=&#]+)=([^&#]+)")
 _ASSIGNMENT = re.compile(r"(?:^|[,\s])-{0,2}([\w-]{3,40})=([^,\s$]+)")
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+_ESCAPED_IN_JSON = re.compile(r'["\\\x00-\x1f]')
+# Text that was cut inside a key is known by this many of the key's first or last characters.
+_END_LENGTH = 16
 
 
 class Redactor:
+    """Puts `[secret:NAME]` in place of each key that it knows: at first, those in the environment."""
+
     def __init__(self) -> None:
         self._markers: dict[str, str] = {}
+        # Each key's first or last characters, with the key and its marker.
+        self._ends: dict[str, tuple[str, str]] = {}
         self._encoded: list[bytes] = []
         for name, value in os.environ.items():
-            if _SECRET_NAME.search(name) and _LIKELY_SECRET.fullmatch(value.strip()):
-                self.add(value, name)
-            elif "://" in value:
-                self.add_url(value, name)
+            self.add_variable(name, value)
 
     def __bool__(self) -> bool:
         return bool(self._markers)
 
+    def add_variable(self, name: str, value: str) -> None:
+        """Adds the keys that it holds, if any."""
+        for secret in variable_secrets(name, value):
+            self.add(secret, name)
+
     def add(self, secret: str, name: str) -> None:
         """For a value that is known to be used as a key."""
-        secret = secret.strip()
-        if _PLACEHOLDER.fullmatch(secret) or not secret.isprintable():
+        secret, marker = secret.strip(), f"[secret:{name}]"
+        if is_placeholder(secret) or not "".join(secret.split()).isprintable():
             return
-        for spelling in (secret, quote(secret, safe=""), unquote(secret), secret.replace("/", "\\/")):
-            self._markers.setdefault(spelling, f"[secret:{name}]")
-        self._markers = dict(sorted(self._markers.items(), key=lambda item: -len(item[0])))
-        self._encoded = [max(re.split(r'["\\]', spelling), key=len).encode() for spelling in self._markers]
+        in_json = json.dumps(secret)[1:-1]
+        spellings = (secret, quote(secret, safe=""), unquote(secret), in_json, in_json.replace("/", "\\/"))
+        markers = dict.fromkeys(spellings, marker) | self._markers
+        self._markers = dict(sorted(markers.items(), key=lambda item: -len(item[0])))
+        self._ends = dict.fromkeys(_telling_ends(secret), (secret, marker)) | self._ends
+        # Where a key's ends are looked for, the whole of it need not be.
+        sought = [*self._ends, *(each for each in self._markers if not any(end in each for end in self._ends))]
+        self._encoded = list({max(_ESCAPED_IN_JSON.split(each), key=len).encode() for each in sought})
 
     def add_url(self, url: str, name: str) -> None:
-        for secret in _url_secrets(url):
-            self.add(secret[0], name)
+        for secret, _ in url_secrets(url):
+            self.add(secret, name)
 
     def may_be_in(self, data: bytes) -> bool:
         """A quick test on plain or JSON-encoded bytes."""
@@ -66,11 +69,20 @@ class Redactor:
         if isinstance(value, str):
             for secret, marker in self._markers.items():
                 value = value.replace(secret, marker)
+            for end, (secret, marker) in self._ends.items():
+                if end in value:
+                    value = _without_part(value, end, secret, marker)
         elif isinstance(value, list):
             value = list(map(self.redact, value))
+        elif type(value) is tuple:
+            value = tuple(map(self.redact, value))
         elif isinstance(value, dict):
             value = {self.redact(key): self.redact(item) for key, item in value.items()}
         return value
+
+    def tail(self, printed: bytes, size: int) -> str:
+        """The last `size` bytes of what a program printed. Keys go first, or the cut could leave a part of one."""
+        return self.redact_bytes(printed)[-size:].decode(errors="replace").strip()
 
     def redact_bytes(self, data: bytes) -> bytes:
         for secret, marker in self._markers.items():
@@ -87,28 +99,36 @@ class Redactor:
             return settings
         name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
         for found in _ASSIGNMENT.finditer(settings):
-            if _SECRET_NAME.search(found[1]) and _LIKELY_SECRET.fullmatch(found[2]):
+            if is_secret(found[1], found[2]):
                 self.add(found[2], found[1])
-        if _SECRET_NAME.search(name) and not name.endswith("_env") and not _VARIABLE.search(settings):
+        if not name.endswith("_env") and not _VARIABLE.search(settings):
             word = (settings.split() or [""])[-1]
-            if _LIKELY_SECRET.fullmatch(word) or name.lower().endswith(
-                ("authorization", "api-key", "api_key", "cookie")
-            ):
+            if is_secret(name, word) or name.lower().endswith(("authorization", "api-key", "api_key", "cookie")):
                 self.add(word, name)
                 return f"[secret:{name}]"
-        for secret, start in sorted(_url_secrets(settings), key=lambda found: -found[1]):
+        for secret, start in sorted(url_secrets(settings), key=lambda found: -found[1]):
             if not _VARIABLE.fullmatch(secret):
                 self.add(secret, "url")
                 settings = f"{settings[:start]}[secret:url]{settings[start + len(secret) :]}"
         return self.redact(settings)
 
 
-def _url_secrets(url: str) -> list[tuple[str, int]]:
-    """Each with its place."""
-    if "://" not in url:
-        return []
-    named = [(found[2], found.start(2)) for found in _URL_PARAMETER.finditer(url) if _SECRET_NAME.search(found[1])]
-    return [(found[1], found.start(1)) for found in _URL_PASSWORD.finditer(url)] + named
+def _telling_ends(secret: str) -> list[str]:
+    """Those of a key's ends that other texts do not share, as they do a vendor's prefix or a JWT's header."""
+    ends = [secret[-_END_LENGTH:]]
+    if not secret.startswith("eyJ"):
+        ends.append(secret[:_END_LENGTH])
+    return [end for end in ends if looks_random(end)]
+
+
+def _without_part(text: str, end: str, secret: str, marker: str) -> str:
+    """Replaces one end of a key, together with as much of the rest as stands beside it."""
+    pieces = text.split(end)
+    if secret.startswith(end):
+        pieces[1:] = [each.removeprefix(shared_start(each, secret.removeprefix(end))) for each in pieces[1:]]
+    else:
+        pieces[:-1] = [each.removesuffix(shared_end(each, secret.removesuffix(end))) for each in pieces[:-1]]
+    return marker.join(pieces)
 
 
 def variables_in(text: str) -> list[str]:
@@ -168,11 +188,16 @@ _LENT = _LentVariables()
 @contextmanager
 def project_environment(root: Path, key_variables: Iterable[str] = ()) -> Iterator[Redactor]:
     """Inside, `.env` fills in what the environment lacks, and an error that leaves holds no secret."""
-    with _LENT.lending({name: value for name, value in _dotenv(root / ".env").items() if value}):
+    in_file = {name: value for name, value in _dotenv(root / ".env").items() if value}
+    with _LENT.lending(in_file):
         redactor = Redactor()
+        # A key in the file is a secret even where the environment has another in its place.
+        for name, value in in_file.items():
+            redactor.add_variable(name, value)
         for name in key_variables:
-            # Less a scheme, such as Bearer.
-            redactor.add(os.environ.get(name, "").strip().rpartition(" ")[2], name)
+            for value in (os.environ.get(name, ""), in_file.get(name, "")):
+                # Less a scheme, such as Bearer.
+                redactor.add(value.strip().rpartition(" ")[2], name)
         try:
             yield redactor
         except EvalstoreError as error:
@@ -187,6 +212,15 @@ def _dotenv(path: Path) -> Mapping[str, str | None]:
     from dotenv import dotenv_values  # Slow to import, and many projects have no .env.
 
     try:
-        return dotenv_values(path, encoding="utf-8-sig")
+        variables = dotenv_values(path, encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(".env is not UTF-8 text", "save it as UTF-8") from None
+    for name, value in variables.items():
+        if "\0" in f"{name}{value}":
+            where = "" if "\0" in name else f", at {name},"
+            raise InputError(f".env{where} has a NUL character, which no variable can hold", "save it as UTF-8 text")
+        if "=" in name:
+            raise InputError(
+                ".env has a name with = in it, which no variable can have", "write each line as NAME=value"
+            )
+    return variables

@@ -1,5 +1,6 @@
 """How values and ids read as text."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
@@ -32,6 +33,14 @@ def excerpt(value: Any, width: int = 60) -> str:
     if len(text) > width:
         text = f"{text[: width // 2].rstrip()} … {text[len(text) - width // 2 + 3 :].lstrip()}"
     return " ".join(text.split())
+
+
+def shared_start(text: str, other: str) -> str:
+    return os.path.commonprefix([text, other])  # noqa: RUF071 (these are no paths)
+
+
+def shared_end(text: str, other: str) -> str:
+    return shared_start(text[::-1], other[::-1])[::-1]
 
 
 def quoted(value: Any) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from evalstore.formats.columns import BatchColumns
+from evalstore.secrets import Redactor
 from evalstore.store.attachments import MARK, replace_attachments
 from evalstore.text import quoted
 from evalstore.values import MAX_VALUE_BYTES
@@ -15,14 +16,17 @@ from evalstore_objects import Columns, Hash, ObjectWriter, canonical
 class Attacher:
     """Stores attachments as cases are read. The cells of `columns` are paths, and `files` gains each file's hash."""
 
-    def __init__(self, writer: ObjectWriter, root: Path, columns: Collection[str], *, has_tasks: bool = False) -> None:
+    def __init__(
+        self, writer: ObjectWriter, root: Path, columns: Collection[str], *, task_redactor: Redactor | None = None
+    ) -> None:
+        """With a `task_redactor`, cases may be tasks, whose files are stored without the keys that it knows."""
         self.files: dict[str, Hash] = {}
         self._writer, self._root, self._columns = writer, root.resolve(), columns
         self._tasks = None
-        if has_tasks:
+        if task_redactor is not None:
             from evalstore.cases.tasks import Tasks  # Most projects need none of its imports.
 
-            self._tasks = Tasks(writer, self._root, self.files)
+            self._tasks = Tasks(writer, self._root, self.files, task_redactor)
 
     def attach_tasks(self, batch: BatchColumns, columns: Columns) -> None:
         if self._tasks:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from evalstore.formats.columns import BatchColumns
+from evalstore.secrets import Redactor
 from evalstore.store.trees import TREE, File, FileMode, walk
 from evalstore.text import quoted
 from evalstore.values import MAX_VALUE_BYTES, Row
@@ -15,12 +16,21 @@ from evalstore_objects import Columns, Hash, ObjectWriter, canonical, hash_of
 _GIT_MODES: dict[bytes, FileMode] = {b"100644": "file", b"100755": "executable", b"120000": "link"}
 
 
-class Tasks:
-    """`files` gains each file that is stored, under a name that starts with "<" if it is in no folder."""
+def repository_of(root: Path, name: str) -> Path | None:
+    """The repository, where a fixture or tests are named as REPOSITORY@COMMIT."""
+    return (root / name.rpartition("@")[0]).resolve() if "@" in name and not (root / name).exists() else None
 
-    def __init__(self, writer: ObjectWriter, root: Path, files: dict[str, Hash]) -> None:
-        self._writer, self._root, self._files = writer, root, files
+
+class Tasks:
+    """`files` gains each file that is stored, under a name that starts with "<" if it is in no folder.
+
+    A file is stored, and so reaches the agent, with a marker in place of each key.
+    """
+
+    def __init__(self, writer: ObjectWriter, root: Path, files: dict[str, Hash], redactor: Redactor) -> None:
+        self._writer, self._root, self._files, self._redactor = writer, root, files, redactor
         self._marks: dict[str, Row] = {}
+        self._paths: dict[str, list[str]] = {}
 
     def apply(self, batch: BatchColumns, columns: Columns) -> None:
         """Stores each case's folders, and changes `columns` in place to hold their marks and a `task_hash`."""
@@ -35,7 +45,7 @@ class Tasks:
                 tests[index] = tests[index] and self._mark(tests[index], "tests")
             except (ValueError, OSError) as error:
                 raise batch.error(index, str(error)) from None
-            if tests[index] and f"{tests[index][TREE]}/".startswith(f"{base[TREE]}/"):
+            if tests[index] and self._holds(base[TREE], tests[index][TREE]):
                 raise batch.error(index, "the hidden tests are inside the fixture, where the agent would read them")
             prompt = columns["input"][index]
             columns["input"][index] = {"prompt": prompt, "fixture": base}
@@ -45,6 +55,16 @@ class Tasks:
         if any(hashes):
             columns |= {"tests": tests, "task_hash": hashes}
 
+    def _holds(self, fixture: str, tests: str) -> bool:
+        """Whether the fixture has the folder of tests in it, by whatever links the two are named."""
+        repository = repository_of(self._root, fixture)
+        outer, inner = repository or (self._root / fixture).resolve(), (self._root / tests).resolve()
+        if inner == outer or tests == fixture:
+            return True
+        if not inner.is_relative_to(outer):
+            return False
+        return any(path.startswith(f"{inner.relative_to(outer).as_posix()}/") for path in self._paths[fixture])
+
     def _mark(self, given: Any, role: str) -> Row:
         """Stores a folder or a commit's files once, and gives what stands for them in a case."""
         if not isinstance(given, str):
@@ -52,7 +72,7 @@ class Tasks:
         name = posixpath.normpath(given.strip().replace("\\", "/"))
         if name not in self._marks:
             path = (self._root / name).resolve()
-            if "@" in name and not path.exists():
+            if repository_of(self._root, name):
                 files, prefix = self._at_commit(*name.rsplit("@", 1)), f"<{name}>"
             # A case file may come from anyone, and what it names is handed to a model.
             elif self._root not in path.parents or any(part[0] == "." for part in path.relative_to(self._root).parts):
@@ -61,7 +81,9 @@ class Tasks:
                 raise ValueError(f"the {role} folder {quoted(name)} was not found")
             else:
                 files, prefix = walk(path, MAX_VALUE_BYTES), name
-            entries = {inner: (file.mode, self._writer.put("file", file.content)) for inner, file in files}
+            clean = self._redactor.redact_bytes
+            entries = {inner: (file.mode, self._writer.put("file", clean(file.content))) for inner, file in files}
+            self._paths[name] = list(entries)
             self._files |= {f"{prefix}/{inner}": stored for inner, (_, stored) in entries.items()}
             self._files[f"<tree {name}>"] = tree = self._writer.put("file", canonical.encode(entries))
             self._marks[name] = {TREE: name, "hash": tree}

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -24,6 +24,8 @@ class Limits(NamedTuple):
     output_bytes: int
     # How long a child may go on writing to stdout after the program itself has exited.
     linger_seconds: float = 0
+    # It is called now and then with the program's process ID, and names any other limit that has been passed.
+    watch: Callable[[int], str | None] | None = None
 
 
 class Ended(NamedTuple):
@@ -53,7 +55,7 @@ def run_program(
             # `communicate` stops writing after its first time-out, so the input has a thread of its own.
             threading.Thread(target=_feed, args=(process.stdin, stdin), daemon=True).start()
             process.stdin = None
-            is_late = _wait(process, limits, stop)
+            limit = _wait(process, limits, stop)
             seconds = time.monotonic() - started
         finally:
             _kill(process)
@@ -61,11 +63,8 @@ def run_program(
             stdout, stderr = process.communicate(timeout=_DRAIN_SECONDS)
         except subprocess.TimeoutExpired as held:
             stdout, stderr = held.stdout or b"", held.stderr or b""
-    limit = None
     if len(stdout) + len(stderr) > limits.output_bytes:
         limit = f"it printed more than the limit of {limits.output_bytes >> 20} MiB"
-    elif is_late:
-        limit = f"timed out after {limits.seconds:g} s"
     return Ended(process.returncode, stdout, stderr, seconds, limit)
 
 
@@ -75,24 +74,26 @@ def _feed(pipe: IO[bytes], data: bytes) -> None:
         pipe.write(data)
 
 
-def _wait(process: "subprocess.Popen[bytes]", limits: Limits, stop: threading.Event) -> bool:
-    """Reads what it prints until there is no more to wait for. Gives whether its time ran out."""
+def _wait(process: "subprocess.Popen[bytes]", limits: Limits, stop: threading.Event) -> str | None:
+    """Reads what it prints until there is no more to wait for. Gives the limit that ended it, if any."""
     assert process.stdout
     deadline, exited_at = time.monotonic() + limits.seconds, None
     while True:
         try:
             process.communicate(timeout=_POLL_SECONDS)
-            return False
+            return None
         except subprocess.TimeoutExpired as waiting:
             if len(waiting.stdout or b"") + len(waiting.stderr or b"") > limits.output_bytes:
-                return False
+                return None
         now = time.monotonic()
         if process.poll() is not None:
             exited_at = exited_at or now
             if process.stdout.closed or now > exited_at + limits.linger_seconds:
-                return False
+                return None
         if now > deadline or stop.is_set():
-            return True
+            return f"timed out after {limits.seconds:g} s"
+        if limits.watch and (passed := limits.watch(process.pid)):
+            return passed
 
 
 def _kill(process: "subprocess.Popen[bytes]") -> None:

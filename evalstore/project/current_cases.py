@@ -1,7 +1,7 @@
 """The project's cases as they are now: read, checked and stored once for each command."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from evalstore.formats.source import require_file, split_part
 from evalstore.project.benchmarks import has_only_benchmarks
 from evalstore.project.config import FILE_NAME, CasesConfig, Config
 from evalstore.runs.record import Run
+from evalstore.secrets import project_environment
 from evalstore.store.store import Store
 from evalstore.systems.snapshot import edited_since
 from evalstore.text import some
@@ -26,7 +27,7 @@ class CurrentCases:
 
     def __init__(self, root: Path, store: Store, config: Config, rows: Sequence[Mapping[str, Any]] | None) -> None:
         self._root, self._store, self._has_tasks = root, store, config.has_tasks
-        self._scorers = config.built_in_scorers
+        self._scorers, self._key_variables = config.built_in_scorers, config.key_variables
         self.rows = rows
         self.config = config.cases or CasesConfig()
         self.are_defined = rows is not None or (config.cases is not None and not has_only_benchmarks(config))
@@ -115,8 +116,9 @@ class CurrentCases:
         if self.rows is not None:
             sources.append(memory_source(self.rows, "cases"))
         checks = {name: scorer.unlabelled for name, scorer in self._scorers.items()}
-        with store.objects.writing() as writer:
-            attacher = Attacher(writer, self._root, config.attachments, has_tasks=self._has_tasks)
+        environment = project_environment(self._root, self._key_variables) if self._has_tasks else nullcontext()
+        with environment as redactor, store.objects.writing() as writer:
+            attacher = Attacher(writer, self._root, config.attachments, task_redactor=redactor)
             name = store_cases(writer, sources, config.fields, checks, attacher)
         dataset = Dataset(store.objects, name, store.memo)
         store.mark_sound(name)

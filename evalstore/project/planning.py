@@ -13,9 +13,7 @@ from evalstore.project.run_options import RunOptions
 from evalstore.runs.plan import Plan
 from evalstore.runs.unfinished import Selection, newest_unfinished
 from evalstore.scorers.selection import validate_before_run
-from evalstore.store.trees import TREE, parents_of
-from evalstore.systems.loading import LoadedSystem, load_system
-from evalstore.systems.snapshot import project_path
+from evalstore.systems.loading import load_system
 from evalstore.systems.system import System
 from evalstore.text import as_names
 from evalstore_objects import InputError
@@ -60,7 +58,9 @@ def planned(project: OpenProject, name: str | None, options: RunOptions) -> Iter
             project.store, dataset, loaded, selection, project.runs.resolve, resume=options.get("resume", False)
         )
         if system.agent:
-            _check_agent_files(project, loaded)
+            from evalstore.project.hiding import hide_answers  # Brings the sandbox, which only agents need.
+
+            hide_answers(project, loaded)
         if not own_cases:
             validate_before_run(scorers, dataset)
         yield plan
@@ -99,16 +99,3 @@ def _system_to_ask(
     if not system.prices and (today := config.systems.get(name)) and today.model == system.model:
         settings["prices"] = today.prices
     return name, System(**settings)
-
-
-def _check_agent_files(project: OpenProject, loaded: LoadedSystem) -> None:
-    """An agent can read its own files, so they must hold no labels and no hidden tests."""
-    marks = project.cases.dataset().table.column("tests")
-    secret = {mark[TREE] for mark in marks if isinstance(mark, dict) and TREE in mark}
-    secret.update(project_path(project.root, path) for path in project.cases.local_files().values())
-    for path in loaded.prompt.files | loaded.code.files:
-        if not secret.isdisjoint((path, *parents_of(path))):
-            raise InputError(
-                f"the agent {loaded.name} could read {path}, which holds labels or hidden tests",
-                "take it out of its files",
-            )

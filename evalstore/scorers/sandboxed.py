@@ -2,17 +2,17 @@
 
 import math
 import re
-import tempfile
 import threading
 from collections.abc import Callable, Iterable
 from functools import partial
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec.structs import replace
 
+from evalstore.process.mounts import Private
 from evalstore.process.programs import NOT_RUN_STATUSES, Ended
-from evalstore.process.sandbox import Bubblewrap, Confinement, Unconfined
+from evalstore.process.quota import Quota
+from evalstore.process.sandbox import Access, Bubblewrap, Unconfined
 from evalstore.runner.control import Control, stopped
 from evalstore.runner.journal import remove_journal
 from evalstore.runs.record import Run
@@ -20,28 +20,23 @@ from evalstore.scorers.asking import journalled_checks, run_checks
 from evalstore.scorers.batches import Answer
 from evalstore.scorers.checks import NO_MATCH, Check
 from evalstore.scorers.comparing import compile_pattern
+from evalstore.scorers.completion import SandboxTest, run_tests
 from evalstore.scorers.context import ScorerContext
 from evalstore.scorers.grader import Grader, JudgePlan, Judging, grader_journal
 from evalstore.scorers.protocol import Checker, Mode, Scorer
 from evalstore.scorers.recorded import RecordedChecker
 from evalstore.scorers.verdicts import OnRecord, ProgramTopic, ProgramVerdict, find_verdicts
-from evalstore.store.trees import Files, write_tree
 from evalstore.values import Row
 from evalstore_objects import InputError, ObjectStore, canonical, hash_of
 
 _KEPT_CHARACTERS = 32_000
 
 
-class SandboxTest(NamedTuple):
-    """Files, and the command to run among them. It passes only if it prints `end_mark`."""
-
-    files: Files
-    command: list[str] | str
-    end_mark: str = ""
-
-
 class Sandboxed(Scorer, frozen=True, kw_only=True):
-    """It passes on exit status 0, if `expect` is also found in what it printed. `memory` is in MiB."""
+    """It passes on exit status 0, if its tests ran to their end and `expect` is found in what it printed.
+
+    `memory`, for each process, and `disk` are in MiB.
+    """
 
     command: list[str] | str | None = None
     expect: str | None = None
@@ -49,12 +44,15 @@ class Sandboxed(Scorer, frozen=True, kw_only=True):
     memory: int = 4096
     reads: list[str] = []  # noqa: RUF012 (msgspec copies it)
     sandbox: bool = True
+    processes: int = 512
+    disk: int = 4096
 
     def __post_init__(self) -> None:
         super().__post_init__()
         compile_pattern(self.expect or "", "expect")
         if not 0 < self.timeout < math.inf or self.memory < 16 or self.lower_is_better:
             raise ValueError("it needs a timeout above zero and at least 16 MiB, and a pass is better than a fail")
+        Quota(self.memory, self.processes, self.disk).check()
 
     def seen_of(self, case: Row) -> Any:
         """All of a case that its verdict depends on."""
@@ -145,10 +143,11 @@ class _SandboxedGrader:
 
     def _sandbox(self) -> Unconfined:
         scorer = self._scorer
+        quota, root = Quota(scorer.memory, scorer.processes, scorer.disk), self._context.root
         if not scorer.sandbox:
-            return Unconfined(scorer.memory)
-        confinement = Confinement(network=False, memory=scorer.memory, reads=scorer.reads)
-        return Bubblewrap(self._context.root, self._store.root, confinement, f"the scorer {self._name}")
+            return Unconfined(quota)
+        access = Access(network=False, root=root, reads=scorer.reads, private=Private([root], [self._store.root]))
+        return Bubblewrap(quota, access, f"the scorer {self._name}")
 
     def _check(self, sandbox: Unconfined, answer: Answer, stop: threading.Event) -> Check:
         if answer.part is NO_MATCH:
@@ -157,15 +156,12 @@ class _SandboxedGrader:
             test = self._test_for(answer)
             if isinstance(test, Check):
                 return test
-            argv = ["sh", "-c", test.command] if isinstance(test.command, str) else test.command
-            with tempfile.TemporaryDirectory(prefix="evalstore-", ignore_cleanup_errors=True) as folder:
-                write_tree(test.files, workspace := Path(folder, "workspace"))
-                ended = sandbox.run(argv, workspace, self._scorer.timeout, stop)
+            ended, unfinished = run_tests(test, sandbox, self._scorer.timeout, stop)
         except (InputError, ValueError, OSError) as error:
             return Check(None, f"it cannot be run: {error}")
-        return self._verdict(test, ended, sandbox)
+        return self._verdict(ended, unfinished, sandbox)
 
-    def _verdict(self, test: SandboxTest, ended: Ended, sandbox: Unconfined) -> Check:
+    def _verdict(self, ended: Ended, unfinished: str | None, sandbox: Unconfined) -> Check:
         stdout, stderr = ended.stdout.decode(errors="replace"), ended.stderr.decode(errors="replace")
         printed, expect = stdout + stderr, self._scorer.expect
         value: int | None = 0
@@ -173,16 +169,14 @@ class _SandboxedGrader:
         if ended.limit or ended.status != 0:
             if ended.status in NOT_RUN_STATUSES or stderr.startswith("bwrap: "):
                 value = None
-        elif test.end_mark not in stdout:
-            cause = "it exited before its end"
+        elif unfinished:
+            cause = unfinished
         elif expect and not re.search(expect, printed):
             cause = f"it did not print {expect}"
         else:
             value = 1
         if not sandbox.is_confined:
             cause += ", with no sandbox"
-        if test.end_mark:
-            printed = printed.replace(test.end_mark, "")
         # Secrets go first, or the cut could leave a part of one.
         printed = self._context.redactor.redact(printed)[-_KEPT_CHARACTERS:].strip()
         return Check(value, f"{cause}\n{printed}" if printed else cause)

@@ -1,3 +1,5 @@
+import re
+import sys
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 from functools import partial
@@ -9,11 +11,15 @@ from evalstore.cases.fields import split_cell
 from evalstore.formats.source import fold
 from evalstore.scorers.batches import Answer
 from evalstore.scorers.checks import Check
-from evalstore.scorers.sandboxed import Sandboxed, SandboxTest
+from evalstore.scorers.completion import SandboxTest
+from evalstore.scorers.sandboxed import Sandboxed
 from evalstore.store.trees import TREE, Changes, changed, fixture_of, overlaid, parents_of, read_tree
 from evalstore.text import some
 from evalstore.values import Row
 from evalstore_objects import ObjectStore
+
+_NAMED_AS_TESTS = re.compile(r"(?:test|check|verif|valid|grad|eval|spec|hidden)[^/]*$|(?:^|/)tests?/", re.IGNORECASE)
+_IN_BACKGROUND = re.compile(r"(?<![&>])&(?![&>])")
 
 
 class Verifier(Sandboxed, frozen=True, kw_only=True):
@@ -52,8 +58,18 @@ class Verifier(Sandboxed, frozen=True, kw_only=True):
         if touched := [path for path in changes if any(_covers(pattern, path) for pattern in patterns)]:
             return Check(0, f"it changed protected paths: {some(touched)}")
         tests = case.get("tests") if isinstance(case.get("tests"), dict) and TREE in case["tests"] else None
-        files = overlaid(changed(read_tree(objects, fixture), changes), read_tree(objects, tests))
-        return SandboxTest(files, msgspec.convert(command, list[str] | str))
+        from evalstore.scorers.pytest_settings import without_test_selection  # Brings configparser.
+
+        base, hidden = read_tree(objects, fixture), read_tree(objects, tests)
+        changes = without_test_selection(base, changes)
+        files, command = overlaid(changed(base, changes), hidden), msgspec.convert(command, list[str] | str)
+        written = {path: (0, sys.maxsize) for path in changes if path not in hidden}
+        scripts = {path for path in files if path not in written and _NAMED_AS_TESTS.search(path)}
+        line = command if isinstance(command, str) else " ".join(command)
+        # What is started in the background, such as a server, is not meant to reach its end.
+        if not _IN_BACKGROUND.search(line):
+            scripts.update(path for path in hidden if path in line)
+        return SandboxTest(files, command, scripts, written)
 
 
 def _protected(case: Row) -> list[str]:

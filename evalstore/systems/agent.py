@@ -5,23 +5,26 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from evalstore.process.mounts import Private
 from evalstore.process.programs import run_tool
-from evalstore.process.sandbox import PATH, Bubblewrap, Confinement, Unconfined
+from evalstore.process.sandbox import PATH, Access, Bubblewrap, Unconfined
 from evalstore.secrets import required
 from evalstore.store.trees import changes_in, fixture_of, read_tree, unified_diff, write_tree
 from evalstore.systems.calls import Caller, CaseError, Question, Response
 from evalstore.systems.scripts import find_program
-from evalstore.systems.system import Sandbox, System
+from evalstore.systems.setup import SystemSetup
+from evalstore.systems.system import Sandbox
 from evalstore.systems.templates import Template, variables_for
 from evalstore.systems.transcripts import events_in, last_words, totals
 from evalstore.text import as_text, function_name, quoted
-from evalstore_objects import InputError, ObjectStore
+from evalstore_objects import InputError
 
 BUNDLE = "/agent"
+_KEPT_AFTER_A_LIMIT = 1 << 20
+_STDERR_KEPT = 8000
 # No setting, name or clock of this machine reaches the base commit.
 _GIT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"} | {
     f"GIT_{role}_{key}": value
@@ -31,14 +34,17 @@ _GIT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_N
 
 
 class AgentCaller(Caller):
-    """`bundle` has the paths of the system's own files, which are all of the project that it sees."""
+    """The system's own files, its bundle, are all of the project that it sees."""
 
     keeps_time = True
 
-    def __init__(self, root: Path, system: System, bundle: Iterable[str], objects: ObjectStore, owner: str) -> None:
+    def __init__(self, setup: SystemSetup) -> None:
         super().__init__(self._call, is_async=False)
-        self._root, self._system, self._objects, self._owner = root, system, objects, owner
-        self._bundle = sorted(bundle)
+        root, system, owner = setup.root, setup.system, setup.owner
+        self._root, self._system, self._owner = root, system, owner
+        self._objects, self._redactor = setup.objects, setup.redactor
+        self._bundle = sorted(setup.all_paths())
+        self._private = Private([root], [setup.objects.root])
         self._prompt = (root / system.prompt).read_text("utf-8-sig", "replace") if system.prompt else None
         is_template = bool(system.argv and self._prompt and "{{" in self._prompt)
         self._template = Template(self._prompt or "", system.prompt or "") if is_template else None
@@ -53,6 +59,17 @@ class AgentCaller(Caller):
                 f"{owner}: an agent runs in a process of its own, so its code must be files inside the project",
                 "move its function to a module there",
             )
+
+    def hide(self, private: Private) -> None:
+        """Keeps more from the agent than its folder and the store. Raises InputError if its bundle has any of it."""
+        self._private = Private([*self._private.folders, *private.folders], [*self._private.paths, *private.paths])
+        forbidden = {path.resolve() for path in self._private.paths}
+        for path in self._bundle:
+            real = (self._root / path).resolve()
+            if not forbidden.isdisjoint((real, *real.parents)):
+                raise InputError(
+                    f"{self._owner} could read {path}, which holds labels or hidden tests", "take it out of its files"
+                )
 
     def check(self, question: Question) -> None:
         if not fixture_of(question.input):
@@ -85,10 +102,10 @@ class AgentCaller(Caller):
             reads.append(str(program))
         if not shutil.which("git"):
             raise InputError(f"{self._owner} needs git, which was not found", "install git")
-        self._sandbox = Unconfined(settings.memory)
+        self._sandbox = Unconfined(settings.quota)
         if system.sandbox is not False:
-            confinement = Confinement(settings.network, settings.memory, reads)
-            self._sandbox = Bubblewrap(root, self._objects.root, confinement, self._owner)
+            access = Access(settings.network, root, reads, self._private)
+            self._sandbox = Bubblewrap(settings.quota, access, self._owner)
         # A copy, so that an edit in mid-run does not reach it.
         self._copy = tempfile.TemporaryDirectory(prefix="evalstore-")
         for path in self._bundle:
@@ -138,9 +155,10 @@ class AgentCaller(Caller):
             env=env,
             mounts={BUNDLE: Path(self._copy.name)},
         )
-        stream = ended.stdout.decode(errors="replace")
-        if ended.limit:
-            stream = stream[: 1 << 20]
+        printed = ended.stdout
+        if ended.limit and len(printed) > _KEPT_AFTER_A_LIMIT:
+            printed = self._redactor.redact_bytes(printed)[:_KEPT_AFTER_A_LIMIT]
+        stream = printed.decode(errors="replace")
         events, problem = events_in(stream), ended.cause if ended.limit or ended.status else None
         output: dict[str, Any] = {"message": last_words(events), "base": commit}
         try:
@@ -151,8 +169,7 @@ class AgentCaller(Caller):
             problem = f"its workspace cannot be recorded: {error}"
         response = Response(output, events=events, stream=stream, latency=ended.seconds, **totals(events))
         if problem:
-            detail = ended.stderr.decode(errors="replace")[-8000:].strip()
-            raise CaseError(problem, detail or None, evidence=response)
+            raise CaseError(problem, self._redactor.tail(ended.stderr, _STDERR_KEPT) or None, evidence=response)
         return response
 
 

@@ -13,7 +13,7 @@ from evalstore_objects import canonical
 
 def load(setup: SystemSetup) -> Caller:
     follow_scripts(setup.modules, setup.system.argv)
-    return BenchmarkCaller(setup.root, setup.system, setup.owner)
+    return BenchmarkCaller(setup)
 
 
 class BenchmarkCaller(CommandCaller):

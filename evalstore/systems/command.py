@@ -2,14 +2,12 @@
 
 import math
 import os
-from pathlib import Path
 from typing import Any
 
 from evalstore.process.programs import Ended, Limits, run_program
 from evalstore.systems.calls import Caller, CaseError, Question
 from evalstore.systems.scripts import find_program, follow_scripts
 from evalstore.systems.setup import SystemSetup
-from evalstore.systems.system import System
 from evalstore.text import as_text
 from evalstore.values import MAX_VALUE_BYTES
 
@@ -21,18 +19,19 @@ def load(setup: SystemSetup) -> Caller:
     if setup.system.agent:
         from evalstore.systems.agent import AgentCaller  # Brings Jinja, which is slow to import.
 
-        return AgentCaller(setup.root, setup.system, setup.all_paths(), setup.objects, setup.owner)
-    return CommandCaller(setup.root, setup.system, setup.owner)
+        return AgentCaller(setup)
+    return CommandCaller(setup)
 
 
 class CommandCaller(Caller):
     keeps_time = True
     cost_source = "nowhere"
 
-    def __init__(self, root: Path, system: System, owner: str) -> None:
+    def __init__(self, setup: SystemSetup) -> None:
         super().__init__(self.answer, is_async=False)
-        self._root, self._system = root, system
-        self._argv = [find_program(root, system.argv[0], owner), *system.argv[1:]]
+        root, system = setup.root, setup.system
+        self._root, self._system, self._redactor = root, system, setup.redactor
+        self._argv = [find_program(root, system.argv[0], setup.owner), *system.argv[1:]]
         self._environment = dict(os.environ)
         if system.prompt:
             self._environment["EVALSTORE_PROMPT"] = str(root / system.prompt)
@@ -51,21 +50,18 @@ class CommandCaller(Caller):
             limits=Limits(system.timeout, MAX_VALUE_BYTES, linger_seconds=math.inf),
             stop=self.stopping,
         )
-        if problem := _problem(ended):
-            raise CaseError(problem, _complaint(ended) or None)
+        complaint = self._redactor.tail(ended.stderr, _STDERR_KEPT)
+        if problem := _problem(ended, complaint):
+            raise CaseError(problem, complaint or None)
         text = ended.stdout.decode(errors="surrogateescape")
         return text.removesuffix("\n").removesuffix("\r") if text.endswith("\n") else text
 
 
-def _problem(ended: Ended) -> str | None:
+def _problem(ended: Ended, complaint: str) -> str | None:
     if len(ended.stdout) > MAX_VALUE_BYTES:
         return "the output is past the limit of 64 MiB"
     if ended.limit or ended.status == 0:
         return ended.limit
     cause = f"exit status {ended.status}" if ended.status > 0 else f"killed by signal {-ended.status}"
-    last_line = _complaint(ended).rpartition("\n")[2]
+    last_line = complaint.rpartition("\n")[2]
     return f"{cause}: {last_line}" if last_line else cause
-
-
-def _complaint(ended: Ended) -> str:
-    return ended.stderr[-_STDERR_KEPT:].decode(errors="replace").strip()

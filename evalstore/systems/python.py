@@ -35,7 +35,7 @@ def _caller_of(target: Any, setup: SystemSetup) -> Caller:
     if setup.system.agent:
         from evalstore.systems.agent import AgentCaller
 
-        return AgentCaller(setup.root, setup.system, setup.all_paths(), setup.objects, setup.owner)
+        return AgentCaller(setup)
     if is_runnable(target):
         from evalstore.systems.langchain import runnable_caller
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from evalstore.process.quota import Quota
 from evalstore.secrets import variables_in
 from evalstore.text import function_name
 from evalstore.values import to_json
@@ -44,11 +45,20 @@ class Prices(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Sandbox(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """An agent's limits. `memory` is in MiB for each process, and `reads` are other paths that it may read."""
+    """An agent's limits. `memory`, for each process, and `disk` are in MiB. `reads` are other paths to show it."""
 
     network: bool = True
     memory: int = 8192
     reads: list[str] = []
+    processes: int = 512
+    disk: int = 4096
+
+    def __post_init__(self) -> None:
+        self.quota.check()
+
+    @property
+    def quota(self) -> Quota:
+        return Quota(self.memory, self.processes, self.disk)
 
 
 class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
