@@ -14,6 +14,7 @@ from evalstore.process.sandbox import PATH, Access, Bubblewrap, Unconfined
 from evalstore.secrets import required
 from evalstore.store.trees import changes_in, fixture_of, read_tree, unified_diff, write_tree
 from evalstore.systems.calls import Caller, CaseError, Question, Response
+from evalstore.systems.faults.programs import read_exit_status
 from evalstore.systems.scripts import find_program
 from evalstore.systems.setup import SystemSetup
 from evalstore.systems.system import Sandbox
@@ -169,7 +170,8 @@ class AgentCaller(Caller):
             problem = f"its workspace cannot be recorded: {error}"
         response = Response(output, events=events, stream=stream, latency=ended.seconds, **totals(events))
         if problem:
-            raise CaseError(problem, self._redactor.tail(ended.stderr, _STDERR_KEPT) or None, evidence=response)
+            complaint = self._redactor.tail(ended.stderr, _STDERR_KEPT)
+            raise CaseError(problem, complaint or None, read_exit_status(ended.status), response)
         return response
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from evalstore.process.programs import Ended, Limits, run_program
 from evalstore.systems.calls import Caller, CaseError, Question
+from evalstore.systems.faults.programs import read_exit_status
 from evalstore.systems.scripts import find_program, follow_scripts
 from evalstore.systems.setup import SystemSetup
 from evalstore.text import as_text
@@ -52,7 +53,7 @@ class CommandCaller(Caller):
         )
         complaint = self._redactor.tail(ended.stderr, _STDERR_KEPT)
         if problem := _problem(ended, complaint):
-            raise CaseError(problem, complaint or None)
+            raise CaseError(problem, complaint or None, read_exit_status(ended.status))
         text = ended.stdout.decode(errors="surrogateescape")
         return text.removesuffix("\n").removesuffix("\r") if text.endswith("\n") else text
 

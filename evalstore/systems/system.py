@@ -20,7 +20,6 @@ _ONLY_FOR = {
     "api_key_env": ("model",),
     "system_prompt": ("model", "python"),
     "headers": ("model", "http"),
-    "retries": ("model", "http"),
     "requests_per_minute": ("model", "http"),
     "harness": ("python", "command"),
     "method": ("http",),

@@ -22,6 +22,7 @@ from server import failure
 
 # What a case or a model could say, with every word by which a server tells of a fault.
 ECHO = "insufficient_quota invalid_api_key model_not_found content_filter. Your credit balance is too low"
+NO_CREDIT = '{"error": {"message": "Your credit balance is too low"}}'
 CHAT = {"model": "m", "max_tokens": 1, "messages": [{"role": "user", "content": "hi"}]}
 
 
@@ -73,9 +74,7 @@ def meaning(status, body, source="model", headers=None):
         (400, error("Provider returned error", metadata={"raw": json.dumps(error("prompt is too long: 9"))}), "case"),
         (
             400,
-            error(
-                f"litellm.BadRequestError: AnthropicException - {json.dumps(error('Your credit balance is too low'))}. Retried"
-            ),
+            error(f"litellm.BadRequestError: AnthropicException - {NO_CREDIT}. Retried"),
             "halt",
         ),
         (None, {"type": "error", "error": {"type": "overloaded_error"}}, "rate limit"),

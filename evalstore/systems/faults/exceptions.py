@@ -3,7 +3,6 @@
 import errno
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from traceback import walk_tb
-from types import FrameType
 from typing import Any
 
 from evalstore.systems.faults.attempts import FailedAttempt, Meaning
@@ -30,7 +29,6 @@ _CLASSES: dict[Meaning, str] = {
 }
 _NO_ROUTE = (errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTUNREACH)
 _GRPC_STATUSES = {"RESOURCE_EXHAUSTED": 429, "UNAVAILABLE": 503, "DEADLINE_EXCEEDED": 504, "UNAUTHENTICATED": 401}
-_NETWORK_MODULES = ("socket", "ssl", "http.client", "httpcore", "httpcore2", "urllib3", "aiohttp", "grpc")
 _MOST_CAUSES = 50
 
 
@@ -59,13 +57,8 @@ def read_class_names(names: Collection[str]) -> FailedAttempt | None:
     return None
 
 
-def is_waiting_for_server(frames: Iterable[FrameType]) -> bool:
-    """Whether a call with these frames is inside a network library."""
-    return any(_is_in(frame.f_globals.get("__name__", ""), _NETWORK_MODULES) for frame in frames)
-
-
 def source_of_class(module: str) -> Source:
-    return "sdk" if _is_in(module, _SDKS) else "any"
+    return "sdk" if is_in(module, _SDKS) else "any"
 
 
 def _chain(error: BaseException) -> Iterator[BaseException]:
@@ -140,5 +133,5 @@ def _lower_case(headers: Any) -> Mapping[str, str]:
     return {str(name).lower(): str(value) for name, value in items()} if items else {}
 
 
-def _is_in(module: str, packages: Iterable[str]) -> bool:
+def is_in(module: str, packages: Iterable[str]) -> bool:
     return any(module == package or module.startswith(f"{package}.") for package in packages)

@@ -1,9 +1,10 @@
-"""What a program's own reports say of a server: the end of Claude Code's stream, and Python's traceback."""
+"""What a program's own reports say of a server: its exit status, Claude Code's stream, Python's traceback."""
 
 import re
 from contextlib import suppress
 from typing import Any
 
+from evalstore.systems.calls import FaultKind
 from evalstore.systems.faults.attempts import FailedAttempt
 from evalstore.systems.faults.error_body import ErrorBody
 from evalstore.systems.faults.exceptions import read_class_names, source_of_class
@@ -12,7 +13,7 @@ from evalstore.text import as_text, excerpt
 from evalstore_objects import canonical
 
 # EX_TEMPFAIL of sysexits.h, by which any program can say that it met a passing fault.
-TEMPORARY_FAILURE = 75
+_TEMPORARY_FAILURE = 75
 
 # A traceback, with the line that links it to the one before, and its exception's class and first line of text.
 _TRACEBACK = (
@@ -22,6 +23,10 @@ _TRACEBACK = (
 # How OpenAI's and Anthropic's SDKs, Mistral's, urllib, httpx, requests and Google open the text of an error.
 _STATUS = r"(?:Error code: |API error occurred: Status |HTTP Error |(?:Client|Server) error ')?([45]\d\d)\b"
 _WITH_STATUS = ("urllib.", "httpx", "requests.", "google.", "aiohttp.")
+
+
+def read_exit_status(status: int) -> FaultKind | None:
+    return "network" if status == _TEMPORARY_FAILURE else None
 
 
 def read_stream(stream: str) -> FailedAttempt | None:
