@@ -9,11 +9,11 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from evalstore.analysis.text_diff import Span, word_diff
-from evalstore.analysis.usage import is_truncated
 from evalstore.runs.record import Origin, Run
 from evalstore.scorers.alignment import same_input
 from evalstore.scorers.checks import Finding
 from evalstore.systems.calls import FaultKind, TrialResult
+from evalstore.systems.faults.finish_reasons import is_truncated
 from evalstore.text import as_text
 from evalstore.values import Row
 
@@ -91,7 +91,11 @@ def run_answers(
 
 
 def _trial(label: str, result: TrialResult, findings: dict[str, Finding]) -> Trial:
-    recorded = {name: value for name, value in asdict(result).items() if value is not None and name != "scores"}
+    recorded = {
+        name: value
+        for name, value in asdict(result).items()
+        if value is not None and name not in ("scores", "explanations")
+    }
     return Trial(trial=label, checks=findings, truncated=is_truncated(result.finish_reason), **recorded)
 
 
