@@ -26,6 +26,8 @@ from harness import COMMAND, EXACT, REPOSITORY, answers, needs_sandbox, numbered
 from server import completion, failure
 from transcript import Transcript
 
+pytestmark = pytest.mark.slow
+
 SNAPSHOTS = REPOSITORY / "tests/snapshots"
 TEAMS = ["billing", "shipping", "account"]
 
@@ -449,8 +451,6 @@ GRADER = """\
 import re
 
 from evalstore import Response
-
-pytestmark = pytest.mark.slow
 
 
 def grade(prompt):
