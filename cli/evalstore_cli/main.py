@@ -2,29 +2,64 @@
 
 import gc
 import os
-import signal
 import sys
+from typing import NoReturn
 
 import typer
 
 from evalstore_cli.app import build_app
 from evalstore_cli.shells import enable_completion
+from evalstore_cli.supervisor import Crash, stop_on_signals, supervise
 
 COULD_NOT_FINISH = 4
 # typer catches Ctrl-C, and gives this status in its place.
 _INTERRUPTED = 130
+# The commands whose status must not be left to users' code. The first ones go on after a stop only with --resume.
+_RESUMED = ("run", "sweep")
+_SUPERVISED = (*_RESUMED, "judge", "pairwise", "gate")
+_MOST_RESTARTS = 20
 
 
 def main() -> None:
     # Rows are made by the million and hold no cycles, so the collector would only lose time on them.
     gc.set_threshold(100_000)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
-    status = _status()
+    # Windows cannot fork.
+    if sys.platform != "win32" and sys.argv[1:] and sys.argv[1] in _SUPERVISED:
+        _leave(_supervised_status())
+    stop_on_signals()
+    _leave(_status())
+
+
+def _leave(status: int) -> NoReturn:
     # Spares the exit a last collection over every library that was loaded.
     gc.freeze()
     sys.exit(status)
+
+
+def _supervised_status() -> int:
+    """After a call has crashed the process, the command goes on in a new one. A call to exit() stops it."""
+    restarts = 0
+    while isinstance(ended := supervise(_status, _leave), Crash):
+        from evalstore import Project
+        from evalstore.runner.crashes import note_crash
+        from evalstore.text import printable, some
+
+        cases = note_crash(Project.open(required=False).store / "journals", ended.process, ended.cause)
+        message = f"the process ended before the command did: {ended.cause}"
+        if not cases:
+            return _fail(COULD_NOT_FINISH, message, "check the code of the project's systems and scorers")
+        message += f", while it was asking {some(cases)}"
+        if ended.is_exit or restarts == _MOST_RESTARTS:
+            again = "with --resume" if sys.argv[1] in _RESUMED else "as it is"
+            hint = f"repeat the command {again}; a case that ends the process twice gets that as its error"
+            return _fail(COULD_NOT_FINISH, message, hint)
+        typer.echo(printable(f"note: {message}; going on in a new process"), err=True)
+        restarts += 1
+        if sys.argv[1] in _RESUMED and "--resume" not in sys.argv:
+            sys.argv.insert(2, "--resume")
+    return ended
 
 
 def _status() -> int:
@@ -36,6 +71,11 @@ def _status() -> int:
             typer.echo(err=True)
             raise typer.Abort
         return status or 0
+    except SystemExit as error:
+        # typer raises it to answer a shell's completion. Anywhere else it comes from users' code.
+        if sys.argv[1:] and error.code in (0, None):
+            return _fail(COULD_NOT_FINISH, "the project's code called exit() before the command had finished")
+        raise
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)
         return _fail(2, error.format_message(), f"see {context.command_path if context else 'evalstore'} --help")

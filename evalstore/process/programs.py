@@ -22,7 +22,7 @@ class Limits(NamedTuple):
     seconds: float
     # For stdout and stderr together.
     output_bytes: int
-    # How long a child may go on writing to stdout after the program itself has exited.
+    # After the program has exited, a child that holds its stdout is waited for until it has been silent this long.
     linger_seconds: float = 0
     # It is called now and then with the program's process ID, and names any other limit that has been passed.
     watch: Callable[[int], str | None] | None = None
@@ -77,23 +77,25 @@ def _feed(pipe: IO[bytes], data: bytes) -> None:
 def _wait(process: "subprocess.Popen[bytes]", limits: Limits, stop: threading.Event) -> str | None:
     """Reads what it prints until there is no more to wait for. Gives the limit that ended it, if any."""
     assert process.stdout
-    deadline, exited_at = time.monotonic() + limits.seconds, None
+    deadline, heard_at, printed = time.monotonic() + limits.seconds, 0.0, 0
     while True:
         try:
             process.communicate(timeout=_POLL_SECONDS)
             return None
         except subprocess.TimeoutExpired as waiting:
-            if len(waiting.stdout or b"") + len(waiting.stderr or b"") > limits.output_bytes:
-                return None
+            before, printed = printed, len(waiting.stdout or b"")
+            if printed + len(waiting.stderr or b"") > limits.output_bytes:
+                return False
         now = time.monotonic()
-        if process.poll() is not None:
-            exited_at = exited_at or now
-            if process.stdout.closed or now > exited_at + limits.linger_seconds:
-                return None
+        # With nothing printed yet, it is a child that will give the output.
+        if process.poll() is None or printed != before or (limits.linger_seconds and not printed):
+            heard_at = now
+        if process.returncode is not None and (process.stdout.closed or now >= heard_at + limits.linger_seconds):
+            return False
         if now > deadline or stop.is_set():
-            return f"timed out after {limits.seconds:g} s"
-        if limits.watch and (passed := limits.watch(process.pid)):
-            return passed
+            # A short time limit may run out before a silent child has been waited for in full.
+            is_answered = process.returncode is not None and now - heard_at > limits.seconds / 2
+            return not is_answered
 
 
 def _kill(process: "subprocess.Popen[bytes]") -> None:

@@ -3,12 +3,10 @@
 import mmap
 import os
 import struct
-import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -19,12 +17,13 @@ from evalstore_objects import InputError, canonical
 _SUFFIX = ".calls"
 # The process, and the size that the journal had when that began its calls.
 _HEAD = struct.Struct("<QQ")
-# A call's thread, its trial, and its case's id, of which `_ID_BYTES` are kept.
+# A call's trial, and its case's id, of which `_ID_BYTES` are kept.
 _ID_BYTES = 240
-_SLOT = struct.Struct(f"<QI{_ID_BYTES + 4}p")
+_SLOT = struct.Struct(f"<I{_ID_BYTES + 4}p")
 _SLOTS = 1024
-# A kill may be the user's or for want of memory, so only a call that is in flight at one after another is suspected.
-_KILLS_TO_SUSPECT, _KILLS_TO_GIVE_UP = 2, 4
+# A trial that is in flight when the process ends gets strikes: fewer for a kill, which may be the user's.
+_FOR_A_KILL, _FOR_A_CRASH = 1, 2
+_TO_SUSPECT, _TO_GIVE_UP = 2, 4
 
 
 class CrashLine(Struct, frozen=True):
@@ -35,19 +34,13 @@ class CrashLine(Struct, frozen=True):
     was_alone: bool
 
 
-class _Started(NamedTuple):
-    thread: int
-    case: str
-    trial: int
-
-
 class StartedCalls:
     """The latest calls, in a mapped file beside the journal: that costs no system call, and outlasts a crash."""
 
     def __init__(self, journal: Journal) -> None:
         self._path = journal.path.with_suffix(_SUFFIX)
         if self._path.exists():
-            calls = _in_flight(journal.path, None)
+            calls = _in_flight(journal.path)
             _note(journal, calls, None, was_alone=len(calls) == 1)
         with open(self._path, "w+b") as file:
             # Written out in full, since a full disk would otherwise show only as a SIGBUS.
@@ -57,10 +50,9 @@ class StartedCalls:
         self._count = 0
 
     def add(self, question: Question) -> None:
-        """On the thread that will make the call."""
         offset = _HEAD.size + self._count % _SLOTS * _SLOT.size
         self._count += 1
-        _SLOT.pack_into(self._map, offset, threading.get_ident(), question.trial, question.case.encode()[:_ID_BYTES])
+        _SLOT.pack_into(self._map, offset, question.trial, question.case.encode()[:_ID_BYTES])
 
     def close(self) -> None:
         self._map.close()
@@ -75,13 +67,10 @@ class Suspects:
         self._culprits: dict[tuple[str, int], CaseError] = {}
         for line in read_lines(journal, CrashLine):
             for trial in line.in_flight:
-                strikes[trial] += _KILLS_TO_SUSPECT if line.cause else 1
-                if line.was_alone and line.cause:
-                    self._culprits[trial] = CaseError(f"it ended the whole process: {line.cause}")
-                elif line.was_alone and strikes[trial] >= _KILLS_TO_GIVE_UP:
-                    cause = "the process ended each time that this was asked, perhaps for want of memory"
-                    self._culprits[trial] = CaseError(cause, fault="network")
-        self._suspected = {trial for trial, count in strikes.items() if count >= _KILLS_TO_SUSPECT}
+                strikes[trial] += _FOR_A_CRASH if line.cause else _FOR_A_KILL
+                if line.was_alone and strikes[trial] >= _TO_GIVE_UP:
+                    self._culprits[trial] = _failure(line.cause)
+        self._suspected = {trial for trial, count in strikes.items() if count >= _TO_SUSPECT}
 
     def __bool__(self) -> bool:
         return bool(self._suspected)
@@ -94,14 +83,14 @@ class Suspects:
         return self._culprits.get((_shortened(question.case), question.trial))
 
 
-def note_crash(journals: Path, process: int, cause: str, thread: int | None) -> list[str]:
+def note_crash(journals: Path, process: int, cause: str) -> list[str]:
     """Notes a crash in the journals that `process` had open, and gives the cases that may have caused it."""
     found = {
-        path: _in_flight(path, thread)
+        path: _in_flight(path)
         for path in (each.with_suffix(".jsonl") for each in _left_by(journals, process))
         if path.exists()
     }
-    cases = [call.case for calls in found.values() for call in calls]
+    cases = [case for calls in found.values() for case, _ in calls]
     for path, calls in found.items():
         # It may have been resumed already.
         with suppress(InputError), closing(Journal(path)) as journal:
@@ -116,23 +105,27 @@ def _left_by(journals: Path, process: int) -> Iterator[Path]:
                 yield path
 
 
-def _note(journal: Journal, calls: Iterable[_Started], cause: str | None, *, was_alone: bool) -> None:
-    journal.append(canonical.encode(CrashLine([(call.case, call.trial) for call in calls], cause, was_alone)))
+def _note(journal: Journal, calls: list[tuple[str, int]], cause: str | None, *, was_alone: bool) -> None:
+    journal.append(canonical.encode(CrashLine(calls, cause, was_alone)))
     journal.path.with_suffix(_SUFFIX).unlink()
 
 
-def _in_flight(journal: Path, thread: int | None) -> list[_Started]:
-    """The calls that began and have no result: those of `thread`, if that made any."""
+def _failure(cause: str | None) -> CaseError:
+    if cause:
+        return CaseError(f"it ended the whole process: {cause}")
+    return CaseError("the process ended each time that this was asked, perhaps for want of memory", fault="network")
+
+
+def _in_flight(journal: Path) -> list[tuple[str, int]]:
+    """The trials that began and have no result."""
     content = journal.with_suffix(_SUFFIX).read_bytes()
     if len(content) != _HEAD.size + _SLOTS * _SLOT.size:
         return []
     slots = _SLOT.iter_unpack(content[_HEAD.size :])
-    calls = [_Started(on, case.decode(errors="ignore"), trial) for on, trial, case in slots if trial]
-    calls = [call for call in calls if call.thread == thread] or calls
-    still_open = {(call.case, call.trial): call for call in calls}
+    still_open = {(case.decode(errors="ignore"), trial) for trial, case in slots if trial}
     for line in each_result(journal, _HEAD.unpack_from(content)[1]):
-        still_open.pop((_shortened(line.id), line.trial), None)
-    return list(still_open.values())
+        still_open.discard((_shortened(line.id), line.trial))
+    return sorted(still_open)
 
 
 def _shortened(case: str) -> str:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
+from evalstore.runner import heartbeat
 from evalstore.systems.calls import Caller, CaseError, Question, TrialResult
 
 if TYPE_CHECKING:
@@ -62,10 +63,13 @@ class Pool(Generic[Worker]):
     def run(self, on_tick: Callable[[], None]) -> None:
         """`on_tick` may raise to stop the run."""
         try:
+            heartbeat.beat(self._timeout)
             self._start()
             while not self._ended.wait(self._check()):
+                heartbeat.beat(self._timeout)
                 on_tick()
         finally:
+            heartbeat.rest()
             self._stopped = True
             # Whoever holds the lock is recording an answer, and may finish.
             with self._lock:

@@ -25,18 +25,26 @@ class FirstCallsFailed(Halt):
 class CircuitBreaker:
     """Stops when a server fails all of a run's first calls, or many in a row later on.
 
-    The first calls are counted as they start, since refusals come back sooner than answers. Trials that `failed_before`
-    don't count, so that a resumed run always gets further.
+    The first calls are counted as they start, since refusals come back sooner than answers. Trials that failed
+    or were rejected before don't count, so that a resumed run always gets further.
     """
 
-    def __init__(self, calls: int, *, has_answers: bool, failed_before: Collection[tuple[str, int]] = ()) -> None:
+    def __init__(
+        self,
+        calls: int,
+        *,
+        has_answers: bool,
+        failed_before: Collection[tuple[str, int]] = (),
+        rejected_before: Collection[tuple[str, int]] = (),
+    ) -> None:
+        calls -= len(rejected_before)
         self._first_to_start = 0 if has_answers or calls < _FEWEST_FIRST_CALLS else min(calls, _FIRST_CALLS)
         self._first_in_flight: set[tuple[str, int]] = set()
-        self._failed_before = failed_before
+        self._failed_before, self._rejected_before = failed_before, rejected_before
         self._in_a_row = 0
 
     def before(self, question: Question) -> None:
-        if self._first_to_start:
+        if self._first_to_start and (question.case, question.trial) not in self._rejected_before:
             self._first_to_start -= 1
             self._first_in_flight.add((question.case, question.trial))
 

@@ -96,6 +96,7 @@ class Plan:
                 check(question)
         self.late_modules: dict[str, Hash] = {}
         self.failed_before: set[tuple[str, int]] = set()
+        self.rejected_before: set[tuple[str, int]] = set()
         self.earlier_lines, self.has_answers = 0, bool(self.parent)
         # For each trial that the journals answer, the number of that line.
         self.kept = self._read_journals([journal.path for journal in journals]) if journals else {}
@@ -196,6 +197,8 @@ class Plan:
             # Refusals stand once the server has answered anything.
             if found is not None and (self.has_answers or found not in refused):
                 kept[question.case, question.trial] = found
+            elif found is not None:
+                self.rejected_before.add((question.case, question.trial))
         return kept
 
     def _reusable(self) -> Iterator[ResultLine]:

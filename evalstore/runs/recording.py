@@ -93,7 +93,12 @@ def _job(plan: Plan, target: Target, journal: Journal, ledger: Ledger, control: 
     for line in plan.take_over():
         journal.append(canonical.encode(line))
     done = len(plan.settled)
-    breaker = CircuitBreaker(plan.total - done, has_answers=plan.has_answers, failed_before=plan.failed_before)
+    breaker = CircuitBreaker(
+        plan.total - done,
+        has_answers=plan.has_answers,
+        failed_before=plan.failed_before,
+        rejected_before=plan.rejected_before,
+    )
     questions = plan.open_questions()
     return Job(target, questions, journal, total=plan.total, done=done, stop_rules=[breaker], account=account)
 

@@ -1,6 +1,5 @@
 """Calls a program: the input on stdin, the output on stdout."""
 
-import math
 import os
 from typing import Any
 
@@ -13,6 +12,7 @@ from evalstore.text import as_text
 from evalstore.values import MAX_VALUE_BYTES
 
 _STDERR_KEPT = 64 << 10
+_LINGER_SECONDS = 3
 
 
 def load(setup: SystemSetup) -> Caller:
@@ -48,7 +48,7 @@ class CommandCaller(Caller):
             env=self._environment | trial,
             stdin=as_text(question.input).encode("utf-8", "surrogatepass"),
             # Its stdout is the answer, which must not be cut off while a child still writes it.
-            limits=Limits(system.timeout, MAX_VALUE_BYTES, linger_seconds=math.inf),
+            limits=Limits(system.timeout, MAX_VALUE_BYTES, linger_seconds=_LINGER_SECONDS),
             stop=self.stopping,
         )
         complaint = self._redactor.tail(ended.stderr, _STDERR_KEPT)
