@@ -48,7 +48,7 @@ class _Search:
         ids, waived, repeats = self._scored.dataset.ids, self._rules.waive, self._scores.repeats
         failed = self._gated.ids([hit.row for hit in hits])
         blocking = [case for case in failed if case not in waived]
-        excused = f", and {len(failed) - len(blocking):,} more waived" * (len(failed) > len(blocking))
+        excused = f", and {len(failed) - len(blocking):,} more waived" if len(failed) > len(blocking) else ""
         finding = f"{len(blocking):,} of {counted(cases, 'case')} failed{excused}"
         result = RuleResult("blockers", rule, "do-not-ship" if blocking else "ship", finding, blocking)
         errors = [(-1, at // repeats, self._scores.states[at]) for at in unknown if ids[at // repeats] not in waived]

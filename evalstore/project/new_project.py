@@ -44,5 +44,5 @@ def _guard_keys(folder: Path) -> Iterator[str]:
         ignored.seek(0)
         rules = ignored.read()
         if b".env" not in rules.splitlines():
-            ignored.write(b"\n" * (rules[-1:] not in b"\n") + b".env\n")
+            ignored.write(b".env\n" if rules[-1:] in b"\n" else b"\n.env\n")
             yield ".gitignore"

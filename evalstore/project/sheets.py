@@ -66,6 +66,7 @@ def take_sheet(review: Review, path: Path) -> int:
                 raise batch.error(index, error.message) from None
             if grades.setdefault(key, (grade, as_text(note or "").strip()))[0] != grade:
                 raise batch.error(index, "an earlier row gives this answer another score")
-            picked += [key] * (not is_drawn)
+            if not is_drawn:
+                picked.append(key)
     review.save(grades, picked=picked)
     return len(grades)
