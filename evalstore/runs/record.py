@@ -153,7 +153,7 @@ class Run:
 
     @cached_property
     def outputs(self) -> TableReader:
-        """A row for each trial of each case that was asked, in chunks like those of the run's dataset."""
+        """A row for each trial of each case that was asked, in its dataset's order, and at least as many chunks."""
         return TableReader(self.objects, self.record.outputs)
 
     @cached_property

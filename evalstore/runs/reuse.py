@@ -1,6 +1,7 @@
 """Takes over the answers of an earlier run of the very same system."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from evalstore.runner.journal import ResultLine, input_key
 from evalstore.runs.record import OUTPUT_COLUMNS, Run
@@ -24,8 +25,8 @@ def reason_not_to_reuse(earlier: Run, loaded: LoadedSystem, *, needs_version: bo
 def answers_of(run: Run) -> Iterator[ResultLine]:
     """Each trial that has no error, as the line of a journal."""
     columns = [name for name in OUTPUT_COLUMNS if name in run.outputs or name == "output"]
-    for number, cases in enumerate(run.dataset.select(run.asked(), ("id", "input"))):
-        rows = zip(*run.outputs.chunk(number, columns).values(), strict=True)
+    rows = chain.from_iterable(zip(*chunk.values(), strict=True) for chunk in run.outputs.chunks(columns))
+    for cases in run.dataset.select(run.asked(), ("id", "input")):
         for case, value in zip(cases["id"], cases["input"], strict=True):
             key = input_key(value)
             for trial in range(1, run.repeats + 1):

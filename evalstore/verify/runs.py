@@ -35,9 +35,9 @@ def _problems(run: Run) -> Iterator[str]:
     if len(run.outputs) != run.record.cases * run.repeats:
         yield "its outputs are not one for each trial of each case that it was asked"
         return
-    asked = run.asked()
+    asked, cases = run.asked(), run.dataset.table
     expected_ids = (per_trial(chunk["id"], run.repeats) for chunk in run.dataset.select(asked, ["id"]))
-    rows = (chunk["id"] for chunk in run.outputs.chunks(["id"]))
+    rows = (run.outputs.covering(number, cases.bits, ["id"])["id"] for number in cases.chunk_numbers)
     if sum(asked) != run.record.cases or any(a != b for a, b in zip_longest(expected_ids, rows)):
         yield "its outputs are not one for each trial of each case that it was asked"
     elif run.dataset.inputs_version_of(asked) != settings.inputs:
