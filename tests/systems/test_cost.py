@@ -3,6 +3,7 @@ import pytest
 
 from evalstore import InputError, Project, Response, RunStopped, System
 from evalstore.systems.pricing import Pricer
+from evalstore.systems.transcripts import events_of, totals
 from harness import numbered
 from server import USAGE, completion
 
@@ -80,3 +81,44 @@ def test_costs_are_the_price_tables_own(model, given):
     response = Response("", input_tokens=given, cached_tokens=900, cache_write_tokens=80, output_tokens=70)
     listed = genai_prices.calc_price(usage, name, provider_id=provider).total_price
     assert Pricer(System(model=model)).cost(response) == pytest.approx(float(listed))
+
+
+def claude(**usage):
+    return {"content": [], "model": "claude-opus-5-5", "usage": {"input_tokens": 1000, "output_tokens": 1000, **usage}}
+
+
+def mini(tier=None, **usage):
+    used = {"prompt_tokens": 1000, "completion_tokens": 1000, **usage}
+    return completion("0", usage=used, model="gpt-5.4-mini") | {"service_tier": tier}
+
+
+HOUR_LONG = {"cache_creation_input_tokens": 3000, "cache_creation": {"ephemeral_1h_input_tokens": 1000}}
+UPSTREAM = {"cost": 0.05, "cost_details": {"upstream_inference_cost": 1}}
+
+
+@pytest.mark.parametrize(
+    ("name", "params", "reply", "billed"),
+    [
+        ("anthropic/claude-opus-5-5", "", claude(speed="fast"), 0.048),
+        ("anthropic/claude-opus-5-5", 'speed = "fast"', claude(speed="standard"), 0.024),
+        ("anthropic/claude-opus-5-5", 'speed = "fast"', claude(service_tier="standard"), 0.048),
+        ("anthropic/claude-opus-5-5", "", claude(**HOUR_LONG), 0.024 + 0.010 + 0.008),
+        ("openai/gpt-5.4-mini", "", mini("priority"), 0.0105),
+        ("openai/gpt-5.4-mini", 'service_tier = "priority"', mini("default"), 0.00525),
+        ("openai/gpt-5.4-mini", 'service_tier = "flex"', mini(), 0.002625),
+        ("xai/grok-4.3", "", mini(cost_in_usd_ticks=500_000_000), 0.05),
+        ("openrouter/a/b", "", mini(is_byok=True, **UPSTREAM), 1.05),
+        ("openrouter/a/b", "", mini(is_byok=False, **UPSTREAM), 0.05),
+        ("litellm/own-name", "", (200, mini(), {"x-litellm-response-cost": "2.5e-05"}), 0.000025),
+    ],
+)
+def test_a_cost_follows_the_tier_and_the_price_that_the_reply_reports(model, server, name, params, reply, billed):
+    server.first(reply)
+    assert model(1, f"params = {{ {params} }}", name).api.run().score.usage.cost == pytest.approx(billed)
+
+
+def test_an_agents_tokens_include_those_of_its_sub_agents():
+    used = {"inputTokens": 100, "outputTokens": 10, "cacheReadInputTokens": 50}
+    line = {"type": "result", "usage": {"input_tokens": 100}, "modelUsage": {"large": used, "small": used}}
+    found = totals(events_of([line]))
+    assert (found["input_tokens"], found["cached_tokens"], found["output_tokens"]) == (300, 100, 20)

@@ -1,3 +1,4 @@
+import json
 import ssl
 import threading
 import time
@@ -10,7 +11,7 @@ import trustme
 
 from evalstore import RunStopped
 from harness import EXACT, wait_until
-from server import HANG_UP, Server, echo, failure
+from server import HANG_UP, USAGE, Server, completion, echo, failure
 
 AT_ONCE = {"retry-after-ms": 1}
 
@@ -198,3 +199,88 @@ def test_certificates_are_checked_against_the_environments(folder, monkeypatch, 
     monkeypatch.setenv(variable, str(folder.write("ca.pem", authority.cert_pem.bytes())))
     assert folder.api.run().measures["correct"].mean == 1
     secure.stop()
+
+
+@pytest.fixture
+def no_waits(monkeypatch):
+    monkeypatch.setattr("evalstore.systems.faults.attempts.random.uniform", lambda low, high: 0)
+
+
+def test_a_blocked_prompt_is_a_refusal(model, server):
+    server.script = lambda request: failure(400, "Blocked", code="content_filter")
+    folder = model(10, '[scorers.refuses]\ntype = "refusal"')
+    score = folder.api.run().score
+    assert (score.measures["refuses"].mean, score.measures["correct"].errors, score.usage.refused) == (1, 0, 10)
+    assert (folder.trial().output, folder.trial().refusal, len(server.requests)) == ("", "HTTP 400: Blocked", 10)
+
+
+@pytest.mark.parametrize("billed", [completion("Par", "error"), {"choices": [], "usage": USAGE}])
+def test_a_billed_failure_is_unknown_and_its_cost_is_kept_apart(model, server, no_waits, billed):
+    server.first(*[billed] * 4)
+    folder = model(2, "concurrency = 1\nprices = { input = 1000, output = 0 }")
+    score = folder.api.run().score
+    trials = sorted((folder.trial(case) for case in ("c0", "c1")), key=lambda trial: trial.attempts)
+    assert [(each.fault, each.attempts, each.cost, each.retry_cost) for each in trials] == [
+        (None, 2, 1, 1),
+        ("network", 3, 1, 2),
+    ]
+    assert (score.usage.cost + score.usage.retry_cost, score.usage.mean_cost) == (len(server.requests), 1)
+
+
+def test_a_time_out_is_asked_for_twice_at_an_unknown_cost(model, server, no_waits):
+    over = threading.Event()
+    server.script = lambda request: over.wait(30) and HANG_UP
+    folder = model(1, "timeout = 0.2")
+    usage = folder.api.run().score.usage
+    over.set()
+    assert (folder.trial().fault, folder.trial().attempts, usage.unpriced_attempts) == ("network", 2, 2)
+
+
+FLAKY = """
+class Busy(Exception):
+    status_code = 429
+
+calls = []
+
+{kind} answer(text):
+    calls.append(text)
+    if text == "1" or calls.count(text) == 1:
+        raise Busy
+    if text == "2":
+        raise KeyError("rate_limit_exceeded")
+    return text
+"""
+
+
+@pytest.mark.parametrize("kind", ["def", "async def"])
+def test_a_function_that_meets_a_rate_limit_is_called_again(folder, no_waits, kind):
+    folder.project(3, app=FLAKY.format(kind=kind)).api.run()
+    trials = [folder.trial(f"c{n}") for n in range(3)]
+    assert [(each.output, each.fault, each.attempts) for each in trials] == [
+        ("0", None, 2),
+        (None, "network", 3),
+        (None, None, 2),
+    ]
+    assert "raise Busy" in trials[1].traceback and trials[2].error.startswith("KeyError")
+
+
+def test_a_program_reports_a_passing_fault_by_its_exit_status(folder, no_waits):
+    config = f'{EXACT}[systems.app]\ncommand = ["sh", "-c", "read n; exit $((75 + n))"]\nretries = 1'
+    measure = folder.project(2, config).api.run().measures["correct"]
+    assert (measure.network_errors, measure.system_errors, folder.trial().attempts) == (1, 1, 2)
+
+
+def test_a_failure_of_an_agents_api_is_unknown_or_stops_the_run(folder, no_waits):
+    def ends_with(status):
+        line = {"type": "result", "is_error": True, "api_error_status": status, "result": "No", "total_cost_usd": 0}
+        folder.write("agent.sh", f"echo '{json.dumps(line)}'; exit 1")
+
+    folder.write("repo/README", "")
+    config = '[systems.app]\nagent = true\ncommand = ["sh", "agent.sh"]\nsandbox = false\nretries = 1\n'
+    folder.project([{"id": "c0", "input": "Do it.", "expected": "x", "fixture": "repo"}], config + EXACT)
+    ends_with(529)
+    assert folder.api.run().measures["correct"].network_errors == 1
+    assert (folder.trial().error, folder.trial().attempts) == ("the agent's call to its model failed: No", 2)
+    ends_with(401)
+    with pytest.raises(RunStopped, match="its model failed"):
+        folder.api.run()

@@ -19,7 +19,7 @@ def fake(name, text="0", **fields):
 def trial_of(system, root="."):
     project = Project(root, cases=numbered(1), systems={"app": system})
     project.run()
-    return project.show("c0").runs[0].trials[0]
+    return project.show("c0", ["app"]).runs[0].trials[0]
 
 
 def test_the_example_runs_with_its_usage(folder):
@@ -46,3 +46,37 @@ def test_a_chat_model_gets_the_prompts_messages(folder):
 def test_tool_calls_are_kept():
     model = fake("m", "", tool_calls=[{"name": "find", "args": {"a": 1}, "id": "1"}])
     assert trial_of(model).output["tool_calls"] == [{"name": "find", "arguments": {"a": 1}}]
+
+
+def replying(about, given=None, written=None):
+    usage = {"input_tokens": 1000, "output_tokens": 1000, "total_tokens": 2000}
+    usage |= {"input_token_details": given or {}, "output_token_details": written or {}}
+    return GenericFakeChatModel(messages=repeat(AIMessage("0", usage_metadata=usage, response_metadata=about)))
+
+
+def test_each_integrations_details_are_priced():
+    writes = {"cache_creation": 0, "ephemeral_5m_input_tokens": 600, "ephemeral_1h_input_tokens": 400}
+    trial = trial_of(replying({"model_name": "claude-opus-5-5", "usage": {"speed": "fast"}}, writes))
+    assert (trial.cache_write_tokens, trial.cost) == (1000, pytest.approx(2 * (0.003 + 0.0032 + 0.02)))
+    flex = {"model_name": "gpt-5.4-mini", "service_tier": "flex"}
+    trial = trial_of(replying(flex, {"flex_cache_read": 1000, "flex": 0}, {"flex_reasoning": 900}))
+    assert (trial.cached_tokens, trial.reasoning_tokens, trial.cost) == (1000, 900, pytest.approx(0.0022875))
+    assert trial_of(replying({"model_name": "a/b", "token_usage": {"cost": 0.5}})).cost == 0.5
+
+
+def test_a_reply_that_was_cut_off_filtered_or_broken_off_is_known_as_such():
+    cut_off = {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
+    assert trial_of(replying(cut_off)).truncated
+    assert trial_of(replying({"finish_reason": "SAFETY"})).refusal == "SAFETY"
+    broken = replying({"finish_reason": "error"})
+    for chain in (
+        broken,
+        broken | RunnableLambda(lambda message: message.content) | fake("m"),
+        broken | RunnableLambda(len),
+    ):
+        assert trial_of(System(python=chain, retries=0)).fault == "network"
+
+
+def test_a_chain_that_fails_keeps_the_cost_of_its_calls():
+    trial = trial_of(fake("gpt-4o-mini") | RunnableLambda(lambda message: 1 / 0))
+    assert (trial.error, trial.fault, trial.cost) == ("ZeroDivisionError: division by zero", None, 0.15)

@@ -205,3 +205,16 @@ def test_where_a_request_would_go(folder, settings, url, limit):
 def test_bad_settings(folder, settings, message):
     with pytest.raises(InputError, match=message):
         folder.project(1, f"[systems.app]\n{settings}").api.dry_run()
+
+
+@pytest.mark.parametrize(
+    ("name", "params", "most"),
+    [
+        ("claude-opus-5-5", "", 21_333),
+        ("claude-3-haiku-20240307", "", 4096),
+        ("claude-sonnet-4-5", 'thinking = { type = "enabled", budget_tokens = 30000 }', 34_096),
+    ],
+)
+def test_anthropics_default_limit_leaves_room_to_think(model, name, params, most):
+    plan = model(1, f"params = {{ {params} }}", f"anthropic/{name}").api.dry_run()
+    assert plan.request["body"]["max_tokens"] == most
