@@ -161,5 +161,5 @@ class Account:
 
 
 def _price_shown_by(result: TrialResult) -> float | None:
-    """A failure that cost nothing says nothing of what an answer costs."""
-    return result.cost if result.error is None else result.cost or None
+    """A failure or a refusal that cost nothing says nothing of what an answer costs."""
+    return result.cost if result.error is None and not result.refusal else result.cost or None

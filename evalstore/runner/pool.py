@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from evalstore.runner import heartbeat
 from evalstore.systems.calls import Caller, CaseError, Question, TrialResult
+from evalstore.systems.faults.time_outs import fault_of_time_out
 
 if TYPE_CHECKING:
     import asyncio
@@ -117,7 +118,8 @@ class Pool(Generic[Worker]):
 
     def _time_out(self, worker: Worker, question: Question, seconds: float) -> None:
         del self._in_flight[worker]
-        failure = CaseError(f"timed out after {self._timeout:g} s", evidence=TrialResult(unpriced_attempts=1))
+        fault, evidence = fault_of_time_out(worker), TrialResult(attempts=1, unpriced_attempts=1)
+        failure = CaseError(f"timed out after {self._timeout:g} s", None, fault, evidence)
         self._interrupt(worker)
         self._overdue[worker] = time.perf_counter() + min(max(self._timeout, _LEAST_GRACE_SECONDS), _MOST_GRACE_SECONDS)
         self._on_reply(question, None, failure, seconds)
