@@ -14,6 +14,7 @@ Beside it are `remote`, a folder that the first three runs and the pins were pus
 `candidate-export` and `mender-export`. Its systems, its judge and its command write each call to the file `$CALL_LOG`.
 """
 
+import json
 import os
 import shutil
 import tarfile
@@ -187,7 +188,10 @@ def test_the_bundle_and_the_exports_verify_with_no_project(old, tmp_path):
 def test_an_export_keeps_verdicts_and_labels(old, calls):
     for ref in ("candidate", "mender"):
         old.cli("export", ref, "--out", f"{ref}-again")
-        for name in ("run.json", "outputs.jsonl", "cases.jsonl"):
+        manifests = (json.loads(old.read(f"{ref}-{end}/run.json")) for end in ("again", "export"))
+        again, released = ({**each, "evalstore_export": None, "notes": None} for each in manifests)
+        assert again == released
+        for name in ("outputs.jsonl", "cases.jsonl"):
             assert old.read(f"{ref}-again/{name}") == old.read(f"{ref}-export/{name}")
         assert old.read(f"{ref}-again/notes.jsonl").startswith(old.read(f"{ref}-export/notes.jsonl"))
     shutil.rmtree(old.path / ".evalstore")

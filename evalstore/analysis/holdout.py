@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.fields import HOLDOUT
-from evalstore.runs.notes import Look, add_note, notes_of_kind
+from evalstore.runs.notes import PAST_LOOKS, Look, PastLook, add_note, notes_of_kind, notes_on
 from evalstore.runs.record import Run
 from evalstore.store.store import Store
 from evalstore_objects import Hash, canonical, hash_of
@@ -30,14 +30,26 @@ def record_first_look(store: Store, run: Run, dataset: Dataset) -> None:
         add_note(store, run, "look", look)
 
 
+def keep_looks(store: Store, run: Run) -> None:
+    """Before a run is forgotten: what was seen of the holdout cannot be unseen."""
+    for _, look in notes_on(store, run, "look", Look):
+        with store.objects.writing() as writer:
+            name = writer.save("past-look", PastLook(look.candidate, look.holdout))
+            writer.flush()
+            store.notes.append(PAST_LOOKS, name, "past-look")
+
+
 def _look(store: Store, run: Run, dataset: Dataset) -> Look:
     settings = run.settings
-    system = [settings.definition, settings.prompt, settings.code, settings.source]
+    system: list[object] = [settings.definition, settings.prompt, settings.code, settings.source]
+    if settings.reads:
+        system.append(settings.reads)
     return Look(run.hash, hash_of("candidate", canonical.encode(system)), _version(store, dataset))
 
 
 def holdout_use(store: Store, dataset: Dataset) -> HoldoutUse:
-    looks = [store.objects.load(name, "look", Look) for name in notes_of_kind(store, "look")]
+    looks: list[Look | PastLook] = [store.objects.load(name, "look", Look) for name in notes_of_kind(store, "look")]
+    looks += (store.objects.load(name, "past-look", PastLook) for name in notes_of_kind(store, "past-look"))
     versions = {_version(store, dataset), *(look.holdout for look in looks)}
     return HoldoutUse(len({look.candidate for look in looks}), len(versions) > 1)
 

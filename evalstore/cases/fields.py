@@ -12,6 +12,7 @@ from evalstore.text import as_text
 from evalstore_objects import canonical, hash_of
 
 HOLDOUT = "holdout"
+_HOLDOUT_SPELLINGS = re.compile("h[oe]ldouts?(set|split|data|cases)?")
 ALL = "all"
 ROLES = ("id", "input", "expected", "split", "tags", "critical")
 
@@ -43,7 +44,7 @@ def split_name(value: Any) -> str:
     """A split's name as it is stored and compared."""
     name = unicodedata.normalize("NFKC", as_text(value)).lower().strip().rstrip(".")
     # A near miss would put holdout cases among the everyday ones.
-    return HOLDOUT if re.sub(r"[\W_]", "", name) == HOLDOUT else name
+    return HOLDOUT if _HOLDOUT_SPELLINGS.fullmatch(re.sub(r"[\W_]", "", name)) else name
 
 
 def split_cell(text: str, separators: Sequence[str]) -> list[Any]:

@@ -1,4 +1,4 @@
-"""`gate`. A run that fails `verify` never ships."""
+"""`gate`. A run that fails `verify` never ships, and nothing is taken from the cache."""
 
 from collections.abc import Sequence
 
@@ -12,6 +12,7 @@ from evalstore.project.opened import OpenProject
 from evalstore.project.run_names import BASELINE
 from evalstore.project.status import require_coverage
 from evalstore.runs.record import Run
+from evalstore.scorers.cache import ScoreCache
 from evalstore.verify.store import faults_of
 from evalstore_objects import DamagedObject, InputError
 
@@ -19,12 +20,13 @@ from evalstore_objects import DamagedObject, InputError
 def gate_runs(
     project: OpenProject, names: Sequence[str], split: str | None, by: Sequence[str], *, promote: bool
 ) -> Gate:
+    project = project.without_cache()
     runs: list[Run] = []
     current = project.store.refs.get(BASELINE) if promote else None
     try:
         for name in names:
             runs.append(project.runs.resolve(name))
-        scored = project.suite.look_at(runs, split)
+        scored = project.suite.look_at(runs, split, cache=ScoreCache())
         require_coverage(project, names, scored, "a gate")
         found = decide(scored, verified_gate_inputs(project, scored), names, by)
     except DamagedObject as error:

@@ -60,6 +60,10 @@ class OpenProject:
         """The same project, which reads the real store, and throws away what it writes."""
         return OpenProject(self.root, scratch_store(self.store), self.config, self.cases.rows)
 
+    def without_cache(self) -> "OpenProject":
+        """The same project, which reads its case files and scores its runs afresh."""
+        return OpenProject(self.root, self.store.without_cache(), self.config, self.cases.rows)
+
     def reading(self, *runs: str | None) -> "OpenProject":
         """For a command on these RUNs. Where any of them is a path, nothing is written to the store."""
         return self.over_scratch() if any(run and self.runs.is_path(run) for run in runs) else self

@@ -1,4 +1,4 @@
-"""`report`: makes one, or builds a pin's again. Only a report that verifies is pinned."""
+"""`report`: makes one, or builds a pin's again. It uses no cache, and only a report that verifies is pinned."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -37,6 +37,7 @@ def report_on(
     form: Format,
     pin: str | None,
 ) -> Report:
+    project = project.without_cache()
     store, method = project.store, checked_method(method)
     if pin is not None:
         store.check_pin_name(pin)
@@ -47,9 +48,7 @@ def report_on(
         report = save_report(store, stored_pair(store.objects, inputs), inputs)
     else:
         names = project.runs.default_pair(baseline, candidate)
-        # A pin rests on the outputs alone, and on no cached scores.
-        cache = project.suite.cache if pin is None else ScoreCache()
-        pair = project.suite.look_at(project.runs.resolve_all(names), split, method, cache)
+        pair = project.suite.look_at(project.runs.resolve_all(names), split, method, ScoreCache())
         if pin is not None:
             require_coverage(project, names, pair, "a pinned report")
         gate_inputs = verified_gate_inputs(project, pair)

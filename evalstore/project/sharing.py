@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from evalstore.analysis.holdout import keep_looks
 from evalstore.project.borrowed_notes import keep_borrowed_notes
 from evalstore.project.opened import OpenProject
 from evalstore.project.overrides import PathLike
@@ -75,7 +76,12 @@ def clone_into(project: OpenProject, remote: PathLike) -> Transfer:
 def forget_run(project: OpenProject, name: str, *, force: bool) -> str:
     run = project.runs.resolve(name)
     others = (other for other, _ in newest_runs(project.store) if other.hash != run.hash)
-    forget(project.store, run, lambda: keep_borrowed_notes(project, others, [run.id]), force=force)
+
+    def hand_on_notes() -> None:
+        keep_borrowed_notes(project, others, [run.id])
+        keep_looks(project.store, run)
+
+    forget(project.store, run, hand_on_notes, force=force)
     return run.id
 
 

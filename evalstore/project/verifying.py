@@ -50,7 +50,7 @@ def _trust(root: Path, signers: PathLike | None, *, require_signature: bool) -> 
             f"{allowed} is a public key, not a list of allowed signers",
             f'name its owner: echo "NAME $(cat {allowed})" > allowed, then use --signers allowed',
         )
-    return Trust(Path(allowed) if allowed else None, require_signature)
+    return Trust(Path(allowed) if allowed else None, require_signature, is_named=bool(signers))
 
 
 def _verify_here(project: OpenProject, targets: Sequence[str | Path], findings: Findings, trust: Trust) -> None:

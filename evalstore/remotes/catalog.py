@@ -76,7 +76,7 @@ def read_catalog(frame: bytes, subject: str) -> Catalog:
     ):
         raise DamagedObject(subject, "its catalog has a name that no store allows")
     if any(
-        kind_in(reason) not in (*SHAPES, "signature") or len(reason) > 64
+        kind_in(reason) not in (*SHAPES, "signature", "past-look") or len(reason) > 64
         for notes in catalog.notes.values()
         for _, reason in notes
     ):

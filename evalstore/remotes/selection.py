@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from evalstore.remotes.catalog import Catalog
 from evalstore.reports.report import ReportRecord
+from evalstore.runs.notes import PAST_LOOKS
 from evalstore.runs.record import Run
 from evalstore.store.store import Store
 from evalstore.verify.reach import Reach
@@ -42,7 +43,7 @@ def completed(
     while waiting:
         reach.read(waiting)
         fetch(reach)
-        keys = []
+        keys = [] if seen else [PAST_LOOKS]
         for name in sorted({*reach.of_kind("run"), *reach.of_kind("report")} - seen):
             seen.add(name)
             keys.append(signatures_key(name))

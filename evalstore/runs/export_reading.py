@@ -1,5 +1,6 @@
 """Rebuilds a run from its export, and finds any edit."""
 
+import stat
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +9,15 @@ import msgspec
 from evalstore.cases.loading import write_dataset
 from evalstore.formats.columns import by_column
 from evalstore.formats.opening import file_source
-from evalstore.runs.exported_notes import NOTES, read_notes
+from evalstore.runs.exported_notes import NOTES, note_files, notes_hash, read_notes
 from evalstore.runs.exporting import EXPORT_FORMAT, MANIFEST, Manifest, file_name, files_of
 from evalstore.runs.record import Run
 from evalstore.store.store import Store
 from evalstore_objects import Hash, InputError, ObjectWriter, Partitions, TableWriter, canonical
 from evalstore_objects.partitions import bits_for
 from evalstore_refs import RefName
+
+_LEFT_BY_DESKTOPS = (".DS_Store", "Thumbs.db", "desktop.ini")
 
 
 class EditedExport(InputError):
@@ -45,19 +48,45 @@ def read_export(path: Path, scratch: Store) -> Run:
             _rebuild_run(writer, place, manifest, bits_for(sizes[manifest.run.dataset]))
     run = Run(scratch.objects, top.hash)
     # The hashes cover every value that is read back. This catches the rest, such as an added field.
-    for name, pieces in files_of(run):
-        with open(folder / name, "rb") as exported:
+    expected = set()
+    for name, pieces in files_of(run, top.notes, top.evalstore_export):
+        expected.add(name)
+        with open(_present(folder / name), "rb") as exported:
             for line, piece in enumerate(pieces, 1):
                 if exported.read(len(piece)) != piece:
                     raise EditedExport(
                         folder / name, f"line {line} differs" if name.endswith(".jsonl") else "its text differs"
                     )
             _expect(not exported.read(1), folder / name)
+    if top.evalstore_export > 1 or top.notes:
+        _check_notes(folder, top.notes)
     try:
         read_notes(folder, scratch, run)
     except ValueError as error:
         raise EditedExport(folder / NOTES, str(error)) from None
+    _refuse_other_files(folder, expected.union(name for name, _ in note_files(scratch, run)))
     return run
+
+
+def lists_its_notes(path: Path) -> bool:
+    """False for an export of format 1, from which a note could be removed unseen."""
+    return _read_manifest(path if path.is_dir() else path.parent).evalstore_export > 1
+
+
+def _check_notes(folder: Path, expected: Hash | None) -> None:
+    if expected:
+        _present(folder / NOTES)
+    if notes_hash(folder) != expected:
+        raise EditedExport(folder / NOTES, "a note was added, removed or changed")
+
+
+def _refuse_other_files(folder: Path, expected: set[str]) -> None:
+    # Some file systems change the case or the Unicode form of a name, so the files themselves are compared.
+    known = {(found.st_dev, found.st_ino) for found in ((folder / name).stat() for name in expected)}
+    for file in sorted(folder.rglob("*")):
+        found = file.lstat()
+        if not (stat.S_ISDIR(found.st_mode) or (found.st_dev, found.st_ino) in known or file.name in _LEFT_BY_DESKTOPS):
+            raise EditedExport(file, "it was added")
 
 
 def _present(file: Path) -> Path:

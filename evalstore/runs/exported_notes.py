@@ -10,6 +10,7 @@ from evalstore.runs.notes import SHAPES, Judgements, kind_in, notes_in
 from evalstore.runs.record import Run
 from evalstore.store.store import Store
 from evalstore_objects import Hash, canonical
+from evalstore_objects.objects import hash_of_file
 
 NOTES = "notes.jsonl"
 
@@ -35,6 +36,10 @@ def note_files(store: Store, run: Run) -> Iterator[tuple[str, Iterable[bytes]]]:
         )
     for name in {name for note in notes.values() if isinstance(note, Judgements) for name in note.files()}:
         yield f"judges/{name}", [store.objects.get(name, "file")]
+
+
+def notes_hash(folder: Path) -> Hash | None:
+    return hash_of_file("file", folder / NOTES) if (folder / NOTES).is_file() else None
 
 
 def read_notes(folder: Path, scratch: Store, run: Run) -> None:

@@ -4,14 +4,14 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 
 from evalstore.formats.source import rows_of
 from evalstore.formats.writing import json_lines
-from evalstore.runs.exported_notes import note_files
+from evalstore.runs.exported_notes import note_files, notes_hash
 from evalstore.runs.record import OUTPUT_COLUMNS, Edits, Environment, Run, RunRecord
 from evalstore.store.store import Store
 from evalstore.systems.snapshot import Tree
@@ -19,11 +19,12 @@ from evalstore.values import Row
 from evalstore_objects import Hash, InputError, canonical
 
 MANIFEST = "run.json"
-EXPORT_FORMAT = 1
+# In format 1, the manifest does not say which notes came with the run.
+EXPORT_FORMAT = 2
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    evalstore_export: int
+    evalstore_export: Annotated[int, msgspec.Meta(ge=1)]
     id: str
     origin: str
     hash: Hash
@@ -34,6 +35,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     environment: Environment | None = None
     edits: Edits | None = None
     attachments: dict[str, Hash] = {}
+    # The hash of the file of notes, if the run has any.
+    notes: Hash | None = None
 
 
 def is_export(path: Path) -> bool:
@@ -47,21 +50,28 @@ def export_run(store: Store, run: Run, folder: Path) -> None:
     folder.absolute().parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".export-", dir=folder.absolute().parent) as temporary:
         staged = Path(temporary, "export")
-        for name, pieces in chain(files_of(run), note_files(store, run)):
-            (staged / name).parent.mkdir(parents=True, exist_ok=True)
-            with open(staged / name, "wb") as file:
-                file.writelines(pieces)
+        _write_files(staged, note_files(store, run))
+        _write_files(staged, files_of(run, notes_hash(staged)))
         folder.mkdir(exist_ok=True)
         for entry in sorted(staged.iterdir(), key=lambda path: path.name == MANIFEST):
             shutil.move(entry, folder / entry.name)
 
 
-def files_of(run: Run | None) -> Iterator[tuple[str, Iterable[bytes]]]:
+def _write_files(folder: Path, files: Iterable[tuple[str, Iterable[bytes]]]) -> None:
+    for name, pieces in files:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        with open(folder / name, "wb") as file:
+            file.writelines(pieces)
+
+
+def files_of(
+    run: Run | None, notes: Hash | None = None, version: int = EXPORT_FORMAT
+) -> Iterator[tuple[str, Iterable[bytes]]]:
     prefix = ""
     datasets: set[Hash] = set()
     while run:
         manifest = Manifest(
-            evalstore_export=EXPORT_FORMAT,
+            evalstore_export=version,
             id=run.id,
             origin=run.settings.origin,
             hash=run.hash,
@@ -72,6 +82,7 @@ def files_of(run: Run | None) -> Iterator[tuple[str, Iterable[bytes]]]:
             environment=run.environment,
             edits=run.edits,
             attachments=run.dataset.record.attachments,
+            notes=None if prefix else notes,
         )
         yield prefix + MANIFEST, [canonical.pretty(manifest)]
         yield prefix + "outputs.jsonl", json_lines(_output_rows(run))

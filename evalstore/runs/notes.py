@@ -11,12 +11,22 @@ from evalstore.systems.reads import Reads
 from evalstore.systems.snapshot import Tree
 from evalstore_objects import DamagedObject, Hash
 
+# The looks at forgotten runs are noted under this name, which is no run's.
+PAST_LOOKS = "past-looks"
+
 
 class Look(Struct, frozen=True):
     """Someone saw how a run did on the holdout."""
 
     run: Hash
     # Equal for runs of the very same system.
+    candidate: Hash
+    holdout: Hash
+
+
+class PastLook(Struct, frozen=True):
+    """A `Look` at a run that has been forgotten. It reaches no object, so the run can be collected."""
+
     candidate: Hash
     holdout: Hash
 

@@ -14,6 +14,7 @@ from evalstore.runs.record import Run
 from evalstore.scorers.asking import journalled_checks, run_checks
 from evalstore.scorers.checks import Check, as_check
 from evalstore.scorers.context import ScorerContext
+from evalstore.scorers.crashes import has_crashed
 from evalstore.scorers.live import LiveChecker
 from evalstore.scorers.protocol import Checker, Mode, Scorer
 from evalstore.scorers.verdicts import CommandTopic, find_verdicts
@@ -63,15 +64,14 @@ class Command(Scorer, frozen=True):
 
 
 class _CommandChecker(LiveChecker):
-    """Each verdict is noted on the run, and never asked for again. An error is no verdict."""
+    """Each verdict is noted on the run, and never asked for again. An error or a crash is no verdict."""
 
     def __init__(self, name: str, scorer: Command, context: ScorerContext, run: Run) -> None:
         super().__init__(name, scorer, context)
         self._context, self._program = context, _ScoringProgram(name, scorer, context)
-        topic = CommandTopic(self._program.key)
-        self._known = {
-            key: Check(*each.verdict) for key, each in find_verdicts(context.store, run, topic, None).items()
-        }
+        topic = self._topic = CommandTopic(self._program.key)
+        on_record = find_verdicts(context.store, run, topic, None)
+        self._known = {key: Check(*each.verdict) for key, each in on_record.items() if topic.is_final(each.verdict)}
         self._new: dict[str, Check] = {}
         # However the work ends, what has been found is kept.
         context.callback(topic.add, context.store, run, self._new)
@@ -85,7 +85,7 @@ class _CommandChecker(LiveChecker):
                     run_checks(self._program.check, unknown, journal, self._context, Control())
                 finally:
                     found = journalled_checks(journal)
-                    self._new.update((key, check) for key, check in found.items() if check.value is not None)
+                    self._new.update((key, check) for key, check in found.items() if self._topic.is_final(check))
             self._known |= found
         return [self._known[key] for key in keys]
 
@@ -113,6 +113,8 @@ class _ScoringProgram:
         if ended.limit or ended.status < 0 or ended.status in NOT_RUN_STATUSES:
             cause = (ended.limit or f"ended with status {ended.status}").removeprefix("it ")
             return Check(None, f"the scorer {cause}: {said}".removesuffix(": "))
+        if ended.status and has_crashed(ended.status, printed, complaint, as_text(item[0])):
+            return Check(None, f"the scorer crashed with status {ended.status}: {said}".removesuffix(": "))
         if scorer.score != "status" and _NUMBER.fullmatch(last.strip()) and (ended.status == 0 or scorer.score):
             return as_check((float(last), excerpt(" ".join(earlier), 300)), *scorer.bounds)
         if scorer.score == "last-line":

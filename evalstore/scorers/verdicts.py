@@ -5,6 +5,7 @@ holds for the same key in any run. Notes travel with their run and are forgotten
 what it relies on: of verdicts when it is scored, and of labels before it is sent or their run is forgotten.
 """
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
@@ -25,12 +26,14 @@ from evalstore.runs.notes import (
 )
 from evalstore.runs.record import Run
 from evalstore.scorers.checks import Check
+from evalstore.scorers.crashes import lacks_a_library, may_be_a_crash
 from evalstore.store.store import Store
 from evalstore_objects import Hash, canonical, hash_of
 
 V = TypeVar("V")
 ProgramVerdict: TypeAlias = tuple[int | float | None, str]
 VERDICTS_IN_A_NOTE = 20_000
+_FAILED = re.compile(r"exit status [1-9]")
 
 
 class OnRecord(NamedTuple, Generic[V]):
@@ -120,7 +123,9 @@ class ProgramTopic(Topic[ProgramVerdict]):
         return super().entries(note, name, is_borrowed=is_borrowed) if note.scorer == self.key else iter(())
 
     def is_final(self, verdict: ProgramVerdict) -> bool:
-        return verdict[0] is not None
+        """A failure for want of a library stands only until it is tried again."""
+        value, evidence = verdict
+        return value is not None and not (value == 0 and lacks_a_library(evidence))
 
     def add(self, store: Store, run: Run, checks: Mapping[str, Check]) -> None:
         """Notes these on the run."""
@@ -131,6 +136,10 @@ class ProgramTopic(Topic[ProgramVerdict]):
 
 
 class CommandTopic(ProgramTopic):
+    def is_final(self, verdict: ProgramVerdict) -> bool:
+        value, evidence = verdict
+        return value is not None and not (_FAILED.match(evidence) and may_be_a_crash(evidence))
+
     @property
     def log_key(self) -> str:
         """In store format 1, the log does not say which command a note is from."""

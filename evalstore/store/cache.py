@@ -48,6 +48,13 @@ class Memo:
         return self.of(stamp, str, lambda: hash_of_file("file", path))
 
 
+class NoMemo(Memo):
+    """Works everything out afresh."""
+
+    def of(self, inputs: list[Any], shape: type[T], work: Callable[[], T]) -> T:
+        return work()
+
+
 class Cache:
     """Remembers which object some work gave. Any entry may be lost, so none is synced."""
 
@@ -71,3 +78,13 @@ class Cache:
 
     def targets(self) -> list[Hash]:
         return [name for path in sorted(self.folder.glob("[0-9a-f]*")) if (name := self.get(path.name))]
+
+
+class NoCache(Cache):
+    """Remembers nothing."""
+
+    def get(self, key: str) -> None:
+        return None
+
+    def set(self, key: str, name: Hash) -> None:
+        pass

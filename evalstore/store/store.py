@@ -1,8 +1,9 @@
 """A project's store: its objects, and the folders of names that point at them."""
 
+import copy
 from pathlib import Path
 
-from evalstore.store.cache import Cache, Memo
+from evalstore.store.cache import Cache, Memo, NoCache, NoMemo
 from evalstore_objects import Hash, InputError, ObjectStore, Table
 from evalstore_refs import Refs
 
@@ -29,8 +30,15 @@ class Store:
         self.memo = Memo(root / "cache" / "memo")
         self.journals = root / "journals"
 
+    def without_cache(self) -> "Store":
+        """The same store, for a verdict. No hash vouches for a cache entry, so none is read, and none written."""
+        store, folder = copy.copy(self), self.root / "cache"
+        store.datasets = store.scores = store.holdouts = store._sound = NoCache(folder / "none")
+        store.memo = NoMemo(folder / "none")
+        return store
+
     def mark_sound(self, name: Hash, table: Table | None = None) -> None:
-        """For an object that was made here, or has been verified, so that a gate need not work it out again.
+        """For an object that was made here, or has been verified, so that the viewer need not check it again.
 
         A table's mark holds a hash of its chunks' files, which is far quicker to check than their content.
         """

@@ -14,7 +14,7 @@ from evalstore.reports.report import (
     stored_pair,
     stored_text,
 )
-from evalstore.runs.export_reading import EditedExport, read_export
+from evalstore.runs.export_reading import EditedExport, lists_its_notes, read_export
 from evalstore.runs.exporting import MANIFEST, files_of
 from evalstore.runs.record import Run
 from evalstore.runs.sealing import bound_run
@@ -60,6 +60,8 @@ def check_report_file(store: Store, path: Path, findings: Findings) -> dict[str,
 def check_export(store: Store, path: Path, findings: Findings) -> None:
     try:
         with rebuilt_export(path, findings) as (run, _):
+            if not lists_its_notes(path):
+                findings.skip(run.id, "its export is of format 1, which does not show if a note was added or removed")
             try:
                 if not bound_run(store, run.id, run.outputs) and run.settings.origin != "imported":
                     findings.skip(run.id, f"no run here has this ID, so compare its hash with the sender's: {run.hash}")

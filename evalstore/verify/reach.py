@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from evalstore.cases.dataset import DatasetRecord
 from evalstore.reports.report import ReportInputs, ReportRecord
-from evalstore.runs.notes import Judgements, Labels, Look, SweepRecord, Verdicts
+from evalstore.runs.notes import Judgements, Labels, Look, PastLook, SweepRecord, Verdicts
 from evalstore.runs.record import RunRecord
 from evalstore.scorers.measures import Scores
 from evalstore.systems.snapshot import Tree
@@ -47,6 +47,7 @@ _LINKS: dict[str, tuple[type, Callable[[Any], Iterable[Hash | None]]]] = {
         lambda scores: (scores.run, scores.dataset, *(note for each in scores.measures for note in each.notes)),
     ),
     "look": (Look, lambda note: [note.run]),
+    "past-look": (PastLook, lambda note: []),
     "verdicts": (Verdicts, lambda note: [note.run]),
     "judgements": (Judgements, lambda note: [note.run, *note.files()]),
     "labels": (Labels, lambda note: [note.run]),

@@ -20,10 +20,11 @@ NAMESPACE = "evalstore"
 
 
 class Trust(NamedTuple):
-    """`signers` is the verifier's allowed-signers file."""
+    """`signers` is the verifier's allowed-signers file. It `is_named` if they gave it, and not git's settings."""
 
     signers: Path | None = None
     is_required: bool = False
+    is_named: bool = False
 
 
 class Signed(Struct, frozen=True):
@@ -63,7 +64,7 @@ def sign(store: Store, name: str, target: Hash, key: Path) -> Signed:
 
 def check_signatures(store: Store, subjects: Mapping[str, tuple[Hash, str]], findings: Findings, trust: Trust) -> None:
     """A pin's signature must be for its name. Where one is required, a subject that a signed one reaches has it."""
-    vouched = set()
+    vouched, signed = set(), set()
     for subject, (target, kind) in subjects.items():
         for name in dict.fromkeys(entry.target for entry in store.notes.log(signatures_key(target))):
             try:
@@ -72,12 +73,24 @@ def check_signatures(store: Store, subjects: Mapping[str, tuple[Hash, str]], fin
                 findings.fault(subject, f"its signature is damaged: {error.problem}", "restore it, or sign again")
                 continue
             is_pin = kind == "report" and store.pins.get(subject) == target
-            if not (is_pin and signature.name.lower() != subject.lower()) and _vouches(
-                subject, signature, target, findings, trust
-            ):
+            if is_pin and signature.name.lower() != subject.lower():
+                continue
+            signed.add(subject)
+            if _vouches(subject, signature, target, findings, trust):
                 vouched.add(subject)
-    if not trust.is_required:
-        return
+    if trust.is_required:
+        _require_signatures(store, subjects, vouched, findings)
+    elif trust.is_named:
+        for subject in sorted(signed - vouched):
+            problem = f"it is signed, but by no one in {trust.signers}"
+            findings.fault(subject, problem, "do not trust it, or add its signer's key to that file")
+        for subject in sorted(subjects.keys() - signed):
+            findings.skip(subject, "it is not signed; --require-signature makes that a fault")
+
+
+def _require_signatures(
+    store: Store, subjects: Mapping[str, tuple[Hash, str]], vouched: set[str], findings: Findings
+) -> None:
     reach = Reach(store.objects)
     # A run is spoken for by the pin that reaches it, whether that is signed or not.
     reach.read(target for subject, (target, kind) in subjects.items() if subject in vouched or kind == "report")

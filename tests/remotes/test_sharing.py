@@ -242,7 +242,9 @@ def test_signatures(triage):
             in triage.cli("verify", *target, "--signers", allowed, "--require-signature").stdout
         )
     assert not triage.api.verify(triage.path / "v1.bundle", signers=other, require_signature=True).ok
-    assert triage.api.verify("v1", signers=other).signers == []
+    for target in (["v1"], [triage.path / "v1.bundle"], []):
+        found = triage.api.verify(*target, signers=other)
+        assert found.signers == [] and "by no one in" in found.faults[0].problem
     triage.store.pins.bind("v2", report.hash)
     assert not triage.api.verify("v2", **required).ok
     triage.api.run("baseline")

@@ -63,3 +63,33 @@ def test_an_export_overwrites_nothing(minimal):
     minimal.api.run()
     with pytest.raises(InputError, match="not an empty folder"):
         minimal.api.export("app", minimal.path)
+
+
+def _without_first_line(path):
+    path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[1:]))
+
+
+@pytest.mark.parametrize(
+    ("edit", "problem"),
+    [
+        (lambda out: _without_first_line(out / "notes.jsonl"), "a note was added, removed or changed"),
+        (lambda out: (out / "notes.jsonl").unlink(), "it is missing"),
+        (lambda out: (out / "notes.jsonl").write_bytes((out.parent / "later/notes.jsonl").read_bytes()), "a note was"),
+        (lambda out: (out / "files/extra.py").write_text(""), "it was added"),
+        (lambda out: (out / "README.md").write_text("All passed."), "it was added"),
+        (lambda out: (out / "files/prompt.md").unlink(), "it is missing"),
+    ],
+)
+def test_a_note_or_a_file_cannot_be_added_or_removed(minimal, other, edit, problem):
+    out = minimal.path / "out"
+    minimal.api.run()
+    for case, folder in (("japan", out), ("australia", minimal.path / "later")):
+        minimal.api.overrule("app", case, "fail", note="too curt", author="reviewer")
+        minimal.api.export("app", folder)
+    (out / ".DS_Store").write_text("")
+    assert other.api.verify(out).ok
+    edit(out)
+    [fault] = other.api.verify(out).faults
+    assert problem in fault.problem
+    with pytest.raises(InputError, match="not as it was exported"):
+        other.api.import_run(out)
