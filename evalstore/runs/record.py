@@ -1,6 +1,5 @@
 """A run: its settings, the ID that they give, and all else that it records."""
 
-import math
 import re
 from collections.abc import Iterator
 from functools import cached_property
@@ -13,7 +12,8 @@ from evalstore.store.store import Store
 from evalstore.systems.calls import TrialResult
 from evalstore.systems.reads import Reads
 from evalstore.systems.snapshot import Tree
-from evalstore_objects import Hash, ObjectStore, TableReader, canonical, hash_of
+from evalstore_objects import Hash, ObjectStore, Table, TableReader, canonical, hash_of
+from evalstore_objects.tables import combine_digests
 
 Origin: TypeAlias = Literal["recorded", "imported", "amended"]
 
@@ -38,6 +38,10 @@ class LogInfo(Struct, frozen=True, kw_only=True, omit_defaults=True):
     lower_is_better: list[str] = []
     # Whether a case that lacks a score simply has no such check.
     scores_vary: bool = False
+    # For each score that the tool did not give to every answer, how many lack it. Its mean leaves those out.
+    skipped: dict[str, int] = {}
+    # The tool's figures for the whole run that are not the mean of a score, such as BLEU.
+    totals: dict[str, float] = {}
     # False where they are all the project's, so that it is scored on those.
     has_own_cases: bool = True
     # The identity of the plug-in that read it, if one did.
@@ -127,6 +131,11 @@ class Edits(Struct, frozen=True):
     edits: list[Edit]
 
 
+def outputs_digest(outputs: Table) -> Hash:
+    """Stands for a run's outputs in its ID. Explanations are left out, as a log's kept file is: they decide nothing."""
+    return combine_digests({name: column.digest for name, column in outputs.columns.items() if name != "explanations"})
+
+
 def configuration_hash(definition: dict[str, Any]) -> Hash:
     return hash_of("configuration", canonical.encode(definition))
 
@@ -208,13 +217,6 @@ class Run:
     def has_only_scores(self) -> bool:
         """It has no answers that a scorer could check."""
         return self.is_benchmark or ("scores" in self.outputs and "output" not in self.outputs)
-
-    def own_cost(self) -> float:
-        """What its calls cost, less the answers that it reused."""
-        if "cost" not in self.outputs:
-            return 0
-        costs = zip(self.outputs.column("cost"), self.outputs.column("reused"), strict=True)
-        return math.fsum(cost for cost, is_reused in costs if cost and not is_reused)
 
     def trials_of(self, case: str) -> list[TrialResult]:
         """A result for each trial of the case, or none where the run was not asked it."""
