@@ -14,6 +14,7 @@ from evalstore.secret_values import is_placeholder, is_secret, looks_random, url
 from evalstore.text import shared_end, shared_start
 from evalstore_objects import EvalstoreError, InputError
 
+MARKER = re.compile(r"\[secret:[^\]]+\]")
 _ASSIGNMENT = re.compile(r"(?:^|[,\s])-{0,2}([\w-]{3,40})=([^,\s$]+)")
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _ESCAPED_IN_JSON = re.compile(r'["\\\x00-\x1f]')

@@ -71,7 +71,7 @@ def model(folder, server):
 
 @pytest.fixture
 def view():
-    """Starts the viewer in a folder, and gives the address that it prints."""
+    """Starts the viewer in a folder, and gives the address that it prints, with its token."""
     started = []
 
     def start(folder, *arguments):

@@ -1,9 +1,12 @@
+import json
 import os
 
 import pytest
 
 import evalstore
 from evalstore import InputError, RunStopped
+from evalstore.secrets import Redactor
+from evalstore_objects import canonical
 from harness import EXACT
 from server import completion, failure
 
@@ -110,3 +113,85 @@ def test_init_has_git_ignore_dotenv(folder):
     folder.commit()
     assert ".env" not in folder.git("ls-files").split() and folder.read(".gitignore") == "build\n.env\n"
     assert folder.api.dry_run().calls == 4
+
+
+RANDOM = "Zq81mK4f9a1c77e2b84dXw0f5TtB"
+PEM = f"-----BEGIN PRIVATE KEY-----\n{RANDOM}\n{RANDOM[::-1]}\n-----END PRIVATE KEY-----"
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "shown"),
+    [
+        *((name, RANDOM, RANDOM) for name in ("PGPASSWORD", "NGROK_AUTHTOKEN", "API_KEY2", "apikey", "CACHE_KEY")),
+        ("AWS_SECRET_ACCESS_KEY", f"/{RANDOM}", f"/{RANDOM}"),
+        ("DB_PASSWORD", ".winter-2024!", ".winter-2024!"),
+        ("DB_PASSWORD", "123456789012", "123456789012"),
+        ("DB_PASSWORD", 'a "quoted\\" pass 2024', 'a \\"quoted\\\\\\" pass 2024'),
+        ("KEY_PASSPHRASE", "correct horse battery staple", "correct horse battery staple"),
+        ("AUTH_HEADER", f"Bearer {RANDOM}", RANDOM),
+        ("OPENAI_API_KEYS", f"sk-0000000000000,{RANDOM}", RANDOM),
+        ("GOOGLE_CREDENTIALS", json.dumps({"private_key": PEM}), RANDOM),
+        ("PRIVATE_KEY", PEM, PEM),
+        ("DATABASE_URL", "postgresql://app_user:winter2024@localhost/db", "winter2024"),
+        ("GIT_REMOTE", f"https://{RANDOM}@localhost/repository", RANDOM),
+        ("A_TOKEN", RANDOM, RANDOM[:20]),
+        ("A_TOKEN", RANDOM, RANDOM[-20:]),
+    ],
+)
+def test_keys_are_found_by_name_in_any_form(monkeypatch, name, value, shown):
+    monkeypatch.delenv("PYTEST_CURRENT_TEST")  # It holds the value too.
+    monkeypatch.setenv(name, value)
+    redactor, text = Redactor(), f"<{shown}> <{shown}>"
+    assert redactor.may_be_in(canonical.encode(text))
+    assert redactor.redact(text) == f"<[secret:{name}]> <[secret:{name}]>"
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("DATABASE_URL", "postgresql://app_user@localhost/db?sort_key=created_at"),
+        ("PARTITION_KEY", "customer_id_2024"),
+        ("GIT_AUTHOR_EMAIL", "someone2024@example.invalid"),
+        ("TOKENIZER", "meta-llama/Llama-3.1-8B-Instruct"),
+        ("AUTH_METHOD", "oauth2_client_credentials"),
+        ("OAUTH_CALLBACK", "https://example.invalid/oauth2/callback"),
+        ("GOOGLE_APPLICATION_CREDENTIALS", "/etc/keys/account-2024.json"),
+        ("SSH_AUTH_SOCK", "/tmp/ssh-a1b2c3d4e5f6/agent.12"),
+        ("SECRET_NAME", "prod/payments/stripe-2024"),
+    ],
+)
+def test_ordinary_settings_are_left_alone(monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    assert Redactor().redact(value) == value and Redactor().without_credentials({name: value}) == {name: value}
+
+
+def test_a_run_says_which_answers_it_changed_even_for_an_overridden_key(folder, monkeypatch):
+    monkeypatch.setenv("MY_TOKEN", RANDOM[::-1])
+    folder.project(3, app=f"def answer(text): return '{RANDOM}' if text == '1' else text")
+    folder.write(".env", f"MY_TOKEN={RANDOM}")
+    notice = "secrets were redacted in 1 trial of app before scoring: c1; c1 now has [secret:MY_TOKEN]"
+    assert notice in folder.api.run().notes
+    assert_nowhere(folder)
+
+
+def test_cutting_a_commands_stderr_leaves_no_part_of_a_key(folder, monkeypatch):
+    monkeypatch.setenv("MY_TOKEN", RANDOM)
+    folder.write("app.sh", f"printf '%s%{(64 << 10) - 7}s' $MY_TOKEN end >&2; exit 1")
+    folder.project(1, f'{EXACT}[systems.app]\ncommand = ["sh", "app.sh"]').api.run()
+    assert RANDOM[-7:].encode() not in folder.stored_bytes()
+
+
+def test_a_tasks_files_are_stored_without_keys(folder):
+    folder.project([{"id": "c0", "input": "", "fixture": "repo", "tests": "hidden"}], '[scorers.ok]\ntype = "verifier"')
+    for path in (".env", "repo/.env.local", "hidden/settings.py"):
+        folder.write(path, f"MY_API_KEY={RANDOM}")
+    folder.imported("app", {"c0": ""})
+    assert b"MY_API_KEY=[secret:MY_API_KEY]" in folder.stored_bytes()
+    assert_nowhere(folder)
+
+
+@pytest.mark.parametrize("content", [b"A=\0b", b"A\0=b", b"'A=B'=c"])
+def test_a_dotenv_that_no_environment_can_hold_is_named(folder, content):
+    folder.project(1, app="def answer(text): return text").write(".env", content)
+    with pytest.raises(InputError, match=r"^\.env"):
+        folder.api.run()

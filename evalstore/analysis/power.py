@@ -14,6 +14,8 @@ from evalstore.stats.quantiles import Z
 from evalstore_objects import InputError
 
 USUAL_EFFECT = 0.03
+# Beyond this, a square or a product may not fit a float.
+_LARGEST = 1e100
 _REPEATS_SHOWN = (1, 2, 4, 8, 16)
 
 
@@ -39,9 +41,9 @@ class Power(Struct, frozen=True):
 
 
 def check_figures(effect: float | None, alpha: float, power: float) -> None:
-    if not (0 < alpha < 1 and 0.5 <= power < 1 and (effect is None or 1e-9 < abs(effect) < math.inf)):
+    if not (1e-12 <= alpha < 0.999 and 0.5 <= power < 1 and (effect is None or 1e-9 < abs(effect) < _LARGEST)):
         raise InputError(
-            "alpha must be between 0 and 1, the power from 0.5 to below 1, and the effect not zero",
+            "alpha must be between 1e-12 and 0.999, the power from 0.5 to below 1, and the effect from 1e-9 to 1e100",
             "leave one out for its usual value",
         )
 
@@ -70,9 +72,11 @@ def power_from_figures(
     spread: float, within: float | None, cases: int | None, effect: float | None, alpha: float, power: float
 ) -> Power:
     check_figures(effect, alpha, power)
-    if not 0 < spread < math.inf or not 0 <= (within or 0) <= spread:
+    if cases is not None and not 0 < cases < _LARGEST:
+        raise InputError("the number of cases must be from 1 to 1e100", "leave it out")
+    if not 0 < spread < _LARGEST or not 0 <= (within or 0) <= spread:
         raise InputError(
-            "the variance must be above zero, and no less than its part between trials",
+            "the variance must be between 0 and 1e100, and no less than its part between trials",
             "or name two runs, to have it worked out",
         )
     return Power(alpha, power, {"stated": need(spread, within, 1, cases, effect or USUAL_EFFECT, alpha, power)})

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import compress
 
 from msgspec.structs import replace
 
@@ -15,7 +16,9 @@ from evalstore.project.opened import OpenProject
 from evalstore.project.run_names import BASELINE
 from evalstore.runs.benchmarks import benchmark_fault
 from evalstore.runs.record import Run
+from evalstore.secrets import MARKER
 from evalstore.store.store import Store
+from evalstore.text import as_text, counted, naturally, some
 from evalstore_objects import InputError
 
 
@@ -25,6 +28,8 @@ def outcome_of(project: OpenProject, run: Run, ref: str | None, split: str | Non
         result = score(project.suite.look_at([run], split))
     except InputError as error:
         notices.append(f"not scored: {error.message}")
+    if notice := _redaction_notice(run):
+        notices.append(notice)
     if result and result.error_cases:
         first_error = next((trial.error for trial in run.trials_of(result.error_cases[0]) if trial.error), None)
     return Outcome(
@@ -39,6 +44,21 @@ def outcome_of(project: OpenProject, run: Run, ref: str | None, split: str | Non
         invalid=benchmark_fault(run),
         notes=notices,
         info=run_info(run),
+    )
+
+
+def _redaction_notice(run: Run) -> str | None:
+    """Scorers see the marker, so a value that was taken for a key can fail a right answer."""
+    if "redacted" not in run.outputs:
+        return None
+    cases = list(compress(run.outputs.column("id"), run.outputs.column("redacted")))
+    if not cases:
+        return None
+    shown = naturally(set(cases))
+    markers = sorted(set(MARKER.findall(as_text(run.trials_of(shown[0])))))
+    return (
+        f"secrets were redacted in {counted(len(cases), 'trial')} of {run.settings.system} before scoring: "
+        f"{some(shown)}; {shown[0]} now has {some(markers, 3) or 'a marker'}"
     )
 
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from evalstore.cases.dataset import Dataset
 from evalstore.remotes.roots import journal_roots, named_roots
-from evalstore.remotes.shrinking import shrink
+from evalstore.remotes.shrinking import shrink, tighten
 from evalstore.runs.record import Run, newest_runs
 from evalstore.store.cache import Cache
 from evalstore.store.store import Store
@@ -66,6 +66,8 @@ def collect(store: Store, current_cases: Callable[[], Dataset | None], *, dry_ru
             shrink(store, garbage, kept - reach.damage.keys())
             for path in (*map(objects.path, garbage), *store.root.glob(f"objects/*/{TEMPORARY_PREFIX}*")):
                 path.unlink(missing_ok=True)
+    if not dry_run:
+        tighten(store, kept - reach.damage.keys())
     return Collection(
         len(garbage),
         sum(stats[name].st_size for name in garbage),

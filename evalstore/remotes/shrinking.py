@@ -8,8 +8,9 @@ from itertools import accumulate
 from evalstore.runs.record import Run
 from evalstore.store.store import Store
 from evalstore_objects import Hash
+from evalstore_objects.locks import locked
 
-# Packing harder is slow, and writers wait meanwhile, so the rest is left to the next collection.
+# Packing harder is slow, so the rest is left to the next collection.
 _TIGHTENED_AT_ONCE = 24 << 20
 
 
@@ -37,9 +38,18 @@ def shrink(store: Store, garbage: Collection[Hash], kept: Collection[Hash]) -> N
                 bases[name] = base
                 in_use.add(base)
         last[run.settings.system] = run
-    loose = {name: objects.path(name).stat().st_size for name in sorted(kept) if objects.is_loose(name)}
-    before = accumulate(loose.values(), initial=0)
-    due = [name for name, total in zip(loose, before, strict=False) if total < _TIGHTENED_AT_ONCE]
-    with ThreadPoolExecutor(os.cpu_count()) as threads:
-        list(threads.map(objects.tighten, due))
     objects.sync()
+
+
+def tighten(store: Store, kept: Collection[Hash]) -> None:
+    """Compresses objects harder. It changes no object's content or base, so writers go on meanwhile."""
+    objects = store.objects
+    with locked(store.root / "lock", shared=True):
+        # Another collection may have come in between.
+        paths = {name: path for name in sorted(kept) if (path := objects.path(name)).exists()}
+        loose = {name: path.stat().st_size for name, path in paths.items() if objects.is_loose(name)}
+        before = accumulate(loose.values(), initial=0)
+        due = [name for name, total in zip(loose, before, strict=False) if total < _TIGHTENED_AT_ONCE]
+        with ThreadPoolExecutor(os.cpu_count()) as threads:
+            list(threads.map(objects.tighten, due))
+        objects.sync()

@@ -1,6 +1,7 @@
 """A folder or a bucket, as files that are written once."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -13,6 +14,9 @@ from evalstore_objects import EvalstoreError, InputError
 from evalstore_objects.disk import TEMPORARY_PREFIX, save_file, sync_folder
 
 _SCHEMES = ("s3", "gs", "az", "abfs", "abfss")
+_ENDPOINTS = ("AWS_ENDPOINT", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AZURE_STORAGE_ENDPOINT", "AZURE_ENDPOINT")
+_RETRIES = 4
+_FIRST_WAIT_SECONDS = 0.1
 
 
 class Unreachable(EvalstoreError):
@@ -68,7 +72,11 @@ class Bucket:
         with needing_extra(url):
             from obstore.store import from_url
         with self._reaching():
-            self._store = from_url(url, retry_config={"max_retries": 4, "retry_timeout": timedelta(seconds=60)})
+            self._store = from_url(
+                url,
+                retry_config={"max_retries": _RETRIES, "retry_timeout": timedelta(seconds=60)},
+                client_options={"allow_http": True} if _is_plain_http() else None,
+            )
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:
@@ -78,9 +86,10 @@ class Bucket:
             yield
         except (BaseError, OSError, ValueError) as error:
             cause = str(error).partition("\n\nDebug source")[0]
-            raise Unreachable(
-                f"{self._url}: {cause}", "check its address, and the credentials in the environment"
-            ) from None
+            hint = "check its address, and the credentials in the environment"
+            if "BadScheme" in str(error):
+                hint = "use an https:// endpoint, or set AWS_ALLOW_HTTP=true"
+            raise Unreachable(f"{self._url}: {cause}", hint) from None
 
     def sizes(self, folder: str) -> dict[str, int]:
         with self._reaching():
@@ -93,12 +102,31 @@ class Bucket:
     def create(self, path: str, content: bytes) -> bool:
         from obstore.exceptions import AlreadyExistsError
 
-        with self._reaching():
-            try:
-                self._store.put(path, content, mode="create", use_multipart=False)
-            except AlreadyExistsError:
-                return False
+        for attempt in range(_RETRIES + 1):
+            with self._reaching():
+                try:
+                    self._store.put(path, content, mode="create", use_multipart=False)
+                    return True
+                except AlreadyExistsError:
+                    # S3's 409, "another write is under way, so try again", gives this error too.
+                    if self._has(path):
+                        return False
+            time.sleep(_FIRST_WAIT_SECONDS * 2**attempt)
+        raise Unreachable(f"{self._url}: each write of {path} met a conflict, and it is not there", "push again")
+
+    def _has(self, path: str) -> bool:
+        try:
+            self._store.get_range(path, start=0, end=1)
+        except FileNotFoundError:
+            return False
         return True
+
+
+def _is_plain_http() -> bool:
+    """Whether the user has named an http:// endpoint, as for MinIO, and has not said whether that is allowed."""
+    endpoints = (os.environ.get(name, "") for name in _ENDPOINTS)
+    is_said = "AWS_ALLOW_HTTP" in os.environ or "AZURE_ALLOW_HTTP" in os.environ
+    return not is_said and any(endpoint.lower().startswith("http://") for endpoint in endpoints)
 
 
 def storage_at(address: str) -> Storage:

@@ -33,6 +33,8 @@ _DIFFERENCE = re.compile(rb"from ([0-9a-f]{64})\n")
 _DIFFERENCE_START = 70
 _TIGHT = 16
 _WORTH_TIGHTENING = 16 << 10
+# What kept this share of its size, as images and their base64 or hex do, has few repeats for a harder search to find.
+_HARDLY_REPEATING = 0.48
 _WRITER_THREADS = 4
 _MAX_PENDING_BYTES = 32 << 20
 
@@ -177,12 +179,14 @@ class ObjectStore:
     def is_loose(self, name: Hash) -> bool:
         """Whether it is worth compressing harder. The frame's checksum marks one that has been."""
         with open(self.path(name), "rb") as file:
-            start = file.read(_WORTH_TIGHTENING)
-        is_large = len(start) == _WORTH_TIGHTENING
-        return is_large and not _base_in(start) and not zstandard.get_frame_parameters(start).has_checksum
+            start, size = file.read(_WORTH_TIGHTENING), os.fstat(file.fileno()).st_size
+        if size < _WORTH_TIGHTENING or _base_in(start):
+            return False
+        frame = zstandard.get_frame_parameters(start)
+        return not frame.has_checksum and size < _HARDLY_REPEATING * frame.content_size
 
     def tighten(self, name: Hash) -> None:
-        """The caller holds the lock alone."""
+        """The caller holds the writers' lock."""
         packer = zstandard.ZstdCompressor(_TIGHT, write_checksum=True)
         replace_file(self.path(name), packer.compress(plain_form(*self.read(name))))
 

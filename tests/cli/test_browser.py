@@ -41,6 +41,13 @@ def page(browser, view):
     assert faults == []
 
 
+def signed_in(page, view, folder):
+    """The viewer's address, once the browser has its cookie."""
+    address = view(folder)
+    page.request.get(address)
+    return urljoin(address, "/")
+
+
 def press(page, key):
     with page.expect_navigation():
         page.keyboard.press(key)
@@ -54,6 +61,7 @@ def test_from_the_runs_to_a_case_by_keys(triage, view, page):
     triage.api.report(pin="v1", format="html")
     page.goto(view(triage))
     page.get_by_text("Sound").wait_for()
+    assert "token" not in page.url
     assert page.locator(".chart .point").count() == 2 and "0.889 [0.812, 0.937]" in text(page)
     for name in ("baseline", "candidate"):
         page.get_by_role("checkbox", name=name).check()
@@ -82,7 +90,7 @@ def test_from_the_runs_to_a_case_by_keys(triage, view, page):
 
 
 def test_themes_and_a_narrow_window(triage, view, page):
-    base = view(triage)
+    base = signed_in(page, view, triage)
     triage.api.report(out=triage.path / "r.html")
     page.set_viewport_size({"width": 360, "height": 700})
     page.emulate_media(color_scheme="dark")
@@ -120,7 +128,7 @@ def test_markup_in_any_field_stays_text(folder, view, page):
     rows = [{"id": cases[0]["id"], "output": odd * 2, "cost": 2}, {"id": cases[1]["id"], "error": odd}]
     folder.api.import_run(folder.write("rows.jsonl", rows), "candidate", note=MARKUP)
     folder.api.report(out=folder.path / "r.html")
-    base = view(folder)
+    base = signed_in(page, view, folder)
 
     def check():
         assert MARKUP in text(page) and page.locator(".injected, main script").count() == 0, page.url
@@ -159,7 +167,7 @@ def test_images_trials_and_a_judges_reasoning(folder, view, page):
 def test_an_agents_patch_and_a_sweeps_frontier(folder, view, page):
     evalstore.init(folder.path, "agent")
     sweep = folder.api.sweep("solver", {"params.knows": [1, 3]})
-    page.goto(view(folder) + "frontier")
+    page.goto(signed_in(page, view, folder) + "frontier")
     page.get_by_role("link", name="Sweep of solver").click()
     page.wait_for_url("**sweep=*")
     assert f"+{sweep.effects[0].difference:.3f}" in text(page) and page.locator(".chart .point").count() == 2
@@ -174,7 +182,7 @@ def test_a_blind_review(folder, view, page):
     runs = [
         folder.imported(ref, {"c0": output}).run for ref, output in (("baseline", "Go away"), ("candidate", "Welcome"))
     ]
-    page.goto(view(folder) + "review?author=tester")
+    page.goto(signed_in(page, view, folder) + "review?author=tester")
     for _ in runs:
         assert "Is it polite?" in text(page) and not any(
             name in text(page) for name in ("baseline", "candidate", *runs)

@@ -12,14 +12,29 @@ import pytest
 
 from harness import answers, numbered
 
+TOKENS = {}
+
+
+@pytest.fixture
+def view(view):
+    """Gives the address without its token, which `fetch` sends."""
+
+    def start(folder, *arguments):
+        address, token = re.split(r"[?&]token=", view(folder, *arguments))
+        TOKENS[urlsplit(address).netloc] = {"Authorization": f"token {token}"}
+        return address
+
+    return start
+
 
 def fetch(url, headers=(), form=None):
     """The status, the text and the headers, after any redirects."""
     parts = urlsplit(url)
     connection = HTTPConnection(parts.netloc, timeout=30)
     kind = {"Content-Type": "application/x-www-form-urlencoded"} if form else {}
+    headers = TOKENS.get(parts.netloc, {}) | dict(headers)
     target = f"{parts.path}?{parts.query}"
-    connection.request("POST" if form else "GET", target, form and urlencode(form), kind | dict(headers))
+    connection.request("POST" if form else "GET", target, form and urlencode(form), kind | headers)
     with connection.getresponse() as response:
         if response.status in (302, 303):
             return fetch(urljoin(url, response.headers["Location"]))
@@ -133,6 +148,18 @@ def test_other_hosts_and_sites_are_refused(pair, view):
     assert {fetch(base + path)[0] for path in ("static/../server.py", "static/%2e%2e/server.py", "evalstore.toml")} == {
         404
     }
+
+
+def test_nothing_is_served_without_the_token(pair, view):
+    base = view(pair)
+    token = TOKENS.pop(urlsplit(base).netloc)["Authorization"].split()[1]
+    for path in ("", "case?id=c0", "progress", "verify", "pin?id=v1", "page.css", "?token=", "?token=%ff", "?token=0"):
+        status, text, headers = fetch(base + path)
+        assert (status, token in f"{text}{headers}") == (403, False), path
+    status, page, headers = fetch(f"{base}case?id=c0&token={token}")
+    assert status == 200 and token not in page and "HttpOnly" in headers["Set-Cookie"]
+    cookie = headers["Set-Cookie"].partition(";")[0]
+    assert [fetch(base + "case?id=c0", {"Cookie": each})[0] for each in (cookie, cookie[:-1])] == [200, 403]
 
 
 @pytest.mark.skipif(os.geteuid() != 0 or not shutil.which("curl"), reason="needs curl, and root to be another user")

@@ -43,9 +43,9 @@ def test_the_viewer_and_the_html_report_are_in_the_package(programs):
     command = [programs / "evalstore", "view", "--no-browser", "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
-            base = process.stdout.readline().split()[-1]
+            base, query = process.stdout.readline().split()[-1].split("?")
             for path, part in (("compare", b"88/99"), ("static/viewer.js", b"keydown"), ("page.css", b"forest")):
-                assert part in urlopen(base + path).read()
+                assert part in urlopen(f"{base}{path}?{query}").read()
         finally:
             process.terminate()
 

@@ -16,6 +16,7 @@ from harness import needs_sandbox, wait_until
 
 pytestmark = needs_sandbox
 KEY = "sk-live-0123456789abcdefghij"
+SMALL = "sandbox = { processes = 8, disk = 1 }"
 
 
 @pytest.fixture
@@ -77,6 +78,62 @@ def test_a_project_inside_a_shown_folder_is_masked(task):
     assert "beside.txt" in project.trial().stream and "check.sh" not in project.trial().stream
 
 
+@pytest.mark.parametrize(
+    "reads",
+    [
+        ["tasks", "tasks/hidden", "tasks/hidden/check.sh", "link", "cases.jsonl", ".env", ".evalstore/objects", ".git"],
+        ["tasks", "..", "../project/.evalstore", "/tmp", "/proc/self/cwd"],
+    ],
+)
+def test_no_reads_show_the_tests_the_labels_the_store_or_the_history(task, reads):
+    project = task("", f"sandbox = {{ reads = {json.dumps(reads)} }}", tests="tasks/hidden", note="secret label")
+    project.write("tasks/hidden/check.sh", "true secret test")
+    project.write("tasks/guide.txt", "shared guide")
+    project.write(".env", "NOTE=secret")
+    (project.path / "link").symlink_to("tasks/hidden")
+    script = "find {0} -type f; find {0} -type f | xargs cat; touch {0}/tasks/hidden/new && echo written; true"
+    project.write("agent.sh", script.format(project.path))
+    project.commit()
+    project.api.run()
+    stream = project.trial().stream
+    assert "shared guide" in stream
+    assert not [word for word in ("secret", "objects", "check.sh", "written") if word in stream]
+
+
+def test_a_repository_of_tests_is_never_shown(task):
+    project = task("", 'sandbox = { reads = ["..", "../other/.git"] }', tests="../other@main")
+    other = type(project)(project.path.parent / "other")
+    other.write("check.sh", "true")
+    other.commit()
+    project.write("agent.sh", f"find {project.path.parent}")
+    assert project.api.run().measures["ok"].mean == 1
+    assert "other" in project.trial().stream and "other/" not in project.trial().stream
+
+
+@pytest.mark.parametrize(("fixture", "tests"), [("repo", "link"), (".@main", "hidden")])
+def test_a_fixture_may_not_hold_its_tests_by_any_name(task, fixture, tests):
+    project = task("", fixture=fixture, tests=tests)
+    (project.path / "link").symlink_to("repo/keep")
+    project.commit()
+    with pytest.raises(InputError, match="hidden tests are inside the fixture"):
+        project.api.run()
+
+
+def test_a_verifier_has_limits_too(task):
+    project = task("", scorer="disk = 1", verifier="head -c 2000000 /dev/zero > big")
+    assert project.api.run().measures["ok"].mean == 0
+    assert "limit of 1 MiB of disk" in project.trial().checks["ok"].evidence
+
+
+def test_where_namespaces_are_refused_the_hint_says_how_to_allow_them(task, tmp_path):
+    project = task("")
+    project.write("../bin/bwrap", "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1").chmod(
+        0o755
+    )
+    errors = project.cli("run", status=2, env={"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}).stderr
+    assert "user namespaces" in errors and "install bubblewrap" not in errors
+
+
 def test_its_own_files_may_hold_no_hidden_tests(task):
     with pytest.raises(InputError, match=r"could read hidden/check\.sh"):
         task("", 'files = ["hidden"]').api.run()
@@ -126,6 +183,10 @@ def test_saved_changes_cannot_leave_the_workspace(tmp_path, files):
         ("echo begun; yes 7654.1 | tr -d '\\n'", "", "printed more"),
         ("echo begun; python3 -c 'bytearray(300 << 20)'", "sandbox = { memory = 100 }", "exit status 1"),
         ("echo begun; head -c 17000000 /dev/zero > big", "", "past the limit"),
+        ("echo begun; for n in $(seq 12); do (setsid sleep 7654.1 &); done; sleep 9", SMALL, "limit of 8 processes"),
+        ("echo begun; for n in 1 2 3; do head -c 500000 /dev/zero > .git/$n; done; sleep 9", SMALL, "1 MiB of disk"),
+        ("echo begun; exec 3> gone; rm gone; head -c 2000000 /dev/zero >&3; sleep 9", SMALL, "1 MiB of disk"),
+        ("echo begun; head -c 2000000 /dev/zero > /tmp/big", SMALL, "exit status 1"),
     ],
 )
 def test_limits_keep_the_evidence_and_leave_no_process(task, script, system, error):

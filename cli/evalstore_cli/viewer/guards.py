@@ -1,4 +1,4 @@
-"""Keeps other sites, and other users of the machine, away from the store."""
+"""Keeps other sites, other users of the machine and agents away from the store."""
 
 import os
 import secrets
@@ -15,7 +15,8 @@ POLICY = (
 )
 # For what is served from the store as it is, and may have come from anyone.
 STORED_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'"
-TOKEN = secrets.token_urlsafe()
+# A request needs the first, which only the printed address holds. A form needs the second too, which each page holds.
+ACCESS_TOKEN, FORM_TOKEN = secrets.token_hex(24), secrets.token_hex(24)
 _ESTABLISHED = "01"
 
 
@@ -34,15 +35,29 @@ async def guard(
         raise web.HTTPForbidden(text="The viewer answers no other site.")
     if request.transport and _is_another_users(request.transport):
         raise web.HTTPForbidden(text="The viewer answers only the user who started it.")
-    if request.method not in ("GET", "HEAD"):
-        token = str((await request.post()).get("token", ""))
-        if not secrets.compare_digest(token.encode(errors="replace"), TOKEN.encode()):
-            raise web.HTTPForbidden(text="Nothing was saved: the page is not this viewer's. Go back and reload it.")
+    in_header = request.headers.get("Authorization", "").partition(" ")[2]
+    offered = (request.query.get("token"), request.cookies.get(_cookie_name(request)), in_header)
+    if not any(_is(token, ACCESS_TOKEN) for token in offered):
+        raise web.HTTPForbidden(text="The viewer needs its token. Open the address that `evalstore view` printed.")
+    if request.method not in ("GET", "HEAD") and not _is((await request.post()).get("token"), FORM_TOKEN):
+        raise web.HTTPForbidden(text="Nothing was saved: the page is not this viewer's. Go back and reload it.")
     return await handler(request)
+
+
+def _is(given: object, token: str) -> bool:
+    return isinstance(given, str) and secrets.compare_digest(given.encode(errors="replace"), token.encode())
+
+
+def _cookie_name(request: web.Request) -> str:
+    """A browser shares its cookies among a host's ports, and several viewers may be running."""
+    return f"evalstore-{request.headers.get('Host', '').partition(':')[2]}"
 
 
 async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
     response.headers.setdefault("Content-Security-Policy", POLICY)
+    if response.status != 403 and _is(request.query.get("token"), ACCESS_TOKEN):
+        cookie = f"{_cookie_name(request)}={ACCESS_TOKEN}; Path=/; HttpOnly; SameSite=Lax"
+        response.headers.add("Set-Cookie", cookie)
     response.headers.update(
         {
             "X-Content-Type-Options": "nosniff",
@@ -55,7 +70,7 @@ async def add_headers(request: web.Request, response: web.StreamResponse) -> Non
 
 @lru_cache(64)
 def _is_another_users(transport: BaseTransport) -> bool:
-    """Only Linux tells who owns the other end of a connection."""
+    """Linux lets them read the token in a browser's arguments, but also tells who owns a connection's other end."""
     ends = [f"{transport.get_extra_info(end)[1]:04X}" for end in ("peername", "sockname")]
     for table in ("/proc/net/tcp", "/proc/net/tcp6"):
         with suppress(OSError), open(table) as lines:

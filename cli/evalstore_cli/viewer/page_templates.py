@@ -47,6 +47,12 @@ def page_templates() -> jinja2.Environment:
     environment = templates([jinja2.PackageLoader("evalstore_cli.viewer")])
     environment.globals.update({function.__name__: function for function in _FUNCTIONS})
     environment.globals.update(
-        map=map, zip=zip, values=values, token=guards.TOKEN, MANY_EFFECTS=MANY_EFFECTS, REDACTED=REDACTED, SIDES=SIDES
+        map=map,
+        zip=zip,
+        values=values,
+        token=guards.FORM_TOKEN,
+        MANY_EFFECTS=MANY_EFFECTS,
+        REDACTED=REDACTED,
+        SIDES=SIDES,
     )
     return environment

@@ -3,6 +3,13 @@
 const root = document.documentElement;
 root.dataset.theme = localStorage.theme ?? "";
 
+// The token is in a cookie by now. Without it, the address can be shared.
+const address = new URL(location);
+if (address.searchParams.has("token")) {
+  address.searchParams.delete("token");
+  history.replaceState(null, "", address);
+}
+
 async function load(element, query = "") {
   const hadContent = element.children.length > 0;
   try {
