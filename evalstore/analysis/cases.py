@@ -7,7 +7,7 @@ from msgspec import Struct
 from evalstore.cases.conditions import ASSERTIONS
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.slices import NONE, THIN_SLICE, group_rows, slice_column
-from evalstore.scorers.assertions import can_check
+from evalstore.scorers.assertions import unsupported_in
 from evalstore.text import counted, naturally
 from evalstore_objects import Hash
 
@@ -53,8 +53,8 @@ def describe_cases(dataset: Dataset, by: list[str], notes: list[str]) -> CaseSet
 
 def _unchecked_assertions(dataset: Dataset) -> list[str]:
     cases = dataset.table.column(ASSERTIONS) if ASSERTIONS in dataset.table else []
-    kinds = Counter(kind for own in cases for kind in {each["type"] for each in own or () if not can_check(each)})
+    kinds = Counter(kind for own in cases for kind in set(unsupported_in(own or ())))
     return [
-        f"a {kind} assertion in {counted(count, 'case')} cannot be checked, and is a scorer error there"
+        f"{kind} in {counted(count, 'case')} cannot be checked, and is a scorer error there"
         for kind, count in sorted(kinds.items())
     ]

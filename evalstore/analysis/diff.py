@@ -90,7 +90,7 @@ def diff(pair: Scored, by: Sequence[str] = (), *, patch: bool = False) -> Diff:
         measures=measures,
         awaited=awaited_commands(pair),
         slices=slices,
-        unpaired_measures=sorted(pair.measures[0].keys() ^ pair.measures[1].keys()),
+        unpaired_measures=sorted({*pair.measures[0], *pair.measures[1]}.difference(pair.names)),
         baseline_usage=usage_of(pair, 0),
         candidate_usage=usage_of(pair, 1),
         baseline_info=run_info(before),

@@ -114,8 +114,12 @@ class Scored:
 
     @cached_property
     def names(self) -> list[str]:
-        """The measures that every run has."""
-        return [name for name in self.measures[-1] if all(name in own for own in self.measures)]
+        """The measures that every run has. Scores of one name that run opposite ways are not one measure."""
+        return [
+            name
+            for name, measure in self.measures[-1].items()
+            if all(name in own and own[name].scale.sign == measure.scale.sign for own in self.measures)
+        ]
 
     def samples(self, name: str, rows: Sequence[int] | None = None) -> list[Sample]:
         """One for each run, on one scale."""

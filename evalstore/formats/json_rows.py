@@ -3,7 +3,6 @@
 import codecs
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -73,22 +72,13 @@ def rows_in(document: Any, name: str) -> Iterator[Batch]:
         usual = [key for key in lists if key in _USUAL_KEYS] or list(lists)
         if len(usual) > 1:
             raise InputError(f"{name} has rows under each of {some(usual)}", "put each list in a file of its own")
-        shared, document = document.get("defaultTest"), lists[usual[0]] if usual else document
-        if isinstance(shared, dict) and usual == ["tests"]:  # A promptfoo configuration.
-            document = [_with_defaults(test, shared) for test in document]
+        document = lists[usual[0]] if usual else document
     if not isinstance(document, list):
         raise InputError(f"{name} does not hold one list of rows", _LIST_HINT)
     for start in range(0, len(document), _ITEMS_PER_BATCH):
         items = document[start : start + _ITEMS_PER_BATCH]
         rows = [_as_row(item, f"{name}, item {place}", _LIST_HINT) for place, item in enumerate(items, start + 1)]
         yield Batch(rows, range(start + 1, start + 1 + len(rows)))
-
-
-def _with_defaults(test: Any, shared: Row) -> Any:
-    with suppress(TypeError, AttributeError):  # A test of another shape is refused later, with its place.
-        variables = (shared.get("vars") or {}) | (test.get("vars") or {})
-        return test | {"vars": variables, "assert": (shared.get("assert") or []) + (test.get("assert") or [])}
-    return test
 
 
 def _parse(data: bytes, name: str, first_line: int, hint: str) -> Any:

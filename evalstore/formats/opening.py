@@ -7,8 +7,9 @@ from typing import Any
 from evalstore.extras import needing_extra
 from evalstore.formats.csv_rows import read_csv
 from evalstore.formats.encodings import as_utf8, encoding_of, is_unicode
-from evalstore.formats.json_rows import read_json, read_json_lines, rows_in
+from evalstore.formats.json_rows import read_json_lines, rows_in
 from evalstore.formats.limits import format_of, unpacked
+from evalstore.formats.promptfoo_config import is_configuration, read_document, tests_of
 from evalstore.formats.source import Batch, Source, require_file, split_part
 from evalstore.values import Row, to_json
 from evalstore_objects import InputError
@@ -46,22 +47,22 @@ def file_source(path: Path, name: str, columns: Collection[str], encoding: str |
             if not encoding and not is_unicode(used):
                 detected.add(used)
             with as_utf8(plain, name, used) as text:
-                yield from _read(text, name, kind, columns, sheet)
+                yield from _read(text, path, name, kind, columns, sheet)
 
     return Source(name, _UNITS[kind], batches, kind in (".csv", ".tsv", ".txt", ".xlsx"), detected)
 
 
-def _read(path: Path, name: str, kind: str, columns: Collection[str], sheet: str | None) -> Iterator[Batch]:
+def _read(
+    path: Path, origin: Path, name: str, kind: str, columns: Collection[str], sheet: str | None
+) -> Iterator[Batch]:
+    """`path` is the file as plain UTF-8, which may be a copy of `origin`."""
     # The rarer formats' libraries are slow to import.
     match kind:
         case ".jsonl" | ".ndjson":
             return read_json_lines(path, name)
-        case ".json":
-            return rows_in(read_json(path, name), name)
-        case ".yaml" | ".yml":
-            from evalstore.formats.yaml_rows import read_yaml
-
-            return rows_in(read_yaml(path, name), name)
+        case ".json" | ".yaml" | ".yml":
+            document = read_document(path, name, kind)
+            return rows_in(tests_of(document, origin, name, each_row) if is_configuration(document) else document, name)
         case ".xlsx":
             from evalstore.formats.xlsx_rows import read_xlsx
 

@@ -27,7 +27,7 @@ from evalstore.gate.unknowns import GatedRuns
 from evalstore.gate.verdict import Gate, Group, RuleResult, overall
 from evalstore.gate.wording import coverage_text
 from evalstore.runs.benchmarks import benchmark_fault
-from evalstore.text import quoted, some, suggestion
+from evalstore.text import counted, naturally, quoted, some, suggestion
 from evalstore_objects import InputError
 
 
@@ -117,7 +117,27 @@ def fault_results(faults: Sequence[str]) -> list[RuleResult]:
     return [RuleResult("runs", "the runs pass verify", "do-not-ship", fault) for fault in faults]
 
 
+def _skip_results(scored: Scored) -> Iterator[RuleResult]:
+    """A tool's mean leaves out what its grader skipped, and the candidate's worst answers may be among those."""
+    candidate = scored.runs[-1]
+    for name in candidate.settings.log.skipped if candidate.settings.log else ():
+        before, after = scored.measures[0].get(name), scored.measures[-1].get(name)
+        lost = set(before.among(scored.rows)).difference(after.among(scored.rows) if after else ()) if before else ()
+        if lost:
+            cases = naturally(scored.dataset.ids[row] for row in lost)
+            finding = f"it has no {name} for {counted(len(cases), 'case')} that the baseline has it for"
+            yield RuleResult(
+                "runs",
+                f"{candidate.id} is scored like the baseline",
+                "inconclusive",
+                finding,
+                cases,
+                ["have its tool score them"],
+            )
+
+
 def _run_results(scored: Scored) -> Iterator[RuleResult]:
+    yield from _skip_results(scored)
     for run, gap in zip(scored.runs, scored.left_out, strict=True):
         if gap:
             finding = f"it leaves out {coverage_text(gap)}"

@@ -21,7 +21,8 @@ _LABEL_NAMES = ("expected", "answer", "target", "label", "gold", "ideal")
 _HEAD_BYTES = 64 << 10
 # How an error begins that a server or the network caused. What follows may quote the case, so it is not read.
 _OUTAGE = re.compile(
-    r"\W*(?:(?:\w*error|retryerror|api|call|calling|request|failed|after \d+ (?:retries|attempts)|code|status|http)\W+)*"
+    r"\W*(?:(?:(?:type|retry|api|\w*http|\w*status)?error|api|call|calling|request|failed|after \d+ \w+"
+    r"|(?:status_)?code|status|http)\W+)*"
     r"(?:(?:408|429|5\d\d)\b|rate.?limit|overloaded|internalservererror|serviceunavailable|api(?:connection|timeout)error"
     r"|connect(?:ion)?.?error|fetch failed|econn(?:reset|refused))",
     re.IGNORECASE,

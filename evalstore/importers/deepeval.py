@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
@@ -36,6 +37,7 @@ def read(log: LogFile) -> list[LoggedRun]:
         params=params,
         lower_is_better=sorted({name for name, metric in metrics if _is_lower_better(metric)}),
         scores_vary=True,
+        skipped=dict(sorted(Counter(name for name, metric in metrics if metric.get("error")).items())),
     )
     return [LoggedRun(info, partial(_samples, cases), [log.path], settings=params)]
 
@@ -86,7 +88,8 @@ def _samples(cases: list[Row]) -> Iterator[LoggedTrial]:
 
 def _result(case: Row) -> TrialResult:
     metrics = _metrics(case)
-    scores = {name: math.nan if each.get("error") else number(each.get("score")) for name, each in metrics.items()}
+    # DeepEval's mean of a metric leaves out the cases that it failed on.
+    scores = {name: number(each.get("score")) for name, each in metrics.items() if not each.get("error")}
     explanations = {name: each.get("error") or each.get("reason") for name, each in metrics.items()}
     if case.get("success") is not None:
         failed = [name for name, each in metrics.items() if each.get("success") is False and not each.get("flaky")]

@@ -122,7 +122,7 @@ def _has_other_reducers(log: _InspectLog) -> bool:
 
 
 def _reduced_scores(log: _InspectLog) -> dict[int | str, dict[str, dict[str, Any]]]:
-    """By sample, the scores of reducers other than the mean. Each epoch gets them, so their mean is Inspect's figure."""
+    """By sample, the scores of reducers other than the mean. Each epoch gets them, so their mean is Inspect's."""
     reduced: dict[int | str, dict[str, dict[str, Any]]] = {}
     for reduction in log.reductions or ():
         if reduction.get("reducer") not in (None, "mean"):

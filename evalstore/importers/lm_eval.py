@@ -195,7 +195,8 @@ def _output_and_label(row: Row) -> tuple[Any, Any]:
         return requests[0][1] if str(replies[0][1]) == "True" else "", target
     likeliest = max(range(len(requests)), key=lambda at: float(replies[at][0]))
     if len({request[1] for request in requests}) == 1:
-        # The choices are beginnings, as in WinoGrande, and the target is their common end. Only a pass tells the right one.
+        # The choices are beginnings, as in WinoGrande, and the target is their common end.
+        # Only the sample's score tells which is right.
         chosen = requests[likeliest][0].strip()
         others = [request[0].strip() for at, request in enumerate(requests) if at != likeliest]
         if row.get("acc") == 0 and len(others) == 1:

@@ -110,7 +110,7 @@ def import_log(
         incomplete = list(info.incomplete)
         if answers.rows < (logged.planned or 0):
             incomplete.append(f"it has {answers.rows:,} of its {logged.planned:,} samples")
-        skipped = redactor.redact(tally.skipped()) if logged.may_skip else {}
+        skipped = redactor.redact(tally.skipped() if logged.may_skip else info.skipped)
         info = replace(info, incomplete=incomplete, skipped=skipped, has_own_cases=known is None)
         settings = Settings(
             system="import",

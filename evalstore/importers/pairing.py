@@ -76,7 +76,7 @@ def pairs_within(runs: Sequence[NamedRun]) -> list[tuple[NamedRun, NamedRun]]:
 
 
 def pairs_between(before: Sequence[NamedRun], after: Sequence[NamedRun]) -> list[tuple[NamedRun, NamedRun]]:
-    """Each subject's last run on either side. Where just one is left over on each, as an edited prompt is, those too."""
+    """Each subject's last run on either side. Where one is left over on each, such as an edited prompt, those too."""
     old, new = latest_of_each(before), latest_of_each(after)
     pairs = [(first, second) for second in new for first in old if _is_like(first, second, old, new)]
     left_old = [run for run in old if not any(run is pair[0] for pair in pairs)]

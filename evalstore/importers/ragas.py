@@ -53,7 +53,7 @@ def read(log: LogFile) -> list[LoggedRun]:
     rows = list(_rows(log))
     metrics = _metric_columns(rows)
     info = LogInfo(tool="Ragas", lower_is_better=[name for name in metrics if "noise_sensitivity" in name])
-    return [LoggedRun(info, partial(_samples, rows, metrics), [log.path])]
+    return [LoggedRun(info, partial(_samples, rows, metrics), [log.path], may_skip=True)]
 
 
 def _rows(log: LogFile) -> Iterator[Row]:
@@ -92,6 +92,8 @@ def _samples(rows: list[Row], metrics: list[str]) -> Iterator[LoggedTrial]:
     fields = [name for name in _field_columns(rows, metrics) if name != "id"]
     ids = [row.get("id") for row in rows]
     has_ids = all(isinstance(each, str | int) and each != "" for each in ids) and len(set(ids)) == len(ids)
+    # Ragas' mean leaves out the samples that a metric failed on. Where that is all of them, they are scorer errors.
+    failed = {name for name in metrics if all(_is_blank(row.get(name)) for row in rows)}
     for place, row in enumerate(rows):
         given, output, label = (
             next((row[name] for name in names if name in row), None) for names in (_INPUT, _OUTPUT, _LABEL)
@@ -99,7 +101,7 @@ def _samples(rows: list[Row], metrics: list[str]) -> Iterator[LoggedTrial]:
         if isinstance(given, list):  # A conversation, which holds the system's replies too.
             said = {kind: [each["content"] for each in given if each.get("type") == kind] for kind in ("human", "ai")}
             given, output = said["human"], said["ai"][-1] if said["ai"] else None
-        # Ragas writes NaN where a metric failed, which is a scorer error here.
-        result = TrialResult(output=output, scores={name: number(row.get(name)) for name in metrics})
+        scores = {name: number(row.get(name)) for name in metrics if name in failed or not _is_blank(row.get(name))}
+        result = TrialResult(output=output, scores=scores or None)
         own = {name: row.get(name) for name in fields}
         yield LoggedTrial(ids[place] if has_ids else None, given, label, own, result, position=place)

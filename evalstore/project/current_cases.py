@@ -10,6 +10,7 @@ import msgspec
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.files import case_files, is_fixed_for_good
 from evalstore.cases.slices import automatic_slices
+from evalstore.formats.promptfoo_config import included_files
 from evalstore.formats.source import require_file, split_part
 from evalstore.project.benchmarks import has_only_benchmarks
 from evalstore.project.config import FILE_NAME, CasesConfig, Config
@@ -83,6 +84,8 @@ class CurrentCases:
 
     def _key(self, files: dict[str, Path]) -> str:
         contents = [(name, self._store.memo.hash_of_file(split_part(path)[0])) for name, path in files.items()]
+        included = [file for path in files.values() for file in included_files(path)]
+        contents += [(file.name, self._store.memo.hash_of_file(file)) for file in included]
         scorers = [scorer.definition() for scorer in self._scorers.values()]
         fields = msgspec.to_builtins(self.config.fields)
         reading = [self.config.attachments, self.config.encoding, self.config.keep_duplicates]

@@ -225,3 +225,42 @@ def test_an_evals_name_is_not_taken_for_a_key(folder):
     event = {"sample_id": "1", "type": "match", "data": {"correct": True, "sampled": "a"}}
     log = folder.write("log.jsonl", [{"spec": spec}, event | {"run_id": "r", "event_id": 0}, {"final_report": {}}])
     assert folder.api.score(str(log)).info.log.part == name
+
+
+def test_a_batch_of_responses(folder):
+    def row(name, status=200, **body):
+        return {"custom_id": name, "response": {"status_code": status, "body": body}, "error": None}
+
+    text = {"type": "message", "content": [{"type": "output_text", "text": "Paris"}]}
+    call = {"type": "function_call", "name": "find", "arguments": '{"q": 1}'}
+    cut = {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
+    rows = [
+        row("a", object="response", output=[{"type": "reasoning"}, text], usage={"input_tokens": 5}, **cut),
+        row("b", object="response", output=[call]),
+        row("c", 500, error={"message": "Sorry."}),
+        row("d", object="text_completion", choices=[{"text": "Rome", "finish_reason": "stop"}]),
+    ]
+    folder.write("b_input.jsonl", [{"custom_id": name, "body": {"input": f"{name}?"}} for name in "abcd"])
+    folder.api.import_run(folder.write("b_output.jsonl", rows), "app")
+    first, second, third, fourth = map(folder.trial, "abcd")
+    assert (first.output, first.input_tokens, first.truncated, folder.api.show("a", ["app"]).input) == (
+        "Paris",
+        5,
+        True,
+        "a?",
+    )
+    assert (second.tool_calls, third.fault, fourth.output) == (
+        [{"name": "find", "arguments": {"q": 1}}],
+        "network",
+        "Rome",
+    )
+
+
+def test_explanations_leave_a_runs_id_as_it_was(folder):
+    log = json.loads(inspect_log([("x", "a", "C")]))
+    plain = folder.api.import_run(folder.write("a.json", json.dumps(log)), "a")
+    log["samples"][0]["scores"]["match"]["explanation"] = "It matches."
+    other = Folder(folder.path / "other")
+    explained = other.api.import_run(folder.write("b.json", json.dumps(log)), "app")
+    assert explained.run == plain.run == folder.api.import_run(folder.path / "b.json", "b").run
+    assert other.trial("x").checks["match"].evidence == "It matches." and other.api.verify().ok

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from evalstore.cases.files import case_files
+from evalstore.formats.promptfoo_config import included_files
 from evalstore.formats.source import split_part
 from evalstore.project.opened import OpenProject
 from evalstore.store.trees import LEFT_OUT
@@ -25,7 +26,8 @@ def stamp_of(project: OpenProject, logs: Iterable[Path]) -> Stamp:
     paths += [project.root / config.gate.spec] if config.gate.spec else []
     if project.cases.are_defined:
         local = [path for path in project.cases.config.paths if not path.startswith("hf://")]
-        paths += (split_part(path)[0] for path in case_files(project.root, local).values())
+        for path in case_files(project.root, local).values():
+            paths += [split_part(path)[0], *included_files(path)]
     # The user's own code, a rubric or a task's folder may be any file of the project.
     if config.has_tasks or any(scorer.reads_project_files for scorer in config.scorers.values()):
         paths += _files_in(project.root)

@@ -1,0 +1,54 @@
+providers: [echo]
+prompts: ["{{q}}"]
+tests:
+- {vars: {q: "Paris "}, assert: [{type: equals, value: Paris}]}
+- {vars: {q: "paris"}, assert: [{type: not-equals, value: Paris}]}
+- {vars: {q: "1.0"}, assert: [{type: equals, value: 1.0}]}
+- {vars: {q: "2"}, assert: [{type: equals, value: 2.0}]}
+- {vars: {q: "2.50"}, assert: [{type: equals, value: "2.50"}]}
+- {vars: {q: '{"b": 1.0, "a": [true]}'}, assert: [{type: equals, value: {a: [true], b: 1}}]}
+- {vars: {q: '{"a": 1}'}, assert: [{type: equals, value: {a: true}}]}
+- {vars: {q: '{"a":  1}'}, assert: [{type: equals, value: '{"a": 1}'}]}
+- {vars: {q: "e\u0301"}, assert: [{type: equals, value: "é"}]}
+- {vars: {q: "e\u0301e"}, assert: [{type: equals, value: "ée", normalizeUnicode: true}]}
+- {vars: {q: "see [1]"}, assert: [{type: contains-json}]}
+- {vars: {q: 'see [{"a": 1}]'}, assert: [{type: contains-json}]}
+- {vars: {q: "see {a: 1} here"}, assert: [{type: contains-json}]}
+- {vars: {q: 'cut {"a": {"b": 1}'}, assert: [{type: contains-json, value: {required: [a]}}]}
+- {vars: {q: 'in {"a": {"b": 1}}'}, assert: [{type: contains-json, value: {required: [b]}}]}
+- {vars: {q: '{"a": 1} {"b": 1}'}, assert: [{type: not-contains-json, value: {required: [b]}}]}
+- {vars: {q: "[1]"}, assert: [{type: is-json}]}
+- {vars: {q: "null"}, assert: [{type: is-json}]}
+- {vars: {q: "NaN"}, assert: [{type: is-json}]}
+- {vars: {q: "```json\n{}\n```"}, assert: [{type: is-json}]}
+- {vars: {q: 'Here: {"a": 1}'}, assert: [{type: not-is-json}]}
+- {vars: {q: '{"a": 2}'}, assert: [{type: is-json, value: "required: [b]"}]}
+- {vars: {q: '{"a": "b"}'}, assert: [{type: is-json, value: {properties: {a: {format: email}}}}]}
+- {vars: {q: "2,500 in stock"}, assert: [{type: contains-all, value: '"2,500", in stock'}]}
+- {vars: {q: "sorry, no"}, assert: [{type: not-contains-any, value: '"sorry, no",never'}]}
+- {vars: {q: "blue"}, assert: [{type: contains-any, value: "red,,"}]}
+- {vars: {q: 'say "hi"'}, assert: [{type: icontains-all, value: '"""HI""","say \"h"'}]}
+- {vars: {q: "a red one", names: "RED, blue"}, assert: [{type: icontains-any, value: "{{ names }}"}]}
+- {vars: {q: "Ada", user: {name: Ada}}, assert: [{type: equals, value: "{{ user.name }}"}]}
+- {vars: {q: "0 left"}, assert: [{type: contains, value: 0}]}
+- {vars: {q: " Yes"}, assert: [{type: starts-with, value: "Yes"}]}
+- {vars: {q: "42\n "}, assert: [{type: regex, value: '^\d+\n$'}]}
+- {vars: {q: "٤٢"}, assert: [{type: regex, value: '^\d+$'}]}
+- {vars: {q: "café"}, assert: [{type: regex, value: '^\w+$'}]}
+- {vars: {q: "a\u00a0b"}, assert: [{type: regex, value: 'a\sb'}]}
+- {vars: {q: "a\rb"}, assert: [{type: regex, value: 'a.b'}]}
+- {vars: {q: "2027-01"}, assert: [{type: regex, value: '(?<year>\d{4})-[$\d]'}]}
+- {vars: {q: "YES"}, assert: [{type: regex, value: '(?i)yes'}]}
+- {vars: {q: "one"}, threshold: 0.5, assert: [{type: contains, value: one}, {type: contains, value: two}]}
+- {vars: {q: "one!"}, threshold: 0.5, assert: [{type: contains, value: one}, {type: contains, value: two, weight: 2}]}
+- {vars: {q: "none"}, threshold: 0, assert: [{type: contains, value: two}]}
+- {vars: {q: "free"}, assert: [{type: contains, value: two, weight: 0}]}
+- {vars: {q: "light"}, threshold: 0.5, assert: [{type: contains, value: light, weight: 0}]}
+- {vars: {q: "red"}, assert: [{type: assert-set, threshold: 0.5, assert: [{type: contains, value: red}, {type: contains, value: blue}]}]}
+- {vars: {q: "red!"}, threshold: 0.8, assert: [{type: contains, value: "!"}, {type: assert-set, threshold: 0.5, assert: [{type: contains, value: red}, {type: contains, value: blue}]}]}
+- {vars: {q: "kitten"}, assert: [{type: levenshtein, value: sitting, threshold: 3}]}
+- {vars: {q: "mitten"}, assert: [{type: levenshtein, value: sitting, threshold: 2}]}
+- {vars: {q: [north, south]}, assert: [{type: contains, value: north}]}
+- {vars: {q: "sure"}, threshold: 0.5, assert: [{type: contains, value: sure}, {type: javascript, value: "false"}]}
+- {vars: {q: "code"}, assert: [{type: javascript, value: "output.length > 1"}]}
+- {vars: {q: "loud"}, options: {transform: output.toUpperCase()}, assert: [{type: equals, value: LOUD}]}
