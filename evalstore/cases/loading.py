@@ -14,8 +14,9 @@ from evalstore.cases.parsing import case_columns
 from evalstore.cases.promptfoo import with_promptfoo_tests
 from evalstore.formats.columns import BatchColumns, by_column
 from evalstore.formats.paths import column_of
-from evalstore.formats.source import Source, fold
+from evalstore.formats.source import Source
 from evalstore.text import quoted, some
+from evalstore.values import Row
 from evalstore_objects import Columns, Hash, InputError, ObjectWriter, Partitions, TableWriter
 from evalstore_objects.partitions import bits_for
 
@@ -45,14 +46,16 @@ def store_cases(
     inputs_by_split: dict[str | None, set[int]] = {}
     with Partitions() as partitions:
         for source in sources:
-            found: dict[str, str] = {}
+            first_rows: list[Row] = []
+            found: set[str] = set()
             absent = set(fields.columns()) - set(ROLES)
             for batch in by_column(source):
                 columns = case_columns(batch, fields, spellings, attacher)
                 if own_ids:
                     ids = zip(batch.places, columns["id"], strict=True)
                     columns["id"] = [own_ids.get((source.name, place), given) for place, given in ids]
-                found.update((fold(name), name) for name in batch.found())
+                first_rows = first_rows or batch.rows
+                found.update(batch.spellings)
                 absent = {name for name in absent if name not in batch}
                 _check_labels(batch, fields, columns, label_checks)
                 add_inputs(inputs_by_split, columns)
@@ -63,7 +66,7 @@ def store_cases(
                     f"{source.name} has no cases", "add rows with an input and, usually, an id and an expected"
                 )
             if found:
-                _check_named_columns(source, fields, found, absent)
+                _check_named_columns(source, fields, found, absent, first_rows)
         check_splits_apart(inputs_by_split, again, only_holdout=keep_duplicates)
         inputs_by_split.clear()
         return write_dataset(writer, partitions, spellings, attacher.files, lambda _: duplicate_ids_error(again))
@@ -94,12 +97,12 @@ def write_dataset(
     return writer.save("dataset", DatasetRecord(name, counts, kept, attachments))
 
 
-def _check_named_columns(source: Source, fields: Fields, found: dict[str, str], absent: set[str]) -> None:
-    """Each column that `fields` renames must exist. `found` has the file's columns by their folded names."""
+def _check_named_columns(source: Source, fields: Fields, found: set[str], absent: set[str], rows: list[Row]) -> None:
+    """Each column that `fields` renames must exist. `found` has the folded names of the file's columns."""
     for role in ROLES:
         for name in fields.columns_for(role):
             if name != role and (name in absent or not column_of(name, found)):
-                raise MissingColumn(source.name, name, role, list(found.values()))
+                raise MissingColumn(source.name, name, role, rows)
 
 
 def _check_labels(batch: BatchColumns, fields: Fields, columns: Columns, checks: Mapping[str, LabelCheck]) -> None:
@@ -108,7 +111,7 @@ def _check_labels(batch: BatchColumns, fields: Fields, columns: Columns, checks:
             name = fields.columns_for("expected")[0]
             hint = "fill it in, or remove the case"
             if field == "expected" and name not in batch:
-                hint = f"{MissingColumn('the file', name, 'expected', batch.found())}".replace("\nhint:", ";")
+                hint = f"{MissingColumn('the file', name, 'expected', batch.rows)}".replace("\nhint:", ";")
             elif field != "expected" and len(indexes) == len(batch.rows):
                 hint = f"check against in [scorers.{scorer}]; the fields are {some(sorted(columns), 12)}"
             case = quoted(columns["id"][indexes[0]])

@@ -58,7 +58,7 @@ def _inputs(batch: BatchColumns, fields: Fields) -> list[Any]:
     names = fields.columns_for("input")
     for name in names:
         if name not in batch and not column_of(name, batch.spellings):
-            raise MissingColumn(batch.source.name, name, "input", batch.found())
+            raise MissingColumn(batch.source.name, name, "input", batch.rows)
     inputs = _values(batch, fields.input)
     if batch.source.text_cells:
         cells = zip(*map(batch.get, names), strict=True)

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from evalstore.project.new_project import NewProject, write_files
+from evalstore.project.new_project import Ask, NewProject, write_files
 from evalstore.text import suggestion
 from evalstore_objects import InputError
 
@@ -19,13 +19,20 @@ FIRST_COMMANDS = {
 
 
 def init(
-    folder: str | os.PathLike[str] = ".", example: str = DEFAULT, *, source: str | os.PathLike[str] | None = None
+    folder: str | os.PathLike[str] = ".",
+    example: str = DEFAULT,
+    *,
+    source: str | os.PathLike[str] | None = None,
+    ask: Ask | None = None,
 ) -> NewProject:
-    """Writes an example that runs as it is, or a project around `source`: a file of cases, or another tool's log."""
+    """Writes an example that runs as it is, or a project around `source`: a file of cases, or another tool's log.
+
+    `ask` is called for what the source leaves open. Without it, that is listed in the result's `todo`.
+    """
     if source is not None:
         from evalstore.project.init_from import init_from  # Brings every reader.
 
-        return init_from(Path(folder), Path(source))
+        return init_from(Path(folder), os.fspath(source), ask)
     if example not in FIRST_COMMANDS:
         raise InputError(f"there is no example {example!r}", suggestion(example, FIRST_COMMANDS, "examples"))
     template = Path(__file__).parent / "examples" / example

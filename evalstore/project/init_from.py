@@ -1,87 +1,249 @@
-"""Starts a project from the user's own cases or log."""
+"""Starts a project from the user's own cases or log. What cannot be told from the file is asked, or left to be added."""
 
 import json
-import os
-import re
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from evalstore.cases.appending import APPENDABLE
-from evalstore.cases.guessing import MissingColumn, fields_line
-from evalstore.formats.source import split_part
-from evalstore.formats.writing import json_lines
-from evalstore.importers.registry import runs_in
-from evalstore.project.config import Config
-from evalstore.project.new_project import NewProject, write_files
-from evalstore.project.opened import OpenProject
+from evalstore.cases.attaching import Attacher
+from evalstore.cases.conditions import ASSERTIONS, has_rules
+from evalstore.cases.dataset import Dataset
+from evalstore.cases.duplicates import PlacedCase, input_likeness, placed_cases
+from evalstore.cases.guessing import Layout, fields_line, guess_layout
+from evalstore.cases.loading import store_cases
+from evalstore.formats.source import Batch, Source
+from evalstore.project.config import FILE_NAME
+from evalstore.project.first_cases import FirstCases, read_first_cases
+from evalstore.project.first_prompt import first_prompt
+from evalstore.project.first_scorer import JUDGE, Proposal, objection, proposals
+from evalstore.project.new_project import Ask, FirstCase, NewProject, check_free, write_files
+from evalstore.project.overrides import as_fields
 from evalstore.project.project import Project
 from evalstore.project.run_names import BASELINE
+from evalstore.scorers.comparing import is_blank
+from evalstore.store.attachments import Attachment
 from evalstore.store.store import scratch_store
-from evalstore.text import as_text, quoted
+from evalstore.systems.calls import Question
+from evalstore.systems.prompts import Prompt
+from evalstore.systems.system import System
+from evalstore.text import as_text, counted, quoted, some
+from evalstore_objects import InputError
 
-_SYSTEM = """
+_MODEL = "openai/gpt-5.4-mini"
+_SYSTEM = f"""
 [systems.candidate]
-model = "openai/gpt-5.4-mini"  # or python = "app:answer", command = ["./answer.sh"], http = "URL"
-prompt = "prompt.md"
+model = "{_MODEL}"  # or python = "app:answer", command = ["./answer.sh"], http = "URL"
 """
-_MAX_CHOICES = 12
+_GRADER = f'[systems.grader]\nmodel = "{_MODEL}"\n\n'
 # Where `feedback` adds cases, since it rewrites no workbook.
 _FEEDBACK = "feedback.jsonl"
 
 
-def init_from(folder: Path, source: Path) -> NewProject:
-    path, sheet = split_part(source)
-    is_log = path.exists() and runs_in(path) is not None
-    files: dict[str, bytes] = {"prompt.md": b"{{ input }}\n"}
-    fields: dict[str, str | list[str]] = {}
-    if is_log:
-        name = "cases.jsonl"
-        logged = OpenProject(Path.cwd(), scratch_store(), Config()).paths.import_run(source).dataset.cases()
-        cases = [{key: value for key, value in case.items() if key != "position"} for case in logged]
-        files[name] = b"".join(json_lines(cases))
-    else:
-        try:
-            cases = _read(source, fields)
-        except MissingColumn as missing:
-            cases = _read(source, fields := missing.guess)
-        is_inside = path.resolve().is_relative_to(folder.resolve())
-        name = Path(os.path.relpath(path, folder)).as_posix() if is_inside else path.name
-        files |= {} if is_inside else {name: path.read_bytes()}
-        if sheet:
-            name += f"#{sheet}"
-    paths: str | list[str] = name
-    if not is_log and path.suffix.lower() not in APPENDABLE and not (folder / _FEEDBACK).exists():
-        paths, files[_FEEDBACK] = [name, _FEEDBACK], b""
-    config = f"[cases]\npath = {json.dumps(paths, ensure_ascii=False)}\n"
-    notices = []
-    if fields:
-        config += f"{fields_line(fields)}\n"
-        notices.append(f"the columns are a guess: {fields_line(fields)}")
-    scorer = _scorer_for([case.get("expected") for case in cases])
-    written = write_files(folder, files | {"evalstore.toml": (config + _SYSTEM + scorer).encode()})
-    if is_log:
-        Project(folder).import_run(source, BASELINE)
-    notices.append(f"the first case asks {quoted(cases[0]['input'])}, and expects {quoted(cases[0].get('expected'))}")
-    notices.append(
-        "the scorer is a guess" if scorer else "some cases have no expected, so add a scorer to evalstore.toml"
-    )
-    return NewProject(str(folder), written, "evalstore run --dry-run", notices)
+def init_from(folder: Path, source: str, ask: Ask | None = None) -> NewProject:
+    check_free(folder, [FILE_NAME])
+    cases = read_first_cases(folder, source)
+    return _ProjectDraft(folder, cases, ask).write(source)
 
 
-def _read(source: Path, fields: dict[str, str | list[str]]) -> list[dict[str, Any]]:
-    return Project(cases=source.absolute(), fields=fields, scorers={}, systems={}).read_cases()
+class _ProjectDraft:
+    def __init__(self, folder: Path, cases: FirstCases, ask: Ask | None) -> None:
+        self._folder, self._cases, self._ask = folder, cases, ask
+        self._notes = list(cases.notes)
+        self._todo: list[str] = []
+        self._store = scratch_store()
+        self._layout = self._settled_layout()
+        # A log's cases stay as they are, so that its run is of the same cases.
+        self._fields = {} if cases.is_log else self._layout.fields()
+
+    def write(self, source: str) -> NewProject:
+        cases, layout = self._cases, self._layout
+        dataset, first, has_duplicates = self._load()
+        proposal, scorer_text = self._scorer(dataset)
+        lettered = proposal.lettered if proposal and proposal is not JUDGE else True
+        instruction = proposal.instruction if proposal else ""
+        prompt = first_prompt(layout, self._fields.get("input", "input"), instruction, lettered=lettered)
+        files = cases.files | {name: text.encode() for name, text in prompt.items()}
+        paths = cases.paths
+        can_append = Path(paths[-1]).suffix.lower() in APPENDABLE and not paths[-1].startswith("hf://")
+        if not can_append and not cases.encoding and not (self._folder / _FEEDBACK).exists():
+            paths, files[_FEEDBACK] = [*paths, _FEEDBACK], b""
+        lines = ["[cases]", f"path = {json.dumps(paths if len(paths) > 1 else paths[0], ensure_ascii=False)}"]
+        if self._fields:
+            lines.append(fields_line(self._fields))
+        if cases.encoding:
+            lines.append(f'encoding = "{cases.encoding}"')
+        if has_duplicates:
+            lines.append("keep_duplicates = true")
+        system = _SYSTEM + "".join(f'prompt = "{name}"\n' for name in prompt)
+        config = "\n".join(lines) + "\n" + system + scorer_text
+        shown = self._first_case(dataset, first, next(iter(prompt), None), files)
+        written = write_files(self._folder, files | {FILE_NAME: config.encode()})
+        if cases.is_log:
+            Project(self._folder).import_run(source, BASELINE)
+        return NewProject(str(self._folder), written, "evalstore run --dry-run", self._notes, shown, self._todo)
+
+    def _settled_layout(self) -> Layout:
+        layout = guess_layout(self._cases.rows)
+        if self._cases.is_log:
+            label = "expected" if "expected" in layout.columns else None
+            is_inside = all(path.partition(".")[0] in ("input", layout.chat) for path in layout.inputs)
+            if layout.inputs and is_inside and not layout.chat:
+                return replace(layout, label=label, others=[])
+            chat = "input" if layout.chat in ("input", "input[:-1]") else layout.chat
+            columns = {"input": [None]} | layout.columns
+            return Layout(columns=columns, chat=chat, texts=[] if chat else ["input"], label=label)
+        if not layout.texts and not layout.chat:
+            found = some(list(map(quoted, layout.columns)), 12)
+            raise InputError(
+                f"no column of {self._cases.paths[0]} looks like an input; it has {found}", "name one input"
+            )
+        if not layout.is_input_named and layout.others and self._ask:
+            offered = [layout.texts[-1], *layout.others]
+            question = offered.pop(self._ask("Which column is the input?", self._with_examples(layout, offered)))
+            label = None if layout.label == question else layout.label
+            layout = replace(layout, texts=[*layout.texts[:-1], question], others=offered, label=label)
+        elif not layout.is_input_named:
+            self._notes.append(f"no column is named as an input, so {quoted(layout.texts[-1])} was taken for it")
+        if not layout.label and layout.others and self._ask:
+            offered = [*self._with_examples(layout, layout.others), "none of them"]
+            layout.label = [*layout.others, None][self._ask("Which column holds the right answer?", offered)]
+        if fields := layout.fields():
+            self._notes.append(f"the columns are a guess: {fields_line(fields)}")
+        if unsent := [quoted(path) for path in layout.others if path != layout.label]:
+            self._notes.append(f"not sent to the system: {some(unsent, 12)}; add any that it needs to fields.input")
+        return layout
+
+    @staticmethod
+    def _with_examples(layout: Layout, paths: list[str]) -> list[str]:
+        return [f"{path}, such as {quoted(next(filter(None, layout.columns[path]), ''))}" for path in paths]
+
+    def _load(self) -> tuple[Dataset, PlacedCase, bool]:
+        """The cases as the project will read them, the file's first, and whether any are repeated."""
+        cases, fields = self._cases, as_fields(self._fields)
+        layout = self._layout
+        asked = layout.columns[layout.chat.partition("[")[0] if layout.chat else layout.texts[-1]]
+        others = [layout.columns[path] for path in layout.texts]
+        empty = [row for row, own in enumerate(zip(asked, *others, strict=True)) if all(map(is_blank, own))]
+        if cases.is_log:
+            empty = []
+        if empty:
+            self._todo.append(f"fill in or remove the {counted(len(empty), 'row')} with no input: {cases.at(empty)}")
+        sources = list(_sources_without(cases, set(empty)))
+        with self._store.objects.writing() as writer:
+            attacher = Attacher(writer, self._folder, [])
+            placed = list(placed_cases(sources, fields, attacher))
+            has_duplicates = self._note_duplicates(placed)
+            name = store_cases(writer, sources, fields, {}, attacher, keep_duplicates=True)
+        return Dataset(self._store.objects, name), placed[0], has_duplicates
+
+    def _note_duplicates(self, placed: list[PlacedCase]) -> bool:
+        """Gives whether the project must be told to keep them."""
+        by_id: dict[str, PlacedCase] = {}
+        by_input: dict[Any, PlacedCase] = {}
+        repeats, must_keep = [], False
+        for case in placed:
+            same_id, same_input = by_id.setdefault(case.id, case), by_input.setdefault(input_likeness(case.input), case)
+            must_keep = must_keep or same_id is not case or same_input.split != case.split
+            if same_id is not case or same_input is not case:
+                earlier, part = (same_input, "") if same_input is not case else (same_id, "the id of ")
+                repeats.append(f"{case.seen_from(placed[0])} repeats {part}{earlier.seen_from(case)}")
+        if repeats:
+            self._notes.append(f"{counted(len(repeats), 'duplicate')}, each kept as a case: {some(repeats, 20)}")
+        return must_keep
+
+    def _scorer(self, dataset: Dataset) -> tuple[Proposal | None, str]:
+        """The scorer that the prompt is written for, and the text for evalstore.toml."""
+        layout, rows = self._layout, self._cases.rows
+        ruled = [flag for chunk in dataset.table.chunks(dataset.columns) for flag in has_rules(chunk)]
+        if all(ruled) and (not layout.label or ASSERTIONS in dataset.table):
+            self._notes.append("each case is scored by its own rules")
+            return None, ""
+        if not layout.label:
+            if layout.others:
+                line = fields_line(self._fields | {"expected": layout.others[0]})
+                self._todo.append(f"if a column holds the right answer, name it under [cases], as in: {line}")
+            self._todo.append(f"add a scorer to {FILE_NAME}; without labels, a judge with a rubric, or rules")
+            return None, _commented(JUDGE._replace(options=JUDGE.options | {"rubric": "helpfulness"}))
+        labels = [None if is_blank(label) or label == [] else label for label in layout.columns[layout.label]]
+        offered, needs_person = proposals(layout, labels, self._choices_field())
+        objections = []
+        sound = []
+        for proposal in offered:
+            if problem := objection(proposal, dataset):
+                objections.append(problem)
+            else:
+                sound.append(proposal)
+                if not needs_person:
+                    break
+        chosen = sound[0] if sound and not needs_person else self._asked_for(sound or [JUDGE])
+        unlabelled = sum(
+            label is None and not own for label, own in zip(dataset.values("expected"), ruled, strict=True)
+        )
+        if unlabelled:
+            places = self._cases.at([row for row in range(len(rows)) if labels[row] is None])
+            self._todo.append(f"fill in or remove the {counted(unlabelled, 'case')} with no label: {places}")
+        if chosen and not unlabelled:
+            self._notes.append(f"the scorer is {chosen.options['type']}: {chosen.meaning}")
+            return chosen, f"\n{_table(chosen)}"
+        if not sound:
+            self._notes += objections[:1]
+        left = [chosen] if chosen else sound or [offered[0], JUDGE]
+        kinds = " or ".join(dict.fromkeys(f'type = "{each.options["type"]}"' for each in left))
+        self._todo.append(f"there is no scorer yet: uncomment one in {FILE_NAME} ({kinds})")
+        return chosen or (left[0] if left[0].lettered else None), "".join(map(_commented, left))
+
+    def _asked_for(self, offered: list[Proposal]) -> Proposal | None:
+        if not self._ask:
+            return None
+        answers = [*(f"{each.options['type']}: {each.meaning}" for each in offered), "decide later"]
+        return [*offered, None][self._ask("When is an answer right?", answers)]
+
+    def _choices_field(self) -> str | None:
+        """Where a stored case lists its choices."""
+        if len(self._layout.choices) != 1:
+            return None
+        [path], field = self._layout.choices, self._fields.get("input", "input")
+        if not isinstance(next(filter(None, self._layout.columns[path]), None), list | dict):
+            return None
+        if isinstance(field, str):
+            return "input" + path.removeprefix(field)
+        # A column that is only reached into stays a field of the case.
+        if "." in path or "[" in path:
+            return f"original_{path}" if path.casefold().startswith("input.") else path
+        return f"input.{path}"
+
+    def _first_case(
+        self, dataset: Dataset, first: PlacedCase, prompt: str | None, files: dict[str, bytes]
+    ) -> FirstCase:
+        case = dataset.case(first.id) or {}
+        system = System(model=_MODEL, prompt=prompt)
+        messages = Prompt(system, files, self._store.objects).messages(Question(first.id, 1, case.get("input"), ""))
+        return FirstCase(first.id, [(each["role"], _shown(each)) for each in messages], case.get("expected"))
 
 
-def _scorer_for(labels: list[Any]) -> str:
-    if None in labels:
-        return ""
-    texts = {as_text(label).strip() for label in labels}
-    if all(re.fullmatch(r"-?[\d,]*\.?\d+", text) for text in texts):
-        options = 'type = "number"'
-    elif 1 < len(texts) <= min(_MAX_CHOICES, len(labels) / 2) and max(map(len, texts)) < 40:
-        options = f'type = "choice"\nchoices = {json.dumps(sorted(texts), ensure_ascii=False)}'
-    elif max(map(len, texts)) < 60:
-        options = 'type = "contains"\nignore_case = true'
-    else:
-        options = 'type = "fuzzy"'
-    return f"\n[scorers.correct]\n{options}\n"
+def _shown(message: dict[str, Any]) -> str:
+    content = message.get("content") or message.get("tool_calls") or ""
+    parts = content if isinstance(content, list) else [content]
+    return "\n".join(f"[{part.path}]" if isinstance(part, Attachment) else as_text(part) for part in parts)
+
+
+def _sources_without(cases: FirstCases, left_out: set[int]) -> Iterator[Source]:
+    start = 0
+    for source, batch in cases.batches:
+        kept = [at for at in range(len(batch.rows)) if start + at not in left_out]
+        start += len(batch.rows)
+        rest = Batch([batch.rows[at] for at in kept], [batch.places[at] for at in kept])
+        yield source._replace(batches=partial(iter, [rest]))
+
+
+def _table(proposal: Proposal) -> str:
+    return (_GRADER if proposal.options["type"] == "judge" else "") + proposal.table()
+
+
+def _commented(proposal: Proposal) -> str:
+    lines = [f"# Right if {proposal.meaning}:", *_table(proposal).splitlines()]
+    return "\n" + "".join(f"# {line}".rstrip() + "\n" for line in lines)

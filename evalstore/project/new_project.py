@@ -1,8 +1,9 @@
 """Writes the files of a new project, and overwrites nothing."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Any, TypeAlias
 
 from msgspec import Struct
 
@@ -17,16 +18,35 @@ GEMINI_API_KEY=
 """
 
 
+# Puts a question with some answers to the user, and gives the place of the one that was picked.
+Ask: TypeAlias = Callable[[str, list[str]], int]
+
+
+class FirstCase(Struct, frozen=True):
+    """A case's id, the role and text of each message that a model would get, and its label."""
+
+    id: str
+    messages: list[tuple[str, str]]
+    expected: Any
+
+
 class NewProject(Struct, frozen=True):
     folder: str
     files: list[str]
     next: str
     notes: list[str] = []
+    first: FirstCase | None = None
+    # What the user must still add or mend.
+    todo: list[str] = []
+
+
+def check_free(folder: Path, names: Iterable[str]) -> None:
+    if taken := [name for name in names if os.path.lexists(folder / name)]:
+        raise InputError(f"{folder.absolute()} already has {some(taken)}", "init overwrites nothing: name a new folder")
 
 
 def write_files(folder: Path, files: dict[str, bytes]) -> list[str]:
-    if taken := [name for name in files if os.path.lexists(folder / name)]:
-        raise InputError(f"{folder.absolute()} already has {some(taken)}", "init overwrites nothing: name a new folder")
+    check_free(folder, files)
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -3,17 +3,54 @@
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any, Protocol
 
-from evalstore.render.document import Block, Grid, next_line, next_step
-from evalstore.text import counted
+from evalstore.render.document import BLANK, Block, Grid, Labelled, next_line, next_step
+from evalstore.text import as_text, counted
 
 
-def describe_new_project(folder: Path, files: Sequence[str], first_command: str) -> Iterator[Block]:
-    yield f"wrote   {', '.join(files)}"
-    if folder == Path():
-        yield next_line(first_command)
+class FirstCaseLike(Protocol):
+    @property
+    def id(self) -> str: ...
+    @property
+    def messages(self) -> Sequence[tuple[str, str]]: ...
+    @property
+    def expected(self) -> Any: ...
+
+
+class NewProjectLike(Protocol):
+    """What is read of a `NewProject`, which a later package defines."""
+
+    @property
+    def folder(self) -> str: ...
+    @property
+    def files(self) -> Sequence[str]: ...
+    @property
+    def next(self) -> str: ...
+    @property
+    def first(self) -> FirstCaseLike | None: ...
+    @property
+    def todo(self) -> Sequence[str]: ...
+
+
+def describe_new_project(project: NewProjectLike) -> Iterator[Block]:
+    if first := project.first:
+        yield Labelled("first case", first.id, 13)
+        for role, text in first.messages:
+            yield Labelled(f"  {role}", _both_ends(text), 13)
+        yield Labelled("  expected", "(none)" if first.expected is None else _both_ends(as_text(first.expected)), 13)
+        yield BLANK
+    yield f"wrote   {', '.join(project.files)}"
+    for step in project.todo:
+        yield f"to do   {step}"
+    if Path(project.folder) == Path():
+        yield next_line(project.next)
     else:
-        yield next_line(f"cd {shlex.quote(str(folder))} && {first_command}")
+        yield next_line(f"cd {shlex.quote(project.folder)} && {project.next}")
+
+
+def _both_ends(text: str) -> str:
+    return text.strip("\n") if len(text) <= 1500 else f"{text[:700]}\n…\n{text[-700:]}"
 
 
 def describe_export(run: str, out: Path) -> Iterator[Block]:

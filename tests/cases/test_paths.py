@@ -26,7 +26,7 @@ def test_fields_against_when_and_slices_take_paths(folder):
     assert (outcome.measures["correct"].mean, outcome.measures["paid"].mean) == (pytest.approx(2 / 3), 0.5)
     assert folder.trial("1").checks["correct"].value == 1
     plans = folder.api.score("app", by=["meta.plan"]).slices["meta.plan"]
-    assert {plan: part["correct"].mean for plan, part in plans.items()} == {"free": 1, "pro": 0.5}
+    assert {plan: part.measures["correct"].mean for plan, part in plans.items()} == {"free": 1, "pro": 0.5}
     with pytest.raises(InputError, match=r"did you mean Meta\.plan"):
         folder.api.cases(by=["meta.plans"])
     folder.edit("evalstore.toml", "gold[0]", "golden")

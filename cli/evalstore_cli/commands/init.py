@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +8,7 @@ from evalstore import init
 from evalstore.project.init import DEFAULT, FIRST_COMMANDS
 from evalstore.render.receipts import describe_new_project
 from evalstore_cli import options
-from evalstore_cli.terminal import emit, write_notices
+from evalstore_cli.terminal import emit, write_notices, write_preview
 
 
 def command(
@@ -16,11 +17,23 @@ def command(
         str, typer.Option("--example", metavar="NAME", help=f"One of {', '.join(FIRST_COMMANDS)}.")
     ] = DEFAULT,
     source: Annotated[
-        Path | None, typer.Option("--from", metavar="FILE", help="Start from your own cases, or another tool's log.")
+        str | None,
+        typer.Option(
+            "--from", metavar="FILE", help="Start from your own cases, an hf:// data set, or another tool's log."
+        ),
     ] = None,
     as_json: options.JsonFlag = False,
 ) -> None:
     """Write a project that runs as it is, and have git ignore .env. Nothing is overwritten."""
-    project = init(folder, example, source=source)
+    can_ask = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty() and not as_json
+    project = init(folder, example, source=source, ask=_ask if can_ask else None)
     write_notices(project.notes)
-    emit(project, as_json, describe_new_project(folder, project.files, project.next))
+    emit(project, as_json, describe_new_project(project))
+
+
+def _ask(question: str, answers: list[str]) -> int:
+    write_preview([question, *(f"  {number}  {answer}" for number, answer in enumerate(answers, 1))])
+    while True:
+        number: int = typer.prompt(f"Choose 1 to {len(answers)}", type=int, err=True)
+        if 1 <= number <= len(answers):
+            return number - 1

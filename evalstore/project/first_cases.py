@@ -1,0 +1,104 @@
+"""Reads the file, data set or log that `init` starts from, before its columns are known."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from evalstore.cases.fields import Fields
+from evalstore.cases.files import case_files
+from evalstore.cases.guessing import lacks_header
+from evalstore.cases.promptfoo import with_promptfoo_tests
+from evalstore.cases.reshaping import reshaped
+from evalstore.formats.opening import file_source
+from evalstore.formats.source import Batch, Source, split_part
+from evalstore.formats.writing import json_line
+from evalstore.importers.registry import runs_in
+from evalstore.project.config import Config
+from evalstore.project.opened import OpenProject
+from evalstore.store.store import scratch_store
+from evalstore.text import natural_key
+from evalstore.values import Row
+from evalstore_objects import InputError
+
+
+class FirstCases(NamedTuple):
+    """The rows of each source, the `paths` by which the project will name them, and the `files` to write for that."""
+
+    batches: list[tuple[Source, Batch]]
+    paths: list[str]
+    files: dict[str, bytes]
+    notes: list[str]
+    encoding: str | None = None
+    is_log: bool = False
+
+    @property
+    def rows(self) -> list[Row]:
+        return [row for _, batch in self.batches for row in batch.rows]
+
+    def at(self, indexes: list[int]) -> str:
+        """Where these of the `rows` are, as in "cases.csv, rows 3, 8"."""
+        wanted, start, parts = set(indexes), 0, []
+        for source, batch in self.batches:
+            if places := [place for index, place in enumerate(batch.places, start) if index in wanted]:
+                parts.append(f"{source.name}, {source.at(places)}")
+            start += len(batch.rows)
+        return "; ".join(parts)
+
+
+def read_first_cases(folder: Path, given: str) -> FirstCases:
+    path = split_part(Path(given))[0]
+    if path.exists() and runs_in(path) is not None:
+        logged = OpenProject(Path.cwd(), scratch_store(), Config()).paths.import_run(Path(given)).dataset.cases()
+        rows = [{key: value for key, value in case.items() if key != "position"} for case in logged]
+        return _rewritten(folder, sorted(rows, key=lambda row: natural_key(row["id"])), [])._replace(is_log=True)
+    files = case_files(Path(), [given])
+    batches = [_read(file, name) for name, file in files.items()]
+    cases = FirstCases(batches, [given], {}, [note for source, _ in batches for note in source.notes()])
+    if rewritten := reshaped(cases.rows):
+        note = f"the chats or lists of {given} were rewritten in the usual form, so the project reads a copy"
+        return _rewritten(folder, rewritten, [*cases.notes, note])
+    detected = {tuple(source.detected) for source, _ in batches}
+    # Written down, it holds whatever a later detector says. It would apply to every file, so they must agree.
+    if len(detected) == 1 and (encodings := detected.pop()):
+        cases = cases._replace(encoding=encodings[0])
+    if given.startswith("hf://"):
+        return cases
+    paths, copies = [], {}
+    for file in files.values():
+        path, sheet = split_part(file)
+        name = Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
+        if not path.resolve().is_relative_to(folder.resolve()):
+            name = path.name
+            if name in copies:
+                raise InputError(f"{given} matches two files named {name}", "start the project in a folder above them")
+            copies[name] = path.read_bytes()
+        paths.append(f"{name}#{sheet}" if sheet else name)
+    return cases._replace(paths=paths, files=copies)
+
+
+def _rewritten(folder: Path, rows: list[Row], notes: list[str]) -> FirstCases:
+    name = "cases.jsonl" if not (folder / "cases.jsonl").exists() else "cases.rewritten.jsonl"
+    batch = Batch(rows, range(1, len(rows) + 1))
+    content = b"".join(json_line(row) + b"\n" for row in rows)
+    return FirstCases([(Source(name, "line", lambda: iter([batch])), batch)], [name], {name: content}, notes)
+
+
+def _read(path: Path, name: str) -> tuple[Source, Batch]:
+    source = with_promptfoo_tests(file_source(path, name, Fields().columns()))
+    numbered = file_source(path, name, ["column 1"])
+    try:
+        batch = _whole(source)
+    except InputError:
+        # A first row of values may have one twice, which a header may not.
+        if source.text_cells and lacks_header([dict.fromkeys((batch := _whole(numbered)).rows[0].values())]):
+            return numbered, batch
+        raise
+    return (numbered, _whole(numbered)) if source.text_cells and lacks_header(batch.rows) else (source, batch)
+
+
+def _whole(source: Source) -> Batch:
+    batches = list(source.batches())
+    rows = [row for batch in batches for row in batch.rows]
+    if not rows:
+        raise InputError(f"{source.name} has no cases", "add rows with an input and, usually, an id and an expected")
+    return Batch(rows, [place for batch in batches for place in batch.places])
