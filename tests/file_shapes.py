@@ -76,7 +76,7 @@ SHAPES = {
     "gateway-log.jsonl": (two({"request": {"model": "HIDE", "messages": CHAT}, "response": {"choices": [{"message": turn("assistant", "HIDE")}]}, "latency": 1}), None, None),
     "chat-in-a-cell.csv": (table("messages,expected", '"[{""role"": ""user"", ""content"": ""{}""}]",4'), "number", "4"),
     "history.jsonl": (two({"chat_history": [turn("user", "ASK before"), turn("assistant", "ASK on")], "query": ASK, "answer": "4"}, chat_history=[]), "number", "4"),
-    "prompt-and-chosen.jsonl": (two({"prompt": ASK, "chosen": [turn("user", ASK), turn("assistant", "HIDE")], "rejected": [turn("user", ASK), turn("assistant", "HIDE")]}), None, ...),
+    "prompt-and-chosen.jsonl": (two({"prompt": ASK, "chosen": [turn("user", ASK), turn("assistant", "HIDE")], "rejected": [turn("user", ASK), turn("assistant", "HIDE")]}), None, [turn("user", ASK), turn("assistant", "HIDE")]),
     # Teams' own
     "sql.csv": (table("question,ground_truth_answer,golden_sql", "{},HIDE Oslo,HIDE"), "contains", "HIDE Oslo"),
     "qa-sheet.csv": (table("Test ID,Query,Expected Result,Actual Result,Pass/Fail", "1,{},HIDE Oslo,HIDE,HIDE", "2,{},Rome,x,y"), "contains", "HIDE Oslo"),
@@ -101,5 +101,13 @@ SHAPES = {
     "dates.csv": (table("question,answer", "{},2027-01-02"), "exact", "2027-01-02"),
     "one-inside-another.csv": (table("question,answer", "{},Niger", "{},Nigeria"), "exact", "Niger"),
     "from-zero-or-one.csv": (table("question,A,B,C,answer", "{},ASK a,ASK b,ASK c,1", "{},d,e,f,2"), None, "1"),
+    "class-numbers.jsonl": (two({"sentence": ASK, "label": 1}, label=0), None, 1),
+    "unknown-choices.jsonl": (two({"question": ASK, "alts": ["HIDE", "HIDE"], "answer": 1}), None, 1),
+    "stories.csv": (table("prompt,story", "{},HIDE"), None, None),
+    "q-and-a.csv": (table("Q,A", "{},4"), "number", "4"),
+    "operands.jsonl": (two({"input": {"a": ASK, "b": "ASK b"}, "expected": 4}), "number", 4),
+    "deep-input.jsonl": (two({"input": {"text": ASK, "user": {"id": "ASK 7"}}, "expected": 4}, input={"text": OTHER}), "number", 4),
+    "chat-as-context.jsonl": (two({"context": [turn("user", "ASK before"), turn("assistant", "ASK on")], "question": ASK, "answer": 4}), "number", 4),
+    "ultrachat.jsonl": (two({"prompt": ASK, "messages": [turn("user", ASK), turn("assistant", LONG)]}), None, LONG),
     "choice-as-text.csv": (table("question,A,B,answer", "{},ASK a,ASK b,ASK b"), "exact", "ASK b"),
 }  # fmt: skip

@@ -20,13 +20,15 @@ QUESTION = _patterns(
     _asked("question|stem|frage|pregunta|pergunta|domanda|vraag|pytanie|otázka|вопрос|问题|問題|質問|题目|질문"),
     _asked("instruction|prompt|problem|input|turns"),
     _asked("query|q|request|goal|task|utterance|message|eingabe|anfrage|запрос|输入|入力|입력"),
-    _asked("text|body|sentence|ctx|claim|premise|hypothesis|article|document|dialogue|review|tweet|ticket|email|src"),
+    _asked("text|body|sentence|ctx|claim|hypothesis|article|document|dialogue|review|tweet|ticket|email|src"),
     r"(?!system_)\w+_(question|prompt)|sentence_?1|question_?1",
 )
 # These are sent along with the question.
+CONTEXT = re.compile(r"instructions?|contexts?|passages?|premise|(source|target|src|tgt)_lang(uage)?|kontext|contexto")
+# So are these, where the label is another column. Otherwise they may be what was asked for.
 BACKGROUND = re.compile(
-    r"instructions?|contexts?|passages?|paragraph|story|article|documents?|premise|hypothesis|sentence_?[12]|question_?[12]"
-    r"|(db_|sql_|table_)?schema|sql_context|table|starter_code|(source|target|src|tgt)_lang(uage)?|kontext|contexto"
+    r"text|paragraph|story|article|documents?|hypothesis|sentence_?[12]|question_?[12]"
+    r"|(db_|sql_|table_)?schema|sql_context|table|starter_code"
 )
 SYSTEM = re.compile(r"system(_prompt|_message|_instructions?)?")
 HISTORY = re.compile(r"((chat|conversation|message)_)?history")
@@ -46,7 +48,7 @@ LABEL = _patterns(
     rf"(\w+_)?({_TRUE}|ground_truth)_\w+|\w+_({_TRUE})|(erwartete|richtige)\w*|(标准|参考|正确)答案|期望\w*",
     rf"({_ANSWER})(_(key|text|letter))?|cop",
     rf"({_ANSWER})_(idx|index|number)|last_reply",
-    r"labels?|label_text|class|intent|sentiment|a",
+    r"labels?|label_text|class|intent|sentiment",
     r"(canonical_)?solution|sql|summary|highlights|translation|tgt|chosen",
     _REPLY,
 )
@@ -61,7 +63,7 @@ SIGN_OF_A_LOG = re.compile(
     r"model(_name)?|latency\w*|timestamp|created(_at)?|rating|score|feedback|thumbs\w*|trace_id|\w*tokens|cost"
 )
 # These say something about a label, and are not one.
-_ABOUT = re.compile(
+ABOUT = re.compile(
     r"(is|has|num)_\w+|\w+_(type|id|ids|contexts?|docs?|documents?|urls?|sources?|lang|language|scores?|start|time|date"
     r"|count|length|format|tools?)"
 )
@@ -88,7 +90,7 @@ def rank(path: str, patterns: Sequence[re.Pattern[str]]) -> int | None:
 
 
 def label_rank(path: str) -> int | None:
-    return None if is_named(path, _ABOUT) else rank(path, LABEL)
+    return None if is_named(path, ABOUT) else rank(path, LABEL)
 
 
 def choice_columns(paths: Sequence[str]) -> list[str]:

@@ -20,7 +20,7 @@ from evalstore_objects import Columns, InputError
 
 _MAX_DEPTH = 3
 _MAX_KEYS = 40
-_OWN_MEANING = re.compile(r"split|tags|critical|must_\w+")
+_OWN_MEANING = re.compile(r"split|tags|critical|must[ _-].+")
 
 
 class Layout(Struct, kw_only=True):
@@ -48,9 +48,10 @@ class Layout(Struct, kw_only=True):
     def input_field(self) -> str | list[str]:
         """Where the inputs are all of one object, it is that object."""
         inputs = self.inputs or ["COLUMN"]
-        outer = inputs[0].rpartition(".")[0]
-        if outer in self.columns and set(inputs) == set(_children(outer, self.columns)):
-            return outer if not any(isinstance(value, str) for value in self.columns[outer]) else inputs
+        for outer in _outer_paths(inputs[0], self.columns):
+            inside = {path for path in _leaves(self.columns) if path.startswith(f"{outer}.")}
+            if inside == set(inputs) and not any(isinstance(value, str) for value in self.columns[outer]):
+                return outer
         return inputs[0] if len(inputs) == 1 else inputs
 
     def fields(self) -> dict[str, str | list[str]]:
@@ -64,7 +65,7 @@ def guess_layout(rows: Sequence[Row]) -> Layout:
     order = dict.fromkeys(fold(name) for row in rows for name in row)
     folded = [{fold(name): value for name, value in row.items()} for row in rows]
     columns = dict(each for name in order for each in _flat(spellings[name], [row.get(name) for row in folded]))
-    leaves = [path for path in columns if not _children(path, columns) and not is_named(path, _OWN_MEANING)]
+    leaves = [path for path in _leaves(columns) if not _OWN_MEANING.fullmatch(fold(path))]
     layout = Layout(columns=columns)
     layout.id = next((path for path in leaves if fold(path) == "id"), None) or _id_among(leaves, columns)
     free = [path for path in leaves if path != layout.id]
@@ -90,8 +91,19 @@ def _flat(path: str, values: list[Any], depth: int = 0) -> Iterator[tuple[str, l
                 yield from _flat(f"{path}.{key}", parts_at(values, fold(key)), depth + 1)
 
 
-def _children(path: str, columns: Columns) -> list[str]:
-    return [other for other in columns if other.rpartition(".")[0] == path and other[-1] != "."]
+def _outer_paths(path: str, columns: Columns) -> list[str]:
+    """The objects that a path leads through, from the outside in."""
+    return [path[:at] for at, letter in enumerate(path) if letter == "." and path[:at] in columns]
+
+
+def _leaves(columns: Columns) -> list[str]:
+    outer = {each for path in columns for each in _outer_paths(path, columns)}
+    return [path for path in columns if path not in outer]
+
+
+def _is_declared(path: str, columns: Columns) -> bool:
+    """Whether it is inside what the file itself calls its inputs."""
+    return any(is_named(outer, names.INPUTS) for outer in _outer_paths(path, columns))
 
 
 def _given(values: list[Any]) -> list[Any]:
@@ -99,7 +111,7 @@ def _given(values: list[Any]) -> list[Any]:
 
 
 def _id_among(paths: list[str], columns: Columns) -> str | None:
-    for path in paths:
+    for path in (path for path in paths if not _is_declared(path, columns)):
         values = columns[path]
         is_counter = path == "column 1" and len(paths) > 2 and all(as_text(value).isdecimal() for value in values)
         is_plain = all(type(value) in (str, int) and value != "" for value in values)
@@ -110,8 +122,8 @@ def _id_among(paths: list[str], columns: Columns) -> str | None:
 
 def _label_rank(path: str, columns: Columns) -> int | None:
     """A part of a label, such as `outputs.answer`, ranks as the better of the two names."""
-    outer = path.rpartition(".")[0]
-    ranks = [label_rank(path), _label_rank(outer, columns) if outer in columns else None]
+    is_beside_q = fold(path) == "a" and "q" in map(fold, columns) and "b" not in map(fold, columns)
+    ranks = map(label_rank, ["answer"] if is_beside_q else [path, *_outer_paths(path, columns)])
     return min((each for each in ranks if each is not None), default=None)
 
 
@@ -136,43 +148,67 @@ def _find_inputs(layout: Layout, free: list[str]) -> None:
 
     lettered = names.choice_columns(free) or _unnamed_choices(free, columns)
     safe = [path for path in free if path not in lettered and not _may_be_answer(path, columns)]
+    if not safe:  # With no question, a and b are no choices.
+        safe, lettered = lettered, []
+    chats = [path for path in free if all(map(chat_in, _given(columns[path])))]
+    ranks = {path: place for path in safe if path not in chats and (place := rank(path, names.QUESTION)) is not None}
+    question = min(ranks, key=ranks.__getitem__, default=None)
     layout.system = next(iter(named(names.SYSTEM)), None)
-    layout.history = next((path for path in named(names.HISTORY) if _has_turns(columns[path])), None)
+    layout.history = next((path for path in named(names.HISTORY) if any(map(structured, columns[path]))), None)
+    for chat in [path for path in chats if path in safe] or ([] if question else chats):
+        if question and (chat == layout.history or not _holds(columns[chat], columns[question])):
+            layout.history = layout.history or chat
+        else:
+            ends_in_reply = any((chat_in(value) or [{}])[-1].get("role") == "assistant" for value in columns[chat])
+            layout.chat, layout.history = f"{chat}[:-1]" if ends_in_reply else _as_list(chat, columns), None
+            return
     layout.choices = [_as_list(path, columns) for path in named(names.CHOICES)[:1]] or lettered
-    asked = sorted((place, at) for at, path in enumerate(safe) if (place := rank(path, names.QUESTION)) is not None)
-    chats = [path for path in (safe if asked else free) if all(map(chat_in, _given(columns[path])))]
-    if chats := [path for path in chats if path != layout.history or not asked]:
-        ends_in_reply = any((chat_in(value) or [{}])[-1].get("role") == "assistant" for value in columns[chats[0]])
-        layout.chat = f"{chats[0]}[:-1]" if ends_in_reply else _as_list(chats[0], columns)
-        layout.history, layout.choices = None, []
-        return
-    # What a file itself calls its inputs.
-    declared = [path for path in safe if "." in path and is_named(path.rpartition(".")[0], names.INPUTS)]
     rest = [path for path in safe if path not in {each.partition("[")[0] for each in layout.inputs}]
-    question = safe[asked[0][1]] if asked else None
+    declared = [path for path in rest if _is_declared(path, columns)]
     if declared and question not in declared:
-        question = _likeliest_question([path for path in declared if path in rest], columns)
+        question = _likeliest_question(declared, columns)
     elif not question:
         layout.is_input_named = False
         # A lone variable is the input, even if the assertions look for it in the answer.
         question = _likeliest_question(rest or [path for path in free if _label_rank(path, columns) is None], columns)
-    background = [path for path in named(names.BACKGROUND) if "." not in path] + declared
-    if question and names.words(question) == "body":
-        background += named(re.compile("subject|title"))
-    if question and names.words(question) == "input":
-        background += named(names.QUESTION[1])
-    elif question:
-        background += [path for path in named(re.compile("text")) if not _holds(columns[path], columns[question])]
-    layout.texts = [path for path in rest if path in background and path != question] + ([question] if question else [])
+    if question:
+        is_labelled = any(_label_rank(path, columns) is not None for path in free)
+        beside = _beside(question, [path for path in rest if path != question], columns, is_labelled=is_labelled)
+        layout.texts = [*beside, question]
+
+
+def _beside(question: str, paths: list[str], columns: Columns, *, is_labelled: bool) -> list[str]:
+    """The columns that are sent along with the question."""
+    patterns = [names.CONTEXT]
+    if names.words(question) == "body":
+        patterns.append(re.compile("subject|title"))
+    if names.words(question) == "input":
+        patterns.append(names.QUESTION[1])
+
+    def is_background(path: str) -> bool:
+        is_exchange = names.words(path) == "text" and (
+            names.words(question) == "prompt" or _holds(columns[path], columns[question])
+        )
+        return is_labelled and is_named(path, names.BACKGROUND) and not is_exchange
+
+    return [
+        path
+        for path in paths
+        if _is_declared(path, columns)
+        or (
+            _outer_paths(path, columns) == _outer_paths(question, columns)
+            and (rank(path, patterns) is not None or is_background(path))
+        )
+    ]
 
 
 def _holds(outer: list[Any], inner: list[Any]) -> bool:
-    """A text that holds the question is a whole exchange, with its answer."""
-    return any(as_text(part) in as_text(whole) for whole, part in zip(outer, inner, strict=True) if part)
-
-
-def _has_turns(values: list[Any]) -> bool:
-    return any(map(structured, values))
+    """Whether a text or a chat has the question in it, and so is the whole exchange."""
+    for whole, part in zip(outer, inner, strict=True):
+        texts = [turn.get("content") for turn in chat_in(whole) or ()] or [whole]
+        if part and not any(as_text(part).strip() in as_text(text) for text in texts):
+            return False
+    return True
 
 
 def _as_list(path: str, columns: Columns) -> str:
@@ -219,7 +255,8 @@ def _find_label(layout: Layout, free: list[str]) -> None:
         if len(ranks) > 1 and len({as_text(value).lower() for value in _given(columns[path])}) <= 2:
             del ranks[path]
     ranked = sorted(ranks, key=ranks.__getitem__)
-    layout.others = ranked + [path for path in free if path not in ranks]
+    unranked = [path for path in free if path not in ranks]
+    layout.others = ranked + sorted(unranked, key=lambda path: is_named(path, names.ABOUT))
     best = [path for path in ranked if ranks[path] == ranks[ranked[0]]]
     is_log = any(is_named(path, names.SIGN_OF_A_LOG) for path in free)
     if len(best) == 1 and not (is_log and ranks[best[0]] == len(names.LABEL) - 1):

@@ -53,8 +53,9 @@ class _PromptWriter:
         if isinstance(self._field, list):
             return f"input{_step(path)}"
         steps = path.removeprefix(f"{self._field}.")
-        if None in self._layout.columns.get(path, ()) and "." not in steps:
-            return f"input.get({json.dumps(steps, ensure_ascii=False)})"
+        if None in self._layout.columns.get(path, ()) and "[" not in steps:
+            *outer, last = (json.dumps(step, ensure_ascii=False) for step in steps.split("."))
+            return "input" + "".join(f".get({step}, {{}})" for step in outer) + f".get({last})"
         return "input" + "".join(step if step[0] == "[" else _step(step) for step in re.findall(r"\[.*|[^.\[]+", steps))
 
     def text(self, path: str) -> str:
@@ -79,20 +80,20 @@ class _PromptWriter:
                 is_full = not any(value in (None, "") for value in columns[path])
                 lines.append(line if is_full else f"{{% if {variable} not in (none, '') %}}{line}{{% endif %}}")
             return "".join(lines) + "\n" if lines else ""
-        variable, choice = self.variable(paths[0]), "choice"
+        variable = self.variable(paths[0])
         first = next(filter(None, columns[paths[0]]), None)
-        mark = f'{{{{ "{ascii_uppercase}"[loop.index0] }}}}.' if lettered else "-"
         if isinstance(first, dict) and "text" in first:
-            variable += ".text"
+            listed, choice = f"{variable}.text", "choice"
         elif isinstance(first, dict):
-            variable, choice = f"{variable} | dictsort", "choice[1]"
-        elif not isinstance(first, list):
+            listed, choice = f"{variable} | dictsort", "choice[1]"
+        elif isinstance(first, list):
+            listed, choice = variable, "choice.text" if isinstance(first[0], dict) and "text" in first[0] else "choice"
+        else:
             return f"{{{{ {variable} }}}}\n\n"
-        elif isinstance(first[0], dict) and "text" in first[0]:
-            choice = "choice.text"
-        return f"{{% for choice in {variable} or [] %}}{mark} {{{{ {choice} }}}}\n{{% endfor %}}\n".replace(
-            "dictsort or []", "dictsort"
-        )
+        if None in columns[paths[0]]:
+            listed = f"({listed} if {variable} else [])"
+        mark = f'{{{{ "{ascii_uppercase}"[loop.index0] }}}}.' if lettered else "-"
+        return f"{{% for choice in {listed} %}}{mark} {{{{ {choice} }}}}\n{{% endfor %}}\n"
 
 
 def _step(key: str) -> str:

@@ -73,9 +73,26 @@ def proposals(layout: Layout, labels: list[Any], choices_field: str | None) -> t
     if layout.choices:
         readings = list(_among_choices(layout, labels, choices_field))
         return readings or [JUDGE], len(readings) != 1
-    if found := list(_by_form([label for label in labels if label is not None])):
+    if _may_be_codes(layout, labels):
+        meaning = "the answer is the label's number, once the prompt says what each number stands for"
+        return [Proposal({"type": "number"}, "", meaning)], True
+    if found := scorers_for([label for label in labels if label is not None]):
         return found, False
     return [JUDGE, CONTAINS, EXACT], True
+
+
+def _may_be_codes(layout: Layout, labels: list[Any]) -> bool:
+    """Whether the labels are digits that stand for classes or choices, which the prompt does not name."""
+    if not all(re.fullmatch(r"-1|\d\d?", as_text(label)) for label in labels if label is not None):
+        return False
+    lists = [path for path in layout.others if all(isinstance(value, list) for value in layout.columns[path])]
+    is_index = any(
+        all(
+            label is None or 0 <= int(label) < len(own) for label, own in zip(labels, layout.columns[path], strict=True)
+        )
+        for path in lists
+    )
+    return is_index or bool(re.search(r"(^|_)(label|class|idx|index|cop)$", words(layout.label or "")))
 
 
 def _choice_texts(layout: Layout) -> list[list[Any]]:
@@ -96,6 +113,8 @@ def _among_choices(layout: Layout, labels: list[Any], field: str | None) -> Iter
     first = next(filter(None, layout.columns[layout.choices[0]]), None)
     is_marked = isinstance(first, dict) or (isinstance(first, list) and isinstance(first[0], dict))
     is_numeric = all(re.fullmatch(r"\d{1,9}", text) for text in texts)
+    if not cases:
+        return
     if all(re.fullmatch(r"\(?[A-Za-z]\)?" + (r"|\d" if is_marked and not is_numeric else ""), text) for text in texts):
         yield Proposal(options, _BY_LETTER, "the answer picks the label's letter", lettered=True)
         return
@@ -209,4 +228,4 @@ def objection(proposal: Proposal, dataset: Dataset, field: str = "expected") -> 
 
 def scorers_for(labels: list[Any]) -> list[Proposal]:
     """Those that the form of these labels suggests, untried."""
-    return list(_by_form(labels))
+    return list(_by_form(labels)) if labels else []

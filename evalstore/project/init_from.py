@@ -13,6 +13,7 @@ from evalstore.cases.attaching import Attacher
 from evalstore.cases.conditions import ASSERTIONS, has_rules
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.duplicates import PlacedCase, input_likeness, placed_cases
+from evalstore.cases.fields import HOLDOUT
 from evalstore.cases.guessing import Layout, fields_line, guess_layout
 from evalstore.cases.loading import store_cases
 from evalstore.formats.source import Batch, Source
@@ -138,7 +139,8 @@ class _ProjectDraft:
             placed = list(placed_cases(sources, fields, attacher))
             has_duplicates = self._note_duplicates(placed)
             name = store_cases(writer, sources, fields, {}, attacher, keep_duplicates=True)
-        return Dataset(self._store.objects, name), placed[0], has_duplicates
+        first = next((case for case in placed if case.split != HOLDOUT), placed[0])
+        return Dataset(self._store.objects, name), first, has_duplicates
 
     def _note_duplicates(self, placed: list[PlacedCase]) -> bool:
         """Gives whether the project must be told to keep them."""
@@ -192,8 +194,8 @@ class _ProjectDraft:
         if not sound:
             self._notes += objections[:1]
         left = [chosen] if chosen else sound or [offered[0], JUDGE]
-        kinds = " or ".join(dict.fromkeys(f'type = "{each.options["type"]}"' for each in left))
-        self._todo.append(f"there is no scorer yet: uncomment one in {FILE_NAME} ({kinds})")
+        ways = (f'type = "{each.options["type"]}" ({each.meaning})' for each in left)
+        self._todo.append(f"add a scorer. {FILE_NAME} has, commented out, {' or '.join(ways)}")
         return chosen or (left[0] if left[0].lettered else None), "".join(map(_commented, left))
 
     def _asked_for(self, offered: list[Proposal]) -> Proposal | None:

@@ -57,7 +57,7 @@ def _other_scorer(scorer: Scorer, dataset: Dataset, asked: list[bool]) -> str | 
 
     field = getattr(scorer, "against", "expected")
     labels = [label for label in compress(dataset.values(field), asked) if label is not None]
-    for proposal in scorers_for(labels) if labels else ():
+    for proposal in scorers_for(labels):
         if objection(proposal, dataset, field) is None:
             return "these labels suit:\n" + proposal.table().partition("\n")[2].rstrip()
     return None
