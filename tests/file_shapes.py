@@ -60,7 +60,7 @@ SHAPES = {
     "nli.jsonl": (two({"premise": "ASK text", "hypothesis": ASK, "label": "neutral"}), "contains", "neutral"),
     "summaries.jsonl": (two({"article": ASK, "highlights": LONG}), None, LONG),
     "mgsm.tsv": (table("", "{}\t18", "{}\t3"), "number", "18"),
-    "spam.tsv": ("ham\tASK me later\nspam\tASK to win\nham\tASK mum\nspam\tASK for cash\n", "choice", "ham"),
+    "spam.tsv": ("ham\tASK why? Tell me\nspam\tASK to win\nham\tASK mum\nspam\tASK for cash\n", "choice", "ham"),
     "alpaca.jsonl": (two({"instruction": ASK, "input": "ASK this", "output": LONG, "text": f"{ASK} {LONG}"}, input=""), None, LONG),
     "dolly.jsonl": (two({"instruction": ASK, "context": "", "response": LONG, "category": "HIDE"}, context="ASK"), None, LONG),
     "preferences.jsonl": (two({"prompt": ASK, "chosen": LONG, "rejected": "HIDE"}), None, LONG),

@@ -187,7 +187,7 @@ def _beside(question: str, paths: list[str], columns: Columns, *, is_labelled: b
 
     def is_background(path: str) -> bool:
         is_exchange = names.words(path) == "text" and (
-            names.words(question) == "prompt" or _holds(columns[path], columns[question])
+            names.words(question) in ("prompt", "input") or _holds(columns[path], columns[question])
         )
         return is_labelled and is_named(path, names.BACKGROUND) and not is_exchange
 

@@ -157,7 +157,7 @@ def _by_form(labels: list[Any]) -> Iterator[Proposal]:
         yield Proposal({"type": "choice"}, "", "the answer picks the label's letter")
         return
     numeric = [text for text in texts if _NUMBER.fullmatch(text) or _WORKED.search(text)]
-    if len(numeric) == len(texts):
+    if len(numeric) == len(texts) and not any("\\boxed" in text for text in texts):
         yield Proposal({"type": "number"}, "", "the answer's final number is the label's")
     formulas = [text for text in texts if _WORKED.search(text) or not _PROSE.search(text)]
     if any(map(_MATHEMATICS.search, texts)) and len(formulas) >= 0.8 * len(texts):
