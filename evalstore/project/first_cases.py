@@ -73,7 +73,8 @@ def read_first_cases(folder: Path, given: str) -> FirstCases:
                 raise InputError(f"{given} matches two files named {name}", "start the project in a folder above them")
             copies[name] = path.read_bytes()
         paths.append(f"{name}#{sheet}" if sheet else name)
-    return cases._replace(paths=paths, files=copies)
+    named = [(source._replace(name=name), batch) for name, (source, batch) in zip(paths, batches, strict=True)]
+    return cases._replace(batches=named, paths=paths, files=copies)
 
 
 def _rewritten(folder: Path, rows: list[Row], notes: list[str]) -> FirstCases:

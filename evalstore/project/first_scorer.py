@@ -78,7 +78,8 @@ def proposals(layout: Layout, labels: list[Any], choices_field: str | None) -> t
         return [Proposal({"type": "number"}, "", meaning)], True
     if found := scorers_for([label for label in labels if label is not None]):
         return found, False
-    return [JUDGE, CONTAINS, EXACT], True
+    are_long = 2 * sum(len(as_text(label)) > 100 for label in labels) > len(labels)
+    return [JUDGE] if are_long else [JUDGE, CONTAINS, EXACT], True
 
 
 def _may_be_codes(layout: Layout, labels: list[Any]) -> bool:

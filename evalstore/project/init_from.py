@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from evalstore.analysis.cases import describe_cases
 from evalstore.cases.appending import APPENDABLE
 from evalstore.cases.attaching import Attacher
 from evalstore.cases.conditions import ASSERTIONS, has_rules
@@ -63,6 +64,7 @@ class _ProjectDraft:
     def write(self, source: str) -> NewProject:
         cases, layout = self._cases, self._layout
         dataset, first, has_duplicates = self._load()
+        self._notes += describe_cases(dataset, [], []).notes
         proposal, scorer_text = self._scorer(dataset)
         lettered = proposal.lettered if proposal and proposal is not JUDGE else True
         instruction = proposal.instruction if proposal else ""

@@ -17,7 +17,7 @@ def test_a_spreadsheet_with_a_title_and_notes_becomes_a_project_that_takes_bugs(
     for n in range(25):
         sheet.append([n, "sums", f"What is {n} + 1?", n + 1, *["checked"] * (n == 3)])
     book.save(folder.path / "quiz.xlsx")
-    assert 'asks "What is 0 + 1?", and expects "1"' in folder.cli("init", "--from", "quiz.xlsx").stderr
+    assert "What is 0 + 1?\n  expected   1\n" in folder.cli("init", "--from", "quiz.xlsx").stdout
     folder.cli("feedback", "--input", "What is 2 + 2?", "--expected", "4", "--source", "a bug")
     assert folder.api.cases().cases == 26
 
