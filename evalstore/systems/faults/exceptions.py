@@ -2,7 +2,7 @@
 
 import errno
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from types import FrameType
+from traceback import walk_tb
 from typing import Any
 
 from evalstore.systems.faults.attempts import FailedAttempt, Meaning
@@ -11,21 +11,24 @@ from evalstore.systems.faults.error_codes import known_error
 from evalstore.systems.faults.replies import Source, read_error
 
 _SDKS = ("openai", "anthropic", "google.genai", "litellm", "groq", "mistralai", "cohere", "ollama", "claude_agent_sdk")
-# A name with a package is that package's only. The first that fits is taken.
+# A name with a package is that package's only. The first that fits is taken. Common subclasses are listed too, since a
+# printed traceback names no bases.
 _CLASSES: dict[Meaning, str] = {
-    "time-out": "TimeoutError APITimeoutError ModelTimeoutError TimeoutException ReadTimeout ReadTimeoutError "
-    "requests.Timeout",
-    "rate limit": "RateLimitError ModelRateLimitError OverloadedError",
+    "time-out": "TimeoutError APITimeoutError ModelTimeoutError ModelTimeoutException TimeoutException ReadTimeout "
+    "ReadTimeoutError requests.Timeout litellm.Timeout",
+    "rate limit": "RateLimitError ModelRateLimitError TooManyRequestsError OverloadedError",
     "outage": "ConnectionError ConnectionRefusedError ConnectionResetError RemoteDisconnected gaierror SSLEOFError "
-    "IncompleteRead APIConnectionError InternalServerError ServiceUnavailableError ModelAPIError ModelConnectionError "
-    "IncompleteStreamError NetworkError ConnectError ConnectTimeout RemoteProtocolError ProxyError "
-    "ChunkedEncodingError MaxRetryError urllib3.ProtocolError ClientConnectionError ClientPayloadError "
-    "botocore.HTTPClientError google.TransportError",
+    "IncompleteRead APIConnectionError InternalServerError ServiceUnavailableError BadGatewayError "
+    "ModelAPIError ModelConnectionError IncompleteStreamError "
+    "NetworkError ConnectError ConnectTimeout RemoteProtocolError ProxyError httpx.ReadError httpx2.ReadError "
+    "ChunkedEncodingError MaxRetryError urllib3.ProtocolError "
+    "ClientConnectionError ClientConnectorError ClientOSError ClientPayloadError ServerDisconnectedError "
+    "botocore.HTTPClientError ServiceUnavailableException InternalServerException ModelNotReadyException "
+    "google.TransportError",
     "blocked": "ModelPermissionDeniedError",
 }
 _NO_ROUTE = (errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTUNREACH)
 _GRPC_STATUSES = {"RESOURCE_EXHAUSTED": 429, "UNAVAILABLE": 503, "DEADLINE_EXCEEDED": 504, "UNAUTHENTICATED": 401}
-_NETWORK_MODULES = ("socket", "ssl", "http.client", "httpcore", "httpcore2", "urllib3", "aiohttp", "grpc")
 _MOST_CAUSES = 50
 
 
@@ -54,13 +57,8 @@ def read_class_names(names: Collection[str]) -> FailedAttempt | None:
     return None
 
 
-def is_waiting_for_server(frames: Iterable[FrameType]) -> bool:
-    """Whether a call with these frames is inside a network library."""
-    return any(_is_in(frame.f_globals.get("__name__", ""), _NETWORK_MODULES) for frame in frames)
-
-
 def source_of_class(module: str) -> Source:
-    return "sdk" if _is_in(module, _SDKS) else "any"
+    return "sdk" if is_in(module, _SDKS) else "any"
 
 
 def _chain(error: BaseException) -> Iterator[BaseException]:
@@ -81,6 +79,8 @@ def _class_names(error: BaseException) -> set[str]:
 
 def _read_reply(error: BaseException) -> FailedAttempt | None:
     """For an exception that carries a server's error reply."""
+    if _is_langchains_copy_of_an_error(error):
+        return read_error(None, {}, ErrorBody(error.args[0]), "sdk")
     is_sdk = any(source_of_class(base.__module__) == "sdk" for base in type(error).__mro__)
     reply, names = _attribute(error, "response"), _class_names(error)
     status = _status(error, reply, names)
@@ -97,6 +97,14 @@ def _read_reply(error: BaseException) -> FailedAttempt | None:
     body.codes |= names
     headers = _attribute(reply, "headers") or _attribute(error, "headers")
     return read_error(status, _lower_case(headers), body, "sdk" if is_sdk else "any")
+
+
+def _is_langchains_copy_of_an_error(error: BaseException) -> bool:
+    """ChatOpenAI raises the `error` in a reply of 200 as a ValueError."""
+    if type(error) is not ValueError or not error.args or not isinstance(error.args[0], dict):
+        return False
+    modules = [frame.f_globals.get("__name__", "") for frame, _ in walk_tb(error.__traceback__)]
+    return bool(modules) and modules[-1].startswith("langchain_")
 
 
 def _status(error: BaseException, reply: Any, names: set[str]) -> int | None:
@@ -125,5 +133,5 @@ def _lower_case(headers: Any) -> Mapping[str, str]:
     return {str(name).lower(): str(value) for name, value in items()} if items else {}
 
 
-def _is_in(module: str, packages: Iterable[str]) -> bool:
+def is_in(module: str, packages: Iterable[str]) -> bool:
     return any(module == package or module.startswith(f"{package}.") for package in packages)
