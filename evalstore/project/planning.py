@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 from evalstore.project.benchmarks import own_cases_of
 from evalstore.project.config import FILE_NAME, Config, choose_system, read_systems
 from evalstore.project.current_cases import CurrentCases
+from evalstore.project.label_check import check_labels
 from evalstore.project.opened import OpenProject
 from evalstore.project.run_options import RunOptions
 from evalstore.runner.journal import read_header
@@ -63,6 +64,7 @@ def planned(project: OpenProject, name: str | None, options: RunOptions, resume:
             hide_answers(project, loaded)
         if not own_cases:
             validate_before_run(scorers, dataset)
+            check_labels(scorers, dataset, plan.asked)
         yield plan
 
 

@@ -35,7 +35,12 @@ def test_all_of_the_question_and_nothing_else_is_sent(folder, name):
     assert "HIDE" not in json.dumps([case["input"] for case in folder.api.read_cases()])
     sent = "\n".join(text for _, text in project.first.messages)
     assert ASK in sent and '"role"' not in sent and "null" not in sent
-    if isinstance(content, list) and name not in ("medqa.jsonl", "alpaca.jsonl", "ultrachat.jsonl", "prompt-and-chosen.jsonl"):
+    if isinstance(content, list) and name not in (
+        "medqa.jsonl",
+        "alpaca.jsonl",
+        "ultrachat.jsonl",
+        "prompt-and-chosen.jsonl",
+    ):
         assert sent.count("ASK") == json.dumps(content[0]).count("ASK")
     assert folder.api.dry_run().calls >= 2
 
@@ -69,7 +74,11 @@ def test_choices_are_lettered(folder):
 
 @needs_sandbox
 def test_code_is_tested_as_a_completion_or_as_a_chat_gives_it(folder):
-    outputs = ["    return 1", "Here:\n```python\ndef f():\n    return 1\n```\nUse it so:\n```\n>>> f()\n```", "    return 2"]
+    outputs = [
+        "    return 1",
+        "Here:\n```python\ndef f():\n    return 1\n```\nUse it so:\n```\n>>> f()\n```",
+        "    return 2",
+    ]
     test = "def check(candidate):\n    assert candidate() == 1"
     rows = [{"task_id": n, "prompt": f'def f():\n    """{n}"""\n', "test": test, "entry_point": "f"} for n in range(3)]
     started(folder, "HumanEval.jsonl", rows)
