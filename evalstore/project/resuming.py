@@ -48,8 +48,9 @@ def left_to_do(
     kept = dict(entry.header.options)
     if given.keys() & {"reuse", "retry_errors"}:
         kept |= {"reuse": None, "retry_errors": None}
-    sealed = store.runs.get(stage.run) if stage.run else None
-    return cast(RunOptions, kept | given), Resume(run=Run(store.objects, sealed) if sealed else None)
+    runs = [Run(store.objects, target) for run_id in entry.runs() if (target := store.runs.get(run_id))]
+    owed = {field: kept.get(field) for field in ("split", "repeats", "limit", "ref")} | {"cases": kept.get("ids")}
+    return cast(RunOptions, kept | given), Resume(runs=runs, owed=None if runs else owed)
 
 
 def _kept(project: OpenProject, options: RunOptions) -> dict[str, Any]:

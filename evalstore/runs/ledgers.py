@@ -41,10 +41,17 @@ class LedgerEntry(NamedTuple):
     header: LedgerHeader
 
     def stage(self) -> Stage:
+        return self._stages()[-1]
+
+    def runs(self) -> list[str]:
+        """The IDs of those that it has sealed."""
+        return list(dict.fromkeys(stage.run for stage in self._stages() if stage.run))
+
+    def _stages(self) -> list[Stage]:
         stages = [Stage(None, None, is_done=False)]
         with suppress(FileNotFoundError):
             stages += read_lines(self.path, Stage)
-        return stages[-1]
+        return stages
 
 
 class Ledger:

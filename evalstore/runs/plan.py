@@ -1,25 +1,25 @@
 """What a run will ask: the selected cases, less what a journal or an earlier run has answered."""
 
-import heapq
 from collections.abc import Callable, Iterator
 from itertools import chain, compress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from evalstore.cases.dataset import Dataset
-from evalstore.cases.fields import ALL, HOLDOUT
 from evalstore.runner.journal import ResultLine, each_result, input_key, read_modules
 from evalstore.runs.benchmarks import fewest_repeats
 from evalstore.runs.record import MAX_REPEATS, Run
-from evalstore.runs.resuming import Resume, journals_to_resume, notices_of_unfinished
+from evalstore.runs.resuming import Resume, journals_to_resume, notices_of_unfinished, resume_command
 from evalstore.runs.reuse import reason_not_to_reuse, reusable_lines
+from evalstore.runs.scope import Scope, select_cases, selection_of
 from evalstore.runs.unfinished import Selection
 from evalstore.store.store import Store
 from evalstore.systems.calls import Question
 from evalstore.systems.loading import LoadedSystem
-from evalstore.text import natural_key, quoted
+from evalstore.text import natural_key
 from evalstore_objects import Hash, InputError
 
 
@@ -35,17 +35,6 @@ class DryRun(msgspec.Struct, frozen=True, kw_only=True):
     case: str | None
     request: dict[str, Any] | None
     notes: list[str]
-
-
-class Scope(NamedTuple):
-    """A flag for each case that is asked, the name of their split, and how often each is asked."""
-
-    asked: list[bool]
-    split: str
-    repeats: int
-
-    def covers(self, other: "Scope") -> bool:
-        return self.repeats >= other.repeats and all(compress(self.asked, other.asked))
 
 
 class Plan:
@@ -68,15 +57,24 @@ class Plan:
         # The journal that it goes on with, and those that are to be joined to that one.
         self.earlier, self.joined = journals[0] if journals else None, journals[1:]
         self.parent: Run | None = None
-        sealed = self._sealed(store, selection, resume) if resume and not journals else None
+        sealed = None
         if self.earlier:
-            selection = self._over_earlier(store, selection, self.earlier.header.selection)
-        elif sealed and resume and resume.run:
-            ref = selection.retry if selection.retry and store.refs.get(selection.retry) else None
-            selection = selection.over(_selection_of(sealed, ref)) if selection.retry else selection
-            selection, self.parent = msgspec.structs.replace(selection, reuse=sealed.id, retry=None), sealed
+            selection = _over_journal(selection, self.earlier.header.selection)
+        elif resume and (sealed := self._sealed(store, selection, resume)) and resume.runs:
+            if selection.retry:
+                selection = selection.over(selection_of(sealed, _ref_in(store, selection.retry)))
+            selection, self.parent = replace(selection, reuse=sealed.id, retry=None), sealed
         if (named := selection.retry or selection.reuse) and not self.parent:
-            selection = self._with_parent(selection, run_named(named), named if store.refs.get(named) else None)
+            try:
+                run = run_named(named)
+            except InputError:
+                if not self.earlier and (selection.retry or not resume or resume.is_unknown):
+                    raise
+                # It was forgotten after the stop. What the journal has of its answers counts as this run's own.
+                self.notices.append(f"nothing more is reused from {named}, which is gone")
+                selection = replace(selection, reuse=None, retry=None)
+            else:
+                selection = self._with_parent(selection, run, _ref_in(store, named))
         self.selection = selection
         fewest = fewest_repeats(loaded.system)
         self.repeats = fewest if selection.repeats is None else selection.repeats
@@ -85,7 +83,9 @@ class Plan:
                 f"repeats must be from {fewest} to {MAX_REPEATS:,}, and a limit at least 1",
                 "change --repeats or --limit",
             )
-        self.asked, self.split = _select(self.dataset, selection)
+        self.asked, self.split = select_cases(self.dataset, selection)
+        # What the stopped command was going to ask, which stays to be done where this asks for less.
+        self.owed = replace(selection, **resume.owed) if resume and resume.owed else selection
         self.total = sum(self.asked) * self.repeats
         self.partial = selection.limit is not None or selection.cases is not None
         self.ref = selection.ref or (None if self.partial else loaded.name)
@@ -110,29 +110,36 @@ class Plan:
             if resume and resume.is_unknown:
                 self.notices.append(f"{loaded.name} has no unfinished run, so this is a new one")
             self.notices += notices_of_unfinished(store, loaded, selection.at)
+        for left in self.left_unfinished(self.earlier.header.selections if self.earlier else [self.owed]):
+            command = resume_command([loaded.name], left)
+            self.notices.append(f"the stopped run of {loaded.name} is still unfinished; go on with: {command}")
 
     @property
     def is_changed(self) -> bool:
         """Whether it goes on with a journal under other options than that had."""
         return self.earlier is not None and self.selection != self.earlier.header.selection
 
-    def _over_earlier(self, store: Store, given: Selection, earlier: Selection) -> Selection:
-        """A parent that is named anew, or has been forgotten, leaves its answers in the journal all the same."""
-        parent = earlier.retry or earlier.reuse
-        if given.retry or given.reuse or (parent and not store.runs.get(parent)):
-            earlier = msgspec.structs.replace(earlier, reuse=None, retry=None)
-        return given.over(earlier)
+    def left_unfinished(self, selections: list[Selection]) -> list[Selection]:
+        own = Scope(self.asked, self.split, self.repeats)
+        return [each for each in selections if each != self.selection and not own.covers(self.scope_of(each))]
 
     def _sealed(self, store: Store, selection: Selection, resume: Resume) -> Run | None:
         """The run that the stopped command made of this system or, with no such command known, its ref's run."""
-        run = resume.run
+        asked, _, repeats = self.scope_of(selection)
+        cases = set(compress(self.dataset.ids, asked))
+
+        def usefulness(run: Run) -> tuple[int, int]:
+            answered = len(cases.intersection(compress(run.dataset.ids, run.asked())))
+            return answered * min(repeats, run.repeats), -run.record.cases * run.repeats
+
+        run = max(resume.runs, key=usefulness, default=None)
         if resume.is_unknown and not selection.retry and not selection.reuse:
             latest = store.refs.get(selection.ref or self.loaded.name)
             run = Run(store.objects, latest) if latest else None
         if run is None or run.settings.system != self.loaded.name:
             return None
         reason = reason_not_to_reuse(run, self.loaded, needs_version=resume.is_unknown)
-        if reason and resume.run:
+        if reason and resume.runs:
             self.notices.append(f"{run.id} was finished, but this is a new run: {reason}")
         return None if reason else run
 
@@ -144,24 +151,25 @@ class Plan:
         """What a selection asks of today's cases. One that names what is gone is taken to ask for nothing."""
         repeats = selection.repeats or fewest_repeats(self.loaded.system)
         try:
-            return Scope(*_select(self.dataset, selection), repeats)
+            return Scope(*select_cases(self.dataset, selection), repeats)
         except InputError:
             return Scope([False] * len(self.asked), self.split, 0)
 
     def _with_parent(self, selection: Selection, run: Run, ref: str | None) -> Selection:
         """Takes `run` for the parent, where its answers still hold. `ref` is the ref that it was named by."""
-        reason = reason_not_to_reuse(run, self.loaded, needs_version=not selection.retry)
+        is_going_on = self.earlier and self.earlier.header.selection.reuse == run.id
+        reason = reason_not_to_reuse(run, self.loaded, needs_version=not (selection.retry or is_going_on))
         if reason and selection.retry:
             raise InputError(f"the errors of {run.id} cannot be asked again: {reason}", "make a new run")
         if reason:
             self.notices.append(f"nothing is reused from {run.id}: {reason}")
-            return msgspec.structs.replace(selection, reuse=None)
+            return replace(selection, reuse=None)
         self.parent = run
         if not selection.retry:
-            return msgspec.structs.replace(selection, reuse=run.id)
+            return replace(selection, reuse=run.id)
         if "error" not in run.outputs:
             raise InputError(f"{run.id} has no errors to ask again", "see its score with `evalstore score`")
-        return msgspec.structs.replace(selection.over(_selection_of(run, ref)), retry=run.id)
+        return replace(selection.over(selection_of(run, ref)), retry=run.id)
 
     def questions(self, repeats: int | None = None) -> Iterator[Question]:
         trials = range(1, (repeats or self.repeats) + 1)
@@ -238,27 +246,15 @@ class Plan:
         )
 
 
-def _selection_of(run: Run, ref: str | None) -> Selection:
-    return Selection(
-        split=None if run.record.split == f"all but {HOLDOUT}" else run.record.split,
-        repeats=run.repeats,
-        cases=list(compress(run.dataset.ids, run.asked())) if run.record.partial else None,
-        ref=ref,
-    )
+def _over_journal(given: Selection, earlier: Selection) -> Selection:
+    """The journal's options fill in for those that are not given."""
+    if given.retry or given.reuse:
+        earlier = replace(earlier, reuse=None, retry=None)
+    # A try on a few cases does not take the ref that is meant for the whole run.
+    if (given.limit or given.cases) and given.over(earlier) != earlier:
+        earlier = replace(earlier, ref=None)
+    return given.over(earlier)
 
 
-def _select(dataset: Dataset, selection: Selection) -> tuple[list[bool], str]:
-    """A flag for each case that is to be asked, and the name of the split."""
-    splits = dataset.splits_for(selection.split)
-    asked, split = dataset.flags(splits), dataset.describe(splits)
-    if selection.cases is None and selection.limit is None:
-        return asked, split
-    chosen = set(compress(dataset.ids, asked))
-    # An id that has a comma of its own is taken whole.
-    named = [case for given in selection.cases or () for case in ([given] if given in chosen else given.split(","))]
-    for case in named:
-        if case not in chosen:
-            hint = f"add --split {ALL}" if case in dataset.ids else "list the ids with `evalstore cases --dump`"
-            raise InputError(f"there is no case {quoted(case)} in {split}", hint)
-    chosen = set(heapq.nsmallest(selection.limit or len(chosen), set(named or chosen), key=natural_key))
-    return [case in chosen for case in dataset.ids], split
+def _ref_in(store: Store, name: str) -> str | None:
+    return name if store.refs.get(name) else None

@@ -1,8 +1,8 @@
 """Finds the journal that `--resume` goes on with, and says what a plain run leaves aside."""
 
 import shlex
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from evalstore.runner.journal import each_result, is_open, read_modules, read_reads
 from evalstore.runs.record import Run
@@ -17,7 +17,10 @@ class Resume(NamedTuple):
     """How far the stopped command had come with a system. With neither a journal nor a run, it had not begun."""
 
     journal: str | None = None
-    run: Run | None = None
+    # There are several where earlier resumes had other options.
+    runs: Sequence[Run] = ()
+    # Where it had not begun: the fields of the selection that it was to ask.
+    owed: dict[str, Any] | None = None
     # No stopped command is known, so any unfinished run of the system will do.
     is_unknown: bool = False
 
@@ -29,7 +32,7 @@ def journals_to_resume(store: Store, loaded: LoadedSystem, given: Selection, res
     """
     own = list(_journals_of(store, loaded, given.at))
     if not resume.journal and not resume.is_unknown:
-        return [] if resume.run else _attempts_at(store, loaded, given, own)
+        return [] if resume.runs else _attempts_at(store, loaded, given, own)
     own.sort(key=lambda each: (not _was_asked_for(each, given), each.path.name != resume.journal))
     refusal = None
     for journal in own:

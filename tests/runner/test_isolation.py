@@ -112,6 +112,7 @@ def crashing(folder, crash, settings=""):
     return folder.project(6, f'{EXACT}[systems.app]\npython = "app:answer"\n{settings}', app)
 
 
+@pytest.mark.slow
 def test_a_segfault_is_its_cases_error(folder):
     assert "c3" in crashing(folder, "ctypes.string_at(0)").cli("run").stderr
     assert errors_of(folder.api) == {"c3": "it ended the whole process: Segmentation fault"}
@@ -135,7 +136,9 @@ def test_a_scorer_that_exits_does_not_pass_the_gate(folder):
     folder.project(2, app="def answer(text): return text").api.run(ref="baseline")
     folder.api.run()
     folder.write("grade.py", "import os\ndef grade(output): os._exit(0)")
-    folder.write("evalstore.toml", folder.read("evalstore.toml") + '[scorers.own]\ntype = "python"\nfunction = "grade:grade"')
+    folder.write(
+        "evalstore.toml", folder.read("evalstore.toml") + '[scorers.own]\ntype = "python"\npython = "grade:grade"'
+    )
     assert "ended before the command did" in folder.cli("gate", "baseline", "app", status=4).stderr
 
 

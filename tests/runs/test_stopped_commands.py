@@ -60,26 +60,23 @@ def is_killed(folder, systems, after, **options):
 @pytest.mark.parametrize("seed", [*range(3), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 40))])
 def test_random_kills_resumes_and_forgets_repeat_only_the_calls_in_flight(pair, seed):
     chance = random.Random(seed)
-    small = pair.api.run("a", limit=3).run
-    whole = {"split": "dev", "repeats": 3}
-    assert is_killed(pair, ["a"], 1, reuse=small, **whole) if seed % 2 else is_killed(pair, BOTH, 5, **whole)
-    if not seed % 2:
-        (pair.path.parent / "calls").write_text("\n".join(calls(pair)[3:]) + "\n")
-    systems, kills = (["a"] if seed % 2 else BOTH), 1
+    small = pair.api.run("a", limit=3).run if seed % 2 else None
+    whole, kills = {"split": "dev", "repeats": 3, "reuse": small}, 1
+    assert is_killed(pair, BOTH, chance.randint(1, 40), **whole)
     changes = [{"limit": 2}, {"repeats": 1}, {"ids": ["c1", "c7"]}, {"split": "holdout"}, {"concurrency": 1}, {}]
     for _ in range(6):
         change = chance.choice(changes)
-        was_killed = is_killed(pair, systems, chance.randint(1, 14), resume=True, **change)
+        was_killed = is_killed(pair, BOTH, chance.randint(1, 14), resume=True, **change)
         kills += was_killed
         if not was_killed and not change.keys() - {"concurrency"}:
             break
         if chance.random() < 0.4:
             _forget_a_try(pair, chance, small)
-    outcomes = list(pair.api.run_each(systems, resume=True, **whole))
+    outcomes = list(pair.api.run_each(BOTH, resume=True, **whole))
     for outcome in outcomes:
         assert (outcome.cases, outcome.info.repeats, outcome.measures["correct"].mean) == (9, 3, 1)
     asked = Counter(calls(pair))
-    assert {f"{name}:{case}:{trial}" for name in systems for case in range(9) for trial in (1, 2, 3)} <= asked.keys()
+    assert {f"{name}:{case}:{trial}" for name in BOTH for case in range(9) for trial in (1, 2, 3)} <= asked.keys()
     assert asked.total() - len(asked) <= kills * CONCURRENCY
     assert pair.api.verify().ok
 
