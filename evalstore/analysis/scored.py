@@ -105,12 +105,7 @@ class Scored:
     def basis(self) -> Basis:
         if self.runs[-1].is_benchmark:
             return BenchmarkBasis(self.method, min(run.repeats for run in self.runs))
-        clusters: list[Hashable] | None = None
-        if self.cluster:
-            # A case with no value is a cluster of its own.
-            values = enumerate(self.dataset.values(self.cluster))
-            clusters = [row if value is None else tidy(as_text(value)).casefold() for row, value in values]
-        return Basis(self.method, clusters)
+        return Basis(self.method, clusters_of(self.dataset, self.cluster) if self.cluster else None)
 
     @cached_property
     def names(self) -> list[str]:
@@ -148,3 +143,9 @@ def _among(measures: Sequence[Measure], rows: Sequence[int]) -> Sequence[int]:
     for measure in measures:
         rows = measure.among(rows)
     return rows
+
+
+def clusters_of(dataset: Dataset, field: str) -> list[Hashable]:
+    """Each case's cluster. A case with no value is a cluster of its own, which its row's number stands for."""
+    values = enumerate(dataset.values(field))
+    return [row if value is None else tidy(as_text(value)).casefold() for row, value in values]

@@ -22,8 +22,12 @@ def paired_verdict(gain: float, interval: Interval, margin: float | None, span: 
     return "inconclusive" if margin is not None or gain < -span * (TOLERATED_DROP + ROUNDING) else "ship"
 
 
+def paired_rule(label: str, margin: float | None) -> str:
+    return f"{label} is no worse than the baseline" + ("" if margin is None else f", within {margin:g}")
+
+
 def paired_result(label: str, diff: MeasureDiff, margin: float | None, basis: Basis) -> RuleResult:
-    rule = f"{label} is no worse than the baseline" + ("" if margin is None else f", within {margin:g}")
+    rule = paired_rule(label, margin)
     if diff.baseline is None or diff.difference is None or diff.interval is None:
         return RuleResult("measures", rule, "inconclusive", "no case is known in both runs")
     score = diff.candidate_score
@@ -65,9 +69,13 @@ def _what_would_settle(gain: float, interval: Interval, margin: float | None, co
     return f"about {counted(math.ceil(more / step) * step, f'more {unit}')}, if the difference stays as it is"
 
 
+def max_worse_rule(label: str, most: int) -> str:
+    return f"{label} is worse in at most {counted(most, 'case')}"
+
+
 def max_worse_result(label: str, diff: MeasureDiff, most: int) -> RuleResult:
     holds = len(diff.worse) <= most
-    rule = f"{label} is worse in at most {counted(most, 'case')}"
+    rule = max_worse_rule(label, most)
     return RuleResult(
         "measures",
         rule,

@@ -14,13 +14,14 @@ from evalstore.analysis.samples import Sample
 from evalstore.analysis.score import score
 from evalstore.analysis.scored import Scored
 from evalstore.cases.conditions import matching
+from evalstore.cases.dataset import Dataset
 from evalstore.cases.slices import slice_column
 from evalstore.gate.blockers import find_blockers
 from evalstore.gate.comparison import max_worse_result, paired_result
 from evalstore.gate.criteria import criteria_results
 from evalstore.gate.graders import grader_results
 from evalstore.gate.limits import limit_results
-from evalstore.gate.rules import GateRules, Thresholds
+from evalstore.gate.rules import GateRules, SliceThresholds, Thresholds
 from evalstore.gate.spec import Criterion
 from evalstore.gate.thresholds import PASSES, group_of, measure_named, no_cases, threshold_result
 from evalstore.gate.unknowns import GatedRuns
@@ -41,7 +42,7 @@ class GateInputs(Struct, frozen=True, omit_defaults=True):
     faults: list[str] = []
 
 
-def decide(scored: Scored, terms: GateInputs, names: Sequence[str], by: Sequence[str] = ()) -> Gate:
+def apply_gate(scored: Scored, terms: GateInputs, names: Sequence[str], by: Sequence[str] = ()) -> Gate:
     gated, rules = GatedRuns(scored, names), terms.rules
     change = diff(scored, by) if gated.has_baseline else None
     alone = None if change else score(scored, by)
@@ -67,7 +68,7 @@ def decide(scored: Scored, terms: GateInputs, names: Sequence[str], by: Sequence
         )
     results = [*fault_results(terms.faults), *_run_results(scored), *results]
     return replace(
-        _gate_of(results, [run.id for run in scored.runs], scored.split),
+        gate_of(results, [run.id for run in scored.runs], scored.split),
         cases=len(scored.rows),
         blockers=[each for each in blockers if not each.waived],
         waived=[each for each in blockers if each.waived],
@@ -81,10 +82,10 @@ def decide(scored: Scored, terms: GateInputs, names: Sequence[str], by: Sequence
 
 def unsound(faults: list[str], runs: Sequence[str], split: str) -> Gate:
     """For runs whose objects cannot even be read."""
-    return _gate_of(fault_results(faults), runs, split)
+    return gate_of(fault_results(faults), runs, split)
 
 
-def _gate_of(results: list[RuleResult], runs: Sequence[str], split: str) -> Gate:
+def gate_of(results: list[RuleResult], runs: Sequence[str], split: str) -> Gate:
     """The verdict that the rules' results add up to, with no cases or figures."""
     verdict = overall(result.verdict for result in results)
     telling = results if verdict == "ship" else [result for result in results if result.verdict != "ship"]
@@ -155,6 +156,16 @@ def _run_results(scored: Scored) -> Iterator[RuleResult]:
             )
 
 
+def slice_flags(dataset: Dataset, name: str, lines: SliceThresholds) -> list[bool]:
+    """For each case, whether it is in the slice."""
+    condition = lines.where or {"tags": name}
+    columns = [slice_column(dataset, field) for field in condition]
+    flags = matching(condition, {column: dataset.values(column) for column in ("id", *columns)})
+    if not any(flags):
+        raise InputError(f"[gate.slices.{name}]: no case matches {quoted(condition)}", "check its `where`")
+    return flags
+
+
 class _Measures:
     def __init__(self, gated: GatedRuns, rules: GateRules, change: Diff | None) -> None:
         self._gated, self._rules, self._scored = gated, rules, gated.scored
@@ -166,11 +177,7 @@ class _Measures:
         self._check_names(self._rules.critical or (), scored.measures[-1])
         yield from self._of(self._rules, None, scored.rows)
         for name, lines in self._rules.slices.items():
-            condition = lines.where or {"tags": name}
-            columns = [slice_column(scored.dataset, field) for field in condition]
-            flags = matching(condition, {column: scored.dataset.values(column) for column in ("id", *columns)})
-            if not any(flags):
-                raise InputError(f"[gate.slices.{name}]: no case matches {quoted(condition)}", "check its `where`")
+            flags = slice_flags(scored.dataset, name, lines)
             yield from self._of(lines, name, [row for row in compress(range(len(flags)), flags) if scored.shared[row]])
 
     def _of(self, lines: Thresholds, group: str | None, rows: Sequence[int]) -> Iterator[RuleResult]:

@@ -48,6 +48,10 @@ def measure_named(gated: GatedRuns, key: str) -> tuple[Measure, str]:
     return measure, what
 
 
+def threshold_rule(label: str, line: float, *, is_max: bool) -> str:
+    return f"{label} {'≤' if is_max else '≥'} {line:g}"
+
+
 def threshold_result(
     gated: GatedRuns,
     stage: Stage,
@@ -62,7 +66,7 @@ def threshold_result(
     if is_max != (measure.scale.lower_is_better and not what):
         better, key = ("higher", "min") if is_max else ("lower", "max")
         raise InputError(f"[gate]: {better} is better for {label}, so its line belongs in {key}", "move it there")
-    rule = f"{label} {'≤' if is_max else '≥'} {line:g}"
+    rule = threshold_rule(label, line, is_max=is_max)
     run, taken = gated.scored.runs[-1], sample(gated.scored.scores[-1], measure, rows)
     if not taken.rows:
         return no_cases(gated, stage, rule)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from evalstore.analysis.scored import Scored
-from evalstore.gate.decision import GateInputs, decide, unsound
+from evalstore.gate.decision import GateInputs, apply_gate, unsound
 from evalstore.gate.verdict import Gate
 from evalstore.project.comparing import pair_notices
 from evalstore.project.opened import OpenProject
@@ -28,7 +28,7 @@ def gate_runs(
             runs.append(project.runs.resolve(name))
         scored = project.suite.look_at(runs, split, cache=ScoreCache())
         require_coverage(project, names, scored, "a gate")
-        found = decide(scored, verified_gate_inputs(project, scored), names, by)
+        found = apply_gate(scored, verified_gate_inputs(project, scored), names, by)
     except DamagedObject as error:
         return unsound([error.message], [*(run.id for run in runs), *names[len(runs) :]], split or "")
     if found.diff:

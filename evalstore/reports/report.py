@@ -12,7 +12,7 @@ from evalstore.analysis.samples import sample
 from evalstore.analysis.scored import Scored
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.slices import slice_column
-from evalstore.gate.decision import GateInputs, decide
+from evalstore.gate.decision import GateInputs, apply_gate
 from evalstore.gate.verdict import Gate, Verdict
 from evalstore.render.markdown_report import render_markdown
 from evalstore.runs.record import Run
@@ -96,7 +96,7 @@ def render(pair: Scored, inputs: ReportInputs) -> tuple[bytes, Gate, Diff]:
     encoded = canonical.encode(inputs)
     # As they read back from the store, where keys are sorted.
     terms = canonical.decode_as(encoded, ReportInputs).terms
-    gate = decide(pair, terms, [run.id for run in pair.runs], inputs.by)
+    gate = apply_gate(pair, terms, [run.id for run in pair.runs], inputs.by)
     assert gate.diff
     write = render_markdown
     if inputs.format == "html":

@@ -8,7 +8,7 @@ from evalstore.analysis.changes import changes_between
 from evalstore.analysis.diff import diff
 from evalstore.analysis.repeats import repeats
 from evalstore.analysis.score import score
-from evalstore.gate.decision import decide
+from evalstore.gate.decision import apply_gate
 from evalstore.gate.rules import GateRules
 from evalstore.gate.verdict import Gate
 from evalstore.project.gating import verified_gate_inputs
@@ -40,7 +40,7 @@ class Comparison:
         if len(runs) > 1 or project.config.gate != GateRules():
             try:
                 require_coverage(project, names, scored, "a gate")
-                self.gate = decide(scored, verified_gate_inputs(project, scored), names, self.fields)
+                self.gate = apply_gate(scored, verified_gate_inputs(project, scored), names, self.fields)
             except InputError as error:
                 self.refusal = error
         gate = self.gate
