@@ -11,6 +11,7 @@ from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, number
 from evalstore.runs.record import LogInfo
 from evalstore.systems.calls import TrialResult
 from evalstore.values import Row
+from evalstore_objects import InputError
 
 # Each part of a sample, as it is named now and as it was before version 0.2.
 _INPUT, _OUTPUT, _LABEL = ("user_input", "question"), ("response", "answer"), ("reference", "ground_truth")
@@ -36,7 +37,10 @@ def detect(log: LogFile) -> bool:
         return False
     if log.document_keys and log.document_keys.isdisjoint(_INPUT):
         return False
-    rows = list(islice(_rows(log), _ROWS_TO_DETECT))
+    try:
+        rows = list(islice(_rows(log), _ROWS_TO_DETECT))
+    except InputError:  # Reading it as a table of outputs says why, or has the sheet or the columns that it takes.
+        return False
     columns = set[str]().union(*rows)
     if "output" in columns or columns.isdisjoint(_INPUT):
         return False
