@@ -2,14 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from evalstore.cases.dataset import NO_SPLIT, Dataset
 from evalstore.cases.fields import Fields
 from evalstore.cases.matching import inputs_agree
 from evalstore.formats.source import Source
-from evalstore.importers.output_files import OutputRows, outputs_source
+from evalstore.importers.output_files import OutputRows
 from evalstore.runs.outputs import redacted, write_outputs
 from evalstore.runs.record import MAX_REPEATS, Run, RunRecord, Settings
 from evalstore.runs.sealing import seal
@@ -20,10 +19,9 @@ from evalstore_objects import Chunk, InputError, Partitions
 
 
 def import_outputs(
-    store: Store, dataset: Dataset, fields: Fields, path: Path, message: str | None, redactor: Redactor
+    store: Store, dataset: Dataset, fields: Fields, source: Source, message: str | None, redactor: Redactor
 ) -> Run:
     """The run records no time, place or file name, so the same outputs are the same run on any machine."""
-    source = outputs_source(path, fields)
     with store.objects.writing() as writer, Partitions() as answers:
         labels: set[str | None] = set()
         for columns in OutputRows(source, dataset, fields):

@@ -102,7 +102,8 @@ class _ProjectDraft:
         if not layout.texts and not layout.chat:
             found = some(list(map(quoted, layout.columns)), 12)
             raise InputError(
-                f"no column of {self._cases.paths[0]} looks like an input; it has {found}", "name one input"
+                f"no column of {self._cases.paths[0]} looks like an input; it has {found}",
+                'name the column that holds the questions "input", and fill it in',
             )
         if not layout.is_input_named and layout.others and self._ask:
             offered = [layout.texts[-1], *layout.others]

@@ -23,7 +23,7 @@ from evalstore_objects import InputError
 
 
 def outcome_of(project: OpenProject, run: Run, ref: str | None, split: str | None) -> Outcome:
-    result, notices, first_error = None, [*project.cases.notes], None
+    result, notices, first_error = None, [*project.cases.notes, *project.paths.notes], None
     try:
         result = score(project.suite.look_at([run], split))
     except InputError as error:

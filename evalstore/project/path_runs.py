@@ -24,11 +24,13 @@ class PathRuns:
     ) -> None:
         self._store, self._cases, self._environment = store, cases, environment
         self._logs: dict[Path, dict[Path, list[LoggedRun]]] = {}
+        # What was guessed in reading files of outputs.
+        self.notes: list[str] = []
 
     def import_run(self, given: Path, message: str | None = None) -> Run:
         """`given` may end in #PART, which picks one of a log's runs or a workbook's sheets."""
         from evalstore.importers.logs import import_log
-        from evalstore.importers.output_files import table_as_log
+        from evalstore.importers.output_files import outputs_source, table_as_log
         from evalstore.importers.outputs import import_outputs
         from evalstore.importers.pairing import pick
 
@@ -36,7 +38,10 @@ class PathRuns:
         runs, cases = self._runs_in(path), self._cases
         with self._environment() as redactor:
             if runs is None and cases.are_defined:
-                return import_outputs(self._store, cases.dataset(), cases.config.fields, given, message, redactor)
+                source = outputs_source(given, cases.config.fields)
+                run = import_outputs(self._store, cases.dataset(), cases.config.fields, source, message, redactor)
+                self.notes += source.notes()
+                return run
             logged = table_as_log(given, cases.config.fields) if runs is None else pick(runs, path, part)
             return import_log(self._store, cases.dataset_if_any, logged, str(given), message, redactor)
 

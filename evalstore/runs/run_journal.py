@@ -6,9 +6,10 @@ from contextlib import ExitStack, closing
 from msgspec.structs import replace
 
 from evalstore.runner.journal import Journal
-from evalstore.runs.plan import Plan, Scope
+from evalstore.runs.plan import Plan
 from evalstore.runs.provenance import current_environment, git_state, now
 from evalstore.runs.record import Git
+from evalstore.runs.scope import Scope
 from evalstore.runs.unfinished import RunHeader, Selection
 from evalstore.store.store import Store
 

@@ -45,6 +45,12 @@ def test_a_named_encoding_is_used_and_kept(folder):
             folder.api.cases()
 
 
+def test_the_encoding_of_outputs_is_told_too(folder):
+    folder.project([{"id": "1", "input": "?", "expected": "Столица России Москва"}])
+    outcome = folder.api.import_run(folder.write("o.csv", "id,output\n1,Столица России Москва\n".encode("cp1251")))
+    assert outcome.measures["correct"].mean == 1 and outcome.notes[0].endswith("was read as cp1251")
+
+
 def test_damaged_utf8_is_not_taken_for_another_encoding(folder):
     path = folder.write("c.csv", "input\nGröße\nTür\n".encode() + b"caf\xe9\n")
     with pytest.raises(InputError, match="line 4: the file is not UTF-8"):

@@ -132,13 +132,16 @@ def test_a_data_set_is_fetched_by_name_and_revision(folder, server, tmp_path):
 
     server.script = hub
     env = {"HF_ENDPOINT": server.url, "HF_HOME": str(tmp_path / "hub"), "HF_HUB_DISABLE_TELEMETRY": "1"}
-    folder.write("evalstore.toml", f'[cases]\npath = "hf://datasets/team/set@{commit}/*.jsonl"')
+    folder.write("evalstore.toml", f'[cases]\npath = "hf://datasets/team/set@{commit}/**/*.jsonl"')
     folder.write("o.jsonl", [{"id": 1, "output": "a b"}])
     assert folder.json("import", "o.jsonl", "--as", "a", env=env)["measures"]["rules"]["mean"] == 1
     assert any(f"/team/set/resolve/{commit}/test.jsonl" in request.path for request in server.requests)
     server.requests.clear()
     folder.cli("score", env=env)
     assert server.requests == []
+    folder.cli("init", "new", "--from", "hf://datasets/team/set@refs/convert/parquet/test.jsonl", env=env)
+    assert any("refs%2Fconvert%2Fparquet" in request.path for request in server.requests)
+    assert "@refs/convert/parquet/test.jsonl" in folder.read("new/evalstore.toml")
 
 
 def test_promptfoos_assertions_are_a_cases_rules(folder):
