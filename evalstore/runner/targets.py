@@ -11,7 +11,7 @@ import msgspec
 
 from evalstore.runner.control import Control
 from evalstore.secrets import Redactor
-from evalstore.systems.calls import Caller, CaseError, FaultKind, Question, Response, TrialResult
+from evalstore.systems.calls import Caller, CaseError, Question, Response, TrialResult
 from evalstore.systems.loading import LoadedSystem
 from evalstore.systems.modules import describe_error, describe_traceback
 from evalstore.systems.pricing import Pricer
@@ -77,8 +77,7 @@ def failure_result(failure: BaseException, root: Path) -> TrialResult:
         if "[secret:" in (failure.result.traceback or ""):
             failure.result.redacted = True
         return failure.result
-    fault: FaultKind | None = "network" if isinstance(failure, ConnectionError) else None
-    return TrialResult(error=describe_error(failure), traceback=describe_traceback(failure, root), fault=fault)
+    return TrialResult(error=describe_error(failure), traceback=describe_traceback(failure, root))
 
 
 def without_secrets(result: TrialResult, redactor: Redactor) -> TrialResult:

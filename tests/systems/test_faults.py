@@ -284,3 +284,42 @@ def test_a_failure_of_an_agents_api_is_unknown_or_stops_the_run(folder, no_waits
     ends_with(401)
     with pytest.raises(RunStopped, match="its model failed"):
         folder.api.run()
+
+
+STUCK = """
+import asyncio, time, urllib.request
+from concurrent.futures import ThreadPoolExecutor
+
+def wait(text):
+    return urllib.request.urlopen("URL").read() if text == "0" else time.sleep(3)
+
+async def in_thread(text):
+    return await asyncio.wait_for(asyncio.gather(asyncio.to_thread(wait, text)), 30)
+
+def in_loop(text):
+    return asyncio.run(in_thread(text))
+
+def in_executor(text):
+    return list(ThreadPoolExecutor().map(wait, [text]))
+
+async def blocking(text):
+    return wait(text)
+"""
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "wait",
+        "in_thread",
+        *(pytest.param(name, marks=pytest.mark.slow) for name in ("in_loop", "in_executor", "blocking")),
+    ],
+)
+def test_a_functions_time_out_is_unknown_only_while_it_waits_for_a_server(folder, server, name):
+    over = threading.Event()
+    server.script = lambda request: over.wait(30) and HANG_UP
+    folder.project(2, f'{EXACT}[systems.app]\npython = "app:{name}"\ntimeout = 0.7', STUCK.replace("URL", server.url))
+    folder.api.run()
+    over.set()
+    assert [folder.trial(case).fault for case in ("c0", "c1")] == ["network", None]
+    assert folder.trial("c1").error == "timed out after 0.7 s"
