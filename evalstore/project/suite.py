@@ -41,7 +41,12 @@ class Suite:
         self.cache = StoredScoreCache(store)
 
     def context(self) -> ScorerContext:
-        return ScorerContext(self._root, self._store, self._config.systems, self._config.key_variables)
+        return ScorerContext(
+            self._root, self._store, self._config.systems, self._config.key_variables, self._case_fields
+        )
+
+    def _case_fields(self) -> list[str]:
+        return self._cases.dataset().columns if self._cases.exist() else []
 
     def scorers_for(self, run: Run, dataset: Dataset) -> dict[str, Scorer]:
         return applicable_scorers(run, dataset, self._config.scorers)

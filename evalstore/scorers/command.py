@@ -15,7 +15,7 @@ from evalstore.scorers.asking import journalled_checks, run_checks
 from evalstore.scorers.checks import Check, as_check
 from evalstore.scorers.context import ScorerContext
 from evalstore.scorers.crashes import has_crashed
-from evalstore.scorers.live import LiveChecker
+from evalstore.scorers.live import LiveAnswer, LiveChecker
 from evalstore.scorers.protocol import Checker, Mode, Scorer
 from evalstore.scorers.verdicts import CommandTopic, find_verdicts
 from evalstore.systems.modules import ProjectModules
@@ -76,7 +76,8 @@ class _CommandChecker(LiveChecker):
         # However the work ends, what has been found is kept.
         context.callback(topic.add, context.store, run, self._new)
 
-    def check_all(self, items: Sequence[tuple[Any, Row]]) -> list[Check]:
+    def check_all(self, answers: Sequence[LiveAnswer]) -> list[Check]:
+        items = [(answer, case) for answer, case, _ in answers]
         keys = [hash_of("seen", canonical.encode(item))[:32] for item in items]
         if unknown := {key: item for key, item in zip(keys, items, strict=True) if key not in self._known}:
             with tempfile.TemporaryDirectory(prefix="evalstore-") as folder:

@@ -1,6 +1,6 @@
 """What a scorer may use of the project."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -18,11 +18,17 @@ class ScorerContext(ExitStack):
     """It lasts for one piece of work, in a `with`. `.env` and the project's modules are loaded if a scorer asks."""
 
     def __init__(
-        self, root: Path, store: Store, systems: Mapping[str, System], key_variables: Sequence[str] = ()
+        self,
+        root: Path,
+        store: Store,
+        systems: Mapping[str, System],
+        key_variables: Sequence[str] = (),
+        case_fields: Callable[[], Collection[str]] = tuple,
     ) -> None:
+        """`case_fields` gives the names of the fields of the project's cases."""
         super().__init__()
         self.root, self.store, self.systems = root, store, systems
-        self._key_variables = key_variables
+        self._key_variables, self.case_fields = key_variables, case_fields
 
     @cached_property
     def redactor(self) -> Redactor:

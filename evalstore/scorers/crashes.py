@@ -1,6 +1,7 @@
 """Has a grader's program failed the answer, or crashed? Most interpreters exit with the same status for both."""
 
 import re
+from pathlib import PurePath
 
 # What a shell gives for a program that aborted, faulted, or was killed.
 _SIGNAL_STATUSES = (132, 134, 135, 136, 137, 139, 143)
@@ -27,15 +28,40 @@ _MISSING_LIBRARY = re.compile(
       | cannot\ load\ such\ file\ --\ (\S+)""",
     re.VERBOSE,
 )
+# A script or a folder of tests that is not there, and a Python file that cannot be read.
+_BROKEN_FILE = re.compile(
+    r"""python[\d.]*:\ can't\ open\ file\ '([^']+)'
+      | ^ERROR:\ file\ or\ directory\ not\ found:\ ([^\s:]+)
+      | File\ "([^"<]+)",\ line\ \d+\n(?:E?\ .*\n){0,3}?E?\ *(?:Syntax|Indentation|Tab)Error:""",
+    re.MULTILINE | re.VERBOSE,
+)
+_TEST_RUNNERS = ("pytest", "nose", "nose2", "tox", "coverage")
 
 
 def missing_library(printed: str, graded: str) -> str | None:
     """One that the program could not load, and that is named nowhere in what it `graded`: so the grader needs it."""
-    for found in _MISSING_LIBRARY.finditer(printed):
-        name = next(filter(None, found.groups()))
-        if not re.search(rf"(?:\b|(?<=\\n)){re.escape(name.partition('.')[0])}\b", graded):
-            return name
+    names = (next(filter(None, found.groups())) for found in _MISSING_LIBRARY.finditer(printed))
+    return next((name for name in names if not _is_named(name.partition(".")[0], graded)), None)
+
+
+def broken_tests(printed: str, graded: str) -> str | None:
+    """Why tests that did not pass could not have, whatever the answer. `graded` is the task, its files and the answer.
+
+    What is named there may be the answer's to supply or to mend, so the want of it is a failure.
+    """
+    runner = re.search(rf"python[\d.]*: No module named ({'|'.join(_TEST_RUNNERS)})$", printed, re.MULTILINE)
+    if library := runner[1] if runner else missing_library(printed, graded):
+        return f"the tests need {library}, which is not installed"
+    for found in _BROKEN_FILE.finditer(printed):
+        name = PurePath(next(filter(None, found.groups()))).name
+        if not _is_named(name, graded):
+            return f"the tests' own {name} is missing or cannot be read"
     return None
+
+
+def _is_named(name: str, text: str) -> bool:
+    # In JSON, a name at the start of a line follows the letter n.
+    return bool(re.search(rf"(?:(?<!\w)|(?<=\\n)){re.escape(name)}(?!\w)", text))
 
 
 def lacks_a_library(evidence: str) -> bool:

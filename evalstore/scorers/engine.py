@@ -13,6 +13,7 @@ from evalstore.scorers.checks import Finding
 from evalstore.scorers.context import ScorerContext
 from evalstore.scorers.imported import ImportedScores
 from evalstore.scorers.labels import label_text, with_overrulings
+from evalstore.scorers.live import LiveChecker
 from evalstore.scorers.measures import EXEMPT, IMPORTED_SUFFIX, Measure, Scores, scope_unless_whole
 from evalstore.scorers.protocol import AS_REPORTED, SCORERS_VERSION, Checker, Derived, Mode, Scorer
 from evalstore.scorers.selection import case_fields, has_case_rules, output_scorers
@@ -151,6 +152,7 @@ def _score_selected(
     checkers: Mapping[str, Checker], run: Run, dataset: Dataset, selected: list[bool]
 ) -> dict[str, Measure]:
     columns = {column for checker in checkers.values() for column in checker.scorer.run_columns}
+    columns.update(*(checker.trial_fields for checker in checkers.values() if isinstance(checker, LiveChecker)))
     batches = (batch_of(run, dataset, chunk, dataset.columns, selected) for chunk in align(run, dataset, columns))
     return {name: checkers[name].with_totals(measure) for name, measure in _apply(checkers, batches).items()}
 

@@ -22,10 +22,13 @@ from evalstore.scorers.checks import NO_MATCH, Check
 from evalstore.scorers.comparing import compile_pattern
 from evalstore.scorers.completion import SandboxTest, run_tests
 from evalstore.scorers.context import ScorerContext
+from evalstore.scorers.crashes import broken_tests
 from evalstore.scorers.grader import Grader, JudgePlan, Judging, grader_journal
 from evalstore.scorers.protocol import Checker, Mode, Scorer
 from evalstore.scorers.recorded import RecordedChecker
 from evalstore.scorers.verdicts import OnRecord, ProgramTopic, ProgramVerdict, find_verdicts
+from evalstore.store.trees import fixture_of, listing
+from evalstore.text import as_text
 from evalstore.values import Row
 from evalstore_objects import InputError, ObjectStore, canonical, hash_of
 
@@ -158,7 +161,16 @@ class _SandboxedGrader:
             ended, unfinished = run_tests(test, sandbox, self._scorer.timeout, stop)
         except (InputError, ValueError, OSError) as error:
             return Check(None, f"it cannot be run: {error}")
-        return self._verdict(ended, unfinished, sandbox)
+        check = self._verdict(ended, unfinished, sandbox)
+        if check.value == 0 and not ended.limit and (cause := broken_tests(check.evidence, self._graded(answer, test))):
+            return Check(None, f"{cause}: {check.evidence}")
+        return check
+
+    def _graded(self, answer: Answer, test: SandboxTest) -> str:
+        """The task, the names of its files, and the answer."""
+        fixture = fixture_of(answer.case["input"])
+        paths = listing(self._store.objects, fixture) if fixture else {}
+        return "\n".join([as_text(answer.case["input"]), *paths, *test.answer, as_text(answer.output)])
 
     def _verdict(self, ended: Ended, unfinished: str | None, sandbox: Unconfined) -> Check:
         stdout, stderr = ended.stdout.decode(errors="replace"), ended.stderr.decode(errors="replace")

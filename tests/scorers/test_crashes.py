@@ -6,7 +6,7 @@ import pytest
 
 from evalstore.runs.record import Run
 from evalstore.scorers.checks import Check
-from evalstore.scorers.crashes import has_crashed, missing_library
+from evalstore.scorers.crashes import broken_tests, has_crashed, missing_library
 from evalstore.scorers.verdicts import CommandTopic, find_verdicts
 from harness import answers
 
@@ -74,3 +74,36 @@ def test_a_crash_that_was_noted_as_a_failure_is_no_verdict(folder):
     topic.add(store, run, {"a": Check(0, f"exit status 1: {TRACEBACK} OSError"), "b": Check(0, "exit status 1")})
     topic.add(store, run, {"a": Check(1, "exit status 0"), "b": Check(1, "exit status 0")})
     assert {key: each.verdict[0] for key, each in find_verdicts(store, run, topic, None).items()} == {"a": 1, "b": 0}
+
+
+@pytest.mark.parametrize(
+    ("printed", "is_broken"),
+    [
+        ("/usr/bin/python3: No module named pytest", True),
+        ("E   ModuleNotFoundError: No module named 'hypothesis'", True),
+        ("python3: can't open file '/work/check.py': [Errno 2] No such file or directory", True),
+        ("ERROR: file or directory not found: hidden/test_all.py", True),
+        ('E     File "/work/test_hidden.py", line 1\nE       if\nE         ^\nE   SyntaxError: invalid syntax', True),
+        ('  File "/work/solution.py", line 1\n    if\n      ^\nSyntaxError: invalid syntax', False),
+        ("ModuleNotFoundError: No module named 'solution'", False),
+        ("ModuleNotFoundError: No module named 'parser2'", False),
+        ("ModuleNotFoundError: No module named 'invented'", False),
+        ("AssertionError: 1 != 2", False),
+    ],
+)
+def test_broken_tests_are_told_from_a_broken_answer(printed, is_broken):
+    graded = 'Write parser2.py, and run pytest.\nsolution.py\n{"diff": "+import os\\ninvented"}'
+    assert bool(broken_tests(printed, graded)) is is_broken
+
+
+def test_a_verifier_that_lacks_a_library_is_asked_again(folder, tmp_path):
+    library = tmp_path / "library"
+    library.mkdir()
+    folder.write("repo/solution.py", "VALUE = 1")
+    folder.write("hidden/check.py", f"import sys\nsys.path.append({str(library)!r})\nimport checklib, solution")
+    case = {"id": "c0", "input": "Do it.", "fixture": "repo", "tests": "hidden"}
+    scorer = f"[scorers.ok]\ntype = 'verifier'\nsandbox = false\ncommand = ['{sys.executable}', 'check.py']"
+    folder.project([case], scorer).imported("app", {"c0": {"changes": {}}})
+    assert folder.api.judge("app").measures["ok"].scorer_errors == 1
+    (library / "checklib.py").touch()
+    assert folder.api.judge("app").measures["ok"].passed == 1

@@ -133,6 +133,6 @@ def test_a_function_takes_what_it_names_and_may_be_async():
 
 
 def test_an_argument_that_nothing_fills_is_refused_before_the_run():
-    with pytest.raises(InputError, match="needs an argument 'third'"):
+    with pytest.raises(InputError, match="needs an argument 'first'"):
         scored(lambda first, second, third: True)
     assert Project().log().runs == []
