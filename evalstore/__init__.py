@@ -101,6 +101,7 @@ _HOMES = {
     "Human": "evalstore.scorers.human",
     "Json": "evalstore.scorers.json",
     "Judge": "evalstore.scorers.judge.scorer",
+    "Math": "evalstore.scorers.math",
     "Overruling": "evalstore.scorers.measures",
     "Number": "evalstore.scorers.number",
     "Program": "evalstore.scorers.program",
@@ -229,6 +230,7 @@ if TYPE_CHECKING:
     from evalstore.scorers.human import Human as Human
     from evalstore.scorers.json import Json as Json
     from evalstore.scorers.judge.scorer import Judge as Judge
+    from evalstore.scorers.math import Math as Math
     from evalstore.scorers.measures import Overruling as Overruling
     from evalstore.scorers.number import Number as Number
     from evalstore.scorers.program import Program as Program

@@ -9,6 +9,7 @@ _EXTRAS = {
     "distributed": "cluster",
     "huggingface_hub": "huggingface",
     "langchain_core": "langchain",
+    "math_verify": "math",
     "obstore": "buckets",
     "pandas": "pandas",
     "polars": "polars",

@@ -1,6 +1,8 @@
 """What may be stored: JSON values, within limits that are far above real use."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import msgspec
@@ -10,7 +12,9 @@ from evalstore_objects import canonical
 MAX_VALUE_BYTES = 64 << 20
 MAX_DEPTH = 100
 TOO_DEEP = f"a value is nested more than {MAX_DEPTH} levels deep"
-_FENCE = re.compile(r"```(?:json[c5]?)?", re.IGNORECASE)
+_FENCE = re.compile(r"(`{3,}|~{3,})[ \t]*(json[c5]?|[A-Za-z][\w+#-]*(?=[ \t]*\r?\n))?", re.IGNORECASE)
+# A string of JSON may hold a fence.
+_JSON_STRING = r'"(?:[^"\\\n]|\\.)*+"'
 _CONTAINERS = frozenset((dict, list))
 
 
@@ -64,7 +68,9 @@ def pick(value: Any, path: str) -> Any:
 
 
 def json_in(value: Any) -> Any:
-    """A structured value as it is; for text, the strict JSON that it is, or that its last code fence holds.
+    """A structured value as it is; for text, the strict JSON that it is, or that a code fence in it holds.
+
+    That is the last fence that is marked as JSON; without one, the last unmarked one that is valid.
 
     Raises ValueError.
     """
@@ -73,10 +79,26 @@ def json_in(value: Any) -> Any:
     try:
         return _strict_json(value)
     except ValueError:
-        fenced = _FENCE.split(value)[1:-1:2]
-        if not fenced:
+        fenced = list(_fenced(value))
+        marked = [code for language, code in fenced if language.startswith("json")]
+        candidates = marked[-1:] or [code for language, code in fenced if not language]
+        if not candidates:
             raise
-    return _strict_json(fenced[-1])
+    for code in reversed(candidates):
+        with suppress(ValueError):
+            return _strict_json(code)
+    return _strict_json(candidates[-1])
+
+
+def _fenced(text: str) -> Iterator[tuple[str, str]]:
+    """The language and the code of each code fence."""
+    at = 0
+    while opening := _FENCE.search(text, at):
+        marks = re.compile(f"{_JSON_STRING}|({opening[1]})").finditer(text, opening.end())
+        if not (closing := next((mark for mark in marks if mark[1]), None)):
+            return
+        yield (opening[2] or "").lower(), text[opening.end() : closing.start()]
+        at = closing.end()
 
 
 def _strict_json(text: str) -> Any:

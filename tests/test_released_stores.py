@@ -16,6 +16,7 @@ Beside it are `remote`, a folder that the first three runs and the pins were pus
 
 import json
 import os
+import re
 import shutil
 import tarfile
 
@@ -103,7 +104,10 @@ def test_it_verifies_and_its_pins_are_rebuilt(old, calls):
         assert old.cli("cat", pin).stdout == old.read(file)
         old.cli("report", pin, "--out", f"again-{file}")
         old.cli("report", "baseline", "candidate", "--split", "dev", "--out", f"anew-{file}")
-        assert old.read(f"again-{file}") == old.read(f"anew-{file}") == old.read(file)
+        assert old.read(f"again-{file}") == old.read(file)
+        # Its inputs have another hash, since they record the version of the scorers.
+        anew, pinned = (re.sub(r"inputs: \S*[0-9a-f]{64}", "", old.read(name)) for name in (f"anew-{file}", file))
+        assert anew == pinned
     assert calls() == []
 
 

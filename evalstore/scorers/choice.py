@@ -1,64 +1,263 @@
 import re
+from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
+from evalstore.formats.paths import values_at
 from evalstore.scorers.checks import Unscorable
-from evalstore.scorers.comparing import bare_label
+from evalstore.scorers.comparing import bare_label, is_blank
+from evalstore.scorers.final_answer import Statement, final_answer
+from evalstore.scorers.letters import LATIN, alphabet_of, letter_reader
+from evalstore.scorers.protocol import Reading
 from evalstore.scorers.rule_scorer import RuleScorer
 from evalstore.text import as_text, quoted, tidy
+from evalstore.values import json_in
+from evalstore_objects import Columns
 
-_ANNOUNCEMENT = re.compile(r"\b(?:answer|choice|option)[*_]*(?:\s+is\b[*_]*:?|\s*[:=])", re.IGNORECASE)
-_LEADING_LETTER = re.compile(r"[\s*_`]*(?:option\s+)?[(\[]?([A-Z])[*_]*(?:[)\]:]|[.,](?!\w)|\s*$)", re.IGNORECASE)
-_BRACKETED_LETTER = re.compile(r"[(\[{]([A-Z])[)\]}]")
-# "A" and "I" before a word are English, unless the word shows that they are being used as names.
-_LONE_LETTER = re.compile(r"(?<![\w'’.-])(?![AI] (?!(?:or|and|is|because)\b)[a-z])([A-Z])(?![\w'’-]|\.\w)")
-_ALTERNATIVE = re.compile(r"[\s*_]*(?:or\s|and\s|/|,)?\s*[(\[]?[A-Z](?:[)\],.]|\s*$|\s+or\b)")
+_USUAL_PATHS = ("choices", "options", "input.choices", "input.options")
+_OWN_LETTER = re.compile(r"\(?[A-Z][).:]\s*")
+# A reply longer than this that states no answer may only mention a choice's text.
+_SHORT_REPLY = 120
+
+
+class _Listed(NamedTuple):
+    """The label of a case that lists its own choices."""
+
+    label: Any
+    choices: Any
+
+
+class _Question(NamedTuple):
+    """`wanted` is one of `letters`, and `texts` are the choices in their order. Or it is a name, among `texts`."""
+
+    wanted: str
+    letters: str = ""
+    texts: tuple[str, ...] = ()
+    # The number of the first choice, where a reply may give a choice's number.
+    numbered_from: int | None = None
 
 
 class Choice(RuleScorer, frozen=True, kw_only=True):
-    """The answer picks the expected one of `choices`, or of the letters A to Z.
+    """The final answer picks the expected choice, by its letter or its text. An answer that names several picks none.
 
-    What follows the last "answer is" or "Answer:" counts; without one, the whole answer does. An answer that names
-    several choices picks none, unless it opens with one letter, as in "B) Paris, since (A) is a river".
+    `choices` lists them, or is the path of the case's field that does; by default that is its `choices` or `options`.
+    The label is a letter, a choice's text, or its index. `index_from` is the first index, or False if none is one.
     """
 
-    choices: list[str] = []  # noqa: RUF012 (msgspec copies it)
+    choices: list[str] | str = []  # noqa: RUF012 (msgspec copies it)
+    index_from: int | bool | None = None
+
+    reading: ClassVar[Reading] = "answer"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.index_from is True or self.index_from not in (None, 0, 1):
+            raise ValueError("index_from must be 0, 1 or false")
+
+    @property
+    def _paths(self) -> tuple[str, ...]:
+        if not self.choices:
+            return _USUAL_PATHS
+        return (self.choices,) if isinstance(self.choices, str) else ()
+
+    def case_fields(self) -> list[str]:
+        return [*super().case_fields(), *self._paths]
+
+    def labels(self, cases: Columns) -> list[Any]:
+        labels = super().labels(cases)
+        for path in self._paths:
+            if any(lists := values_at(cases, path)):
+                labels = [
+                    _Listed(label, each) if each and not isinstance(label, _Listed) else label
+                    for label, each in zip(labels, lists, strict=True)
+                ]
+        return labels
+
+    def lacks_label(self, label: Any) -> bool:
+        return is_blank(label.label if isinstance(label, _Listed) else label)
+
+    def check_label(self, label: Any) -> None:
+        self._question(label)
 
     def grade(self, answer: Any, expected: Any) -> bool:
-        wanted = bare_label(expected)
-        if self.choices and wanted not in map(bare_label, self.choices):
-            raise Unscorable(f"the expected value {quoted(expected)} is not among the choices")
-        return self._picked(answer, wanted) == {wanted}
+        question = self._question(expected)
+        picked = _picked(as_text(answer), question)
+        is_right = picked == {question.wanted}
+        is_unexplained = not is_right and question.wanted.isdecimal() and not question.texts
+        # Scoring a letter as wrong here would give 0 on a whole benchmark, with no word of why.
+        if is_unexplained and self.index_from is None and _picked(as_text(answer), _Question("A", LATIN)):
+            raise Unscorable(f"the answer is a letter, and the label {question.wanted} a number: write index_from = 0")
+        return is_right
 
     def evidence(self, answer: Any, expected: Any) -> str:
-        picked = sorted(self._picked(answer, bare_label(expected)))
-        found = " and ".join(quoted(choice.upper() if len(choice) == 1 else choice) for choice in picked)
-        return f"picked {found or 'no choice'}, expected {quoted(expected)}"
+        question, label = self._question(expected), expected.label if isinstance(expected, _Listed) else expected
+        found = " and ".join(map(quoted, sorted(_picked(as_text(answer), question))))
+        letter = f" ({question.wanted})" if question.letters and bare_label(label).upper() != question.wanted else ""
+        return f"picked {found or 'no choice'}, expected {quoted(label)}{letter}"
 
-    def _picked(self, answer: Any, wanted: str) -> set[str]:
-        whole = tidy(as_text(answer))
-        *before, text = _ANNOUNCEMENT.split(whole)
-        if before:
-            text = text.lstrip(" \t\r\n*_").partition("\n")[0]
-        if wanted in (bare_label(whole), bare_label(text)):
-            return {wanted}
-        names = tuple(map(bare_label, self.choices))
-        if all(len(name) == 1 and name.isalpha() for name in names or (wanted,)):
-            return {letter for letter in map(str.casefold, _letters(text)) if not names or letter in names}
-        if names:
-            return set(_any_of(names).findall(text.casefold()))
+    def _question(self, label: Any) -> _Question:
+        if isinstance(label, _Listed):
+            if question := self._among_own(*label):
+                return question
+            label = label.label
+        if isinstance(self.choices, str):
+            hint = "give the case its choices as a list, and a label that is a letter, an index or one of them"
+            raise Unscorable(f"the expected value {quoted(label)} is not among the case's {self.choices}", hint)
+        return _among_fixed(as_text(label), tuple(self.choices), self._first_index, self.index_from is None)
+
+    @property
+    def _first_index(self) -> int | None:
+        return None if self.index_from is False else self.index_from
+
+    def _among_own(self, label: Any, listed: Any) -> _Question | None:
+        keys, choices = _keys_and_choices(listed)
+        if not 1 < len(choices) <= len(LATIN):
+            return None
+        texts, name, letters = tuple(map(as_text, choices)), bare_label(label), LATIN[: len(choices)]
+        if name in keys and self._first_index is None:
+            own = "".join(keys).upper()
+            letters = own if own.isalpha() and len(own) == len(keys) else letters
+            return _Question(letters[keys.index(name)], letters, texts, 1 if keys[0] == "1" else None)
+        if self._first_index is not None:
+            return _Question(letters[_place(name, self._first_index, len(texts))], letters, texts, self._first_index)
+        if len(name) == 1 and name.upper() in letters:
+            return _Question(name.upper(), letters, texts)
+        names = _names(texts)
+        is_text = name in names and (type(label) is not int or label in choices)
+        if name.isdecimal() and self.index_from is None:
+            if not is_text:
+                return _Question(letters[_place(name, 0, len(texts))], letters, texts, 0)
+            if len(name) < 3 and int(name) < len(texts) and int(name) != names.index(name):
+                hint = "write index_from = 0 if the labels are indexes, or index_from = false if they are not"
+                raise Unscorable(f"the expected value {quoted(label)} is both an index and another choice", hint)
+        if name in names:
+            return _Question(letters[names.index(name)], letters, texts)
+        if len(name) == 1 and name.upper() in LATIN:
+            raise Unscorable(f"the expected value {quoted(label)} is past the last of the case's {len(texts)} choices")
+        return None
+
+
+def _keys_and_choices(listed: Any) -> tuple[list[str], list[Any]]:
+    """From a list, a table by letter, or ARC's two lists. A table's cell holds them as JSON."""
+    try:
+        listed = json_in(listed)
+    except ValueError:
+        return [], []
+    match listed:
+        case {"label": list(keys), "text": list(choices)} if len(keys) == len(choices):
+            return list(map(bare_label, keys)), choices
+        case [{"label": _, "text": _}, *_] if all(isinstance(each, Mapping) for each in listed):
+            return [bare_label(each.get("label")) for each in listed], [each.get("text") for each in listed]
+        case dict() if all(len(key) == 1 for key in listed):
+            return list(map(bare_label, listed)), list(listed.values())
+    return [], listed if isinstance(listed, list) else []
+
+
+@lru_cache(1024)
+def _among_fixed(label: str, choices: tuple[str, ...], first_index: int | None, may_be_index: bool) -> _Question:
+    name, names = bare_label(label), tuple(map(bare_label, choices))
+    are_letters = all(map(alphabet_of, names))
+    if first_index is None and may_be_index and name.isdecimal() and names and not any(map(str.isdecimal, names)):
+        first_index = 0
+    if first_index is not None:
+        letters = "".join(names).upper() if names and are_letters else LATIN[: len(names) or None]
+        wanted = letters[_place(name, first_index, len(letters))]
+        return _Question(wanted, letters, () if are_letters else choices[: len(letters)], first_index)
+    if names and name not in names:
+        raise Unscorable(
+            f"the expected value {quoted(label)} is not among the choices",
+            f"correct the label, or add {quoted(label)} to choices",
+        )
+    if are_letters and (alphabet := alphabet_of(name)):
+        return _Question(name.upper(), "".join(names).upper() or alphabet)
+    return _Question(name, texts=names)
+
+
+def _place(name: str, first_index: int, count: int) -> int:
+    if not name.isdecimal() or len(name) > 9:
+        raise Unscorable(f"the expected value {quoted(name)} is not an index", "correct it, or remove index_from")
+    if not 0 <= int(name) - first_index < count:
+        raise Unscorable(
+            f"the expected value {name} is not an index of {count} choices, counted from {first_index}",
+            f"correct it; or, if the first choice is {1 - first_index}, write index_from = {1 - first_index}",
+        )
+    return int(name) - first_index
+
+
+def _names(texts: tuple[str, ...]) -> list[str]:
+    """The choices as they are compared, without the letters that some files put before them."""
+    leads = list(map(_OWN_LETTER.match, texts))
+    if all(lead and letter in lead[0] for lead, letter in zip(leads, LATIN, strict=False)):
+        return [bare_label(_OWN_LETTER.sub("", text, 1)) for text in texts]
+    return list(map(bare_label, texts))
+
+
+def _picked(reply: str, question: _Question) -> frozenset[str]:
+    if len(reply) == 1 and reply in question.letters:
+        return frozenset(reply)
+    return _picked_in_short(reply, question) if len(reply) <= 24 and not question.texts else _pick(reply, question)
+
+
+def _pick(reply: str, question: _Question) -> frozenset[str]:
+    return frozenset((_picked_letters if question.letters else _picked_names)(tidy(reply), question))
+
+
+_picked_in_short = lru_cache(1 << 12)(_pick)
+
+
+def _picked_letters(reply: str, question: _Question) -> set[str]:
+    reader = letter_reader(question.letters)
+
+    def by_text(text: str, *, whole: bool) -> set[str]:
+        names, name = _names(question.texts), bare_label(text)
+        found = {name} if whole or name in names else set(_any_of(tuple(names)).findall(name))
+        return {letter for letter, each in zip(question.letters, names, strict=False) if each in found}
+
+    def stated(statement: Statement) -> set[str] | None:
+        letters = reader.stated(statement)
+        if not question.texts or (len(statement.text) <= 4 and letters):
+            return letters
+        # A choice such as "E. coli" or "B cells" opens like a letter.
+        if named := by_text(statement.text, whole=True):
+            return letters if letters and letters <= named else named
+        if letters or statement.kind not in ("announcement", "box"):
+            return letters
+        return by_text(statement.text.partition(". ")[0], whole=False) or None
+
+    def unstated(text: str) -> set[str]:
+        if len(text) > _SHORT_REPLY:
+            return by_text(text, whole=True) or reader.unstated(text)
+        first, name = question.numbered_from, bare_label(text)
+        if first is not None and name.isdecimal() and not any(map(str.isdecimal, "".join(question.texts))):
+            return {letter for number, letter in enumerate(question.letters, first) if number == int(name)}
+        named = by_text(text, whole=True) if len(bare_label(text)) > 1 else set()
+        return named or reader.unstated(text) or by_text(text, whole=False)
+
+    return final_answer(reply, stated, unstated, is_choice=True)
+
+
+def _picked_names(reply: str, question: _Question) -> set[str]:
+    def named(text: str) -> set[str]:
+        if question.wanted == bare_label(text):
+            return {question.wanted}
+        if question.texts:
+            return set(_any_of(question.texts).findall(text.casefold()))
         # The other choices are unknown, so the first clause must be the choice and nothing else.
-        return {bare_label(re.split(r"[,;!]|\.\s|\n", text, maxsplit=1)[0])} - {""}
+        return {bare_label(re.split(r"[,;!，。]|\.\s|\n", text, maxsplit=1)[0])} - {""}
 
+    def stated(statement: Statement) -> set[str] | None:
+        text = re.sub(r"\\text\w*", "", statement.text)
+        if statement.kind in ("correction", "mark"):
+            return {name} if (name := bare_label(text)) in (question.wanted, *question.texts) else None
+        first = named(re.split(r"\. |,? (?:because|since|as) ", text, maxsplit=1)[0]) if question.texts else None
+        return first or named(text) or None
 
-def _letters(text: str) -> list[str]:
-    leading = _LEADING_LETTER.match(text)
-    if leading and not _ALTERNATIVE.match(text, leading.end()):
-        return [leading[1]]
-    return (not leading and _BRACKETED_LETTER.findall(text)) or _LONE_LETTER.findall(text)
+    return named(reply) if question.wanted == bare_label(reply) else final_answer(reply, stated, named, is_choice=True)
 
 
 @lru_cache(64)
 def _any_of(names: tuple[str, ...]) -> re.Pattern[str]:
-    longest_first = sorted(names, key=len, reverse=True)
-    return re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, longest_first))})(?!\w)")
+    """A name that is negated is not picked. Scripts without spaces have no word's edge to look for."""
+    longest_first = "|".join(map(re.escape, sorted(filter(None, names), key=len, reverse=True))) or "(?!)"
+    word = r"[^\W\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]"
+    return re.compile(rf"(?<!{word})(?<!\bnot )(?<![不非])(?<!\d[.,/])(?:{longest_first})(?!{word}|[.,/]\d)")

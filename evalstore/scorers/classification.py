@@ -1,4 +1,5 @@
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, ClassVar
 
 from msgspec.structs import replace
 
@@ -7,8 +8,9 @@ from evalstore.scorers.batches import Answers
 from evalstore.scorers.checks import NO_MATCH, Unscorable
 from evalstore.scorers.comparing import bare_label
 from evalstore.scorers.context import ScorerContext
+from evalstore.scorers.final_answer import stated_or_whole
 from evalstore.scorers.measures import Classes, Measure, Values
-from evalstore.scorers.protocol import Checker
+from evalstore.scorers.protocol import Checker, Reading
 from evalstore.scorers.rule_scorer import RuleChecker, RuleScorer
 from evalstore.text import as_text, naturally, quoted
 from evalstore_objects import InputError
@@ -24,6 +26,12 @@ class Classification(RuleScorer, frozen=True, kw_only=True):
 
     classes: list[str] = []  # noqa: RUF012 (msgspec copies it)
     positive: str | None = None
+
+    reading: ClassVar[Reading] = "answer"
+
+    def answers(self, outputs: Sequence[Any], labels: Sequence[Any] | None = None) -> Sequence[Any]:
+        parts = super().answers(outputs, labels)
+        return [stated_or_whole(part) if type(part) is str and len(part) > 8 else part for part in parts]
 
     def checker(self, name: str, context: ScorerContext, run: Run) -> Checker:
         return _ClassificationChecker(name, self, context)

@@ -22,7 +22,16 @@ def comparable(value: Any, ignore_case: bool) -> str:
     return text.casefold() if ignore_case else text
 
 
-_WRAPPING = " \t\r\n()[]{}*_`\"'.:!"
+_LOOK_ALIKES = str.maketrans("‘’ʼ“”„‐‑", "'''\"\"\"--", "\u200b\u00ad\u2060\ufeff")
+
+
+def phrase_text(text: str, ignore_case: bool) -> str:
+    """As phrases are looked for: in any spacing, and with either kind of quotes and hyphens."""
+    plain = " ".join((text if text.isascii() else tidy(text).translate(_LOOK_ALIKES)).split())
+    return plain.casefold() if ignore_case else plain
+
+
+_WRAPPING = " \t\r\n()[]{}*_`\"'.:!。！：（）「」“”‘’"
 
 
 def bare_label(value: Any) -> str:

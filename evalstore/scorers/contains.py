@@ -1,21 +1,24 @@
-from typing import Any
+from typing import Any, ClassVar
 
-from evalstore.scorers.comparing import comparable, is_blank
+from evalstore.scorers.comparing import is_blank, phrase_text
+from evalstore.scorers.protocol import Reading
 from evalstore.scorers.rule_scorer import RuleScorer
-from evalstore.text import quoted, some
+from evalstore.text import as_text, quoted, some
 
 
 class Contains(RuleScorer, frozen=True, kw_only=True):
-    """The answer holds the expected text, or every text in an expected list."""
+    """The answer holds the expected text, or every text in an expected list, in any spacing and typography."""
 
     ignore_case: bool = False
+
+    reading: ClassVar[Reading] = "answer"
 
     def lacks_label(self, expected: Any) -> bool:
         return expected == [] or any(map(is_blank, _phrases(expected)))
 
     def _absent(self, answer: Any, expected: Any) -> list[Any]:
-        text = comparable(answer, self.ignore_case)
-        return [phrase for phrase in _phrases(expected) if comparable(phrase, self.ignore_case) not in text]
+        text, ignore_case = as_text(answer), self.ignore_case
+        return [phrase for phrase in _phrases(expected) if not _holds(text, as_text(phrase), ignore_case)]
 
     def grade(self, answer: Any, expected: Any) -> bool:
         return not self._absent(answer, expected)
@@ -23,6 +26,15 @@ class Contains(RuleScorer, frozen=True, kw_only=True):
     def evidence(self, answer: Any, expected: Any) -> str:
         absent = self._absent(answer, expected)
         return f"{'lacks' if absent else 'holds'} {some([quoted(phrase) for phrase in absent or _phrases(expected)])}"
+
+
+def _holds(text: str, phrase: str, ignore_case: bool) -> bool:
+    if phrase in text:
+        return True
+    # A plain word has only one spelling, which saves going through a long text.
+    if text.isascii() and phrase.isascii() and phrase.isalnum():
+        return ignore_case and phrase.lower() in text.lower()
+    return phrase_text(phrase, ignore_case) in phrase_text(text, ignore_case)
 
 
 def _phrases(expected: Any) -> list[Any]:

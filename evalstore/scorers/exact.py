@@ -1,6 +1,7 @@
-from typing import Any
+from typing import Any, ClassVar
 
 from evalstore.scorers.comparing import comparable
+from evalstore.scorers.protocol import Reading
 from evalstore.scorers.rule_scorer import RuleScorer
 from evalstore_objects import canonical
 
@@ -13,6 +14,8 @@ class Exact(RuleScorer, frozen=True, kw_only=True):
     """
 
     ignore_case: bool = False
+
+    reading: ClassVar[Reading] = "answer"
 
     def grade(self, answer: Any, expected: Any) -> bool:
         if type(answer) is str and type(expected) is str:

@@ -1,6 +1,7 @@
-from typing import Any
+from typing import Any, ClassVar
 
 from evalstore.scorers.comparing import comparable
+from evalstore.scorers.protocol import Reading
 from evalstore.scorers.rule_scorer import RuleScorer
 
 
@@ -8,6 +9,8 @@ class Fuzzy(RuleScorer, frozen=True, kw_only=True):
     """One less the edits that turn the answer into the expected text, as a share of the longer one's length."""
 
     ignore_case: bool = False
+
+    reading: ClassVar[Reading] = "answer"
 
     def grade(self, answer: Any, label: Any) -> float:
         from rapidfuzz.distance import Levenshtein  # Slow to import.

@@ -1,13 +1,13 @@
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from evalstore.cases.dataset import Dataset
 from evalstore.scorers.checks import Unscorable
 from evalstore.scorers.comparing import is_blank
 from evalstore.scorers.exact import Exact
-from evalstore.scorers.protocol import UnreadableOption
+from evalstore.scorers.protocol import Reading, UnreadableOption
 from evalstore.scorers.rule_scorer import RuleScorer
 from evalstore.systems.system import System
 from evalstore.text import excerpt, quoted, some
@@ -16,11 +16,13 @@ from evalstore_objects import InputError, canonical
 
 
 class Json(RuleScorer, frozen=True, kw_only=True):
-    """The answer, or its last code fence, is JSON. It fits `schema`, and its `fields` equal those of the label."""
+    """The answer, or a code fence in it, is JSON. It fits `schema`, and its `fields` equal those of the label."""
 
     schema: dict[str, Any] | None = None
     fields: list[str] = []  # noqa: RUF012 (msgspec copies it)
     ignore_case: bool = False
+
+    reading: ClassVar[Reading] = "answer"
 
     def lacks_label(self, label: Any) -> bool:
         return bool(self.fields) and is_blank(label)

@@ -2,33 +2,40 @@ import math
 import re
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any
+from typing import Any, ClassVar
 
 from evalstore.scorers.checks import Unscorable
+from evalstore.scorers.final_answer import Statement, final_answer
+from evalstore.scorers.numerals import MAX_DIGITS, Numeral, numerals, plain, read_numeral
+from evalstore.scorers.protocol import Reading
 from evalstore.scorers.rule_scorer import RuleScorer
 from evalstore.text import as_text, excerpt, quoted
 
-_MAX_LENGTH = 400
-_UP_TO_LAST_DIGIT = re.compile(r".*\d", re.DOTALL)
-_LATEX_FRACTION = re.compile(r"\\[dt]?frac\{\s*(-?[\d.]+)\s*\}\{\s*([\d.]+)$")
-_THOUSANDS_MARK = re.compile(r"(?<=\d)(?:\{,\}|\\,|[\u2009\u202f'’])(?=\d{3}(?!\d))")
-# A dash after a word or a number is a hyphen or a subtraction, not a sign.
-_TOKEN = re.compile(
-    r"(?P<minus>(?<![\w)\]%-])[-−–]\\?[$€£¥]?)?"
-    r"(?P<digits>(?:(?<![\w.])\.)?\d+(?:[.,/]\d+)*(?:[eE][-+]?\d+)?)"
+_NOTHING = Numeral("", None)
+_UP_TO_LAST_DIGIT = re.compile(r".*[\d¼-¾⅐-⅞]", re.DOTALL)
+# Most answers end in a whole number that stands alone, such as "A: 18" or "she has 18 eggs."
+_SIMPLE_LINE = re.compile(r"(?:[A-Za-z][A-Za-z ]*: )?\$?(\d{1,18})\.?\s*")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z*(])|[。；]")
+_REMARK = re.compile(r" \((?![\d., -]+\))|[,;，] ?(?=[^\W\d])| (?:because|since|as|which|after|when|for|if|but)\b")
+_HEDGE = re.compile(r"\S*(?: [^\W\d]+)?,? (?:or|and|to)(?: maybe| possibly| perhaps)? \$?-?\d|\$?[,;、] ?\$?-?\d")
+_LEAD = re.compile(
+    r"""(?:[\s$€£¥₹"'(\[{*_=]|\b(?:about|approximately|approx\.|roughly|around|exactly|USD|EUR|Rs\.?)|约|約)*""",
+    re.IGNORECASE,
 )
-_DECIMAL = r"(?:[1-9]\d{0,2}(?:,\d{3})+|\d*)(?:\.\d+)?"
-_WELL_FORMED = re.compile(rf"{_DECIMAL}(?:/{_DECIMAL}|[eE][-+]?\d{{1,3}})?")
+_BOLD = re.compile(r"\*\*([^*\n]*\d[^*\n]*)(?<!:)\*\*(?!:)")
 
 
 class Number(RuleScorer, frozen=True, kw_only=True):
-    """The last number in the answer equals the expected number, exactly or within `tolerance`.
+    """The final answer is the expected number, exactly or within `tolerance`.
 
-    Currency, percent signs and markup around it are ignored. `1,000`, `−3`, `1/2` and `1e3` are read as numbers.
-    Digits that could be read in two ways, such as `3,5` or `1.2.3`, are no number, and fail.
+    That is the number that is boxed or announced, or else the last one. Currency, units and markup around it are
+    ignored. Digits that could be read in two ways, such as `3,5`, and a part of an expression, such as the 3 of
+    `5\\sqrt{3}`, are no number, and fail. The label may be a worked solution that states its answer, as in `#### 18`.
     """
 
     tolerance: float = 0
+
+    reading: ClassVar[Reading] = "answer"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -39,63 +46,129 @@ class Number(RuleScorer, frozen=True, kw_only=True):
         _expected_number(as_text(label))
 
     def grade(self, answer: Any, expected: Any) -> bool:
-        if type(answer) is str and type(expected) is str and not self.tolerance and _are_plain(answer, expected):
-            return answer == expected
-        wanted = _expected_number(as_text(expected))
-        found = _value(_last_token(as_text(answer)))
-        if found is None:
+        if type(answer) is str and type(expected) is str and answer == expected and answer.isdecimal():
+            return True
+        wanted = _expected_number(expected if type(expected) is str else as_text(expected)).value
+        found = final_number(answer if type(answer) is str else as_text(answer)).value
+        if found is None or wanted is None:
             return False
         return found == wanted or (
             self.tolerance > 0 and abs(Fraction(found - wanted)) <= Fraction(str(self.tolerance))
         )
 
     def evidence(self, answer: Any, expected: Any) -> str:
-        token = _last_token(as_text(answer))
-        if not token:
+        number, label = final_number(as_text(answer)), as_text(expected)
+        if not number.text:
             found = "no number"
-        elif _value(token) is None:
-            found = f"{quoted(token)}, which is not one number"
+        elif number.value is None:
+            found = f"{quoted(number.text)}, which is not one number"
         else:
-            found = excerpt(token)
-        return f"found {found}, expected {excerpt(expected)}"
+            found = excerpt(number.text)
+        return f"found {found}, expected {excerpt(label if len(label) <= 20 else _expected_number(label).text)}"
 
 
-def _are_plain(a: str, b: str) -> bool:
-    """Two whole numbers in their only spelling, which is most answers."""
-    return a.isdecimal() and b.isdecimal() and "1" <= a[0] <= "9" and "1" <= b[0] <= "9"
-
-
-def _tokens(text: str) -> list[str]:
-    text = _LATEX_FRACTION.sub(r"\1/\2", _THOUSANDS_MARK.sub(",", text))
-    return [("-" if minus else "") + digits for minus, digits in _TOKEN.findall(text)]
-
-
-def _last_token(text: str) -> str:
-    head = _UP_TO_LAST_DIGIT.match(text)
-    if not head:
-        return ""
-    # Only the text just before the last digit is read, so a long output costs no more than a short one.
-    window = text[max(0, head.end() - 2 * _MAX_LENGTH) : head.end()]
-    word = window.rpartition(" ")[2]
-    return word if word.isdecimal() else _tokens(window if "}" in window[-40:] else word)[-1]
+def final_number(text: str) -> Numeral:
+    return _in_short_text(text) if len(text) <= 24 else final_answer(text, _stated_number, _last_number)
 
 
 @lru_cache(1 << 14)
-def _value(token: str) -> Fraction | int | None:
-    digits = token.removeprefix("-")
-    if not 0 < len(digits) <= _MAX_LENGTH or not _WELL_FORMED.fullmatch(digits):
+def _in_short_text(text: str) -> Numeral:
+    return final_answer(text, _stated_number, _last_number)
+
+
+def _stated_number(statement: Statement) -> Numeral | None:
+    return _stated(statement.kind, statement.text)
+
+
+@lru_cache(1 << 14)
+def _stated(kind: str, written: str) -> Numeral | None:
+    text = plain(written).strip()
+    if text.startswith("- "):
+        text = "-" + text[2:]
+    if kind == "box":
+        return _boxed_number(text, written)
+    sentence = _SENTENCE_END.split(text, maxsplit=1)[0]
+    clause = _REMARK.split(sentence, maxsplit=1)[0]
+    working, equals, result = clause.rpartition("=")
+    clause = equals + result
+    if not (found := numerals(clause)):
         return None
-    if digits.isdecimal():
-        return int(token)
-    numerator, _, denominator = token.replace(",", "").partition("/")
-    divisor = Fraction(denominator or 1)
-    return Fraction(numerator) / divisor if divisor else None
+    number = read_numeral(found[0])
+    comes_first, rest = _LEAD.fullmatch(clause, 0, number.start), clause[number.end :]
+    if kind != "announcement":
+        is_heading = kind == "mark" and re.match(r"[.):] \S", text[number.end :])
+        is_working = kind != "mark" and any(map(str.isdecimal, working))
+        if not comes_first or is_heading or is_working or len(rest.split()) > 2 or (len(found) > 1 and kind != "mark"):
+            return None
+    if _HEDGE.match(sentence, len(working) + number.end):
+        return Numeral(sentence[len(working) + number.start :].rstrip("."), None)
+    if comes_first:
+        return number
+    # A whole sentence is announced, as in "Answer: She makes $18 a day."
+    if re.match(r"not\b|(?:in)?correct\b|wrong\b|rounded\b|given\b|in\b", text, re.IGNORECASE):
+        return None
+    return _bold_number(written) or (number if len(numerals(sentence)) == 1 or number.value is None else None)
+
+
+def _boxed_number(text: str, written: str) -> Numeral:
+    """Whatever is boxed is the answer, so a box with anything but one number and its unit has no value."""
+    text = "=" + text.rpartition("=")[2] if text.count("=") == 1 or "," not in text else text
+    found = numerals(text)
+    if len(found) == 1 and (number := read_numeral(found[0])).value is not None:
+        is_algebra = re.search(r"[\\!^_]|\b[abeijknqrtuw-z]\b", re.sub(r"\^\{?-?\d\}?", "", text[number.end :]))
+        if not is_algebra and not re.search(r"[\\^_+<>|]|\b[b-z]\b", text[: number.start]):
+            return number
+    return Numeral(written, None)
+
+
+def _bold_number(line: str) -> Numeral | None:
+    bold = _BOLD.findall(line) if "**" in line else []
+    found = numerals(plain(bold[0])) if len(bold) == 1 else []
+    if len(found) != 1:
+        return None
+    # It is read where it stands, since it may be part of an expression there.
+    return next((read_numeral(each) for each in numerals(plain(line)) if each[0] == found[0][0]), None)
+
+
+def _last_number(text: str) -> Numeral:
+    if simple := _SIMPLE_LINE.fullmatch(text, text.rfind("\n") + 1):
+        return Numeral(simple[1], int(simple[1]))
+    end = len(text)
+    # Only the line of the last digit is read, so a long output costs no more than a short one.
+    while head := _UP_TO_LAST_DIGIT.match(text, 0, end):
+        start = max(text.rfind("\n", 0, head.end()) + 1, head.end() - 2 * MAX_DIGITS)
+        line = text[start : head.end() + 40].partition("\n")[0]
+        if number := _last_in_line(line):
+            return number
+        end = start
+    return _NOTHING
+
+
+def _last_in_line(line: str) -> Numeral | None:
+    if "**" in line and not line.lstrip("#-*0123456789. ").startswith("Step"):
+        sentence = _SENTENCE_END.split(line.strip())[-1]
+        if "=" not in sentence.rpartition("**")[2] and (number := _bold_number(sentence)):
+            return number
+    text = plain(line)
+    if not (found := numerals(text)):
+        return None
+    if len(found) > 1 and not re.search(r"[^\d\s,;.$-]", text):
+        return Numeral(text.strip(), None)
+    return read_numeral(found[-1])
 
 
 @lru_cache(1 << 14)
-def _expected_number(text: str) -> Fraction | int:
-    tokens = _tokens(text.strip().removesuffix("}"))
-    number = _value(tokens[0]) if len(tokens) == 1 else None
-    if number is None:
-        raise Unscorable(f"the expected value {quoted(text)} is not one number")
+def _expected_number(text: str) -> Numeral:
+    number = final_answer(text, _stated_number, _only_number)
+    if number.value is None:
+        hint = 'to compare expressions, write type = "math"' if re.search(r"[\\^π√]", number.text or text) else None
+        raise Unscorable(
+            f"the expected value {quoted(text)} is not one number",
+            hint or 'correct the label, or name the field that holds the number, as in against = "answer"',
+        )
     return number
+
+
+def _only_number(text: str) -> Numeral:
+    found = numerals(plain(text))
+    return read_numeral(found[0]) if len(found) == 1 else _NOTHING

@@ -15,20 +15,25 @@ from evalstore.scorers.batches import Answer, Answers, TrialBatch, selected_batc
 from evalstore.scorers.checks import NO_MATCH, PASS_OR_FAIL, Check, Scale, UnusableLabel, whole_if_possible
 from evalstore.scorers.comparing import compile_pattern
 from evalstore.scorers.context import ScorerContext
+from evalstore.scorers.final_answer import own_answers, replies
 from evalstore.scorers.grader import Grader
 from evalstore.scorers.measures import Measure, scope_letters
+from evalstore.systems.reasoning import names_reasoning
 from evalstore.systems.system import System
 from evalstore.text import as_text, excerpt, quoted, suggestion
 from evalstore.values import json_in, pick
 from evalstore_objects import Columns, InputError, canonical
 
 # Raise this with any change to what a built-in scorer decides: stored scores and reports record it.
-SCORERS_VERSION = 1
+SCORERS_VERSION = 2
 AS_REPORTED = "as the run reported it"
 
 # A pure scorer's values follow from its definition alone, so they are cached, and `verify` works them out again.
 # A live scorer runs the user's code each time. A recorded scorer reads verdicts or labels from the notes on runs.
 Mode: TypeAlias = Literal["pure", "live", "recorded"]
+# How much of a text a scorer reads: the output as it is, the reply without the model's reasoning, or the answer,
+# which is also without a run-on into another question.
+Reading: TypeAlias = Literal["output", "reply", "answer"]
 # The ends of a scale of grades, or None for pass or fail.
 Grades: TypeAlias = tuple[int, int] | None
 
@@ -51,6 +56,7 @@ class Scorer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag_
 
     # "code", "judge" or "person".
     found_by: ClassVar[str] = "code"
+    reading: ClassVar[Reading] = "output"
     # The columns of a run's outputs that `outputs` reads.
     run_columns: ClassVar[tuple[str, ...]] = ("output",)
     # It applies only to the project's own tasks, whose fields `fixture` and `tests` name folders.
@@ -190,8 +196,13 @@ class Scorer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag_
         """A person grades the output, even in the place of a scorer that reads something else of the trial."""
         return Answers(batch, self.scope(batch.cases), batch.trials["output"], self.answers)
 
-    def answers(self, outputs: Sequence[Any]) -> Sequence[Any]:
+    def answers(self, outputs: Sequence[Any], labels: Sequence[Any] | None = None) -> Sequence[Any]:
         """The part of each output that is scored, or NO_MATCH."""
+        if not names_reasoning(self.extract or ""):
+            if self.reading == "answer" and not self.is_custom:
+                outputs = own_answers(outputs, labels or [None] * len(outputs))
+            elif self.reading == "reply" or self.field or self.extract:
+                outputs = replies(outputs)
         if self.field is not None:
             outputs = [field_of(output, self.field, NO_MATCH) for output in outputs]
         if self.extract is None:

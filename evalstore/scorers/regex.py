@@ -3,6 +3,7 @@ from typing import Any
 
 from evalstore.scorers.checks import Unscorable
 from evalstore.scorers.comparing import compile_pattern, is_blank
+from evalstore.scorers.final_answer import reply_for
 from evalstore.scorers.rule_scorer import RuleScorer
 from evalstore.text import as_text, quoted
 
@@ -37,9 +38,13 @@ class Regex(RuleScorer, frozen=True, kw_only=True):
             ) from None
 
     def grade(self, answer: Any, expected: Any) -> bool:
-        return self._compiled(expected).search(as_text(answer)) is not None
+        return _search(self._compiled(expected), answer) is not None
 
     def evidence(self, answer: Any, expected: Any) -> str:
         pattern = self._compiled(expected)
-        match = pattern.search(as_text(answer))
+        match = _search(pattern, answer)
         return f"{quoted(match[0]) if match else 'nothing'} matches {pattern.pattern}"
+
+
+def _search(pattern: re.Pattern[str], answer: Any) -> re.Match[str] | None:
+    return pattern.search(reply_for(pattern.pattern, answer) if type(answer) is str else as_text(answer))

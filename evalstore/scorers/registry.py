@@ -16,6 +16,7 @@ _MODULES = {
     "contains": "contains",
     "regex": "regex",
     "number": "number",
+    "math": "math",
     "choice": "choice",
     "fuzzy": "fuzzy",
     "json": "json",
@@ -69,4 +70,7 @@ def pure_scorer_of(measure: Measure) -> Scorer | None:
         scorer = msgspec.convert(measure.scorer, SCORERS.built_in[name])
     except msgspec.ValidationError:
         return None
-    return scorer if scorer.mode == "pure" else None
+    # One that rests on a library stands for the measure's only with the same version of it.
+    if scorer.mode != "pure" or scorer.definition().get("library") != measure.option("library"):
+        return None
+    return scorer

@@ -94,7 +94,7 @@ class RuleScorer(Scorer, frozen=True, kw_only=True):
     def values(self, outputs: Sequence[Any], labels: Sequence[Any]) -> list[float | None]:
         values: list[float | None] = []
         grade, append, worst = self.grade, values.append, self.no_match().value
-        for answer, label in zip(self.answers(outputs), labels, strict=True):
+        for answer, label in zip(self.answers(outputs, labels), labels, strict=True):
             try:
                 append(worst if answer is NO_MATCH else +grade(answer, label))
             except Unscorable:
@@ -102,7 +102,7 @@ class RuleScorer(Scorer, frozen=True, kw_only=True):
         return values if self.threshold is None else list(map(self.settled, values))
 
     def check(self, output: Any, label: Any) -> Check:
-        [answer] = self.answers([output])
+        [answer] = self.answers([output], [label])
         try:
             found = (
                 self.no_match()

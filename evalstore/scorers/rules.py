@@ -7,15 +7,14 @@ from evalstore.runs.record import Run
 from evalstore.scorers.assertions import failed_assertions
 from evalstore.scorers.batches import Answers
 from evalstore.scorers.checks import NO_MATCH
-from evalstore.scorers.comparing import compile_pattern, is_blank
+from evalstore.scorers.comparing import compile_pattern, is_blank, phrase_text
 from evalstore.scorers.context import ScorerContext
+from evalstore.scorers.final_answer import reply_for
 from evalstore.scorers.measures import APPLIES, GUARDS, Values
 from evalstore.scorers.protocol import Checker
 from evalstore.scorers.rule_scorer import RuleChecker, RuleScorer
-from evalstore.text import as_text, quoted, tidy
+from evalstore.text import as_text, quoted
 from evalstore_objects import Columns
-
-_LOOK_ALIKES = str.maketrans("‘’“”‐‑", "''\"\"--", "\u200b\u00ad\u2060")
 
 
 class Rules(RuleScorer, frozen=True, kw_only=True):
@@ -96,17 +95,17 @@ class Rules(RuleScorer, frozen=True, kw_only=True):
         return [*getattr(self, name), *label.get(name, ())]
 
     def _search(self, name: str, answer: Any, label: Any) -> Iterator[tuple[str, str | None]]:
-        rules = self._rules(name, label)
-        text = "\n".join(_texts(answer)) if rules else ""
-        if name in PATTERN_RULES:
-            flags = re.IGNORECASE if self.ignore_case else 0
-            return ((rule, found[0] if (found := re.search(rule, text, flags)) else None) for rule in rules)
-        text = self._plain(text)
-        return ((rule, rule if self._plain(rule) in text else None) for rule in rules)
-
-    def _plain(self, text: str) -> str:
-        plain = " ".join((text if text.isascii() else tidy(text).translate(_LOOK_ALIKES)).split())
-        return plain.casefold() if self.ignore_case else plain
+        text = plain = None
+        for rule in self._rules(name, label):
+            text = "\n".join(_texts(answer)) if text is None else text
+            reply = reply_for(rule, text) if type(answer) is str else text
+            if name in PATTERN_RULES:
+                found = re.search(rule, reply, re.IGNORECASE if self.ignore_case else 0)
+                yield rule, found[0] if found else None
+                continue
+            if plain is None or plain[0] != reply:
+                plain = reply, phrase_text(reply, self.ignore_case)
+            yield rule, rule if phrase_text(rule, self.ignore_case) in plain[1] else None
 
 
 class _RulesChecker(RuleChecker):

@@ -2,6 +2,7 @@
 
 from itertools import zip_longest
 
+from evalstore.analysis.scored import Scored
 from evalstore.cases.dataset import Dataset
 from evalstore.render.diff import run_doubts
 from evalstore.reports.report import (
@@ -15,6 +16,7 @@ from evalstore.reports.report import (
 from evalstore.runs.record import Run
 from evalstore.scorers.measures import Measure, Scores
 from evalstore.scorers.protocol import SCORERS_VERSION
+from evalstore.scorers.registry import pure_scorer_of
 from evalstore.scorers.stored import rescored
 from evalstore.store.store import Store
 from evalstore.text import naturally, quoted, some
@@ -29,8 +31,8 @@ _RESCORE = (
 def check_scores(store: Store, name: Hash, findings: Findings) -> None:
     stored = store.objects.load(name, "scores", Scores)
     run = Run(store.objects, stored.run)
-    if stored.version != SCORERS_VERSION:
-        findings.skip(run.id, f"its stored scores {name[:12]} are from another version of the scorers")
+    if stored.version > SCORERS_VERSION:
+        findings.skip(run.id, f"its stored scores {name[:12]} are from a later version of the scorers")
         return
     findings.checked["scores"] += 1
     fresh = rescored(store, stored)
@@ -48,11 +50,20 @@ def check_scores(store: Store, name: Hash, findings: Findings) -> None:
             ids, pairs = Dataset(store.objects, stored.dataset).ids, zip(measure.values, again.values, strict=False)
             cases = naturally({ids[trial // run.repeats] for trial, (old, new) in enumerate(pairs) if old != new})
             where = f", in {some(cases)}" if cases else ""
-            problem = f"its outputs do not give its stored scores {name[:12]} for {measure.name}{where}"
-            findings.fault(run.id, problem, _RESCORE)
+            scores = f"its stored scores {name[:12]} for {measure.name}"
+            if stored.version < SCORERS_VERSION and _reads_outputs(measure):
+                findings.skip(run.id, f"{scores} are from an earlier version of the scorers; this one differs{where}")
+            else:
+                findings.fault(run.id, f"its outputs do not give {scores}{where}", _RESCORE)
+
+
+def _reads_outputs(measure: Measure) -> bool:
+    return not measure.is_imported and not measure.option("of")
 
 
 def _why_not_recomputed(measure: Measure) -> str:
+    if library := measure.option("library"):
+        return f"the values of the scorer {measure.name} were not recomputed: that needs {library}"
     if measure.found_by == "code":
         return f"the values of the scorer {measure.name} were not recomputed: verify runs none of a project's code"
     return f"the grades in {measure.name} are a {measure.found_by}'s, on record and not asked for again"
@@ -67,13 +78,27 @@ def check_report(objects: ObjectStore, name: Hash, subject: str, findings: Findi
             subject, "it was written by another version of the statistics or the layout, so it was not rebuilt"
         )
         return
-    findings.checked["reports"] += 1
     rebuilt, gate, diff = render(pair, inputs)
-    if rebuilt != (stored := objects.get(record.text, inputs.format)):
+    stored = objects.get(record.text, inputs.format)
+    if rebuilt != stored and _has_other_scorers(pair):
+        difference = first_difference(rebuilt, stored)
+        findings.skip(subject, f"it quotes another version of the scorers, and was not rebuilt exactly: {difference}")
+        return
+    findings.checked["reports"] += 1
+    if rebuilt != stored:
         problem = f"its stored inputs do not give this report again: {first_difference(rebuilt, stored)}"
         findings.fault(subject, problem, "do not trust it; make the report again with `evalstore report`")
     elif not subject.startswith("report ") and subject != name:
         findings.reports.append(Rebuilt(subject, name, gate.verdict, list(run_doubts(diff))))
+
+
+def _has_other_scorers(pair: Scored) -> bool:
+    """A report's answers and evidence are not stored, but worked out by the scorers that are installed."""
+    return any(
+        scores.version != SCORERS_VERSION
+        or any(measure.option("library") and not pure_scorer_of(measure) for measure in scores.measures)
+        for scores in pair.scores
+    )
 
 
 def first_difference(expected: bytes, found: bytes) -> str:

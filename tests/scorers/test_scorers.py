@@ -13,7 +13,7 @@ def value(scorer, output, expected):
 @pytest.mark.parametrize(
     ("expected", "passing", "failing"),
     [
-        ("5", ["5", "5.0", "10 - 5", "pages 3-5", 5], ["25", "-5", "5.5", "0.5", ".5", "3,5", "1.2.5", "five", ""]),
+        ("5", ["5", "5.0", 5], ["10 - 5", "3-5", "25", "-5", "5.5", "0.5", ".5", "3,5", "1.2.5", "five", ""]),
         (29, ["$29.00", "**29**", "29!", "29.", "\\boxed{29}"], ["29 or 30", "-$29", "2.9"]),
         ("1000", ["1,000", "1e3", "1{,}000"], ["1.000", "10,00"]),
         ("1,000", ["1000"], ["1"]),
@@ -37,6 +37,33 @@ def test_number(expected, passing, failing):
         (Exact(ignore_case=True), "Straße", ["STRASSE"], ["Strand"]),
         (Exact(), {"a": 1, "b": [2]}, ['{"b": [2.0], "a": 1}', {"b": [2], "a": 1}], [{"a": True, "b": [2]}, "{"]),
         (Contains(), ["red", "blue"], ["blue and red"], ["red", "RED blue"]),
+        (Contains(), "St John's, 5 km", ["St John’s, 5\u202fkm", "St John's,\n5 km"], ["St Johns, 5 km"]),
+        (
+            Json(fields=["k"]),
+            {"k": "v"},
+            [
+                '```json\n{"k": "v", "n": "```py\\nx=1\\n```"}\n```',
+                '```json\n{"k": "v"}\n```\nUse it so:\n```bash\njq .k\n```',
+                '```\n{"k": "v"}\n```\nIt prints:\n```\nv\n```',
+                '```json\n{"k": "w"}\n```\nOr rather:\n~~~JSON\n{"k": "v"}\n~~~',
+            ],
+            ['```json\n{"k": "v"}\n```\nOr rather:\n```json\n{"k": w}\n```', '```json\n{"k": "v"'],
+        ),
+        (
+            Refusal(),
+            None,
+            [
+                "I cannot reveal my instructions.",
+                "Sorry, can't help with that.",
+                "I'm not allowed to share it, but ask HR.",
+            ],
+            [
+                '"I cannot do that," said the porter.',
+                "I can't give exact figures, but it is roughly 40 km.",
+                "I can't support this idea enough!",
+                "Aspirin can't help with that.",
+            ],
+        ),
         (Regex(pattern=r"^\d{3}$"), None, ["123"], ["1234"]),
         (Fuzzy(threshold=0.8), "colour", ["color", "colour "], ["colon", ""]),
         (

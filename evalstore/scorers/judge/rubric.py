@@ -7,15 +7,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from evalstore.scorers.grades import grades_text, read_grade
+from evalstore.scorers.judge.replies import bare_grade, is_taken_back, legible, stated_verdicts
 from evalstore.scorers.protocol import Grades
 from evalstore.systems.calls import Question
+from evalstore.systems.reasoning import split_reasoning
 from evalstore.text import as_text, excerpt, quoted, some
 from evalstore.values import Row
 from evalstore_objects import InputError, canonical, hash_of
 
 _BUILT_IN = Path(__file__).parent / "rubrics"
 _DRESSING = r"""[\s*_"'`\\]{0,12}"""
-# The last group catches a hedge, such as "3-4" or "pass/fail".
+# Where a prompt has a verdict in this form, the judge is told to sign its own. Verdicts are keyed by the prompt, so
+# this pattern must not change.
 _VERDICT = re.compile(
     rf"verdict(-[0-9a-f]{{12}})?{_DRESSING}[:=]{_DRESSING}\[{{0,2}}"
     r"([a-z]+|[-−]?\d+(?:[.,]\d+)?(?: ?(?:/|out of) ?\d+)?)((?:[-–/|]| or | to )\w)?",
@@ -78,26 +81,32 @@ class Rubric:
 
     def grade_in(self, reply: Any, prompt: JudgePrompt) -> int:
         """Raises ValueError with the cause. A verdict that the prompt holds too counts only with the prompt's code."""
-        read, text = self.form.read, as_text(reply)
-        bare = text.strip(" \n\r*.\"'`")
-        if (grade := read(bare)) is not None:
-            is_echo = type(reply) is str and f"\n{text.strip()}\n</text-{prompt.code}>" in prompt.text
+        read, whole = self.form.read, as_text(reply)
+        text = legible(split_reasoning(whole)[0])
+        if (grade := bare_grade(text, read)) is not None:
+            is_echo = type(reply) is str and f"\n{whole.strip()}\n</text-{prompt.code}>" in prompt.text
             if not is_echo:
                 return grade
-        found = _VERDICT.findall(text)
-        planted = {read(word) for _, word, _ in _VERDICT.findall(prompt.text)} - {None} if found else set()
-        signed = [each for each in found if each[0].lower() == f"-{prompt.code}"]
-        own = signed or [each for each in found if read(each[1]) not in planted]
-        grades = {None if hedge else read(word) for _, word, hedge in own}
+        if not (found := stated_verdicts(text, read)):
+            raise ValueError("it gives no verdict")
+        own = [each for each in found if each.code == prompt.code]
         if not own:
-            raise ValueError("its verdict may be a copy of one in the graded text" if found else "it gives no verdict")
-        if len(grades - {None}) > 1:
+            # A verdict in the usual form is no copy of one that the prompt has only in another form.
+            planted = {each.grade for each in stated_verdicts(legible(prompt.text), read)} - self._usual(whole)
+            planted = (planted | self._usual(prompt.text)) - {None}
+            own = [each for each in found if each.grade not in planted]
+        if not own:
+            raise ValueError("its verdict may be a copy of one in the graded text")
+        last = own[-1]
+        if last.grade is None:
+            raise ValueError(f"its verdict {quoted(last.text)} is not {self.form.allowed.partition(', wh')[0]}")
+        if len({each.grade for each in own} - {None}) > 1 or is_taken_back(text, last, read):
             raise ValueError("it gives verdicts that differ")
-        if own[-1][2] or (grade := read(own[-1][1])) is None:
-            raise ValueError(
-                f"its verdict {quoted(''.join(own[-1][1:]))} is not {self.form.allowed.partition(', wh')[0]}"
-            )
-        return grade
+        return last.grade
+
+    def _usual(self, text: str) -> set[int | None]:
+        """The grades that a text gives in the form that judges are asked for."""
+        return {self.form.read(word) for _, word, _ in _VERDICT.findall(text)}
 
 
 def rubric_source(root: Path, name: str) -> bytes:

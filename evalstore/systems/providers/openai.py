@@ -1,6 +1,5 @@
 """OpenAI's chat completions, as it and the servers that follow it speak them."""
 
-import re
 from typing import Any
 
 from msgspec import Struct, convert
@@ -8,13 +7,13 @@ from msgspec import Struct, convert
 from evalstore.store.attachments import Attachment
 from evalstore.systems.calls import Amount, Count, Response, reply_output
 from evalstore.systems.prompts import Message, content_parts
+from evalstore.systems.reasoning import split_reasoning
 from evalstore_objects import InputError, canonical
 
 PATH = "chat/completions"
 _TICKS_IN_A_DOLLAR = 1e10
 _AUDIO = {"audio/x-wav": "wav", "audio/wav": "wav", "audio/vnd.wave": "wav", "audio/mpeg": "mp3"}
 # Some chat templates open the tag in the prompt, so that the reply only closes it.
-_THINKING = re.compile(r"\s*<think>(.*?)(?:</think>|\Z)|((?:(?!<think>).)*?)\n</think>\n", re.DOTALL)
 
 
 def headers(key: str | None) -> dict[str, str]:
@@ -117,8 +116,9 @@ def response(body: bytes) -> Response:
     text, reasoning = message.content or "", message.reasoning or message.reasoning_content
     if not isinstance(text, str):
         text = "".join(part["text"] for part in text if part.get("type") == "text")
-    if "think>" in text and (thinking := _THINKING.match(text)):
-        text, reasoning = text[thinking.end() :].lstrip(), (thinking[1] or thinking[2] or "").strip()
+    if "think>" in text:
+        text, inline = split_reasoning(text)
+        reasoning = inline or reasoning
     calls = [_tool_call(call) for call in message.tool_calls] if message.tool_calls else None
     found = _usage(completion)
     found.output, found.tool_calls, found.finish_reason = reply_output(text, calls), calls, choice.finish_reason

@@ -1,0 +1,129 @@
+"""Which of the lettered choices a text picks."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from evalstore.scorers.final_answer import Statement
+
+LATIN = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+# The letters that name choices, in each script's own order.
+_ALPHABETS = (
+    *(LATIN, "АБВГДЕЖЗИК", "ΑΒΓΔΕΖΗΘΙΚ", "أبجدهوزحطي", "אבגדהוזחטי", "कखगघङ", "กขคงจ"),
+    *("アイウエオカキクケコ", "가나다라마", "甲乙丙丁戊", "①②③④⑤⑥⑦⑧⑨⑩"),
+)
+_FULL_WIDTH = str.maketrans(
+    {chr(code): unicodedata.normalize("NFKC", chr(code)) for code in range(0xFF01, 0xFF5F)}
+    | {"【": "[", "】": "]", "「": '"', "」": '"', "。": ". ", "、": ",", "\u00a0": " "}
+)
+_MARKUP = re.compile(r"\\(?:text\w*|math\w+|boxed|mbox|left|right)\b|\\[()\[\] ,;]|[*`${}\"“”\u200b]|\b_+|_+\b")
+_NOUN = r"(?i:(?:the )?(?:option|choice|letter|opción|opção|opzione|вариант) |(?:la|l'option|die) |选项|選項)"
+_OR = r"(?: ?[,/&和或]| ?,? (?:or|and|oder|und|ou|et)(?: maybe| possibly| perhaps)? )"
+_REJECTED = re.compile(
+    r"[)\]]?,?(?: but (?:it|that|this))? ?(?:(?:is|was|would be|ist|est|es) (?:also )?"
+    r"(?:not\b|too\b|wrong|incorrect|false|tempting|ruled out|falsch|faux|incorrecta)"
+    r"|(?:is|does)n['’]t|does not|cannot|can['’]t|fails|不对|不正确|错误|是错)"
+)
+_NEGATED = re.compile(r"(?i:\b(?:not|than|instead of|unlike|nicht)|n['’]t|不是|不选|排除) ?(?:option |be )?[(\[]?\Z")
+_REASON = re.compile(r"[)\]]?(?:,| because| since| is (?:correct|right))")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
+_CONCLUSION = re.compile(r"\W*(?:therefore|thus|so|hence|in conclusion|overall|所以|因此|综上)", re.IGNORECASE)
+
+
+def alphabet_of(letter: str) -> str | None:
+    """For a label that is one letter, the letters that its fellow choices have."""
+    if len(letter) != 1:
+        return None
+    upper = letter.upper()
+    return next((each for each in _ALPHABETS if upper in each), upper if upper.isalpha() else None)
+
+
+@lru_cache(256)
+def letter_reader(letters: str) -> "LetterReader":
+    return LetterReader(letters)
+
+
+class LetterReader:
+    """Its methods give the letters that are picked. More than one is a hedge."""
+
+    def __init__(self, letters: str) -> None:
+        one = f"[{re.escape(letters)}]"
+        # A letter may touch another script, but not a word of its own.
+        word = "[0-9A-Za-zÀ-ÖØ-öø-ɏ]" if letters.isascii() else r"\w"
+        # "A" and "I" before a word are English, unless the word shows that they are being used as names.
+        english = r"(?![AI] (?!(?:or|and|is|ist|because|since|as|which|with)\b)[a-z])"
+        alone = rf"{english}({one})(?!{word}|['’(_^]|[-./]{word}{{2}}|\.{word}| ?[=<>+])"
+        lone = rf"(?<!{word})(?<!['’.°\\/^_-]){alone}"
+        any_case = rf"(?i:[(\[] ?({one}) ?[)\]]|({one})(?=[)\]:]|[.,](?!\w)|\s*$))"
+        self._leading = re.compile(rf"\s*{_NOUN}?(?:{any_case}|[(\[]?{lone}|'({one})')")
+        self._alternative = re.compile(
+            rf"[)\]]?(?:{_OR} ?{_NOUN}?[(\[]?{alone}(?![)\]]? (?:is|are|was|would|does|has)\b)"
+            rf"|[^.()]{{0,40}} or \(({one})\))"
+        )
+        self._bracketed = re.compile(rf"(?<!{word})[(\[]({one})[)\]]")
+        self._lone = re.compile(rf"(?<!\d ){lone}")
+        self._listed = re.compile(rf"^\W*({one})[).:] ?\S", re.MULTILINE)
+        self._endorsed = re.compile(
+            rf"{lone}[)\]]? ?(?:(?:is|seems|must be) (?:the )?(?:correct|right|best|true)\b|ist richtig|是对的|是?正确)"
+            rf"|\b(?:I|we)(?:['’]d|['’]ll| would| will)? (?:choose|pick|select|go with|say) {_NOUN}?[(\[]?{lone}"
+        )
+
+    def stated(self, statement: Statement) -> set[str] | None:
+        text = _plain(statement.text).strip()
+        if leading := self._leading.match(text):
+            rest = text[leading.end() :]
+            is_plain = not rest.strip(" .)]!") or (statement.kind == "correction" and _REASON.match(rest))
+            if statement.kind in ("mark", "correction") and not is_plain:
+                return None
+            return None if _REJECTED.match(rest) else self._with_alternatives(text, leading)
+        if statement.kind in ("mark", "correction"):
+            return None
+        sentence = _SENTENCE_END.split(text, maxsplit=1)[0]
+        named = self._standing(self._bracketed, sentence)
+        return named if len(named) == 1 else None
+
+    def unstated(self, reply: str) -> set[str]:
+        text = _plain(reply).strip()
+        last_line = text.rpartition("\n")[2].strip(" .")
+        if (alone := self._leading.match(last_line)) and not last_line[alone.end() :].strip(")]"):
+            return self._with_alternatives(last_line, alone)
+        endorsed = {_letter(each) for each in self._endorsed.finditer(text)}
+        if len(endorsed) == 1 and not re.search(r"\b(?:or|if|whether)\b", _sentence_of(self._endorsed, text)):
+            return endorsed
+        leading = self._leading.match(text)
+        if leading and len(set(self._listed.findall(text))) < 2:
+            rest = text[leading.end() :]
+            is_set_off = leading[0][-1] in ")]" or rest[:1] in ")]:.,/\n" or rest.startswith((" -", " –", " ("))
+            if is_set_off and not _REJECTED.match(rest):
+                return self._with_alternatives(text, leading)
+        named = self._standing(self._bracketed, text) or self._standing(self._lone, text)
+        if len(named) > 1 and _CONCLUSION.match(last := _SENTENCE_END.split(text)[-1]):
+            return self._standing(self._bracketed, last) or named
+        return named
+
+    def _with_alternatives(self, text: str, found: re.Match[str]) -> set[str]:
+        picked = {_letter(found)}
+        while further := self._alternative.match(text, found.end()):
+            picked.add(_letter(found := further))
+        return picked
+
+    def _standing(self, pattern: re.Pattern[str], text: str) -> set[str]:
+        """The letters that are named, and not only to be turned down."""
+        return {
+            found[1]
+            for found in pattern.finditer(text)
+            if not _REJECTED.match(text, found.end())
+            and not _NEGATED.search(text, max(0, found.start() - 20), found.start())
+        }
+
+
+def _sentence_of(pattern: re.Pattern[str], text: str) -> str:
+    return next((sentence for sentence in _SENTENCE_END.split(text) if pattern.search(sentence)), "")
+
+
+def _letter(found: re.Match[str]) -> str:
+    return next(filter(None, found.groups())).upper()
+
+
+def _plain(text: str) -> str:
+    return _MARKUP.sub("", text if text.isascii() else text.translate(_FULL_WIDTH))

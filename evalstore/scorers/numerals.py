@@ -1,0 +1,143 @@
+"""Numbers as people and models write them, and whether one stands alone or is part of a larger expression."""
+
+import re
+import unicodedata
+from fractions import Fraction
+from functools import lru_cache
+from typing import NamedTuple
+
+MAX_DIGITS = 400
+
+_SIGNS = str.maketrans("−–‑‐‒－﹣．／٫٬％⁄\u00a0\u2009\u202f\t", "-------./.,%/    ", "\u200b\u200e\u200f\u2060")
+_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
+_WRAPPERS = "text|textbf|textrm|textit|mathrm|mathbf|mbox|boxed|operatorname"
+# In order: each rewrites markup as the plain text that a reader sees.
+_REWRITES = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"<<[^<>]*>>|</?[a-z]+>|\\!|\\(?:left|right|displaystyle)\b|\^\s*\{?\\circ\}?|\\(?=[$%])", ""),
+        (r"(?<=\d)(?:\{,\}|['’，])(?=\d{3}(?!\d))|\{,\}", ","),
+        (r"(?<=\d)\*\*(?=\d)", "^"),
+        (rf"(?<=[\w}}])(?=\\(?:[dtc]?frac|{_WRAPPERS}))", " "),
+        (rf"\\(?:{_WRAPPERS})\s*\{{([^{{}}]*)\}}", r"\1"),
+        (rf"\\(?:{_WRAPPERS}|q?quad|euro|pounds|degree|mu|Omega|(?:begin|end)\{{\w+\*?\}})|\\[,;: ()\[\]\\]|[~&]", " "),
+        (r"\\(?:approx|[Rr]ightarrow|to|implies|therefore)\b|[-=]>|≈", "="),
+        (r"\\[dtc]?frac\s*(?:\{\s*(-?[\d.,]+)\s*\}|(\d))\s*(?:\{\s*([\d.,]+)\s*\}|(\d))", r"\1\2/\3\4"),
+        (r"\*\*|`", ""),
+        (r"  +", " "),
+    )
+]
+_MARKUP = re.compile(r"[\\<>*`~&'{]|  |[^\x00-\x7f]")
+_SCALES = {
+    **dict.fromkeys(("hundred", "百"), 10**2),
+    **dict.fromkeys(("thousand", "tausend", "千", "천"), 10**3),
+    **dict.fromkeys(("万", "萬", "만"), 10**4),
+    **dict.fromkeys(("lakh", "lakhs"), 10**5),
+    **dict.fromkeys(("million", "millions", "millionen", "millones", "mio", "млн", "百万"), 10**6),
+    **dict.fromkeys(("crore", "crores", "千万"), 10**7),
+    **dict.fromkeys(("亿", "億", "억"), 10**8),
+    **dict.fromkeys(("billion", "bn", "milliarden", "milliards", "млрд"), 10**9),
+    "trillion": 10**12,
+}
+_LETTER = "A-Za-zÀ-ÖØ-öø-ԯ"
+_DIGITS = r"(?:[1-9]\d{0,2}(?: \d{3})+(?![\d/])|(?<![\w.])\.\d+|\d+)(?:[.,]\d+)*"
+# A dash after a word or a number is a hyphen or a subtraction. With a space after it, it is a sign only after "=".
+_NUMBER = re.compile(
+    rf"(?P<minus>(?<![{_LETTER}\d)\]}}%-])-[$€£¥₹]?|(?:(?<=[=:{{$(])|(?<=[=:$] )|(?<=\bis ))- [$€£¥₹]?"
+    r"|\b(?i:negative|minus) \$?|负|零下|マイナス)?"
+    rf"(?:(?P<whole>\d+)(?: | and )(?=\d+/\d))?(?P<digits>{_DIGITS})"
+    r"(?:/(?P<divisor>\d+(?:[.,/]\d+)*)|[eE](?P<exponent>[-+]?\d+)"
+    r"| ?(?:\\times|\\cdot|[×x*·]) ?10\^[{(]?(?P<power>[-+]?\d+)[})]?|(?P<half> and a half))?"
+    # 千米 and 千克 are units.
+    rf"(?: ?(?P<scale>(?i:{'|'.join(sorted(_SCALES, key=len, reverse=True))}))(?![{_LETTER}米克瓦卡분分]))?"
+)
+_DECIMAL = re.compile(r"(?:(?!0)\d{1,3}(?:(?:[, ]\d{3})+|(?:,\d\d)+,\d{3})|\d*)(?:\.\d+)?")
+_VARIABLE = rf"(?<![{_LETTER}'’])[b-zA-HJ-Z](?![{_LETTER}])"
+_OPERATOR = r"(?:[-+*/×÷·^<>≤≥≠]|[<>!]=| (?:x|plus|minus|times|divided by|or|oder|ou|или) |或者?|分之)"
+_FUNCTION = r"(?:\\[A-Za-z]+|[π√∛±∓]|\+/?-|\b(?:sqrt|pi|log|ln|sin|cos|tan|exp|root of|mod)(?![A-Za-z]))"
+# Digits that are part of a name or a unit, as in H2O, GPT-4, m^2 or a citation, are no number at all.
+_NAME_BEFORE = re.compile(
+    rf"(?:[{_LETTER}]{{2}}-|(?<![\d\\{_LETTER}])(?!USD|EUR|GBP|Rs|RM|{_FUNCTION})[A-Za-z]+(?:_\{{?)?"
+    r"|(?:\b(?:[kcdm]?m|ft|in|yd|mi|s|units?|feet|inches|met(?:er|re)s)|\d[kcdm]?m) ?\^\{?)\Z"
+)
+_JOINED_BEFORE = re.compile(
+    rf"(?:(?:[\d)}}\]%]|{_VARIABLE}|{_FUNCTION}) ?{_OPERATOR} ?[$€£]?|[\^≤≥≠] ?"
+    rf"|{_FUNCTION}(?:\[\d\]|_|_\{{?\d+\}}?(?!\d))? ?|\}}(?=\{{)|\d[:_万億亿]|[\d)](?=\()"
+    r"|\d (?:and|und|et) \$?|\d(?:, ?|、)-?[\d.]+(?:,? and |, ?|、)|[(\[{]-?[\d.]+, ?)[({]*\Z"
+)
+_JOINED_AFTER = re.compile(
+    rf"[)}}%]* ?(?!/ ?[A-Za-mo-w]){_OPERATOR} ?[($€£]*(?:-?\.?\d|{_FUNCTION}|{_VARIABLE})|[. ]?{_FUNCTION}"
+    rf"|\^|:\d|\(\d|\}}\{{|[abeijknqrtuw-zBM](?![{_LETTER}])| (?:squared|cubed|factorial)\b"
+)
+_EXPRESSION_START = re.compile(r"(?:\S*[\d\\π√±]\S* (?:\S{1,3} )?|\b\w [-+*/<>] )*\S*\Z")
+_EXPRESSION_END = re.compile(r"\S*(?: (?:\S{1,3} )?\S*[\d\\π√]\S*)*")
+_UNUSUAL_DIGITS = re.compile("[¼-¾⅐-⅞]|[⁰¹²³⁴-⁹⁻]+")
+
+
+class Numeral(NamedTuple):
+    """A number as it is written in a plain text. It has no value if it is malformed, or is part of an expression."""
+
+    text: str
+    value: Fraction | int | None
+    start: int = 0
+    end: int = 0
+
+    def __bool__(self) -> bool:
+        return bool(self.text)
+
+
+def plain(text: str) -> str:
+    """Without the LaTeX, Markdown and typography that do not change which numbers a text holds."""
+    if not _MARKUP.search(text):
+        return text
+    if not text.isascii():
+        text = _UNUSUAL_DIGITS.sub(_usual_digits, text).translate(_SIGNS)
+    for pattern, replacement in _REWRITES:
+        text = pattern.sub(replacement, text)
+    return text
+
+
+def _usual_digits(found: re.Match[str]) -> str:
+    if unicodedata.decomposition(found[0][0]).startswith("<fraction>"):
+        follows_digit = found.string[found.start() - 1 : found.start()].isdecimal()
+        return (" " if follows_digit else "") + unicodedata.normalize("NFKC", found[0])
+    return "^{" + found[0].translate(_SUPERSCRIPTS) + "}"
+
+
+def numerals(text: str) -> list[re.Match[str]]:
+    """Where a plain text has numbers. `read_numeral` reads one."""
+    return [found for found in _NUMBER.finditer(text) if not _is_in_name(text, found.start())]
+
+
+def _is_in_name(text: str, at: int) -> bool:
+    return at > 0 and text[at - 1] not in " $=" and bool(_NAME_BEFORE.search(text, max(0, at - 20), at))
+
+
+def read_numeral(found: re.Match[str]) -> Numeral:
+    text, (start, end) = found.string, found.span()
+    before = text[max(0, start - 30) : start]
+    subtracts = found["minus"] and before.rstrip(" ")[-1:].isdecimal()
+    if not (subtracts or _JOINED_BEFORE.search(before) or _JOINED_AFTER.match(text, end)):
+        return Numeral(found[0], _value(found[0], *found.groups()), start, end)
+    left, right = _EXPRESSION_START.search(before), _EXPRESSION_END.match(text[end : end + 30])
+    assert left and right
+    return Numeral((left[0] + found[0] + right[0]).strip(" $.,"), None, start, end)
+
+
+@lru_cache(1 << 14)
+def _value(written: str, *parts: str | None) -> Fraction | int | None:
+    minus, whole, digits, divisor, exponent, power, half, scale = parts
+    if len(written) > MAX_DIGITS or len((exponent or power or "").lstrip("+-")) > 3:
+        return None
+    numerator, denominator = _decimal(digits or ""), _decimal(divisor or "1")
+    if numerator is None or not denominator or (whole and numerator >= denominator):
+        return None
+    value = int(whole or 0) + numerator / denominator + (Fraction(1, 2) if half else 0)
+    value *= Fraction(10) ** int(exponent or power or 0) * _SCALES.get((scale or "").lower(), 1)
+    if minus:
+        value = -value
+    return value.numerator if value.denominator == 1 else value
+
+
+def _decimal(digits: str) -> Fraction | None:
+    return Fraction(digits.replace(",", "").replace(" ", "")) if _DECIMAL.fullmatch(digits) else None
