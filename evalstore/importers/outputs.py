@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from evalstore.cases.dataset import NO_SPLIT, Dataset
@@ -51,7 +52,7 @@ def import_outputs(
             trials=trials if len(trials) > 1 else [],
             note=redactor.redact(message),
         )
-        return seal(store, writer, record, f"import {path.name}")
+        return seal(store, writer, record, f"import {Path(source.name).name}")
 
 
 def _trials(source: Source, labels: set[str | None], answers: Partitions, bits: int) -> list[Any]:
