@@ -48,7 +48,7 @@ def mount_options(root: Path, reads: Sequence[str], private: Private, scratch_by
     folders = _existing([*private.folders, *repository.folders, Path(tempfile.gettempdir())])
     paths = _existing([*private.paths, *repository.paths, Path("/proc"), Path("/dev")])
     shown = {*map(Path, _SYSTEM), *(Path("/etc", name) for name in _ETC.split()), *map(Path, _PYTHON)}
-    shown.update(path for path in _asked(root, reads) if paths.isdisjoint(_with_parents(path.resolve())))
+    shown.update(path for path in _asked(root, reads) if paths.isdisjoint(_enclosing(path)))
     mounts, masked = [], []
     for path in sorted(filter(os.path.exists, shown)):
         mounts.append((path, ["--ro-bind", str(path)]))
@@ -73,8 +73,10 @@ def _existing(paths: Sequence[Path]) -> set[Path]:
     return {Path(os.path.realpath(path)) for path in paths if os.path.exists(path)}
 
 
-def _with_parents(path: Path) -> tuple[Path, ...]:
-    return (path, *path.parents)
+def _enclosing(path: Path) -> tuple[Path, ...]:
+    """The path and all that it lies in, as it is written and as its links lead."""
+    real = Path(os.path.realpath(path))
+    return (path, *path.parents, real, *real.parents)
 
 
 def _asked(root: Path, reads: Sequence[str]) -> Iterator[Path]:

@@ -85,17 +85,19 @@ def _wait(process: "subprocess.Popen[bytes]", limits: Limits, stop: threading.Ev
         except subprocess.TimeoutExpired as waiting:
             before, printed = printed, len(waiting.stdout or b"")
             if printed + len(waiting.stderr or b"") > limits.output_bytes:
-                return False
+                return None
         now = time.monotonic()
         # With nothing printed yet, it is a child that will give the output.
         if process.poll() is None or printed != before or (limits.linger_seconds and not printed):
             heard_at = now
         if process.returncode is not None and (process.stdout.closed or now >= heard_at + limits.linger_seconds):
-            return False
+            return None
         if now > deadline or stop.is_set():
             # A short time limit may run out before a silent child has been waited for in full.
             is_answered = process.returncode is not None and now - heard_at > limits.seconds / 2
-            return not is_answered
+            return None if is_answered else f"timed out after {limits.seconds:g} s"
+        if limits.watch and (passed := limits.watch(process.pid)):
+            return passed
 
 
 def _kill(process: "subprocess.Popen[bytes]") -> None:

@@ -104,4 +104,7 @@ def _system_to_ask(
     # Prices are no part of what a system is, so an older commit's may have today's.
     if not system.prices and (today := config.systems.get(name)) and today.model == system.model:
         settings["prices"] = today.prices
-    return name, System(**settings)
+    try:
+        return name, System(**settings)
+    except ValueError as error:
+        raise InputError(f"the system {name}: {error}", "give --timeout and --concurrency a finite number") from None

@@ -59,7 +59,8 @@ def run_tests(
         write_tree(test.files, workspace)
         _write_witness(folder, inside, test, WORKSPACE if sandbox.is_confined else str(workspace))
         argv = ["sh", "-c", test.command] if isinstance(test.command, str) else test.command
-        env = {"PYTHONPATH": inside, "PATH": f"{inside}/bin:{PATH}"}
+        # Our own plug-in would stop pytest where evalstore is installed from a folder that the sandbox does not show.
+        env = {"PYTHONPATH": inside, "PATH": f"{inside}/bin:{PATH}", "PYTEST_ADDOPTS": "-p no:evalstore"}
         if test.is_script:
             argv, env = [sys.executable, "-I", f"{inside}/sitecustomize.py", *argv], {}
         with open(folder / "report", "x+b") as report:

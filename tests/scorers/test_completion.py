@@ -60,7 +60,8 @@ def verified(folder, command, solutions, options=""):
     folder.write("hidden/test_hidden.py", TESTS)
     folder.write("hidden/check.py", PLAIN)
     folder.write("hidden/run.sh", "export PYTHONPATH=.\npython3 -m unittest -q test_hidden 2> /dev/null")
-    task = {"fixture": "repo", "tests": "hidden", "verifier": command}
+    # Other packages' plug-ins take seconds to load.
+    task = {"fixture": "repo", "tests": "hidden", "verifier": f"export PYTEST_DISABLE_PLUGIN_AUTOLOAD=1; {command}"}
     folder.project(
         [task | {"id": name, "input": name} for name in solutions], f'[scorers.ok]\ntype = "verifier"\n{options}'
     )

@@ -82,7 +82,7 @@ def test_a_project_inside_a_shown_folder_is_masked(task):
     "reads",
     [
         ["tasks", "tasks/hidden", "tasks/hidden/check.sh", "link", "cases.jsonl", ".env", ".evalstore/objects", ".git"],
-        ["tasks", "..", "../project/.evalstore", "/tmp", "/proc/self/cwd"],
+        ["tasks", "..", "../project/.evalstore", "/tmp", "/proc/self/cwd", "/"],
     ],
 )
 def test_no_reads_show_the_tests_the_labels_the_store_or_the_history(task, reads):

@@ -44,6 +44,10 @@ async def guard(
     return await handler(request)
 
 
+def with_token(address: str) -> str:
+    return f"{address}{'&' if '?' in address else '?'}token={ACCESS_TOKEN}"
+
+
 def _is(given: object, token: str) -> bool:
     return isinstance(given, str) and secrets.compare_digest(given.encode(errors="replace"), token.encode())
 
@@ -58,6 +62,9 @@ async def add_headers(request: web.Request, response: web.StreamResponse) -> Non
     if response.status != 403 and _is(request.query.get("token"), ACCESS_TOKEN):
         cookie = f"{_cookie_name(request)}={ACCESS_TOKEN}; Path=/; HttpOnly; SameSite=Lax"
         response.headers.add("Set-Cookie", cookie)
+        # For a script that keeps no cookies. Every redirect is to a page of the viewer's own.
+        if place := response.headers.get("Location"):
+            response.headers["Location"] = with_token(place)
     response.headers.update(
         {
             "X-Content-Type-Options": "nosniff",

@@ -39,8 +39,7 @@ def serve(snapshots: Snapshots, port: int | None, *, opens_browser: bool, as_jso
     viewer = _Viewer(snapshots)
     first = pages.first_page(snapshots.now())
     listener = _listen(port)
-    address = f"http://127.0.0.1:{listener.getsockname()[1]}{first}"
-    address += f"{'&' if '?' in first else '?'}token={guards.ACCESS_TOKEN}"
+    address = f"http://127.0.0.1:{listener.getsockname()[1]}{guards.with_token(first)}"
     emit({"url": address}, as_json, [f"viewing at {address}", "stop with Ctrl-C"])
     if opens_browser:
         # A browser that runs in the terminal would not return until it was closed.
