@@ -1,5 +1,8 @@
 """What is said about a run wherever it appears."""
 
+from contextlib import suppress
+from datetime import UTC, datetime
+
 from msgspec import Struct
 
 from evalstore.runs.record import NO_ROW, LogInfo, Origin, Run
@@ -65,7 +68,7 @@ def run_info(run: Run) -> RunInfo:
         partial=record.partial,
         repeats=settings.repeats,
         inputs_version=settings.inputs,
-        started=settings.started or (settings.log.started if settings.log else None),
+        started=settings.started or _in_utc(settings.log.started if settings.log else None),
         branch=git.branch if git else None,
         commit=git.commit if git else None,
         dirty=git.dirty if git else None,
@@ -73,6 +76,14 @@ def run_info(run: Run) -> RunInfo:
         log=settings.log,
         warnings=_warnings(run),
     )
+
+
+def _in_utc(time: str | None) -> str | None:
+    """A log's time may be in its machine's zone, and lists show every run's in UTC."""
+    with suppress(ValueError, OverflowError):
+        if time and (parsed := datetime.fromisoformat(time)).utcoffset():
+            return parsed.astimezone(UTC).isoformat()
+    return time
 
 
 def _warnings(run: Run) -> list[str]:

@@ -109,7 +109,7 @@ def _parse_events(value: Any) -> list[Any]:
     return events_of(value) if isinstance(value, list) else events_in(as_text(value))
 
 
-def _parse_number(value: Any) -> float:
+def parse_number(value: Any) -> float:
     words = {"true": 1, "false": 0}
     # A decimal comma, where it cannot be a mark for thousands.
     if isinstance(value, str) and re.fullmatch(r"\s*-?(0,\d+|\d+,(\d{1,2}|\d{4,}))\s*", value):
@@ -122,7 +122,7 @@ def _parse_number(value: Any) -> float:
 
 
 def _parse_amount(value: Any) -> float:
-    number = _parse_number(value)
+    number = parse_number(value)
     if not 0 <= number < math.inf:
         raise ValueError(f"a cost, a latency or a count cannot be {quoted(value)}")
     return number
@@ -135,7 +135,7 @@ def _parse_scores(value: Any) -> dict[str, float] | None:
         scores = None
     if not isinstance(scores, dict):
         raise ValueError(f'scores must be names with values, as in {{"correct": 1}}, not {quoted(value)}')
-    return {name: _parse_number(score) for name, score in scores.items() if score is not None} or None
+    return {name: parse_number(score) for name, score in scores.items() if score is not None} or None
 
 
 def _scores(batch: BatchColumns) -> list[Any]:
@@ -144,7 +144,7 @@ def _scores(batch: BatchColumns) -> list[Any]:
     for folded, (column, *_) in batch.spellings.items():
         if folded.startswith(_SCORE_PREFIX):
             name = column.strip()[len(_SCORE_PREFIX) :]
-            pairs = zip(scores or [None] * len(batch.rows), batch.parsed(column, _parse_number), strict=True)
+            pairs = zip(scores or [None] * len(batch.rows), batch.parsed(column, parse_number), strict=True)
             scores = [known if value is None else {**(known or {}), name: value} for known, value in pairs]
     return scores
 

@@ -7,7 +7,8 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, number
+from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial
+from evalstore.importers.output_files import parse_number
 from evalstore.runs.record import LogInfo
 from evalstore.systems.calls import TrialResult
 from evalstore.values import Row
@@ -25,7 +26,7 @@ _METRICS = re.compile(
     r"|string_similarity|agent_goal_accuracy|tool_call_(accuracy|f1)|topic_adherence|rubrics_score)(_\w+)?(\(.*\))?"
 )
 # pandas writes its index first, with no name.
-_INDEX = re.compile(r"|column 1|Unnamed: \d+|index|__index_level_0__")
+_INDEX = re.compile(r"|column \d+|Unnamed: \d+|index|__index_level_0__")
 _ROWS_TO_DETECT = 100
 
 
@@ -48,9 +49,9 @@ def detect(log: LogFile) -> bool:
     if any(map(_METRICS.fullmatch, metrics)):
         return True
     # Metrics of one's own look like any other column, so nothing else may be there.
-    values = [number(row[name]) for row in rows for name in metrics if not _is_blank(row.get(name))]
+    values = [_score(row[name]) for row in rows for name in metrics if not _is_blank(row.get(name))]
     is_plain = {"user_input", "response"} <= columns and not _field_columns(rows, metrics)
-    return is_plain and bool(values) and all(0 <= value <= 1 for value in values)
+    return is_plain and bool(values) and not any(value < 0 or value > 1 for value in values)
 
 
 def read(log: LogFile) -> list[LoggedRun]:
@@ -73,6 +74,20 @@ def _is_blank(value: Any) -> bool:
     return value in (None, "", "nan", "NaN") or (isinstance(value, float) and math.isnan(value))
 
 
+def _score(cell: Any) -> float:
+    """What is no number is a scorer error."""
+    try:
+        return parse_number(cell)
+    except ValueError:
+        return math.nan
+
+
+def _holds_numbers(cells: list[Any]) -> bool:
+    """One spoilt cell does not make a column of scores a column of text."""
+    scores = [_score(cell) for cell in cells if not _is_blank(cell)]
+    return 2 * sum(map(math.isnan, scores)) <= len(scores)
+
+
 def _field_columns(rows: list[Row], metrics: list[str]) -> list[str]:
     """Those that the user has added to the samples."""
     taken = {*_INPUT, *_OUTPUT, *_LABEL, *metrics}
@@ -81,14 +96,14 @@ def _field_columns(rows: list[Row], metrics: list[str]) -> list[str]:
 
 
 def _metric_columns(rows: list[Row]) -> list[str]:
-    """Those that hold nothing but numbers, and are Ragas' own metrics or come after all of the samples' columns."""
+    """Those that hold numbers, and are Ragas' own metrics or come after all of the samples' columns."""
     columns, fields = list(rows[0]) if rows else [], _field_columns(rows, [])
-    last = max((at for at, name in enumerate(columns) if name not in fields), default=0)
+    last = max((at for at, name in enumerate(columns) if name not in fields and not _INDEX.fullmatch(name)), default=0)
     return [
         name
         for name in fields
         if (_METRICS.fullmatch(name) or (name in columns[last:] and name != "id"))
-        and all(_is_blank(row.get(name)) or not math.isnan(number(row[name])) for row in rows)
+        and _holds_numbers([row.get(name) for row in rows])
     ]
 
 
@@ -105,7 +120,7 @@ def _samples(rows: list[Row], metrics: list[str]) -> Iterator[LoggedTrial]:
         if isinstance(given, list):  # A conversation, which holds the system's replies too.
             said = {kind: [each["content"] for each in given if each.get("type") == kind] for kind in ("human", "ai")}
             given, output = said["human"], said["ai"][-1] if said["ai"] else None
-        scores = {name: number(row.get(name)) for name in metrics if name in failed or not _is_blank(row.get(name))}
+        scores = {name: _score(row.get(name)) for name in metrics if name in failed or not _is_blank(row.get(name))}
         result = TrialResult(output=output, scores=scores or None)
         own = {name: row.get(name) for name in fields}
         yield LoggedTrial(ids[place] if has_ids else None, given, label, own, result, position=place)

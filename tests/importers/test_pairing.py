@@ -49,6 +49,7 @@ def test_a_folders_earlier_log_is_the_baseline(folder, name):
     inspect_log(folder, "logs/old.json", "2027-01-01T10:00:00+00:00", "I")
     folder.write("logs/notes.json", "{}")
     assert folder.api.standings([name]).names == ["logs/old.json", "logs/new.json"]
+    assert folder.api.score("logs/new.json").info.started == "2027-01-01T14:00:00+00:00"
     assert folder.api.diff(name).measures["match"].difference == 1
     assert folder.api.gate(name).diff.names == ("logs/old.json", "logs/new.json")
     assert viewed(folder, name)[1] == [["old.json", "new.json"]]

@@ -138,6 +138,12 @@ def test_ragas_figures(folder, name):
     assert (score.info.log.tool, score.info.warnings) == ("Ragas", ["partly scored: flaky skips 1 answer"])
 
 
+def test_ragas_results_after_a_spreadsheet(folder):
+    text = "user_input;response;exact_match;\na;b;0,5;\nc;d;1;\ne;f;#N/A;\n"
+    [(name, measure)] = folder.api.score(str(folder.write("r.csv", text))).measures.items()
+    assert (name, measure.mean, measure.scorer_errors) == ("exact_match", 0.5, 1)
+
+
 def test_a_candidate_does_not_ship_on_the_cases_that_its_grader_got_through(folder):
     rows = [
         {"question": f"q{n}", "answer": "a", "faithfulness": 1, "noise_sensitivity(mode=relevant)": 0}
