@@ -5,7 +5,6 @@ import mmap
 import os
 import signal
 import sys
-import threading
 import time
 from collections.abc import Callable
 from types import FrameType
@@ -61,9 +60,8 @@ def supervise(command: Callable[[], int], leave: Callable[[int], NoReturn]) -> i
     stop_on_signals()
     signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
     status[0] = command()
-    if any(not thread.daemon for thread in threading.enumerate()[1:]):
-        signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        signal.alarm(_EXIT_SECONDS)
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.alarm(_EXIT_SECONDS)
     return leave(status[0])
 
 
