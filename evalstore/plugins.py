@@ -129,7 +129,7 @@ class Registry(Generic[T]):
 def _files_of(entry: "EntryPoint") -> dict[str, Path]:
     """The code and data of a plug-in's package, by their paths below the folder that they are imported from."""
     top = entry.module.partition(".")[0]
-    places = _places_of(top)
+    places = places_of(top)
     installed = {}
     if entry.dist:
         for path in entry.dist.files or ():
@@ -145,7 +145,7 @@ def _files_of(entry: "EntryPoint") -> dict[str, Path]:
 def _working_copy(top: str) -> dict[str, Path]:
     """The files of a top-level module or package, and of each one that it imports and that is not installed."""
     files = {}
-    seen, waiting = {top, *OUR_PACKAGES, *sys.stdlib_module_names}, _places_of(top)
+    seen, waiting = {top, *OUR_PACKAGES, *sys.stdlib_module_names}, places_of(top)
     while waiting:
         place = waiting.pop()
         for file in place.rglob("*") if place.is_dir() else [place]:
@@ -156,9 +156,14 @@ def _working_copy(top: str) -> dict[str, Path]:
             if file.suffix == ".py":
                 imported = {name.partition(".")[0] for level, name in imports_in(file.read_bytes()) if level == 0}
                 for name in imported - seen:
-                    waiting += (other for other in _places_of(name) if not is_installed(str(other)))
+                    waiting += (other for other in places_of(name) if not is_installed(str(other)))
                 seen |= imported
     return files
+
+
+def working_copy_hash(top: str) -> Hash:
+    files = {path: hash_of_file("file", file) for path, file in _working_copy(top).items()}
+    return hash_of("package", canonical.encode(files))
 
 
 def _is_content(parts: tuple[str, ...]) -> bool:
@@ -166,7 +171,7 @@ def _is_content(parts: tuple[str, ...]) -> bool:
     return not any(part == "__pycache__" or part.startswith(".") for part in parts)
 
 
-def _places_of(top: str) -> list[Path]:
+def places_of(top: str) -> list[Path]:
     """The file or the folders that a top-level name would be imported from. This imports nothing."""
     from importlib.util import find_spec
 

@@ -5,18 +5,21 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evalstore.analysis.text_diff import line_diff
-from evalstore.runs.record import Environment, Run
+from evalstore.runs.record import Run
 from evalstore.secrets import Redactor
 from evalstore.systems.kinds import definition_of
+from evalstore.systems.packages import Environment
+from evalstore.systems.reads import ABSENT, EVERY, Reads
 from evalstore.systems.snapshot import Tree, edited_since, listed_files, project_path
 from evalstore.systems.system import System
 from evalstore.text import counted, excerpt, some
 from evalstore_objects import ObjectStore, canonical
 
 What: TypeAlias = Literal[
-    "prompt", "model", "parameters", "system", "code", "environment", "cases", "repeats", "outputs"
+    "prompt", "model", "parameters", "system", "code", "files", "variables", "packages", "values", "environment", "cases", "repeats", "outputs"
 ]
 
 
@@ -52,8 +55,7 @@ def changes_between(before: Run, after: Run, *, patch: bool = False) -> list[Cha
     if before.settings.definition and after.settings.definition:
         changes += _prompt_changes(before, after, patch)
         changes += definition_changes(before.settings.definition, after.settings.definition)
-        changes += _file_changes(before.objects, "code", before.code, after.code, patch)
-        changes += _environment_changes(before.environment, after.environment)
+        changes += _code_changes(before, after, patch)
     elif (old := before.settings.log) and (new := after.settings.log):
         if old.prompt and new.prompt and old.prompt != new.prompt:
             changes.append(_text_change("prompt", "as logged", old.prompt, new.prompt, patch))
@@ -81,6 +83,41 @@ def changes_between(before: Run, after: Run, *, patch: bool = False) -> list[Cha
             if run.edits:
                 changes.append(Change("outputs", f"{some([edit.id for edit in run.edits.edits])} amended in {run.id}"))
     return changes
+
+
+def _code_changes(before: Run, after: Run, patch: bool) -> Iterator[Change]:
+    """What only one of them read is no change, since that depends on the cases too."""
+    old, new = (run.settings.reads or Reads() for run in (before, after))
+    shown = before.code.files.keys() & after.code.files.keys()
+    opened = (old.files.keys() | new.files.keys()) - shown
+    trees = [
+        Tree({path: name for path, name in run.code.files.items() if path not in opened}, run.code.unstored)
+        for run in (before, after)
+    ]
+    for change in _file_changes(before.objects, "code", *trees, patch):
+        path = change.detail.rpartition(", ")[0]
+        yield replace(change, what="files") if path in new.files and not path.endswith(".py") else change
+    shown |= before.prompt.files.keys() & after.prompt.files.keys()
+    if paths := [path for path in _unequal(old.files | old.listings, new.files | new.listings) if path not in shown]:
+        yield Change("files", some(paths))
+    if names := _unequal(_variables(old, new), _variables(new, old)):
+        yield Change("variables", some(names))
+    if names := _unequal(old.values, new.values):
+        yield Change("values", some(names))
+    was, now = (side.dependencies | side.packages for side in (old, new))
+    if names := _unequal(was, now):
+        yield Change("packages", some([f"{name} {was[name] or 'none'} → {now[name] or 'none'}" for name in names], 4))
+    yield from _environment_changes(before.environment, after.environment, names)
+
+
+def _variables(reads: Reads, other: Reads) -> dict[str, str]:
+    """With the other's settings that this one asked for, and did not get."""
+    asked = other.variables if EVERY in reads.asked else reads.asked
+    return dict.fromkeys(asked, ABSENT) | reads.variables
+
+
+def _unequal(before: dict[str, str], after: dict[str, str]) -> list[str]:
+    return sorted(name for name in before.keys() & after.keys() if before[name] != after[name])
 
 
 def _resolved_changes(before: Run, after: Run) -> Iterator[Change]:
@@ -152,23 +189,10 @@ def _text_change(what: What, label: str, before: str, after: str, patch: bool) -
     return Change(what, f"{label}, +{added} −{removed}", lines if patch else None)
 
 
-def _environment_changes(before: Environment | None, after: Environment | None) -> Iterator[Change]:
+def _environment_changes(before: Environment | None, after: Environment | None, told: list[str]) -> Iterator[Change]:
     if before and after and before != after:
         old, new = ({"Python": side.python, "platform": side.platform, **side.packages} for side in (before, after))
-        yield Change("environment", some(_differing(old, new), 4))
-
-
-def changes_in_working_copy(run: Run, system: System, root: Path, redactor: Redactor) -> list[Change]:
-    """Without running any of it: the files that the run recorded, and what the definition names now."""
-    recorded = run.settings.definition
-    current = redactor.without_credentials(definition_of(system)) | {"endpoint": recorded.get("endpoint")}
-    changes = list(definition_changes(recorded, current))
-    old, new = (", ".join(filter(None, map(side.get, ("system_prompt", "prompt")))) for side in (recorded, current))
-    if old != new:
-        changes.append(Change("prompt", f"{old or 'none'} → {new or 'none'}"))
-    else:
-        changes += (Change("prompt", path) for path in edited_since(root, run.prompt.files))
-    listed = {project_path(root, path) for path in listed_files(root, system, "", strict=False)}
-    if paths := sorted({*edited_since(root, run.code.files), *(listed - run.code.files.keys())}):
-        changes.append(Change("code", some(paths)))
-    return changes
+        for name in told:
+            old[name] = new[name] = ""
+        if differing := _differing(old, new):
+            yield Change("environment", some(differing, 4))

@@ -17,6 +17,8 @@ class RefStatus(Struct, frozen=True, kw_only=True):
     run: str
     split: str
     changed: list[Change]
+    # What could have changed without a trace, such as a file that a command reads.
+    unseen: str | None = None
     needs_run: bool
     # Labels or other fields differ. The run is scored on the current ones, so that needs no new run.
     relabelled: bool

@@ -23,3 +23,17 @@ def current_branch(root: Path) -> str | None:
 def git_commit(root: Path, revision: str) -> str | None:
     found = git(root, "rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
     return found.strip() if found else None
+
+
+def changed_paths(root: Path, *commits: str) -> list[str] | None:
+    """The tracked files that differ between two commits, or one and the working copy, from the repository's top."""
+    found = git(root, "diff", "--name-only", "--no-renames", "--no-relative", "-z", "--end-of-options", *commits, "--")
+    return None if found is None else sorted(filter(None, found.split("\0")))
+
+
+def ignored_paths(root: Path, paths: list[str]) -> set[str]:
+    """Those of these files, which start at `root`, that git ignores."""
+    if not paths:
+        return set()
+    found = git(root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", *paths)
+    return set(filter(None, (found or "").split("\0")))

@@ -44,13 +44,19 @@ class OpenProject:
 
     def changes_since(self, run: Run) -> "list[Change]":
         """How the working copy differs from the system that a run recorded."""
-        from evalstore.analysis.changes import changes_in_working_copy
+        from evalstore.analysis.working_copy import changes_in_working_copy
 
         system = self.config.systems.get(run.settings.system)
         if system is None or not run.settings.definition:
             return []
         with self.environment() as redactor:
             return changes_in_working_copy(run, system, self.root, redactor)
+
+    def unseen_in(self, run: Run) -> str | None:
+        """What `changes_since` cannot see of a run's system."""
+        if run.settings.definition and run.settings.system not in self.config.systems:
+            return "a system that the project does not define"
+        return run.unseen(self.root)
 
     def in_scratch(self) -> "OpenProject":
         """The same project, with an empty store that is thrown away."""

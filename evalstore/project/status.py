@@ -52,6 +52,7 @@ def _ref_status(project: OpenProject, name: str, run: Run) -> RefStatus:
         run=run.id,
         split=run.record.split,
         changed=changes,
+        unseen=project.unseen_in(run),
         needs_run=needs_run,
         relabelled=relabelled,
         command=command_to_renew(project, run, name, run.record.split) if needs_run else None,
@@ -95,6 +96,6 @@ def command_to_renew(project: OpenProject, run: Run, name: str, split: str) -> s
     if run.repeats > 1:
         words += ["--repeats", str(run.repeats)]
     is_same = (is_kept or not changes) and run.settings.origin == "recorded" and not run.has_only_scores
-    if is_same and run.record.split in (split, ALL):
+    if is_same and not run.unseen(project.root) and run.record.split in (split, ALL):
         words += ["--reuse", name]
     return shlex.join(words)

@@ -34,7 +34,9 @@ def _ref_rows(ref: RefStatus) -> list[tuple[str, str, str, str]]:
     if ref.changed:
         first, *rest = [f"changed: {change_text(change)}" for change in ref.changed]
         return [(ref.ref, ref.run, ref.split, first), *(("", "", "", text) for text in rest)]
-    state = "up to date; the cases were edited, so it is rescored" if ref.relabelled else "up to date"
+    state = f"may have changed: evalstore cannot see {ref.unseen}" if ref.unseen else "up to date"
+    if ref.relabelled:
+        state += "; the cases were edited, so it is rescored"
     return [(ref.ref, ref.run, ref.split, state)]
 
 

@@ -1,13 +1,23 @@
 """The part of a run's identity that is known only once it has been asked."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
 from evalstore.runner.journal import read_reads
 from evalstore.runs.plan import Plan
-from evalstore.systems.reads import Reads
+from evalstore.systems.reads import ABSENT, Reads, merged
+from evalstore.systems.loading import LoadedSystem
+from evalstore.systems.packages import combined
+from evalstore.process.git import ignored_paths
 from evalstore.systems.snapshot import Tree, edited_since
-from evalstore_objects import Hash, ObjectStore, ObjectWriter
+from evalstore_objects import Hash, ObjectStore, ObjectWriter, hash_of
+
+_PROMPT = re.compile(r"\.(?:md|prompty?|j2|jinja2?)$|(?:prompt|instruction|template|system).*\.txt$", re.IGNORECASE)
+_PRIVATE = re.compile(r"(?:^|/)\.|secret|password|token|private|key", re.IGNORECASE)
+# More or larger ones are a corpus.
+_MOST_KEPT = 50
+_LARGEST_KEPT = 256 << 10
 
 
 class Observed(NamedTuple):
@@ -20,11 +30,38 @@ class Observed(NamedTuple):
 
 def observed(objects: ObjectStore, writer: ObjectWriter, plan: Plan, journal: Path) -> Observed:
     """With what was imported and read only while answering, here or in the run that is reused."""
-    loaded = plan.loaded
-    late = (plan.parent.code.files if plan.parent else {}) | plan.late_modules
+    loaded, watcher, parent = plan.loaded, plan.loaded.watcher, plan.parent
+    late = (parent.code.files if parent else {}) | plan.late_modules
     unstored = {path for path, name in late.items() if not objects.is_whole(name)}
     code = Tree(late | loaded.code.files, sorted({*loaded.code.unstored, *unstored}))
     hashes = loaded.prompt.files | code.files
-    return Observed(
-        code, read_reads(journal), None, edited_since(loaded.root, {path: hashes[path] for path in loaded.live})
-    )
+    edited = edited_since(loaded.root, {path: hashes[path] for path in loaded.live})
+    if watcher is None:
+        return Observed(code, None, None, edited)
+    reads = merged(filter(None, (parent and parent.settings.reads, read_reads(journal), watcher.reads()))).less_written()
+    edited += (each.name for each in watcher.surroundings.file_differences(reads.less_absent()))
+    kept = {path: name for path, name in _kept(writer, loaded, reads).items() if path not in hashes}
+    environment = writer.save("environment", combined(watcher.workers)) if watcher.workers else None
+    return Observed(Tree(kept | code.files, code.unstored), reads, environment, sorted({*edited}))
+
+
+def _kept(writer: ObjectWriter, loaded: LoadedSystem, reads: Reads) -> dict[str, Hash]:
+    """Stores the opened files that look like prompts, so that `diff` can show their lines.
+
+    Nobody listed these, and stores get shared. So any that may be private is only hashed.
+    """
+    prompts = [path for path, state in reads.files.items() if state != ABSENT and _looks_like_a_prompt(path)]
+    if len(prompts) > _MOST_KEPT:
+        return {}
+    kept = {}
+    for path in sorted({*prompts} - ignored_paths(loaded.root, prompts)):
+        file = loaded.root / path
+        if file.is_file() and file.stat().st_size <= _LARGEST_KEPT:
+            content = file.read_bytes()
+            if hash_of("file", content) == reads.files[path] and not loaded.redactor.is_in(content):
+                kept[path] = writer.put("file", content)
+    return kept
+
+
+def _looks_like_a_prompt(path: str) -> bool:
+    return bool(_PROMPT.search(path)) and not _PRIVATE.search(path)

@@ -6,23 +6,12 @@ import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
-from evalstore.process.git import git
+from evalstore.process.git import changed_paths, git
 from evalstore.runs.record import Environment, Git
 
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="microseconds")
-
-
-def current_environment() -> Environment:
-    # The folders' names give each version, at a hundredth of the cost of importlib.metadata.
-    packages: dict[str, str] = {}
-    for folder in filter(os.path.isdir, sys.path):
-        for entry in sorted(os.listdir(folder)):
-            if entry.endswith(".dist-info"):
-                name, _, version = entry.removesuffix(".dist-info").partition("-")
-                packages.setdefault(name.lower(), version)
-    return Environment(platform.python_version(), f"{sys.platform}-{platform.machine()}", packages)
 
 
 def git_state(root: Path, files: list[str]) -> Git | None:
@@ -36,4 +25,6 @@ def git_state(root: Path, files: list[str]) -> Git | None:
         None if (value := headers[key]).startswith("(") else value for key in ("branch.oid", "branch.head")
     )
     dirty = len(lines) > len(headers) or git(root, "ls-files", "--error-unmatch", "--", *files or ["."]) is None
-    return Git(commit, branch, dirty)
+    if not dirty:
+        return Git(commit, branch, dirty)
+    return Git(commit, branch, dirty, changed_paths(root, commit) if commit else None)

@@ -11,6 +11,7 @@ from msgspec import Struct
 from evalstore.cases.dataset import Dataset
 from evalstore.store.store import Store
 from evalstore.systems.calls import TrialResult
+from evalstore.systems.packages import Environment
 from evalstore.systems.reads import Reads
 from evalstore.systems.snapshot import Tree
 from evalstore_objects import Hash, ObjectStore, TableReader, canonical, hash_of
@@ -75,16 +76,12 @@ class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return "-".join(filter(None, (self.system, model, hash_of("settings", canonical.encode(self))[:12])))
 
 
-class Git(Struct, frozen=True):
+class Git(Struct, frozen=True, omit_defaults=True):
     commit: str | None
     branch: str | None
     dirty: bool
-
-
-class Environment(Struct, frozen=True):
-    python: str
-    platform: str
-    packages: dict[str, str]
+    # The tracked files that differed from the commit, by their paths in the repository.
+    edited: list[str] | None = None
 
 
 class RunRecord(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -208,6 +205,12 @@ class Run:
     def has_only_scores(self) -> bool:
         """It has no answers that a scorer could check."""
         return self.is_benchmark or ("scores" in self.outputs and "output" not in self.outputs)
+
+    def unseen(self, root: Path) -> str | None:
+        """What could have changed in its system without a trace."""
+        from evalstore.systems.unseen import unseen_part  # Slow to import.
+
+        return unseen_part(root, self.settings.definition, self.code.files, self.settings.reads)
 
     def own_cost(self) -> float:
         """What its calls cost, less the answers that it reused."""

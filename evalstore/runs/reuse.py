@@ -14,8 +14,11 @@ def reason_not_to_reuse(earlier: Run, loaded: LoadedSystem, *, needs_version: bo
         return f"it was {earlier.settings.origin}, not recorded"
     if earlier.record.edited_while_running:
         return f"{some(earlier.record.edited_while_running)} changed while it was running"
-    if changed := differences(loaded, earlier.settings.definition, earlier.files.files):
+    settings = earlier.settings
+    if changed := differences(loaded, settings.definition, earlier.files.files, settings.reads, goes_on=not needs_version):
         return f"the system has changed since: {some(changed)}"
+    if needs_version and (unseen := earlier.unseen(loaded.root)):
+        return f"evalstore cannot see {unseen}, and {loaded.name} has no version"
     if needs_version and system.version is None and loaded.caller.needs_version:
         return f"no hash can show that {loaded.name} is the same, and it has no version"
     return None

@@ -15,6 +15,8 @@ from evalstore.systems.setup import SystemSetup
 from evalstore.systems.snapshot import Tree, edited_since, store_files
 from evalstore.systems.system import System
 from evalstore.systems.watcher import Watcher
+from evalstore.systems.captured import Captured
+from evalstore.systems.surroundings import Surroundings
 from evalstore_objects import Hash, ObjectStore, canonical
 
 
@@ -48,7 +50,7 @@ def load_system(
     definition = redactor.without_credentials(definition_of(system))
     setup = SystemSetup(system, f"the system {name}", ProjectModules(root, moved), objects, redactor)
     with setup.exit_stack:
-        caller = make_caller(setup)
+        caller, watcher = _watched_caller(setup, Surroundings(root, redactor, moved.original_of(root) if moved else None))
         if not caller.is_remote:
             caller.call = RetryingCall(caller, setup)
         if caller.endpoint:
@@ -57,7 +59,28 @@ def load_system(
             prompt = store_files(writer, root, [], setup.prompt_files(), redactor)
             code = store_files(writer, root, setup.listed_files, setup.code_files(), redactor)
         live = _live_files(setup, caller, prompt, code)
-        yield LoadedSystem(name, root, system, caller, redactor, definition, prompt, code, setup.modules, live)
+        yield LoadedSystem(name, root, system, caller, redactor, definition, prompt, code, setup.modules, live, watcher)
+
+
+def _watched_caller(setup: SystemSetup, surroundings: Surroundings) -> tuple[Caller, Watcher | None]:
+    system = setup.system
+    if system.python is None and not system.argv:
+        return make_caller(setup), None
+    watcher = Watcher(setup.modules, surroundings, setup.objects.root, is_in_process=not system.argv and not system.agent)
+    if system.agent:
+        # It is given no other variables, and no files but its own.
+        watcher.add_variables(system.env or ())
+        return make_caller(setup), watcher
+    if system.argv:
+        caller = make_caller(setup)
+        watcher.add_program(system.argv)
+        return caller, watcher
+    if not isinstance(system.python, str):
+        watcher.captured = Captured(system.python, setup.redactor)
+        watcher.add(Reads(values=watcher.captured.values))
+        watcher.add_imports(watcher.captured.modules)
+    with watcher.watching():
+        return make_caller(setup), watcher
 
 
 def _live_files(setup: SystemSetup, caller: Caller, prompt: Tree, code: Tree) -> list[str]:
@@ -72,15 +95,27 @@ def _live_files(setup: SystemSetup, caller: Caller, prompt: Tree, code: Tree) ->
 
 
 def differences(
-    loaded: LoadedSystem, definition: dict[str, Any], files: dict[str, Hash], reads: Reads | None = None
+    loaded: LoadedSystem,
+    definition: dict[str, Any],
+    files: dict[str, Hash],
+    reads: Reads | None = None,
+    *,
+    goes_on: bool = True,
 ) -> list[str]:
-    """The settings and files in which it is not the system that these were recorded from."""
+    """The settings, files, variables and packages in which it is not the system that these were recorded from.
+
+    For a run that `goes_on` after a stop or an error, a file that was missing and has been supplied is no change.
+    """
     own = loaded.prompt.files | loaded.code.files
-    keys = [
+    found = [
         key
         for key in definition | loaded.definition
         if not canonical.same(definition.get(key), loaded.definition.get(key))
     ]
+    found += (path for path, name in own.items() if files.get(path) != name)
     # Modules that were imported only while it ran are not loaded yet.
-    late = {path: name for path, name in files.items() if path not in own}
-    return keys + [path for path, name in own.items() if files.get(path) != name] + edited_since(loaded.root, late)
+    found += edited_since(loaded.root, {path: name for path, name in files.items() if path not in own})
+    if reads and (watcher := loaded.watcher):
+        changed = watcher.surroundings.differences(reads.less_absent() if goes_on else reads, watcher.reads().values)
+        found += (each.text() for each in changed)
+    return list(dict.fromkeys(found))

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import re
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -13,12 +14,14 @@ from typing import Any, NamedTuple
 
 from evalstore.extras import install_hint
 from evalstore.plugins import OUR_PACKAGES, imports_in, is_installed
+from evalstore.systems.hooks import listening
 from evalstore.systems.system import is_runnable
 from evalstore.text import suggestion
 from evalstore_objects import InputError
 
 # sys.modules and sys.path belong to the whole process.
 _IMPORT_STATE = threading.RLock()
+_NAMED_IMPORT = re.compile(rb"""(?:import_module|__import__)\(\s*["'](\w+)["'.]""")
 
 
 class RepositoryCopy(NamedTuple):
@@ -31,6 +34,9 @@ class RepositoryCopy(NamedTuple):
         path = Path(file).resolve()
         is_own = path.is_relative_to(self.original) and not is_installed(file) and not is_installed(str(path))
         return self.copy / path.relative_to(self.original) if is_own else None
+
+    def original_of(self, path: Path) -> Path:
+        return self.original / path.relative_to(self.copy)
 
 
 class ProjectModules:
@@ -46,6 +52,7 @@ class ProjectModules:
         self.on_new: Callable[[Path, bytes], None] = lambda path, source: None
         repository = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
         self._boundary = tuple(os.path.join(folder, "") for folder in moved or [repository])
+        self._resolved = os.path.join(os.path.realpath(root), "")
         self._original_path = list(sys.path)
 
     def owns(self, file: str) -> bool:
@@ -54,6 +61,18 @@ class ProjectModules:
             return False
         added = (os.path.join(os.path.abspath(entry), "") for entry in sys.path if entry not in self._original_path)
         return (file + os.sep).startswith((*self._boundary, *added))
+
+    def own_path(self, file: str) -> str | None:
+        """The one absolute path by which a file of the project's goes, or None for any other file."""
+        file = os.path.abspath(file)
+        # The working directory has its links resolved, where the project's folder may not.
+        if file.startswith(self._resolved):
+            file = os.path.join(self.root, file.removeprefix(self._resolved))
+        if not self.owns(file):
+            return None
+        if self._moved and not Path(file).is_relative_to(self._moved.copy):
+            return str(self._moved.copy_of(file) or file)
+        return file
 
     def source(self, path: Path) -> bytes:
         """A file's bytes, as they were when it was first read. `on_new` hears of each new file."""
@@ -128,7 +147,8 @@ class ProjectModules:
             )
         module_name = _dotted(module_name)
         try:
-            found: Any = importlib.import_module(module_name)
+            with listening(None):
+                found: Any = importlib.import_module(module_name)
         except (Exception, SystemExit) as error:
             problem = f"{owner}: importing {module_name} failed\n{describe_traceback(error, self.root)}"
             raise InputError(problem, install_hint(error)) from None
@@ -210,3 +230,9 @@ def describe_error(error: BaseException) -> str:
     import traceback
 
     return traceback.format_exception_only(error)[0].strip()
+
+
+def modules_imported_by(source: bytes) -> set[str]:
+    """The top-level names in its import statements, and those that it gives `import_module` in so many words."""
+    stated = {dotted.partition(".")[0] for level, dotted in imports_in(source) if level == 0}
+    return stated | {name.decode() for name in _NAMED_IMPORT.findall(source)}

@@ -35,14 +35,10 @@ class Reads(Struct, frozen=True, kw_only=True, omit_defaults=True):
     on_cluster: bool = False
 
     def less_written(self) -> "Reads":
-        own = {*self.written}
-
-        def is_written(path: str) -> bool:
-            return path in own
-
+        own = set(self.written)
         return replace(
             self,
-            files={path: state for path, state in self.files.items() if not is_written(path)},
+            files={path: state for path, state in self.files.items() if path not in own},
             listings={
                 pattern: state
                 for pattern, state in self.listings.items()

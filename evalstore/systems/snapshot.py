@@ -12,7 +12,7 @@ from evalstore_objects import Hash, InputError, ObjectWriter, hash_of
 from evalstore_objects.objects import hash_of_file
 
 MAX_STORED_BYTES = 16 << 20
-_NEVER_MATCHED = frozenset((".git", ".evalstore", "__pycache__"))
+NEVER_MATCHED = frozenset((".git", ".evalstore", "__pycache__"))
 
 
 class Tree(Struct, frozen=True, omit_defaults=True):
@@ -40,7 +40,7 @@ def listed_files(root: Path, system: System, owner: str, *, strict: bool = True)
             inner for name in names for inner in ((root / name).rglob("*") if (root / name).is_dir() else [root / name])
         ]
         paths = [
-            path for path in paths if _NEVER_MATCHED.isdisjoint(project_path(root, path).split("/")) and path.is_file()
+            path for path in paths if NEVER_MATCHED.isdisjoint(project_path(root, path).split("/")) and path.is_file()
         ]
         if strict and not paths:
             raise InputError(f'{owner}: no file matches "{pattern}" in files', "paths start at the project's folder")

@@ -1,0 +1,61 @@
+"""The state of a variable or a setting: a short hash, and none at all for a key."""
+
+import re
+from functools import lru_cache
+from pathlib import Path
+
+from evalstore.secrets import Redactor
+from evalstore.systems.reads import ABSENT
+
+# These tell one machine, shell or job from another, and not one system from another.
+_OF_THE_MACHINE = re.compile(
+    r"PATH|HOME|USER|USERNAME|USERPROFILE|LOGNAME|HOSTNAME|COMPUTERNAME|SHELL|SHLVL|PWD|OLDPWD|TMPDIR|TE?MP|TERM|_"
+    r"|LANG|LANGUAGE|COLUMNS|LINES|DISPLAY|EDITOR|PAGER|NO_COLOR|CI|VIRTUAL_ENV|(?:LOCAL)?APPDATA|SYSTEMROOT|\w+_PROXY"
+    r"|PYTHON\w*|(?:LC|LD|XDG|SSH|SSL|CONDA|PYTEST|GITHUB|RUNNER|CI|EVALSTORE)_\w+",
+    re.IGNORECASE,
+)
+_KEY_NAME = re.compile(
+    r"(?:^|_)(?:(?:API|ACCESS|PRIVATE|SECRET)_?KEYS?(?:_ID|_?\d+)?|SECRET|PASS(?:WORD|WD|PHRASE)|CREDENTIALS?)$",
+    re.IGNORECASE,
+)
+# Under these names, a word or a small number is a setting: SORT_KEY=name, MAX_TOKEN=100.
+_MAYBE_KEY_NAME = re.compile(r"(?:^|_)(?:KEY|TOKEN|AUTH|AUTHORIZATION|COOKIE|PASS|PWD|PAT|PIN)$", re.IGNORECASE)
+_PLAIN = re.compile(r"[a-z_]{1,11}|\d{1,5}")
+_MARKER = re.compile(r"\[secret:[^\]]*\]")
+# What a vendor's client asks for to choose its model or its server.
+_CHOOSES_A_MODEL = re.compile(r"(?:^|_)(?:MODEL(?:_NAME|_ID)?|DEPLOYMENT(?:_NAME)?|BASE_URL|API_BASE|OPENAI_ENDPOINT)$")
+
+
+def is_of_the_machine(name: str) -> bool:
+    return bool(_OF_THE_MACHINE.fullmatch(name))
+
+
+def chooses_a_model(name: str) -> bool:
+    return bool(_CHOOSES_A_MODEL.search(name))
+
+
+def is_key(name: str, value: str) -> bool:
+    return bool(_KEY_NAME.search(name) or (_MAYBE_KEY_NAME.search(name) and not _PLAIN.fullmatch(value)))
+
+
+def without_keys(text: str, redactor: Redactor) -> str:
+    return _MARKER.sub("", redactor.redact(text))
+
+
+def state_of(name: str, value: str | None, root: Path, redactor: Redactor) -> str:
+    """A key is ABSENT, whether it is set or not. Where the project lies makes no difference."""
+    if value is None or is_key(name, value):
+        return ABSENT
+    plain = without_keys(value, redactor)
+    if value and not plain.strip():
+        return ABSENT
+    return slow_hash(name, plain.replace(str(root), "."))
+
+
+@lru_cache(1024)
+def slow_hash(name: str, value: str) -> str:
+    """Salted, costly and short, so that a secret under an ordinary name cannot be looked up or tried for cheaply."""
+    import hashlib  # Slow to import.
+
+    secret, salt = (text.encode(errors="surrogatepass") for text in (value, f"evalstore {name}"))
+    return hashlib.pbkdf2_hmac("sha256", secret, salt, 4000, 5).hex()
