@@ -1,7 +1,6 @@
 """What differs between the settings of two runs, or between a run and the working copy."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
@@ -9,17 +8,26 @@ from msgspec.structs import replace
 
 from evalstore.analysis.text_diff import line_diff
 from evalstore.runs.record import Run
-from evalstore.secrets import Redactor
-from evalstore.systems.kinds import definition_of
 from evalstore.systems.packages import Environment
 from evalstore.systems.reads import ABSENT, EVERY, Reads
-from evalstore.systems.snapshot import Tree, edited_since, listed_files, project_path
-from evalstore.systems.system import System
+from evalstore.systems.snapshot import Tree
 from evalstore.text import counted, excerpt, some
 from evalstore_objects import ObjectStore, canonical
 
 What: TypeAlias = Literal[
-    "prompt", "model", "parameters", "system", "code", "files", "variables", "packages", "values", "environment", "cases", "repeats", "outputs"
+    "prompt",
+    "model",
+    "parameters",
+    "system",
+    "code",
+    "files",
+    "variables",
+    "packages",
+    "values",
+    "environment",
+    "cases",
+    "repeats",
+    "outputs",
 ]
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from evalstore.analysis.changes import Change, definition_changes
 from evalstore.runs.record import Run
 from evalstore.secrets import Redactor
-from evalstore.systems.captured import Captured
+from evalstore.systems.captured import values_of
 from evalstore.systems.kinds import definition_of
 from evalstore.systems.reads import Reads
 from evalstore.systems.snapshot import edited_since, listed_files, project_path
@@ -20,8 +20,7 @@ def changes_in_working_copy(run: Run, system: System, root: Path, redactor: Reda
     changes, reads = changes_in_files(run, system, root, redactor), run.settings.reads
     if reads is None:
         return changes
-    is_passed_in = not isinstance(system.python, str | None) and not system.agent
-    values = Captured(system.python, redactor).values if is_passed_in else None
+    values = values_of(system, redactor)
     differences = list(Surroundings(root, redactor).other_differences(reads, values))
     for kind in dict.fromkeys(each.kind for each in differences):
         changes.append(Change(kind, some([each.name for each in differences if each.kind == kind])))

@@ -23,6 +23,12 @@ class Checkout(NamedTuple):
 @contextmanager
 def checked_out(root: Path, revision: str) -> Iterator[Checkout]:
     """Inside, the process is in the checkout, so that relative paths and commands' imports lead there too."""
+    with copy_of_commit(root, revision) as checkout, chdir(checkout.root), _python_path(checkout.moved):
+        yield checkout
+
+
+@contextmanager
+def copy_of_commit(root: Path, revision: str) -> Iterator[Checkout]:
     commit, top = git_commit(root, revision), git(root, "rev-parse", "--show-toplevel")
     if commit is None or top is None:
         hint = "fetch it first; a shallow clone has few commits" if top else "the project is not in a git repository"
@@ -41,8 +47,7 @@ def checked_out(root: Path, revision: str) -> Iterator[Checkout]:
         there = moved.copy / root.resolve().relative_to(repository)
         if not there.is_dir():
             raise InputError(f"the project did not exist at {revision}", "name a later commit")
-        with chdir(there), _python_path(moved):
-            yield Checkout(commit, there, moved)
+        yield Checkout(commit, there, moved)
 
 
 def _link_ignored(moved: RepositoryCopy) -> None:

@@ -12,8 +12,9 @@ import msgspec
 from evalstore.formats.source import rows_of
 from evalstore.formats.writing import json_lines
 from evalstore.runs.exported_notes import note_files
-from evalstore.runs.record import OUTPUT_COLUMNS, Edits, Environment, Run, RunRecord
+from evalstore.runs.record import OUTPUT_COLUMNS, Edits, Run, RunRecord
 from evalstore.store.store import Store
+from evalstore.systems.packages import Environment
 from evalstore.systems.snapshot import Tree
 from evalstore.values import Row
 from evalstore_objects import Hash, InputError, canonical

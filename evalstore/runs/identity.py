@@ -4,12 +4,12 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from evalstore.process.git import ignored_paths
 from evalstore.runner.journal import read_reads
 from evalstore.runs.plan import Plan
-from evalstore.systems.reads import ABSENT, Reads, merged
 from evalstore.systems.loading import LoadedSystem
 from evalstore.systems.packages import combined
-from evalstore.process.git import ignored_paths
+from evalstore.systems.reads import ABSENT, Reads, merged
 from evalstore.systems.snapshot import Tree, edited_since
 from evalstore_objects import Hash, ObjectStore, ObjectWriter, hash_of
 
@@ -38,7 +38,7 @@ def observed(objects: ObjectStore, writer: ObjectWriter, plan: Plan, journal: Pa
     edited = edited_since(loaded.root, {path: hashes[path] for path in loaded.live})
     if watcher is None:
         return Observed(code, None, None, edited)
-    reads = merged(filter(None, (parent and parent.settings.reads, read_reads(journal), watcher.reads()))).less_written()
+    reads = merged(filter(None, (read_reads(journal), watcher.reads()))).less_written()
     edited += (each.name for each in watcher.surroundings.file_differences(reads.less_absent()))
     kept = {path: name for path, name in _kept(writer, loaded, reads).items() if path not in hashes}
     environment = writer.save("environment", combined(watcher.workers)) if watcher.workers else None

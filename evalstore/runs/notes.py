@@ -132,6 +132,11 @@ def notes_of_kind(store: Store, kind: str) -> set[Hash]:
     return {name for key in store.notes.keys() for name in _named(store, key, kind)}  # noqa: SIM118
 
 
+def notes_about(store: Store, kind: str, topic: str) -> list[Hash]:
+    """On any run."""
+    return sorted({name for key in store.notes.keys() for name in _named(store, key, _reason(kind, topic))})  # noqa: SIM118
+
+
 def notes_on(store: Store, run: Run, kind: str, shape: type[T], topic: str = "") -> Iterator[tuple[Hash, T]]:
     """Oldest first."""
     for name in _named(store, run.id, _reason(kind, topic)):

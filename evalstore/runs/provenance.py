@@ -1,13 +1,10 @@
 """Where and when a run was made."""
 
-import os
-import platform
-import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
 from evalstore.process.git import changed_paths, git
-from evalstore.runs.record import Environment, Git
+from evalstore.runs.record import Git
 
 
 def now() -> str:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
@@ -11,7 +12,7 @@ from msgspec import Struct
 from evalstore.cases.dataset import Dataset
 from evalstore.store.store import Store
 from evalstore.systems.calls import TrialResult
-from evalstore.systems.packages import Environment
+from evalstore.systems.packages import Environment as Environment
 from evalstore.systems.reads import Reads
 from evalstore.systems.snapshot import Tree
 from evalstore_objects import Hash, ObjectStore, Table, TableReader, canonical, hash_of

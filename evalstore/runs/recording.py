@@ -18,12 +18,14 @@ from evalstore.runs.benchmarks import benchmark_fault
 from evalstore.runs.identity import observed
 from evalstore.runs.outputs import write_outputs
 from evalstore.runs.plan import Plan
-from evalstore.runs.provenance import current_environment, git_state, now
+from evalstore.runs.provenance import git_state, now
 from evalstore.runs.record import OUTPUT_COLUMNS, Git, Run, RunRecord, Settings, configuration_hash
 from evalstore.runs.sealing import seal
 from evalstore.runs.unfinished import RunHeader
 from evalstore.store.store import Store
 from evalstore.systems.calls import Halt
+from evalstore.systems.packages import current_environment
+from evalstore.systems.reads import merged
 from evalstore.systems.snapshot import project_path, store_files
 from evalstore.version import VERSION
 from evalstore_objects import Columns, InputError, Partitions, canonical
@@ -90,6 +92,8 @@ def _journalling_imports(store: Store, plan: Plan, journal: Journal) -> Iterator
             plan.late_modules |= store_files(writer, loaded.root, [], {name: source}, loaded.redactor).files
         journal.append(canonical.encode(ModuleLine(name, plan.late_modules[name])))
 
+    if loaded.watcher and plan.parent and plan.parent.settings.reads:
+        loaded.watcher.add(merged([plan.parent.settings.reads, loaded.watcher.reads()]))
     loaded.modules.on_new = add_module
     try:
         yield

@@ -15,7 +15,9 @@ def reason_not_to_reuse(earlier: Run, loaded: LoadedSystem, *, needs_version: bo
     if earlier.record.edited_while_running:
         return f"{some(earlier.record.edited_while_running)} changed while it was running"
     settings = earlier.settings
-    if changed := differences(loaded, settings.definition, earlier.files.files, settings.reads, goes_on=not needs_version):
+    if changed := differences(
+        loaded, settings.definition, earlier.files.files, settings.reads, goes_on=not needs_version
+    ):
         return f"the system has changed since: {some(changed)}"
     if needs_version and (unseen := earlier.unseen(loaded.root)):
         return f"evalstore cannot see {unseen}, and {loaded.name} has no version"

@@ -6,13 +6,11 @@ Its module was imported before anything was watched, so these stand for what the
 import inspect
 import re
 import sys
-from argparse import Namespace
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from enum import Enum
 from functools import partial
-from string import Template
-from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import msgspec
@@ -20,12 +18,14 @@ from blake3 import blake3
 
 from evalstore.plugins import OUR_PACKAGES, is_installed
 from evalstore.secrets import Redactor
+from evalstore.systems.system import System
 from evalstore.systems.variables import is_key, slow_hash, without_keys
 
 _DEEPEST = 60
 _DEEPEST_IN_LIBRARIES = 6
 # A collection this long is data, which is hashed in one go.
 _LONG = 1000
+_PLAIN_HOLDERS = ("types:SimpleNamespace", "argparse:Namespace", "string:Template")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 # A function may change what it holds, as when it counts its calls. Each such later state leads back to the first.
 _first_states: dict[tuple[int, str], str] = {}
@@ -113,7 +113,7 @@ class Captured:
             return kind, blake3(memoryview(value).tobytes()).hexdigest()
         is_users, fields = _is_users(type(value)), _fields_of(value)
         is_standard = kind.partition(":")[0].partition(".")[0] in sys.stdlib_module_names
-        if is_standard and not isinstance(value, SimpleNamespace | Namespace | Template):
+        if is_standard and kind not in _PLAIN_HOLDERS:
             return kind, getattr(value, "pattern", None), _ADDRESS.sub("", repr(value))
         if not is_users:
             # A library's private fields are its connections and caches.
@@ -123,6 +123,13 @@ class Captured:
         if isinstance(value, dict | list | tuple | set):
             fields["items"] = self._shape_of_collection(value, depth, library_depth)
         return kind, [(name, self._shape(item, name, depth, library_depth)) for name, item in sorted(fields.items())]
+
+
+def values_of(system: System, redactor: Redactor) -> dict[str, str] | None:
+    """None unless it is a function that was passed in, and is called in this process."""
+    if isinstance(system.python, str | None) or system.agent:
+        return None
+    return Captured(system.python, redactor).values
 
 
 def _held_by(function: Any) -> Iterator[tuple[str, Any, Any]]:

@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 
 from evalstore.secrets import Redactor
 from evalstore.systems.calls import Caller
+from evalstore.systems.captured import Captured
 from evalstore.systems.faults.retrying import RetryingCall
 from evalstore.systems.kinds import definition_of, make_caller
 from evalstore.systems.modules import ProjectModules, RepositoryCopy
 from evalstore.systems.reads import Reads
 from evalstore.systems.setup import SystemSetup
 from evalstore.systems.snapshot import Tree, edited_since, store_files
+from evalstore.systems.surroundings import Surroundings
 from evalstore.systems.system import System
 from evalstore.systems.watcher import Watcher
-from evalstore.systems.captured import Captured
-from evalstore.systems.surroundings import Surroundings
 from evalstore_objects import Hash, ObjectStore, canonical
 
 
@@ -50,7 +50,9 @@ def load_system(
     definition = redactor.without_credentials(definition_of(system))
     setup = SystemSetup(system, f"the system {name}", ProjectModules(root, moved), objects, redactor)
     with setup.exit_stack:
-        caller, watcher = _watched_caller(setup, Surroundings(root, redactor, moved.original_of(root) if moved else None))
+        caller, watcher = _watched_caller(
+            setup, Surroundings(root, redactor, moved.original_of(root) if moved else None)
+        )
         if not caller.is_remote:
             caller.call = RetryingCall(caller, setup)
         if caller.endpoint:
@@ -66,7 +68,9 @@ def _watched_caller(setup: SystemSetup, surroundings: Surroundings) -> tuple[Cal
     system = setup.system
     if system.python is None and not system.argv:
         return make_caller(setup), None
-    watcher = Watcher(setup.modules, surroundings, setup.objects.root, is_in_process=not system.argv and not system.agent)
+    watcher = Watcher(
+        setup.modules, surroundings, setup.objects.root, is_in_process=not system.argv and not system.agent
+    )
     if system.agent:
         # It is given no other variables, and no files but its own.
         watcher.add_variables(system.env or ())

@@ -1,7 +1,6 @@
 """The installed packages: their versions, which of them an import leads to, and what each requires."""
 
 import os
-import platform
 import re
 import sys
 from collections.abc import Iterable
@@ -28,6 +27,8 @@ class Environment(Struct, frozen=True):
 
 
 def current_environment() -> Environment:
+    import platform  # Slow to import.
+
     packages = {name: _version_in_name(folder) for name, folder in Packages().folders.items()}
     return Environment(platform.python_version(), f"{sys.platform}-{platform.machine()}", packages)
 
@@ -40,7 +41,9 @@ def combined(environments: list[Environment]) -> Environment:
 
     names = sorted({name for each in environments for name in each.packages})
     packages = {name: all_of(each.packages.get(name, "none") for each in environments) for name in names}
-    return Environment(all_of(each.python for each in environments), all_of(each.platform for each in environments), packages)
+    return Environment(
+        all_of(each.python for each in environments), all_of(each.platform for each in environments), packages
+    )
 
 
 class Packages:

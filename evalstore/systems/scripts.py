@@ -42,7 +42,9 @@ def scripts_behind(root: Path, words: list[str]) -> dict[Path, bytes]:
     while waiting:
         folder, text = waiting.pop()
         names = {*_SCRIPT.findall(text), *(f"{name.replace('.', '/')}.py" for name in _MODULE.findall(text))}
-        for path in {Path(os.path.abspath(each)) for name in names for each in (root / name, folder / name.lstrip("/"))}:
+        for path in {
+            Path(os.path.abspath(each)) for name in names for each in (root / name, folder / name.lstrip("/"))
+        }:
             if path not in modules.sources and os.path.isfile(path) and modules.owns(str(path)):
                 waiting.append((path.parent, modules.source(path).decode(errors="replace")))
     modules.follow_imports(*{path.parent for path in modules.sources})

@@ -56,6 +56,14 @@ class JudgeWithRubric:
         with self.loaded() as loaded:
             return JudgeIdentity(loaded.definition, loaded.prompt, loaded.code, Tree({"rubric": self.rubric.hash}))
 
+    def topic(self, key: Hash) -> JudgeTopic:
+        """The verdicts under this key, less those for which the judge read something that has changed since."""
+        if self.system.kind == "model":
+            return JudgeTopic(key)
+        from evalstore.scorers.judge.current import CurrentVerdicts  # Slow to import.
+
+        return CurrentVerdicts(key, self.context, self.system)
+
     def recorded_key(self, run: Run) -> Hash:
         """The key under which to look for verdicts, found without running any of the project's code.
 

@@ -18,7 +18,7 @@ from evalstore.scorers.judge.rubric import JudgePrompt, Rubric, repeat_key, rubr
 from evalstore.scorers.measures import Measure, Values
 from evalstore.scorers.protocol import Checker, Scorer
 from evalstore.scorers.recorded import RecordedChecker
-from evalstore.scorers.verdicts import JudgeTopic, LabelTopic, OnRecord, find_verdicts, rely_on_verdicts
+from evalstore.scorers.verdicts import LabelTopic, OnRecord, find_verdicts, rely_on_verdicts
 from evalstore.systems.system import System
 from evalstore.text import function_name
 from evalstore_objects import InputError
@@ -93,12 +93,12 @@ class _JudgeChecker(RecordedChecker[Judgement]):
 
     def __init__(self, name: str, scorer: Judge, context: ScorerContext, run: Run) -> None:
         judge = scorer.with_rubric(context)
-        key = judge.recorded_key(run)
-        super().__init__(name, scorer, context.store, run, JudgeTopic(key))
+        topic = judge.topic(judge.recorded_key(run))
+        super().__init__(name, scorer, context.store, run, topic)
         self._rubric, self._label_topic = judge.rubric, LabelTopic(name, scorer.grades)
         self._label_keys: dict[int, str] = {}
         self._has_labels = has_notes(context.store, self._label_topic.kind, self._label_topic.log_key)
-        definition = scorer.definition() | {"rubric_hash": judge.rubric.hash[:12], "judge_hash": key[:12]}
+        definition = scorer.definition() | {"rubric_hash": judge.rubric.hash[:12], "judge_hash": topic.judge_hash[:12]}
         if judge.system.model:
             definition["model"] = judge.system.model
         self.measure = replace(self.measure, scorer=definition)
