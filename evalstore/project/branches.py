@@ -2,10 +2,10 @@
 
 import shlex
 
-from evalstore.analysis.changes import Change
 from evalstore.process.git import current_branch, git_commit
 from evalstore.project.opened import OpenProject
 from evalstore.project.run_names import BASELINE
+from evalstore.render.changes import change_text
 from evalstore.runs.record import Run
 from evalstore_objects import InputError
 
@@ -24,7 +24,7 @@ def gated_runs(project: OpenProject, baseline: str | None, candidate: str | None
     if git.branch == branch and (branch or git.commit == head):
         return names
     if changes := project.changes_since(run):
-        doubt = f"where this has changed: {'; '.join(map(Change.text, changes))}"
+        doubt = f"where this has changed: {'; '.join(map(change_text, changes))}"
     elif (unseen := project.unseen_in(run)) and (git.commit != head or git.dirty):
         doubt = f"and evalstore cannot see {unseen}"
     else:

@@ -10,14 +10,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
+from evalstore.runner.loops import wait_for
 from evalstore.runner.pool import Calls
 from evalstore.runner.targets import failure_result, without_secrets
-from evalstore.runner.tasks import wait_for
 from evalstore.runner.threads import ThreadPool
 from evalstore.secrets import project_environment
 from evalstore.store.store import scratch_store
 from evalstore.systems.calls import CaseError, Halt, Question, Response, TrialResult
 from evalstore.systems.loading import LoadedSystem, load_system
+from evalstore.systems.packages import Environment, current_environment
+from evalstore.systems.reads import Reads
 from evalstore.systems.system import System
 from evalstore.values import to_json
 from evalstore.version import VERSION
@@ -44,7 +48,10 @@ class Opaque:
 
 
 class WorkerReply:
-    """A trial's result, or else the cause and the remedy of a halt."""
+    """A trial's result, or else the cause and the remedy of a halt. A result comes with what the worker has read."""
+
+    environment: Environment | None = None
+    reads: Reads | None = None
 
     def __init__(self, result: TrialResult | None, halt: tuple[str, str | None] | None = None) -> None:
         self._result, self._halt = result, halt
@@ -75,6 +82,7 @@ class _Host:
         if package.token != self._token:
             self._stack.close()
             self._token, self._systems, self._objects = package.token, {}, scratch_store().objects
+            self.environment = current_environment()
             self._root = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="evalstore-")))
         if package.name not in self._systems:
             for name, (content, mode) in package.files.items():
@@ -95,6 +103,8 @@ class _Host:
                     "give it the client's variables",
                 )
             loaded.caller.prepare()
+            if loaded.watcher:
+                self._stack.enter_context(loaded.watcher.watching())
             self._systems[package.name] = loaded
         return self._systems[package.name], self._objects
 
@@ -125,7 +135,13 @@ def answer(package: Opaque, task: Opaque) -> WorkerReply:
     except (Exception, SystemExit) as failure:
         result = failure_result(failure, loaded.root)
     result.latency = result.latency or time.perf_counter() - started
-    return WorkerReply(without_secrets(result, loaded.redactor))
+    reply = WorkerReply(without_secrets(result, loaded.redactor))
+    reply.environment = _HOST.environment
+    if loaded.watcher:
+        _HOST.thread.submit(loaded.watcher.catch_up).result()
+        # What a function holds is known best by the client, which pickled it.
+        reply.reads = replace(loaded.watcher.reads(), values={}, on_cluster=True)
+    return reply
 
 
 def _call(loaded: LoadedSystem, question: Question) -> Any:

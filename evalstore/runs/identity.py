@@ -36,12 +36,12 @@ def observed(objects: ObjectStore, writer: ObjectWriter, plan: Plan, journal: Pa
     code = Tree(late | loaded.code.files, sorted({*loaded.code.unstored, *unstored}))
     hashes = loaded.prompt.files | code.files
     edited = edited_since(loaded.root, {path: hashes[path] for path in loaded.live})
+    environment = writer.save("environment", combined(loaded.workers)) if loaded.workers else None
     if watcher is None:
-        return Observed(code, None, None, edited)
+        return Observed(code, None, environment, edited)
     reads = merged(filter(None, (read_reads(journal), watcher.reads()))).less_written()
     edited += (each.name for each in watcher.surroundings.file_differences(reads.less_absent()))
     kept = {path: name for path, name in _kept(writer, loaded, reads).items() if path not in hashes}
-    environment = writer.save("environment", combined(watcher.workers)) if watcher.workers else None
     return Observed(Tree(kept | code.files, code.unstored), reads, environment, sorted({*edited}))
 
 

@@ -1,6 +1,5 @@
 """A run: its settings, the ID that they give, and all else that it records."""
 
-import math
 import re
 from collections.abc import Iterator
 from functools import cached_property
@@ -12,7 +11,7 @@ from msgspec import Struct
 from evalstore.cases.dataset import Dataset
 from evalstore.store.store import Store
 from evalstore.systems.calls import TrialResult
-from evalstore.systems.packages import Environment as Environment
+from evalstore.systems.packages import Environment
 from evalstore.systems.reads import Reads
 from evalstore.systems.snapshot import Tree
 from evalstore_objects import Hash, ObjectStore, Table, TableReader, canonical, hash_of
@@ -222,13 +221,6 @@ class Run:
         from evalstore.systems.unseen import unseen_part  # Slow to import.
 
         return unseen_part(root, self.settings.definition, self.code.files, self.settings.reads)
-
-    def own_cost(self) -> float:
-        """What its calls cost, less the answers that it reused."""
-        if "cost" not in self.outputs:
-            return 0
-        costs = zip(self.outputs.column("cost"), self.outputs.column("reused"), strict=True)
-        return math.fsum(cost for cost, is_reused in costs if cost and not is_reused)
 
     def trials_of(self, case: str) -> list[TrialResult]:
         """A result for each trial of the case, or none where the run was not asked it."""

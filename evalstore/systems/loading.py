@@ -11,6 +11,7 @@ from evalstore.systems.captured import Captured
 from evalstore.systems.faults.retrying import RetryingCall
 from evalstore.systems.kinds import definition_of, make_caller
 from evalstore.systems.modules import ProjectModules, RepositoryCopy
+from evalstore.systems.packages import Environment
 from evalstore.systems.reads import Reads
 from evalstore.systems.setup import SystemSetup
 from evalstore.systems.snapshot import Tree, edited_since, store_files
@@ -36,7 +37,9 @@ class LoadedSystem(NamedTuple):
     # The files that the system reads for itself, so that an edit in mid-run may reach it.
     live: list[str]
     # None for a model or a service, which reads nothing here.
-    watcher: Watcher | None = None
+    watcher: Watcher | None
+    # Where a cluster's workers make the calls: the environments that they have reported.
+    workers: list[Environment]
 
 
 @contextlib.contextmanager
@@ -61,7 +64,9 @@ def load_system(
             prompt = store_files(writer, root, [], setup.prompt_files(), redactor)
             code = store_files(writer, root, setup.listed_files, setup.code_files(), redactor)
         live = _live_files(setup, caller, prompt, code)
-        yield LoadedSystem(name, root, system, caller, redactor, definition, prompt, code, setup.modules, live, watcher)
+        yield LoadedSystem(
+            name, root, system, caller, redactor, definition, prompt, code, setup.modules, live, watcher, []
+        )
 
 
 def _watched_caller(setup: SystemSetup, surroundings: Surroundings) -> tuple[Caller, Watcher | None]:

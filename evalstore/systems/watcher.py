@@ -14,7 +14,6 @@ from evalstore.systems.captured import Captured
 from evalstore.systems.events import EventListener
 from evalstore.systems.hooks import listening
 from evalstore.systems.modules import ProjectModules, modules_imported_by
-from evalstore.systems.packages import Environment
 from evalstore.systems.reads import EVERY, Reads, merged
 from evalstore.systems.scripts import scripts_behind, variables_named_in
 from evalstore.systems.snapshot import NEVER_MATCHED, project_path
@@ -36,8 +35,6 @@ class Watcher:
         self._is_in_process = is_in_process
         self.surroundings, self.modules = surroundings, modules
         self.captured: Captured | None = None
-        # Where a cluster's workers make the calls: the environments that they have reported.
-        self.workers: list[Environment] = []
         self._store = os.path.join(os.path.abspath(store), "")
         self._lock = threading.Lock()
         self._parts: list[Reads] = []

@@ -6,6 +6,7 @@ from functools import partial
 import pytest
 
 from evalstore import InputError, Project, RunStopped
+from evalstore.render.changes import change_text
 from harness import EXACT, numbered
 
 
@@ -67,7 +68,7 @@ def test_a_file_that_nobody_listed_counts(folder, before, returns):
     folder.write("data/a.md", "bad")
     assert (changed(folder), reused(folder)) == ({"files": "data/a.md"}, 0)
     [change] = folder.api.run(reuse="app").diff.changed
-    assert change.text() == "files (data/a.md, +1 −0)" and folder.api.verify().ok
+    assert change_text(change) == "files (data/a.md, +1 −0)" and folder.api.verify().ok
 
 
 def test_a_run_that_reused_every_answer_keeps_what_was_read_for_them(folder):
@@ -165,7 +166,7 @@ def test_an_upgraded_package_counts(folder, install, upgraded):
     assert (changed(folder), reused(folder)) == ({}, 2)
     install(upgraded, "2.0", "baselib-dist>=1")
     assert (changed(folder), reused(folder)) == ({"packages": f"{upgraded}_dist"}, 0)
-    assert folder.api.run().diff.changed[0].text() == f"packages ({upgraded}_dist 1.0 → 2.0)"
+    assert change_text(folder.api.run().diff.changed[0]) == f"packages ({upgraded}_dist 1.0 → 2.0)"
 
 
 def test_a_library_in_another_working_copy_is_hashed(folder, tmp_path, monkeypatch):
@@ -228,4 +229,4 @@ def test_what_a_passed_in_function_holds_is_compared():
 
     project("").run()
     assert project("").status().refs[0].changed == []
-    assert [change.text() for change in project("!").status().refs[0].changed] == ["values (end)"]
+    assert [change_text(change) for change in project("!").status().refs[0].changed] == ["values (end)"]
