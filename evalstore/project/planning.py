@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 from evalstore.project.benchmarks import own_cases_of
 from evalstore.project.config import FILE_NAME, Config, choose_system, read_systems
 from evalstore.project.current_cases import CurrentCases
+from evalstore.project.label_check import check_labels
 from evalstore.project.opened import OpenProject
 from evalstore.project.run_options import RunOptions
 from evalstore.runner.journal import read_header
@@ -63,6 +64,7 @@ def planned(project: OpenProject, name: str | None, options: RunOptions, resume:
             hide_answers(project, loaded)
         if not own_cases:
             validate_before_run(scorers, dataset)
+            check_labels(scorers, dataset, plan.asked)
         yield plan
 
 
@@ -102,4 +104,7 @@ def _system_to_ask(
     # Prices are no part of what a system is, so an older commit's may have today's.
     if not system.prices and (today := config.systems.get(name)) and today.model == system.model:
         settings["prices"] = today.prices
-    return name, System(**settings)
+    try:
+        return name, System(**settings)
+    except ValueError as error:
+        raise InputError(f"the system {name}: {error}", "give --timeout and --concurrency a finite number") from None

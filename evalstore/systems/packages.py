@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from msgspec import Struct
@@ -16,6 +16,7 @@ from evalstore.systems.reads import ABSENT
 _VERSION = re.compile(r"^Version: *(\S+)", re.MULTILINE)
 # Those of an extra count only once they are imported.
 _REQUIRED = re.compile(r"^Requires-Dist: *([\w.-]+)(?!.*\bextra *==)", re.MULTILINE)
+_TOP_LEVEL = re.compile(r"\n(\w+)[/.]")
 _COMMIT = re.compile(r'"commit_id": *"(\w{12})')
 _WORKING_COPY = "code "
 
@@ -63,19 +64,13 @@ class Packages:
     def _by_normal_name(self) -> dict[str, Path]:
         return {_normal(name): folder for name, folder in self.folders.items()}
 
-    @cached_property
-    def _file_lists(self) -> dict[str, str]:
-        return {name: "\n" + _text(folder / "RECORD") for name, folder in self._by_normal_name.items()}
-
     def providing(self, module: str) -> list[str]:
-        """The packages that have this top-level module."""
-        starts = (f"\n{module}/", f"\n{module}.py,")
-        found = [name for name, files in self._file_lists.items() if any(start in files for start in starts)]
-        return found or [
-            name
-            for name, folder in self._by_normal_name.items()
-            if name == _normal(module) or module in _text(folder / "top_level.txt").split()
-        ]
+        """The packages that have this top-level module. Most are named after it, which spares reading every list."""
+        namesake = self._by_normal_name.get(_normal(module))
+        if namesake and f"\n{module}/__init__.py," in _text(namesake / "RECORD"):
+            return [_normal(module)]
+        found = [name for name, folder in self._by_normal_name.items() if module in _modules_in(folder)]
+        return [_normal(module)] if namesake and not found else found
 
     def version(self, name: str) -> str:
         folder = self._by_normal_name.get(name)
@@ -119,6 +114,11 @@ class Packages:
                         found[name] = version
                         waiting.append(name)
         return found
+
+
+@cache
+def _modules_in(folder: Path) -> frozenset[str]:
+    return frozenset((*_TOP_LEVEL.findall("\n" + _text(folder / "RECORD")), *_text(folder / "top_level.txt").split()))
 
 
 def _normal(name: str) -> str:
