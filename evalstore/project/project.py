@@ -460,10 +460,11 @@ class Project:
         promote: bool = False,
     ) -> Gate:
         """Whether the candidate may ship. A lone run is held to the rules that need no baseline."""
+        from evalstore.project.branches import gated_runs
         from evalstore.project.gating import gate_runs
 
         project = self.opened() if promote else self.opened().reading(baseline, candidate)
-        return gate_runs(project, project.runs.gated(baseline, candidate), split, as_names(by), promote=promote)
+        return gate_runs(project, gated_runs(project, baseline, candidate), split, as_names(by), promote=promote)
 
     def power(
         self,
