@@ -73,9 +73,8 @@ class _Dispatcher(Caller):
         from distributed import KilledWorker
 
         client = self._cluster.client
-        future = client.submit(
-            worker.answer, self._package, worker.Opaque((question, self._files_of(question))), pure=False
-        )
+        task = question, self._files_of(question), self.may_pay_again is not None
+        future = client.submit(worker.answer, self._package, worker.Opaque(task), pure=False)
         last_seen = time.monotonic()
         while not self.stopping.is_set():
             try:

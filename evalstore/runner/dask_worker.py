@@ -1,6 +1,5 @@
 """What a cluster's worker does for a trial. It uses the keys in its own environment."""
 
-import asyncio
 import os
 import tempfile
 import time
@@ -12,13 +11,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from evalstore.runner.executors import LocalExecutor
 from evalstore.runner.loops import wait_for
 from evalstore.runner.pool import Calls
 from evalstore.runner.targets import failure_result, without_secrets
-from evalstore.runner.threads import ThreadPool
 from evalstore.secrets import project_environment
 from evalstore.store.store import scratch_store
-from evalstore.systems.calls import CaseError, Halt, Question, Response, TrialResult
+from evalstore.systems.calls import Caller, CaseError, Halt, Question, Response, TrialResult
 from evalstore.systems.loading import LoadedSystem, load_system
 from evalstore.systems.packages import Environment, current_environment
 from evalstore.systems.reads import Reads
@@ -117,11 +116,14 @@ def unchanged(package: Opaque) -> Opaque:
 
 
 def answer(package: Opaque, task: Opaque) -> WorkerReply:
-    question, files = task.value
+    question, files, has_budget = task.value
     try:
         loaded, objects = _HOST.thread.submit(_HOST.load, package.value).result()
     except EvalstoreError as error:
         return WorkerReply(None, (f"a worker cannot load it: {error.message}", "mend the workers"))
+    if has_budget:
+        # The budget is the client's, and cannot be asked from here.
+        loaded.caller.may_pay_again = lambda question, so_far: False
     if files:
         with objects.writing() as writer:
             for content in files:
@@ -148,13 +150,12 @@ def _call(loaded: LoadedSystem, question: Question) -> Any:
     caller, timeout = loaded.caller, loaded.system.timeout
     if caller.keeps_time:
         return caller.call(question)
-    if caller.is_async:
-        try:
-            return wait_for(asyncio.wait_for(caller.call(question), None if caller.is_remote else timeout))
-        except TimeoutError:
-            raise CaseError(f"timed out after {timeout:g} s") from None
+    if caller.is_remote:
+        return wait_for(caller.call(question))
     ends: list[Any] = []
-    ThreadPool(Calls(caller, iter([question]), lambda *end: ends.extend(end), 1, timeout)).run(lambda: None)
+    # A pool closes its caller, which has other trials to answer.
+    own = Caller(caller.call, is_async=caller.is_async)
+    LocalExecutor().execute(Calls(own, iter([question]), lambda *end: ends.extend(end), 1, timeout), lambda: None)
     _, output, failure, _ = ends
     if failure:
         raise failure

@@ -91,6 +91,10 @@ def _job(plan: Plan, target: Target, journal: Journal, ledger: Ledger, control: 
             if not line.reused:
                 account.add_earlier(line)
     ledger.advance(journal=journal.path.name, is_done=False)
+    if plan.parent:
+        # They belong to the reused answers, which outlast the parent if that is forgotten.
+        for path in sorted(plan.parent.code.files.keys() - plan.loaded.code.files.keys() - plan.late_modules.keys()):
+            journal.append(canonical.encode(ModuleLine(path, plan.parent.code.files[path])))
     for line in plan.take_over():
         journal.append(canonical.encode(line))
     done = len(plan.settled)
