@@ -13,9 +13,11 @@ from evalstore.store.attachments import replace_attachments
 from evalstore.store.trees import fixture_of, listing
 from evalstore.systems.calls import Caller, CaseError, Halt, Question
 from evalstore.systems.loading import LoadedSystem
+from evalstore.systems.reads import Reads
 from evalstore.version import VERSION
 from evalstore_objects import Hash, InputError, ObjectStore
 
+_REPORTS_REMEMBERED = 16
 _CONNECT_SECONDS = 10
 _SECONDS_WITHOUT_WORKERS = 120
 
@@ -54,7 +56,8 @@ class _Dispatcher(Caller):
 
     def __init__(self, cluster: DaskExecutor, loaded: LoadedSystem) -> None:
         super().__init__(self._call, is_async=False)
-        self._cluster = cluster
+        self._cluster, self._loaded = cluster, loaded
+        self._reported: list[Reads] = []
         paths = [path for path in loaded.prompt.files | loaded.code.files if path[0] != "<"]
         if outside := [path for path in paths if path.startswith("..")]:
             raise InputError(
@@ -70,9 +73,8 @@ class _Dispatcher(Caller):
         from distributed import KilledWorker
 
         client = self._cluster.client
-        future = client.submit(
-            worker.answer, self._package, worker.Opaque((question, self._files_of(question))), pure=False
-        )
+        task = question, self._files_of(question), self.may_pay_again is not None
+        future = client.submit(worker.answer, self._package, worker.Opaque(task), pure=False)
         last_seen = time.monotonic()
         while not self.stopping.is_set():
             try:
@@ -88,9 +90,18 @@ class _Dispatcher(Caller):
                     f"the cluster failed: {error!r}", "see that it is up, with evalstore on each worker"
                 ) from None
             else:
+                self._take_report(result)
                 return result.unwrapped()
         future.cancel()
         raise Halt("it was stopped")
+
+    def _take_report(self, reply: worker.WorkerReply) -> None:
+        loaded = self._loaded
+        if reply.environment and reply.environment not in loaded.workers:
+            loaded.workers.append(reply.environment)
+        if loaded.watcher and reply.reads and reply.reads not in self._reported:
+            loaded.watcher.add(reply.reads)
+            self._reported = [reply.reads, *self._reported[:_REPORTS_REMEMBERED]]
 
     def _files_of(self, question: Question) -> list[bytes]:
         """Its attachments and its fixture. Hidden tests are no part of an input, and stay here."""

@@ -1,6 +1,5 @@
 """What a cluster's worker does for a trial. It uses the keys in its own environment."""
 
-import asyncio
 import os
 import tempfile
 import time
@@ -10,14 +9,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
+from evalstore.runner.executors import LocalExecutor
 from evalstore.runner.loops import wait_for
 from evalstore.runner.pool import Calls
 from evalstore.runner.targets import failure_result, without_secrets
-from evalstore.runner.threads import ThreadPool
 from evalstore.secrets import project_environment
 from evalstore.store.store import scratch_store
-from evalstore.systems.calls import CaseError, Halt, Question, Response, TrialResult
+from evalstore.systems.calls import Caller, CaseError, Halt, Question, Response, TrialResult
 from evalstore.systems.loading import LoadedSystem, load_system
+from evalstore.systems.packages import Environment, current_environment
+from evalstore.systems.reads import Reads
 from evalstore.systems.system import System
 from evalstore.values import to_json
 from evalstore.version import VERSION
@@ -44,7 +47,10 @@ class Opaque:
 
 
 class WorkerReply:
-    """A trial's result, or else the cause and the remedy of a halt."""
+    """A trial's result, or else the cause and the remedy of a halt. A result comes with what the worker has read."""
+
+    environment: Environment | None = None
+    reads: Reads | None = None
 
     def __init__(self, result: TrialResult | None, halt: tuple[str, str | None] | None = None) -> None:
         self._result, self._halt = result, halt
@@ -75,6 +81,7 @@ class _Host:
         if package.token != self._token:
             self._stack.close()
             self._token, self._systems, self._objects = package.token, {}, scratch_store().objects
+            self.environment = current_environment()
             self._root = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="evalstore-")))
         if package.name not in self._systems:
             for name, (content, mode) in package.files.items():
@@ -95,6 +102,8 @@ class _Host:
                     "give it the client's variables",
                 )
             loaded.caller.prepare()
+            if loaded.watcher:
+                self._stack.enter_context(loaded.watcher.watching())
             self._systems[package.name] = loaded
         return self._systems[package.name], self._objects
 
@@ -107,11 +116,14 @@ def unchanged(package: Opaque) -> Opaque:
 
 
 def answer(package: Opaque, task: Opaque) -> WorkerReply:
-    question, files = task.value
+    question, files, has_budget = task.value
     try:
         loaded, objects = _HOST.thread.submit(_HOST.load, package.value).result()
     except EvalstoreError as error:
         return WorkerReply(None, (f"a worker cannot load it: {error.message}", "mend the workers"))
+    if has_budget:
+        # The budget is the client's, and cannot be asked from here.
+        loaded.caller.may_pay_again = lambda question, so_far: False
     if files:
         with objects.writing() as writer:
             for content in files:
@@ -125,20 +137,25 @@ def answer(package: Opaque, task: Opaque) -> WorkerReply:
     except (Exception, SystemExit) as failure:
         result = failure_result(failure, loaded.root)
     result.latency = result.latency or time.perf_counter() - started
-    return WorkerReply(without_secrets(result, loaded.redactor))
+    reply = WorkerReply(without_secrets(result, loaded.redactor))
+    reply.environment = _HOST.environment
+    if loaded.watcher:
+        _HOST.thread.submit(loaded.watcher.catch_up).result()
+        # What a function holds is known best by the client, which pickled it.
+        reply.reads = replace(loaded.watcher.reads(), values={}, on_cluster=True)
+    return reply
 
 
 def _call(loaded: LoadedSystem, question: Question) -> Any:
     caller, timeout = loaded.caller, loaded.system.timeout
     if caller.keeps_time:
         return caller.call(question)
-    if caller.is_async:
-        try:
-            return wait_for(asyncio.wait_for(caller.call(question), None if caller.is_remote else timeout))
-        except TimeoutError:
-            raise CaseError(f"timed out after {timeout:g} s") from None
+    if caller.is_remote:
+        return wait_for(caller.call(question))
     ends: list[Any] = []
-    ThreadPool(Calls(caller, iter([question]), lambda *end: ends.extend(end), 1, timeout)).run(lambda: None)
+    # A pool closes its caller, which has other trials to answer.
+    own = Caller(caller.call, is_async=caller.is_async)
+    LocalExecutor().execute(Calls(own, iter([question]), lambda *end: ends.extend(end), 1, timeout), lambda: None)
     _, output, failure, _ = ends
     if failure:
         raise failure

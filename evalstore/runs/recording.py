@@ -25,6 +25,7 @@ from evalstore.runs.sealing import seal
 from evalstore.runs.unfinished import RunHeader
 from evalstore.store.store import Store
 from evalstore.systems.calls import Halt
+from evalstore.systems.reads import merged
 from evalstore.systems.snapshot import project_path, store_files
 from evalstore.version import VERSION
 from evalstore_objects import Columns, InputError, Partitions, canonical
@@ -90,6 +91,10 @@ def _job(plan: Plan, target: Target, journal: Journal, ledger: Ledger, control: 
             if not line.reused:
                 account.add_earlier(line)
     ledger.advance(journal=journal.path.name, is_done=False)
+    if plan.parent:
+        # They belong to the reused answers, which outlast the parent if that is forgotten.
+        for path in sorted(plan.parent.code.files.keys() - plan.loaded.code.files.keys() - plan.late_modules.keys()):
+            journal.append(canonical.encode(ModuleLine(path, plan.parent.code.files[path])))
     for line in plan.take_over():
         journal.append(canonical.encode(line))
     done = len(plan.settled)
@@ -114,6 +119,8 @@ def _journalling_imports(store: Store, plan: Plan, journal: Journal) -> Iterator
             plan.late_modules |= store_files(writer, loaded.root, [], {name: source}, loaded.redactor).files
         journal.append(canonical.encode(ModuleLine(name, plan.late_modules[name])))
 
+    if loaded.watcher and plan.parent and plan.parent.settings.reads:
+        loaded.watcher.add(merged([plan.parent.settings.reads, loaded.watcher.reads()]))
     loaded.modules.on_new = add_module
     try:
         yield

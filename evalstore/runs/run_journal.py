@@ -7,11 +7,12 @@ from msgspec.structs import replace
 
 from evalstore.runner.journal import Journal
 from evalstore.runs.plan import Plan
-from evalstore.runs.provenance import current_environment, git_state, now
+from evalstore.runs.provenance import git_state, now
 from evalstore.runs.record import Git
 from evalstore.runs.scope import Scope
 from evalstore.runs.unfinished import RunHeader, Selection
 from evalstore.store.store import Store
+from evalstore.systems.packages import current_environment
 
 
 class RunJournal:

@@ -28,6 +28,7 @@ from evalstore.runs.record import Run
 from evalstore.scorers.checks import Check
 from evalstore.scorers.crashes import lacks_a_library, may_be_a_crash
 from evalstore.store.store import Store
+from evalstore.systems.reads import Reads
 from evalstore_objects import Hash, canonical, hash_of
 
 V = TypeVar("V")
@@ -149,6 +150,20 @@ class CommandTopic(ProgramTopic):
 class JudgeTopic(Topic[Judgement]):
     kind, shape = "judgements", Judgements
     is_shared = True
+
+    @property
+    def reads(self) -> Reads | None:
+        """All else that the judge is known to read, as it is now."""
+        return None
+
+    @property
+    def judge_hash(self) -> Hash:
+        """Stands for the judge and all that it reads."""
+        return self.key
+
+    def holds(self, reads: Reads | None) -> bool:
+        """Whether verdicts count, for which the judge read this."""
+        return True
 
     def is_final(self, verdict: Judgement) -> bool:
         return verdict.grade is not None

@@ -7,7 +7,7 @@ from typing import Any
 
 from evalstore.formats.spool import Spool
 from evalstore.runner.control import Control, stopped
-from evalstore.runner.journal import ResultLine, each_result, remove_journal
+from evalstore.runner.journal import ResultLine, each_result, read_reads, remove_journal
 from evalstore.runner.stop_rules import CircuitBreaker
 from evalstore.runner.targets import system_target
 from evalstore.runs.notes import Judgement, Judgements, add_note
@@ -17,8 +17,9 @@ from evalstore.scorers.asking import ask_grader
 from evalstore.scorers.grader import Judging, grader_journal
 from evalstore.scorers.judge.identity import JudgeWithRubric
 from evalstore.scorers.judge.rubric import JudgePrompt, repeat_key
-from evalstore.scorers.verdicts import VERDICTS_IN_A_NOTE, JudgeTopic, find_verdicts
+from evalstore.scorers.verdicts import VERDICTS_IN_A_NOTE, find_verdicts
 from evalstore.systems.calls import Halt, Question
+from evalstore.systems.reads import merged
 from evalstore.systems.snapshot import store_files
 from evalstore.text import as_text, excerpt
 
@@ -56,7 +57,8 @@ class VerdictRequests:
 
     def __init__(self, judge: JudgeWithRubric, run: Run, prompts: JudgePrompts, *, retry_errors: bool) -> None:
         self._judge, self._run, self._prompts, self._store = judge, run, prompts, judge.context.store
-        self._topic = JudgeTopic(judge.identity.key)
+        self._topic = judge.topic(judge.identity.key)
+        self._reads = [self._topic.reads]
         self._path = grader_journal(self._store, run, self._topic.key)
         self.verdicts: dict[str, Judgement] = {}
         self._noted: set[str] = set()
@@ -96,6 +98,11 @@ class VerdictRequests:
         """Of a process that was killed, which may have been judging another run with the same outputs."""
         for path in self._path.parent.glob(f"{self._topic.key[:16]}-*.jsonl"):
             with suppress(FileNotFoundError):
+                if not self._topic.holds(reads := read_reads(path)):
+                    if path == self._path:
+                        remove_journal(path)
+                    continue
+                self._reads.append(reads)
                 for line in each_result(path):
                     if path == self._path:
                         self._lines_read += 1
@@ -107,9 +114,14 @@ class VerdictRequests:
         account = control.account(f"judge {self._topic.key[:16]}")
         with self._judge.loaded() as loaded:
             target = system_target(loaded, control)
+            if watcher := loaded.watcher:
+                loaded.modules.on_new = lambda path, source: watcher.add_file(str(path))
             try:
-                ask_grader(target, self._questions(due), len(due), self._path, control, [breaker], account=account)
+                ask_grader(
+                    target, self._questions(due), len(due), self._path, control, [breaker], watcher, account=account
+                )
             finally:
+                self._reads.append(watcher.reads() if watcher else None)
                 self._take_new_replies()
 
     def _take_new_replies(self) -> None:
@@ -155,12 +167,22 @@ class VerdictRequests:
     def _note(self) -> None:
         """With those that were taken from other runs, since notes travel with their run."""
         judge, context, identity = self._judge, self._judge.context, self._judge.identity
+        known = [reads for reads in self._reads if reads]
+        reads = merged(known).less_written() if known else None
         unnoted = (each for each in self.verdicts.items() if each[0] not in self._noted)
         while new := dict(islice(unnoted, VERDICTS_IN_A_NOTE)):
             with self._store.objects.writing() as writer:
                 rubric = store_files(writer, context.root, [], {"rubric": judge.rubric.source}, context.redactor)
             note = Judgements(
-                self._run.hash, self._topic.key, identity.definition, identity.prompt, identity.code, rubric, now(), new
+                self._run.hash,
+                self._topic.key,
+                identity.definition,
+                identity.prompt,
+                identity.code,
+                rubric,
+                now(),
+                new,
+                reads,
             )
             add_note(self._store, self._run, self._topic.kind, note, self._topic.log_key)
 
