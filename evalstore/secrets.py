@@ -189,7 +189,7 @@ _LENT = _LentVariables()
 @contextmanager
 def project_environment(root: Path, key_variables: Iterable[str] = ()) -> Iterator[Redactor]:
     """Inside, `.env` fills in what the environment lacks, and an error that leaves holds no secret."""
-    in_file = {name: value for name, value in _dotenv(root / ".env").items() if value}
+    in_file = {name: value for name, value in dotenv_settings(root / ".env").items() if value}
     with _LENT.lending(in_file):
         redactor = Redactor()
         # A key in the file is a secret even where the environment has another in its place.
@@ -207,7 +207,7 @@ def project_environment(root: Path, key_variables: Iterable[str] = ()) -> Iterat
             raise
 
 
-def _dotenv(path: Path) -> Mapping[str, str | None]:
+def dotenv_settings(path: Path) -> Mapping[str, str | None]:
     if not path.is_file():
         return {}
     from dotenv import dotenv_values  # Slow to import, and many projects have no .env.

@@ -32,7 +32,7 @@ _first_states: dict[tuple[int, str], str] = {}
 
 
 class Captured:
-    """`values` has a hash for each name, and `modules` the top-level modules that the values come from."""
+    """`values` has a hash for each name, and `modules` the libraries' top-level modules that the values come from."""
 
     def __init__(self, function: Any, redactor: Redactor) -> None:
         self._function, self._redactor = function, redactor
@@ -72,7 +72,7 @@ class Captured:
         if isinstance(value, CodeType):
             return value.co_code, value.co_names, self._shape(value.co_consts, "", depth, 0)
         if isinstance(value, ModuleType):
-            self.modules.add(value.__name__.partition(".")[0])
+            self._note_library(value, value.__name__)
             return value.__name__
         if isinstance(value, FunctionType | MethodType | partial | type):
             return self._follow(value)
@@ -85,11 +85,15 @@ class Captured:
 
     def _follow(self, value: Any) -> str:
         module = str(getattr(value, "__module__", None) or "")
-        self.modules.add(module.partition(".")[0])
+        self._note_library(value, module)
         if id(value) not in self._followed and (_is_users(value) or not isinstance(value, type)):
             self._followed.add(id(value))
             self._waiting.append(value)
         return f"{module}:{getattr(value, '__qualname__', '')}"
+
+    def _note_library(self, value: Any, module: str) -> None:
+        if not _is_users(value):
+            self.modules.add(module.partition(".")[0])
 
     def _shape_of_collection(self, value: Any, depth: int, library_depth: int) -> Any:
         if type(value).__module__ == "os":

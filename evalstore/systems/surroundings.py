@@ -8,8 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
-from evalstore.secrets import Redactor
-from evalstore.secrets import _dotenv as dotenv_settings
+from evalstore.secrets import Redactor, dotenv_settings
 from evalstore.systems.hooks import ambient
 from evalstore.systems.packages import Packages
 from evalstore.systems.reads import ABSENT, EVERY, Reads

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
+from evalstore.secret_values import is_secret_name
 from evalstore.secrets import Redactor
 from evalstore.systems.reads import ABSENT
 
@@ -14,13 +15,10 @@ _OF_THE_MACHINE = re.compile(
     r"|PYTHON\w*|(?:LC|LD|XDG|SSH|SSL|CONDA|PYTEST|GITHUB|RUNNER|CI|EVALSTORE)_\w+",
     re.IGNORECASE,
 )
-_KEY_NAME = re.compile(
-    r"(?:^|_)(?:(?:API|ACCESS|PRIVATE|SECRET)_?KEYS?(?:_ID|_?\d+)?|SECRET|PASS(?:WORD|WD|PHRASE)|CREDENTIALS?)$",
-    re.IGNORECASE,
-)
-# Under these names, a word or a small number is a setting: SORT_KEY=name, MAX_TOKEN=100.
-_MAYBE_KEY_NAME = re.compile(r"(?:^|_)(?:KEY|TOKEN|AUTH|AUTHORIZATION|COOKIE|PASS|PWD|PAT|PIN)$", re.IGNORECASE)
-_PLAIN = re.compile(r"[a-z_]{1,11}|\d{1,5}")
+_SURELY_A_KEY = re.compile(r"API_?KEY|SECRET|PASS(?:WORD|WD|PHRASE)|CREDENTIAL", re.IGNORECASE)
+# Under another name that suggests a key, a word or a small number is a setting: MAX_TOKENS=100, AUTH=basic.
+_PLAIN = re.compile(r"[a-z_]{1,11}|\d{1,7}(?:\.\d+)?")
+_ENDS_AS_A_KEY = re.compile(r"(?:KEY|TOKEN|AUTH|AUTHORIZATION|COOKIE|PASS|PWD|PAT)(?:_ID|_?\d+)?$", re.IGNORECASE)
 _MARKER = re.compile(r"\[secret:[^\]]*\]")
 # What a vendor's client asks for to choose its model or its server.
 _CHOOSES_A_MODEL = re.compile(r"(?:^|_)(?:MODEL(?:_NAME|_ID)?|DEPLOYMENT(?:_NAME)?|BASE_URL|API_BASE|OPENAI_ENDPOINT)$")
@@ -35,7 +33,12 @@ def chooses_a_model(name: str) -> bool:
 
 
 def is_key(name: str, value: str) -> bool:
-    return bool(_KEY_NAME.search(name) or (_MAYBE_KEY_NAME.search(name) and not _PLAIN.fullmatch(value)))
+    """Even a short one, which redaction leaves alone. Text with spaces, such as KEY_POINTS, is none."""
+    if not is_secret_name(name):
+        return False
+    if _SURELY_A_KEY.search(name):
+        return True
+    return bool(_ENDS_AS_A_KEY.search(name)) and not _PLAIN.fullmatch(value) and " " not in value
 
 
 def without_keys(text: str, redactor: Redactor) -> str:
