@@ -3,16 +3,13 @@
 import os
 import re
 
-_SECRET_WORD = (
-    r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|AUTHORIZATION|AUTH|COOKIE|SIGNATURE"
-    r"|(?<![A-Z])(?:SIG|PASS|PAT|(?<=_)PWD)(?![A-Z]))"
-)
-_SECRET_NAME = re.compile(_SECRET_WORD)
-_ENDS_IN_SECRET = re.compile(rf"{_SECRET_WORD}S?_?\d*$")
+_SECRET_WORD = "KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|AUTHORIZATION|AUTH|COOKIE|SIGNATURE"
+_SECRET_NAME = re.compile(rf"{_SECRET_WORD}|(?<![A-Z])SIG(?![A-Z])|_(?:PASS|PAT|PWD)$")
+_HAS_SECRET_WORD = re.compile(rf"(?:^|_)(?:API)?(?:{_SECRET_WORD}|SIG)(?:$|_)")
 # Where one of those words is part of another, or means something else.
 _OTHER_MEANING = re.compile(
-    r"KEY(?:BOARD|WORD|MAP|SPACE|RING|CHAIN|CLOAK|TIMEOUT)|(?:MON|TUR|HOC|DON|HOT|VAL)KEY|TOKENI[SZ]ER|TIKTOKEN"
-    r"|AUTHOR(?!I[SZ])|AUTHORITY|SECRETARY|(?<![A-Z])(?:EOS|BOS|PAD|UNK|SEP|MASK|STOP|START|END|SPECIAL)_TOKEN"
+    r"KEY(?:BOARD|WORD|MAP|SPACE|RING|CHAIN|CLOAK|TIMEOUT)|(?:MON|TUR|HOC|DON|HOT|VAL)KEY|TOKENI[SZ]|TIKTOKEN"
+    r"|AUTHOR(?!I[SZ])|AUTHORITY|SECRETARY|(?<![A-Z])(?:MAX|MIN|EOS|BOS|PAD|UNK|SEP|MASK|STOP|START|END|SPECIAL)_TOKEN"
     r"|(?<![A-Z])(?:PARTITION|PARTITIONING|SORT|SHARD|RANGE|ROW|FOREIGN|ROUTING|CACHE|IDEMPOTENCY|OBJECT|LOOKUP|JOIN"
     r"|GROUP|INDEX|UNIQUE|COLUMN|FIELD|INPUT|OUTPUT|LABEL|TEXT|MEMORY|METADATA|ANSWER|DEDUP|FLAG|FEATURE|ISSUE)_KEY"
 )
@@ -24,6 +21,9 @@ _ABOUT_A_KEY = re.compile(
 _LONG_ENOUGH = re.compile(r"(?=.*\d).{12,}|.{24,}", re.DOTALL)
 _PLACE = re.compile(r"(?:~|\.{1,2})[/\\]|/[a-z]{2,12}/|[A-Za-z]:\\|\w+://")
 _LETTERS_AND_DIGITS = re.compile(r"[A-Za-z0-9]{12,}")
+_PLAIN_KEY = re.compile(r"[\w+/=.~-]{20,}")
+_VENDORS_PREFIX = re.compile(r"(?:[A-Za-z]{1,8}\d{0,2}[-_]){1,3}")
+_END_LENGTH = 12
 _SEPARATORS = re.compile(r"""(?:\\n|[\s,;"'])+""")
 _SCHEME = re.compile(r"(?:bearer|basic|token|api-?key|key) +(?=\S+$)", re.IGNORECASE)
 _PLACEHOLDER = re.compile(
@@ -49,8 +49,22 @@ def is_placeholder(value: str) -> bool:
 
 
 def looks_random(value: str) -> bool:
-    """Whether it has a long stretch in which letters and digits take turns, as they do in no word or name."""
-    return any(len(re.findall(r"\d+|\D+", stretch)) >= 4 for stretch in _LETTERS_AND_DIGITS.findall(value))
+    """Whether it has a long stretch in which digits, capitals and small letters take turns, as in no word or name."""
+    return any(
+        len(re.findall(r"\d+|\D+", stretch)) >= 4 or 2 * len(re.findall(r"\d+|[A-Z]+|[a-z]+", stretch)) > len(stretch)
+        for stretch in _LETTERS_AND_DIGITS.findall(value)
+    )
+
+
+def telling_ends(secret: str) -> list[str]:
+    """The last and the first characters of a random key, by which it is known where a text was cut inside it."""
+    if not _PLAIN_KEY.fullmatch(secret) or not looks_random(secret):
+        return []
+    # Every JWT starts alike, and so do a vendor's keys.
+    if secret.startswith("eyJ"):
+        return [secret[-_END_LENGTH:]]
+    prefix = _VENDORS_PREFIX.match(secret)
+    return [secret[-_END_LENGTH:], secret[: _END_LENGTH + (prefix.end() if prefix else 0)]]
 
 
 def is_secret(name: str, value: str) -> bool:
@@ -64,6 +78,11 @@ def is_secret(name: str, value: str) -> bool:
     return looks_random(value)
 
 
+def is_secret_setting(name: str, value: str) -> bool:
+    """For a system's parameters, whose names are the app's own words, such as `keys` or `keynote`."""
+    return is_secret(name, value) and (looks_random(value) or bool(_HAS_SECRET_WORD.search(_in_capitals(name))))
+
+
 def variable_secrets(name: str, value: str) -> list[str]:
     """The keys in a variable: its value, and each key of a list, a header, a JSON object or a PEM block."""
     value = value.strip()
@@ -72,8 +91,7 @@ def variable_secrets(name: str, value: str) -> list[str]:
         return found
     if scheme := _SCHEME.match(value):
         value = value[scheme.end() :]
-    is_sentence = len(value.split()) > 1 and not _ENDS_IN_SECRET.search(_in_capitals(name))
-    if is_secret(name, value) and not is_sentence:
+    if is_secret(name, value):
         found.append(value)
     # An object also has names and addresses, and a PEM block has its heading.
     is_document = value.startswith(("{", "-----"))
@@ -86,9 +104,14 @@ def url_secrets(url: str) -> list[tuple[str, int]]:
     if "://" not in url:
         return []
     logins = [each for each in _URL_LOGIN.finditer(url) if each[1] is not None or _is_token(each[2])]
-    named = [each for each in _URL_PARAMETER.finditer(url) if is_secret_name(each[1]) or is_secret(each[1], each[2])]
+    named = [each for each in _URL_PARAMETER.finditer(url) if _is_key_parameter(each[1], each[2])]
     return [(each[2], each.start(2)) for each in (*named, *logins)]
 
 
 def _is_token(user: str) -> bool:
     return looks_random(user) or len(user) >= 24
+
+
+def _is_key_parameter(name: str, value: str) -> bool:
+    is_named_so = is_secret_name(name) and bool(_HAS_SECRET_WORD.search(_in_capitals(name)))
+    return is_named_so or is_secret_setting(name, value)

@@ -10,7 +10,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
-from evalstore.secret_values import is_placeholder, is_secret, looks_random, url_secrets, variable_secrets
+from evalstore.secret_values import (
+    is_placeholder,
+    is_secret_setting,
+    telling_ends,
+    url_secrets,
+    variable_secrets,
+)
 from evalstore.text import shared_end, shared_start
 from evalstore_objects import EvalstoreError, InputError
 
@@ -18,8 +24,6 @@ MARKER = re.compile(r"\[secret:[^\]]+\]")
 _ASSIGNMENT = re.compile(r"(?:^|[,\s])-{0,2}([\w-]{3,40})=([^,\s$]+)")
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _ESCAPED_IN_JSON = re.compile(r'["\\\x00-\x1f]')
-# Text that was cut inside a key is known by this many of the key's first or last characters.
-_END_LENGTH = 16
 
 
 class Redactor:
@@ -50,7 +54,7 @@ class Redactor:
         spellings = (secret, quote(secret, safe=""), unquote(secret), in_json, in_json.replace("/", "\\/"))
         markers = dict.fromkeys(spellings, marker) | self._markers
         self._markers = dict(sorted(markers.items(), key=lambda item: -len(item[0])))
-        self._ends = dict.fromkeys(_telling_ends(secret), (secret, marker)) | self._ends
+        self._ends = dict.fromkeys(telling_ends(secret), (secret, marker)) | self._ends
         # Where a key's ends are looked for, the whole of it need not be.
         sought = [*self._ends, *(each for each in self._markers if not any(end in each for end in self._ends))]
         self._encoded = list({max(_ESCAPED_IN_JSON.split(each), key=len).encode() for each in sought})
@@ -100,11 +104,13 @@ class Redactor:
             return settings
         name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
         for found in _ASSIGNMENT.finditer(settings):
-            if is_secret(found[1], found[2]):
+            if is_secret_setting(found[1], found[2]):
                 self.add(found[2], found[1])
         if not name.endswith("_env") and not _VARIABLE.search(settings):
             word = (settings.split() or [""])[-1]
-            if is_secret(name, word) or name.lower().endswith(("authorization", "api-key", "api_key", "cookie")):
+            if is_secret_setting(name, word) or name.lower().endswith(
+                ("authorization", "api-key", "api_key", "cookie")
+            ):
                 self.add(word, name)
                 return f"[secret:{name}]"
         for secret, start in sorted(url_secrets(settings), key=lambda found: -found[1]):
@@ -112,14 +118,6 @@ class Redactor:
                 self.add(secret, "url")
                 settings = f"{settings[:start]}[secret:url]{settings[start + len(secret) :]}"
         return self.redact(settings)
-
-
-def _telling_ends(secret: str) -> list[str]:
-    """Those of a key's ends that other texts do not share, as they do a vendor's prefix or a JWT's header."""
-    ends = [secret[-_END_LENGTH:]]
-    if not secret.startswith("eyJ"):
-        ends.append(secret[:_END_LENGTH])
-    return [end for end in ends if looks_random(end)]
 
 
 def _without_part(text: str, end: str, secret: str, marker: str) -> str:

@@ -134,7 +134,7 @@ PEM = f"-----BEGIN PRIVATE KEY-----\n{RANDOM}\n{RANDOM[::-1]}\n-----END PRIVATE 
         ("PRIVATE_KEY", PEM, PEM),
         ("DATABASE_URL", "postgresql://app_user:winter2024@localhost/db", "winter2024"),
         ("GIT_REMOTE", f"https://{RANDOM}@localhost/repository", RANDOM),
-        ("A_TOKEN", RANDOM, RANDOM[:20]),
+        ("A_TOKEN", f"sk-ant-api03-{RANDOM}", f"sk-ant-api03-{RANDOM[:13]}"),
         ("A_TOKEN", RANDOM, RANDOM[-20:]),
     ],
 )
@@ -185,7 +185,7 @@ def test_a_tasks_files_are_stored_without_keys(folder):
     folder.project([{"id": "c0", "input": "", "fixture": "repo", "tests": "hidden"}], '[scorers.ok]\ntype = "verifier"')
     for path in (".env", "repo/.env.local", "hidden/settings.py"):
         folder.write(path, f"MY_API_KEY={RANDOM}")
-    folder.imported("app", {"c0": ""})
+    assert "repo/.env.local, hidden/settings.py" in folder.imported("app", {"c0": ""}).notes[0]
     assert b"MY_API_KEY=[secret:MY_API_KEY]" in folder.stored_bytes()
     assert_nowhere(folder)
 

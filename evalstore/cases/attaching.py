@@ -8,7 +8,7 @@ from typing import Any
 from evalstore.formats.columns import BatchColumns
 from evalstore.secrets import Redactor
 from evalstore.store.attachments import MARK, replace_attachments
-from evalstore.text import quoted
+from evalstore.text import quoted, some
 from evalstore.values import MAX_VALUE_BYTES
 from evalstore_objects import Columns, Hash, ObjectWriter, canonical
 
@@ -27,6 +27,11 @@ class Attacher:
             from evalstore.cases.tasks import Tasks  # Most projects need none of its imports.
 
             self._tasks = Tasks(writer, self._root, self.files, task_redactor)
+
+    def notes(self) -> list[str]:
+        if self._tasks and self._tasks.redacted:
+            return [f"secrets were redacted in the tasks' files: {some(self._tasks.redacted)}"]
+        return []
 
     def attach_tasks(self, batch: BatchColumns, columns: Columns) -> None:
         if self._tasks:

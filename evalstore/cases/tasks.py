@@ -24,12 +24,13 @@ def repository_of(root: Path, name: str) -> Path | None:
 class Tasks:
     """`files` gains each file that is stored, under a name that starts with "<" if it is in no folder.
 
-    A file is stored, and so reaches the agent, with a marker in place of each key.
+    A file is stored, and so reaches the agent, with a marker in place of each key. `redacted` lists those.
     """
 
     def __init__(self, writer: ObjectWriter, root: Path, files: dict[str, Hash], redactor: Redactor) -> None:
         self._writer, self._root, self._files, self._redactor = writer, root, files, redactor
         self._marks: dict[str, Row] = {}
+        self.redacted: list[str] = []
         self._paths: dict[str, list[str]] = {}
 
     def apply(self, batch: BatchColumns, columns: Columns) -> None:
@@ -81,13 +82,17 @@ class Tasks:
                 raise ValueError(f"the {role} folder {quoted(name)} was not found")
             else:
                 files, prefix = walk(path, MAX_VALUE_BYTES), name
-            clean = self._redactor.redact_bytes
-            entries = {inner: (file.mode, self._writer.put("file", clean(file.content))) for inner, file in files}
+            entries = {inner: (file.mode, self._stored(f"{name}/{inner}", file.content)) for inner, file in files}
             self._paths[name] = list(entries)
             self._files |= {f"{prefix}/{inner}": stored for inner, (_, stored) in entries.items()}
             self._files[f"<tree {name}>"] = tree = self._writer.put("file", canonical.encode(entries))
             self._marks[name] = {TREE: name, "hash": tree}
         return self._marks[name]
+
+    def _stored(self, path: str, content: bytes) -> Hash:
+        if (clean := self._redactor.redact_bytes(content)) != content:
+            self.redacted.append(path)
+        return self._writer.put("file", clean)
 
     def _at_commit(self, repository: str, commit: str) -> Iterator[tuple[str, File]]:
         """A commit's files, without the history, where a later commit may hold the solution."""

@@ -132,6 +132,7 @@ class CurrentCases:
         self.notes = [
             f"{note}; if that is wrong, set encoding under [cases]" for each in sources for note in each.notes()
         ]
+        self.notes += attacher.notes()
         dataset = Dataset(store.objects, name, store.memo)
         store.mark_sound(name)
         store.mark_sound(dataset.table.hash, dataset.table.table)

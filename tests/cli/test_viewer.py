@@ -159,7 +159,7 @@ def test_nothing_is_served_without_the_token(pair, view):
     status, page, headers = fetch(f"{base}case?id=c0&token={token}")
     assert status == 200 and token not in page and "HttpOnly" in headers["Set-Cookie"]
     cookie = headers["Set-Cookie"].partition(";")[0]
-    assert [fetch(base + "case?id=c0", {"Cookie": each})[0] for each in (cookie, cookie[:-1])] == [200, 403]
+    assert [fetch(base, {"Cookie": each})[0] for each in (cookie, cookie[:-1])] == [200, 403]
 
 
 @pytest.mark.skipif(os.geteuid() != 0 or not shutil.which("curl"), reason="needs curl, and root to be another user")
