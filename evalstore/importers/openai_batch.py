@@ -3,20 +3,21 @@
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from evalstore.formats.opening import each_row
-from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, chat_input, fault_in
+from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, chat_input
 from evalstore.runs.record import LogInfo
 from evalstore.systems.calls import TrialResult
+from evalstore.systems.faults.error_body import ErrorBody
+from evalstore.systems.faults.finish_reasons import read_finish_reason
+from evalstore.systems.faults.replies import read_error
 from evalstore.systems.providers import openai as openai_format
-from evalstore.text import as_text
 from evalstore.values import Row
 from evalstore_objects import canonical
 
-# The codes of requests that the model never got to answer.
-_UNASKED = ("batch_expired", "batch_cancelled", "request_timeout", "server_error", "rate_limit_exceeded")
 _CALLS = ("function_call", "custom_tool_call")
 _USAGE_NAMES = {
     "input_tokens": "prompt_tokens",
@@ -56,10 +57,7 @@ def _result(row: Row) -> TrialResult:
     reply = row.get("response") or {}
     body = reply.get("body") or {}
     if error := row.get("error") or body.get("error"):
-        fields = error if isinstance(error, dict) else {}
-        message = as_text(fields.get("message", error))
-        is_outage = fields.get("code") in _UNASKED or fault_in(str(reply.get("status_code"))) or fault_in(message)
-        return TrialResult(error=message, fault="network" if is_outage else None)
+        return _failure(error, reply.get("status_code"))
     if body.get("object") == "response":
         if body.get("status") not in (None, "completed", "incomplete"):
             return TrialResult(error=f"the response is {body['status']}", fault="network")
@@ -68,7 +66,19 @@ def _result(row: Row) -> TrialResult:
         raise ValueError("it is a batch of embeddings, which has no answers to score")
     if body.get("object") == "text_completion":
         body = body | {"choices": [choice | {"message": {"content": choice["text"]}} for choice in body["choices"]]}
-    return TrialResult(**msgspec.structs.asdict(openai_format.response(canonical.encode(body))))
+    result = TrialResult(**msgspec.structs.asdict(openai_format.response(canonical.encode(body))))
+    if failed := read_finish_reason(result):
+        result.output, result.error, result.fault = None, failed.message, failed.fault
+    return result
+
+
+def _failure(error: Any, status: Any) -> TrialResult:
+    """A request that the batch never got to, as when it expired, has no status."""
+    body = ErrorBody({"error": error})
+    failed = read_error(status if isinstance(status, int) and status >= 400 else None, {}, body, "model")
+    if failed.meaning == "filtered":
+        return TrialResult(output="", finish_reason="content_filter", refusal=body.messages[0])
+    return TrialResult(error=body.messages[0], fault="network" if failed.fault == "network" else None)
 
 
 def _as_chat_completion(response: Row) -> Row:

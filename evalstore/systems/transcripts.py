@@ -9,6 +9,7 @@ from typing import Any, TypeGuard, TypeVar, cast
 
 import msgspec
 
+from evalstore.systems.claude_code import StreamUsage
 from evalstore.text import as_text
 from evalstore.values import Row, too_deep
 from evalstore_objects import canonical
@@ -108,12 +109,6 @@ _TYPES: dict[str, type[Event]] = {
     each.type_name(): each
     for each in (MessageEvent, ReasoningEvent, ToolCallEvent, ToolResultEvent, UsageEvent, StartEvent, OtherEvent)
 }
-_MODEL_USAGE = {
-    "inputTokens": "input_tokens",
-    "cacheReadInputTokens": "cache_read_input_tokens",
-    "cacheCreationInputTokens": "cache_creation_input_tokens",
-    "outputTokens": "output_tokens",
-}
 
 
 def read_event(row: Row) -> Event:
@@ -140,10 +135,10 @@ def events_of(items: Iterable[Any]) -> list[Row]:
     An event's id is its place, so it is the same wherever the transcript is read.
     """
     events: list[Event] = []
-    seen_replies: set[Any] = set()
+    counted = StreamUsage()
     for item in items:
         try:
-            events += list(_parse_item(item, seen_replies))
+            events += list(_parse_item(item, counted))
         except (LookupError, TypeError, AttributeError, ValueError):
             events.append(OtherEvent(text=as_text(item)))
     return [event.as_row() | {"id": f"e{place}"} for place, event in enumerate(events, 1)]
@@ -214,7 +209,7 @@ def _json_or_text(text: Any) -> Any:
     return text
 
 
-def _parse_item(item: Any, seen_replies: set[Any]) -> Iterable[Event]:
+def _parse_item(item: Any, counted: StreamUsage) -> Iterable[Event]:
     """Raises for an item in no known form."""
     if isinstance(item, str):
         return [MessageEvent(role="assistant", text=item)]
@@ -223,44 +218,22 @@ def _parse_item(item: Any, seen_replies: set[Any]) -> Iterable[Event]:
         return [read_event({"role": "assistant"} | item if kind == "message" else item)]
     if "role" in item:
         return _parse_message(item)
-    return _parse_claude_code(item, seen_replies)
+    return _parse_claude_code(item, counted)
 
 
-def _parse_claude_code(line: Row, seen_replies: set[Any]) -> Iterator[Event]:
+def _parse_claude_code(line: Row, counted: StreamUsage) -> Iterator[Event]:
     match line["type"]:
         case "assistant" | "user" as role:
             message = line["message"]
-            # One reply's blocks come as several lines with one id.
-            reply = message.get("id", len(seen_replies))
-            if role == "assistant" and reply not in seen_replies:
-                seen_replies.add(reply)
+            if role == "assistant" and counted.add_reply(message):
                 yield UsageEvent(model=message.get("model"), model_calls=1)
             yield from _parse_message({"role": role} | message)
         case "result":
-            yield _parse_result(line)
+            yield UsageEvent(**counted.add_result(line), model_calls=0)
         case "system" if line.get("subtype") == "init":
             yield StartEvent(model=line.get("model"), version=line.get("claude_code_version"))
         case _:
             raise ValueError("not a line of Claude Code's")
-
-
-def _parse_result(line: Row) -> UsageEvent:
-    """Claude Code's last line has the totals of the calls that were counted before it."""
-    usage, cost = line.get("usage"), line.get("total_cost_usd")
-    # Its `usage` leaves out what sub-agents used.
-    if models := line.get("modelUsage"):
-        usage = {name: sum(each.get(key) or 0 for each in models.values()) for key, name in _MODEL_USAGE.items()}
-    if not usage:
-        return UsageEvent(cost=cost, model_calls=0)
-    read, written = usage.get("cache_read_input_tokens") or 0, usage.get("cache_creation_input_tokens") or 0
-    return UsageEvent(
-        input_tokens=usage.get("input_tokens", 0) + read + written,
-        cached_tokens=read,
-        cache_write_tokens=written,
-        output_tokens=usage.get("output_tokens"),
-        cost=cost,
-        model_calls=0,
-    )
 
 
 def _parse_message(message: Row) -> Iterator[Event]:

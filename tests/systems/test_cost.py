@@ -122,3 +122,13 @@ def test_an_agents_tokens_include_those_of_its_sub_agents():
     line = {"type": "result", "usage": {"input_tokens": 100}, "modelUsage": {"large": used, "small": used}}
     found = totals(events_of([line]))
     assert (found["input_tokens"], found["cached_tokens"], found["output_tokens"]) == (300, 100, 20)
+
+
+def test_an_agents_running_totals_are_counted_once():
+    def result(turn, so_far):
+        usage = {"usage": {"input_tokens": turn}, "modelUsage": {"m": {"inputTokens": so_far}}}
+        return {"type": "result", "session_id": "s", "total_cost_usd": so_far / 100} | usage
+
+    one_process = totals(events_of([result(100, 100), result(200, 300)]))
+    two_processes = totals(events_of([result(100, 100), result(200, 200)]))
+    assert [(each["input_tokens"], each["cost"]) for each in (one_process, two_processes)] == [(300, 3), (300, 3)]
