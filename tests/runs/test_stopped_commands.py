@@ -3,6 +3,7 @@
 import os
 import random
 import signal
+import traceback
 from collections import Counter
 
 import pytest
@@ -51,6 +52,7 @@ def is_killed(folder, systems, after, **options):
             list(folder.api.run_each(systems, **options))
             os._exit(0)
         finally:
+            traceback.print_exc()
             os._exit(1)
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     assert status in (0, -signal.SIGKILL)
