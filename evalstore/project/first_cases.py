@@ -10,6 +10,7 @@ from evalstore.cases.guessing import lacks_header
 from evalstore.cases.promptfoo import with_promptfoo_tests
 from evalstore.cases.reshaping import reshaped
 from evalstore.formats.opening import file_source
+from evalstore.formats.promptfoo_config import included_files
 from evalstore.formats.source import Batch, Source, split_part
 from evalstore.formats.writing import json_line
 from evalstore.importers.registry import runs_in
@@ -67,7 +68,8 @@ def read_first_cases(folder: Path, given: str) -> FirstCases:
     for file in files.values():
         path, sheet = split_part(file)
         name = Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
-        if not path.resolve().is_relative_to(folder.resolve()):
+        # A file that names others is read where it is, since its copy would not find them.
+        if not path.resolve().is_relative_to(folder.resolve()) and not included_files(path):
             name = path.name
             if name in copies:
                 raise InputError(f"{given} matches two files named {name}", "start the project in a folder above them")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import evalstore
 from evalstore import InputError
 from evalstore.cases.promptfoo import with_promptfoo_tests
 from evalstore.formats.opening import file_source
@@ -53,6 +54,11 @@ def test_a_case_with_an_input_of_its_own_can_have_assertions(folder):
     row = {"id": "a", "input": "q", "expected": "x"}
     assertions = [{"type": "contains", "value": "x"}]
     assert cases_in(folder.write("t.jsonl", [row | {"assert": assertions}])) == [row | {"must_pass": assertions}]
+
+
+def test_a_project_starts_from_a_configuration_that_names_other_files(folder):
+    evalstore.init(folder.path, source=PROMPTFOO / "included.yaml")
+    assert folder.api.cases().cases == 8
 
 
 def test_an_edit_to_a_file_of_tests_is_seen(folder):
