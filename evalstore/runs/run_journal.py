@@ -23,7 +23,9 @@ class RunJournal:
         # The selections that the plan's run will leave unfinished.
         self._left: list[Selection] = []
         if plan.earlier is None:
-            self.header = _header(store, plan)
+            self.header = replace(_header(store, plan), selection=plan.owed)
+            if plan.owed != plan.selection:
+                self.header = self._with_plan()
             path = store.journals / f"{self.header.system}-{os.urandom(6).hex()}.jsonl"
             self.journal = Journal.create(path, self.header)
             return
@@ -40,7 +42,7 @@ class RunJournal:
     def _with_plan(self) -> RunHeader:
         plan = self._plan
         own = Scope(plan.asked, plan.split, plan.repeats)
-        self._left = [each for each in self.header.selections if not own.covers(plan.scope_of(each))]
+        self._left = plan.left_unfinished(self.header.selections)
         if any(plan.scope_of(each).covers(own) for each in self._left):
             return self._listing(self._left)
         return self._listing([*self._left, plan.selection])
