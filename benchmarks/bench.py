@@ -10,6 +10,7 @@ from pathlib import Path
 
 from agents import solve_tasks
 from commands import every_command
+from curtailing import other_rules, overhead, real_pairs, sampling_systems
 from deciding import decide, look_at_large_runs
 from keeping import beside_git, many_runs
 from logs import compare_logs
@@ -28,6 +29,7 @@ JOBS = {
     "disk": [lambda folder, data, rounds: one_more_run(folder, data)],
     "import": [partial(import_and_score, size=1_000_000, varied=varied) for varied in (True, False)],
     "gate": [partial(decide, size=size, critical=share) for size in (1319, 100_000) for share in (0, 0.01)],
+    "decide": [real_pairs, other_rules, sampling_systems, overhead],
     "large": [look_at_large_runs],
     "view": [view_pages],
     "agent": [solve_tasks],

@@ -1,10 +1,14 @@
 """How many calls `decide` saves, and how often its verdict is that of the full runs."""
 
 import csv
+import json
+import shutil
+import statistics
 from itertools import permutations
 
 import numpy as np
 
+from racing import EVALSTORE, timed
 from replays import Cases, replayed
 
 ORDERS = 10
@@ -86,3 +90,23 @@ def sampling_systems(folder, data, rounds, orders=ORDERS):
             f"  {name:20}ships {ships:5.1%} of {len(results):,} times, after {trials:.1f} trials a case for each system"
         )
     print("  (goals: an equal system ships at least 96%, a 5-point drop at most 13%, in at most 6 trials)")
+
+
+def overhead(folder, data, rounds, size=100_000):
+    """The systems differ in a few cases each way, so that the decision needs most of them."""
+    print(f"\ndecide against run, for each call, on {size:,} cases and functions that cost nothing (goal: within 1.5x)")
+    cases = (json.dumps({"id": number, "input": str(number), "expected": "yes"}) for number in range(size))
+    (folder / "cases.jsonl").write_text("\n".join(cases))
+    config = "[scorers.correct]\ntype = 'exact'\n"
+    for name, wrong in {"baseline": "1", "candidate": "2"}.items():
+        (folder / f"{name}.py").write_text(f"def answer(x): return 'no' if x.endswith('{wrong}') else 'yes'")
+        config += f"[systems.{name}]\npython = '{name}:answer'\n"
+    (folder / "evalstore.toml").write_text(config)
+    ratios = []
+    for _ in range(rounds):
+        shutil.rmtree(folder / ".evalstore", ignore_errors=True)
+        ran, *_ = timed(folder, [EVALSTORE, "run", "baseline"])
+        seconds, _, printed = timed(folder, [EVALSTORE, "decide", "--json"])
+        calls = json.loads(printed)["calls"]
+        ratios.append(seconds / calls / (ran / size))
+    print(f"  ratio: {statistics.median(ratios):.1f}x; {calls:,} calls in {seconds:.1f} s, and run takes {ran:.1f} s")

@@ -98,6 +98,6 @@ def replayed(cases, baseline, candidate, *, max_rounds=1, is_baseline_stored=Tru
     """The verdict of `decide`, that of the full runs, and the calls for each case of each side."""
     replay = Replay(cases, [baseline, candidate], max_rounds, is_baseline_stored=is_baseline_stored)
     inputs = GateInputs(GateRules(**rules))
-    *_, last = outlooks(replay, cases.order, inputs, max_rounds)
+    *_, last = outlooks(replay, cases.order, lambda _: inputs, max_rounds)
     full = apply_gate(replay.in_full(), inputs, replay.names).verdict
     return SimpleNamespace(verdict=last.gate().verdict, full=full, calls=replay.calls)

@@ -60,6 +60,8 @@ _HOMES = {
     "Usage": "evalstore.analysis.usage",
     "Criterion": "evalstore.gate.spec",
     "Spec": "evalstore.gate.spec",
+    "Decision": "evalstore.gate.stopped",
+    "StoredUse": "evalstore.gate.stopped",
     "Blocker": "evalstore.gate.verdict",
     "CaseTrials": "evalstore.gate.verdict",
     "CriterionResult": "evalstore.gate.verdict",
@@ -189,6 +191,8 @@ if TYPE_CHECKING:
     from evalstore.analysis.usage import Usage as Usage
     from evalstore.gate.spec import Criterion as Criterion
     from evalstore.gate.spec import Spec as Spec
+    from evalstore.gate.stopped import Decision as Decision
+    from evalstore.gate.stopped import StoredUse as StoredUse
     from evalstore.gate.verdict import Blocker as Blocker
     from evalstore.gate.verdict import CaseTrials as CaseTrials
     from evalstore.gate.verdict import CriterionResult as CriterionResult

@@ -16,7 +16,7 @@ COULD_NOT_FINISH = 4
 _INTERRUPTED = 130
 # The commands whose status must not be left to users' code. The first ones go on after a stop only with --resume.
 _RESUMED = ("run", "sweep")
-_SUPERVISED = (*_RESUMED, "judge", "pairwise", "gate")
+_SUPERVISED = (*_RESUMED, "judge", "pairwise", "gate", "decide")
 _MOST_RESTARTS = 20
 
 

@@ -42,6 +42,7 @@ SECTIONS = {
         "agree": ("Say how far two graders agree.", "helpful labels"),
     },
     "Decide": {
+        "decide": ("Ask only as much as the gate's verdict needs, and give it.", "--at main"),
         "gate": ("Say whether a candidate may ship, by the exit status too.", "baseline candidate --split holdout"),
         "repeats": ("Print pass@k, pass^k and the unstable cases.", "candidate"),
         "power": ("Say how many cases or repeats an effect needs.", "baseline candidate --effect 0.02"),

@@ -10,11 +10,12 @@ from msgspec.structs import replace
 from evalstore.analysis.scored import Scored
 from evalstore.gate.blockers import find_blockers
 from evalstore.gate.comparison import max_worse_rule, paired_rule
-from evalstore.gate.decision import GateInputs, apply_gate, gate_of, slice_flags
-from evalstore.gate.forecast import Chances, MeasureForecast, Noise
+from evalstore.gate.decision import GateInputs, apply_gate, slice_flags, with_results
+from evalstore.gate.forecast import Chances, MeasureForecast
 from evalstore.gate.order import CaseOrder
 from evalstore.gate.rules import Thresholds
 from evalstore.gate.spec import rows_by_criterion
+from evalstore.gate.stopped import Noise, Stopped
 from evalstore.gate.thresholds import PASSES, measure_named, threshold_rule
 from evalstore.gate.unknowns import GatedRuns
 from evalstore.gate.verdict import Gate, RuleResult, Verdict
@@ -82,6 +83,8 @@ class Outlook:
 
     @property
     def is_likely_enough(self) -> bool:
+        if not self._forecasts:
+            return True
         sampled = self._order.reached(self._asked) - self._order.critical_units
         return self.chance >= CERTAIN_OF_CASES and sampled >= _FEWEST_SAMPLED
 
@@ -100,6 +103,18 @@ class Outlook:
         blocked = max((1 - each.chance_of("ship") for each in self._forecasts), default=0)
         return has_required and blocked >= CERTAIN_NOT_TO_SHIP and self.gate_so_far.verdict != "ship"
 
+    @property
+    def depends_on_noise(self) -> bool:
+        return not self.is_blocked and (bool(self._forecasts) or self.fewest_rounds > 1)
+
+    @property
+    def stopped(self) -> Stopped:
+        """Why a decision that ends at this look ends."""
+        if self.has_all_cases and not any(noise and noise.trials for noise in self.look.noises):
+            return "complete"
+        is_last_round = any(noise and noise.trials == self.look.rounds for noise in self.look.noises)
+        return "certain" if self.is_certain and not is_last_round else "limit"
+
     def _forecast_results(self) -> Iterator[RuleResult]:
         rules = {each.rule for each in self._forecasts}
         return (each for each in self.gate_so_far.rules if each.rule in rules)
@@ -114,7 +129,7 @@ class Outlook:
         counts = {each.rule for each in self._forecasts if each.kind == "max_worse"}
         firsts = {each.rule: each for each in once.rules if each.stage == "blockers" or each.rule in counts}
         results = [firsts.get(each.rule, each) for each in gate.rules]
-        return _with_results(replace(gate, blockers=once.blockers, waived=once.waived), results)
+        return with_results(replace(gate, blockers=once.blockers, waived=once.waived), results)
 
     def gate(self) -> Gate:
         """Where cases are unasked, each rule has its forecast, and is open unless the verdict is certain."""
@@ -131,7 +146,7 @@ class Outlook:
             is_settled = has_required or (each.stage in ("runs", "blockers") and each.verdict != "ship")
             results.append(each if is_settled else self._open(each))
         results += (self._result(each, so_far.get(each.rule)) for each in self._forecasts)
-        return _with_results(gate, results)
+        return with_results(gate, results)
 
     def _open(self, result: RuleResult) -> RuleResult:
         finding = f"open, as not all its cases were asked; so far {result.finding}"
@@ -143,7 +158,7 @@ class Outlook:
         # Draws cannot show that anything is more likely than this.
         percent = min(99, int(forecast.chance_of(verdict) * 100))
         finding = f"{percent}% likely to {outcome} on all {counted(int(self._order.selected.sum()), 'case')}"
-        if forecast.chance_of(verdict) < CERTAIN_OF_CASES or not self.is_certain or not self.is_likely_enough:
+        if forecast.chance_of(verdict) < CERTAIN_OF_CASES or not self.is_likely_enough:
             return RuleResult("measures", forecast.rule, "inconclusive", f"open; {finding}")
         cases = so_far.cases if so_far and verdict != "ship" else []
         return RuleResult("measures", forecast.rule, verdict, finding, cases)
@@ -214,8 +229,3 @@ class Outlook:
                 forecast = MeasureForecast(latest, name, rows, self._order, noises)
                 if forecast.has_cases or margin is not None:
                     yield _Forecast(paired_rule(name + within, margin), forecast.of_comparison(margin), "comparison")
-
-
-def _with_results(gate: Gate, results: list[RuleResult]) -> Gate:
-    summed = gate_of(results, [gate.candidate], gate.split)
-    return replace(gate, verdict=summed.verdict, reasons=summed.reasons, settle=summed.settle, rules=results)

@@ -31,6 +31,14 @@ from evalstore.runs.benchmarks import benchmark_fault
 from evalstore.text import counted, naturally, quoted, some, suggestion
 from evalstore_objects import InputError
 
+NOTHING_TO_CHECK = RuleResult(
+    "measures",
+    "there is something to check",
+    "inconclusive",
+    "no rule applies",
+    settle=["add a line under [gate], such as min = { NAME = 0.9 }"],
+)
+
 
 class GateInputs(Struct, frozen=True, omit_defaults=True):
     """All that a verdict depends on, beside the scores."""
@@ -57,15 +65,10 @@ def apply_gate(scored: Scored, terms: GateInputs, names: Sequence[str], by: Sequ
         *(result for result, _ in criteria),
         *limit_results(rules, usages),
     ]
-    if not results or not scored.names:
-        step = (
-            "add a line under [gate], such as min = { NAME = 0.9 }"
-            if scored.names
-            else "add a scorer that both runs have"
-        )
-        results.append(
-            RuleResult("measures", "there is something to check", "inconclusive", "no rule applies", [], [step])
-        )
+    if not scored.names:
+        results.append(replace(NOTHING_TO_CHECK, settle=["add a scorer that both runs have"]))
+    elif not results:
+        results.append(NOTHING_TO_CHECK)
     results = [*fault_results(terms.faults), *_run_results(scored), *results]
     return replace(
         gate_of(results, [run.id for run in scored.runs], scored.split),
@@ -107,6 +110,12 @@ def gate_of(results: list[RuleResult], runs: Sequence[str], split: str) -> Gate:
         diff=None,
         score=None,
     )
+
+
+def with_results(gate: Gate, results: list[RuleResult]) -> Gate:
+    """The gate with these results in place of its own, and the verdict that they add up to."""
+    summed = gate_of(results, [gate.candidate], gate.split)
+    return replace(gate, verdict=summed.verdict, reasons=summed.reasons, settle=summed.settle, rules=results)
 
 
 def _reason(result: RuleResult) -> str:

@@ -5,15 +5,15 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
 from numpy.random import RandomState
 
 from evalstore.analysis.samples import UNKNOWN_STATES
 from evalstore.analysis.scored import Scored
 from evalstore.gate.comparison import TOLERATED_DROP
 from evalstore.gate.order import CaseOrder
+from evalstore.gate.stopped import Noise
 from evalstore.gate.verdict import ROUNDING
-from evalstore.scorers.alignment import CHANGED, NOT_ASKED
+from evalstore.scorers.alignment import ANSWERED, CHANGED, NOT_ASKED
 from evalstore.scorers.measures import EXEMPT, Measure, Scores
 from evalstore.stats.stopping import (
     DRAWS,
@@ -28,14 +28,6 @@ from evalstore.stats.stopping import (
     tango_statistic,
     with_more_trials,
 )
-
-
-class Noise(Struct, frozen=True):
-    """How a system's values vary from trial to trial: for each measure, a sum of squares and its degrees of freedom."""
-
-    squares: dict[str, tuple[float, int]]
-    # The trials that each case would have in the end. None for a run that cannot be asked again.
-    trials: int | None
 
 
 class Chances(NamedTuple):
@@ -57,6 +49,8 @@ class _CaseValues:
             self.applies = np.frombuffer(measure.scope.encode(), np.uint8) != ord(EXEMPT)
         # As in the gate, only the candidate's own failure counts as the worst value.
         self.doubtful = np.isnan(values) & (self.asked & self.applies)[:, None]
+        # An answer may wait for its verdict until the case is compared.
+        self.is_graded = self.asked & ~(np.isnan(values) & (states == ord(ANSWERED))).any(axis=1)
         if is_candidate:
             self.doubtful &= np.isin(states, list(map(ord, UNKNOWN_STATES)))
 
@@ -188,7 +182,7 @@ class MeasureForecast:
         if baseline is None:
             yield None, everything, everything
             return
-        has_baseline = (sizes > 0) & (self._by_unit(self._sides[0].asked) == sizes)
+        has_baseline = (sizes > 0) & (self._by_unit(self._sides[0].is_graded | self._asked) == sizes)
         means = self._by_unit(baseline) / np.maximum(sizes, 1)
         for half in (has_baseline & (means < 0.5), has_baseline & (means >= 0.5)):
             if half.any():

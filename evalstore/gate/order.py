@@ -45,7 +45,8 @@ class CaseOrder:
         self.units, self.critical_units = len(is_first), int(is_first.sum())
 
     def first(self, units: int) -> Flags:
-        return self.selected & (self.places < units)
+        flags: Flags = self.selected & (self.places < units)
+        return flags
 
     def reached(self, asked: Flags) -> int:
         """How many clusters from the start have had every case asked."""

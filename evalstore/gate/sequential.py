@@ -1,13 +1,13 @@
 """The steps of a decision: critical cases, a growing sample, then whole rounds, until the verdict is certain."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol
 
 from evalstore.analysis.scored import Scored
 from evalstore.gate.curtailment import Outlook, RunsSoFar
 from evalstore.gate.decision import GateInputs
-from evalstore.gate.forecast import Noise
 from evalstore.gate.order import CaseOrder
+from evalstore.gate.stopped import Noise
 from evalstore.stats.stopping import Flags
 
 NOISE_SAMPLE = 30
@@ -34,7 +34,9 @@ class Contenders(Protocol):
         """Their runs of every case, with this many trials where the system has noise, and that noise anew."""
 
 
-def outlooks(contenders: Contenders, order: CaseOrder, inputs: GateInputs, max_rounds: int) -> Iterator[Outlook]:
+def outlooks(
+    contenders: Contenders, order: CaseOrder, inputs_for: Callable[[Scored], GateInputs], max_rounds: int
+) -> Iterator[Outlook]:
     """One for each look at the answers. The last is certain, or has every case and trial."""
     noises: Sequence[Noise | None] | None = None
     sample = order.first(order.critical_units + NOISE_SAMPLE)
@@ -43,13 +45,15 @@ def outlooks(contenders: Contenders, order: CaseOrder, inputs: GateInputs, max_r
         wanted = order.next_step(wanted, 1)
 
     def outlook_of(first: Scored, latest: Scored) -> Outlook:
-        return Outlook(RunsSoFar(first, latest, noises or [None] * len(first.runs)), inputs, order, contenders.names)
+        return Outlook(
+            RunsSoFar(first, latest, noises or [None] * len(first.runs)), inputs_for(latest), order, contenders.names
+        )
 
     while True:
         first = contenders.ask(wanted)
         outlook = outlook_of(first, first)
         asked = outlook.look.asked
-        if max_rounds > 1 and noises is None and not outlook.is_blocked:
+        if max_rounds > 1 and noises is None and outlook.depends_on_noise:
             if not asked[sample].all():
                 wanted = order.next_step(asked, 1) if order.reached(asked) < order.critical_units else asked | sample
                 continue

@@ -24,9 +24,16 @@ from evalstore_objects import InputError
 
 
 class GradingJob:
-    """What each grader of a run is to be asked: those `named`, or all. Without a split, that is every answer."""
+    """What each grader of a run is to be asked: those `named`, or all. Without a split or `cases`, that is every answer."""
 
-    def __init__(self, project: OpenProject, run: Run, named: Sequence[str] = (), split: str | None = None) -> None:
+    def __init__(
+        self,
+        project: OpenProject,
+        run: Run,
+        named: Sequence[str] = (),
+        split: str | None = None,
+        cases: list[bool] | None = None,
+    ) -> None:
         self._project, self._run = project, run
         self._dataset = dataset = project.cases.for_run(run)
         graded = _with_graders(applicable_scorers(run, dataset, project.config.scorers))
@@ -36,7 +43,7 @@ class GradingJob:
         self.scorers = {name: graded[name] for name in named or graded}
         for name, scorer in self.scorers.items():
             scorer.validate(name, dataset)
-        self._selected = dataset.flags(dataset.splits_for(split or ALL))
+        self._selected = cases or dataset.flags(dataset.splits_for(split or ALL))
 
     def plan(self, *, retry_errors: bool) -> dict[str, JudgePlan]:
         with self._project.suite.context() as context:

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import asdict
 
+from evalstore.cases.dataset import Dataset
 from evalstore.project.benchmarks import own_cases_of
 from evalstore.project.config import FILE_NAME, Config, choose_system, read_systems
 from evalstore.project.current_cases import CurrentCases
@@ -16,7 +19,9 @@ from evalstore.runs.plan import Plan
 from evalstore.runs.resuming import Resume
 from evalstore.runs.unfinished import RunHeader, Selection, newest_unfinished
 from evalstore.scorers.selection import validate_before_run
-from evalstore.systems.loading import load_system
+from evalstore.secrets import Redactor
+from evalstore.systems.loading import LoadedSystem, load_system
+from evalstore.systems.modules import RepositoryCopy
 from evalstore.systems.system import System
 from evalstore.text import as_names
 from evalstore_objects import InputError
@@ -26,46 +31,86 @@ from evalstore_objects import InputError
 def planned(project: OpenProject, name: str | None, options: RunOptions, resume: Resume | None) -> Iterator[Plan]:
     """It finds all that can be found wrong before a call is paid for."""
     _check_options(options)
-    scorers = project.config.scorers
-    with project.suite.context() as context:
-        for scorer_name, scorer in scorers.items():
-            scorer.prepare(scorer_name, context)
-    with ExitStack() as stack:
-        redactor = stack.enter_context(project.environment())
-        root, systems, copy, commit = project.root, project.config.systems, None, None
-        if revision := options.get("at") or _commit_to_go_on_at(project, name, options, resume):
-            from evalstore.runs.checkouts import checked_out  # Few runs need it.
-
-            commit, root, copy = stack.enter_context(checked_out(project.root, revision))
-            if not (root / FILE_NAME).is_file():
-                raise InputError(f"there was no {FILE_NAME} at {revision}", "name a later commit")
-            systems = read_systems(root / FILE_NAME)
-        name, system = _system_to_ask(project.config, systems, name, options)
-        own_cases, ids = own_cases_of(system), options.get("ids")
+    prepare_scorers(project)
+    revision = options.get("at") or _commit_to_go_on_at(project, name, options, resume)
+    with _system_found(project, name, options, revision) as found:
+        own_cases, ids = own_cases_of(found.system), options.get("ids")
         selection = Selection(
             split=None if own_cases else options.get("split"),
             repeats=options.get("repeats"),
             limit=options.get("limit"),
             cases=None if ids is None else as_names(ids),
             ref=options.get("ref"),
-            note=redactor.redact(options.get("note")),
+            note=found.redactor.redact(options.get("note")),
             reuse=options.get("reuse"),
             retry=options.get("retry_errors"),
-            at=commit,
+            at=found.commit,
         )
         # Cases that cannot be read are found before any code is loaded.
         cases = CurrentCases(project.root, project.store, Config(), own_cases) if own_cases else project.cases
         dataset = cases.dataset()
-        loaded = stack.enter_context(load_system(project.store.objects, root, name, system, redactor, copy))
-        plan = Plan(project.store, dataset, loaded, selection, project.runs.resolve, resume=resume)
-        if system.agent:
+        with _loaded(project, found) as loaded:
+            plan = Plan(project.store, dataset, loaded, selection, project.runs.resolve, resume=resume)
+            if not own_cases:
+                check_cases(project, dataset, plan.asked)
+            yield plan
+
+
+@contextmanager
+def system_loaded(project: OpenProject, name: str | None, revision: str | None) -> Iterator[LoadedSystem]:
+    """The system as it is now, or as it was at a commit."""
+    with _system_found(project, name, {}, revision) as found, _loaded(project, found) as loaded:
+        yield loaded
+
+
+def prepare_scorers(project: OpenProject) -> None:
+    with project.suite.context() as context:
+        for name, scorer in project.config.scorers.items():
+            scorer.prepare(name, context)
+
+
+def check_cases(project: OpenProject, dataset: Dataset, asked: list[bool]) -> None:
+    """Raises InputError where a scorer could not score these cases."""
+    validate_before_run(project.config.scorers, dataset)
+    check_labels(project.config.scorers, dataset, asked)
+
+
+class _FoundSystem(NamedTuple):
+    name: str
+    system: System
+    root: Path
+    redactor: Redactor
+    commit: str | None
+    copy: RepositoryCopy | None
+
+
+@contextmanager
+def _system_found(
+    project: OpenProject, name: str | None, options: RunOptions, revision: str | None
+) -> Iterator[_FoundSystem]:
+    """Inside, the process has the project's environment, and is in the checkout of the `revision`."""
+    with ExitStack() as stack:
+        redactor = stack.enter_context(project.environment())
+        root, systems, copy, commit = project.root, project.config.systems, None, None
+        if revision:
+            from evalstore.runs.checkouts import checked_out  # Few runs need it.
+
+            commit, root, copy = stack.enter_context(checked_out(project.root, revision))
+            if not (root / FILE_NAME).is_file():
+                raise InputError(f"there was no {FILE_NAME} at {revision}", "name a later commit")
+            systems = read_systems(root / FILE_NAME)
+        yield _FoundSystem(*_system_to_ask(project.config, systems, name, options), root, redactor, commit, copy)
+
+
+@contextmanager
+def _loaded(project: OpenProject, found: _FoundSystem) -> Iterator[LoadedSystem]:
+    objects = project.store.objects
+    with load_system(objects, found.root, found.name, found.system, found.redactor, found.copy) as loaded:
+        if found.system.agent:
             from evalstore.project.hiding import hide_answers  # Brings the sandbox, which only agents need.
 
             hide_answers(project, loaded)
-        if not own_cases:
-            validate_before_run(scorers, dataset)
-            check_labels(scorers, dataset, plan.asked)
-        yield plan
+        yield loaded
 
 
 def _check_options(options: RunOptions) -> None:

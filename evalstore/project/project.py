@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from evalstore.analysis.standings import Standings
     from evalstore.analysis.status import Status
     from evalstore.gate.spec import Spec
+    from evalstore.gate.stopped import Decision
     from evalstore.gate.verdict import Gate
     from evalstore.project.feedback import Feedback
     from evalstore.project.review import Review
@@ -465,6 +466,26 @@ class Project:
 
         project = self.opened() if promote else self.opened().reading(baseline, candidate)
         return gate_runs(project, gated_runs(project, baseline, candidate), split, as_names(by), promote=promote)
+
+    def decide(
+        self,
+        system: str | None = None,
+        *,
+        against: str | None = None,
+        at: str | None = None,
+        split: str | None = None,
+        max_repeats: int = 10,
+        max_cost: float | None = None,
+        fresh: bool = False,
+        progress: Callable[[Progress], None] | None = None,
+        notify: Callable[[str], None] | None = None,
+    ) -> Decision:
+        """The gate's verdict on a system against `baseline`, from no more calls than it takes."""
+        from evalstore.project.deciding import DecisionOptions, decide
+        from evalstore.runner.control import Control
+
+        options = DecisionOptions(against, at, split, max_repeats, fresh)
+        return decide(self.opened(), system, options, Control(progress, notify, max_cost))
 
     def power(
         self,

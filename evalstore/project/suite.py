@@ -19,6 +19,7 @@ from evalstore.scorers.cache import ScoreCache, StoredScoreCache
 from evalstore.scorers.checks import Finding
 from evalstore.scorers.context import ScorerContext
 from evalstore.scorers.engine import score_case, score_run
+from evalstore.scorers.measures import Scores
 from evalstore.scorers.protocol import Scorer
 from evalstore.scorers.selection import applicable_scorers
 from evalstore.stats.intervals import Method
@@ -74,12 +75,17 @@ class Suite:
         else:
             dataset = merged(self._store.objects, [run.dataset for run in runs])
             cluster = cluster if fold(cluster or "") in dataset.columns else None
-        splits, scores = dataset.splits_for(split), []
-        for run in runs:
-            with self.context() as context:
-                scorers = self.scorers_for(run, dataset)
-                scores.append(score_run(context, cache, run, dataset, scorers, dataset.flags(splits)))
+        splits = dataset.splits_for(split)
+        scores = [self.scores_of(run, dataset, dataset.flags(splits), cache) for run in runs]
         return Scored(runs, scores, dataset, splits, method, cluster)
+
+    def scores_of(self, run: Run, dataset: Dataset, selected: list[bool], cache: ScoreCache) -> Scores:
+        """For scores that nobody sees. Whoever shows them must `count_look`."""
+        with self.context() as context:
+            return score_run(context, cache, run, dataset, self.scorers_for(run, dataset), selected)
+
+    def count_look(self, scored: Scored) -> None:
+        self._counting_looks(scored, record_look)
 
     def case(self, case_id: str, runs: Sequence[Run]) -> Row | None:
         """The case as these runs are scored on it. None where that is only as a run recorded it."""

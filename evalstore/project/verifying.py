@@ -10,6 +10,8 @@ from evalstore.project.opened import OpenProject
 from evalstore.project.overrides import PathLike
 from evalstore.remotes.bundles import check_bundle, is_bundle
 from evalstore.runs.exporting import is_export
+from evalstore.runs.notes import DECISION, notes_in
+from evalstore.runs.record import Run
 from evalstore.runs.unfinished import unfinished
 from evalstore.verify.files import check_export, check_report_file
 from evalstore.verify.findings import Findings, Verification
@@ -67,7 +69,9 @@ def _verify_here(project: OpenProject, targets: Sequence[str | Path], findings: 
             roots |= _roots_of(project, target, findings)
         except DamagedObject as error:
             findings.fault(str(target), error.message, "restore it from a backup")
-    check.check(roots, stored_scores_of(store, {name for name, _ in roots.values()}))
+    runs = [Run(store.objects, name) for name, kind in roots.values() if kind == "run" and store.objects.is_whole(name)]
+    decisions = [name for run in runs for name, reason in notes_in(store, run.id) if reason == DECISION]
+    check.check(roots, [*stored_scores_of(store, {name for name, _ in roots.values()}), *decisions])
     for subject, (name, _) in roots.items():
         if store.runs.get(subject):
             check.check_binding(store.runs.log(subject)[0].name, name)

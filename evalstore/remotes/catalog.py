@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple, Protocol, TypeAlias
 
 import msgspec
 
-from evalstore.runs.notes import SHAPES, kind_in
+from evalstore.runs.notes import DECISION, SHAPES, kind_in
 from evalstore_objects import DamagedObject, Hash, InputError, canonical
 from evalstore_objects.frames import packed
 from evalstore_objects.objects import FORMAT, MAX_OBJECT_BYTES
@@ -76,7 +76,7 @@ def read_catalog(frame: bytes, subject: str) -> Catalog:
     ):
         raise DamagedObject(subject, "its catalog has a name that no store allows")
     if any(
-        kind_in(reason) not in (*SHAPES, "signature", "past-look") or len(reason) > 64
+        kind_in(reason) not in (*SHAPES, DECISION, "signature", "past-look") or len(reason) > 64
         for notes in catalog.notes.values()
         for _, reason in notes
     ):

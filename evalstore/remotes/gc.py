@@ -10,6 +10,7 @@ from msgspec import Struct
 from evalstore.cases.dataset import Dataset
 from evalstore.remotes.roots import journal_roots, named_roots
 from evalstore.remotes.shrinking import shrink, tighten
+from evalstore.runs.notes import DECISION, notes_of_kind
 from evalstore.runs.record import Run, newest_runs
 from evalstore.store.cache import Cache
 from evalstore.store.store import Store
@@ -101,6 +102,11 @@ def forget(store: Store, run: Run, hand_on_notes: Callable[[], None], *, force: 
                 store.reports.drop(entry.name)
         for entry in store.refs.entries():
             store.refs.drop(entry.name, run.hash)
+        # A decision on another run would keep this one's objects.
+        for name in notes_of_kind(store, DECISION):
+            reach.read([name])
+            if run.hash in reach.closure(name):
+                store.notes.drop(Run(store.objects, reach.links_of(name)[0]).id, name)
         scores = Reach(store.objects)
         scores.read_shallow(store.scores.targets())
         _drop(store.scores, lambda name: name in scores.kinds and run.hash in scores.links_of(name))

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 from evalstore.analysis.score import Score
 from evalstore.cases.fields import HOLDOUT
+from evalstore.gate.stopped import Decision
 from evalstore.gate.verdict import Gate
+from evalstore.render.decision import decision_rows
 from evalstore.render.diff import run_doubts
 from evalstore.render.diff_tables import summary_grid
 from evalstore.render.document import Bullets, Grid, Heading, PageBlock, Paragraph, Strong
@@ -28,6 +30,8 @@ def _summary(gate: Gate) -> Iterator[PageBlock]:
     yield from verdict_opening(gate)
     against = f" against {gate.baseline}" if gate.baseline else ""
     yield f"{gate.candidate}{against}, on {counted(gate.cases, 'case')}."
+    if isinstance(gate, Decision):
+        yield Bullets([f"{label.capitalize()}: {text}" for label, text in decision_rows(gate)] + gate.notes[1:])
     if gate.diff:
         yield summary_grid(gate.diff)
     elif gate.score:

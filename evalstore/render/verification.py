@@ -79,4 +79,6 @@ def describe_verification(verification: VerificationLike) -> Iterator[Block]:
         yield f"signed: {signer.subject}, by {signer.signer}"
     verdict = "ok" if verification.ok else counted(len(verification.faults), "fault")
     counts = [counted(verification.checked[key], noun) for key, noun in _CHECKED_NOUNS.items()]
+    if decisions := verification.checked.get("decisions"):
+        counts.append(counted(decisions, "decision"))
     yield f"{verdict}: checked {', '.join(counts)}"

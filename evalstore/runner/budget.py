@@ -22,6 +22,10 @@ class Charge(Struct, frozen=True, omit_defaults=True):
     dearest: float | None = None
 
 
+class OverBudget(Halt):
+    """One more call would pass the limit."""
+
+
 class Room(Enum):
     """Whether another call may start."""
 
@@ -107,7 +111,7 @@ class Account:
     def limit_reached(self) -> Halt:
         limit, spent = self._budget.limit, self._budget.committed()
         cause = f"one more call would pass the limit of ${limit:g}, with ${spent:g} spent"
-        return Halt(cause, "raise --max-cost, or leave it out")
+        return OverBudget(cause, "raise --max-cost, or leave it out")
 
     def release(self, question: Question) -> None:
         """For a call that was turned away, and has no result."""

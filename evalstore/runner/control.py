@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
-from evalstore.runner.budget import Account, Budget, Charge
+from evalstore.runner.budget import Account, Budget, Charge, OverBudget
 from evalstore.systems.calls import Halt
 from evalstore_objects import EvalstoreError
 
@@ -40,8 +40,13 @@ class RunStopped(EvalstoreError):
     status = 4
 
 
+class CostLimitReached(RunStopped):
+    """It was `--max-cost` that stopped it."""
+
+
 def stopped(subject: str, error: BaseException, saved: str, resume_command: str) -> RunStopped:
     """The error that tells the user why `subject` stopped, what is `saved`, and how to go on."""
     cause = "" if isinstance(error, KeyboardInterrupt) else f": {error}"
     remedy = f"{error.remedy}, then " if isinstance(error, Halt) and error.remedy else ""
-    return RunStopped(f"{subject} was stopped{cause}\n{saved}", f"{remedy}go on with: {resume_command}")
+    kind = CostLimitReached if isinstance(error, OverBudget) else RunStopped
+    return kind(f"{subject} was stopped{cause}\n{saved}", f"{remedy}go on with: {resume_command}")

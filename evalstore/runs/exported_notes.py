@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from evalstore.runs.notes import SHAPES, Judgements, kind_in, notes_in
+from evalstore.runs.notes import DECISION, SHAPES, Judgements, kind_in, notes_in
 from evalstore.runs.record import Run
 from evalstore.store.store import Store
 from evalstore_objects import Hash, canonical
@@ -22,7 +22,7 @@ class _ExportedNote(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def note_files(store: Store, run: Run) -> Iterator[tuple[str, Iterable[bytes]]]:
-    reasons = dict(notes_in(store, run.id))
+    reasons = {name: reason for name, reason in notes_in(store, run.id) if reason != DECISION}
     notes = {
         name: store.objects.load(name, kind_in(reason), SHAPES[kind_in(reason)]) for name, reason in reasons.items()
     }

@@ -13,6 +13,8 @@ from evalstore_objects import DamagedObject, Hash
 
 # The looks at forgotten runs are noted under this name, which is no run's.
 PAST_LOOKS = "past-looks"
+# The kind of note that `decide` leaves. It names another run too, so it is no part of an export.
+DECISION = "decision"
 
 
 class Look(Struct, frozen=True):
@@ -112,7 +114,7 @@ SHAPES: dict[str, type[Note]] = {
 }
 
 
-def add_note(store: Store, run: Run, kind: str, note: Note, topic: str = "") -> None:
+def add_note(store: Store, run: Run, kind: str, note: Struct, topic: str = "") -> None:
     """The log holds the topic, so that notes on others need not be read."""
     with store.objects.writing() as writer:
         name = writer.save(kind, note)

@@ -27,8 +27,8 @@ def reason_not_to_reuse(earlier: Run, loaded: LoadedSystem, *, needs_version: bo
     return None
 
 
-def answers_of(run: Run) -> Iterator[ResultLine]:
-    """Each trial that has no error, as the line of a journal."""
+def answers_of(run: Run, *, with_failures: bool = False) -> Iterator[ResultLine]:
+    """Each trial that has no error, as the line of a journal. `with_failures` leaves out only the unknown ones."""
     columns = [name for name in OUTPUT_COLUMNS if name in run.outputs or name == "output"]
     rows = chain.from_iterable(zip(*chunk.values(), strict=True) for chunk in run.outputs.chunks(columns))
     for cases in run.dataset.select(run.asked(), ("id", "input")):
@@ -36,19 +36,21 @@ def answers_of(run: Run) -> Iterator[ResultLine]:
             key = input_key(value)
             for trial in range(1, run.repeats + 1):
                 line = ResultLine(**dict(zip(columns, next(rows), strict=True)), id=case, trial=trial, input=key)
-                if line.error is None:
+                if line.error is None or (with_failures and line.fault != "network"):
                     yield line
 
 
-def reusable_lines(earlier: Run, inputs: dict[str, str], repeats: int) -> Iterator[ResultLine]:
+def reusable_lines(
+    earlier: Run, inputs: dict[str, str], repeats: int, *, with_failures: bool = False
+) -> Iterator[ResultLine]:
     """Journal lines for the cases that `inputs` gives the input keys of. An answer follows a renamed case."""
-    stayed = {line.id for line in answers_of(earlier) if inputs.get(line.id) == line.input}
+    stayed = {line.id for line in answers_of(earlier, with_failures=with_failures) if inputs.get(line.id) == line.input}
     unclaimed: dict[str, list[str]] = {}
     for case, key in inputs.items():
         if case not in stayed:
             unclaimed.setdefault(key, []).append(case)
     renamed: dict[str, str] = {}
-    for line in answers_of(earlier):
+    for line in answers_of(earlier, with_failures=with_failures):
         case = line.id
         if case not in stayed and case not in renamed and unclaimed.get(line.input):
             renamed[case] = unclaimed[line.input].pop()

@@ -46,5 +46,7 @@ def select_cases(dataset: Dataset, selection: Selection) -> tuple[list[bool], st
         if case not in chosen:
             hint = f"add --split {ALL}" if case in dataset.ids else "list the ids with `evalstore cases --dump`"
             raise InputError(f"there is no case {quoted(case)} in {split}", hint)
-    chosen = set(heapq.nsmallest(selection.limit or len(chosen), set(named or chosen), key=natural_key))
+    chosen = set(named or chosen)
+    if selection.limit:
+        chosen = set(heapq.nsmallest(selection.limit, chosen, key=natural_key))
     return [case in chosen for case in dataset.ids], split

@@ -92,6 +92,11 @@ class Scorer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag_
         return self.mode != "pure"
 
     @property
+    def may_block(self) -> bool:
+        """Whether it can hold up a release with no rule under [gate]: by a must-never rule, or an open review."""
+        return self.found_by == "person"
+
+    @property
     def checks_case_rules(self) -> bool:
         """Whether it holds every case to the rules that are written in that case."""
         return False

@@ -58,6 +58,10 @@ class Rules(RuleScorer, frozen=True, kw_only=True):
         ]
 
     @property
+    def may_block(self) -> bool:
+        return self.forbids({})
+
+    @property
     def checks_case_rules(self) -> bool:
         return not self.when
 

@@ -45,6 +45,11 @@ def has_case_rules(dataset: Dataset) -> bool:
     return any(name in dataset.table for name in CASE_RULE_FIELDS)
 
 
+def may_block(scorers: Mapping[str, Scorer], dataset: Dataset) -> bool:
+    """Whether a gate may find a must-never rule or an open review, whatever its own rules are."""
+    return has_case_rules(dataset) or any(scorer.may_block for scorer in scorers.values())
+
+
 def case_fields(dataset: Dataset, scorers: Iterable[Scorer]) -> list[str]:
     """The columns that these pure scorers read of the cases."""
     wanted = {field for scorer in scorers for field in (*scorer.case_fields(), *CASE_RULE_FIELDS)}

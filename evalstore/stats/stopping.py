@@ -101,8 +101,8 @@ def padded_end(sums: Sums, sizes: Floats, end: float) -> Floats:
     spread = sums.squares - 2 * centre * sums.products + centre**2 * (sizes @ sizes)
     spread = np.maximum(spread, 0) + PAD * (typical * (end - centre)) ** 2
     quantile = t_quantile(1 - ALPHA / 2, max(1, round(total / typical) - 1))
-    reach: Floats = quantile * np.sqrt(spread / (total * (total - typical)))
-    return centre + reach if end > 0 else centre - reach
+    limit: Floats = centre + np.sign(end) * quantile * np.sqrt(spread / (total * (total - typical)))
+    return limit
 
 
 def tango_statistic(sums: Sums, cases: float, delta: float) -> Floats:

@@ -7,8 +7,9 @@ from typing import Any
 from msgspec import Struct
 
 from evalstore.cases.dataset import DatasetRecord
+from evalstore.gate.stopped import DecisionRecord
 from evalstore.reports.report import ReportInputs, ReportRecord
-from evalstore.runs.notes import Judgements, Labels, Look, PastLook, SweepRecord, Verdicts
+from evalstore.runs.notes import DECISION, Judgements, Labels, Look, PastLook, SweepRecord, Verdicts
 from evalstore.runs.record import RunRecord
 from evalstore.scorers.measures import Scores
 from evalstore.systems.snapshot import Tree
@@ -53,6 +54,7 @@ _LINKS: dict[str, tuple[type, Callable[[Any], Iterable[Hash | None]]]] = {
     "labels": (Labels, lambda note: [note.run]),
     "overrulings": (Labels, lambda note: [note.run]),
     "sweep": (SweepRecord, lambda note: [note.run]),
+    DECISION: (DecisionRecord, lambda note: [note.run, *note.first, *note.latest]),
     "signature": (Signature, lambda signature: [signature.target]),
     "report-inputs": (ReportInputs, lambda inputs: inputs.scores),
     "report": (ReportRecord, lambda report: (report.inputs, report.text)),

@@ -5,11 +5,12 @@ from contextlib import contextmanager
 
 from evalstore.cases.dataset import Dataset
 from evalstore.reports.report import ReportRecord
-from evalstore.runs.notes import kind_in
+from evalstore.runs.notes import DECISION, kind_in
 from evalstore.runs.record import Run
 from evalstore.scorers.measures import Scores
 from evalstore.store.store import Store
 from evalstore.text import some
+from evalstore.verify.decisions import check_decision
 from evalstore.verify.findings import Findings
 from evalstore.verify.reach import Reach
 from evalstore.verify.rebuilding import check_report, check_scores
@@ -106,7 +107,7 @@ class StoreCheck:
         self._report_damage(roots, faulty)
         whole = {
             kind: [name for name in reach.of_kind(kind) if not reach.damage_under(name)]
-            for kind in ("dataset", "run", "scores", "report")
+            for kind in ("dataset", "run", "scores", "report", DECISION)
         }
         for name in filter(self._is_due, whole["dataset"]):
             with self._guarded(name):
@@ -127,6 +128,9 @@ class StoreCheck:
         for name in filter(self._is_due, whole["scores"]):
             with self._guarded(name):
                 check_scores(self._store, name, findings)
+        for name in whole[DECISION]:
+            with self._guarded(name):
+                check_decision(self._objects, name, findings)
         subjects = {target: subject for subject, (target, _) in reversed(list(roots.items()))}
         for name in whole["report"]:
             with self._guarded(subjects.get(name, name)):

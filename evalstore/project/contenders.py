@@ -1,0 +1,149 @@
+"""Finds the two sides of a decision, the runs that the store has of each, and whether they are one system."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from evalstore.process.git import changed_paths, git_commit
+from evalstore.project.config import choose_system
+from evalstore.project.contender import Contender, Shared
+from evalstore.project.opened import OpenProject
+from evalstore.project.planning import system_loaded
+from evalstore.project.run_names import BASELINE, CANDIDATE
+from evalstore.project.status import require_coverage
+from evalstore.runs.record import Run
+from evalstore.runs.reuse import reason_not_to_reuse
+from evalstore.runs.stored_answers import runs_of
+from evalstore.text import some
+from evalstore_objects import InputError, canonical
+
+_PACKAGE_LIST = re.compile(
+    r"(?:^|/)(?:(?:requirements|constraints)[^/]*(?:/[^/]*)?\.(?:txt|in)|pyproject\.toml|setup\.(?:py|cfg)|Pipfile"
+    r"|environment\.ya?ml|[^/]*[.-]lock(?:\.json|\.yaml)?|pylock[^/]*\.toml|package\.json|go\.(?:mod|sum))$"
+)
+
+
+class Sides(NamedTuple):
+    candidate: Contender
+    # None where it is proven to be the same system.
+    baseline: Contender | None
+
+
+class _Loaded(NamedTuple):
+    """What is kept of a system once it is unloaded again."""
+
+    runs: list[Run]
+    identity: bytes
+    # Whether it is code, which may read more than its identity shows.
+    reads_more: bool
+    is_provable: bool
+
+
+def candidate_name(project: OpenProject, name: str | None) -> str:
+    """The named system, or `candidate`, or the only one beside the baseline."""
+    systems = project.config.candidates
+    if name is None and CANDIDATE in systems:
+        return CANDIDATE
+    others = {key: system for key, system in systems.items() if key != BASELINE}
+    if name is None and len(others) > 1:
+        raise InputError(f"the project has several systems: {some(list(others))}", f"evalstore decide {min(others)}")
+    return choose_system(systems if name else others or systems, name)[0]
+
+
+def find_sides(
+    shared: Shared, name: str, against: str | None, at: str | None, notify: Callable[[str], None], *, fresh: bool
+) -> Sides:
+    project = shared.project
+    system, run = (name, None) if at else _baseline(project, name, against)
+    commit = git_commit(project.root, at) if at else None
+    own = _load(shared, name, None)
+    if run and run.hash in (each.hash for each in own.runs):
+        return Sides(Contender(shared, name, [] if fresh else _with_first(run, own.runs), name), None)
+    if run:
+        system, commit = _system_of(project, run)
+    if system is None:
+        assert run
+        require_coverage(project, [against or BASELINE], project.suite.glance_at([run], shared.split), "a decision")
+        _retire_models(shared, own.runs, notify)
+        candidate = Contender(shared, name, [] if fresh else own.runs, name)
+        return Sides(candidate, Contender(shared, against or BASELINE, [run], None))
+    other = _load(shared, system, commit or at)
+    own_runs, other_runs = own.runs, _with_first(run, other.runs) if run else other.runs
+    may_be_same = own.identity == other.identity and own.is_provable
+    if commit and other.reads_more and (lists := _changed_package_lists(project, commit)):
+        notify(
+            f"{some(lists)} changed since {at or commit[:12]}, and evalstore cannot bring back that commit's packages: "
+            "a new call of the baseline uses today's"
+        )
+        may_be_same = False
+        own_runs = [each for each in own_runs if not each.record.at]
+        other_runs = [each for each in other_runs if each.record.at == commit or each is run]
+    _retire_models(shared, [*own_runs, *other_runs], notify)
+    candidate = Contender(shared, name, [] if fresh else own_runs, name)
+    common = {each.hash for each in own_runs} & {each.hash for each in other_runs}
+    # What code reads may depend on the case, so only a whole run shows that none of it has changed.
+    is_shown = any(each.hash in common and not each.record.partial for each in own_runs)
+    if may_be_same and (is_shown or not commit or not own.reads_more):
+        return Sides(candidate, None)
+    baseline = Contender(
+        shared, f"{name} at {at}" if at else against or BASELINE, [] if fresh else other_runs, system, commit
+    )
+    baseline.twin = candidate if may_be_same else None
+    return Sides(candidate, baseline)
+
+
+def _baseline(project: OpenProject, name: str, against: str | None) -> tuple[str | None, Run | None]:
+    """A system or a run. A ref that another system's run was promoted to stands before the system of its name."""
+    if against is None and BASELINE not in project.config.systems and not project.store.refs.get(BASELINE):
+        hint = f"evalstore decide {name} --at GITREV, or --against SYSTEM_OR_RUN"
+        raise InputError(f"there is no system or ref named {BASELINE} to compare {name} with", hint)
+    against = against or BASELINE
+    if against in project.config.candidates:
+        target = project.store.refs.get(against)
+        is_promoted = target and Run(project.store.objects, target).settings.system != against
+        if not is_promoted and (against != name or not target):
+            return against, None
+    return None, project.runs.resolve(against)
+
+
+def _system_of(project: OpenProject, run: Run) -> tuple[str | None, str | None]:
+    """The system that can give more answers of this run, if any, with the commit to take it from."""
+    name, git = run.settings.system, run.record.git
+    commits: list[str | None] = [None] if name in project.config.systems else []
+    if git and git.commit and not git.dirty and git_commit(project.root, git.commit):
+        commits.append(git.commit)
+    for commit in commits if run.settings.origin == "recorded" else []:
+        # Code that no longer loads is not the run's.
+        with suppress(InputError), system_loaded(project, name, commit) as loaded:
+            if not reason_not_to_reuse(run, loaded, needs_version=True):
+                return name, commit
+    return None, None
+
+
+def _load(shared: Shared, name: str, at: str | None) -> _Loaded:
+    project = shared.project
+    with system_loaded(project, name, at) as loaded:
+        if loaded.system.benchmark:
+            raise InputError(f"{name} is a benchmark, which has no cases to stop among", "use `run`, then `gate`")
+        identity = canonical.encode([loaded.definition, loaded.prompt.files, loaded.code.files])
+        is_provable = loaded.system.version is not None or not loaded.caller.needs_version
+        return _Loaded(runs_of(project.store, loaded), identity, loaded.watcher is not None, is_provable)
+
+
+def _with_first(first: Run, runs: Sequence[Run]) -> list[Run]:
+    return [first, *(run for run in runs if run.hash != first.hash)]
+
+
+def _changed_package_lists(project: OpenProject, commit: str) -> list[str]:
+    return list(filter(_PACKAGE_LIST.search, changed_paths(project.root, commit) or ()))
+
+
+def _retire_models(shared: Shared, runs: Iterable[Run], notify: Callable[[str], None]) -> None:
+    """Where stored runs show that a name has come to stand for another model, only the newest model's answers count."""
+    newest: dict[str, set[str]] = {}
+    for run in sorted(runs, key=lambda run: run.settings.started or "", reverse=True):
+        if (name := run.settings.model) and (models := set(run.record.resolved_models)):
+            if older := models - newest.setdefault(name, models) - shared.retired_models:
+                notify(f"{name} is now {some(sorted(newest[name]))}, so answers of {some(sorted(older))} are not used")
+                shared.retired_models.update(older)

@@ -1,0 +1,40 @@
+"""What a decision adds to the gate's verdict: where it stopped, and what it took from the store."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from evalstore.gate.stopped import Decision, StoredUse
+from evalstore.render.document import Block, Extent, Labelled
+from evalstore.render.gate import describe_gate
+from evalstore.text import counted
+
+
+def describe_decision(decision: Decision, extent: Extent) -> Iterator[Block]:
+    yield from describe_gate(decision, extent)
+    for label, text in decision_rows(decision):
+        yield Labelled(f"{label}:", text, margin=9)
+
+
+def decision_rows(decision: Decision) -> Iterator[tuple[str, str]]:
+    yield "stopped", f"{_where(decision)}; {counted(decision.calls, 'call')} made"
+    for use in decision.stored:
+        yield "stored", f"{counted(use.answers, 'answer')} of {use.name}{_age(use)}"
+    for command in decision.finish:
+        yield "finish", command
+
+
+def _where(decision: Decision) -> str:
+    reason = {"certain": "the verdict is certain", "complete": "every case was asked", "limit": "at a limit"}
+    text = reason[decision.stopped]
+    if 0 < decision.cases < decision.cases_in_split:
+        text += f" after {decision.cases:,} of {decision.cases_in_split:,} cases, and the figures are of those alone"
+    elif decision.repeats > 1:
+        text += f" after {decision.repeats} trials of each case"
+    return text
+
+
+def _age(use: StoredUse) -> str:
+    if use.since is None:
+        return ""
+    days = (datetime.now(UTC) - datetime.fromisoformat(use.since)).days
+    return f", up to {counted(days, 'day')} old" if days > 0 else ", less than a day old"
