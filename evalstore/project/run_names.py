@@ -81,12 +81,13 @@ class RunNames:
         commit = git_commit(self._root, text)
         if commit is None:
             return None
-        for run, _ in newest_runs(self._store):
-            git, is_whole = run.record.git, run.settings.origin == "recorded" and not run.record.partial
-            if is_whole and git and git.commit == commit and not git.dirty:
-                return run.hash
+        from evalstore.project.commit_runs import run_at_commit  # Few commands need it.
+
+        if run := run_at_commit(self._root, commit, (run for run, _ in newest_runs(self._store))):
+            return run.hash
         raise InputError(
-            f"no run was recorded from a clean tree at {text} ({commit[:12]})", "check it out, and run there"
+            f"no run has the files of {text} ({commit[:12]})",
+            f"make one with: evalstore run --at {commit[:12]} --as NAME",
         )
 
     def unknown(self, text: str) -> InputError:
