@@ -293,3 +293,16 @@ def test_a_large_runs_judged_measure_follows_verdicts_labels_and_the_rubric(fold
     assert score().corrected.cases == 10
     folder.write("rubric.md", "Is it fine? {{ output }}")
     assert score().awaited == 1000
+
+
+def test_a_judge_sees_a_cases_image_or_gives_no_verdict(judged, server):
+    case = {"id": "c0", "input": {"question": "What?", "image": {"$file": "a.png"}}, "expected": "x"}
+    folder = judged([case], app="def answer(x): return 'a cat'")
+    folder.write("a.png", b"first")
+    folder.write("rubric.md", "Asked: {{ input }}\nSaid: {{ output }}")
+    server.script = lambda request: completion("VERDICT: pass")
+    assert folder.api.run("app").measures["good"].passed == 1
+    assert server.requests[0].text[1] == {"type": "image_url", "image_url": {"url": "data:image/png;base64,Zmlyc3Q="}}
+    folder.edit("evalstore.toml", 'judge = "grader"', 'judge = { python = "app:answer" }')
+    judging = folder.api.judge("app").judging["good"]
+    assert (judging.calls, judging.errors) == (0, 1) and "cannot be sent a.png" in judging.first_error

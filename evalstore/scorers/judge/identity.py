@@ -42,7 +42,7 @@ class JudgeWithRubric:
     def __init__(self, context: ScorerContext, name: str, judge: Any, rubric: str, form: VerdictForm) -> None:
         self.context, self.name = context, name
         self.system = _system_of(judge, context.systems)
-        self.rubric = Rubric(context.root, rubric, form)
+        self.rubric = Rubric(context.root, rubric, form, can_send_files=bool(self.system.model))
 
     def loaded(self) -> "AbstractContextManager[LoadedSystem]":
         from evalstore.systems.loading import load_system  # Slow to import.

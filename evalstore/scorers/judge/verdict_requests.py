@@ -135,9 +135,10 @@ class VerdictRequests:
     def _questions(self, due: list[str]) -> Iterator[Question]:
         for key in due:
             attempt, repeat = len(self._replies.get(key, ())), int(key.partition(".")[2] or 0)
-            text = self._prompts[key].text
+            prompt = self._prompts[key]
+            text = prompt.text + _REMINDER if attempt else prompt.text
             # The trial gives each call a seed of its own.
-            yield Question(key, repeat * ATTEMPTS + attempt + 1, text + _REMINDER if attempt else text, "")
+            yield Question(key, repeat * ATTEMPTS + attempt + 1, [text, *prompt.files] if prompt.files else text, "")
 
     def _take(self, reply: ResultLine) -> None:
         key = reply.id
