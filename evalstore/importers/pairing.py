@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalstore.importers.base import LoggedRun
+from evalstore.importers.registry import reading
 from evalstore.text import quoted
 from evalstore_objects import InputError
 
@@ -19,6 +20,10 @@ class NamedRun(NamedTuple):
 
     name: str
     logged: LoggedRun
+
+    def has_samples(self) -> bool:
+        with reading(self.name):
+            return any(True for _ in self.logged.samples())
 
     @property
     def subject(self) -> tuple[str, str | None]:

@@ -52,7 +52,10 @@ class PathRuns:
 
     def names_in(self, name: str) -> list[str]:
         """A name for each run of a log or of a folder of logs, the earliest first."""
-        return [run.name for run in self._named(name)] or [name]
+        runs = self._named(name)
+        if len(runs) > 1 and not runs[-1].has_samples():
+            runs.pop()
+        return [run.name for run in runs] or [name]
 
     def pairs_in(self, baseline: str | None, candidate: str) -> list[tuple[str, str]]:
         """The runs of two paths, or of one, that are to be compared: like with like, the earlier as the baseline."""
@@ -96,7 +99,11 @@ class PathRuns:
             for source, own in self._logs[path].items()
             for own_name, run in zip(self._names(name if source == path else str(source), own), own, strict=True)
         ]
-        return sorted(named, key=lambda run: start_time(run.logged)) if path.is_dir() else named
+        if not named or not path.is_dir():
+            return named
+        # A run that failed at its start leaves a log with no samples. The latest stays, so none ships in its place.
+        *earlier, latest = sorted(named, key=lambda run: start_time(run.logged))
+        return [*filter(NamedRun.has_samples, earlier), latest]
 
     def _names(self, log: str, runs: "list[LoggedRun]") -> list[str]:
         """By its task or its prompt; by its number where that name is not its alone, or would show a key."""

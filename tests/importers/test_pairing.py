@@ -64,6 +64,22 @@ def test_a_folders_latest_log_is_never_passed_over(folder):
         folder.api.diff("logs")
 
 
+def test_a_log_without_samples_is_passed_over_unless_it_is_the_latest(folder):
+    def empty(hour):
+        log = {"eval": {"task": "t"}, "plan": {}, "stats": {"started_at": f"2027-01-01T0{hour}:00:00Z"}}
+        folder.write(f"logs/{hour}.json", json.dumps(log))
+
+    for hour in (1, 3):
+        inspect_log(folder, f"logs/{hour}.json", f"2027-01-01T0{hour}:00:00Z", "C")
+    empty(2)
+    assert folder.api.diff("logs").names == ("logs/1.json", "logs/3.json")
+    empty(4)
+    assert folder.api.standings(["logs"]).names == ["logs/1.json", "logs/3.json"]
+    assert viewed(folder, "logs")[1] == []
+    with pytest.raises(InputError, match=r"4\.json has no samples"):
+        folder.api.gate("logs")
+
+
 def test_filters_pair_like_with_like(folder):
     lm_eval_log(folder, "old", {"strict": 0, "flexible": 1})
     lm_eval_log(folder, "new", {"flexible": 1, "strict": 0})

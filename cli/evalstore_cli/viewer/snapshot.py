@@ -42,7 +42,7 @@ class Snapshot:
         runs = {name: project.runs.resolve(name) for name in names}
         self.given = {_label(name.removeprefix(folder), run): run for name, run in runs.items()}
         # A baseline and a candidate for each task or prompt that the given logs share.
-        self.pairs = [[runs[name] for name in pair] for pair in pairs]
+        self.pairs = [[runs[name] for name in pair] for pair in pairs if runs.keys() >= set(pair)]
         self._reviews = reviews
         self.history = lru_cache(16)(self._history)
         self.frontier = lru_cache(16)(self._frontier)
