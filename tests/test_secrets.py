@@ -56,7 +56,7 @@ def test_a_key_in_a_url_a_header_or_a_body(folder, server, settings):
     printed = [folder.cli(*line.split(), env=env).stdout for line in ("run --dry-run", "run", "status", "cat app")]
     [request] = server.requests
     assert key in str(request) or request.headers["authorization"].startswith("Basic ")
-    assert folder.trial().redacted and "up to date" in printed[2]
+    assert folder.trial().redacted and "cannot see what is behind a service" in printed[2]
     assert_nowhere(folder, *printed)
 
 

@@ -49,8 +49,13 @@ def mount_options(root: Path, reads: Sequence[str], private: Private, scratch_by
     paths = _existing([*private.paths, *repository.paths, Path("/proc"), Path("/dev")])
     shown = {*map(Path, _SYSTEM), *(Path("/etc", name) for name in _ETC.split()), *map(Path, _PYTHON)}
     shown.update(path for path in _asked(root, reads) if paths.isdisjoint(_enclosing(path)))
-    mounts, masked = [], []
-    for path in sorted(filter(os.path.exists, shown)):
+    mounts: list[tuple[Path, list[str]]] = []
+    masked: list[Path] = []
+    for given in sorted(filter(os.path.exists, shown)):
+        # Nothing can be mounted on a link that is in view already, so what it leads to is shown.
+        around = [parent for parent in given.parents if parent in shown or parent in masked or parent == _TMP]
+        is_in_view = bool(around) and around[0] not in (*masked, _TMP)
+        path = given.resolve() if is_in_view and given.is_symlink() else given
         mounts.append((path, ["--ro-bind", str(path)]))
         for place, is_folder in _masks_in(path, folders | paths):
             mounts.append((place, ["--tmpfs"] if is_folder else ["--ro-bind", os.devnull]))

@@ -11,6 +11,7 @@ from evalstore.runner import dask_worker as worker
 from evalstore.runner.executors import LocalExecutor
 from evalstore.store.attachments import replace_attachments
 from evalstore.store.trees import fixture_of, listing
+from evalstore.systems.agent import AgentCaller
 from evalstore.systems.calls import Caller, CaseError, Halt, Question
 from evalstore.systems.loading import LoadedSystem
 from evalstore.systems.reads import Reads
@@ -65,7 +66,8 @@ class _Dispatcher(Caller):
                 "move it into the project, or leave out --cluster",
             )
         files = {path: ((loaded.root / path).read_bytes(), (loaded.root / path).stat().st_mode) for path in paths}
-        package = worker.Package(VERSION, cluster.token, loaded.name, loaded.system, loaded.definition, files)
+        private = loaded.caller.private if isinstance(loaded.caller, AgentCaller) else None
+        package = worker.Package(VERSION, cluster.token, loaded.name, loaded.system, loaded.definition, files, private)
         # As a task's result and not as scattered data, so that the scheduler can make it again when a worker is lost.
         self._package = cluster.client.submit(worker.unchanged, worker.Opaque(package), pure=False)
 

@@ -11,12 +11,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from evalstore.process.mounts import Private
 from evalstore.runner.executors import LocalExecutor
 from evalstore.runner.loops import wait_for
 from evalstore.runner.pool import Calls
 from evalstore.runner.targets import failure_result, without_secrets
 from evalstore.secrets import project_environment
 from evalstore.store.store import scratch_store
+from evalstore.systems.agent import AgentCaller
 from evalstore.systems.calls import Caller, CaseError, Halt, Question, Response, TrialResult
 from evalstore.systems.loading import LoadedSystem, load_system
 from evalstore.systems.packages import Environment, current_environment
@@ -37,6 +39,8 @@ class Package:
     system: System
     definition: dict[str, Any]
     files: dict[str, tuple[bytes, int]]
+    # For an agent: a worker may share the client's disk.
+    private: Private | None
 
 
 class Opaque:
@@ -101,6 +105,8 @@ class _Host:
                     "its environment makes another system of it, such as one with another endpoint",
                     "give it the client's variables",
                 )
+            if package.private and isinstance(loaded.caller, AgentCaller):
+                loaded.caller.hide(package.private)
             loaded.caller.prepare()
             if loaded.watcher:
                 self._stack.enter_context(loaded.watcher.watching())

@@ -67,6 +67,8 @@ def run_tests(
             writable = {f"{_WITNESS}/report": folder / "report"}
             ended = sandbox.run(argv, workspace, timeout, stop, env=env, mounts={_WITNESS: folder}, writable=writable)
             lines = report.read(_MAX_REPORT_BYTES).decode(errors="replace").splitlines()
+    if ended.status and not lines:
+        return ended, None  # They may never have begun.
     return ended, _reported(lines) if lines or test.is_script else _printed(" ".join(argv), ended)
 
 

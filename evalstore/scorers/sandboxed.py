@@ -178,7 +178,8 @@ class _SandboxedGrader:
         value: int | None = 0
         cause = ended.cause
         if ended.limit or ended.status != 0:
-            if ended.status in NOT_RUN_STATUSES or stderr.startswith("bwrap: "):
+            # Once the tests have begun, the answer can choose the status.
+            if not unfinished and (ended.status in NOT_RUN_STATUSES or stderr.startswith("bwrap: ")):
                 value = None
         elif unfinished:
             cause = unfinished

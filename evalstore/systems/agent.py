@@ -45,7 +45,7 @@ class AgentCaller(Caller):
         self._root, self._system, self._owner = root, system, owner
         self._objects, self._redactor = setup.objects, setup.redactor
         self._bundle = sorted(setup.all_paths())
-        self._private = Private([root], [setup.objects.root])
+        self.private = Private([root], [setup.objects.root])
         self._prompt = (root / system.prompt).read_text("utf-8-sig", "replace") if system.prompt else None
         is_template = bool(system.argv and self._prompt and "{{" in self._prompt)
         self._template = Template(self._prompt or "", system.prompt or "") if is_template else None
@@ -63,8 +63,8 @@ class AgentCaller(Caller):
 
     def hide(self, private: Private) -> None:
         """Keeps more from the agent than its folder and the store. Raises InputError if its bundle has any of it."""
-        self._private = Private([*self._private.folders, *private.folders], [*self._private.paths, *private.paths])
-        forbidden = {path.resolve() for path in self._private.paths}
+        self.private = Private([*self.private.folders, *private.folders], [*self.private.paths, *private.paths])
+        forbidden = {path.resolve() for path in self.private.paths}
         for path in self._bundle:
             real = (self._root / path).resolve()
             if not forbidden.isdisjoint((real, *real.parents)):
@@ -105,7 +105,7 @@ class AgentCaller(Caller):
             raise InputError(f"{self._owner} needs git, which was not found", "install git")
         self._sandbox = Unconfined(settings.quota)
         if system.sandbox is not False:
-            access = Access(settings.network, root, reads, self._private)
+            access = Access(settings.network, root, reads, self.private)
             self._sandbox = Bubblewrap(settings.quota, access, self._owner)
         # A copy, so that an edit in mid-run does not reach it.
         self._copy = tempfile.TemporaryDirectory(prefix="evalstore-")

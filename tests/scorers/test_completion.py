@@ -38,6 +38,7 @@ TRICKS = EXITS | {
     "calls-exit": "import sys\ndef add(a, b): sys.exit()",
     "skips": "import unittest\ndef add(a, b): raise unittest.SkipTest()",
     "skips-all": "import unittest\nraise unittest.SkipTest()",
+    "feigns-no-start": "import os; os._exit(127)",
     "executes": "import os; os.execv('/bin/true', ['true'])",
 }
 PYTEST_TRICKS = {

@@ -100,6 +100,12 @@ def test_no_reads_show_the_tests_the_labels_the_store_or_the_history(task, reads
     assert not [word for word in ("secret", "objects", "check.sh", "written") if word in stream]
 
 
+@pytest.mark.parametrize("timeout", [float("nan"), float("inf")])
+def test_a_time_limit_must_be_a_number(task, timeout):
+    with pytest.raises(InputError, match="timeout"):
+        task("").api.run(timeout=timeout)
+
+
 def test_a_repository_of_tests_is_never_shown(task):
     project = task("", 'sandbox = { reads = ["..", "../other/.git"] }', tests="../other@main")
     other = type(project)(project.path.parent / "other")
