@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
@@ -27,8 +27,8 @@ _CODE = re.compile(r"(?is)select\s.*\sfrom\s|\n|[;{}]|\w\(")
 _YES_OR_NO = ({"yes", "no"}, {"true", "false"})
 _MAX_CLASSES = 100
 _MAX_SHORT_WORDS = 5
-# The labels that a scorer is tried on. `math` takes a thousand times as long for each as the others.
-_MOST_TRIED = {"math": 100}
+# Every label is checked for being usable, and this many are also given as answers.
+_MOST_TRIED = 2000
 _BY_LETTER = 'End your reply with "The answer is X", where X is the letter of your choice.'
 _ALONE = "Reply with the answer alone."
 _HUMAN_EVAL = """\
@@ -84,7 +84,7 @@ def proposals(layout: Layout, labels: list[Any], choices_field: str | None) -> t
 
 def _may_be_codes(layout: Layout, labels: list[Any]) -> bool:
     """Whether the labels are digits that stand for classes or choices, which the prompt does not name."""
-    if not all(re.fullmatch(r"-1|\d\d?", as_text(label)) for label in labels if label is not None):
+    if not are_small_numbers(labels):
         return False
     lists = [path for path in layout.others if all(isinstance(value, list) for value in layout.columns[path])]
     is_index = any(
@@ -214,17 +214,28 @@ def objection(proposal: Proposal, dataset: Dataset, field: str = "expected") -> 
     for cases in dataset.table.chunks(dataset.columns):
         bad |= {cases["id"][row]: cause for row, cause, _ in scorer.unusable_labels(cases)}
         for case, given, label in zip(cases["id"], values_at(cases, field), scorer.labels(cases), strict=True):
-            is_new = as_text(given) not in tried and len(tried) < _MOST_TRIED.get(kind, 2000)
+            is_new = as_text(given) not in tried and len(tried) < _MOST_TRIED
             if is_new and case not in bad and not scorer.lacks_label(label):
                 tried.add(as_text(given))
-                rights = ascii_uppercase if proposal.lettered else [as_text(given)]
-                if not any(scorer.check(right, label).value == 1 for right in rights):
+                if not any(scorer.check(right, label).value == 1 for right in _right_answers(proposal, given)):
                     bad[case] = f"it fails the label {quoted(given)} itself"
                 elif any(scorer.check(wrong, label).value for wrong in _NON_ANSWERS):
                     bad[case] = f"it takes a non-answer for {quoted(given)}"
     if not bad:
         return None
     return f"{kind} does not suit {counted(len(bad), 'case')} ({some(list(bad), 10)}): {next(iter(bad.values()))}"
+
+
+def _right_answers(proposal: Proposal, label: Any) -> Sequence[str]:
+    """The label itself, in each form that the prompt may bring it in. One of them must pass."""
+    if proposal.lettered:
+        return ascii_uppercase
+    text = as_text(label)
+    return [text, f"\\boxed{{{text}}}"] if proposal.options["type"] == "math" else [text]
+
+
+def are_small_numbers(labels: list[Any]) -> bool:
+    return all(re.fullmatch(r"-1|\d\d?", as_text(label)) for label in labels if label is not None)
 
 
 def scorers_for(labels: list[Any]) -> list[Proposal]:

@@ -32,8 +32,8 @@ def label_problems(scorers: Mapping[str, Scorer], dataset: Dataset, asked: list[
             problem = f"the scorer {name} cannot use the label of the case {quoted(first)}: {cause}"
             if others:
                 problem += f"; nor those of {counted(len(others), 'more case')}: {some(others, _MOST_LISTED)}"
-            if len(found) > sum(asked) / 2 and " = " not in hint:
-                hint = _other_scorer(scorer, dataset, asked) or hint
+            if len(found) > sum(asked) / 2 and "type = " not in hint:
+                hint += _other_scorer(scorer, dataset, asked)
             yield InputError(problem, f"[scorers.{name}]: {hint}")
 
 
@@ -51,13 +51,19 @@ def _unusable(scorer: Scorer, dataset: Dataset, asked: list[bool]) -> dict[str, 
     }
 
 
-def _other_scorer(scorer: Scorer, dataset: Dataset, asked: list[bool]) -> str | None:
+def _other_scorer(scorer: Scorer, dataset: Dataset, asked: list[bool]) -> str:
     """Where most labels do not suit a scorer, it is the scorer that is wrong."""
-    from evalstore.project.first_scorer import objection, scorers_for  # Brings every reader of chats and columns.
+    from evalstore.project.first_scorer import (  # Brings every reader of chats and columns.
+        are_small_numbers,
+        objection,
+        scorers_for,
+    )
 
     field = getattr(scorer, "against", "expected")
     labels = [label for label in compress(dataset.values(field), asked) if label is not None]
+    if are_small_numbers(labels):  # They may be indexes, which `number` would take for answers.
+        return ""
     for proposal in scorers_for(labels):
         if objection(proposal, dataset, field) is None:
-            return "these labels suit:\n" + proposal.table().partition("\n")[2].rstrip()
-    return None
+            return "; or use a scorer that suits these labels:\n" + proposal.table().partition("\n")[2].rstrip()
+    return ""
