@@ -1,7 +1,7 @@
 """What a run will ask: the selected cases, less what a journal or an earlier run has answered."""
 
 from collections.abc import Callable, Iterator
-from itertools import chain, compress
+from itertools import chain, compress, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,9 @@ from evalstore.systems.calls import Question
 from evalstore.systems.loading import LoadedSystem
 from evalstore.text import natural_key
 from evalstore_objects import Hash, InputError
+
+# Of a ref's log, where runs of other splits or repeats may have followed the one that is wanted.
+_RUNS_LOOKED_AT = 5
 
 
 class DryRun(msgspec.Struct, frozen=True, kw_only=True):
@@ -68,7 +71,7 @@ class Plan:
             try:
                 run = run_named(named)
             except InputError:
-                if not self.earlier and (selection.retry or not resume or resume.is_unknown):
+                if not self.earlier and not sealed and (selection.retry or not resume or resume.is_unknown):
                     raise
                 # It was forgotten after the stop. What the journal has of its answers counts as this run's own.
                 self.notices.append(f"nothing more is reused from {named}, which is gone")
@@ -124,7 +127,7 @@ class Plan:
         return [each for each in selections if each != self.selection and not own.covers(self.scope_of(each))]
 
     def _sealed(self, store: Store, selection: Selection, resume: Resume) -> Run | None:
-        """The run that the stopped command made of this system or, with no such command known, its ref's run."""
+        """The run that the stopped command made of this system or, with none known, one of its ref's latest."""
         asked, _, repeats = self.scope_of(selection)
         cases = set(compress(self.dataset.ids, asked))
 
@@ -132,16 +135,19 @@ class Plan:
             answered = len(cases.intersection(compress(run.dataset.ids, run.asked())))
             return answered * min(repeats, run.repeats), -run.record.cases * run.repeats
 
+        if resume.is_unknown and not selection.retry:
+            log = store.refs.log(selection.ref or self.loaded.name)[:_RUNS_LOOKED_AT]
+            latest = (Run(store.objects, entry.target) for entry in log)
+            return max(takewhile(self._is_of_this_system, latest), key=usefulness, default=None)
         run = max(resume.runs, key=usefulness, default=None)
-        if resume.is_unknown and not selection.retry and not selection.reuse:
-            latest = store.refs.get(selection.ref or self.loaded.name)
-            run = Run(store.objects, latest) if latest else None
-        if run is None or run.settings.system != self.loaded.name:
-            return None
-        reason = reason_not_to_reuse(run, self.loaded, needs_version=resume.is_unknown)
-        if reason and resume.runs:
+        if run and (reason := reason_not_to_reuse(run, self.loaded, needs_version=False)):
             self.notices.append(f"{run.id} was finished, but this is a new run: {reason}")
-        return None if reason else run
+            return None
+        return run
+
+    def _is_of_this_system(self, run: Run) -> bool:
+        is_named_alike = run.settings.system == self.loaded.name
+        return is_named_alike and not reason_not_to_reuse(run, self.loaded, needs_version=True)
 
     def _is_all_of(self, run: Run) -> bool:
         asked = self.dataset.inputs_version_of(self.asked), self.repeats, self.partial

@@ -73,13 +73,16 @@ def record_runs(
 
 
 def _taken_over(store: Store, plan: Plan, run: Run, ledger: Ledger) -> Run:
-    """For a run that was finished before the stop. A ref that has moved on since then is not sent back."""
+    """For a run that was finished before the stop. Its ref is not sent back from an amendment or a newer attempt."""
     if benchmark_fault(run):
         plan.ref = None
-    if plan.ref and all(entry.target != run.hash for entry in store.refs.log(plan.ref)):
-        store.refs.move(plan.ref, run.hash, "run")
-    if plan.ref and store.refs.get(plan.ref) != run.hash:
-        plan.ref = None
+    if plan.ref and (target := store.refs.get(plan.ref)) != run.hash:
+        current = Run(store.objects, target).settings if target else None
+        has_moved_on = any(entry.target == run.hash for entry in store.refs.log(plan.ref))
+        if has_moved_on and current and (current.inputs, current.repeats) == (run.settings.inputs, run.repeats):
+            plan.ref = None
+        else:
+            store.refs.move(plan.ref, run.hash, "run")
     ledger.advance(run=run.id, is_done=False)
     return run
 

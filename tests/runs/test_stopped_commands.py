@@ -65,7 +65,14 @@ def test_random_kills_resumes_and_forgets_repeat_only_the_calls_in_flight(pair, 
     small = pair.api.run("a", limit=3).run if seed % 2 else None
     whole, kills = {"split": "dev", "repeats": 3, "reuse": small}, 1
     assert is_killed(pair, BOTH, chance.randint(1, 40), **whole)
-    changes = [{"limit": 2}, {"repeats": 1}, {"ids": ["c1", "c7"]}, {"split": "holdout"}, {"concurrency": 1}, {}]
+    changes = [
+        {"limit": 2},
+        {"repeats": 1},
+        {"ids": ["c1", "c7"], "split": "dev"},
+        {"split": "holdout"},
+        {"concurrency": 1},
+        {},
+    ]
     for _ in range(6):
         change = chance.choice(changes)
         was_killed = is_killed(pair, BOTH, chance.randint(1, 14), resume=True, **change)
