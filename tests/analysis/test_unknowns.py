@@ -99,6 +99,13 @@ def test_blame_passes_over_an_outage(folder, run):
     assert (blame.run, blame.previous, blame.score_changed_in) == (first, None, None)
 
 
+def test_an_outage_loses_no_pairwise_choice(folder, run):
+    run("baseline")
+    run("candidate", down=[0, 1])
+    choice = folder.api.pairwise(judge="app")
+    assert (choice.wins, choice.ties, choice.losses, choice.errors, choice.win_rate) == (0, 38, 0, 2, 0.5)
+
+
 def test_an_unknown_trial_makes_no_case_unstable(folder):
     folder.project(2, FRAGILE).write("checks.py", CHECKS)
     trials = [("c0", "0"), ("c0", "crash"), ("c1", "1"), ("c1", "1")]

@@ -211,3 +211,20 @@ def test_an_empty_project_and_a_busy_port(minimal, view):
     base = view(minimal)
     assert all("no runs yet" in fetch(base + page)[1] for page in ("", "compare", "frontier", "review"))
     assert "is in use" in minimal.cli("view", "--no-browser", "--port", urlsplit(base).port, status=2).stderr
+
+
+def test_an_unknown_neither_passes_nor_fails_nor_moves(folder, view):
+    config = '[scorers.ok]\ntype = "python"\npython = "checks:ok"\n'
+    config += '[scorers.good]\ntype = "judge"\njudge = { python = "checks:judge" }\nrubric = "correctness"\n'
+    checks = "def ok(output, expected): return int(output) == int(expected)\ndef judge(prompt): return True"
+    folder.project(3, config).write("checks.py", checks)
+    folder.imported("baseline", answers(3))
+    folder.imported("candidate", answers(3) | {"c0": "no number", "c1": "7"})
+    url = view(folder)
+    both = urljoin(url, "/compare?run=baseline&run=candidate")
+    found = {kind: listed(f"{both}&measure=ok&show={kind}") for kind in ("worse", "fails", "passes", "error")}
+    assert found == {"worse": ["c1"], "fails": ["c1"], "passes": ["c2"], "error": ["c0"]}
+    assert "1 → unknown" in fetch(both)[1] and "not compared" in fetch(both)[1]
+    for page in ("/", "/compare?run=candidate", "/frontier?run=baseline&run=candidate&measure=good"):
+        status, text, _ = fetch(urljoin(url, page))
+        assert status == 200 and "unknown" in text

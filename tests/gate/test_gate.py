@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from evalstore import InputError
 from evalstore.runs.record import Run
-from evalstore.scorers.measures import Scores
 from harness import EXACT, answers, numbered
 from server import echo, failure
 
@@ -244,7 +243,7 @@ def test_it_refuses_until_both_runs_cover_every_case(triage):
     assert triage.api.report().verdict == "inconclusive"
 
 
-@pytest.mark.parametrize("damage", ["output", "scores", "id"])
+@pytest.mark.parametrize("damage", ["output", "id"])
 def test_a_run_that_fails_verify_never_ships(pair, damage):
     folder = pair(40, after=[0])
     assert folder.api.gate().verdict == "ship"
@@ -257,11 +256,6 @@ def test_a_run_that_fails_verify_never_ships(pair, damage):
             )
         elif damage == "id":
             store.refs.move("candidate", writer.save("run", replace(run.record, id="import-000000000000")))
-        for entry in store.scores.folder.iterdir() if damage == "scores" else ():
-            scores = store.objects.load(entry.read_text(), "scores", Scores)
-            entry.write_text(
-                writer.save("scores", replace(scores, measures=[replace(scores.measures[0], values=[1] * 40)]))
-            )
     assert folder.json("gate", status=1)["reasons"][0].startswith("the runs pass verify")
 
 

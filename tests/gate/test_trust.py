@@ -1,8 +1,10 @@
 """A verdict rests on the cases and the outputs, whatever the cache says, and `forget` hides no look."""
 
 import pytest
+from msgspec.structs import replace
 
 from evalstore.cases.fields import HOLDOUT, split_name
+from evalstore.scorers.measures import Scores
 from harness import EXACT, Folder, answers, numbered
 
 
@@ -31,6 +33,18 @@ def test_cached_cases_that_are_not_the_files(worse):
     worse.write("cases.jsonl", numbered(40))
     true.write_bytes(other.read_bytes())
     assert worse.api.diff().dataset_version == false
+    assert_refused(worse)
+
+
+def test_cached_scores_that_are_not_the_outputs(worse):
+    store = worse.store
+    with store.objects.writing() as writer:
+        for entry in store.scores.folder.iterdir():
+            scores = store.objects.load(entry.read_text(), "scores", Scores)
+            forged = writer.save("scores", replace(scores, measures=[replace(scores.measures[0], values=[1] * 40)]))
+            entry.write_text(forged)
+            store.mark_sound(forged)
+    assert worse.api.score("candidate").measures["correct"].passed == 40
     assert_refused(worse)
 
 
