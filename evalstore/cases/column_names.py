@@ -65,7 +65,7 @@ SIGN_OF_A_LOG = re.compile(
 # These say something about a label, and are not one.
 ABOUT = re.compile(
     r"(is|has|num)_\w+|\w+_(type|id|ids|contexts?|docs?|documents?|urls?|sources?|lang|language|scores?|start|time|date"
-    r"|count|length|format|tools?)"
+    r"|count|length|format|tools?|passages?|chunks?|evidence)"
 )
 _MAX_WORDS = 5
 

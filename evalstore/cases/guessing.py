@@ -72,6 +72,7 @@ def guess_layout(rows: Sequence[Row]) -> Layout:
     _find_inputs(layout, free)
     used = {path.partition("[")[0] for path in layout.inputs} | set(layout.inputs)
     _find_label(layout, [path for path in free if path not in used])
+    _keep_first_turn(layout)
     return layout
 
 
@@ -263,6 +264,20 @@ def _find_label(layout: Layout, free: list[str]) -> None:
         layout.label = best[0]
     elif len(free) == 1 and re.fullmatch(r"column \d+", free[0]):
         layout.label = free[0]
+
+
+def _keep_first_turn(layout: Layout) -> None:
+    """A list of the user's turns, as MT-Bench has, cannot be sent as one message. Its labels go turn by turn too."""
+
+    def first_of(path: str) -> str:
+        if not all(isinstance(value, list) for value in _given(layout.columns[path])):
+            return path
+        layout.columns[f"{path}[0]"] = parts_at(layout.columns[path], "[0]")
+        return f"{path}[0]"
+
+    if layout.texts and names.words(layout.texts[-1]) in ("turns", "user_turns", "messages"):
+        layout.texts[-1] = first_of(layout.texts[-1])
+        layout.label = layout.label and first_of(layout.label)
 
 
 def lacks_header(rows: Sequence[Row]) -> bool:

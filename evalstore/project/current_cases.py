@@ -1,6 +1,6 @@
 """The project's cases as they are now: read, checked and stored once for each command."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from evalstore.cases.dataset import Dataset
 from evalstore.cases.files import case_files, is_fixed_for_good
 from evalstore.cases.slices import automatic_slices
 from evalstore.formats.promptfoo_config import included_files
-from evalstore.formats.source import require_file, split_part
+from evalstore.formats.source import Source, require_file, split_part
 from evalstore.project.benchmarks import has_only_benchmarks
 from evalstore.project.config import FILE_NAME, CasesConfig, Config
 from evalstore.runs.record import Run
@@ -21,6 +21,10 @@ from evalstore.systems.snapshot import edited_since
 from evalstore.text import some
 from evalstore_objects import InputError
 from evalstore_objects.errors import MissingObject
+
+
+def encoding_notes(sources: Iterable[Source]) -> list[str]:
+    return [f"{note}; if that is wrong, set encoding under [cases]" for source in sources for note in source.notes()]
 
 
 class CurrentCases:
@@ -129,10 +133,7 @@ class CurrentCases:
         with environment as redactor, store.objects.writing() as writer:
             attacher = Attacher(writer, self._root, config.attachments, task_redactor=redactor)
             name = store_cases(writer, sources, config.fields, checks, attacher, keep_duplicates=config.keep_duplicates)
-        self.notes = [
-            f"{note}; if that is wrong, set encoding under [cases]" for each in sources for note in each.notes()
-        ]
-        self.notes += attacher.notes()
+        self.notes = encoding_notes(sources)
         dataset = Dataset(store.objects, name, store.memo)
         store.mark_sound(name)
         store.mark_sound(dataset.table.hash, dataset.table.table)

@@ -15,6 +15,7 @@ from evalstore.formats.source import Batch, Source, split_part
 from evalstore.formats.writing import json_line
 from evalstore.importers.registry import runs_in
 from evalstore.project.config import Config
+from evalstore.project.current_cases import encoding_notes
 from evalstore.project.opened import OpenProject
 from evalstore.store.store import scratch_store
 from evalstore.text import natural_key
@@ -29,7 +30,6 @@ class FirstCases(NamedTuple):
     paths: list[str]
     files: dict[str, bytes]
     notes: list[str]
-    encoding: str | None = None
     is_log: bool = False
 
     @property
@@ -54,14 +54,10 @@ def read_first_cases(folder: Path, given: str) -> FirstCases:
         return _rewritten(folder, sorted(rows, key=lambda row: natural_key(row["id"])), [])._replace(is_log=True)
     files = case_files(Path(), [given])
     batches = [_read(file, name) for name, file in files.items()]
-    cases = FirstCases(batches, [given], {}, [note for source, _ in batches for note in source.notes()])
+    cases = FirstCases(batches, [given], {}, encoding_notes(source for source, _ in batches))
     if rewritten := reshaped(cases.rows):
         note = f"the chats or lists of {given} were rewritten in the usual form, so the project reads a copy"
         return _rewritten(folder, rewritten, [*cases.notes, note])
-    detected = {tuple(source.detected) for source, _ in batches}
-    # Written down, it holds whatever a later detector says. It would apply to every file, so they must agree.
-    if len(detected) == 1 and (encodings := detected.pop()):
-        cases = cases._replace(encoding=encodings[0])
     if given.startswith("hf://"):
         return cases
     paths, copies = [], {}

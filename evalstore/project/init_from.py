@@ -72,13 +72,11 @@ class _ProjectDraft:
         files = cases.files | {name: text.encode() for name, text in prompt.items()}
         paths = cases.paths
         can_append = Path(paths[-1]).suffix.lower() in APPENDABLE and not paths[-1].startswith("hf://")
-        if not can_append and not cases.encoding and not (self._folder / _FEEDBACK).exists():
+        if not can_append and not (self._folder / _FEEDBACK).exists():
             paths, files[_FEEDBACK] = [*paths, _FEEDBACK], b""
         lines = ["[cases]", f"path = {json.dumps(paths if len(paths) > 1 else paths[0], ensure_ascii=False)}"]
         if self._fields:
             lines.append(fields_line(self._fields))
-        if cases.encoding:
-            lines.append(f'encoding = "{cases.encoding}"')
         if has_duplicates:
             lines.append("keep_duplicates = true")
         system = _SYSTEM + "".join(f'prompt = "{name}"\n' for name in prompt)
@@ -115,6 +113,8 @@ class _ProjectDraft:
         if not layout.label and layout.others and self._ask:
             offered = [*self._with_examples(layout, layout.others), "none of them"]
             layout.label = [*layout.others, None][self._ask("Which column holds the right answer?", offered)]
+        if layout.texts and layout.texts[-1].endswith("[0]"):
+            self._notes.append("each case has several turns, and only its first is asked")
         if fields := layout.fields():
             self._notes.append(f"the columns are a guess: {fields_line(fields)}")
         if unsent := [quoted(path) for path in layout.others if path != layout.label]:

@@ -15,11 +15,16 @@ _MOST_LISTED = 10
 
 def check_labels(scorers: Mapping[str, Scorer], dataset: Dataset, asked: list[bool]) -> None:
     """Raises InputError for the unusable labels of the `asked` cases, with each scorer that has any."""
-    if problems := list(label_problems(scorers, dataset, asked)):
+    if problems := list(_problems(scorers, dataset, asked)):
         raise InputError("\n".join(each.message for each in problems), "\n".join(str(each.hint) for each in problems))
 
 
-def label_problems(scorers: Mapping[str, Scorer], dataset: Dataset, asked: list[bool]) -> Iterator[InputError]:
+def label_notes(scorers: Mapping[str, Scorer], dataset: Dataset) -> list[str]:
+    """The same for all of the cases, where nothing is about to be paid for."""
+    return [f"{each.message}\n{each.hint}" for each in _problems(scorers, dataset, [True] * len(dataset))]
+
+
+def _problems(scorers: Mapping[str, Scorer], dataset: Dataset, asked: list[bool]) -> Iterator[InputError]:
     for name, scorer in scorers.items():
         if scorer.mode == "pure":
             inputs = partial(_inputs, scorer, asked)

@@ -112,9 +112,9 @@ def test_a_scorer_that_passes_a_non_answer_is_not_taken(folder):
     assert scorer_of(folder)["type"] == "exact" and not project.todo
 
 
-def test_a_detected_encoding_is_written_down(folder):
+def test_a_detected_encoding_is_told(folder):
     project = started(folder, "c.csv", "问题,答案\n中国的首都是哪里？,北京\n".encode("gbk"))
-    assert project.first.expected == "北京" and 'encoding = "gb18030"' in folder.read("evalstore.toml")
+    assert project.first.expected == "北京" and "was read as gb18030" in project.notes[0]
 
 
 def test_a_class_is_never_a_template(folder):
