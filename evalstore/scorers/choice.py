@@ -5,8 +5,8 @@ from typing import Any, ClassVar, NamedTuple
 
 from evalstore.formats.paths import values_at
 from evalstore.scorers.checks import Unscorable
-from evalstore.scorers.comparing import bare_label, is_blank
-from evalstore.scorers.final_answer import Statement, final_answer
+from evalstore.scorers.comparing import bare_label, is_blank, lazy_pattern
+from evalstore.scorers.final_answer import Statement, closing_start, closing_statement, final_answer
 from evalstore.scorers.letters import LATIN, alphabet_of, letter_reader
 from evalstore.scorers.protocol import Reading
 from evalstore.scorers.rule_scorer import RuleScorer
@@ -15,7 +15,8 @@ from evalstore.values import json_in
 from evalstore_objects import Columns
 
 _USUAL_PATHS = ("choices", "options", "input.choices", "input.options")
-_OWN_LETTER = re.compile(r"\(?[A-Z][).:]\s*")
+_CLOSING = closing_statement(r"\(?([A-Z])\)?")
+_OWN_LETTER = lazy_pattern(r"\(?[A-Z][).:]\s*")
 # A reply longer than this that states no answer may only mention a choice's text.
 _SHORT_REPLY = 120
 
@@ -184,6 +185,7 @@ def _place(name: str, first_index: int, count: int) -> int:
     return int(name) - first_index
 
 
+@lru_cache(16)
 def _names(texts: tuple[str, ...]) -> list[str]:
     """The choices as they are compared, without the letters that some files put before them."""
     leads = list(map(_OWN_LETTER.match, texts))
@@ -195,6 +197,8 @@ def _names(texts: tuple[str, ...]) -> list[str]:
 def _picked(reply: str, question: _Question) -> frozenset[str]:
     if len(reply) == 1 and reply in question.letters:
         return frozenset(reply)
+    if (closing := _CLOSING.match(reply, closing_start(reply))) and closing[1] in question.letters:
+        return frozenset(closing[1])
     return _picked_in_short(reply, question) if len(reply) <= 24 and not question.texts else _pick(reply, question)
 
 
@@ -209,6 +213,8 @@ def _picked_letters(reply: str, question: _Question) -> set[str]:
     reader = letter_reader(question.letters)
 
     def by_text(text: str, *, whole: bool) -> set[str]:
+        if not question.texts:
+            return set()
         names, name = _names(question.texts), bare_label(text)
         found = {name} if whole or name in names else set(_any_of(tuple(names)).findall(name))
         return {letter for letter, each in zip(question.letters, names, strict=False) if each in found}

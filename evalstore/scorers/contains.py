@@ -1,3 +1,4 @@
+from functools import lru_cache
 from typing import Any, ClassVar
 
 from evalstore.scorers.comparing import is_blank, phrase_text
@@ -21,6 +22,8 @@ class Contains(RuleScorer, frozen=True, kw_only=True):
         return [phrase for phrase in _phrases(expected) if not _holds(text, as_text(phrase), ignore_case)]
 
     def grade(self, answer: Any, expected: Any) -> bool:
+        if type(answer) is str and type(expected) is str:
+            return _holds(answer, expected, self.ignore_case)
         return not self._absent(answer, expected)
 
     def evidence(self, answer: Any, expected: Any) -> str:
@@ -31,10 +34,19 @@ class Contains(RuleScorer, frozen=True, kw_only=True):
 def _holds(text: str, phrase: str, ignore_case: bool) -> bool:
     if phrase in text:
         return True
-    # A plain word has only one spelling, which saves going through a long text.
-    if text.isascii() and phrase.isascii() and phrase.isalnum():
+    if phrase.isalnum() and phrase.isascii() and text.isascii():
         return ignore_case and phrase.lower() in text.lower()
-    return phrase_text(phrase, ignore_case) in phrase_text(text, ignore_case)
+    plain, longest_word = _wanted(phrase, ignore_case)
+    # Where its longest word is absent, a long text need not be gone through.
+    if text.isascii() and longest_word not in (text.lower() if ignore_case else text):
+        return False
+    return plain in phrase_text(text, ignore_case)
+
+
+@lru_cache(1 << 14)
+def _wanted(phrase: str, ignore_case: bool) -> tuple[str, str]:
+    plain = phrase_text(phrase, ignore_case)
+    return plain, max(plain.split(" "), key=len)
 
 
 def _phrases(expected: Any) -> list[Any]:

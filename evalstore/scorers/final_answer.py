@@ -1,15 +1,15 @@
 """Finds the final answer in a reply, for the scorers that compare it with a label.
 
-`own_answers` drops what is not the reply to the question. In the rest, `final_answer` goes through the places where an
-answer is stated, from the last to the first, and each scorer says what it can read there.
+`final_answer` goes through the places where an answer is stated, from the last to the first, and each scorer says what
+it can read there.
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Literal, NamedTuple, TypeVar
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Literal, NamedTuple, TypeVar
 
-from evalstore.systems.reasoning import names_reasoning, split_reasoning, without_reasoning
-from evalstore.text import as_text
+from evalstore.scorers.comparing import lazy_pattern
 
 T = TypeVar("T")
 
@@ -17,21 +17,6 @@ T = TypeVar("T")
 _REACH = 600
 # A model that is caught in a loop may state thousands.
 _MOST_STATEMENTS = 100
-
-_QUESTION = "Question|QUESTION|Q|Frage|Pregunta|Pergunta|Domanda|Вопрос|问题|問題|题目|質問|질문|문제|سؤال|السؤال|प्रश्न"
-_TURN = "Problem|PROBLEM|Exercise|Aufgabe|Problème|Problema|Задача|Human|User|USER|Instruction|Input"
-_NEXT_QUESTION = re.compile(
-    rf"\n[ #*\[]{{0,6}}+(?=[QFPDEAHUIN<ВЗ问問题質질문ساप])"
-    rf"(?:(?:Next [Qq]uestion|(?P<question>{_QUESTION})|{_TURN}) ?\d{{0,3}}\**(?:[:：\]]|(?<=\d)\.|(?<=\w\w)\n)"
-    # A model may also go back over the answers to the examples in its prompt.
-    r"|Now, [^\n]{0,40}?(?:all (?:the |of the )?(?:final )?(?:answers|questions)|以上)"
-    r"|(?P<token><\|(?:im_start|user|endoftext|start_header_id)\|>))"
-)
-_LEAD_IN = re.compile(
-    r"\s*(?:sure|ok(?:ay)?|certainly|of course|here|below|let(?:['’]s| me| us)|I(?:['’]ll| will)|to (?:solve|answer)"
-    r"|we (?:need|are|have) |thanks?|hello|hi\b|好的|#)",
-    re.IGNORECASE,
-)
 
 # The word for "answer". Each is looked for with `str.find`, which is many times faster than one pattern for all.
 _ASCII_WORDS = ("answer", "antwo", "respuesta", "sposta", "jawaban", "cevap", "boxed", "\\fbox", "####")
@@ -49,31 +34,31 @@ _QUALIFIER = (
 )
 _IS = "is|(?:would|should|must|will|seems to|appears to) be|remains|ist|lautet|est|es|é|è|adalah|to|là|هي|هو|היא|है"
 _ADVERB = "therefore|thus|then|indeed|actually|clearly|(?:most )?likely|probably|also|donc"
-_ANNOUNCEMENT = re.compile(
+_ANNOUNCEMENT = lazy_pattern(
     rf"""####(?!#)|[故应以此][选選][择擇]?|(?:{_ANSWER})(?: (?:{_QUALIFIER}))?[*_"']{{0,3}}"""
     rf"(?: (?:{_IS})(?![^\W\d_])(?:,? (?:{_ADVERB}),?)?|(?:应该|应当|应)?[是为為は选]、?|[은는]| ?คือ"
     r"|[ \u00a0\u202f]?(?P<colon>[:：=])| [—–]| -(?= )|(?P<heading> *(?=\r?\n)))",
     re.IGNORECASE,
 )
 # What stands before the announcement of an answer that is not the reply's own.
-_DISOWNING = re.compile(
+_DISOWNING = lazy_pattern(
     r"\b(?:wrong|incorrect|tempting|other|another|common|naive|previous|earlier|initial|original|first|alternative"
     r"|second[- ]best|next best|(?:least|less) likely|(?:if|whether|unless|suppose|assume|assuming"
     r"|(?:might|may|could) (?:think|say|guess)|(?:not|\w+n['’]t) (?:think|mean|say))(?: that)? the(?: \w+)?) $"
     r"|错误的?$",
     re.IGNORECASE,
 )
-_BOX = re.compile(r"(?:boxed|\\fbox)\s*(?:\{|(?P<bare>[^\s${]+))")
-_BRACE = re.compile(r"\\.|[{}]")
-_OPENING = re.compile(r"(?:[\s:：]|\*\*|\.\.\.|…)+")
+_BOX = lazy_pattern(r"(?:boxed|\\fbox)\s*(?:\{|(?P<bare>[^\s${]+))")
+_BRACE = lazy_pattern(r"\\.|[{}]")
+_OPENING = lazy_pattern(r"(?:[\s:：]|\*\*|\.\.\.|…)+")
 # After an admission of a mistake, any later answer replaces the stated one. After other cues, only a plain one does.
-_CORRECTION_CUE = re.compile(
+_CORRECTION_CUE = lazy_pattern(
     r"\b(?:(?P<admission>I (?:made an? (?:mistake|error)|was wrong|mis(?:calculated|read|counted))|my (?:mistake|bad)"
     r"|that(?:['’]s| is| was) (?:wrong|incorrect|not right)|correction:|scratch that|wait,? no[,.!]|no,? wait)"
     r"|wait|actually|sorry|oops|I meant?|on (?:second thoughts?|reflection)|no[,!])|等等|更正|訂正|不对，",
     re.IGNORECASE,
 )
-_CORRECTION = re.compile(
+_CORRECTION = lazy_pattern(
     r"(?:\b(?:it['’]s|it is|(?:it|that) (?:should|must) be|make (?:that|it)|I meant?|go with|actually|correction|sorry"
     r"|wait|no|on (?:second thoughts?|reflection))\b|应该是|应为|更正|訂正)[,:：，—–! ]*(?:actually )?",
     re.IGNORECASE,
@@ -92,50 +77,6 @@ class Statement(NamedTuple):
     end: int
 
 
-def replies(outputs: Sequence[Any]) -> list[Any]:
-    """Each output without its reasoning."""
-    return [split_reasoning(each)[0] if type(each) is str and "think" in each else each for each in outputs]
-
-
-def reply_for(pattern: str, text: str) -> str:
-    """The text that a user's phrase or pattern is looked for in. One that names the tags sees the reasoning too."""
-    return split_reasoning(text)[0] if "think" in text and not names_reasoning(pattern) else text
-
-
-def own_answers(outputs: Sequence[Any], labels: Sequence[Any]) -> list[Any]:
-    """Each output without its reasoning and its run-on, unless its label has such things too."""
-    runs_on = _NEXT_QUESTION.search
-    return [
-        _own_answer(each, as_text(label)) if type(each) is str and (runs_on(each) or "think" in each) else each
-        for each, label in zip(outputs, labels, strict=True)
-    ]
-
-
-def _own_answer(text: str, label: str) -> str:
-    if "think" in text and not names_reasoning(label):
-        text = without_reasoning(text)
-    if _NEXT_QUESTION.search("\n" + label.removeprefix('["').replace('","', "\n")):
-        return text
-    # A reply that opens with a question has them by design, as a list of FAQs does.
-    if (opening := _NEXT_QUESTION.match(f"\n{text[:100].lstrip()}")) and opening["question"]:
-        return text
-    checked = 0
-    for found in _NEXT_QUESTION.finditer(text):
-        start = found.start()
-        if found["token"] or any(each.text for each in statements(text[checked:start])):
-            return text[:start].rstrip()
-        if found["question"]:
-            # With no stated answer before it, only the plain form that few-shot prompts have is taken for a run-on.
-            head = text[:start].rstrip()
-            return head if found.start("question") == start + 1 and not _only_introduces(head) else text
-        checked = start
-    return text
-
-
-def _only_introduces(head: str) -> bool:
-    return head.endswith((":", "：")) or ("\n" not in head and bool(_LEAD_IN.match(head)))
-
-
 def final_answer(
     text: str,
     read_stated: Callable[[Statement], T | None],
@@ -151,6 +92,7 @@ def final_answer(
     return read_unstated(text)
 
 
+@lru_cache(256)
 def stated_or_whole(text: str) -> str:
     """For an answer that is a few words, such as a class: what is boxed or announced, up to the end of its clause."""
     return final_answer(text, _stated_words, str)
@@ -161,6 +103,22 @@ def _stated_words(statement: Statement) -> str | None:
         return None
     words = re.split(r"\.\s|。|,? (?:because|since) ", re.sub(r"\\text\w*", "", statement.text), maxsplit=1)[0]
     return words if 0 < len(words.split()) <= 5 else None
+
+
+def closing_statement(answer: str) -> re.Pattern[str]:
+    """A shortcut. Most replies end by stating their answer plainly, and nothing before that can outrank it.
+
+    `answer` is a pattern with one group. The result is to be matched from `closing_start`.
+    """
+    lead = r"(?:(?:So|Thus|Therefore|Hence),? t|T)he (?:final |correct )?answer is:?|(?:Final )?[Aa]nswer:|A:|####"
+    return lazy_pattern(rf" ?(?:{lead}) {answer}\.?\s*\Z")
+
+
+def closing_start(text: str) -> int:
+    """Where the last sentence starts."""
+    end = len(text) - 3
+    line = text.rfind("\n", 0, end) + 1
+    return text.rfind(". ", line, end) + 1 or line
 
 
 def _of_a_choice(text: str) -> Iterator[Statement]:
@@ -178,20 +136,21 @@ def _corrected(
     return (read_unstated(rest[admissions[-1] :]) or answer) if admissions else answer
 
 
-def statements(text: str, words: tuple[str, ...] = ()) -> list[Statement]:
+def statements(text: str, words: tuple[str, ...] = ()) -> Iterator[Statement]:
     """The boxes and announcements in a text, the last first."""
     # This is the one letter whose lower case is longer than itself.
     lower = text.lower() if text.isascii() else text.replace("İ", "I").lower()
+    words = words or (_ASCII_WORDS if text.isascii() else _ALL_WORDS)
     places = []
-    for word in words or (_ASCII_WORDS if text.isascii() else _ALL_WORDS):
+    for word in words:
         if word in lower:
             at = lower.find(word)
             while at >= 0:
                 places.append(at)
                 at = lower.find(word, at + len(word))
-    if not places:
-        return []
-    return [found for at in sorted(places, reverse=True)[:_MOST_STATEMENTS] if (found := _statement_at(text, at))]
+    for at in sorted(places, reverse=True)[:_MOST_STATEMENTS]:
+        if found := _statement_at(text, at):
+            yield found
 
 
 def _statement_at(text: str, at: int) -> Statement | None:

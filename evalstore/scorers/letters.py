@@ -4,6 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from evalstore.scorers.comparing import lazy_pattern
 from evalstore.scorers.final_answer import Statement
 
 LATIN = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -16,18 +17,23 @@ _FULL_WIDTH = str.maketrans(
     {chr(code): unicodedata.normalize("NFKC", chr(code)) for code in range(0xFF01, 0xFF5F)}
     | {"【": "[", "】": "]", "「": '"', "」": '"', "。": ". ", "、": ",", "\u00a0": " "}
 )
-_MARKUP = re.compile(r"\\(?:text\w*|math\w+|boxed|mbox|left|right)\b|\\[()\[\] ,;]|[*`${}\"“”\u200b]|\b_+|_+\b")
+_WIDE = lazy_pattern("[\u00a0\u3001-\u3011\uff01-\uff5e]+")
+_MARKUP = lazy_pattern(
+    r"[\\*`${}\"“”\u200b_](?:(?<=\\)(?:(?:text\w*|math\w+|boxed|mbox|left|right)\b|[()\[\] ,;])"
+    r"|(?<![\\_])|(?<=_)(?:(?<![^\W_]_)|(?![^\W_])))"
+)
 _NOUN = r"(?i:(?:the )?(?:option|choice|letter|opción|opção|opzione|вариант) |(?:la|l'option|die) |选项|選項)"
 _OR = r"(?: ?[,/&和或]| ?,? (?:or|and|oder|und|ou|et)(?: maybe| possibly| perhaps)? )"
-_REJECTED = re.compile(
+_REJECTED = lazy_pattern(
     r"[)\]]?,?(?: but (?:it|that|this))? ?(?:(?:is|was|would be|ist|est|es) (?:also )?"
     r"(?:not\b|too\b|wrong|incorrect|false|tempting|ruled out|falsch|faux|incorrecta)"
     r"|(?:is|does)n['’]t|does not|cannot|can['’]t|fails|不对|不正确|错误|是错)"
 )
-_NEGATED = re.compile(r"(?i:\b(?:not|than|instead of|unlike|nicht)|n['’]t|不是|不选|排除) ?(?:option |be )?[(\[]?\Z")
-_REASON = re.compile(r"[)\]]?(?:,| because| since| is (?:correct|right))")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
-_CONCLUSION = re.compile(r"\W*(?:therefore|thus|so|hence|in conclusion|overall|所以|因此|综上)", re.IGNORECASE)
+_NEGATED = lazy_pattern(r"(?i:\b(?:not|than|instead of|unlike|nicht)|n['’]t|不是|不选|排除) ?(?:option |be )?[(\[]?\Z")
+_ENDORSING = ("correct", "right", "best", "true", "richtig", "choose", "pick", "select", "go with", " say ")
+_REASON = lazy_pattern(r"[)\]]?(?:,| because| since| is (?:correct|right))")
+_SENTENCE_END = lazy_pattern(r"(?<=[.!?])\s+|\n")
+_CONCLUSION = lazy_pattern(r"\W*(?:therefore|thus|so|hence|in conclusion|overall|所以|因此|综上)", re.IGNORECASE)
 
 
 def alphabet_of(letter: str) -> str | None:
@@ -51,17 +57,18 @@ class LetterReader:
         # A letter may touch another script, but not a word of its own.
         word = "[0-9A-Za-zÀ-ÖØ-öø-ɏ]" if letters.isascii() else r"\w"
         # "A" and "I" before a word are English, unless the word shows that they are being used as names.
-        english = r"(?![AI] (?!(?:or|and|is|ist|because|since|as|which|with)\b)[a-z])"
-        alone = rf"{english}({one})(?!{word}|['’(_^]|[-./]{word}{{2}}|\.{word}| ?[=<>+])"
-        lone = rf"(?<!{word})(?<!['’.°\\/^_-]){alone}"
+        english = r"(?!(?<=[AI]) (?!(?:or|and|is|ist|because|since|as|which|with)\b)[a-z])"
+        alone = rf"({one}){english}(?!{word}|['’(_^]|[-./]{word}{{2}}|\.{word}| ?[=<>+])"
+        # The letter comes first, and what precedes it is looked at after: a search is much faster so.
+        lone = rf"{alone}(?<!{word}.)(?<!['’.°\\/^_-].)"
         any_case = rf"(?i:[(\[] ?({one}) ?[)\]]|({one})(?=[)\]:]|[.,](?!\w)|\s*$))"
         self._leading = re.compile(rf"\s*{_NOUN}?(?:{any_case}|[(\[]?{lone}|'({one})')")
         self._alternative = re.compile(
             rf"[)\]]?(?:{_OR} ?{_NOUN}?[(\[]?{alone}(?![)\]]? (?:is|are|was|would|does|has)\b)"
             rf"|[^.()]{{0,40}} or \(({one})\))"
         )
-        self._bracketed = re.compile(rf"(?<!{word})[(\[]({one})[)\]]")
-        self._lone = re.compile(rf"(?<!\d ){lone}")
+        self._bracketed = re.compile(rf"[(\[](?<!{word}.)({one})[)\]]")
+        self._lone = re.compile(rf"{lone}(?<!\d .)")
         self._listed = re.compile(rf"^\W*({one})[).:] ?\S", re.MULTILINE)
         self._endorsed = re.compile(
             rf"{lone}[)\]]? ?(?:(?:is|seems|must be) (?:the )?(?:correct|right|best|true)\b|ist richtig|是对的|是?正确)"
@@ -87,7 +94,8 @@ class LetterReader:
         last_line = text.rpartition("\n")[2].strip(" .")
         if (alone := self._leading.match(last_line)) and not last_line[alone.end() :].strip(")]"):
             return self._with_alternatives(last_line, alone)
-        endorsed = {_letter(each) for each in self._endorsed.finditer(text)}
+        may_endorse = not text.isascii() or any(map(text.__contains__, _ENDORSING))
+        endorsed = set(map(_letter, self._endorsed.finditer(text))) if may_endorse else set()
         if len(endorsed) == 1 and not re.search(r"\b(?:or|if|whether)\b", _sentence_of(self._endorsed, text)):
             return endorsed
         leading = self._leading.match(text)
@@ -126,4 +134,6 @@ def _letter(found: re.Match[str]) -> str:
 
 
 def _plain(text: str) -> str:
-    return _MARKUP.sub("", text if text.isascii() else text.translate(_FULL_WIDTH))
+    if not text.isascii():
+        text = _WIDE.sub(lambda found: found[0].translate(_FULL_WIDTH), text)
+    return _MARKUP.sub("", text)

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 from evalstore.cases.dataset import Dataset
 from evalstore.extras import needing_extra
 from evalstore.scorers.checks import Unscorable
+from evalstore.scorers.comparing import lazy_pattern
 from evalstore.scorers.final_answer import Statement, final_answer
 from evalstore.scorers.math_process import MathProcess
 from evalstore.scorers.number import final_number
@@ -15,25 +16,25 @@ from evalstore.text import as_text, excerpt, quoted
 # What decides whether two expressions are equal.
 _LIBRARIES = ("math-verify", "latex2sympy2_extended", "sympy")
 _MAX_LENGTH = 2000
-_FORMULA = re.compile(
+_FORMULA = lazy_pattern(
     r"\$\$(.{1,2000}?)\$\$|\\\[(.{1,2000}?)\\\]|\\\((.{1,2000}?)\\\)"
     # Two prices on a line are no formula.
     r"|(?<!\\)\$(?!\d[\d,.]* [A-Za-z]{3})((?:\\.|[^$\\\n]){1,2000}?)\$(?!\d)",
     re.DOTALL,
 )
-_BETWEEN_FORMULAS = re.compile(r"(?<!\\)\$,? ?(?:,|and|or) \$|\\\),? ?(?:,|and|or) \\\(")
-_NOT_PROSE = re.compile(r"\\(?:text\w*|mathrm|mbox|begin|end|operatorname)\s*\{[^{}]*\}|\\[A-Za-z]+")
-_WORD = re.compile(
+_BETWEEN_FORMULAS = lazy_pattern(r"(?<!\\)\$,? ?(?:,|and|or) \$|\\\),? ?(?:,|and|or) \\\(")
+_NOT_PROSE = lazy_pattern(r"\\(?:text\w*|mathrm|mbox|begin|end|operatorname)\s*\{[^{}]*\}|\\[A-Za-z]+")
+_WORD = lazy_pattern(
     r"\b(?!(?:sqrt|sin|cos|tan|log|exp|abs|inf|and|xyz|abc)\b)(?:[A-Za-z]{3,}|is|it|so|no)\b"
     r"|[\u0400-\u1dff\u3040-\ud7af]"
 )
-_CLAUSE_END = re.compile(r"\.(?:\s|$)|。|,? (?:because|since|which|as|when|where)\b")
-_INTRODUCTION = re.compile(r".*(?:\b(?:is|are|get|equals)\b:?|[:：是为])", re.DOTALL)
+_CLAUSE_END = lazy_pattern(r"\.(?:\s|$)|。|,? (?:because|since|which|as|when|where)\b")
+_INTRODUCTION = lazy_pattern(r".*(?:\b(?:is|are|get|equals)\b:?|[:：是为])", re.DOTALL)
 _PLAIN_SIGNS = str.maketrans(
     {"π": r"\pi ", "∞": r"\infty ", "−": "-", "×": r"\times ", "·": r"\cdot ", "±": r"\pm ", "≤": r"\le ", "≥": r"\ge "}
     | {"∪": r"\cup ", "²": "^2", "³": "^3", "°": r"^\circ", "½": r"\frac{1}{2}"}
 )
-_ROOT = re.compile(r"(?:√|(?<![\\A-Za-z])sqrt)\s*(?:\(([^()]*)\)|(\d+|[a-z]))")
+_ROOT = lazy_pattern(r"(?:√|(?<![\\A-Za-z])sqrt)\s*(?:\(([^()]*)\)|(\d+|[a-z]))")
 
 _PROCESS = MathProcess()
 

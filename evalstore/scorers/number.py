@@ -5,24 +5,25 @@ from functools import lru_cache
 from typing import Any, ClassVar
 
 from evalstore.scorers.checks import Unscorable
-from evalstore.scorers.final_answer import Statement, final_answer
-from evalstore.scorers.numerals import MAX_DIGITS, Numeral, numerals, plain, read_numeral
+from evalstore.scorers.comparing import lazy_pattern
+from evalstore.scorers.final_answer import Statement, closing_start, closing_statement, final_answer
+from evalstore.scorers.numerals import MAX_DIGITS, Numeral, last_whole_number, numerals, plain, read_numeral
 from evalstore.scorers.protocol import Reading
 from evalstore.scorers.rule_scorer import RuleScorer
 from evalstore.text import as_text, excerpt, quoted
 
+_SHORT = 24
 _NOTHING = Numeral("", None)
-_UP_TO_LAST_DIGIT = re.compile(r".*[\d¼-¾⅐-⅞]", re.DOTALL)
-# Most answers end in a whole number that stands alone, such as "A: 18" or "she has 18 eggs."
-_SIMPLE_LINE = re.compile(r"(?:[A-Za-z][A-Za-z ]*: )?\$?(\d{1,18})\.?\s*")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z*(])|[。；]")
-_REMARK = re.compile(r" \((?![\d., -]+\))|[,;，] ?(?=[^\W\d])| (?:because|since|as|which|after|when|for|if|but)\b")
-_HEDGE = re.compile(r"\S*(?: [^\W\d]+)?,? (?:or|and|to)(?: maybe| possibly| perhaps)? \$?-?\d|\$?[,;、] ?\$?-?\d")
-_LEAD = re.compile(
+_UP_TO_LAST_DIGIT = lazy_pattern(r".*[\d¼-¾⅐-⅞]", re.DOTALL)
+_CLOSING = closing_statement(r"\$?([0-9]{1,18})")
+_SENTENCE_END = lazy_pattern(r"(?<=[.!?])\s+(?=[A-Z*(])|[。；]")
+_REMARK = lazy_pattern(r" \((?![\d., -]+\))|[,;，] ?(?=[^\W\d])| (?:because|since|as|which|after|when|for|if|but)\b")
+_HEDGE = lazy_pattern(r"\S*(?: [^\W\d]+)?,? (?:or|and|to)(?: maybe| possibly| perhaps)? \$?-?\d|\$?[,;、] ?\$?-?\d")
+_LEAD = lazy_pattern(
     r"""(?:[\s$€£¥₹"'(\[{*_=]|\b(?:about|approximately|approx\.|roughly|around|exactly|USD|EUR|Rs\.?)|约|約)*""",
     re.IGNORECASE,
 )
-_BOLD = re.compile(r"\*\*([^*\n]*\d[^*\n]*)(?<!:)\*\*(?!:)")
+_BOLD = lazy_pattern(r"\*\*([^*\n]*\d[^*\n]*)(?<!:)\*\*(?!:)")
 
 
 class Number(RuleScorer, frozen=True, kw_only=True):
@@ -46,10 +47,15 @@ class Number(RuleScorer, frozen=True, kw_only=True):
         _expected_number(as_text(label))
 
     def grade(self, answer: Any, expected: Any) -> bool:
-        if type(answer) is str and type(expected) is str and answer == expected and answer.isdecimal():
-            return True
-        wanted = _expected_number(expected if type(expected) is str else as_text(expected)).value
-        found = final_number(answer if type(answer) is str else as_text(answer)).value
+        if type(answer) is not str:
+            answer = as_text(answer)
+        elif len(answer) > _SHORT and (closing := _CLOSING.match(answer, closing_start(answer))):
+            answer = closing[1]
+        # Two whole numbers in their only spelling, which is most answers.
+        are_whole = type(expected) is str and answer.isdecimal() and expected.isdecimal()
+        if are_whole and (answer == expected or ("1" <= answer < ":" and "1" <= expected < ":" and not self.tolerance)):
+            return bool(answer == expected)
+        wanted, found = _expected_number(as_text(expected)).value, final_number(answer).value
         if found is None or wanted is None:
             return False
         return found == wanted or (
@@ -68,7 +74,11 @@ class Number(RuleScorer, frozen=True, kw_only=True):
 
 
 def final_number(text: str) -> Numeral:
-    return _in_short_text(text) if len(text) <= 24 else final_answer(text, _stated_number, _last_number)
+    if len(text) <= _SHORT:
+        return _in_short_text(text)
+    if closing := _CLOSING.match(text, closing_start(text)):
+        return _in_short_text(closing[1])
+    return final_answer(text, _stated_number, _last_number)
 
 
 @lru_cache(1 << 14)
@@ -131,14 +141,12 @@ def _bold_number(line: str) -> Numeral | None:
 
 
 def _last_number(text: str) -> Numeral:
-    if simple := _SIMPLE_LINE.fullmatch(text, text.rfind("\n") + 1):
-        return Numeral(simple[1], int(simple[1]))
     end = len(text)
     # Only the line of the last digit is read, so a long output costs no more than a short one.
     while head := _UP_TO_LAST_DIGIT.match(text, 0, end):
         start = max(text.rfind("\n", 0, head.end()) + 1, head.end() - 2 * MAX_DIGITS)
         line = text[start : head.end() + 40].partition("\n")[0]
-        if number := _last_in_line(line):
+        if number := last_whole_number(line, head.end() - start) or _last_in_line(line):
             return number
         end = start
     return _NOTHING

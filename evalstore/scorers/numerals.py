@@ -6,28 +6,32 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
+from evalstore.scorers.comparing import lazy_pattern
+
 MAX_DIGITS = 400
 
 _SIGNS = str.maketrans("−–‑‐‒－﹣．／٫٬％⁄\u00a0\u2009\u202f\t", "-------./.,%/    ", "\u200b\u200e\u200f\u2060")
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 _WRAPPERS = "text|textbf|textrm|textit|mathrm|mathbf|mbox|boxed|operatorname"
-# In order: each rewrites markup as the plain text that a reader sees.
+_SPACES_AND_UNITS = r"q?quad|euro|pounds|degree|mu|Omega|(?:begin|end)\{\w+\*?\}|[,;: ()\[\]\\]"
+# In order: each rewrites markup as the plain text that a reader sees. It is tried only on a text with one of its marks.
 _REWRITES = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in (
-        (r"<<[^<>]*>>|</?[a-z]+>|\\!|\\(?:left|right|displaystyle)\b|\^\s*\{?\\circ\}?|\\(?=[$%])", ""),
-        (r"(?<=\d)(?:\{,\}|['’，])(?=\d{3}(?!\d))|\{,\}", ","),
-        (r"(?<=\d)\*\*(?=\d)", "^"),
-        (rf"(?<=[\w}}])(?=\\(?:[dtc]?frac|{_WRAPPERS}))", " "),
-        (rf"\\(?:{_WRAPPERS})\s*\{{([^{{}}]*)\}}", r"\1"),
-        (rf"\\(?:{_WRAPPERS}|q?quad|euro|pounds|degree|mu|Omega|(?:begin|end)\{{\w+\*?\}})|\\[,;: ()\[\]\\]|[~&]", " "),
-        (r"\\(?:approx|[Rr]ightarrow|to|implies|therefore)\b|[-=]>|≈", "="),
-        (r"\\[dtc]?frac\s*(?:\{\s*(-?[\d.,]+)\s*\}|(\d))\s*(?:\{\s*([\d.,]+)\s*\}|(\d))", r"\1\2/\3\4"),
-        (r"\*\*|`", ""),
-        (r"  +", " "),
+    (marks, lazy_pattern(pattern), replacement)
+    for marks, pattern, replacement in (
+        ("<", r"<(?:<[^<>]*>|/?[a-z]+)>", ""),
+        ("\\", r"\\!|\\(?:left|right|displaystyle)\b|\^\s*\{?\\circ\}?|\\(?=[$%])", ""),
+        ("{'’，", r"(?<=\d)['’，](?=\d{3}(?!\d))|\{,\}", ","),
+        (["**"], r"(?<=\d)\*\*(?=\d)", "^"),
+        ("\\", rf"(?<=[\w}}])(?=\\(?:[dtc]?frac|{_WRAPPERS}))", " "),
+        ("\\", rf"\\(?:{_WRAPPERS})\s*\{{([^{{}}]*)\}}", r"\1"),
+        ("\\~&", rf"\\(?:{_WRAPPERS}|{_SPACES_AND_UNITS})|[~&]", " "),
+        ("\\>≈", r"\\(?:approx|[Rr]ightarrow|to|implies|therefore)\b|[-=]>|≈", "="),
+        ("\\", r"\\[dtc]?frac\s*(?:\{\s*(-?[\d.,]+)\s*\}|(\d))\s*(?:\{\s*([\d.,]+)\s*\}|(\d))", r"\1\2/\3\4"),
+        (["**", "`"], r"\*\*|`", ""),
+        (["  "], r"  +", " "),
     )
 ]
-_MARKUP = re.compile(r"[\\<>*`~&'{]|  |[^\x00-\x7f]")
+_MARKUP = lazy_pattern(r"[\\<>*`~&'{]|  |[^\x00-\x7f]")
 _SCALES = {
     **dict.fromkeys(("hundred", "百"), 10**2),
     **dict.fromkeys(("thousand", "tausend", "千", "천"), 10**3),
@@ -42,7 +46,7 @@ _SCALES = {
 _LETTER = "A-Za-zÀ-ÖØ-öø-ԯ"
 _DIGITS = r"(?:[1-9]\d{0,2}(?: \d{3})+(?![\d/])|(?<![\w.])\.\d+|\d+)(?:[.,]\d+)*"
 # A dash after a word or a number is a hyphen or a subtraction. With a space after it, it is a sign only after "=".
-_NUMBER = re.compile(
+_NUMBER = lazy_pattern(
     rf"(?P<minus>(?<![{_LETTER}\d)\]}}%-])-[$€£¥₹]?|(?:(?<=[=:{{$(])|(?<=[=:$] )|(?<=\bis ))- [$€£¥₹]?"
     r"|\b(?i:negative|minus) \$?|负|零下|マイナス)?"
     rf"(?:(?P<whole>\d+)(?: | and )(?=\d+/\d))?(?P<digits>{_DIGITS})"
@@ -51,27 +55,34 @@ _NUMBER = re.compile(
     # 千米 and 千克 are units.
     rf"(?: ?(?P<scale>(?i:{'|'.join(sorted(_SCALES, key=len, reverse=True))}))(?![{_LETTER}米克瓦卡분分]))?"
 )
-_DECIMAL = re.compile(r"(?:(?!0)\d{1,3}(?:(?:[, ]\d{3})+|(?:,\d\d)+,\d{3})|\d*)(?:\.\d+)?")
+_DECIMAL = lazy_pattern(r"(?:(?!0)\d{1,3}(?:(?:[, ]\d{3})+|(?:,\d\d)+,\d{3})|\d*)(?:\.\d+)?")
 _VARIABLE = rf"(?<![{_LETTER}'’])[b-zA-HJ-Z](?![{_LETTER}])"
 _OPERATOR = r"(?:[-+*/×÷·^<>≤≥≠]|[<>!]=| (?:x|plus|minus|times|divided by|or|oder|ou|или) |或者?|分之)"
 _FUNCTION = r"(?:\\[A-Za-z]+|[π√∛±∓]|\+/?-|\b(?:sqrt|pi|log|ln|sin|cos|tan|exp|root of|mod)(?![A-Za-z]))"
 # Digits that are part of a name or a unit, as in H2O, GPT-4, m^2 or a citation, are no number at all.
-_NAME_BEFORE = re.compile(
+_NAME_BEFORE = lazy_pattern(
     rf"(?:[{_LETTER}]{{2}}-|(?<![\d\\{_LETTER}])(?!USD|EUR|GBP|Rs|RM|{_FUNCTION})[A-Za-z]+(?:_\{{?)?"
     r"|(?:\b(?:[kcdm]?m|ft|in|yd|mi|s|units?|feet|inches|met(?:er|re)s)|\d[kcdm]?m) ?\^\{?)\Z"
 )
-_JOINED_BEFORE = re.compile(
+_JOINED_BEFORE = lazy_pattern(
     rf"(?:(?:[\d)}}\]%]|{_VARIABLE}|{_FUNCTION}) ?{_OPERATOR} ?[$€£]?|[\^≤≥≠] ?"
     rf"|{_FUNCTION}(?:\[\d\]|_|_\{{?\d+\}}?(?!\d))? ?|\}}(?=\{{)|\d[:_万億亿]|[\d)](?=\()"
     r"|\d (?:and|und|et) \$?|\d(?:, ?|、)-?[\d.]+(?:,? and |, ?|、)|[(\[{]-?[\d.]+, ?)[({]*\Z"
 )
-_JOINED_AFTER = re.compile(
+_JOINED_AFTER = lazy_pattern(
     rf"[)}}%]* ?(?!/ ?[A-Za-mo-w]){_OPERATOR} ?[($€£]*(?:-?\.?\d|{_FUNCTION}|{_VARIABLE})|[. ]?{_FUNCTION}"
     rf"|\^|:\d|\(\d|\}}\{{|[abeijknqrtuw-zBM](?![{_LETTER}])| (?:squared|cubed|factorial)\b"
 )
-_EXPRESSION_START = re.compile(r"(?:\S*[\d\\π√±]\S* (?:\S{1,3} )?|\b\w [-+*/<>] )*\S*\Z")
-_EXPRESSION_END = re.compile(r"\S*(?: (?:\S{1,3} )?\S*[\d\\π√]\S*)*")
-_UNUSUAL_DIGITS = re.compile("[¼-¾⅐-⅞]|[⁰¹²³⁴-⁹⁻]+")
+_EXPRESSION_START = lazy_pattern(r"(?:\S*[\d\\π√±]\S* (?:\S{1,3} )?|\b\w [-+*/<>] )*\S*\Z")
+_EXPRESSION_END = lazy_pattern(r"\S*(?: (?:\S{1,3} )?\S*[\d\\π√]\S*)*")
+_BEFORE_WORDS = lazy_pattern(r"([0-9]{1,18})(?:\.?\s*\Z|\. | ([a-z]{2,})\b)")
+_JOINING_WORDS = {
+    *_SCALES,
+    *re.findall(
+        r"[a-z]+", f"{_OPERATOR} {_FUNCTION} and und et negative by squared cubed factorial".replace(r"\b", " ")
+    ),
+}
+_UNUSUAL_DIGITS = lazy_pattern("[¼-¾⅐-⅞]|[⁰¹²³⁴-⁹⁻]+")
 
 
 class Numeral(NamedTuple):
@@ -92,8 +103,9 @@ def plain(text: str) -> str:
         return text
     if not text.isascii():
         text = _UNUSUAL_DIGITS.sub(_usual_digits, text).translate(_SIGNS)
-    for pattern, replacement in _REWRITES:
-        text = pattern.sub(replacement, text)
+    for marks, pattern, replacement in _REWRITES:
+        if any(map(text.__contains__, marks)):
+            text = pattern.sub(replacement, text)
     return text
 
 
@@ -109,6 +121,19 @@ def numerals(text: str) -> list[re.Match[str]]:
     return [found for found in _NUMBER.finditer(text) if not _is_in_name(text, found.start())]
 
 
+def last_whole_number(line: str, end: int) -> Numeral | None:
+    """A shortcut for the digits that end at `end`, where they stand between ordinary words."""
+    start = len(line[:end].rstrip("0123456789"))
+    before = line[max(0, start - 12) : start].removesuffix("$")
+    if not (found := _BEFORE_WORDS.match(line, start)) or "**" in line or (found[2] or "") in _JOINING_WORDS:
+        return None
+    word = before[:-1].rpartition(" ")[2]
+    follows_word = before.endswith(" ") and len(word) > 1 and word.isalpha() and word.isascii()
+    if (follows_word and word.lower() not in _JOINING_WORDS) or before.endswith((">>", " = ")):
+        return Numeral(found[1], int(found[1]))
+    return None
+
+
 def _is_in_name(text: str, at: int) -> bool:
     return at > 0 and text[at - 1] not in " $=" and bool(_NAME_BEFORE.search(text, max(0, at - 20), at))
 
@@ -117,7 +142,7 @@ def read_numeral(found: re.Match[str]) -> Numeral:
     text, (start, end) = found.string, found.span()
     before = text[max(0, start - 30) : start]
     subtracts = found["minus"] and before.rstrip(" ")[-1:].isdecimal()
-    if not (subtracts or _JOINED_BEFORE.search(before) or _JOINED_AFTER.match(text, end)):
+    if not (subtracts or _JOINED_BEFORE.search(before, max(0, len(before) - 20)) or _JOINED_AFTER.match(text, end)):
         return Numeral(found[0], _value(found[0], *found.groups()), start, end)
     left, right = _EXPRESSION_START.search(before), _EXPRESSION_END.match(text[end : end + 30])
     assert left and right

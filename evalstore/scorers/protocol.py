@@ -15,9 +15,9 @@ from evalstore.scorers.batches import Answer, Answers, TrialBatch, selected_batc
 from evalstore.scorers.checks import NO_MATCH, PASS_OR_FAIL, Check, Scale, UnusableLabel, whole_if_possible
 from evalstore.scorers.comparing import compile_pattern
 from evalstore.scorers.context import ScorerContext
-from evalstore.scorers.final_answer import own_answers, replies
 from evalstore.scorers.grader import Grader
 from evalstore.scorers.measures import Measure, scope_letters
+from evalstore.scorers.own_answer import own_answers, replies
 from evalstore.systems.reasoning import names_reasoning
 from evalstore.systems.system import System
 from evalstore.text import as_text, excerpt, quoted, suggestion

@@ -3,7 +3,7 @@ from typing import Any
 
 from evalstore.scorers.checks import Unscorable
 from evalstore.scorers.comparing import compile_pattern, is_blank
-from evalstore.scorers.final_answer import reply_for
+from evalstore.scorers.own_answer import reply_for
 from evalstore.scorers.rule_scorer import RuleScorer
 from evalstore.text import as_text, quoted
 

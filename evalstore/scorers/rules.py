@@ -9,8 +9,8 @@ from evalstore.scorers.batches import Answers
 from evalstore.scorers.checks import NO_MATCH
 from evalstore.scorers.comparing import compile_pattern, is_blank, phrase_text
 from evalstore.scorers.context import ScorerContext
-from evalstore.scorers.final_answer import reply_for
 from evalstore.scorers.measures import APPLIES, GUARDS, Values
+from evalstore.scorers.own_answer import reply_for
 from evalstore.scorers.protocol import Checker
 from evalstore.scorers.rule_scorer import RuleChecker, RuleScorer
 from evalstore.text import as_text, quoted

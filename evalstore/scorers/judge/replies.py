@@ -5,31 +5,35 @@ import unicodedata
 from collections.abc import Callable
 from typing import NamedTuple
 
+from evalstore.scorers.comparing import lazy_pattern
+
 GradeReader = Callable[[str], int | None]
 
-_LABEL = re.compile(
+_LABEL = lazy_pattern(
     r"""verdict(?:-(?P<code>[0-9a-f]{12}))?(?:[\s*_"'`\\\]]{0,12}[:=]"""
     r"|(?P<loose>[*_]*(?: is\b[*_]*:?| [-–—]+ |>|[ \r]*(?=\n))))",
     re.IGNORECASE,
 )
 # Marks and emoji may come first, but not an empty tick box, a strike-through or a sign of negation.
-_VALUE = re.compile(
+_VALUE = lazy_pattern(
     r"(?P<lead>(?:\\(?:n|boxed|text\w*)|</?(?:b|strong|em)>|(?!\[ \])[^\w~!¬≠☐]|_){0,40}?)"
     r"(?P<word>[a-z]+|[-−]?\d+(?:[.,]\d+)?(?: ?(?:/|out of) ?\d+)?)",
     re.IGNORECASE,
 )
-_END_OF_VALUE = re.compile(r"""\n|\\n|</\w+>|\\?"\s*[,}]|,\s*\\?["']\w+\\?["']:""")
-_FILLER = re.compile(r"[\W_]*(?:(?:points?|stars?|answer|response|output|one)\b)?(?: (?:is better|wins))?[\W_]*", re.I)
-_REASONS = re.compile(r"""[*_`'">\])]* ?(?:[.,;:!(—]|[-–] |(?:because|since|as|with)\b|[^\w\s/|?%+–-])""", re.I)
-_RANGE = re.compile(r"[\W_]*(?:or|to|maybe|possibly|perhaps|out of|of)?[\W_]*\d", re.IGNORECASE)
-_SUPPOSING = re.compile(
+_END_OF_VALUE = lazy_pattern(r"""\n|\\n|</\w+>|\\?"\s*[,}]|,\s*\\?["']\w+\\?["']:""")
+_FILLER = lazy_pattern(
+    r"[\W_]*(?:(?:points?|stars?|answer|response|output|one)\b)?(?: (?:is better|wins))?[\W_]*", re.I
+)
+_REASONS = lazy_pattern(r"""[*_`'">\])]* ?(?:[.,;:!(—]|[-–] |(?:because|since|as|with)\b|[^\w\s/|?%+–-])""", re.I)
+_RANGE = lazy_pattern(r"[\W_]*(?:or|to|maybe|possibly|perhaps|out of|of)?[\W_]*\d", re.IGNORECASE)
+_SUPPOSING = lazy_pattern(
     r"\b(?:if|unless|whether|would have|otherwise|not|cannot|n['’]t)\b[^.,;:!?\n]*\Z", re.IGNORECASE
 )
-_SECOND_THOUGHT = re.compile(
+_SECOND_THOUGHT = lazy_pattern(
     r"\b(?:wait|actually|correction|on (?:reflection|second thoughts?)|I meant?|revis\w+|chang\w+ (?:it|that|my))\b",
     re.IGNORECASE,
 )
-_WORD = re.compile(r"[a-z]+|\d+", re.IGNORECASE)
+_WORD = lazy_pattern(r"[a-z]+|\d+", re.IGNORECASE)
 # They also open ordinary sentences, as in "No errors were found".
 _EVERYDAY = frozenset(("yes", "no", "true", "false"))
 

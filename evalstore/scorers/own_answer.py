@@ -1,0 +1,93 @@
+"""Drops what is no part of the reply to a question: the model's reasoning, and a run-on into another question."""
+
+import re
+from bisect import bisect
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any
+
+from evalstore.scorers.comparing import lazy_pattern
+from evalstore.scorers.final_answer import statements
+from evalstore.systems.reasoning import names_reasoning, split_reasoning, without_reasoning
+from evalstore.text import as_text
+
+_QUESTION = "Question|QUESTION|Q|Frage|Pregunta|Pergunta|Domanda|Вопрос|问题|問題|题目|質問|질문|문제|سؤال|السؤال|प्रश्न"
+_TURN = "Problem|PROBLEM|Exercise|Aufgabe|Problème|Problema|Задача|Human|User|USER|Instruction|Input"
+_STARTS = sorted({word[:3] for word in f"{_QUESTION}|{_TURN}|Next|Now|<".split("|")})
+_INITIALS = "".join(sorted({start[0] for start in _STARTS}))
+# Every output is searched, so this first pattern is one that turns most lines down at their first letter.
+_MAY_RUN_ON = lazy_pattern(
+    rf"\n[{_INITIALS} #*\[](?:(?<=[ #*\[Q<])|{'|'.join(start[1:] for start in _STARTS if start[1:])})"
+)
+_NEXT_QUESTION = lazy_pattern(
+    rf"\n[ #*\[]{{0,6}}+(?=[{_INITIALS}])"
+    rf"(?:(?:Next [Qq]uestion|(?P<question>{_QUESTION})|{_TURN}) ?\d{{0,3}}\**(?:[:：\]]|(?<=\d)\.|(?<=\w\w)\n)"
+    # A model may also go back over the answers to the examples in its prompt.
+    r"|Now, [^\n]{0,40}?(?:all (?:the |of the )?(?:final )?(?:answers|questions)|以上)"
+    r"|(?P<token><\|(?:im_start|user|endoftext|start_header_id)\|>))"
+)
+_THINK = lazy_pattern("think(?:ing)?>")
+_LEAD_IN = lazy_pattern(
+    r"\s*(?:sure|ok(?:ay)?|certainly|of course|here|below|let(?:['’]s| me| us)|I(?:['’]ll| will)|to (?:solve|answer)"
+    r"|we (?:need|are|have) |thanks?|hello|hi\b|好的|#)",
+    re.IGNORECASE,
+)
+
+
+def replies(outputs: Sequence[Any]) -> list[Any]:
+    """Each output without its reasoning."""
+    return [split_reasoning(each)[0] if type(each) is str and "think" in each else each for each in outputs]
+
+
+def reply_for(pattern: str, text: str) -> str:
+    """The text that a user's phrase or pattern is looked for in. One that names the tags sees the reasoning too."""
+    return split_reasoning(text)[0] if "think" in text and not names_reasoning(pattern) else text
+
+
+def own_answers(outputs: Sequence[Any], labels: Sequence[Any]) -> list[Any]:
+    """Each output without its reasoning and its run-on, unless its label has such things too."""
+    kept = list(outputs)
+    for at in _places_to_look(kept):
+        kept[at] = _own_answer(kept[at], as_text(labels[at]))
+    return kept
+
+
+def _places_to_look(outputs: list[Any]) -> list[int]:
+    """The outputs that may have either. They are searched as one text, which is twice as fast."""
+    texts = outputs if set(map(type, outputs)) == {str} else [each if type(each) is str else "" for each in outputs]
+    joined = "".join(texts)
+    ends: list[int] = []
+    places = set()
+    for pattern in (_MAY_RUN_ON, _THINK):
+        at = 0
+        while found := pattern.search(joined, at):
+            ends = ends or list(accumulate(map(len, texts)))
+            places.add(place := bisect(ends, found.start()))
+            at = ends[place]
+    return list(places)
+
+
+def _own_answer(text: str, label: str) -> str:
+    if "think" in text and not names_reasoning(label):
+        text = without_reasoning(text)
+    if _NEXT_QUESTION.search("\n" + label.removeprefix('["').replace('","', "\n")):
+        return text
+    # A reply that opens with a question has them by design, as a list of FAQs does.
+    if (opening := _NEXT_QUESTION.match(f"\n{text[:100].lstrip()}")) and opening["question"]:
+        return text
+    checked = 0
+    for found in _NEXT_QUESTION.finditer(text):
+        start = found.start()
+        head = text[:start].rstrip()
+        # With no stated answer before it, only the plain form that few-shot prompts have is taken for a run-on.
+        is_plain = found.start("question") == start + 1 and not _only_introduces(head)
+        if is_plain or found["token"] or any(each.text for each in statements(text[checked:start])):
+            return head
+        if found["question"]:
+            return text
+        checked = start
+    return text
+
+
+def _only_introduces(head: str) -> bool:
+    return head.endswith((":", "：")) or ("\n" not in head and bool(_LEAD_IN.match(head)))
