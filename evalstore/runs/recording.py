@@ -25,6 +25,7 @@ from evalstore.runs.sealing import seal
 from evalstore.runs.unfinished import RunHeader
 from evalstore.store.store import Store
 from evalstore.systems.calls import Halt
+from evalstore.systems.reads import merged
 from evalstore.systems.snapshot import project_path, store_files
 from evalstore.version import VERSION
 from evalstore_objects import Columns, InputError, Partitions, canonical
@@ -72,13 +73,16 @@ def record_runs(
 
 
 def _taken_over(store: Store, plan: Plan, run: Run, ledger: Ledger) -> Run:
-    """For a run that was finished before the stop. A ref that has moved on since then is not sent back."""
+    """For a run that was finished before the stop. Its ref is not sent back from an amendment or a newer attempt."""
     if benchmark_fault(run):
         plan.ref = None
-    if plan.ref and all(entry.target != run.hash for entry in store.refs.log(plan.ref)):
-        store.refs.move(plan.ref, run.hash, "run")
-    if plan.ref and store.refs.get(plan.ref) != run.hash:
-        plan.ref = None
+    if plan.ref and (target := store.refs.get(plan.ref)) != run.hash:
+        current = Run(store.objects, target).settings if target else None
+        has_moved_on = any(entry.target == run.hash for entry in store.refs.log(plan.ref))
+        if has_moved_on and current and (current.inputs, current.repeats) == (run.settings.inputs, run.repeats):
+            plan.ref = None
+        else:
+            store.refs.move(plan.ref, run.hash, "run")
     ledger.advance(run=run.id, is_done=False)
     return run
 
@@ -90,6 +94,10 @@ def _job(plan: Plan, target: Target, journal: Journal, ledger: Ledger, control: 
             if not line.reused:
                 account.add_earlier(line)
     ledger.advance(journal=journal.path.name, is_done=False)
+    if plan.parent:
+        # They belong to the reused answers, which outlast the parent if that is forgotten.
+        for path in sorted(plan.parent.code.files.keys() - plan.loaded.code.files.keys() - plan.late_modules.keys()):
+            journal.append(canonical.encode(ModuleLine(path, plan.parent.code.files[path])))
     for line in plan.take_over():
         journal.append(canonical.encode(line))
     done = len(plan.settled)
@@ -114,6 +122,8 @@ def _journalling_imports(store: Store, plan: Plan, journal: Journal) -> Iterator
             plan.late_modules |= store_files(writer, loaded.root, [], {name: source}, loaded.redactor).files
         journal.append(canonical.encode(ModuleLine(name, plan.late_modules[name])))
 
+    if loaded.watcher and plan.parent and plan.parent.settings.reads:
+        loaded.watcher.add(merged([plan.parent.settings.reads, loaded.watcher.reads()]))
     loaded.modules.on_new = add_module
     try:
         yield

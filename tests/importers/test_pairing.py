@@ -49,6 +49,7 @@ def test_a_folders_earlier_log_is_the_baseline(folder, name):
     inspect_log(folder, "logs/old.json", "2027-01-01T10:00:00+00:00", "I")
     folder.write("logs/notes.json", "{}")
     assert folder.api.standings([name]).names == ["logs/old.json", "logs/new.json"]
+    assert folder.api.score("logs/new.json").info.started == "2027-01-01T14:00:00+00:00"
     assert folder.api.diff(name).measures["match"].difference == 1
     assert folder.api.gate(name).diff.names == ("logs/old.json", "logs/new.json")
     assert viewed(folder, name)[1] == [["old.json", "new.json"]]
@@ -61,6 +62,22 @@ def test_a_folders_latest_log_is_never_passed_over(folder):
             assert folder.api.diff("logs").names == ("logs/1.json", "logs/2.json")
     with pytest.raises(InputError, match="several runs"):
         folder.api.diff("logs")
+
+
+def test_a_log_without_samples_is_passed_over_unless_it_is_the_latest(folder):
+    def empty(hour):
+        log = {"eval": {"task": "t"}, "plan": {}, "stats": {"started_at": f"2027-01-01T0{hour}:00:00Z"}}
+        folder.write(f"logs/{hour}.json", json.dumps(log))
+
+    for hour in (1, 3):
+        inspect_log(folder, f"logs/{hour}.json", f"2027-01-01T0{hour}:00:00Z", "C")
+    empty(2)
+    assert folder.api.diff("logs").names == ("logs/1.json", "logs/3.json")
+    empty(4)
+    assert folder.api.standings(["logs"]).names == ["logs/1.json", "logs/3.json"]
+    assert viewed(folder, "logs")[1] == []
+    with pytest.raises(InputError, match=r"4\.json has no samples"):
+        folder.api.gate("logs")
 
 
 def test_filters_pair_like_with_like(folder):

@@ -3,6 +3,7 @@
 import os
 import random
 import signal
+import traceback
 from collections import Counter
 
 import pytest
@@ -51,6 +52,7 @@ def is_killed(folder, systems, after, **options):
             list(folder.api.run_each(systems, **options))
             os._exit(0)
         finally:
+            traceback.print_exc()
             os._exit(1)
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     assert status in (0, -signal.SIGKILL)
@@ -63,7 +65,14 @@ def test_random_kills_resumes_and_forgets_repeat_only_the_calls_in_flight(pair, 
     small = pair.api.run("a", limit=3).run if seed % 2 else None
     whole, kills = {"split": "dev", "repeats": 3, "reuse": small}, 1
     assert is_killed(pair, BOTH, chance.randint(1, 40), **whole)
-    changes = [{"limit": 2}, {"repeats": 1}, {"ids": ["c1", "c7"]}, {"split": "holdout"}, {"concurrency": 1}, {}]
+    changes = [
+        {"limit": 2},
+        {"repeats": 1},
+        {"ids": ["c1", "c7"], "split": "dev"},
+        {"split": "holdout"},
+        {"concurrency": 1},
+        {},
+    ]
     for _ in range(6):
         change = chance.choice(changes)
         was_killed = is_killed(pair, BOTH, chance.randint(1, 14), resume=True, **change)

@@ -42,7 +42,7 @@ class JudgeWithRubric:
     def __init__(self, context: ScorerContext, name: str, judge: Any, rubric: str, form: VerdictForm) -> None:
         self.context, self.name = context, name
         self.system = _system_of(judge, context.systems)
-        self.rubric = Rubric(context.root, rubric, form)
+        self.rubric = Rubric(context.root, rubric, form, can_send_files=bool(self.system.model))
 
     def loaded(self) -> "AbstractContextManager[LoadedSystem]":
         from evalstore.systems.loading import load_system  # Slow to import.
@@ -55,6 +55,14 @@ class JudgeWithRubric:
         """It loads the judge, which runs the module of one that is a Python function."""
         with self.loaded() as loaded:
             return JudgeIdentity(loaded.definition, loaded.prompt, loaded.code, Tree({"rubric": self.rubric.hash}))
+
+    def topic(self, key: Hash) -> JudgeTopic:
+        """The verdicts under this key, less those for which the judge read something that has changed since."""
+        if self.system.kind == "model":
+            return JudgeTopic(key)
+        from evalstore.scorers.judge.current import CurrentVerdicts  # Slow to import.
+
+        return CurrentVerdicts(key, self.context, self.system)
 
     def recorded_key(self, run: Run) -> Hash:
         """The key under which to look for verdicts, found without running any of the project's code.
