@@ -1,6 +1,7 @@
 """Registries of scorers, kinds of system, providers and importers, which other packages add to by entry points."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -19,6 +20,7 @@ T = TypeVar("T")
 
 # These never count as a project's or a plug-in's code, even in an editable install.
 OUR_PACKAGES = ("evalstore", "evalstore_cli", "evalstore_objects", "evalstore_refs", "__main__")
+_IMPORT = re.compile(r"(?:^|[:;])[ \t]*(?:from +(\w[\w.]*) +import\b|import +(.+))", re.MULTILINE)
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 # The hash of each plug-in's file when this process first loaded it. Python goes on running that code after an edit.
 _loaded_files: dict[Path, Hash] = {}
@@ -153,12 +155,19 @@ def _working_copy(top: str) -> dict[str, Path]:
             if not _is_content(path.parts) or not file.is_file():
                 continue
             files[path.as_posix()] = file
-            if file.suffix == ".py":
-                imported = {name.partition(".")[0] for level, name in imports_in(file.read_bytes()) if level == 0}
+            if file.suffix == ".py" and _may_import_others(source := file.read_bytes(), seen):
+                imported = {name.partition(".")[0] for level, name in imports_in(source) if level == 0}
                 for name in imported - seen:
                     waiting += (other for other in places_of(name) if not is_installed(str(other)))
                 seen |= imported
     return files
+
+
+def _may_import_others(source: bytes, known: set[str]) -> bool:
+    """Parsing every file of a large package would take seconds."""
+    statements = _IMPORT.findall(source.decode(errors="replace"))
+    names = (name.split() for package, modules in statements for name in (package or modules).split(","))
+    return any(words and words[0].partition(".")[0] not in known for words in names)
 
 
 def working_copy_hash(top: str) -> Hash:

@@ -62,7 +62,10 @@ class Packages:
 
     @cached_property
     def _by_normal_name(self) -> dict[str, Path]:
-        return {_normal(name): folder for name, folder in self.folders.items()}
+        """With those in the older form, as a system's package manager installs them."""
+        homes = [Path(folder) for folder in reversed(sys.path) if is_installed(folder)]
+        older = {_normal(each.stem.partition("-")[0]): each for home in homes for each in home.glob("*.egg-info")}
+        return older | {_normal(name): folder for name, folder in self.folders.items()}
 
     def providing(self, module: str) -> list[str]:
         """The packages that have this top-level module. Most are named after it, which spares reading every list."""
@@ -76,7 +79,7 @@ class Packages:
         folder = self._by_normal_name.get(name)
         if folder is None:
             return ABSENT
-        stated = _VERSION.search(_text(folder / "METADATA"))
+        stated = _VERSION.search(_text(folder / "METADATA") or _text(folder / "PKG-INFO"))
         version = stated[1] if stated else _version_in_name(folder)
         # One that is installed from git keeps its version from commit to commit.
         commit = _COMMIT.search(_text(folder / "direct_url.json"))

@@ -24,6 +24,9 @@ from evalstore.systems.variables import is_of_the_machine
 _KEY_FILE = re.compile(
     r"\.netrc|\.?(?:.*[-_])?(?:credentials?|api[-_]?keys?)(?:\.\w+)?|.*\.(?:pem|key|p12)", re.IGNORECASE
 )
+_OPENED_BY_COMPILED_CODE = re.compile(
+    rb"""["']([\w ./-]+\.(?:parquet|arrow|feather|duckdb|faiss|index|onnx|safetensors|gguf|h5|model|pdf))["']"""
+)
 
 
 class Watcher:
@@ -75,6 +78,7 @@ class Watcher:
             if self._is_in_process and path.suffix == ".py" and path not in self._heard:
                 self._heard.add(path)
                 self.add_imports(modules_imported_by(source))
+                self._add_compiled_reads(path, source)
         for name, state in list(self._writable.items()):
             # SQLite may still hold what was written in a log beside the file.
             log = self.surroundings.root / f"{name}-wal"
@@ -83,6 +87,13 @@ class Watcher:
                 self.add(Reads(written=[name]))
         if self.captured:
             self.captured.allow_own_changes()
+
+    def _add_compiled_reads(self, module: Path, source: bytes) -> None:
+        """Compiled code opens these kinds of file without an event, so they count where the code names them."""
+        for name in _OPENED_BY_COMPILED_CODE.findall(source):
+            for folder in (self.surroundings.root, module.parent):
+                if os.path.isfile(path := folder / os.fsdecode(name)):
+                    self.add_file(str(path), may_write=True)
 
     def add_imports(self, modules: Iterable[str], *, is_direct: bool = True) -> None:
         """The packages behind these top-level modules, and all that those require."""

@@ -180,6 +180,13 @@ def test_a_library_in_another_working_copy_is_hashed(folder, tmp_path, monkeypat
     assert changed(folder) == {"packages": "editablelib"}
 
 
+def test_a_file_that_compiled_code_opens_counts_where_it_is_named(folder):
+    app(folder, "''", "INDEX = HERE / 'docs.faiss'").write("docs.faiss", "one")
+    folder.api.run()
+    folder.write("docs.faiss", "two")
+    assert changed(folder) == {"files": "docs.faiss"}
+
+
 def test_a_private_file_is_only_hashed(folder):
     app(folder, "(HERE / 'customers.json').read_text()[:0]").write("customers.json", "a home address")
     folder.api.run()
