@@ -40,15 +40,15 @@ def left_to_do(
     if entry is None:
         return options, Resume(is_unknown=True)
     stage = entry.stage()
+    runs = [Run(store.objects, target) for run_id in entry.runs() if (target := store.runs.get(run_id))]
     if has_journal(store, stage):
-        return options, Resume(stage.journal)
+        return options, Resume(stage.journal, runs)
     if entry.header.is_resume and not stage.run:
         return options, Resume(is_unknown=True)
     given = {key: value for key, value in options.items() if value is not None}
     kept = dict(entry.header.options)
     if given.keys() & {"reuse", "retry_errors"}:
         kept |= {"reuse": None, "retry_errors": None}
-    runs = [Run(store.objects, target) for run_id in entry.runs() if (target := store.runs.get(run_id))]
     owed = {field: kept.get(field) for field in ("split", "repeats", "limit", "ref")} | {"cases": kept.get("ids")}
     return cast(RunOptions, kept | given), Resume(runs=runs, owed=None if runs else owed)
 

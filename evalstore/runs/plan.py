@@ -61,8 +61,12 @@ class Plan:
         self.earlier, self.joined = journals[0] if journals else None, journals[1:]
         self.parent: Run | None = None
         sealed = None
-        if self.earlier:
+        if resume and self.earlier:
             selection = _over_journal(selection, self.earlier.header.selection)
+            # A journal that began after the system had finished lacks the answers of that run.
+            before = [run for run in resume.runs if (run.settings.started or "") < self.earlier.header.started]
+            if before and not selection.retry and (parent := self._sealed(store, selection, Resume(runs=before))):
+                selection, self.parent = replace(selection, reuse=parent.id), parent
         elif resume and (sealed := self._sealed(store, selection, resume)) and resume.runs:
             if selection.retry:
                 selection = selection.over(selection_of(sealed, _ref_in(store, selection.retry)))

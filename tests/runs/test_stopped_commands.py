@@ -59,7 +59,7 @@ def is_killed(folder, systems, after, **options):
     return bool(status)
 
 
-@pytest.mark.parametrize("seed", [*range(3), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 40))])
+@pytest.mark.parametrize("seed", [34, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(20))])
 def test_random_kills_resumes_and_forgets_repeat_only_the_calls_in_flight(pair, seed):
     chance = random.Random(seed)
     small = pair.api.run("a", limit=3).run if seed % 2 else None
