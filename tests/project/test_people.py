@@ -173,3 +173,13 @@ def test_the_corrected_interval_covers_and_is_narrower(truth, cases, slips):
         covered, width, plain = covered + (low <= truth <= high), width + high - low, plain + end - start
     print(truth, covered / rounds, width / rounds, plain / rounds)
     assert covered >= 0.93 * rounds and width < plain
+
+
+def test_a_corrected_figure_allows_for_clusters(kind):
+    label_truly(kind, sample=100)
+    alone = kind.api.score("baseline").measures["good"].corrected
+    kind.write("cases.jsonl", [case | {"document": n // 20} for n, case in enumerate(numbered(200))])
+    kind.write("evalstore.toml", kind.read("evalstore.toml") + '\n[cases]\ncluster = "document"\n')
+    together = kind.api.score("baseline").measures["good"].corrected
+    assert together.value == alone.value
+    assert together.interval[0] < alone.interval[0] - 0.1 and together.interval[1] > alone.interval[1] + 0.1
