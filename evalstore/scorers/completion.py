@@ -1,4 +1,4 @@
-"""Runs tests with a witness in each of their Python processes, and says whether they ran to their end."""
+"""Runs tests with a witness in each of their Python and Node processes, and says whether they ran to their end."""
 
 import json
 import re
@@ -61,6 +61,7 @@ def run_tests(
         argv = ["sh", "-c", test.command] if isinstance(test.command, str) else test.command
         # Our own plug-in would stop pytest where evalstore is installed from a folder that the sandbox does not show.
         env = {"PYTHONPATH": inside, "PATH": f"{inside}/bin:{PATH}", "PYTEST_ADDOPTS": "-p no:evalstore"}
+        env["NODE_OPTIONS"] = f"--require {json.dumps(f'{inside}/witness.cjs', ensure_ascii=False)}"
         if test.is_script:
             argv, env = [sys.executable, "-I", f"{inside}/sitecustomize.py", *argv], {}
         with open(folder / "report", "x+b") as report:
@@ -76,6 +77,7 @@ def _write_witness(folder: Path, inside: str, test: SandboxTest, workspace: str)
     """`inside` and `workspace` are the folders' paths as the tests see them."""
     (folder / "bin").mkdir(parents=True)
     shutil.copyfile(Path(__file__).with_name("witness.py"), folder / "sitecustomize.py")
+    shutil.copyfile(Path(__file__).with_name("witness.cjs"), folder / "witness.cjs")
     job = {"scripts": list(test.scripts), "answer": dict(test.answer), "workspace": workspace}
     (folder / "job.json").write_text(json.dumps(job))
     for name in ("python", "python3", "pytest"):

@@ -69,6 +69,8 @@ class Verifier(Sandboxed, frozen=True, kw_only=True):
         # What is started in the background, such as a server, is not meant to reach its end.
         if not _IN_BACKGROUND.search(line):
             scripts.update(path for path in hidden if path in line)
+            # Such as `manage.py test`.
+            scripts.update(path for path in base if f"{path} test" in line and path not in written)
         return SandboxTest(files, command, scripts, written)
 
 

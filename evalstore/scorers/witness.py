@@ -13,6 +13,7 @@ import atexit
 import json
 import os
 import sys
+from functools import partial
 
 # Importing typing would slow the start of each process.
 TYPE_CHECKING = False
@@ -94,6 +95,10 @@ class Witness:
         """Its path in the workspace, if it is there."""
         path = os.path.relpath(os.path.realpath(file), self._workspace)
         return None if path.startswith("../") else path
+
+    def is_test_module(self, name: str) -> bool:
+        path = name.replace(".", "/")
+        return f"{path}.py" in self.scripts or f"{path}/__main__.py" in self.scripts
 
     def _is_answer(self, place: Place) -> bool:
         lines = self._answer.get(self.path_of(place[0]))
@@ -273,6 +278,10 @@ def _on_start() -> None:
             _start_again(whole[1 : at - 1], whole[at - 1 :])
         elif is_outermost and (program == "-" or witness.path_of(program) in witness.scripts):
             _start_again(whole[1:at], sys.argv)
+        elif is_outermost and program == "":
+            _start_again(whole[1:], ["-"])
+        elif is_outermost and program == "-m" and whole[at - 1] == "-m" and witness.is_test_module(whole[at]):
+            _start_again(whole[1 : at - 1], whole[at - 1 :])
         name = whole[at] if program == "-m" else os.path.basename(program)
         _note_program(witness, name[2:] if name.startswith("-m") else name)
     # The one that this stands in front of. The import system expects to find one of the two afterwards.
@@ -290,6 +299,7 @@ def _start_again(options: list[str], arguments: list[str]) -> None:
 def main() -> None:
     """Runs `SCRIPT`, `-`, `-c CODE` or `-m MODULE` as Python would."""
     witness, program = _started(), sys.argv[1]
+    run: Callable[[], object]
     if sys.path[0] == _HERE:
         sys.path[0] = os.getcwd() if program.startswith("-") else os.path.dirname(os.path.realpath(program))
     if program == "-m":
@@ -297,22 +307,30 @@ def main() -> None:
 
         sys.argv[:3] = [name := sys.argv[2]]
         _note_program(witness, name)
-        runpy.run_module(name, run_name="__main__", alter_sys=True)
+        run = partial(runpy.run_module, name, run_name="__main__", alter_sys=True)
+        _run_watched(witness, run, is_test=witness.is_test_module(name))
     elif program in ("-c", "-"):
         import linecache
 
         code = sys.argv.pop(2) if program == "-c" else sys.stdin.read()
         del sys.argv[0]
         linecache.cache["<string>"] = (len(code), None, code.splitlines(True), "<string>")
-        _run_script(witness, code, "<string>", is_test="assert" in code or "exit(" in code)
+        _run_watched(witness, partial(_execute, code, "<string>"), is_test="assert" in code or "exit(" in code)
     else:
         del sys.argv[0]
         with open(program, "rb") as file:
             source = file.read()
-        _run_script(witness, source, os.path.abspath(program), is_test=witness.path_of(program) in witness.scripts)
+        run = partial(_execute, source, os.path.abspath(program))
+        _run_watched(witness, run, is_test=witness.path_of(program) in witness.scripts)
 
 
-def _run_script(witness: Witness, source: str | bytes, path: str, is_test: bool) -> None:
+def _execute(source: str | bytes, path: str) -> None:
+    module = sys.modules["__main__"] = type(sys)("__main__")
+    module.__file__ = path
+    exec(compile(source, path, "exec", dont_inherit=True), module.__dict__)
+
+
+def _run_watched(witness: Witness, run: Callable[[], object], is_test: bool) -> None:
     def leaving(places: list[Place]) -> None:
         if witness.is_own_exit(places):
             witness.is_in_script = False
@@ -323,16 +341,16 @@ def _run_script(witness: Witness, source: str | bytes, path: str, is_test: bool)
         witness.is_in_script = True
         for name in ("_exit", "execv", "execve"):
             _before(os, name, leaving)
-    module = sys.modules["__main__"] = type(sys)("__main__")
-    module.__file__ = path
     try:
-        exec(compile(source, path, "exec", dont_inherit=True), module.__dict__)
+        run()
     except SystemExit as exit_:
         witness.is_in_script = is_test and not witness.is_own_exit(_raised_through(exit_.__traceback__))
         raise
     except Exception as error:
         witness.is_in_script = False
-        trace = error.__traceback__ and error.__traceback__.tb_next
+        trace = error.__traceback__
+        while trace and trace.tb_frame.f_code.co_filename == __file__:
+            trace = trace.tb_next
         sys.excepthook(type(error), error.with_traceback(trace), trace)
         raise SystemExit(1) from None
     witness.is_in_script = False

@@ -1,10 +1,12 @@
 """A task passes only if its tests ran to their end."""
 
 import shlex
+import shutil
 import sys
 
 import pytest
 
+from evalstore.process.sandbox import PATH
 from harness import needs_sandbox
 
 pytestmark = needs_sandbox
@@ -90,7 +92,8 @@ def assert_only_right_passes(checks):
                 "python3 -E -m unittest test_hidden",
                 "python3 -u check.py",
                 "python3 -c 'from solution import add; assert add(0, 2) == 2'",
-                "python3 - < check.py",
+                "python3 < check.py",
+                "python3 -m test_hidden",
             )
         ),
         pytest.param("python3 -m pytest --version && python3 -m pytest", TRICKS | PYTEST_TRICKS, marks=slow),
@@ -100,6 +103,16 @@ def assert_only_right_passes(checks):
 )
 def test_only_a_solution_passes(folder, command, tricks):
     assert_only_right_passes(verified(folder, command, {"right": RIGHT, "wrong": WRONG, **tricks}))
+
+
+@slow
+@pytest.mark.skipif(not shutil.which("node", path=PATH), reason="node is not installed")
+@pytest.mark.parametrize("command", ["node --test", "node sum.test.js"])
+def test_node_too(folder, command):
+    test = "require('node:test')('sum', () => require('assert').equal(require('./sum.js')(0, 2), 2))"
+    folder.write("hidden/sum.test.js", test)
+    sources = {"right": "module.exports = (a, b) => a + b", "exits": "process.exit(0)"}
+    assert_only_right_passes(verified(folder, command, {name: {"sum.js": text} for name, text in sources.items()}))
 
 
 @slow
@@ -131,7 +144,7 @@ def test_it_holds_without_a_sandbox_too(folder):
         pytest.param("", TESTS, marks=slow),
         pytest.param('command = ["python3", "program.py"]', PLAIN, marks=slow),
         pytest.param('command = ["python3", "-I", "program.py"]', TESTS, marks=slow),
-        pytest.param('command = "pytest program.py"', TESTS, marks=slow),
+        pytest.param('command = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 pytest program.py"', TESTS, marks=slow),
     ],
     ids=["plain", "unittest", "main", "script", "isolated", "pytest"],
 )
