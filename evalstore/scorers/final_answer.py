@@ -48,6 +48,8 @@ _DISOWNING = lazy_pattern(
     r"|错误的?$",
     re.IGNORECASE,
 )
+_SUPPOSING = lazy_pattern(r"(?:\b(?:if|unless|without|otherwise|had)\b|如果|假如)[^.。\n]*\Z", re.IGNORECASE)
+_BOX_BEFORE = lazy_pattern(r"\\boxed\{((?:[^{}]|\{[^{}]*\})+)\}(?:\$|\\\))? ?(?:,|and|or|, and) ?(?:\$|\\\()?\\\Z")
 _BOX = lazy_pattern(r"(?:boxed|\\fbox)\s*(?:\{|(?P<bare>[^\s${]+))")
 _BRACE = lazy_pattern(r"\\.|[{}]")
 _OPENING = lazy_pattern(r"(?:[\s:：]|\*\*|\.\.\.|…)+")
@@ -137,7 +139,7 @@ def _corrected(
 
 
 def statements(text: str, words: tuple[str, ...] = ()) -> Iterator[Statement]:
-    """The boxes and announcements in a text, the last first."""
+    """The boxes and announcements in a text, the last first. Those that follow an "if" come after all others."""
     # This is the one letter whose lower case is longer than itself.
     lower = text.lower() if text.isascii() else text.replace("İ", "I").lower()
     words = words or (_ASCII_WORDS if text.isascii() else _ALL_WORDS)
@@ -148,9 +150,14 @@ def statements(text: str, words: tuple[str, ...] = ()) -> Iterator[Statement]:
             while at >= 0:
                 places.append(at)
                 at = lower.find(word, at + len(word))
+    supposed = []
     for at in sorted(places, reverse=True)[:_MOST_STATEMENTS]:
         if found := _statement_at(text, at):
-            yield found
+            if len(places) > 1 and found.kind != "box" and _SUPPOSING.search(text, max(0, at - 120), at):
+                supposed.append(found)
+            else:
+                yield found
+    yield from supposed
 
 
 def _statement_at(text: str, at: int) -> Statement | None:
@@ -160,7 +167,8 @@ def _statement_at(text: str, at: int) -> Statement | None:
         inside, closing, _ = text[at + 7 : at + 7 + _REACH].partition("</answer>")
         return Statement("announcement", inside.strip(), at + 7 + len(inside)) if closing else None
     found = _ANNOUNCEMENT.match(text, at, at + 100)
-    if not found:
+    # "answer = 7" is a line of a program.
+    if not found or found[0] == "answer =":
         return None
     before = text[max(0, at - 40) : at].rpartition("\n")[2]
     is_heading = found["heading"] is not None
@@ -187,6 +195,12 @@ def _boxed(text: str, box: re.Match[str]) -> Statement | None:
         depth += {"{": 1, "}": -1}.get(brace[0], 0)
         if not depth:
             inside = text[box.end() : brace.start()].strip()
+            # Boxes that are listed together are one answer, with several parts.
+            start = box.start()
+            while other := _BOX_BEFORE.search(text, max(0, start - 200), start):
+                if other[1] == inside or len(inside) > _REACH:
+                    break
+                inside, start = f"{other[1]}, {inside}", other.start() + 1
             return Statement("box", inside, brace.end()) if inside else None
     return None
 

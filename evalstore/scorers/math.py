@@ -8,7 +8,7 @@ from evalstore.scorers.checks import Unscorable
 from evalstore.scorers.comparing import lazy_pattern
 from evalstore.scorers.final_answer import Statement, final_answer
 from evalstore.scorers.math_process import MathProcess
-from evalstore.scorers.number import final_number
+from evalstore.scorers.number import final_number, sole_number
 from evalstore.scorers.protocol import Reading
 from evalstore.scorers.rule_scorer import RuleScorer
 from evalstore.text import as_text, excerpt, quoted
@@ -29,7 +29,7 @@ _WORD = lazy_pattern(
     r"|[\u0400-\u1dff\u3040-\ud7af]"
 )
 _CLAUSE_END = lazy_pattern(r"\.(?:\s|$)|。|,? (?:because|since|which|as|when|where)\b")
-_INTRODUCTION = lazy_pattern(r".*(?:\b(?:is|are|get|equals)\b:?|[:：是为])", re.DOTALL)
+_INTRODUCTION = lazy_pattern(r".*(?:\b(?:is|are|get|equals)\b:?|[:：](?<!\d.)|[是为])", re.DOTALL)
 _PLAIN_SIGNS = str.maketrans(
     {"π": r"\pi ", "∞": r"\infty ", "−": "-", "×": r"\times ", "·": r"\cdot ", "±": r"\pm ", "≤": r"\le ", "≥": r"\ge "}
     | {"∪": r"\cup ", "²": "^2", "³": "^3", "°": r"^\circ", "½": r"\frac{1}{2}"}
@@ -71,7 +71,8 @@ class Math(RuleScorer, frozen=True, kw_only=True):
         wanted, found = _expected_expression(as_text(label)), final_expression(as_text(answer))
         if not found or len(found) > _MAX_LENGTH:
             return False
-        if found == wanted:
+        number = sole_number(found).value
+        if found == wanted or (number is not None and number == sole_number(wanted).value):
             return True
         are_equal = _are_equal(wanted, found, self.timeout)
         if are_equal is None:

@@ -18,10 +18,18 @@ _UP_TO_LAST_DIGIT = lazy_pattern(r".*[\d¼-¾⅐-⅞]", re.DOTALL)
 _CLOSING = closing_statement(r"\$?([0-9]{1,18})")
 _SENTENCE_END = lazy_pattern(r"(?<=[.!?])\s+(?=[A-Z*(])|[。；]")
 _REMARK = lazy_pattern(r" \((?![\d., -]+\))|[,;，] ?(?=[^\W\d])| (?:because|since|as|which|after|when|for|if|but)\b")
-_HEDGE = lazy_pattern(r"\S*(?: [^\W\d]+)?,? (?:or|and|to)(?: maybe| possibly| perhaps)? \$?-?\d|\$?[,;、] ?\$?-?\d")
+_HEDGE = lazy_pattern(
+    r"\S*(?: [^\W\d]+)?,? (?:or|and|to)(?: maybe| possibly| perhaps)? \$?-?\d|\$?[,;、] ?\$?(?:\w ?= ?)?-?\d"
+)
 _LEAD = lazy_pattern(
     r"""(?:[\s$€£¥₹"'(\[{*_=]|\b(?:about|approximately|approx\.|roughly|around|exactly|USD|EUR|Rs\.?)|约|約)*""",
     re.IGNORECASE,
+)
+# What follows a bold answer, as in "**320** dollars after 3 years".
+_CIRCUMSTANCE = lazy_pattern(r"[^\d=;]*(?:\b(?:after|in|for|per|over|at|on|of|with|by|from|the|all) \$?\d+[^\d=;]*)*")
+# A citation, a number that is denied, or working in brackets after its result.
+_ASIDE = lazy_pattern(
+    r"(?<=[\w.]) \[\d\d?\]|,? \(?not \$?-?[\d.,]*\d|(?<=\w) \([\d$., ]+[-+*/×x÷][-+*/×x÷\d$., ]+\)\.?$"
 )
 _BOLD = lazy_pattern(r"\*\*([^*\n]*\d[^*\n]*)(?<!:)\*\*(?!:)")
 
@@ -96,7 +104,7 @@ def _stated(kind: str, written: str) -> Numeral | None:
     if text.startswith("- "):
         text = "-" + text[2:]
     if kind == "box":
-        return _boxed_number(text, written)
+        return sole_number(written)
     sentence = _SENTENCE_END.split(text, maxsplit=1)[0]
     clause = _REMARK.split(sentence, maxsplit=1)[0]
     working, equals, result = clause.rpartition("=")
@@ -120,8 +128,9 @@ def _stated(kind: str, written: str) -> Numeral | None:
     return _bold_number(written) or (number if len(numerals(sentence)) == 1 or number.value is None else None)
 
 
-def _boxed_number(text: str, written: str) -> Numeral:
-    """Whatever is boxed is the answer, so a box with anything but one number and its unit has no value."""
+def sole_number(written: str) -> Numeral:
+    """It has no value unless the text is one number, perhaps with a unit or as in `x = 3`."""
+    text = plain(written).strip()
     text = "=" + text.rpartition("=")[2] if text.count("=") == 1 or "," not in text else text
     found = numerals(text)
     if len(found) == 1 and (number := read_numeral(found[0])).value is not None:
@@ -155,9 +164,9 @@ def _last_number(text: str) -> Numeral:
 def _last_in_line(line: str) -> Numeral | None:
     if "**" in line and not line.lstrip("#-*0123456789. ").startswith("Step"):
         sentence = _SENTENCE_END.split(line.strip())[-1]
-        if "=" not in sentence.rpartition("**")[2] and (number := _bold_number(sentence)):
+        if _CIRCUMSTANCE.fullmatch(sentence.rpartition("**")[2]) and (number := _bold_number(sentence)):
             return number
-    text = plain(line)
+    text = _ASIDE.sub("", plain(line))
     if not (found := numerals(text)):
         return None
     if len(found) > 1 and not re.search(r"[^\d\s,;.$-]", text):

@@ -67,7 +67,8 @@ _NAME_BEFORE = lazy_pattern(
 _JOINED_BEFORE = lazy_pattern(
     rf"(?:(?:[\d)}}\]%]|{_VARIABLE}|{_FUNCTION}) ?{_OPERATOR} ?[$€£]?|[\^≤≥≠] ?"
     rf"|{_FUNCTION}(?:\[\d\]|_|_\{{?\d+\}}?(?!\d))? ?|\}}(?=\{{)|\d[:_万億亿]|[\d)](?=\()"
-    r"|\d (?:and|und|et) \$?|\d(?:, ?|、)-?[\d.]+(?:,? and |, ?|、)|[(\[{]-?[\d.]+, ?)[({]*\Z"
+    r"|\d (?:and|und|et) \$?|\d(?:, ?|、)-?[\d.]+(?:,? and |, ?|、)|[(\[{]-?[\d.]+, ?"
+    r"|\d ?(?:hours?|h|minutes?|min|feet|ft|小时),? ?(?:and )?)[({]*\Z"
 )
 _JOINED_AFTER = lazy_pattern(
     rf"[)}}%]* ?(?!/ ?[A-Za-mo-w]){_OPERATOR} ?[($€£]*(?:-?\.?\d|{_FUNCTION}|{_VARIABLE})|[. ]?{_FUNCTION}"
@@ -79,7 +80,10 @@ _BEFORE_WORDS = lazy_pattern(r"([0-9]{1,18})(?:\.?\s*\Z|\. | ([a-z]{2,})\b)")
 _JOINING_WORDS = {
     *_SCALES,
     *re.findall(
-        r"[a-z]+", f"{_OPERATOR} {_FUNCTION} and und et negative by squared cubed factorial".replace(r"\b", " ")
+        r"[a-z]+",
+        f"{_OPERATOR} {_FUNCTION} and und et negative not hour hours minute minutes min feet ft by squared cubed factorial".replace(
+            r"\b", " "
+        ),
     ),
 }
 _UNUSUAL_DIGITS = lazy_pattern("[¼-¾⅐-⅞]|[⁰¹²³⁴-⁹⁻]+")
@@ -142,7 +146,7 @@ def read_numeral(found: re.Match[str]) -> Numeral:
     text, (start, end) = found.string, found.span()
     before = text[max(0, start - 30) : start]
     subtracts = found["minus"] and before.rstrip(" ")[-1:].isdecimal()
-    if not (subtracts or _JOINED_BEFORE.search(before, max(0, len(before) - 20)) or _JOINED_AFTER.match(text, end)):
+    if not (subtracts or _JOINED_BEFORE.search(before, max(0, len(before) - 24)) or _JOINED_AFTER.match(text, end)):
         return Numeral(found[0], _value(found[0], *found.groups()), start, end)
     left, right = _EXPRESSION_START.search(before), _EXPRESSION_END.match(text[end : end + 30])
     assert left and right

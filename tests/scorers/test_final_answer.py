@@ -54,6 +54,12 @@ NUMBERS = {
         "6*8 = $<<6*8=48>>48 a day",
         "In 2020, 48 came.",
         "48 千米",
+        "It is 48, not 7.",
+        "It is 48 [1].",
+        "She earns $48 (6 × 8).",
+        "So **40** is too low; 48 it is.",
+        "The answer is 48. If she sold 8, the answer would be 40.",
+        "answer = 24\nprint(answer * 2)\nOutput: 48",
     ],
     -40: [
         "x = - 40",
@@ -72,6 +78,7 @@ NUMBERS = {
     Fraction(7, 2): ["It takes 3 1/2 hours.", "\\boxed{3\\frac{1}{2}}", "3½", "3 and a half", "\\dfrac72"],
     Fraction(-3, 4): ["-\\frac{3}{4}", "$\\frac{-3}{4}$", "x = -\\frac34", "\\boxed{-\\dfrac{3}{4}}", "-¾"],
     None: [
+        *("\\boxed{2} or \\boxed{5}", "It takes 3 hours 30 minutes.", "The answer is x=3, y=4"),
         *(
             "\\boxed{5\\sqrt{3}}",
             "5\\sqrt{3}",
@@ -143,6 +150,7 @@ LETTERS = {
         "The correct option is B. Option A is too low.",
         "A. Too low.\nB. Fits.\nC. Too high.\n\nI choose B.",
         "Not (A), but (B).",
+        "The answer is B.\nIf we ignore friction, the answer is D.",
         '{"reason": "(A) is low", "answer": "B"}',
         "<think>The answer is A.</think>B",
         "The answer is (B).\n\nQuestion:\nWhy?\nA. x\nB. y\nAnswer: The answer is (A).",
