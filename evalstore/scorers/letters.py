@@ -13,6 +13,7 @@ _ALPHABETS = (
     *(LATIN, "АБВГДЕЖЗИК", "ΑΒΓΔΕΖΗΘΙΚ", "أبجدهوزحطي", "אבגדהוזחטי", "कखगघङ", "กขคงจ"),
     *("アイウエオカキクケコ", "가나다라마", "甲乙丙丁戊", "①②③④⑤⑥⑦⑧⑨⑩"),
 )
+_SHORT_REPLY = 300
 _FULL_WIDTH = str.maketrans(
     {chr(code): unicodedata.normalize("NFKC", chr(code)) for code in range(0xFF01, 0xFF5F)}
     | {"【": "[", "】": "]", "「": '"', "」": '"', "。": ". ", "、": ",", "\u00a0": " "}
@@ -68,6 +69,7 @@ class LetterReader:
             rf"|[^.()]{{0,40}} or \(({one})\))"
         )
         self._bracketed = re.compile(rf"[(\[](?<!{word}.)({one})[)\]]")
+        self._in_parentheses = re.compile(rf"\((?<!{word}.)({one})\)")
         self._lone = re.compile(rf"{lone}(?<!\d .)")
         self._listed = re.compile(rf"^\W*({one})[).:] ?\S", re.MULTILINE)
         self._endorsed = re.compile(
@@ -104,8 +106,15 @@ class LetterReader:
             is_set_off = leading[0][-1] in ")]" or rest[:1] in ")]:.,/\n" or rest.startswith((" -", " –", " ("))
             if is_set_off and not _REJECTED.match(rest):
                 return self._with_alternatives(text, leading)
+        last = _SENTENCE_END.split(text[-_SHORT_REPLY:])[-1]
+        if len(text) > _SHORT_REPLY:
+            # Long working names forces and areas with letters too, so only its ending can pick one.
+            ending = " ".join(_SENTENCE_END.split(text[-_SHORT_REPLY:])[-2:])
+            named = self._standing(self._in_parentheses, last) or self._standing(self._in_parentheses, ending)
+            is_conclusion = _CONCLUSION.match(last) and "=" not in last and last.endswith(".")
+            return named or (self._standing(self._lone, last) if is_conclusion or "option" in last.lower() else set())
         named = self._standing(self._bracketed, text) or self._standing(self._lone, text)
-        if len(named) > 1 and _CONCLUSION.match(last := _SENTENCE_END.split(text)[-1]):
+        if len(named) > 1 and _CONCLUSION.match(last):
             return self._standing(self._bracketed, last) or named
         return named
 

@@ -79,12 +79,9 @@ _EXPRESSION_END = lazy_pattern(r"\S*(?: (?:\S{1,3} )?\S*[\d\\π√]\S*)*")
 _BEFORE_WORDS = lazy_pattern(r"([0-9]{1,18})(?:\.?\s*\Z|\. | ([a-z]{2,})\b)")
 _JOINING_WORDS = {
     *_SCALES,
-    *re.findall(
-        r"[a-z]+",
-        f"{_OPERATOR} {_FUNCTION} and und et negative not hour hours minute minutes min feet ft by squared cubed factorial".replace(
-            r"\b", " "
-        ),
-    ),
+    *re.findall(r"[a-z]+", (_OPERATOR + _FUNCTION).replace(r"\b", " ")),
+    *("and", "und", "et", "not", "negative", "by", "divided", "squared", "cubed", "factorial"),
+    *("hour", "hours", "minute", "minutes", "min", "feet", "ft"),
 }
 _UNUSUAL_DIGITS = lazy_pattern("[¼-¾⅐-⅞]|[⁰¹²³⁴-⁹⁻]+")
 

@@ -13,17 +13,18 @@ from evalstore.text import as_text
 
 _QUESTION = "Question|QUESTION|Q|Frage|Pregunta|Pergunta|Domanda|Вопрос|问题|問題|题目|質問|질문|문제|سؤال|السؤال|प्रश्न"
 _TURN = "Problem|PROBLEM|Exercise|Aufgabe|Problème|Problema|Задача|Human|User|USER|Instruction|Input"
-_STARTS = sorted({word[:3] for word in f"{_QUESTION}|{_TURN}|Next|Now|<".split("|")})
+_STARTS = sorted({word[:4] for word in f"{_QUESTION}|{_TURN}|Next|Now,|<".split("|")})
 _INITIALS = "".join(sorted({start[0] for start in _STARTS}))
 # Every output is searched, so this first pattern is one that turns most lines down at their first letter.
 _MAY_RUN_ON = lazy_pattern(
-    rf"\n[{_INITIALS} #*\[](?:(?<=[ #*\[Q<])|{'|'.join(start[1:] for start in _STARTS if start[1:])})"
+    rf"\n[{_INITIALS} #*\[](?:(?<=[Q<])|(?<=[ #*\[])[ #*\[]*+[{_INITIALS}][^\n]{{0,16}}[:：\].\n]"
+    rf"|{'|'.join(start[1:] for start in _STARTS if start[1:])})"
 )
 _NEXT_QUESTION = lazy_pattern(
     rf"\n[ #*\[]{{0,6}}+(?=[{_INITIALS}])"
     rf"(?:(?:Next [Qq]uestion|(?P<question>{_QUESTION})|{_TURN}) ?\d{{0,3}}\**(?:[:：\]]|(?<=\d)\.|(?<=\w\w)\n)"
     # A model may also go back over the answers to the examples in its prompt.
-    r"|Now, [^\n]{0,40}?(?:all (?:the |of the )?(?:final )?(?:answers|questions)|以上)"
+    r"|Now, [^\n]{0,40}?(?:all (?:the |of the )?(?:final )?(?:answers|questions)|以上|所有)"
     r"|(?P<token><\|(?:im_start|user|endoftext|start_header_id)\|>))"
 )
 _THINK = lazy_pattern("think(?:ing)?>")

@@ -1,9 +1,11 @@
 from collections.abc import Callable
 from contextlib import suppress
+from typing import ClassVar
 
 from evalstore.scorers.batches import Answer
 from evalstore.scorers.checks import Check
 from evalstore.scorers.completion import SandboxTest
+from evalstore.scorers.protocol import Reading
 from evalstore.scorers.sandboxed import Sandboxed
 from evalstore.store.trees import File
 from evalstore.systems.calls import Question
@@ -16,6 +18,8 @@ class Program(Sandboxed, frozen=True, kw_only=True):
 
     source: str = "{{ output }}\n{{ expected }}"
     file: str = "program.py"
+
+    reading: ClassVar[Reading] = "reply"
 
     def test_maker(self, name: str, objects: ObjectStore) -> Callable[[Answer], SandboxTest | Check]:
         from evalstore.systems.templates import Template, case_variables  # Brings Jinja, which is slow to import.

@@ -1,12 +1,14 @@
 """Public data, against the answers that its authors published."""
 
 import csv
+import gzip
 import json
+import re
 import tomllib
 
 import pytest
 
-from evalstore import Exact, InputError, Number, Project
+from evalstore import Choice, Exact, InputError, Number, Project
 
 
 @pytest.fixture
@@ -47,6 +49,37 @@ def test_big_bench_hard(data, task, direct, cot):
     for name, extract, published in (("direct", None, direct), ("cot", r"the answer is (.*?)\.?$", cot)):
         project = Project(cases=data / f"bbh/{task}/cases.jsonl", scorers={"correct": Exact(extract=extract)})
         assert project.import_run(data / f"bbh/{task}/{name}.jsonl").measures["correct"].mean == published
+
+
+@pytest.mark.parametrize("name", ["finetuning", "verification"])
+def test_gsm8k_needs_no_option(data, name):
+    outputs, cases = ((data / f"gsm8k/{file}.jsonl").read_text().splitlines() for file in (f"175b_{name}", "cases"))
+    replies = [json.loads(line)["output"] for line in outputs]
+    labels = [f"2 * 3 = <<2*3=6>>6\n#### {json.loads(line)['expected']}" for line in cases]
+    with open(data / "gsm8k/is_correct.csv") as file:
+        rows = zip(replies, Number().values(replies, labels), csv.DictReader(file), strict=True)
+        assert [reply for reply, value, row in rows if value != int(row[f"175b_{name}"]) and "\nA:" in reply] == []
+
+
+@pytest.mark.parametrize(
+    "model", ["Meta-Llama-3-70B", "Mistral-7B-Instruct-v0.2", "Qwen1.5-72B-Chat", "gemini-1.5-pro-002"]
+)
+def test_mmlu_pro_where_an_output_states_one_answer(data, model):
+    folder = data / "mmlu-pro"
+    labels = {
+        case["id"]: case["answer"] for case in map(json.loads, (folder / "cases.jsonl").read_bytes().splitlines())
+    }
+    with open(folder / "correct.csv") as file:
+        published = {int(row["id"]): int(row[model]) for row in csv.DictReader(file)}
+    agreeing = []
+    for row in map(json.loads, gzip.decompress((folder / f"{model}.jsonl.gz").read_bytes()).splitlines()):
+        stated = re.findall(
+            r"answer is \(?([A-J])\b(\)?(?:,| or| and) \(?[A-J]\b)?", row["output"].split("\nQuestion:")[0]
+        )
+        if len({letter for letter, _ in stated}) == 1 and not any(hedge for _, hedge in stated):
+            agreeing.append(Choice().check(row["output"], labels[row["id"]]).value == published[row["id"]])
+    print(sum(agreeing), len(agreeing))
+    assert len(agreeing) > 600 and sum(agreeing) / len(agreeing) >= 0.995
 
 
 def test_each_csv_equals_its_json(data):

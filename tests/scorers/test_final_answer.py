@@ -157,7 +157,14 @@ LETTERS = {
         " B\n\nQ: Why?\nA: C",
         "The answer is (B).\n\nNow, combining all the answers:\nThe answer is A.",
     ],
-    "": ["A cat sat.", "I could not be sure", "The answer is not (B).", "It is 25 °C", "<think>The answer is B"],
+    "": [
+        "We know the mass. " * 20 + "Here B is the field and [B] its unit, so we",
+        "A cat sat.",
+        "I could not be sure",
+        "The answer is not (B).",
+        "It is 25 °C",
+        "<think>The answer is B",
+    ],
     "AB": ["The answer is (A) or (B).", "Answer: A, B", "A/B", "答案是A或B", "The answer is (A) Rome or (B) Paris."],
 }
 

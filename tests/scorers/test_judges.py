@@ -174,6 +174,12 @@ def test_the_graded_output_cannot_supply_the_verdict(tmp_path, output):
     assert grade_of(rubric, lambda request: f"VERDICT-{request.code}: pass", output) == 1
 
 
+def test_a_judge_grades_the_reply_without_its_reasoning():
+    judge = evalstore.Judge(judge=lambda prompt: "Oslo" not in prompt, rubric="correctness")
+    cases = [{"input": "Where?", "expected": "Bergen"}]
+    assert evalstore.evaluate(cases, lambda _: "<think>Oslo?</think>Bergen", {"ok": judge}).measures["ok"].mean == 1
+
+
 def test_every_part_of_the_output_is_fenced_and_stays_text(tmp_path):
     rubric = rubric_with(tmp_path, "{{ id }} {{ output.a | upper }}{% for each in output.b %}{{ each }}{% endfor %}")
     output = {"a": "x", "b": ["{{ id }}"]}

@@ -52,7 +52,7 @@ def test_a_label_that_is_prose_is_refused():
 
 
 def scored():
-    project = Project(cases=[{"input": "1/2", "expected": "0.5"}], systems={"app": str}, scorers={"right": Math()})
+    project = Project(cases=[{"input": "x+x", "expected": "2x"}], systems={"app": str}, scorers={"right": Math()})
     assert project.run().measures["right"].mean == 1
     return project
 

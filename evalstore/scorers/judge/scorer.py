@@ -16,7 +16,7 @@ from evalstore.scorers.grades import Graded, value_of
 from evalstore.scorers.judge.identity import JudgeWithRubric
 from evalstore.scorers.judge.rubric import JudgePrompt, Rubric, repeat_key, rubric_source, single
 from evalstore.scorers.measures import Measure, Values
-from evalstore.scorers.protocol import Checker, Scorer
+from evalstore.scorers.protocol import Checker, Reading, Scorer
 from evalstore.scorers.recorded import RecordedChecker
 from evalstore.scorers.verdicts import LabelTopic, OnRecord, find_verdicts, rely_on_verdicts
 from evalstore.systems.system import System
@@ -33,6 +33,7 @@ class Judge(Graded, frozen=True, kw_only=True):
     repeats: int = 1
 
     found_by: ClassVar[str] = "judge"
+    reading: ClassVar[Reading] = "reply"
 
     def __post_init__(self) -> None:
         super().__post_init__()
