@@ -102,7 +102,7 @@ def _code_changes(before: Run, after: Run, patch: bool) -> Iterator[Change]:
         Tree({path: name for path, name in run.code.files.items() if path not in opened}, run.code.unstored)
         for run in (before, after)
     ]
-    for change in _file_changes(before.objects, "code", *trees, patch):
+    for change in _file_changes(before.objects, "code", trees[0], trees[1], patch):
         path = change.detail.rpartition(", ")[0]
         yield replace(change, what="files") if path in new.files and not path.endswith(".py") else change
     shown |= before.prompt.files.keys() & after.prompt.files.keys()

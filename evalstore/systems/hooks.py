@@ -89,7 +89,8 @@ def ambient(name: str) -> str | None:
 def reader_of(innermost: FrameType) -> Reader | None:
     """None where it is evalstore itself that reads."""
     frame: FrameType | None = innermost
-    through, library, callee = [], None, ""
+    through: list[str] = []
+    library, callee = None, ""
     while frame:
         module = str(frame.f_globals.get("__name__"))
         author = _authors.get(frame.f_code.co_filename) or _author_of(frame.f_code.co_filename, module)

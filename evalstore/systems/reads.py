@@ -63,4 +63,5 @@ def merged(parts: Iterable[Reads]) -> Reads:
                 whole.setdefault(field, set()).update(value)
             elif value:
                 whole[field] = value
-    return Reads(**{field: sorted(value) if isinstance(value, set) else value for field, value in whole.items()})
+    whole |= {field: sorted(value) for field, value in whole.items() if isinstance(value, set)}
+    return Reads(**whole)
