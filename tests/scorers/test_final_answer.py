@@ -54,6 +54,12 @@ NUMBERS = {
         "6*8 = $<<6*8=48>>48 a day",
         "In 2020, 48 came.",
         "48 千米",
+        "It is 48, not 7.",
+        "It is 48 [1].",
+        "She earns $48 (6 × 8).",
+        "So **40** is too low; 48 it is.",
+        "The answer is 48. If she sold 8, the answer would be 40.",
+        "answer = 24\nprint(answer * 2)\nOutput: 48",
     ],
     -40: [
         "x = - 40",
@@ -72,6 +78,7 @@ NUMBERS = {
     Fraction(7, 2): ["It takes 3 1/2 hours.", "\\boxed{3\\frac{1}{2}}", "3½", "3 and a half", "\\dfrac72"],
     Fraction(-3, 4): ["-\\frac{3}{4}", "$\\frac{-3}{4}$", "x = -\\frac34", "\\boxed{-\\dfrac{3}{4}}", "-¾"],
     None: [
+        *("\\boxed{2} or \\boxed{5}", "It takes 3 hours 30 minutes.", "The answer is x=3, y=4"),
         *(
             "\\boxed{5\\sqrt{3}}",
             "5\\sqrt{3}",
@@ -143,13 +150,21 @@ LETTERS = {
         "The correct option is B. Option A is too low.",
         "A. Too low.\nB. Fits.\nC. Too high.\n\nI choose B.",
         "Not (A), but (B).",
+        "The answer is B.\nIf we ignore friction, the answer is D.",
         '{"reason": "(A) is low", "answer": "B"}',
         "<think>The answer is A.</think>B",
         "The answer is (B).\n\nQuestion:\nWhy?\nA. x\nB. y\nAnswer: The answer is (A).",
         " B\n\nQ: Why?\nA: C",
         "The answer is (B).\n\nNow, combining all the answers:\nThe answer is A.",
     ],
-    "": ["A cat sat.", "I could not be sure", "The answer is not (B).", "It is 25 °C", "<think>The answer is B"],
+    "": [
+        "We know the mass. " * 20 + "Here B is the field and [B] its unit, so we",
+        "A cat sat.",
+        "I could not be sure",
+        "The answer is not (B).",
+        "It is 25 °C",
+        "<think>The answer is B",
+    ],
     "AB": ["The answer is (A) or (B).", "Answer: A, B", "A/B", "答案是A或B", "The answer is (A) Rome or (B) Paris."],
 }
 
