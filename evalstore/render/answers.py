@@ -8,7 +8,8 @@ from evalstore.analysis.diff import Reply, replies
 from evalstore.analysis.scored import Scored
 from evalstore.scorers.checks import NO_MATCH
 from evalstore.scorers.measures import Measure
-from evalstore.scorers.protocol import Scorer
+from evalstore.scorers.protocol import SCORERS_VERSION, Scorer
+from evalstore.scorers.registry import pure_scorer_of
 from evalstore.store.attachments import MARK
 from evalstore.store.trees import fixture_of
 from evalstore.text import as_text, excerpt, some
@@ -28,7 +29,7 @@ class MovedCase(NamedTuple):
 def moved_cases(pair: Scored, cases: Mapping[str, Collection[str]]) -> dict[str, dict[str, MovedCase]]:
     """Takes case ids by measure, and gives their rows by measure and id, in one pass over the texts."""
     values = {name: _values_by_case(pair, name, ids) for name, ids in cases.items()}
-    extractors = {name: extractor_of(pair.measures[0][name]) for name in cases}
+    extractors = {name: extractor_of(pair.measures[0][name], pair.scores[0].version) for name in cases}
     wanted = set[str]().union(*cases.values())
     chunks = pair.dataset.select(list(map(wanted.__contains__, pair.dataset.ids)), ("input", "expected", "critical"))
     case_rows = (row for chunk in chunks for row in zip(*chunk.values(), strict=True))
@@ -51,8 +52,10 @@ def _values_by_case(pair: Scored, measure: str, cases: Collection[str]) -> dict[
     return dict(zip(map(ids.__getitem__, rows), values, strict=True))
 
 
-def extractor_of(measure: Measure) -> Scorer:
-    """A scorer that takes the answer from an output as the measure's own does."""
+def extractor_of(measure: Measure, version: int = SCORERS_VERSION) -> Scorer:
+    """A scorer that takes the answer from an output as the measure's own does, in that version of the scorers."""
+    if version > 1 and measure.option("extract") and (scorer := pure_scorer_of(measure)):
+        return scorer
     definition = measure.scorer or {}
     return Scorer(field=definition.get("field"), extract=definition.get("extract"))
 

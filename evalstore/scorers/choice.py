@@ -66,8 +66,10 @@ class Choice(RuleScorer, frozen=True, kw_only=True):
 
     def labels(self, cases: Columns) -> list[Any]:
         labels = super().labels(cases)
+        # Most inputs are texts, which are slow to look into for nothing.
+        has_tables = dict in set(map(type, cases.get("input", ())))
         for path in self._paths:
-            if any(lists := values_at(cases, path)):
+            if (self.choices or has_tables or "." not in path) and any(lists := values_at(cases, path)):
                 labels = [
                     _Listed(label, each) if each and not isinstance(label, _Listed) else label
                     for label, each in zip(labels, lists, strict=True)

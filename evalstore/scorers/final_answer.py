@@ -113,7 +113,7 @@ def closing_statement(answer: str) -> re.Pattern[str]:
     `answer` is a pattern with one group. The result is to be matched from `closing_start`.
     """
     lead = r"(?:(?:So|Thus|Therefore|Hence),? t|T)he (?:final |correct )?answer is:?|(?:Final )?[Aa]nswer:|A:|####"
-    return lazy_pattern(rf" ?(?:{lead}) {answer}\.?\s*\Z")
+    return lazy_pattern(rf" *(?:Final Answer: )?(?:{lead}) {answer}\.?\s*\Z")
 
 
 def closing_start(text: str) -> int:

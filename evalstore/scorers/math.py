@@ -28,6 +28,7 @@ _WORD = lazy_pattern(
     r"\b(?!(?:sqrt|sin|cos|tan|log|exp|abs|inf|and|xyz|abc)\b)(?:[A-Za-z]{3,}|is|it|so|no)\b"
     r"|[\u0400-\u1dff\u3040-\ud7af]"
 )
+_WORD_ANSWER = lazy_pattern(r"(?:\\text\w*\{ ?)?((?=[A-Za-z]*[aeiou])(?!abcd?$)[A-Za-z]{3,}) ?\}?")
 _CLAUSE_END = lazy_pattern(r"\.(?:\s|$)|。|,? (?:because|since|which|as|when|where)\b")
 _INTRODUCTION = lazy_pattern(r".*(?:\b(?:is|are|get|equals)\b:?|[:：](?<!\d.)|[是为])", re.DOTALL)
 _PLAIN_SIGNS = str.maketrans(
@@ -71,9 +72,8 @@ class Math(RuleScorer, frozen=True, kw_only=True):
         wanted, found = _expected_expression(as_text(label)), final_expression(as_text(answer))
         if not found or len(found) > _MAX_LENGTH:
             return False
-        number = sole_number(found).value
-        if found == wanted or (number is not None and number == sole_number(wanted).value):
-            return True
+        if (is_equal := _plainly_equal(wanted, found)) is not None:
+            return is_equal
         are_equal = _are_equal(wanted, found, self.timeout)
         if are_equal is None:
             raise Unscorable(f"{quoted(found)} could not be compared with {quoted(wanted)} in {self.timeout:g} seconds")
@@ -82,6 +82,21 @@ class Math(RuleScorer, frozen=True, kw_only=True):
     def evidence(self, answer: Any, label: Any) -> str:
         found = excerpt(final_expression(as_text(answer))) or "no expression"
         return f"found {found}, expected {excerpt(_expected_expression(as_text(label)))}"
+
+
+def _plainly_equal(wanted: str, found: str) -> bool | None:
+    """None where it takes the library. That reads a word as a product of letters, and rounds to six places."""
+    if found == wanted:
+        return True
+    if word := _WORD_ANSWER.fullmatch(wanted):
+        other = _WORD_ANSWER.fullmatch(found)
+        return bool(other and other[1].casefold() == word[1].casefold())
+    first, second = sole_number(wanted).value, sole_number(found).value
+    if first is None or second is None:
+        return None
+    if first == second:
+        return True
+    return None if "%" in wanted + found or abs(first - second) * 1000 < abs(first) else False
 
 
 @cache

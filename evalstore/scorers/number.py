@@ -135,7 +135,7 @@ def sole_number(written: str) -> Numeral:
     found = numerals(text)
     if len(found) == 1 and (number := read_numeral(found[0])).value is not None:
         is_algebra = re.search(r"[\\!^_]|\b[abeijknqrtuw-z]\b", re.sub(r"\^\{?-?\d\}?", "", text[number.end :]))
-        if not is_algebra and not re.search(r"[\\^_+<>|]|\b[b-z]\b", text[: number.start]):
+        if not is_algebra and not re.search(r"[\\^_+<>|]|\b(?:[b-z]|not|than)\b", text[: number.start]):
             return number
     return Numeral(written, None)
 

@@ -2,7 +2,8 @@
 
 import re
 from bisect import bisect
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 
@@ -48,45 +49,50 @@ def reply_for(pattern: str, text: str) -> str:
 def own_answers(outputs: Sequence[Any], labels: Sequence[Any]) -> list[Any]:
     """Each output without its reasoning and its run-on, unless its label has such things too."""
     kept = list(outputs)
-    for at in _places_to_look(kept):
-        kept[at] = _own_answer(kept[at], as_text(labels[at]))
+    texts = kept if set(map(type, kept)) == {str} else [each if type(each) is str else "" for each in kept]
+    # They are searched as one text, which is twice as fast as one at a time.
+    joined = "".join(texts)
+    run_ons = dict(_first_matches(_MAY_RUN_ON, joined, texts))
+    for place, _ in list(_first_matches(_THINK, joined, texts)):
+        if not names_reasoning(as_text(labels[place])):
+            kept[place], run_ons[place] = without_reasoning(kept[place]), 0
+    for place, start in run_ons.items():
+        if not _has_questions(as_text(labels[place])):
+            kept[place] = _without_run_on(kept[place], start)
     return kept
 
 
-def _places_to_look(outputs: list[Any]) -> list[int]:
-    """The outputs that may have either. They are searched as one text, which is twice as fast."""
-    texts = outputs if set(map(type, outputs)) == {str} else [each if type(each) is str else "" for each in outputs]
-    joined = "".join(texts)
-    ends: list[int] = []
-    places = set()
-    for pattern in (_MAY_RUN_ON, _THINK):
-        at = 0
-        while found := pattern.search(joined, at):
-            ends = ends or list(accumulate(map(len, texts)))
-            places.add(place := bisect(ends, found.start()))
-            at = ends[place]
-    return list(places)
+def _first_matches(pattern: re.Pattern[str], joined: str, texts: list[str]) -> Iterator[tuple[int, int]]:
+    """The place of each text that has a match, and where in that text the first one starts."""
+    starts: list[int] = []
+    at = 0
+    while found := pattern.search(joined, at):
+        starts = starts or [0, *accumulate(map(len, texts))]
+        place = bisect(starts, found.start()) - 1
+        yield place, found.start() - starts[place]
+        at = starts[place + 1]
 
 
-def _own_answer(text: str, label: str) -> str:
-    if "think" in text and not names_reasoning(label):
-        text = without_reasoning(text)
-    if _NEXT_QUESTION.search("\n" + label.removeprefix('["').replace('","', "\n")):
-        return text
-    # A reply that opens with a question has them by design, as a list of FAQs does.
-    if (opening := _NEXT_QUESTION.match(f"\n{text[:100].lstrip()}")) and opening["question"]:
-        return text
+@lru_cache(256)
+def _has_questions(label: str) -> bool:
+    """A label may be a list of phrases, as JSON."""
+    return bool(_NEXT_QUESTION.search("\n" + label.removeprefix('["').replace('","', "\n")))
+
+
+def _without_run_on(text: str, start: int) -> str:
     checked = 0
-    for found in _NEXT_QUESTION.finditer(text):
-        start = found.start()
-        head = text[:start].rstrip()
+    while found := _NEXT_QUESTION.search(text, start):
+        head, start = text[: found.start()].rstrip(), found.end()
+        # A reply that opens with a question has them by design, as a list of FAQs does.
+        if not head or ((opening := _NEXT_QUESTION.match(f"\n{text[:40].lstrip()}")) and opening["question"]):
+            break
         # With no stated answer before it, only the plain form that few-shot prompts have is taken for a run-on.
-        is_plain = found.start("question") == start + 1 and not _only_introduces(head)
-        if is_plain or found["token"] or any(each.text for each in statements(text[checked:start])):
+        is_plain = found.start("question") == found.start() + 1 and not _only_introduces(head)
+        if is_plain or found["token"] or any(each.text for each in statements(head[checked:])):
             return head
         if found["question"]:
-            return text
-        checked = start
+            break
+        checked = len(head)
     return text
 
 

@@ -72,9 +72,11 @@ def explain_failures(run: Run, dataset: Dataset, failures: Sequence[Failure]) ->
             measure, trial, broke_rule = failures[place]
             scorer, (outputs, labels), at = scorers[measure.name], seen[measure.name], trial - batch.first_trial
             output, label = outputs[at], labels[at // run.repeats]
-            evidence[place] = (
-                scorer.blocking_evidence(output, label) if broke_rule else scorer.check(output, label).evidence
-            )
+            check, is_overruled = scorer.check(output, label), any(each.trial == trial for each in measure.overruled)
+            if check.value == measure.scale.best and not is_overruled:
+                evidence[place] = f"{_scored(failures[place])} under an earlier version of the scorers"
+            else:
+                evidence[place] = scorer.blocking_evidence(output, label) if broke_rule else check.evidence
     return evidence
 
 

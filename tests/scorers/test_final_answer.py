@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import pytest
 
-from evalstore import Choice, Classification, Contains, Exact, Fuzzy, Json, Number, Refusal, Regex, Rules
+from evalstore import Choice, Classification, Contains, Exact, Fuzzy, Json, Number, Project, Refusal, Regex, Rules
 from evalstore.scorers.number import final_number
 
 NUMBERS = {
@@ -312,3 +312,29 @@ def test_a_reply_that_repeats_itself_is_read_quickly(unit):
     for scorer, label in ((Number(), 5), (Choice(), "B"), (Json(), None), (Refusal(), None)):
         scorer.check("So " + unit * (20_000 // len(unit)) + ".", label)
     assert time.process_time() - start < 2
+
+
+def test_a_report_lists_the_answer_that_was_scored():
+    systems = {"old": lambda _: "A: 14", "new": lambda _: "A: 15\n\nQ: Next?\nA: 9876"}
+    project = Project(cases=[{"input": "?", "expected": 14}], systems=systems, scorers={"n": Number(extract="A: (.+)")})
+    for name in systems:
+        project.run(name)
+    text = project.report("old", "new").markdown
+    assert "| 15 |" in text and "9876" not in text
+
+
+def test_a_pin_from_earlier_scorers_verifies_and_names_what_differs(monkeypatch):
+    cases = [{"id": "a", "input": "?", "expected": "320", "critical": True}]
+    systems = {"old": lambda _: "320", "new": lambda _: "\\boxed{320} after 3 years"}
+    project = Project(cases=cases, systems=systems, scorers={"n": Number()})
+    with monkeypatch.context() as earlier:
+        for module in ("engine", "cache"):
+            earlier.setattr(f"evalstore.scorers.{module}.SCORERS_VERSION", 1)
+        earlier.setattr(Number, "grade", lambda self, answer, label: answer == label)
+        for name in systems:
+            project.run(name)
+        project.report("old", "new", pin="v1")
+    found = project.verify()
+    assert found.ok and "this one differs, in a" in str(found.not_checked)
+    assert "it scored 0 under an earlier version of the scorers" in project.report("v1").markdown
+    assert project.score("new").measures["n"].mean == 1
