@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from evalstore.process.git import ignored_paths
 from evalstore.runner.journal import read_reads
 from evalstore.runs.plan import Plan
@@ -37,10 +39,15 @@ def observed(objects: ObjectStore, writer: ObjectWriter, plan: Plan, journal: Pa
     hashes = loaded.prompt.files | code.files
     edited = edited_since(loaded.root, {path: hashes[path] for path in loaded.live})
     environment = writer.save("environment", combined(loaded.workers)) if loaded.workers else None
-    if watcher is None:
+    # What was read for some of its answers is not known, where an older evalstore got them.
+    is_older = (plan.earlier and not plan.earlier.header.records_reads) or (
+        parent and parent.settings.reads is None and parent.unseen(loaded.root)
+    )
+    if watcher is None or is_older:
         return Observed(code, None, environment, edited)
     reads = merged(filter(None, (read_reads(journal), watcher.reads()))).less_written()
-    edited += (each.name for each in watcher.surroundings.file_differences(reads.less_absent()))
+    reads = replace(reads, writable=[])
+    edited += (each.name for each in watcher.surroundings.file_differences(reads.for_going_on()))
     kept = {path: name for path, name in _kept(writer, loaded, reads).items() if path not in hashes}
     return Observed(Tree(kept | code.files, code.unstored), reads, environment, sorted({*edited}))
 

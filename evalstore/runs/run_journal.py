@@ -80,4 +80,5 @@ def _header(store: Store, plan: Plan) -> RunHeader:
         selection=plan.selection,
         split=plan.split,
         trials=plan.total,
+        records_reads=True,
     )

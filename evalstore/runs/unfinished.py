@@ -45,6 +45,8 @@ class RunHeader(msgspec.Struct, frozen=True, kw_only=True):
     trials: int
     # What else a `--resume` has asked of this journal, and not finished.
     others: list[Selection] = []
+    # False in a journal that an older evalstore began.
+    records_reads: bool = False
 
     @property
     def selections(self) -> list[Selection]:

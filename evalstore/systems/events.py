@@ -98,7 +98,7 @@ class EventListener:
             if is_settled := reader.is_user and not reader.through:
                 self._sink.add_file(path)
         elif event == "sqlite3.connect":
-            self._sink.add_file(path.removeprefix("file:").partition("?")[0], may_write=True)
+            self._sink.add_file(path.removeprefix("file:").partition("?")[0], may_write="mode=ro" not in path)
             is_settled = True
         elif event in ("os.rename", "os.remove", "os.mkdir"):
             for each in arguments[: 2 if event == "os.rename" else 1]:
@@ -119,7 +119,7 @@ class EventListener:
             if path.endswith((".py", ".pyc")):
                 self._imported(source_from_cache(path) if "__pycache__" in path else path, reader)
             return False
-        if flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
+        if flags & (os.O_WRONLY | os.O_APPEND | os.O_TRUNC | os.O_EXCL):
             self._sink.add_written(path)
         elif is_dotenv(path) and self._sink.name_of(path) == ".env" and _only_fills_in(frame):
             return False

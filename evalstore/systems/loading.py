@@ -125,6 +125,6 @@ def differences(
     # Modules that were imported only while it ran are not loaded yet.
     found += edited_since(loaded.root, {path: name for path, name in files.items() if path not in own})
     if reads and (watcher := loaded.watcher):
-        changed = watcher.surroundings.differences(reads.less_absent() if goes_on else reads, watcher.reads().values)
+        changed = watcher.surroundings.differences(reads.for_going_on() if goes_on else reads, watcher.reads().values)
         found += (each.text() for each in changed)
     return list(dict.fromkeys(found))

@@ -29,6 +29,8 @@ class Reads(Struct, frozen=True, kw_only=True, omit_defaults=True):
     values: dict[str, str] = {}
     # The paths that it writes itself. They are its output, and no part of what it is.
     written: list[str] = []
+    # Files that it may be writing, such as databases. Whether it did is known only when the asking ends.
+    writable: list[str] = []
     # The programs that it runs, whose own reads cannot be seen.
     programs: list[str] = []
     # The packages and variables are those of a cluster's workers.
@@ -47,9 +49,10 @@ class Reads(Struct, frozen=True, kw_only=True, omit_defaults=True):
             written=[],
         )
 
-    def less_absent(self) -> "Reads":
-        """For asking again what failed: supplying a missing file is what mends it."""
-        return replace(self, files={path: state for path, state in self.files.items() if state != ABSENT})
+    def for_going_on(self) -> "Reads":
+        """Less the files that were missing, since supplying one mends an error, and those it may have been writing."""
+        files = {path: state for path, state in self.files.items() if state != ABSENT and path not in self.writable}
+        return replace(self, files=files)
 
 
 def merged(parts: Iterable[Reads]) -> Reads:

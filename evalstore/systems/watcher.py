@@ -93,7 +93,7 @@ class Watcher:
         for name in _OPENED_BY_COMPILED_CODE.findall(source):
             for folder in (self.surroundings.root, module.parent):
                 if os.path.isfile(path := folder / os.fsdecode(name)):
-                    self.add_file(str(path), may_write=True)
+                    self.add_file(str(path), may_write=path.suffix == ".duckdb")
 
     def add_imports(self, modules: Iterable[str], *, is_direct: bool = True) -> None:
         """The packages behind these top-level modules, and all that those require."""
@@ -145,7 +145,7 @@ class Watcher:
             state = self.surroundings.file(name)
             if may_write:
                 self._writable[name] = state
-            self.add(Reads(files={name: state}))
+            self.add(Reads(files={name: state}, writable=[name] if may_write else []))
         self._heard.add(("file", name))
 
     def add_written(self, path: str) -> None:

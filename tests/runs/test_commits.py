@@ -47,7 +47,7 @@ def test_a_commit_answers_todays_cases_and_the_working_copy_is_left_alone(edited
         edited.api.cat("baseline:../src/shared_lib.py") == b"SUFFIX = ''" and edited.api.ref("main").run == old["run"]
     )
     changed = edited.json("run")["diff"]["changed"]
-    assert [change["what"] for change in changed] == ["prompt", "parameters", "code"]
+    assert [change["what"] for change in changed] == ["prompt", "parameters", "code", "files"]
 
 
 def test_a_new_case_does_not_strand_the_baseline(edited):

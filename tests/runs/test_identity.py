@@ -1,5 +1,6 @@
 """A run's identity covers what its system read."""
 
+import sqlite3
 import sys
 from functools import partial
 
@@ -203,6 +204,22 @@ def test_a_stopped_run_does_not_go_on_after_an_edit(folder):
         folder.api.run(resume=True)
     folder.write("a.md", "")
     assert folder.api.run(resume=True).measures["correct"].passed == 2
+
+
+def test_a_killed_run_goes_on_although_it_wrote_to_its_database(folder):
+    cache = """
+def cached():
+    with sqlite3.connect(HERE / 'cache.db') as db:
+        db.execute('create table if not exists seen (x)')
+        db.execute('insert into seen values (1)')
+    if db.execute('select count(*) from seen').fetchone() == (2,):
+        os._exit(9)
+    return ''
+"""
+    app(folder, "cached()", cache)
+    sqlite3.connect(folder.path / "cache.db").execute("create table other (x)").connection.close()
+    folder.cli("run", "--concurrency", "1", status=9)
+    assert folder.api.run(resume=True).resumed == 1 and changed(folder) == {}
 
 
 def test_errors_are_asked_again_once_a_missing_file_is_supplied(folder):

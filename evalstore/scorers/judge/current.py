@@ -3,8 +3,12 @@
 What it reads is known only once it has been asked. So that is no part of its key: each note of verdicts records it.
 """
 
+import os
+import re
 from collections.abc import Iterator, Mapping
+from datetime import datetime
 from functools import cached_property
+from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -20,6 +24,9 @@ from evalstore.systems.surroundings import Surroundings
 from evalstore.systems.system import System
 from evalstore.systems.unseen import unseen_part
 from evalstore_objects import Hash, canonical, hash_of
+
+# A name in quotes, unless it is being opened for writing.
+_FILE_NAME = re.compile(r"""["']([\w./-]+)["'](?!\)?(?:, *|\.open\()["'][aw])""")
 
 
 class _NotedReads(Struct, frozen=True):
@@ -71,10 +78,19 @@ class CurrentVerdicts(JudgeTopic):
 
     def _lacks_proof(self, note: Judgements) -> bool:
         """Verdicts of a judge that could have changed unseen count only for the run that they were given on."""
-        if note.reads is None and self._values is not None:
-            return True
+        if note.reads is None and "python" in note.definition:
+            return self._values is not None or _names_a_newer_file(self._root, note)
         return unseen_part(self._root, note.definition, note.code.files, note.reads) is not None
 
     def copies(self, store: Store, run: Run, found: Mapping[str, list[OnRecord[Judgement]]]) -> Iterator[Note]:
         # One copy may join verdicts from several notes.
         return (replace(note, reads=self.reads) for note in super().copies(store, run, found))
+
+
+def _names_a_newer_file(root: Path, note: Judgements) -> bool:
+    """For a note with no record of reads: whether `.env`, or a file that the judge's code names, was saved since."""
+    then, files = datetime.fromisoformat(note.time).timestamp(), [root / ".env"]
+    for module in (root / path for path in note.code.files if path.endswith(".py")):
+        names = _FILE_NAME.findall(module.read_text("utf-8", "replace"))
+        files += (folder / name for name in names for folder in (root, module.parent))
+    return any(os.path.isfile(file) and os.path.getmtime(file) > then for file in files)

@@ -98,11 +98,12 @@ class VerdictRequests:
         """Of a process that was killed, which may have been judging another run with the same outputs."""
         for path in self._path.parent.glob(f"{self._topic.key[:16]}-*.jsonl"):
             with suppress(FileNotFoundError):
-                if not self._topic.holds(reads := read_reads(path)):
+                reads = read_reads(path)
+                if not self._topic.holds(reads and reads.for_going_on()):
                     if path == self._path:
                         remove_journal(path)
                     continue
-                self._reads.append(reads)
+                self._reads.append(reads and reads.for_going_on())
                 for line in each_result(path):
                     if path == self._path:
                         self._lines_read += 1
