@@ -218,7 +218,7 @@ def cached():
 """
     app(folder, "cached()", cache)
     sqlite3.connect(folder.path / "cache.db").execute("create table other (x)").connection.close()
-    folder.cli("run", "--concurrency", "1", status=9)
+    folder.cli("run", "--concurrency", "1", status=4)
     assert folder.api.run(resume=True).resumed == 1 and changed(folder) == {}
 
 
