@@ -1,4 +1,5 @@
 import re
+from fractions import Fraction
 from functools import cache, lru_cache
 from typing import Any, ClassVar
 
@@ -96,7 +97,7 @@ def _plainly_equal(wanted: str, found: str) -> bool | None:
         return None
     if first == second:
         return True
-    return None if "%" in wanted + found or abs(first - second) * 1000 < abs(first) else False
+    return None if "%" in wanted + found or abs(Fraction(first - second)) * 1000 < abs(Fraction(first)) else False
 
 
 @cache

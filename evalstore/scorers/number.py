@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from evalstore.scorers.checks import Unscorable
 from evalstore.scorers.comparing import lazy_pattern
 from evalstore.scorers.final_answer import Statement, closing_start, closing_statement, final_answer
-from evalstore.scorers.numerals import MAX_DIGITS, Numeral, last_whole_number, numerals, plain, read_numeral
+from evalstore.scorers.numerals import MAX_DIGITS, Numeral, lone_number, numerals, plain, read_numeral
 from evalstore.scorers.protocol import Reading
 from evalstore.scorers.rule_scorer import RuleScorer
 from evalstore.text import as_text, excerpt, quoted
@@ -155,7 +155,7 @@ def _last_number(text: str) -> Numeral:
     while head := _UP_TO_LAST_DIGIT.match(text, 0, end):
         start = max(text.rfind("\n", 0, head.end()) + 1, head.end() - 2 * MAX_DIGITS)
         line = text[start : head.end() + 40].partition("\n")[0]
-        if number := last_whole_number(line, head.end() - start) or _last_in_line(line):
+        if number := lone_number(line, head.end() - start) or _last_in_line(line):
             return number
         end = start
     return _NOTHING

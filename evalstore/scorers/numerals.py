@@ -76,12 +76,14 @@ _JOINED_AFTER = lazy_pattern(
 )
 _EXPRESSION_START = lazy_pattern(r"(?:\S*[\d\\π√±]\S* (?:\S{1,3} )?|\b\w [-+*/<>] )*\S*\Z")
 _EXPRESSION_END = lazy_pattern(r"\S*(?: (?:\S{1,3} )?\S*[\d\\π√]\S*)*")
-_BEFORE_WORDS = lazy_pattern(r"([0-9]{1,18})(?:\.?\s*\Z|\. | ([a-z]{2,})\b)")
+_BEFORE_WORDS = lazy_pattern(r"([0-9][0-9.,]{0,18}(?<=[0-9]))(?:\.?\s*\Z|\. | ([a-z]{2,})\b)")
+# A number after one of these goes on with the same amount, as in "3 hours 30 minutes".
+_UNITS = ("hour", "hours", "minute", "minutes", "min", "feet", "ft")
 _JOINING_WORDS = {
     *_SCALES,
     *re.findall(r"[a-z]+", (_OPERATOR + _FUNCTION).replace(r"\b", " ")),
     *("and", "und", "et", "not", "negative", "by", "divided", "squared", "cubed", "factorial"),
-    *("hour", "hours", "minute", "minutes", "min", "feet", "ft"),
+    *_UNITS,
 }
 _UNUSUAL_DIGITS = lazy_pattern("[¼-¾⅐-⅞]|[⁰¹²³⁴-⁹⁻]+")
 
@@ -122,16 +124,19 @@ def numerals(text: str) -> list[re.Match[str]]:
     return [found for found in _NUMBER.finditer(text) if not _is_in_name(text, found.start())]
 
 
-def last_whole_number(line: str, end: int) -> Numeral | None:
+def lone_number(line: str, end: int) -> Numeral | None:
     """A shortcut for the digits that end at `end`, where they stand between ordinary words."""
-    start = len(line[:end].rstrip("0123456789"))
-    before = line[max(0, start - 12) : start].removesuffix("$")
-    if not (found := _BEFORE_WORDS.match(line, start)) or "**" in line or (found[2] or "") in _JOINING_WORDS:
+    start = len(line[:end].rstrip("0123456789.,"))
+    if not (found := _BEFORE_WORDS.match(line, start)) or found.end(1) != end or "**" in line:
         return None
+    if found[2] in _JOINING_WORDS and found[2] not in _UNITS:
+        return None
+    before = line[max(0, start - 12) : start].removesuffix("$")
     word = before[:-1].rpartition(" ")[2]
     follows_word = before.endswith(" ") and len(word) > 1 and word.isalpha() and word.isascii()
     if (follows_word and word.lower() not in _JOINING_WORDS) or before.endswith((">>", " = ")):
-        return Numeral(found[1], int(found[1]))
+        digits = found[1]
+        return Numeral(digits, int(digits) if digits.isdecimal() else _decimal(digits))
     return None
 
 
@@ -165,5 +170,6 @@ def _value(written: str, *parts: str | None) -> Fraction | int | None:
     return value.numerator if value.denominator == 1 else value
 
 
+@lru_cache(1 << 14)
 def _decimal(digits: str) -> Fraction | None:
     return Fraction(digits.replace(",", "").replace(" ", "")) if _DECIMAL.fullmatch(digits) else None

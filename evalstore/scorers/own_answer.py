@@ -53,7 +53,8 @@ def own_answers(outputs: Sequence[Any], labels: Sequence[Any]) -> list[Any]:
     # They are searched as one text, which is twice as fast as one at a time.
     joined = "".join(texts)
     run_ons = dict(_first_matches(_MAY_RUN_ON, joined, texts))
-    for place, _ in list(_first_matches(_THINK, joined, texts)):
+    has_tags = "think>" in joined or "thinking>" in joined
+    for place in dict(_first_matches(_THINK, joined, texts) if has_tags else ()):
         if not names_reasoning(as_text(labels[place])):
             kept[place], run_ons[place] = without_reasoning(kept[place]), 0
     for place, start in run_ons.items():
