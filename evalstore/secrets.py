@@ -222,4 +222,8 @@ def dotenv_settings(path: Path) -> Mapping[str, str | None]:
             raise InputError(
                 ".env has a name with = in it, which no variable can have", "write each line as NAME=value"
             )
+        try:
+            os.fsencode(f"{name}{value}")
+        except UnicodeEncodeError:
+            raise InputError(f".env, at {name}, has a character that this locale lacks", "set PYTHONUTF8=1") from None
     return variables

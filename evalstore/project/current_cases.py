@@ -133,7 +133,7 @@ class CurrentCases:
         with environment as redactor, store.objects.writing() as writer:
             attacher = Attacher(writer, self._root, config.attachments, task_redactor=redactor)
             name = store_cases(writer, sources, config.fields, checks, attacher, keep_duplicates=config.keep_duplicates)
-        self.notes = encoding_notes(sources)
+        self.notes = [*encoding_notes(sources), *attacher.notes()]
         dataset = Dataset(store.objects, name, store.memo)
         store.mark_sound(name)
         store.mark_sound(dataset.table.hash, dataset.table.table)

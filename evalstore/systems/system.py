@@ -55,6 +55,10 @@ class Sandbox(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     def __post_init__(self) -> None:
         self.quota.check()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # msgspec knows a default by its identity, so a pickled copy of one would join the system's definition.
+        return msgspec.convert, (msgspec.to_builtins(self), Sandbox)
+
     @property
     def quota(self) -> Quota:
         return Quota(self.memory, self.processes, self.disk)

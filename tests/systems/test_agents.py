@@ -106,6 +106,18 @@ def test_a_time_limit_must_be_a_number(task, timeout):
         task("").api.run(timeout=timeout)
 
 
+@pytest.mark.slow
+def test_a_worker_on_the_same_disk_hides_the_tests_too(task, folder):
+    from distributed import LocalCluster
+
+    tasks = folder.write("tasks/hidden/check.sh", "true").parent.parent
+    project = task(f"find {tasks}", f'sandbox = {{ reads = ["{tasks}"] }}', tests="tasks/hidden")
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, **local) as cluster:
+        project.api.run(cluster=cluster.scheduler_address)
+    assert "hidden" in project.trial().stream and "check.sh" not in project.trial().stream
+
+
 def test_a_repository_of_tests_is_never_shown(task):
     project = task("", 'sandbox = { reads = ["..", "../other/.git"] }', tests="../other@main")
     other = type(project)(project.path.parent / "other")
