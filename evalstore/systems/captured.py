@@ -4,6 +4,7 @@ Its module was imported before anything was watched, so these stand for what the
 """
 
 import inspect
+import os
 import re
 import sys
 from collections.abc import Iterator, Mapping
@@ -26,6 +27,7 @@ _DEEPEST_IN_LIBRARIES = 6
 # A collection this long is data, which is hashed in one go.
 _LONG = 1000
 _PLAIN_HOLDERS = ("types:SimpleNamespace", "argparse:Namespace", "string:Template")
+_PROCESS = os.urandom(8).hex()
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 # A function may change what it holds, as when it counts its calls. Each such later state leads back to the first.
 _first_states: dict[tuple[int, str], str] = {}
@@ -79,9 +81,13 @@ class Captured:
         if id(value) in self._seen or depth > _DEEPEST:
             return None
         self._seen[id(value)] = value
-        if isinstance(value, Mapping | list | tuple | set | frozenset) and not _is_users(type(value)):
-            return self._shape_of_collection(value, depth + 1, library_depth)
-        return self._shape_of_object(value, depth + 1, library_depth)
+        try:
+            if isinstance(value, Mapping | list | tuple | set | frozenset) and not _is_users(type(value)):
+                return self._shape_of_collection(value, depth + 1, library_depth)
+            return self._shape_of_object(value, depth + 1, library_depth)
+        except Exception:
+            # It cannot be looked into, so it equals only itself, in this process.
+            return _PROCESS, id(value)
 
     def _follow(self, value: Any) -> str:
         module = str(getattr(value, "__module__", None) or "")
@@ -115,6 +121,9 @@ class Captured:
             return self._follow(wrapped)
         with suppress(TypeError, ValueError, BufferError):
             return kind, blake3(memoryview(value).tobytes()).hexdigest()
+        if kind.startswith(("pandas", "polars")) and hasattr(value, "to_numpy"):
+            # A table's content is in private fields.
+            return kind, repr(list(getattr(value, "columns", ()))), repr(value.to_numpy().tolist())
         is_users, fields = _is_users(type(value)), _fields_of(value)
         is_standard = kind.partition(":")[0].partition(".")[0] in sys.stdlib_module_names
         if is_standard and kind not in _PLAIN_HOLDERS:

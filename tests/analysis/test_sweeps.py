@@ -107,7 +107,8 @@ def cluster(tmp_path):
         processes = []
         for number, command in enumerate(commands):
             (home := tmp_path / f"node{number}").mkdir()
-            env = os.environ | {"TMPDIR": str(home)}
+            (home / "only_here-1.0.dist-info").mkdir()
+            env = os.environ | {"TMPDIR": str(home), "PYTHONPATH": str(home)}
             processes.append(
                 stack.enter_context(
                     subprocess.Popen([dask, *command, *local], cwd=home, env=env, stderr=subprocess.DEVNULL)
@@ -141,8 +142,18 @@ def test_a_lost_worker_loses_and_doubles_no_trial(folder, cluster):
         assert process.wait(90) == 0, process.stderr.read()
     folder.cli("run", "--as", "local", "--repeats", "2")
     diff = folder.api.diff("local", "app", outputs=True)
-    assert diff.changed_outputs == [] and diff.changed == [] and diff.measures["correct"].candidate_score.errors == 2
+    assert [change.detail for change in diff.changed] == ["only_here none → 1.0"]
+    assert diff.changed_outputs == [] and diff.measures["correct"].candidate_score.errors == 2
     assert folder.api.verify().ok
+
+
+@pytest.mark.slow
+def test_a_run_records_its_workers_environment(folder, cluster):
+    folder.project(2, app="import dotenv\ndef answer(x): return x")
+    folder.api.run(cluster=cluster[0])
+    run = folder.api.opened().runs.resolve("app")
+    assert run.environment.packages["only_here"] == "1.0" and "python_dotenv" in run.settings.reads.packages
+    assert "cluster" in folder.api.status().refs[0].unseen and folder.api.dry_run(reuse="app").reused == 0
 
 
 @needs_sandbox

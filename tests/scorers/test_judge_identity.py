@@ -6,6 +6,8 @@ from functools import partial
 import pytest
 
 from evalstore import Judge, Project
+from evalstore.secrets import Redactor
+from evalstore.systems.captured import Captured
 from harness import APP, numbered
 
 JUDGE = '[scorers.good]\ntype = "judge"\njudge = "grader"\nrubric = "correctness"\n[systems.grader]\n'
@@ -73,6 +75,11 @@ class Grader:
         return self.verdict
 
 
+class Closed(dict):
+    def items(self):
+        raise RuntimeError("closed")
+
+
 @pytest.mark.parametrize(
     "make",
     [
@@ -96,3 +103,9 @@ def test_a_judge_that_is_passed_in_is_known_by_what_it_holds(make):
 def test_a_commands_verdicts_serve_another_run_only_with_a_version(folder, version, calls):
     judged(folder, f'command = ["{sys.executable}", "-ISc", "print(\'VERDICT: PASS\')"]\n{version}').api.run()
     assert outcome_of(folder.api.run()) == (calls, 3)
+
+
+def test_a_value_that_cannot_be_looked_into_equals_only_itself():
+    held = [Closed(), Closed()]
+    first, again, other = (Captured(partial(graded, verdict=held[n]), Redactor()).values for n in (0, 0, 1))
+    assert first == again != other
