@@ -165,15 +165,7 @@ def combinations(kinds, quick):
             yield pytest.param(kind, outage, down_in, marks=marks)
 
 
-QUICK = {
-    ("model", "broken-off reply", "baseline"),
-    ("model", "no credit", "candidate"),
-    ("http", "gateway", "candidate"),
-    ("function", "rate limit", "candidate"),
-    ("async", "hang-up", "baseline"),
-    ("runnable", "overload", "candidate"),
-    ("scorer", "server error", "baseline"),
-}
+QUICK = {("model", "broken-off reply", "baseline"), ("runnable", "overload", "candidate")}
 
 
 @pytest.mark.parametrize(("system", "outage", "down_in"), list(combinations(SYSTEMS, QUICK)))
