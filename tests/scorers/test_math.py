@@ -29,10 +29,16 @@ from evalstore.scorers import math
             ["x^2+1"],
         ),
         ("(1, 2]", ["\\boxed{\\left(1,2\\right]}"], ["\\boxed{(1,2)}", "2"]),
-        ("1, -2", ["The roots are $-2$ and $1$.", "\\boxed{-2, 1}"], ["1", "-2"]),
-        ("025", ["25", "She has 25 eggs.", "The answer is 25 eggs, in 2 boxes.", "5 * 5 = 25"], ["52"]),
+        ("1, -2", ["The roots are $-2$ and $1$.", "\\boxed{-2, 1}", "$\\boxed{1}$ and $\\boxed{-2}$"], ["1", "-2"]),
+        (
+            "025",
+            ["25", "She has 25 eggs.", "The answer is 25 eggs, in 2 boxes.", "5 * 5 = 25", "It is 25 m/s^2"],
+            ["52", "It is 3:25"],
+        ),
         (1000, ["\\boxed{1,\\!000}", "10^3", "It costs $1,000, and not $5.\n#### 1,000"], ["1"]),
-        ("\\text{even}", ["\\boxed{\\text{even}}", "even"], ["\\boxed{\\text{odd}}", "neve"]),
+        ("\\text{even}", ["\\boxed{\\text{even}}", "even"], ["\\boxed{\\text{odd}}", "neve", "\\boxed{neve}"]),
+        ("0.0000001", ["10^{-7}"], ["0.0000002"]),
+        ("\\frac13", ["0.333333"], ["0.33"]),
         ("\\frac{\\pi}{4}", ["pi/4", "答案是π/4。"], ["4", "\\boxed{\\pi}"]),
     ],
 )
@@ -48,7 +54,7 @@ def test_a_label_that_is_prose_is_refused():
 
 
 def scored():
-    project = Project(cases=[{"input": "1/2", "expected": "0.5"}], systems={"app": str}, scorers={"right": Math()})
+    project = Project(cases=[{"input": "x+x", "expected": "2x"}], systems={"app": str}, scorers={"right": Math()})
     assert project.run().measures["right"].mean == 1
     return project
 
