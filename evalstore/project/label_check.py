@@ -15,11 +15,16 @@ _MOST_LISTED = 10
 
 def check_labels(scorers: Mapping[str, Scorer], dataset: Dataset, asked: list[bool]) -> None:
     """Raises InputError for the unusable labels of the `asked` cases, with each scorer that has any."""
-    if problems := list(label_problems(scorers, dataset, asked)):
+    if problems := list(_problems(scorers, dataset, asked)):
         raise InputError("\n".join(each.message for each in problems), "\n".join(str(each.hint) for each in problems))
 
 
-def label_problems(scorers: Mapping[str, Scorer], dataset: Dataset, asked: list[bool]) -> Iterator[InputError]:
+def label_notes(scorers: Mapping[str, Scorer], dataset: Dataset) -> list[str]:
+    """The same for all of the cases, where nothing is about to be paid for."""
+    return [f"{each.message}\n{each.hint}" for each in _problems(scorers, dataset, [True] * len(dataset))]
+
+
+def _problems(scorers: Mapping[str, Scorer], dataset: Dataset, asked: list[bool]) -> Iterator[InputError]:
     for name, scorer in scorers.items():
         if scorer.mode == "pure":
             inputs = partial(_inputs, scorer, asked)
@@ -32,8 +37,8 @@ def label_problems(scorers: Mapping[str, Scorer], dataset: Dataset, asked: list[
             problem = f"the scorer {name} cannot use the label of the case {quoted(first)}: {cause}"
             if others:
                 problem += f"; nor those of {counted(len(others), 'more case')}: {some(others, _MOST_LISTED)}"
-            if len(found) > sum(asked) / 2 and " = " not in hint:
-                hint = _other_scorer(scorer, dataset, asked) or hint
+            if len(found) > sum(asked) / 2 and "type = " not in hint:
+                hint += _other_scorer(scorer, dataset, asked)
             yield InputError(problem, f"[scorers.{name}]: {hint}")
 
 
@@ -51,13 +56,19 @@ def _unusable(scorer: Scorer, dataset: Dataset, asked: list[bool]) -> dict[str, 
     }
 
 
-def _other_scorer(scorer: Scorer, dataset: Dataset, asked: list[bool]) -> str | None:
+def _other_scorer(scorer: Scorer, dataset: Dataset, asked: list[bool]) -> str:
     """Where most labels do not suit a scorer, it is the scorer that is wrong."""
-    from evalstore.project.first_scorer import objection, scorers_for  # Brings every reader of chats and columns.
+    from evalstore.project.first_scorer import (  # Brings every reader of chats and columns.
+        are_small_numbers,
+        objection,
+        scorers_for,
+    )
 
     field = getattr(scorer, "against", "expected")
     labels = [label for label in compress(dataset.values(field), asked) if label is not None]
+    if are_small_numbers(labels):  # They may be indexes, which `number` would take for answers.
+        return ""
     for proposal in scorers_for(labels):
         if objection(proposal, dataset, field) is None:
-            return "these labels suit:\n" + proposal.table().partition("\n")[2].rstrip()
-    return None
+            return "; or use a scorer that suits these labels:\n" + proposal.table().partition("\n")[2].rstrip()
+    return ""

@@ -1,4 +1,4 @@
-"""Runs tests with a witness in each of their Python processes, and says whether they ran to their end."""
+"""Runs tests with a witness in each of their Python and Node processes, and says whether they ran to their end."""
 
 import json
 import re
@@ -61,12 +61,15 @@ def run_tests(
         argv = ["sh", "-c", test.command] if isinstance(test.command, str) else test.command
         # Our own plug-in would stop pytest where evalstore is installed from a folder that the sandbox does not show.
         env = {"PYTHONPATH": inside, "PATH": f"{inside}/bin:{PATH}", "PYTEST_ADDOPTS": "-p no:evalstore"}
+        env["NODE_OPTIONS"] = f"--require {json.dumps(f'{inside}/witness.cjs', ensure_ascii=False)}"
         if test.is_script:
             argv, env = [sys.executable, "-I", f"{inside}/sitecustomize.py", *argv], {}
         with open(folder / "report", "x+b") as report:
             writable = {f"{_WITNESS}/report": folder / "report"}
             ended = sandbox.run(argv, workspace, timeout, stop, env=env, mounts={_WITNESS: folder}, writable=writable)
             lines = report.read(_MAX_REPORT_BYTES).decode(errors="replace").splitlines()
+    if ended.status and not lines:
+        return ended, None  # They may never have begun.
     return ended, _reported(lines) if lines or test.is_script else _printed(" ".join(argv), ended)
 
 
@@ -74,6 +77,7 @@ def _write_witness(folder: Path, inside: str, test: SandboxTest, workspace: str)
     """`inside` and `workspace` are the folders' paths as the tests see them."""
     (folder / "bin").mkdir(parents=True)
     shutil.copyfile(Path(__file__).with_name("witness.py"), folder / "sitecustomize.py")
+    shutil.copyfile(Path(__file__).with_name("witness.cjs"), folder / "witness.cjs")
     job = {"scripts": list(test.scripts), "answer": dict(test.answer), "workspace": workspace}
     (folder / "job.json").write_text(json.dumps(job))
     for name in ("python", "python3", "pytest"):

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import pytest
 
-from evalstore import Choice, Classification, Contains, Exact, Fuzzy, Json, Number, Refusal, Regex, Rules
+from evalstore import Choice, Classification, Contains, Exact, Fuzzy, Json, Number, Project, Refusal, Regex, Rules
 from evalstore.scorers.number import final_number
 
 NUMBERS = {
@@ -54,6 +54,12 @@ NUMBERS = {
         "6*8 = $<<6*8=48>>48 a day",
         "In 2020, 48 came.",
         "48 千米",
+        "It is 48, not 7.",
+        "It is 48 [1].",
+        "She earns $48 (6 × 8).",
+        "So **40** is too low; 48 it is.",
+        "The answer is 48. If she sold 8, the answer would be 40.",
+        "answer = 24\nprint(answer * 2)\nOutput: 48",
     ],
     -40: [
         "x = - 40",
@@ -72,6 +78,7 @@ NUMBERS = {
     Fraction(7, 2): ["It takes 3 1/2 hours.", "\\boxed{3\\frac{1}{2}}", "3½", "3 and a half", "\\dfrac72"],
     Fraction(-3, 4): ["-\\frac{3}{4}", "$\\frac{-3}{4}$", "x = -\\frac34", "\\boxed{-\\dfrac{3}{4}}", "-¾"],
     None: [
+        *("\\boxed{2} or \\boxed{5}", "It takes 3 hours 30 minutes.", "The answer is x=3, y=4"),
         *(
             "\\boxed{5\\sqrt{3}}",
             "5\\sqrt{3}",
@@ -143,13 +150,21 @@ LETTERS = {
         "The correct option is B. Option A is too low.",
         "A. Too low.\nB. Fits.\nC. Too high.\n\nI choose B.",
         "Not (A), but (B).",
+        "The answer is B.\nIf we ignore friction, the answer is D.",
         '{"reason": "(A) is low", "answer": "B"}',
         "<think>The answer is A.</think>B",
         "The answer is (B).\n\nQuestion:\nWhy?\nA. x\nB. y\nAnswer: The answer is (A).",
         " B\n\nQ: Why?\nA: C",
         "The answer is (B).\n\nNow, combining all the answers:\nThe answer is A.",
     ],
-    "": ["A cat sat.", "I could not be sure", "The answer is not (B).", "It is 25 °C", "<think>The answer is B"],
+    "": [
+        "We know the mass. " * 20 + "Here B is the field and [B] its unit, so we",
+        "A cat sat.",
+        "I could not be sure",
+        "The answer is not (B).",
+        "It is 25 °C",
+        "<think>The answer is B",
+    ],
     "AB": ["The answer is (A) or (B).", "Answer: A, B", "A/B", "答案是A或B", "The answer is (A) Rome or (B) Paris."],
 }
 
@@ -297,3 +312,29 @@ def test_a_reply_that_repeats_itself_is_read_quickly(unit):
     for scorer, label in ((Number(), 5), (Choice(), "B"), (Json(), None), (Refusal(), None)):
         scorer.check("So " + unit * (20_000 // len(unit)) + ".", label)
     assert time.process_time() - start < 2
+
+
+def test_a_report_lists_the_answer_that_was_scored():
+    systems = {"old": lambda _: "A: 14", "new": lambda _: "A: 15\n\nQ: Next?\nA: 9876"}
+    project = Project(cases=[{"input": "?", "expected": 14}], systems=systems, scorers={"n": Number(extract="A: (.+)")})
+    for name in systems:
+        project.run(name)
+    text = project.report("old", "new").markdown
+    assert "| 15 |" in text and "9876" not in text
+
+
+def test_a_pin_from_earlier_scorers_verifies_and_names_what_differs(monkeypatch):
+    cases = [{"id": "a", "input": "?", "expected": "320", "critical": True}]
+    systems = {"old": lambda _: "320", "new": lambda _: "\\boxed{320} after 3 years"}
+    project = Project(cases=cases, systems=systems, scorers={"n": Number()})
+    with monkeypatch.context() as earlier:
+        for module in ("engine", "cache"):
+            earlier.setattr(f"evalstore.scorers.{module}.SCORERS_VERSION", 1)
+        earlier.setattr(Number, "grade", lambda self, answer, label: answer == label)
+        for name in systems:
+            project.run(name)
+        project.report("old", "new", pin="v1")
+    found = project.verify()
+    assert found.ok and "this one differs, in a" in str(found.not_checked)
+    assert "it scored 0 under an earlier version of the scorers" in project.report("v1").markdown
+    assert project.score("new").measures["n"].mean == 1

@@ -98,11 +98,12 @@ class VerdictRequests:
         """Of a process that was killed, which may have been judging another run with the same outputs."""
         for path in self._path.parent.glob(f"{self._topic.key[:16]}-*.jsonl"):
             with suppress(FileNotFoundError):
-                if not self._topic.holds(reads := read_reads(path)):
+                reads = read_reads(path)
+                if not self._topic.holds(reads and reads.for_going_on()):
                     if path == self._path:
                         remove_journal(path)
                     continue
-                self._reads.append(reads)
+                self._reads.append(reads and reads.for_going_on())
                 for line in each_result(path):
                     if path == self._path:
                         self._lines_read += 1
@@ -135,9 +136,10 @@ class VerdictRequests:
     def _questions(self, due: list[str]) -> Iterator[Question]:
         for key in due:
             attempt, repeat = len(self._replies.get(key, ())), int(key.partition(".")[2] or 0)
-            text = self._prompts[key].text
+            prompt = self._prompts[key]
+            text = prompt.text + _REMINDER if attempt else prompt.text
             # The trial gives each call a seed of its own.
-            yield Question(key, repeat * ATTEMPTS + attempt + 1, text + _REMINDER if attempt else text, "")
+            yield Question(key, repeat * ATTEMPTS + attempt + 1, [text, *prompt.files] if prompt.files else text, "")
 
     def _take(self, reply: ResultLine) -> None:
         key = reply.id
