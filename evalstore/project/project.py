@@ -96,10 +96,12 @@ class Project:
     def cases(self, *files: PathLike, by: Sequence[str] = ()) -> CaseSet:
         """Checks the project's cases, or those in other files, and counts them. It stores nothing."""
         from evalstore.analysis.cases import describe_cases
+        from evalstore.project.label_check import label_notes
 
-        cases = self.opened(files).in_scratch().cases
-        dataset = cases.dataset()
-        return describe_cases(dataset, as_names(by) or cases.default_slices(dataset), cases.notes)
+        project = self.opened(files).in_scratch()
+        cases, dataset = project.cases, project.cases.dataset()
+        notes = [*cases.notes, *label_notes(project.config.built_in_scorers, dataset)]
+        return describe_cases(dataset, as_names(by) or cases.default_slices(dataset), notes)
 
     def dump_cases(self, *files: PathLike) -> Iterator[bytes]:
         """The cases as they are read, as lines of JSON, in the natural order of their ids."""

@@ -130,4 +130,5 @@ def test_unusable_labels_stop_a_run_before_any_call(folder):
         folder.api.run()
     assert not list(folder.path.parent.rglob("called"))
     folder.write("cases.jsonl", [{"input": "1", "expected": "1"}, {"input": "2", "expected": "x", "split": "holdout"}])
+    assert "cannot use the label" in folder.api.cases().notes[0]
     assert folder.api.run().measures["correct"].mean == 1
