@@ -12,6 +12,7 @@ step() {
 
 step init
 step cases
+step decide --split holdout || echo "exit status $?"
 step run baseline candidate --split all
 step diff baseline candidate --split holdout
 step gate baseline candidate --split holdout || echo "exit status $?"

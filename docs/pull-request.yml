@@ -19,11 +19,7 @@ jobs:
           python-version: "3.12"
       - name: Install the project and evalstore
         run: pip install -r requirements.txt
-      - name: Run the base branch and this change on today's cases
+      - name: Decide on this change, against the base branch
         env:
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
-        run: |
-          evalstore run --at "$BASE" --as baseline --max-cost 5
-          evalstore run --as candidate --max-cost 5
-      - name: Gate
-        run: evalstore gate baseline candidate --summary "$GITHUB_STEP_SUMMARY" --junit gate.xml
+        run: evalstore decide --at "$BASE" --max-cost 5 --summary "$GITHUB_STEP_SUMMARY" --junit gate.xml

@@ -22,6 +22,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
+          fetch-depth: 0
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
@@ -29,11 +30,11 @@ jobs:
       - run: pip install -r requirements.txt
       # Push the first baseline by hand.
       - run: evalstore pull origin baseline
-      - name: Gate the pull request
+      - name: Decide on the pull request
         if: github.event_name == 'pull_request'
-        run: |
-          evalstore run --as candidate --max-cost 5
-          evalstore gate baseline candidate --summary "$GITHUB_STEP_SUMMARY"
+        env:
+          BASE: ${{ github.event.pull_request.base.sha }}
+        run: evalstore decide --at "$BASE" --max-cost 5 --summary "$GITHUB_STEP_SUMMARY"
       - name: Move the baseline
         if: github.event_name == 'push'
         env:

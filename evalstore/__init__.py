@@ -72,6 +72,7 @@ _HOMES = {
     "LogFile": "evalstore.importers.base",
     "LoggedRun": "evalstore.importers.base",
     "LoggedTrial": "evalstore.importers.base",
+    "Quota": "evalstore.process.quota",
     "aevaluate": "evalstore.project.evaluate",
     "evaluate": "evalstore.project.evaluate",
     "Feedback": "evalstore.project.feedback",
@@ -79,6 +80,7 @@ _HOMES = {
     "init": "evalstore.project.init",
     "Project": "evalstore.project.project",
     "Review": "evalstore.project.review",
+    "Collected": "evalstore.remotes.gc",
     "Conflict": "evalstore.remotes.selection",
     "Transfer": "evalstore.remotes.selection",
     "gate_junit": "evalstore.render.junit",
@@ -203,6 +205,7 @@ if TYPE_CHECKING:
     from evalstore.importers.base import LogFile as LogFile
     from evalstore.importers.base import LoggedRun as LoggedRun
     from evalstore.importers.base import LoggedTrial as LoggedTrial
+    from evalstore.process.quota import Quota as Quota
     from evalstore.project.evaluate import aevaluate as aevaluate
     from evalstore.project.evaluate import evaluate as evaluate
     from evalstore.project.feedback import Feedback as Feedback
@@ -210,6 +213,7 @@ if TYPE_CHECKING:
     from evalstore.project.init import init as init
     from evalstore.project.project import Project as Project
     from evalstore.project.review import Review as Review
+    from evalstore.remotes.gc import Collected as Collected
     from evalstore.remotes.selection import Conflict as Conflict
     from evalstore.remotes.selection import Transfer as Transfer
     from evalstore.render.junit import gate_junit as gate_junit

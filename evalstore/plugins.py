@@ -88,7 +88,7 @@ class Registry(Generic[T]):
         return f"{package}, code {hash_of('plugin', canonical.encode([entry.value, hashes]))[:12]}"
 
     @contextmanager
-    def guard(self, name: str, failure: str) -> Iterator[None]:
+    def guard(self, name: str, failure: str, hint: str = "mend or uninstall its package") -> Iterator[None]:
         """Turns what a plug-in's code raises into an error that names the plug-in. Its own InputError passes."""
         try:
             yield
@@ -96,7 +96,7 @@ class Registry(Generic[T]):
             raise
         except (Exception, SystemExit) as error:
             cause = f"{type(error).__name__}: {excerpt(str(error), 400)}".removesuffix(": ")
-            raise InputError(f"{self._subject(name)} {failure}: {cause}", "mend or uninstall its package") from None
+            raise InputError(f"{self._subject(name)} {failure}: {cause}", hint) from None
 
     def _subject(self, name: str) -> str:
         return f"the plug-in {name} ({self.entry_points[name][0].value}) in {self.group}"

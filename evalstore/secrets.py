@@ -5,7 +5,7 @@ import os
 import re
 import threading
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
@@ -181,7 +181,35 @@ class _LentVariables:
                         os.environ.pop(name, None)
 
 
-_LENT = _LentVariables()
+class _Turns:
+    """Runs with different `.env` files take turns, since each would see the other's variables."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._running: list[tuple[Mapping[str, str | None], int]] = []
+
+    @contextmanager
+    def taken(self, variables: Mapping[str, str | None]) -> Iterator[None]:
+        own = variables, threading.get_ident()
+        with self._changed:
+            self._changed.wait_for(
+                lambda: all(other == variables or thread == own[1] for other, thread in self._running)
+            )
+            self._running.append(own)
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._running.remove(own)
+                self._changed.notify_all()
+
+
+_LENT, _TURNS = _LentVariables(), _Turns()
+
+
+def turn_to_run(root: Path) -> AbstractContextManager[None]:
+    """Waits until no run in this process has another `.env` than the project's."""
+    return _TURNS.taken(_dotenv(root / ".env"))
 
 
 @contextmanager

@@ -12,6 +12,7 @@ import zipfile
 import pytest
 
 from evalstore.runs.record import Run
+from evalstore_objects import InputError
 from harness import EXACT, REPOSITORY, Folder
 from server import completion, failure
 
@@ -286,3 +287,12 @@ def test_built_in_names_do_not_look_for_plugins(model, site):
         project.cli(*command)
     project.edit("evalstore.toml", "vllm/", "acme/")
     assert "entry_points.txt is damaged" in error_of(project, "run")
+
+
+def test_a_pin_verifies_where_its_plugin_is_not_installed(folder):
+    folder.project(2).imported("baseline", {"c0": "0", "c1": "1"})
+    folder.api.report("baseline", "baseline", pin="v1")
+    folder.edit("evalstore.toml", "exact", "gone")
+    assert folder.api.verify("v1").ok and folder.api.verify().ok and folder.api.gc(dry_run=True).dry_run
+    with pytest.raises(InputError, match='no scorer of type "gone"'):
+        folder.api.score("baseline")

@@ -78,7 +78,9 @@ def _status() -> int:
         raise
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)
-        return _fail(2, error.format_message(), f"see {context.command_path if context else 'evalstore'} --help")
+        # The label is pydantic's, which checks the values.
+        message = error.format_message().replace("Value error, ", "")
+        return _fail(2, message, f"see {context.command_path if context else 'evalstore'} --help")
     except typer.Abort:
         return _fail(COULD_NOT_FINISH, "interrupted")
     except OSError as error:

@@ -19,6 +19,8 @@ from evalstore.text import some
 from evalstore.values import to_json
 from evalstore_objects import InputError
 
+_HINT = "check the file; if it is whole, mend the plug-in"
+
 
 def read_with_plugin(importers: Registry[Importer], log: LogFile) -> list[LoggedRun] | None:
     """The log's runs, or None if no plug-in detects it. Raises InputError if several do."""
@@ -37,7 +39,7 @@ def read_with_plugin(importers: Registry[Importer], log: LogFile) -> list[Logged
             f"several plug-ins would read {log.name}: {some(list(detecting))}", "uninstall all but one of them"
         )
     [(name, importer)] = detecting.items()
-    with importers.guard(name, f"cannot read {log.name}"):
+    with importers.guard(name, f"cannot read {log.name}", _HINT):
         runs = importer.read(log)
         if not isinstance(runs, list) or not all(isinstance(run, LoggedRun) for run in runs):
             raise TypeError("read() must return a list of LoggedRun")
@@ -76,7 +78,7 @@ class _CheckedTrials:
     @cached_property
     def _spool(self) -> Spool:
         spool = Spool()
-        with self._importers.guard(self._plugin, f"cannot read {self._log_name}"):
+        with self._importers.guard(self._plugin, f"cannot read {self._log_name}", _HINT):
             for trial in self._run.samples():
                 spool.append(to_json(tuple(_checked_trial(trial))))
         return spool

@@ -45,6 +45,9 @@ class PluginScorerTable(msgspec.Struct, frozen=True):
     options: dict[str, Any]
 
     def load(self) -> Scorer:
+        if self.type not in SCORERS:
+            hint = f"{suggestion(self.type, SCORERS.names(), 'types')} (a plug-in's type needs its package installed)"
+            raise InputError(f"{FILE_NAME}, {self.place}: there is no scorer of type {quoted(self.type)}", hint)
         return _convert(self.options, SCORERS[self.type], self.place)
 
 
@@ -173,9 +176,8 @@ def _systems(document: dict[str, Any]) -> dict[str, System]:
 def _scorer(table: Any, place: str, root: Path) -> Scorer | PluginScorerTable:
     options = dict(_table(table, place))
     kind = str(options.pop("type", ""))
-    if kind not in SCORERS:
-        problem = f"there is no scorer of type {quoted(kind)}" if kind else "the scorer has no type"
-        raise InputError(f"{FILE_NAME}, {place}: {problem}", suggestion(kind, SCORERS.names(), "types"))
+    if not kind:
+        raise InputError(f"{FILE_NAME}, {place}: the scorer has no type", suggestion(kind, SCORERS.names(), "types"))
     if kind not in SCORERS.built_in:
         return PluginScorerTable(place, kind, options)
     try:

@@ -143,7 +143,7 @@ def _retire_models(shared: Shared, runs: Iterable[Run], notify: Callable[[str], 
     """Where stored runs show that a name has come to stand for another model, only the newest model's answers count."""
     newest: dict[str, set[str]] = {}
     for run in sorted(runs, key=lambda run: run.settings.started or "", reverse=True):
-        if (name := run.settings.model) and (models := set(run.record.resolved_models)):
-            if older := models - newest.setdefault(name, models) - shared.retired_models:
-                notify(f"{name} is now {some(sorted(newest[name]))}, so answers of {some(sorted(older))} are not used")
-                shared.retired_models.update(older)
+        name, models = run.settings.model, set(run.record.resolved_models)
+        if name and models and (older := models - newest.setdefault(name, models) - shared.retired_models):
+            notify(f"{name} is now {some(sorted(newest[name]))}, so answers of {some(sorted(older))} are not used")
+            shared.retired_models.update(older)

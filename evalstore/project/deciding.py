@@ -185,9 +185,10 @@ class _Deciding:
         """A whole run of the candidate gets its ref, as from `run`. The baseline's ref is only ever made, not moved."""
         refs = self._project.store.refs
         for side, run in zip(sides, outlook.look.first.runs, strict=True):
-            if side.name == side.system and not run.record.partial and refs.get(side.name) != run.hash:
-                if not refs.get(side.name) or (side is sides[-1] and side.name != BASELINE):
-                    refs.move(side.name, run.hash, "decide")
+            current = refs.get(side.name) if side.name == side.system else run.hash
+            may_move = current is None or (side is sides[-1] and side.name != BASELINE and run in side.recorded)
+            if may_move and current != run.hash and not run.record.partial:
+                refs.move(side.name, run.hash, "decide")
 
     def _finishing(self, side: Contender, run: Run) -> str:
         words = ["evalstore", "run", side.system or "", "--reuse", run.id]

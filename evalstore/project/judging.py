@@ -24,7 +24,7 @@ from evalstore_objects import InputError
 
 
 class GradingJob:
-    """What each grader of a run is to be asked: those `named`, or all. Without a split or `cases`, that is every answer."""
+    """What each grader of a run is to be asked: those `named`, or all. By default, about every answer."""
 
     def __init__(
         self,

@@ -44,7 +44,7 @@ if TYPE_CHECKING:
     from evalstore.gate.verdict import Gate
     from evalstore.project.feedback import Feedback
     from evalstore.project.review import Review
-    from evalstore.remotes.gc import Collection
+    from evalstore.remotes.gc import Collected
     from evalstore.remotes.selection import Transfer
     from evalstore.reports.report import Format, Report
     from evalstore.runs.plan import DryRun
@@ -618,7 +618,7 @@ class Project:
 
         return forget_run(self.opened(), run, force=force)
 
-    def gc(self, *, dry_run: bool = False) -> Collection:
+    def gc(self, *, dry_run: bool = False) -> Collected:
         """Removes the objects that nothing reaches."""
         from evalstore.remotes.gc import collect
 

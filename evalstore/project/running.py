@@ -23,6 +23,7 @@ from evalstore.runs.plan import DryRun
 from evalstore.runs.recording import record_runs
 from evalstore.runs.resuming import resume_command
 from evalstore.runs.unfinished import Selection
+from evalstore.secrets import turn_to_run
 
 if TYPE_CHECKING:
     import asyncio
@@ -39,6 +40,7 @@ def run_systems(
     project = open_project()
     systems = {name: _subject(project, name) for name in names}
     with (
+        turn_to_run(project.root),
         controlled(project, options, stop, loop) as limits,
         command_ledgers(project, list(systems.values()), options, limits) as (ledgers, control),
     ):

@@ -23,7 +23,7 @@ from evalstore_objects.leases import oldest_lease
 from evalstore_objects.locks import locked
 
 
-class Collection(Struct, frozen=True):
+class Collected(Struct, frozen=True):
     removed: int
     bytes: int
     kept: int
@@ -32,11 +32,11 @@ class Collection(Struct, frozen=True):
     busy: bool = False
 
 
-def collect(store: Store, current_cases: Callable[[], Dataset | None], *, dry_run: bool) -> Collection:
+def collect(store: Store, current_cases: Callable[[], Dataset | None], *, dry_run: bool) -> Collected:
     """Removes what nothing reaches. `current_cases` gives the project's cases, if they are stored, to be kept too."""
     objects = store.objects
     if not objects.exists():
-        return Collection(0, 0, 0, dry_run)
+        return Collected(0, 0, 0, dry_run)
     # This process's earlier commands may hold leases until they are swept up.
     gc.collect()
     with locked(store.root / "lock"):
@@ -69,7 +69,7 @@ def collect(store: Store, current_cases: Callable[[], Dataset | None], *, dry_ru
                 path.unlink(missing_ok=True)
     if not dry_run:
         tighten(store, kept - reach.damage.keys())
-    return Collection(
+    return Collected(
         len(garbage),
         sum(stats[name].st_size for name in garbage),
         len(stats) - len(garbage),

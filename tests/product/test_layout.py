@@ -33,7 +33,9 @@ def test_every_type_that_a_user_receives_is_exported(graph):
     names = {"pandas": pandas, "polars": polars}
     for module in sorted(graph.find_descendants("evalstore")):
         if ".examples" not in module and not module.endswith("agent_entry"):
-            names |= vars(import_module(module))
+            found = vars(import_module(module))
+            own = {name: each for name, each in found.items() if getattr(each, "__module__", None) == module}
+            names = found | names | own
 
     def types_in(annotation):
         if inspect.isclass(annotation) and annotation.__module__.startswith("evalstore."):

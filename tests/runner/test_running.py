@@ -274,3 +274,21 @@ def test_overlapping_runs_both_see_the_env_file(folder):
     asyncio.run(both())
     assert [folder.trial(run=ref).output for ref in refs] == ["shop", "shop"]
     assert "SHOP_NAME" not in os.environ
+
+
+def test_overlapping_runs_do_not_see_one_anothers_env_file(folder):
+    app = """
+        import asyncio, os
+        async def answer(x):
+            await asyncio.sleep(0.2)
+            return [os.environ.get("FIRST"), os.environ.get("SECOND")]
+    """
+    projects = [type(folder)(folder.path / name).project(1, app=app) for name in ("first", "second")]
+    for project in projects:
+        project.write(".env", f"{project.path.name.upper()}=set\n")
+
+    async def both():
+        await asyncio.gather(*(project.api.arun() for project in projects))
+
+    asyncio.run(both())
+    assert [project.trial().output for project in projects] == [["set", None], [None, "set"]]
