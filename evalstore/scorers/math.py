@@ -132,7 +132,7 @@ def _stated(statement: Statement) -> str | None:
     if formula := _FORMULA.match(text):
         is_alone = not text[formula.end() :].strip("*. ")
         return _inside(formula) if is_alone or statement.kind == "announcement" else None
-    clause = _CLAUSE_END.split(text, maxsplit=1)[0].strip("* ")
+    clause = _trimmed(_CLAUSE_END.split(text, maxsplit=1)[0])
     if clause and not _is_prose(clause):
         return clause
     if statement.kind != "announcement":
@@ -147,11 +147,16 @@ def _last(text: str) -> str:
     formulas = list(_FORMULA.finditer(text))
     if formulas and not re.search(r"\d", text[formulas[-1].end() :]):
         return _result(_inside(formulas[-1]))
-    line = text.rpartition("\n")[2].strip("*. ")
+    line = _trimmed(text.rpartition("\n")[2])
     if _is_prose(text) or "\n\n" in text:
-        ending = _INTRODUCTION.sub("", line, 1).strip("*. ")
+        ending = _trimmed(_INTRODUCTION.sub("", line, 1))
         return _result(ending) if ending and not _is_prose(ending) else final_number(text).text or _lone_word(text)
-    return _result(text.strip("*. ") if "\\begin" in text else line)
+    return _result(_trimmed(text) if "\\begin" in text else line)
+
+
+def _trimmed(text: str) -> str:
+    """A point at the start is a decimal point."""
+    return text.lstrip("* ").rstrip("*. ")
 
 
 def _result(working: str) -> str:

@@ -19,7 +19,7 @@ _INITIALS = "".join(sorted({start[0] for start in _STARTS}))
 # Every output is searched, so this first pattern is one that turns most lines down at their first letter.
 _MAY_RUN_ON = lazy_pattern(
     rf"\n[{_INITIALS} #*\[](?:(?<=[Q<])|(?<=[ #*\[])[ #*\[]*+[{_INITIALS}][^\n]{{0,16}}[:：\].\n]"
-    rf"|{'|'.join(start[1:] for start in _STARTS if start[1:])})"
+    rf"|(?=[{''.join(start[1:2] for start in _STARTS)}])(?:{'|'.join(start[1:] for start in _STARTS if start[1:])}))"
 )
 _NEXT_QUESTION = lazy_pattern(
     rf"\n[ #*\[]{{0,6}}+(?=[{_INITIALS}])"
@@ -28,7 +28,8 @@ _NEXT_QUESTION = lazy_pattern(
     r"|Now, [^\n]{0,40}?(?:all (?:the |of the )?(?:final )?(?:answers|questions)|以上|所有)"
     r"|(?P<token><\|(?:im_start|user|endoftext|start_header_id)\|>))"
 )
-_THINK = lazy_pattern("think(?:ing)?>")
+# A search is fastest from a rare letter.
+_THINK = lazy_pattern("k(?<=think)(?:ing)?>")
 _LEAD_IN = lazy_pattern(
     r"\s*(?:sure|ok(?:ay)?|certainly|of course|here|below|let(?:['’]s| me| us)|I(?:['’]ll| will)|to (?:solve|answer)"
     r"|we (?:need|are|have) |thanks?|hello|hi\b|好的|#)",
@@ -53,8 +54,7 @@ def own_answers(outputs: Sequence[Any], labels: Sequence[Any]) -> list[Any]:
     # They are searched as one text, which is twice as fast as one at a time.
     joined = "".join(texts)
     run_ons = dict(_first_matches(_MAY_RUN_ON, joined, texts))
-    has_tags = "think>" in joined or "thinking>" in joined
-    for place in dict(_first_matches(_THINK, joined, texts) if has_tags else ()):
+    for place in dict(_first_matches(_THINK, joined, texts)):
         if not names_reasoning(as_text(labels[place])):
             kept[place], run_ons[place] = without_reasoning(kept[place]), 0
     for place, start in run_ons.items():

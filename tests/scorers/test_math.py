@@ -37,6 +37,7 @@ from evalstore.scorers import math
         ),
         (1000, ["\\boxed{1,\\!000}", "10^3", "It costs $1,000, and not $5.\n#### 1,000"], ["1"]),
         ("\\text{even}", ["\\boxed{\\text{even}}", "even"], ["\\boxed{\\text{odd}}", "neve", "\\boxed{neve}"]),
+        (".25", [".25", "It is .25.", "The answer is .25", "1/4"], ["25"]),
         ("0.0000001", ["10^{-7}"], ["0.0000002"]),
         ("\\frac13", ["0.333333"], ["0.33"]),
         ("\\frac{\\pi}{4}", ["pi/4", "答案是π/4。"], ["4", "\\boxed{\\pi}"]),
