@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from evalstore.analysis.standings import Standings
     from evalstore.analysis.status import Status
     from evalstore.gate.spec import Spec
+    from evalstore.gate.stopped import Decision
     from evalstore.gate.verdict import Gate
     from evalstore.project.feedback import Feedback
     from evalstore.project.review import Review
@@ -95,10 +96,12 @@ class Project:
     def cases(self, *files: PathLike, by: Sequence[str] = ()) -> CaseSet:
         """Checks the project's cases, or those in other files, and counts them. It stores nothing."""
         from evalstore.analysis.cases import describe_cases
+        from evalstore.project.label_check import label_notes
 
-        cases = self.opened(files).in_scratch().cases
-        dataset = cases.dataset()
-        return describe_cases(dataset, as_names(by) or cases.default_slices(dataset), cases.notes)
+        project = self.opened(files).in_scratch()
+        cases, dataset = project.cases, project.cases.dataset()
+        notes = [*cases.notes, *label_notes(project.config.built_in_scorers, dataset)]
+        return describe_cases(dataset, as_names(by) or cases.default_slices(dataset), notes)
 
     def dump_cases(self, *files: PathLike) -> Iterator[bytes]:
         """The cases as they are read, as lines of JSON, in the natural order of their ids."""
@@ -465,6 +468,26 @@ class Project:
 
         project = self.opened() if promote else self.opened().reading(baseline, candidate)
         return gate_runs(project, gated_runs(project, baseline, candidate), split, as_names(by), promote=promote)
+
+    def decide(
+        self,
+        system: str | None = None,
+        *,
+        against: str | None = None,
+        at: str | None = None,
+        split: str | None = None,
+        max_repeats: int = 10,
+        max_cost: float | None = None,
+        fresh: bool = False,
+        progress: Callable[[Progress], None] | None = None,
+        notify: Callable[[str], None] | None = None,
+    ) -> Decision:
+        """The gate's verdict on a system against `baseline`, from no more calls than it takes."""
+        from evalstore.project.deciding import DecisionOptions, decide
+        from evalstore.runner.control import Control
+
+        options = DecisionOptions(against, at, split, max_repeats, fresh)
+        return decide(self.opened(), system, options, Control(progress, notify, max_cost))
 
     def power(
         self,
