@@ -209,7 +209,7 @@ _LENT, _TURNS = _LentVariables(), _Turns()
 
 def turn_to_run(root: Path) -> AbstractContextManager[None]:
     """Waits until no run in this process has another `.env` than the project's."""
-    return _TURNS.taken(_dotenv(root / ".env"))
+    return _TURNS.taken(dotenv_settings(root / ".env"))
 
 
 @contextmanager

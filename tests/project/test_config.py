@@ -19,7 +19,7 @@ from evalstore import InputError, Project
 def test_mistakes_are_named(folder, config, message):
     folder.write("evalstore.toml", config)
     with pytest.raises(InputError, match=message):
-        folder.api.systems()
+        assert folder.api.opened().config.scorers
 
 
 def test_the_project_is_found_upward_and_the_store_can_be_elsewhere(minimal, monkeypatch, tmp_path):
