@@ -107,7 +107,8 @@ def test_it_verifies_and_its_pins_are_rebuilt(old, calls):
         assert old.read(f"again-{file}") == old.read(file)
         # Its inputs have another hash, since they record the version of the scorers.
         anew, pinned = (re.sub(r"inputs: \S*[0-9a-f]{64}", "", old.read(name)) for name in (f"anew-{file}", file))
-        assert anew == pinned
+    # A new report differs only in that it no longer calls a comparison without a margin "no worse".
+    assert anew == pinned.replace("is no worse than the baseline", "shows no drop from the baseline")
     assert calls() == []
 
 

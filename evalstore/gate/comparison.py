@@ -4,7 +4,7 @@ import math
 
 from evalstore.analysis.basis import Basis
 from evalstore.analysis.figures import MeasureDiff, gain_interval
-from evalstore.gate.verdict import ROUNDING, RuleResult, Verdict
+from evalstore.gate.verdict import GATE_VERSION, ROUNDING, RuleResult, Verdict
 from evalstore.stats.figures import figure, interval_text
 from evalstore.stats.intervals import Interval
 from evalstore.text import counted
@@ -22,12 +22,15 @@ def paired_verdict(gain: float, interval: Interval, margin: float | None, span: 
     return "inconclusive" if margin is not None or gain < -span * (TOLERATED_DROP + ROUNDING) else "ship"
 
 
-def paired_rule(label: str, margin: float | None) -> str:
-    return f"{label} is no worse than the baseline" + ("" if margin is None else f", within {margin:g}")
+def paired_rule(label: str, margin: float | None, version: int = GATE_VERSION) -> str:
+    """Only a margin can be shown to hold. Without one, the cases merely show no drop."""
+    if margin is not None:
+        return f"{label} is no worse than the baseline, within {margin:g}"
+    return f"{label} is no worse than the baseline" if version == 1 else f"{label} shows no drop from the baseline"
 
 
-def paired_result(label: str, diff: MeasureDiff, margin: float | None, basis: Basis) -> RuleResult:
-    rule = paired_rule(label, margin)
+def paired_result(label: str, diff: MeasureDiff, margin: float | None, basis: Basis, version: int) -> RuleResult:
+    rule = paired_rule(label, margin, version)
     if diff.baseline is None or diff.difference is None or diff.interval is None:
         return RuleResult("measures", rule, "inconclusive", "no case is known in both runs")
     score = diff.candidate_score
@@ -48,6 +51,8 @@ def paired_result(label: str, diff: MeasureDiff, margin: float | None, basis: Ba
         return RuleResult("measures", rule, verdict, f"{figures}, worse", diff.worse)
     if diff.unknown and diff.direction != "better":
         remark = f"and it holds whatever {counted(len(diff.unknown), 'unknown case')} would give"
+        if margin is None and low <= 0 and version > 1:
+            remark += f", though even the known {basis.unit}s could miss a drop of {figure(abs(low))}"
     elif low > 0:
         remark = "better"
     elif margin is None:

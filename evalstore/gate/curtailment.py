@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from evalstore.analysis.scored import Scored
 from evalstore.gate.blockers import find_blockers
 from evalstore.gate.comparison import max_worse_rule, paired_rule
-from evalstore.gate.decision import GateInputs, apply_gate, slice_flags, with_results
+from evalstore.gate.decision import GateInputs, apply_gate, requiring_a_pass, slice_flags, with_results
 from evalstore.gate.forecast import Chances, MeasureForecast
 from evalstore.gate.order import CaseOrder
+from evalstore.gate.passing import passes_no_case
 from evalstore.gate.rules import Thresholds
 from evalstore.gate.spec import rows_by_criterion
 from evalstore.gate.stopped import Noise, Stopped
@@ -74,6 +75,9 @@ class Outlook:
         self.fewest_rounds = 1
         self._figure_rules: set[str] = set()
         self._require_cases_of_other_rules()
+        self._passes_no_case = passes_no_case(look.latest, inputs.rules)
+        if self._passes_no_case:
+            self.required |= order.selected
         self._forecasts = list(self._forecast_all())
         blocker_results, _ = find_blockers(GatedRuns(look.first, names), inputs.rules)
         self.is_blocked = any(result.verdict == "do-not-ship" for result in blocker_results)
@@ -99,7 +103,8 @@ class Outlook:
         if self._chances["do-not-ship"] >= CERTAIN_NOT_TO_SHIP:
             return self.gate_so_far.verdict == "do-not-ship"
         if self._chances["ship"] >= CERTAIN_TO_SHIP:
-            return has_required and all(each.verdict == "ship" for each in self._forecast_results())
+            holds = all(each.verdict == "ship" for each in self._forecast_results())
+            return has_required and holds and not self._passes_no_case
         blocked = max((1 - each.chance_of("ship") for each in self._forecasts), default=0)
         return has_required and blocked >= CERTAIN_NOT_TO_SHIP and self.gate_so_far.verdict != "ship"
 
@@ -129,7 +134,8 @@ class Outlook:
         counts = {each.rule for each in self._forecasts if each.kind == "max_worse"}
         firsts = {each.rule: each for each in once.rules if each.stage == "blockers" or each.rule in counts}
         results = [firsts.get(each.rule, each) for each in gate.rules]
-        return with_results(replace(gate, blockers=once.blockers, waived=once.waived), results)
+        gate = with_results(replace(gate, blockers=once.blockers, waived=once.waived), results)
+        return requiring_a_pass(gate, self.look.latest, self._inputs.rules)
 
     def gate(self) -> Gate:
         """Where cases are unasked, each rule has its forecast, and is open unless the verdict is certain."""
@@ -146,7 +152,7 @@ class Outlook:
             is_settled = has_required or (each.stage in ("runs", "blockers") and each.verdict != "ship")
             results.append(each if is_settled else self._open(each))
         results += (self._result(each, so_far.get(each.rule)) for each in self._forecasts)
-        return with_results(gate, results)
+        return requiring_a_pass(with_results(gate, results), self.look.latest, self._inputs.rules)
 
     def _open(self, result: RuleResult) -> RuleResult:
         finding = f"open, as not all its cases were asked; so far {result.finding}"
@@ -160,6 +166,8 @@ class Outlook:
         finding = f"{percent}% likely to {outcome} on all {counted(int(self._order.selected.sum()), 'case')}"
         if forecast.chance_of(verdict) < CERTAIN_OF_CASES or not self.is_likely_enough:
             return RuleResult("measures", forecast.rule, "inconclusive", f"open; {finding}")
+        if so_far and verdict == "ship" and forecast.kind == "comparison":
+            finding += f"; so far {so_far.finding}"
         cases = so_far.cases if so_far and verdict != "ship" else []
         return RuleResult("measures", forecast.rule, verdict, finding, cases)
 

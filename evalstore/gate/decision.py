@@ -17,15 +17,16 @@ from evalstore.cases.conditions import matching
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.slices import slice_column
 from evalstore.gate.blockers import find_blockers
-from evalstore.gate.comparison import max_worse_result, paired_result
+from evalstore.gate.comparison import max_worse_result, paired_result, paired_rule
 from evalstore.gate.criteria import criteria_results
 from evalstore.gate.graders import grader_results
 from evalstore.gate.limits import limit_results
+from evalstore.gate.passing import no_pass_result, passes_no_case
 from evalstore.gate.rules import GateRules, SliceThresholds, Thresholds
 from evalstore.gate.spec import Criterion
 from evalstore.gate.thresholds import PASSES, group_of, measure_named, no_cases, threshold_result
 from evalstore.gate.unknowns import GatedRuns
-from evalstore.gate.verdict import Gate, Group, RuleResult, overall
+from evalstore.gate.verdict import GATE_VERSION, Gate, Group, RuleResult, overall
 from evalstore.gate.wording import coverage_text
 from evalstore.runs.benchmarks import benchmark_fault
 from evalstore.text import counted, naturally, quoted, some, suggestion
@@ -50,12 +51,14 @@ class GateInputs(Struct, frozen=True, omit_defaults=True):
     faults: list[str] = []
 
 
-def apply_gate(scored: Scored, terms: GateInputs, names: Sequence[str], by: Sequence[str] = ()) -> Gate:
+def apply_gate(
+    scored: Scored, terms: GateInputs, names: Sequence[str], by: Sequence[str] = (), version: int = GATE_VERSION
+) -> Gate:
     gated, rules = GatedRuns(scored, names), terms.rules
     change = diff(scored, by) if gated.has_baseline else None
     alone = None if change else score(scored, by)
     usages = [change.baseline_usage, change.candidate_usage] if change else [alone.usage] if alone else []
-    measures = _Measures(gated, rules, change)
+    measures = _Measures(gated, rules, change, version)
     blocker_results, blockers = find_blockers(gated, rules)
     criteria = list(criteria_results(gated, terms.criteria))
     results = [
@@ -70,7 +73,7 @@ def apply_gate(scored: Scored, terms: GateInputs, names: Sequence[str], by: Sequ
     elif not results:
         results.append(NOTHING_TO_CHECK)
     results = [*fault_results(terms.faults), *_run_results(scored), *results]
-    return replace(
+    gate = replace(
         gate_of(results, [run.id for run in scored.runs], scored.split),
         cases=len(scored.rows),
         blockers=[each for each in blockers if not each.waived],
@@ -81,6 +84,14 @@ def apply_gate(scored: Scored, terms: GateInputs, names: Sequence[str], by: Sequ
         diff=change,
         score=alone,
     )
+    return gate if version == 1 else requiring_a_pass(gate, scored, rules)
+
+
+def requiring_a_pass(gate: Gate, scored: Scored, rules: GateRules) -> Gate:
+    """Inconclusive where it would ship a candidate that passes no case."""
+    if gate.verdict == "ship" and passes_no_case(scored, rules):
+        return with_results(gate, [*gate.rules, no_pass_result(scored)])
+    return gate
 
 
 def unsound(faults: list[str], runs: Sequence[str], split: str) -> Gate:
@@ -176,7 +187,8 @@ def slice_flags(dataset: Dataset, name: str, lines: SliceThresholds) -> list[boo
 
 
 class _Measures:
-    def __init__(self, gated: GatedRuns, rules: GateRules, change: Diff | None) -> None:
+    def __init__(self, gated: GatedRuns, rules: GateRules, change: Diff | None, version: int) -> None:
+        self._version = version
         self._gated, self._rules, self._scored = gated, rules, gated.scored
         self._whole = change.measures if change else {}
         self.groups: list[Group] = []
@@ -218,11 +230,11 @@ class _Measures:
         scored = self._scored
         deciders = [] if most is None else [partial(max_worse_result, label, most=most)]
         if is_whole or margin is not None:
-            deciders.append(partial(paired_result, label, margin=margin, basis=scored.basis))
+            deciders.append(partial(paired_result, label, margin=margin, basis=scored.basis, version=self._version))
         samples = scored.samples(name, rows) if deciders else []
         if samples and not samples[0].rows:
             if margin is not None or most is not None:
-                yield no_cases(self._gated, "measures", f"{label} is no worse than the baseline")
+                yield no_cases(self._gated, "measures", paired_rule(label, None, self._version))
             return
 
         def compared(pair: Sequence[Sample]) -> MeasureDiff:

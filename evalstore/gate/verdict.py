@@ -12,6 +12,9 @@ from evalstore.analysis.score import Score
 Verdict: TypeAlias = Literal["ship", "do-not-ship", "inconclusive"]
 Stage: TypeAlias = Literal["runs", "blockers", "graders", "measures", "criteria", "cost"]
 
+# Pins are rebuilt by the version that wrote them. Version 1 called any comparison that passes "no worse", and could
+# ship a candidate that passes no case.
+GATE_VERSION = 2
 # Means of floats can miss a line that they are on by this much.
 ROUNDING = 1e-12
 
@@ -81,6 +84,8 @@ class Gate(Struct, frozen=True, kw_only=True):
     diff: Diff | None
     score: Score | None
     promoted: bool = False
+    # What the change edits besides the system: the rules, the scorers or the labels.
+    edits: list[str] = []
 
 
 def overall(verdicts: Iterable[Verdict]) -> Verdict:

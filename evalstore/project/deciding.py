@@ -21,6 +21,7 @@ from evalstore.project.judging import has_graders, prepare_graders
 from evalstore.project.opened import OpenProject
 from evalstore.project.planning import check_cases, prepare_scorers
 from evalstore.project.run_names import BASELINE
+from evalstore.project.suite_edits import suite_edits
 from evalstore.runner.control import Control, CostLimitReached
 from evalstore.runner.executors import LocalExecutor
 from evalstore.runner.journal import input_key
@@ -68,8 +69,11 @@ def decide(project: OpenProject, system: str | None, options: DecisionOptions, c
         if has_graders(project):
             prepare_graders(project, budgeted)
         candidate, baseline = find_sides(shared, name, options.against, options.at, notify, fresh=options.fresh)
+        ref = options.against or BASELINE
+        is_run = not options.at and (ref not in project.config.systems or project.store.refs.get(ref))
+        edits = suite_edits(project, project.runs.resolve(ref) if is_run else None, options.at)
         deciding = _Deciding(shared, order, options.max_repeats, notify)
-        return replace(deciding.between(candidate, baseline), notes=notices)
+        return replace(deciding.between(candidate, baseline), notes=notices, edits=edits)
 
 
 def _command(name: str, options: DecisionOptions) -> str:

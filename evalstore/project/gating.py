@@ -11,6 +11,7 @@ from evalstore.project.comparing import pair_notices
 from evalstore.project.opened import OpenProject
 from evalstore.project.run_names import BASELINE
 from evalstore.project.status import require_coverage
+from evalstore.project.suite_edits import suite_edits
 from evalstore.runs.record import Run
 from evalstore.scorers.cache import ScoreCache
 from evalstore.verify.store import faults_of
@@ -34,6 +35,7 @@ def gate_runs(
     if found.diff:
         notices = pair_notices(project, names, runs)
         found = replace(found, diff=replace(found.diff, names=(names[0], names[1]), notes=notices))
+        found = replace(found, edits=suite_edits(project, runs[0]))
     if promote and current not in (None, *(run.hash for run in runs)):
         raise InputError(
             f"{names[-1]} cannot replace {BASELINE} unless it is gated against it",

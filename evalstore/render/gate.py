@@ -65,6 +65,7 @@ def _about(gate: Gate) -> Grid:
         rows.append(("holdout", holdout_text(gate.holdout)))
     if gate.diff:
         rows += [("mind", doubt) for doubt in run_doubts(gate.diff)]
+    rows += [("mind", edit) for edit in gate.edits]
     return Grid(rows)
 
 

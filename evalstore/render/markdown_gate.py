@@ -28,6 +28,8 @@ def gate_summary(gate: Gate) -> str:
 def _summary(gate: Gate) -> Iterator[PageBlock]:
     yield Heading("Evaluation gate", level=1)
     yield from verdict_opening(gate)
+    for edit in gate.edits:
+        yield Paragraph([Strong("Review:"), f" {edit}."])
     against = f" against {gate.baseline}" if gate.baseline else ""
     yield f"{gate.candidate}{against}, on {counted(gate.cases, 'case')}."
     if isinstance(gate, Decision):

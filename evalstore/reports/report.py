@@ -13,7 +13,7 @@ from evalstore.analysis.scored import Scored
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.slices import slice_column
 from evalstore.gate.decision import GateInputs, apply_gate
-from evalstore.gate.verdict import Gate, Verdict
+from evalstore.gate.verdict import GATE_VERSION, Gate, Verdict
 from evalstore.render.markdown_report import render_markdown
 from evalstore.runs.record import Run
 from evalstore.scorers.alignment import NETWORK_ERROR
@@ -26,7 +26,9 @@ from evalstore_objects import Hash, InputError, ObjectStore, canonical, hash_of
 Format: TypeAlias = Literal["markdown", "html"]
 
 # Raise one with any change to its bytes: reports record it.
-RENDERER_VERSIONS: dict[Format, int] = {"markdown": 2, "html": 1}
+RENDERER_VERSIONS: dict[Format, int] = {"markdown": 3, "html": 2}
+# These have the same layout, around version 1 of the gate. Their pins are still rebuilt.
+_EARLIER_RENDERERS: dict[Format, int] = {"markdown": 2, "html": 1}
 INPUTS_LINE = re.compile(rb"^Report inputs: (?:`|<code>)([0-9a-f]{64})", re.MULTILINE)
 
 
@@ -42,6 +44,14 @@ class ReportInputs(Struct, frozen=True, kw_only=True, omit_defaults=True):
     statistics: int
     renderer: int
     format: Format = "markdown"
+
+    @property
+    def has_earlier_renderer(self) -> bool:
+        return self.renderer == _EARLIER_RENDERERS[self.format]
+
+    @property
+    def has_known_renderer(self) -> bool:
+        return self.has_earlier_renderer or self.renderer == RENDERER_VERSIONS[self.format]
 
 
 class ReportRecord(Struct, frozen=True):
@@ -96,7 +106,8 @@ def render(pair: Scored, inputs: ReportInputs) -> tuple[bytes, Gate, Diff]:
     encoded = canonical.encode(inputs)
     # As they read back from the store, where keys are sorted.
     terms = canonical.decode_as(encoded, ReportInputs).terms
-    gate = apply_gate(pair, terms, [run.id for run in pair.runs], inputs.by)
+    version = 1 if inputs.has_earlier_renderer else GATE_VERSION
+    gate = apply_gate(pair, terms, [run.id for run in pair.runs], inputs.by, version)
     assert gate.diff
     write = render_markdown
     if inputs.format == "html":
@@ -151,14 +162,16 @@ def pinned_inputs(store: Store, pin: Hash) -> ReportInputs:
 
 
 def in_format(objects: ObjectStore, inputs: ReportInputs, form: Format) -> ReportInputs:
-    """The same report as today's code writes it, in either form."""
+    """The same report in either form. A pin keeps its words and its verdict, as long as its renderer is known."""
+    renderers = _EARLIER_RENDERERS if inputs.has_earlier_renderer else RENDERER_VERSIONS
     statistics = statistics_version(stored_pair(objects, inputs))
-    return replace(inputs, format=form, renderer=RENDERER_VERSIONS[form], statistics=statistics)
+    return replace(inputs, format=form, renderer=renderers[form], statistics=statistics)
 
 
 def pin_report(store: Store, name: str, report: Report) -> None:
     if (bound := store.pins.bind(name, report.hash, "pin")) != report.hash:
         ours, theirs = (in_format(store.objects, pinned_inputs(store, each), "html") for each in (report.hash, bound))
+        theirs = replace(theirs, renderer=ours.renderer)
         hint = f"it is this one in another form; write any form with: evalstore report {name} --out FILE"
         raise InputError(
             f"the pin {name} already names another report, and a pin never moves",

@@ -6,7 +6,6 @@ from evalstore.analysis.scored import Scored
 from evalstore.cases.dataset import Dataset
 from evalstore.render.diff import run_doubts
 from evalstore.reports.report import (
-    RENDERER_VERSIONS,
     ReportInputs,
     ReportRecord,
     render,
@@ -73,7 +72,7 @@ def check_report(objects: ObjectStore, name: Hash, subject: str, findings: Findi
     record = objects.load(name, "report", ReportRecord)
     inputs = objects.load(record.inputs, "report-inputs", ReportInputs)
     pair = stored_pair(objects, inputs)
-    if (inputs.statistics, inputs.renderer) != (statistics_version(pair), RENDERER_VERSIONS[inputs.format]):
+    if inputs.statistics != statistics_version(pair) or not inputs.has_known_renderer:
         findings.skip(
             subject, "it was written by another version of the statistics or the layout, so it was not rebuilt"
         )
