@@ -1,4 +1,4 @@
-"""Which columns are likely which. Only a column that is known for an input is taken as one: any other may be a label."""
+"""Which columns are likely which. Only a known input column is taken as one: any other may be a label."""
 
 import json
 import re

@@ -149,7 +149,7 @@ class Outlook:
         return with_results(gate, results)
 
     def _open(self, result: RuleResult) -> RuleResult:
-        finding = f"open, as not all its cases were asked; so far {result.finding}"
+        finding = f"not all of its cases were asked; so far, {result.finding}"
         return replace(result, verdict="inconclusive", finding=finding, cases=[], settle=[])
 
     def _result(self, forecast: _Forecast, so_far: RuleResult | None) -> RuleResult:
@@ -159,7 +159,7 @@ class Outlook:
         percent = min(99, int(forecast.chance_of(verdict) * 100))
         finding = f"{percent}% likely to {outcome} on all {counted(int(self._order.selected.sum()), 'case')}"
         if forecast.chance_of(verdict) < CERTAIN_OF_CASES or not self.is_likely_enough:
-            return RuleResult("measures", forecast.rule, "inconclusive", f"open; {finding}")
+            return RuleResult("measures", forecast.rule, "inconclusive", finding)
         cases = so_far.cases if so_far and verdict != "ship" else []
         return RuleResult("measures", forecast.rule, verdict, finding, cases)
 

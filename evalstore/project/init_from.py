@@ -1,4 +1,4 @@
-"""Starts a project from the user's own cases or log. What cannot be told from the file is asked, or left to be added."""
+"""Starts a project from the user's own cases or log. What the file does not show is asked, or left to be added."""
 
 import json
 from collections.abc import Iterator

@@ -5,22 +5,24 @@ from datetime import UTC, datetime
 
 from evalstore.gate.stopped import Decision, StoredUse
 from evalstore.render.document import Block, Extent, Labelled
-from evalstore.render.gate import describe_gate
+from evalstore.render.gate import gate_blocks, step_after_gate
 from evalstore.text import counted
 
 
 def describe_decision(decision: Decision, extent: Extent) -> Iterator[Block]:
-    yield from describe_gate(decision, extent)
+    yield from gate_blocks(decision, extent)
     for label, text in decision_rows(decision):
         yield Labelled(f"{label}:", text, margin=9)
+    yield from step_after_gate(decision)
 
 
 def decision_rows(decision: Decision) -> Iterator[tuple[str, str]]:
     yield "stopped", f"{_where(decision)}; {counted(decision.calls, 'call')} made"
     for use in decision.stored:
         yield "stored", f"{counted(use.answers, 'answer')} of {use.name}{_age(use)}"
-    for command in decision.finish:
-        yield "finish", command
+    if decision.verdict != "do-not-ship":
+        for command in decision.finish:
+            yield "finish", command
 
 
 def _where(decision: Decision) -> str:

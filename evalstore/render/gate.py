@@ -25,6 +25,10 @@ _FEW_BLOCKERS = 20
 
 def describe_gate(gate: Gate, extent: Extent) -> Iterator[Block]:
     yield from gate_blocks(gate, extent)
+    yield from step_after_gate(gate)
+
+
+def step_after_gate(gate: Gate) -> Iterator[Block]:
     failed = [rule.cases[0] for rule in gate.rules if rule.verdict == "do-not-ship" and rule.cases]
     if failed:
         runs = gate.diff.names if gate.diff and gate.diff.names else [gate.candidate]
