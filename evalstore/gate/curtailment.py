@@ -112,8 +112,11 @@ class Outlook:
         """Why a decision that ends at this look ends."""
         if self.has_all_cases and not any(noise and noise.trials for noise in self.look.noises):
             return "complete"
-        is_last_round = any(noise and noise.trials == self.look.rounds for noise in self.look.noises)
-        return "certain" if self.is_certain and not is_last_round else "limit"
+        return "certain" if self.is_certain and not self._is_last_round else "limit"
+
+    @property
+    def _is_last_round(self) -> bool:
+        return any(noise and noise.trials == self.look.rounds for noise in self.look.noises)
 
     def _forecast_results(self) -> Iterator[RuleResult]:
         rules = {each.rule for each in self._forecasts}
@@ -135,7 +138,11 @@ class Outlook:
         """Where cases are unasked, each rule has its forecast, and is open unless the verdict is certain."""
         gate = self.gate_so_far
         if self.has_all_cases:
-            return gate
+            if self.stopped != "limit" or self._is_last_round:
+                return gate
+            noisy = {each.rule for each in self._forecasts if each.kind != "max_worse"}
+            doubt = "more trials could change it"
+            return with_results(gate, [_open(each, doubt) if each.rule in noisy else each for each in gate.rules])
         so_far = {each.rule: each for each in gate.rules}
         has_required = self._asked[self.required].all()
         results = []
@@ -144,13 +151,9 @@ class Outlook:
             if is_replaced or (each.stage == "runs" and each.rule.endswith("covers every case")):
                 continue
             is_settled = has_required or (each.stage in ("runs", "blockers") and each.verdict != "ship")
-            results.append(each if is_settled else self._open(each))
+            results.append(each if is_settled else _open(each, "not all of its cases were asked"))
         results += (self._result(each, so_far.get(each.rule)) for each in self._forecasts)
         return with_results(gate, results)
-
-    def _open(self, result: RuleResult) -> RuleResult:
-        finding = f"not all of its cases were asked; so far, {result.finding}"
-        return replace(result, verdict="inconclusive", finding=finding, cases=[], settle=[])
 
     def _result(self, forecast: _Forecast, so_far: RuleResult | None) -> RuleResult:
         verdict: Verdict = max(("ship", "do-not-ship", "inconclusive"), key=forecast.chance_of)
@@ -229,3 +232,7 @@ class Outlook:
                 forecast = MeasureForecast(latest, name, rows, self._order, noises)
                 if forecast.has_cases or margin is not None:
                     yield _Forecast(paired_rule(name + within, margin), forecast.of_comparison(margin), "comparison")
+
+
+def _open(result: RuleResult, doubt: str) -> RuleResult:
+    return replace(result, verdict="inconclusive", finding=f"{doubt}; so far, {result.finding}", cases=[], settle=[])

@@ -1,6 +1,7 @@
 """`decide`, through the library and the command. Each system logs its calls, so that they can be counted."""
 
 import json
+import random
 import re
 
 import msgspec
@@ -211,6 +212,15 @@ def test_at_max_cost_an_open_verdict_is_inconclusive_and_nothing_is_paid_twice(m
     assert "at most 60 calls" in decision.notes[0]
     assert models.api.decide(max_repeats=1).verdict == "ship"
     assert len(server.requests) == 120
+
+
+def test_at_max_cost_a_verdict_that_noise_leaves_open_is_inconclusive(models, server):
+    coin = random.Random(1)
+    server.script = lambda request: completion(request.text if coin.random() < 0.5 else "wrong")
+    cost = models.api.run("baseline").score.usage.mean_cost
+    decision = models.api.decide(max_cost=125.5 * cost)
+    assert (decision.verdict, decision.stopped, decision.cases) == ("inconclusive", "limit", 60)
+    assert "more trials could change it" in decision.reasons[0] and models.api.verify().ok
 
 
 def test_another_model_under_the_same_name_has_the_baseline_asked_again(models, server):
