@@ -65,7 +65,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         data = self.rfile.read(int(self.headers.get("content-length", 0)))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request = Request(self.path, headers, json.loads(data or "null"), time.monotonic())
+        body = data if "multipart" in headers.get("content-type", "") else json.loads(data or "null")
+        request = Request(self.path, headers, body, time.monotonic())
         self.server.requests.append(request)
         reply = self.server.script(request)
         if reply is HANG_UP:

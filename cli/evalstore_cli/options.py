@@ -50,6 +50,10 @@ ConcurrencyOption = Annotated[
 MaxCostOption = Annotated[
     float | None, Option("--max-cost", metavar="USD", min=0, help="Stop, resumably, before it costs more.")
 ]
+BatchFlag = Annotated[
+    bool | None,
+    Option("--batch/--no-batch", help="Ask through OpenAI's or Anthropic's batch API: half the price, within a day."),
+]
 ClusterOption = Annotated[
     str | None, Option("--cluster", metavar="ADDRESS", help="Hand the trials to this Dask scheduler.")
 ]

@@ -11,6 +11,7 @@ from evalstore.cases.fields import ALL, HOLDOUT
 from evalstore.project.opened import OpenProject
 from evalstore.project.outcome import outcome_of
 from evalstore.runner.control import Control
+from evalstore.runs.batching import with_batches
 from evalstore.runs.ledgers import ledger_of_run, ledgers_for, stopped_ledger
 from evalstore.runs.record import Run
 from evalstore.runs.unfinished import newest_unfinished
@@ -74,24 +75,27 @@ def judge_run(
     control: Control,
     *,
     retry_errors: bool,
+    batch: bool | None = None,
 ) -> Outcome:
     name = name or project.runs.default_candidate()
     run = project.runs.resolve(name)
     job = _job(project, run, scorers, split)
-    with judging_ledger(project.store, [run], control) as charging:
+    with judging_ledger(project.store, [run], control, batch) as charging:
+        if charging.executor:
+            _prepare(project, job.scorers, charging)
         judging = job.ask(charging, shlex.join(["evalstore", "judge", name]), retry_errors=retry_errors)
     return judged_outcome(project, name, run, split, judging)
 
 
 @contextmanager
-def judging_ledger(store: Store, runs: Sequence[Run], control: Control) -> Iterator[Control]:
+def judging_ledger(store: Store, runs: Sequence[Run], control: Control, batch: bool | None = None) -> Iterator[Control]:
     """A control whose budget counts what a stopped command has spent on these runs, since judging goes on with it."""
     subject = " ".join(["judging", *(run.id for run in runs)])
     stopped = stopped_ledger(store, subject, {})
     if len(runs) == 1:
         stopped = stopped or ledger_of_run(store, runs[0].id)
     with ledgers_for(store, {subject: stopped}, {}, control, is_resume=True) as ([ledger], budgeted):
-        yield ledger.charging(budgeted)
+        yield ledger.charging(with_batches(store, [ledger], budgeted, batch))
 
 
 def plan_judging(
@@ -129,8 +133,12 @@ def has_graders(project: OpenProject) -> bool:
 
 def prepare_graders(project: OpenProject, control: Control) -> None:
     """Finds a missing key, price, rubric or sandbox before the system is paid for."""
+    _prepare(project, _with_graders(project.config.scorers), control)
+
+
+def _prepare(project: OpenProject, scorers: Mapping[str, Scorer], control: Control) -> None:
     with project.suite.context() as context:
-        for name, scorer in _with_graders(project.config.scorers).items():
+        for name, scorer in scorers.items():
             scorer.grader(name, context).prepare(control)
 
 

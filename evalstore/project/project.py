@@ -325,13 +325,15 @@ class Project:
         split: str | None = None,
         retry_errors: bool = False,
         max_cost: float | None = None,
+        batch: bool | None = None,
         progress: Callable[[Progress], None] | None = None,
+        notify: Callable[[str], None] | None = None,
     ) -> Outcome:
         """Gets the verdicts that a run lacks. With `retry_errors`, the unreadable ones are asked for again too."""
         from evalstore.project.judging import judge_run
 
-        control = Control(progress, max_cost=max_cost)
-        return judge_run(self.opened(), run, as_names(scorers), split, control, retry_errors=retry_errors)
+        control = Control(progress, notify, max_cost)
+        return judge_run(self.opened(), run, as_names(scorers), split, control, retry_errors=retry_errors, batch=batch)
 
     def dry_judge(
         self,

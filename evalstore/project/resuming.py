@@ -7,10 +7,12 @@ from typing import Any, cast
 from evalstore.project.opened import OpenProject
 from evalstore.project.run_options import RunOptions
 from evalstore.runner.control import Control
+from evalstore.runs.batching import with_batches
 from evalstore.runs.ledgers import Ledger, LedgerEntry, has_journal, ledgers_for, stopped_ledger
 from evalstore.runs.record import Run
 from evalstore.runs.resuming import Resume
 from evalstore.text import as_names
+from evalstore_objects import InputError
 
 # The options that a resumed command keeps, unless they are given anew.
 _KEPT = ("split", "repeats", "limit", "ids", "ref", "note", "reuse", "retry_errors", "at")
@@ -23,8 +25,11 @@ def command_ledgers(
     """A ledger for each system, and a control whose budget they share."""
     kept, is_resume = _kept(project, options), options.get("resume", False)
     stopped = {name: stopped_ledger(project.store, name, kept) if is_resume else None for name in systems}
-    with ledgers_for(project.store, stopped, kept, control, is_resume=is_resume) as opened:
-        yield opened
+    with ledgers_for(project.store, stopped, kept, control, is_resume=is_resume) as (ledgers, budgeted):
+        control = with_batches(project.store, ledgers, budgeted, options.get("batch"))
+        if options.get("cluster") and control is not budgeted:
+            raise InputError("a batch runs at its provider, not on a cluster", "leave out --cluster, or use --no-batch")
+        yield ledgers, control
 
 
 def left_to_do(

@@ -23,6 +23,8 @@ class RunOptions(TypedDict, total=False):
     judge: bool
     # The address of a Dask scheduler.
     cluster: str | None
+    # Ask through the providers' batch APIs. With None, a resumed command does as it did before.
+    batch: bool | None
     progress: Callable[[Progress], None] | None
     # Gets the notices that are known before the first call.
     notify: Callable[[str], None] | None

@@ -39,6 +39,8 @@ def run_systems(
     """One command, with one budget. An async system is called on `loop`. Setting `stop` has the effect of Ctrl-C."""
     project = open_project()
     systems = {name: _subject(project, name) for name in names}
+    if options.get("batch") and not options.get("at"):
+        _check_batch_apis(project, list(systems.values()))
     with (
         turn_to_run(project.root),
         controlled(project, options, stop, loop) as limits,
@@ -91,6 +93,15 @@ def _run(
     return replace(outcome, resumed=resumed, judging=judging, notes=[*plan.notices, *outcome.notes])
 
 
+def _check_batch_apis(project: OpenProject, names: Sequence[str]) -> None:
+    """Of all the command's systems, before the first is paid for."""
+    from evalstore.systems.batched import batch_api_of  # Brings aiohttp, which is slow to import.
+
+    for name in names:
+        if system := project.config.systems.get(name):
+            batch_api_of(name, system)
+
+
 def _subject(project: OpenProject, name: str | None) -> str:
     """The system's name, as far as it is known before an older commit's configuration is read."""
     candidates = project.config.candidates
@@ -112,6 +123,8 @@ async def run_on_this_loop(open_project: Callable[[], OpenProject], name: str | 
 
 
 def dry_run(project: OpenProject, name: str | None, options: RunOptions) -> DryRun:
+    if options.get("batch") and not options.get("at"):
+        _check_batch_apis(project, [_subject(project, name)])
     with planned(project, name, *left_to_do(project, _subject(project, name), options)) as plan:
         return plan.dry_run()
 

@@ -30,6 +30,8 @@ class Calls(NamedTuple):
     on_reply: OnReply
     concurrency: int
     timeout: float
+    # Puts the replies so far on disk.
+    sync: Callable[[], None] = lambda: None
 
 
 class Abandoned(BaseException):
@@ -47,7 +49,7 @@ class Pool(Generic[Worker]):
     """The caller's thread only watches, so that Ctrl-C reaches it at once. A call in flight is then dropped."""
 
     def __init__(self, calls: Calls, loop: "asyncio.AbstractEventLoop | None" = None) -> None:
-        self._caller, self._questions, self._on_reply, self._concurrency, self._timeout = calls
+        self._caller, self._questions, self._on_reply, self._concurrency, self._timeout, _ = calls
         self._call = calls.caller.call
         self._loop = loop
         self._lock = threading.Lock()

@@ -92,7 +92,8 @@ class Job:
             if self.halt:
                 return
             self.in_flight += 1
-            self._started.add(question)
+            if not self.target.caller.is_batched:
+                self._started.add(question)
             yield question
 
     def on_reply(self, question: Question, output: Any, failure: BaseException | None, latency: float) -> None:
@@ -123,7 +124,10 @@ class Job:
             return ResultLine(output, latency=round(latency, 4), id=case, trial=trial, input=key)
         result = self.target.response(output) if failure is None else failure_result(failure, self.target.root)
         line = ResultLine(*astuple(result), id=case, trial=trial, input=key)
-        line.latency = round(latency if line.latency is None else line.latency, 4)
+        if self.target.caller.is_batched:
+            line.latency = None
+        else:
+            line.latency = round(latency if line.latency is None else line.latency, 4)
         return line
 
     def _write(self, line: ResultLine) -> ResultLine:
@@ -147,8 +151,11 @@ class Job:
         if self.halt and self._give_up_at and now > self._give_up_at:
             raise self.halt
         if now > self._next_sync:
-            self._journal.sync()
-            self._next_sync = time.monotonic() + _SYNC_SECONDS
+            self.sync()
+
+    def sync(self) -> None:
+        self._journal.sync()
+        self._next_sync = time.monotonic() + _SYNC_SECONDS
 
 
 def run_jobs(jobs: Sequence[Job], control: Control) -> None:
@@ -188,7 +195,13 @@ def _calls(jobs: Sequence[Job], remaining: int) -> Calls:
         on_reply = partial(_hand_to_job, jobs)
     concurrency = max(1, min(target.concurrency, remaining))
     questions = chain(questions, _suspects_alone(jobs))
-    return Calls(caller, questions, on_reply, concurrency, math.inf if caller.keeps_time else target.timeout)
+    timeout = math.inf if caller.keeps_time else target.timeout
+    return Calls(caller, questions, on_reply, concurrency, timeout, partial(_sync, jobs))
+
+
+def _sync(jobs: Sequence[Job]) -> None:
+    for job in jobs:
+        job.sync()
 
 
 def _suspects_alone(jobs: Sequence[Job]) -> Iterator[Question]:

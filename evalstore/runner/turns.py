@@ -12,7 +12,7 @@ class Interleaved(Caller):
         super().__init__(
             lambda question: callers[question.system].call(question), is_async=all(each.is_async for each in callers)
         )
-        self._callers = callers
+        self.callers = callers
         if any(each.may_pay_again for each in callers):
             self.may_pay_again = self._may_pay_again
         self.is_remote, self.keeps_time = (
@@ -21,15 +21,15 @@ class Interleaved(Caller):
         )
 
     def _may_pay_again(self, question: Question, so_far: TrialResult) -> bool:
-        ask = self._callers[question.system].may_pay_again
+        ask = self.callers[question.system].may_pay_again
         return ask is None or ask(question, so_far)
 
     def stop(self) -> None:
-        for caller in self._callers:
+        for caller in self.callers:
             caller.stop()
 
     async def close(self) -> None:
-        for caller in self._callers:
+        for caller in self.callers:
             await caller.close()
 
 

@@ -36,6 +36,12 @@ class Stage(Struct, frozen=True):
     is_done: bool
 
 
+class BatchedLine(Struct, frozen=True):
+    """Whether the command asks in batches from here on."""
+
+    is_batched: bool
+
+
 class LedgerEntry(NamedTuple):
     path: Path
     header: LedgerHeader
@@ -46,6 +52,12 @@ class LedgerEntry(NamedTuple):
     def runs(self) -> list[str]:
         """The IDs of those that it has sealed."""
         return list(dict.fromkeys(stage.run for stage in self._stages() if stage.run))
+
+    def is_batched(self) -> bool:
+        lines = [BatchedLine(is_batched=False)]
+        with suppress(FileNotFoundError):
+            lines += read_lines(self.path, BatchedLine)
+        return lines[-1].is_batched
 
     def _stages(self) -> list[Stage]:
         stages = [Stage(None, None, is_done=False)]
@@ -61,6 +73,7 @@ class Ledger:
         self.path, self.header = entry
         self._file = Journal(entry.path)
         self.stage = entry.stage()
+        self.is_batched = entry.is_batched()
         self.is_blank = self.stage.journal is None
 
     def charge(self, charge: Charge) -> None:
@@ -70,6 +83,12 @@ class Ledger:
     def advance(self, **reached: Any) -> None:
         self.stage, self.is_blank = replace(self.stage, **reached), False
         self._file.append(canonical.encode(self.stage))
+
+    def set_batched(self, is_batched: bool) -> None:
+        if is_batched != self.is_batched:
+            self.is_batched, self.is_blank = is_batched, False
+            self._file.append(canonical.encode(BatchedLine(is_batched)))
+            self._file.sync()
 
     def charging(self, control: Control) -> Control:
         return control._replace(on_charge=self.charge)

@@ -115,6 +115,8 @@ class Caller:
     endpoint: str | None = None
     # It limits the time of each attempt itself, and gives only well-formed responses.
     is_remote = False
+    # Its questions are answered together, elsewhere, so a call has no latency and cannot end this process.
+    is_batched = False
     # It is not async, and ends a call at the time-out itself.
     keeps_time = False
     # Its figures depend on its machine, so it is asked there, one call at a time.

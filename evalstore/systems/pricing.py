@@ -10,6 +10,8 @@ from evalstore.systems.calls import Response
 from evalstore.systems.providers.registry import provider_of
 from evalstore.systems.system import System
 
+BATCH_TIER = "batch"
+
 
 class _Rates(NamedTuple):
     """Dollars for a million tokens. Where one is None, the tokens cost as much as those of the plainer kind."""
@@ -69,6 +71,8 @@ class Pricer:
             + stored_longer * (to_store if rates.cache_write_1h is None else rates.cache_write_1h)
             + written * rates.output
         )
+        if self._own and response.tier == BATCH_TIER:
+            per_million /= 2
         return round(per_million / 1e6 + fee, 12)
 
     def _listing(self, resolved: str | None, tier: str | None) -> _Listing | None:

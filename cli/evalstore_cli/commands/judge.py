@@ -19,6 +19,7 @@ def command(
     ] = None,
     retry_errors: options.RetryVerdictsFlag = False,
     max_cost: options.MaxCostOption = None,
+    batch: options.BatchFlag = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show the first prompt and the number of calls, and make none.")
     ] = False,
@@ -36,7 +37,14 @@ def command(
         return
     with progress_bar("judge") as progress:
         outcome = project.judge(
-            run, scorers=scorers, split=split, retry_errors=retry_errors, max_cost=max_cost, progress=progress
+            run,
+            scorers=scorers,
+            split=split,
+            retry_errors=retry_errors,
+            max_cost=max_cost,
+            batch=batch,
+            progress=progress,
+            notify=lambda notice: write_notices([notice]),
         )
     write_notices(outcome.notes)
     emit(outcome, as_json, describe_outcome(outcome))

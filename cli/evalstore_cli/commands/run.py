@@ -51,6 +51,7 @@ def command(
         typer.Option("--at", metavar="GITREV", help="Take the system from this commit, and ask it today's cases."),
     ] = None,
     max_cost: options.MaxCostOption = None,
+    batch: options.BatchFlag = None,
     cluster: options.ClusterOption = None,
     no_judge: Annotated[bool, typer.Option("--no-judge", help="Leave the verdicts to `evalstore judge`.")] = False,
     limit: Annotated[
@@ -82,6 +83,7 @@ def command(
         "retry_errors": retry_errors,
         "at": at,
         "max_cost": max_cost,
+        "batch": batch,
         "cluster": cluster,
         "judge": not no_judge,
         "limit": limit,

@@ -1,5 +1,6 @@
 """Sends a request for each question, and tries again where that can help."""
 
+import io
 import os
 import re
 import ssl
@@ -7,7 +8,7 @@ import time
 import urllib.request
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import IO, Any
 
 import aiohttp
 from yarl import URL
@@ -28,6 +29,8 @@ from evalstore_objects import InputError, canonical
 _RETRIES = Retries(outage=4, rate_limit=7)
 _MAX_DETAIL = 8000
 _CONNECT_SECONDS = 20
+# For a file that is sent or fetched: in all, and with nothing arriving.
+_TRANSFER_SECONDS, _IDLE_SECONDS = 3600, 300
 _MAX_READY_BYTES = 32 << 20
 _BASE64 = re.compile(r'((?:base64,|"data":")[A-Za-z0-9+/]{24})[A-Za-z0-9+/=]{40,}')
 
@@ -161,7 +164,41 @@ class RemoteCaller(Caller):
                 body = await reply.content.readany()
                 if not reply.content.at_eof():
                     body = await _read_rest(reply.content, body)
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError) as error:
+        except (aiohttp.ClientError, TimeoutError) as error:
+            return self._no_reply(error)
+        if len(body) > MAX_VALUE_BYTES:
+            return self._lost(FailedAttempt("case", "the reply is past the limit of 64 MiB"))
+        if reply.status < 300:
+            return self.response(body, reply.headers)
+        text = self.text_of(body or reply.headers.get("location", "").encode(errors="replace"))
+        return self.failure(reply.status, reply.headers, text)
+
+    async def transfer(self, url: URL, data: bytes | None, media_type: str, file: IO[bytes]) -> FailedAttempt | None:
+        """Posts `data`, or else gets `url`, and writes a successful reply to `file`, however long it is."""
+        timeout = aiohttp.ClientTimeout(total=_TRANSFER_SECONDS, sock_connect=_CONNECT_SECONDS, sock_read=_IDLE_SECONDS)
+        try:
+            async with self._session.request(
+                "GET" if data is None else "POST",
+                url,
+                data=None if data is None else io.BytesIO(data),
+                headers={"content-type": media_type},
+                timeout=timeout,
+                allow_redirects=False,
+            ) as reply:
+                self._was_reached = True
+                if reply.status >= 300:
+                    return self.failure(reply.status, reply.headers, self.text_of(await _read_rest(reply.content, b"")))
+                async for block in reply.content.iter_any():
+                    file.write(block)
+        except (aiohttp.ClientError, TimeoutError) as error:
+            failed = self._no_reply(error)
+            return failed._replace(message="it timed out") if failed.meaning == "time-out" else failed
+        return None
+
+    def _no_reply(self, error: aiohttp.ClientError | TimeoutError) -> FailedAttempt:
+        if isinstance(
+            error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError | aiohttp.ClientHttpProxyError
+        ):
             causes = (getattr(error, name, None) for name in ("certificate_error", "os_error", "message"))
             cause = next(filter(None, causes), "no reply")
             route = " through the proxy" if self._proxy else ""
@@ -171,16 +208,9 @@ class RemoteCaller(Caller):
                 f"cannot reach {self.url.origin()}{route}: {cause}",
                 remedy="name its certificate in SSL_CERT_FILE" if is_certificate else "check that the server is up",
             )
-        except TimeoutError:
+        if isinstance(error, TimeoutError):
             return self._lost(FailedAttempt("time-out", f"timed out after {self.system.timeout:g} s"))
-        except aiohttp.ClientError as error:
-            return self._lost(FailedAttempt("outage", f"the connection failed: {type(error).__name__}: {error}"))
-        if len(body) > MAX_VALUE_BYTES:
-            return self._lost(FailedAttempt("case", "the reply is past the limit of 64 MiB"))
-        if reply.status < 300:
-            return self.response(body, reply.headers)
-        text = self.text_of(body or reply.headers.get("location", "").encode(errors="replace"))
-        return self.failure(reply.status, reply.headers, text)
+        return self._lost(FailedAttempt("outage", f"the connection failed: {type(error).__name__}: {error}"))
 
     def _lost(self, failed: FailedAttempt) -> FailedAttempt:
         """A model's provider bills a request that it got, whether or not the reply arrives."""

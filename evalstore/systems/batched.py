@@ -1,0 +1,65 @@
+"""A model that is asked through its provider's batch API."""
+
+from blake3 import blake3
+from msgspec.structs import replace
+
+from evalstore.systems.calls import Caller, Question, Response
+from evalstore.systems.faults.attempts import FailedAttempt
+from evalstore.systems.http.transfers import Transfers
+from evalstore.systems.loading import LoadedSystem
+from evalstore.systems.model import ModelCaller
+from evalstore.systems.pricing import BATCH_TIER, Pricer
+from evalstore.systems.providers.anthropic_batches import AnthropicBatches
+from evalstore.systems.providers.batch_api import BatchApi
+from evalstore.systems.providers.openai_batches import OpenAIBatches
+from evalstore.systems.providers.registry import provider_name
+from evalstore.systems.system import System
+from evalstore_objects import InputError, canonical
+
+_APIS: dict[str | None, type[BatchApi]] = {"openai": OpenAIBatches, "anthropic": AnthropicBatches}
+
+
+def batch_api_of(name: str, system: System) -> type[BatchApi]:
+    if api := _APIS.get(provider_name(system.model or "")):
+        return api
+    raise InputError(
+        f"{name} cannot be asked in a batch: only openai/ and anthropic/ models can",
+        "leave out --batch, or if it is a judge, add --no-judge and then use `evalstore judge`",
+    )
+
+
+class BatchedCaller(Caller):
+    """It makes the requests. The executor sends them."""
+
+    is_remote = True
+    is_batched = True
+
+    def __init__(self, loaded: LoadedSystem) -> None:
+        self._api = batch_api_of(loaded.name, loaded.system)
+        assert isinstance(loaded.caller, ModelCaller)
+        super().__init__(loaded.caller.call, is_async=True)
+        self.name, self.system, self._model = loaded.name, loaded.system, loaded.caller
+        self._identity = canonical.encode([loaded.name, loaded.definition])
+        self._pricer = Pricer(loaded.system)
+
+    def prepare(self) -> None:
+        self._model.prepare()
+
+    def api(self, transfers: Transfers) -> BatchApi:
+        return self._api(self._model, transfers)
+
+    def body(self, question: Question) -> bytes:
+        return canonical.encode_in_order(self._model.request(question)[1])
+
+    def key(self, question: Question, body: bytes) -> str:
+        """The same in any process that would make this request for this trial."""
+        return blake3(self._identity + canonical.encode([question.case, question.trial]) + body).hexdigest(16)
+
+    def at_batch_price(self, outcome: Response | FailedAttempt) -> Response | FailedAttempt:
+        """OpenAI's replies do not say that a batch served them."""
+        if isinstance(outcome, Response):
+            return replace(outcome, tier=BATCH_TIER)
+        if outcome.evidence is None or outcome.evidence.input_tokens is None:
+            return outcome
+        evidence = replace(outcome.evidence, tier=BATCH_TIER, cost=None)
+        return outcome._replace(evidence=replace(evidence, cost=self._pricer.cost(evidence)))
