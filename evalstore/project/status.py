@@ -67,8 +67,25 @@ def require_coverage(project: OpenProject, names: Sequence[str], scored: Scored,
         raise InputError(
             f"{subject} must cover every current case in {scored.split}: "
             + "; ".join(f"{name} leaves out {coverage_text(gap)}" for name, _, gap in gaps),
-            " && ".join(command_to_renew(project, run, name, scored.split) for name, run, _ in gaps),
+            _how_to_cover(project, [(name, run) for name, run, _ in gaps], scored.split),
         )
+
+
+def _how_to_cover(project: OpenProject, runs: list[tuple[str, Run]], split: str) -> str:
+    """Importing the same file again would leave out the same cases."""
+    logs = [name for name, run in runs if run.settings.log]
+    others = [(name, run) for name, run in runs if not run.settings.log]
+    steps = []
+    if logs:
+        steps.append(
+            f"run all of the cases in the tool that wrote {' and '.join(logs)}, and use the new log; "
+            "evalstore diff compares only the cases that both runs have"
+        )
+    if others:
+        commands = " && ".join(command_to_renew(project, run, name, split) for name, run in others)
+        is_imported = any(not run.settings.definition for _, run in others)
+        steps.append(f"with an output for every case in FILE: {commands}" if is_imported else commands)
+    return "\n".join(steps)
 
 
 def command_to_renew(project: OpenProject, run: Run, name: str, split: str) -> str:
