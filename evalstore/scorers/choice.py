@@ -5,9 +5,9 @@ from typing import Any, ClassVar, NamedTuple
 
 from evalstore.formats.paths import values_at
 from evalstore.scorers.checks import Unscorable
-from evalstore.scorers.comparing import bare_label, is_blank, lazy_pattern
+from evalstore.scorers.comparing import bare_label, is_blank, is_whole, lazy_pattern
 from evalstore.scorers.final_answer import Statement, closing_start, closing_statement, final_answer
-from evalstore.scorers.letters import LATIN, alphabet_of, letter_reader
+from evalstore.scorers.letters import LATIN, alphabet_of, is_turned_down, letter_reader
 from evalstore.scorers.protocol import Reading
 from evalstore.scorers.rule_scorer import RuleScorer
 from evalstore.text import as_text, quoted, tidy
@@ -17,6 +17,12 @@ from evalstore_objects import Columns
 _USUAL_PATHS = ("choices", "options", "input.choices", "input.options")
 _CLOSING = closing_statement(r"\(?([A-Z])\)?")
 _OWN_LETTER = lazy_pattern(r"\(?[A-Z][).:]\s*")
+# "No" before most words is part of a phrase, as in "no idea". Before these, it is an answer that lacks its comma.
+_GOES_ON = lazy_pattern(
+    r"-\w|[*_]* (?!(?:because|since|as|and|or|but|so|if|unless|for|in|to|at|by|on|with|when|given|based|according"
+    r"|though|although|here|is|would|not|it|its|i|we|you|he|she|they|there|this|that|these|those|the|a|an)\b)[*_]*[a-z]"
+)
+_IN_DOUBT = lazy_pattern(r"\b(?:whether|(?:know|sure|tell|say|certain|unclear) if)\b[^.,;:!?\n]*\Z")
 # A reply longer than this that states no answer may only mention a choice's text.
 _SHORT_REPLY = 120
 
@@ -218,7 +224,7 @@ def _picked_letters(reply: str, question: _Question) -> set[str]:
         if not question.texts:
             return set()
         names, name = _names(question.texts), bare_label(text)
-        found = {name} if whole or name in names else set(_any_of(tuple(names)).findall(name))
+        found = {name} if whole or name in names else _named_in(name, tuple(names))
         return {letter for letter, each in zip(question.letters, names, strict=False) if each in found}
 
     def stated(statement: Statement) -> set[str] | None:
@@ -249,7 +255,7 @@ def _picked_names(reply: str, question: _Question) -> set[str]:
         if question.wanted == bare_label(text):
             return {question.wanted}
         if question.texts:
-            return set(_any_of(question.texts).findall(text.casefold()))
+            return _named_in(text.casefold(), question.texts)
         # The other choices are unknown, so the first clause must be the choice and nothing else.
         return {bare_label(re.split(r"[,;!，。]|\.\s|\n", text, maxsplit=1)[0])} - {""}
 
@@ -263,9 +269,31 @@ def _picked_names(reply: str, question: _Question) -> set[str]:
     return named(reply) if question.wanted == bare_label(reply) else final_answer(reply, stated, named, is_choice=True)
 
 
+def _named_in(text: str, names: tuple[str, ...]) -> set[str]:
+    """The names that the text gives as answers: not inside a word, nor denied, nor as a word of an ordinary phrase."""
+    named = set()
+    pattern, at = _any_of(names), 0
+    while found := pattern.search(text, at):
+        start = found.start()
+        # The longest name may end inside a word, where a shorter one does not.
+        while found and not is_whole(text, *found.span()):
+            found = pattern.match(text, start, found.end() - 1)
+        at = found.end() if found else start + 1
+        if found and not is_turned_down(text, start, at) and not _is_ordinary_word(found):
+            named.add(found[0])
+    return named
+
+
+def _is_ordinary_word(found: re.Match[str]) -> bool:
+    text, name = found.string, found[0]
+    if name in ("no", "none") and _GOES_ON.match(text, found.end()):
+        return True
+    return name in ("yes", "no", "true", "false") and bool(
+        _IN_DOUBT.search(text, max(0, found.start() - 60), found.start())
+    )
+
+
 @lru_cache(64)
 def _any_of(names: tuple[str, ...]) -> re.Pattern[str]:
-    """A name that is negated is not picked. Scripts without spaces have no word's edge to look for."""
     longest_first = "|".join(map(re.escape, sorted(filter(None, names), key=len, reverse=True))) or "(?!)"
-    word = r"[^\W\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]"
-    return re.compile(rf"(?<!{word})(?<!\bnot )(?<![不非])(?<!\d[.,/])(?:{longest_first})(?!{word}|[.,/]\d)")
+    return re.compile(rf"(?<![不非])(?:{longest_first})")

@@ -32,7 +32,7 @@ def is_blank(value: Any) -> bool:
 
 
 def comparable(value: Any, ignore_case: bool) -> str:
-    text = tidy(as_text(value))
+    text = tidy(as_text(value)).replace("\r\n", "\n")
     return text.casefold() if ignore_case else text
 
 
@@ -43,6 +43,21 @@ def phrase_text(text: str, ignore_case: bool) -> str:
     """As phrases are looked for: in any spacing, and with either kind of quotes and hyphens."""
     plain = " ".join((text if text.isascii() else tidy(text).translate(_LOOK_ALIKES)).split())
     return plain.casefold() if ignore_case else plain
+
+
+# Thai, Lao, Burmese, Khmer, Japanese and Chinese have no spaces between words, and Korean none before its particles.
+UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af"
+# Accents and the vowel signs of Indian scripts belong to a word too, though they are no letters.
+_IN_WORD = lazy_pattern(rf"[^\W_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff]")
+_IN_NUMBER = lazy_pattern(r"(?<=\d)[.,/]\d|(?<=\d[.,/])\d")
+
+
+def is_whole(text: str, start: int, end: int) -> bool:
+    """Whether this part of the text starts and ends outside any word or number."""
+    return not any(
+        at and ((_IN_WORD.match(text, at) and _IN_WORD.match(text, at - 1)) or _IN_NUMBER.match(text, at))
+        for at in (start, end)
+    )
 
 
 _WRAPPING = " \t\r\n()[]{}*_`\"'.:!。！：（）「」“”‘’"

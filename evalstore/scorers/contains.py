@@ -1,16 +1,20 @@
 from functools import lru_cache
 from typing import Any, ClassVar
 
-from evalstore.scorers.comparing import is_blank, phrase_text
+from evalstore.scorers.comparing import is_blank, is_whole, phrase_text
 from evalstore.scorers.protocol import Reading
 from evalstore.scorers.rule_scorer import RuleScorer
 from evalstore.text import as_text, quoted, some
 
 
 class Contains(RuleScorer, frozen=True, kw_only=True):
-    """The answer holds the expected text, or every text in an expected list, in any spacing and typography."""
+    """The answer holds the expected text, or every text in an expected list, in any spacing and typography.
+
+    With `whole_words`, a part of a word or of a number does not count: `Nigeria` does not hold `Niger`, nor `15` `5`.
+    """
 
     ignore_case: bool = False
+    whole_words: bool = False
 
     reading: ClassVar[Reading] = "answer"
 
@@ -18,11 +22,11 @@ class Contains(RuleScorer, frozen=True, kw_only=True):
         return expected == [] or any(map(is_blank, _phrases(expected)))
 
     def _absent(self, answer: Any, expected: Any) -> list[Any]:
-        text, ignore_case = as_text(answer), self.ignore_case
-        return [phrase for phrase in _phrases(expected) if not _holds(text, as_text(phrase), ignore_case)]
+        text, holds = as_text(answer), _holds_whole if self.whole_words else _holds
+        return [phrase for phrase in _phrases(expected) if not holds(text, as_text(phrase), self.ignore_case)]
 
     def grade(self, answer: Any, expected: Any) -> bool:
-        if type(answer) is str and type(expected) is str:
+        if type(answer) is str and type(expected) is str and not self.whole_words:
             return _holds(answer, expected, self.ignore_case)
         return not self._absent(answer, expected)
 
@@ -41,6 +45,16 @@ def _holds(text: str, phrase: str, ignore_case: bool) -> bool:
     if text.isascii() and longest_word not in (text.lower() if ignore_case else text):
         return False
     return plain in phrase_text(text, ignore_case)
+
+
+def _holds_whole(text: str, phrase: str, ignore_case: bool) -> bool:
+    if not _holds(text, phrase, ignore_case):
+        return False
+    text, wanted = phrase_text(text, ignore_case), _wanted(phrase, ignore_case)[0]
+    at = text.find(wanted)
+    while at >= 0 and not is_whole(text, at, at + len(wanted)):
+        at = text.find(wanted, at + 1)
+    return at >= 0
 
 
 @lru_cache(1 << 14)

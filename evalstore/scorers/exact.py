@@ -1,13 +1,14 @@
 from typing import Any, ClassVar
 
-from evalstore.scorers.comparing import comparable
+from evalstore.scorers.comparing import comparable, phrase_text
 from evalstore.scorers.protocol import Reading
 from evalstore.scorers.rule_scorer import RuleScorer
+from evalstore.text import quoted, shared_start
 from evalstore_objects import canonical
 
 
 class Exact(RuleScorer, frozen=True, kw_only=True):
-    """The answer is the expected value, apart from outer spaces.
+    """The answer is the expected value, apart from outer spaces and the kind of line ending.
 
     Text is compared with text as text, so `007` is not `7`. Where either side is not text, both are compared as
     JSON values: `"18"` is `18` and `18.0`, and the order of keys does not matter.
@@ -21,6 +22,15 @@ class Exact(RuleScorer, frozen=True, kw_only=True):
         if type(answer) is str and type(expected) is str:
             return answer == expected or comparable(answer, self.ignore_case) == comparable(expected, self.ignore_case)
         return self._same(self._parsed(answer), self._parsed(expected))
+
+    def evidence(self, answer: Any, expected: Any) -> str:
+        evidence = super().evidence(answer, expected)
+        found, wanted = (comparable(side, self.ignore_case) for side in (answer, expected))
+        # A quotation leaves out the middle of a long text, and shows no spacing or invisible character.
+        if type(answer) is type(expected) is str and found != wanted and _as_seen(found) == _as_seen(wanted):
+            at = len(shared_start(found, wanted))
+            return f"{evidence}; from character {at + 1}, it has {found[at : at + 12]!a} for {wanted[at : at + 12]!a}"
+        return evidence
 
     def _parsed(self, value: Any) -> Any:
         try:
@@ -37,3 +47,7 @@ class Exact(RuleScorer, frozen=True, kw_only=True):
         if type(a) in (int, float) and type(b) in (int, float):
             return bool(a == b)
         return type(a) is type(b) and comparable(a, self.ignore_case) == comparable(b, self.ignore_case)
+
+
+def _as_seen(text: str) -> str:
+    return quoted(phrase_text(text, ignore_case=False))

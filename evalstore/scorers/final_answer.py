@@ -52,6 +52,8 @@ _SUPPOSING = lazy_pattern(r"(?:\b(?:if|unless|without|otherwise|had)\b|如果|�
 _BOX_BEFORE = lazy_pattern(r"\\boxed\{((?:[^{}]|\{[^{}]*\})+)\}(?:\$|\\\))? ?(?:,|and|or|, and) ?(?:\$|\\\()?\\\Z")
 _BOX = lazy_pattern(r"(?:boxed|\\fbox)\s*(?:\{|(?P<bare>[^\s${]+))")
 _BRACE = lazy_pattern(r"\\.|[{}]")
+_FIRST_STEP = lazy_pattern(r"1[.)]\** [^\n]+\n(?:[^\n]*\n){0,20}?[ *]*2[.)]\** |Step 1\b")
+_LONE_ITEM = lazy_pattern(r"1[.)] (?=[^\n]*\d)")
 _OPENING = lazy_pattern(r"(?:[\s:：]|\*\*|\.\.\.|…)+")
 # After an admission of a mistake, any later answer replaces the stated one. After other cues, only a plain one does.
 _CORRECTION_CUE = lazy_pattern(
@@ -175,8 +177,14 @@ def _statement_at(text: str, at: int) -> Statement | None:
     if _DISOWNING.search(before) or (is_heading and before.lower().strip("#*_ ") not in ("", "final", "correct")):
         return None
     start = opening.end() if (opening := _OPENING.match(text, found.end())) else found.end()
-    if text.startswith("- ", start) and "\n" in text[found.end() : start]:
-        start += 2
+    # Numbered steps are the working, and a list's mark is no part of an answer.
+    if _FIRST_STEP.match(text, start):
+        return None
+    if "\n" in text[found.end() : start]:
+        if text.startswith("- ", start):
+            start += 2
+        elif item := _LONE_ITEM.match(text, start):
+            start = item.end()
     line = _line_at(text, start)
     if found[0] == "####":
         return Statement("mark", line, start)

@@ -25,12 +25,27 @@ _MARKUP = lazy_pattern(
 )
 _NOUN = r"(?i:(?:the )?(?:option|choice|letter|opción|opção|opzione|вариант) |(?:la|l'option|die) |选项|選項)"
 _OR = r"(?: ?[,/&和或]| ?,? (?:or|and|oder|und|ou|et)(?: maybe| possibly| perhaps)? )"
+_IS_RULED_OUT = r"(?:is|was|(?:can|must|should) be) (?:\w+ )?(?:ruled out|eliminated|excluded|rejected|discarded)"
+_RULING_OUT = (
+    r"(?i:\b(?:rul(?:e[sd]?|ing) out|(?:eliminat|exclud)(?:e[sd]?|ing)|(?:reject|discard)(?:s|ed|ing)?|except"
+    r"|anything but|neither|nor|never))"
+)
 _REJECTED = lazy_pattern(
     r"[)\]]?,?(?: but (?:it|that|this))? ?(?:(?:is|was|would be|ist|est|es) (?:also )?"
-    r"(?:not\b|too\b|wrong|incorrect|false|tempting|ruled out|falsch|faux|incorrecta)"
+    r"(?:not\b|too\b|wrong|incorrect|false|tempting|unlikely|out\b|falsch|faux|incorrecta)"
+    rf"|{_IS_RULED_OUT}"
     r"|(?:is|does)n['’]t|does not|cannot|can['’]t|fails|不对|不正确|错误|是错)"
 )
-_NEGATED = lazy_pattern(r"(?i:\b(?:not|than|instead of|unlike|nicht)|n['’]t|不是|不选|排除) ?(?:option |be )?[(\[]?\Z")
+_NEGATED = lazy_pattern(
+    rf"(?:(?i:\b(?:not|cannot|than|instead of|unlike|nicht)|n['’]t|不是|不选|排除)|{_RULING_OUT})"
+    r""" ?(?i:options? |choices? |be |(?:choose|pick|say) )?[(\["*]*\Z"""
+)
+_LISTED = r"[(\[]?\w\b[)\]]?"
+_ALL_RULED_OUT = lazy_pattern(
+    rf"(?:{_RULING_OUT}|\bnot) (?:both )?(?:options |choices )?{_LISTED}(?:, {_LISTED})*,? (?:and|n?or) {_LISTED}"
+    r"(?! (?:is|remains)\b)"
+)
+_NAME_REJECTED = lazy_pattern(rf"""["*]* (?:is (?:wrong|incorrect|not (?:correct|right|the answer))|{_IS_RULED_OUT})""")
 _ENDORSING = ("correct", "right", "best", "true", "richtig", "choose", "pick", "select", "go with", " say ")
 _REASON = lazy_pattern(r"[)\]]?(?:,| because| since| is (?:correct|right))")
 _SENTENCE_END = lazy_pattern(r"(?<=[.!?])\s+|\n")
@@ -130,8 +145,14 @@ class LetterReader:
             found[1]
             for found in pattern.finditer(text)
             if not _REJECTED.match(text, found.end())
-            and not _NEGATED.search(text, max(0, found.start() - 20), found.start())
+            and not is_turned_down(text, *found.span())
+            and not any(each.start() < found.start() < each.end() for each in _ALL_RULED_OUT.finditer(text))
         }
+
+
+def is_turned_down(text: str, start: int, end: int) -> bool:
+    """Whether the choice that is named here, by its letter or its text, is denied or ruled out."""
+    return bool(_NEGATED.search(text, max(0, start - 24), start) or _NAME_REJECTED.match(text, end))
 
 
 def _sentence_of(pattern: re.Pattern[str], text: str) -> str:

@@ -38,6 +38,10 @@ _PLAIN_SIGNS = str.maketrans(
 )
 _ROOT = lazy_pattern(r"(?:√|(?<![\\A-Za-z])sqrt)\s*(?:\(([^()]*)\)|(\d+|[a-z]))")
 
+# Letters that touch a number are its factors, as in 2m or 2xy, unless the library knows them as a longer unit.
+_FACTORS = lazy_pattern(r"[\d}][A-Za-z]{1,2}(?![A-Za-z])(?![-+]?\d)|\d (?:[x-z]{2,3}|ab|mn|pq)\b")
+_LAST_VARIABLE = lazy_pattern(r"(?<![A-Za-z\\])(?<!\d )([A-Za-z])(?=(?:\^\{?\d\}?)?$)")
+
 _PROCESS = MathProcess()
 
 
@@ -92,6 +96,8 @@ def _plainly_equal(wanted: str, found: str) -> bool | None:
     if word := _WORD_ANSWER.fullmatch(wanted):
         other = _WORD_ANSWER.fullmatch(found)
         return bool(other and other[1].casefold() == word[1].casefold())
+    if _FACTORS.search(wanted) or _FACTORS.search(found):
+        return None
     first, second = sole_number(wanted).value, sole_number(found).value
     if first is None or second is None:
         return None
@@ -117,6 +123,8 @@ def _are_equal(wanted: str, found: str, timeout: float) -> bool | None:
 
 def _as_latex(expression: str) -> str:
     expression = _ROOT.sub(r"\\sqrt{\1\2}", expression.translate(_PLAIN_SIGNS)).replace("**", "^")
+    # The library would drop a last m, s or h as a unit.
+    expression = _LAST_VARIABLE.sub(r"{\1}", expression)
     return re.sub(r"(?<![\\A-Za-z])(pi|sin|cos|tan|log|ln)\b", r"\\\1", expression)
 
 

@@ -2,12 +2,20 @@ import math
 import re
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from evalstore.scorers.checks import Unscorable
 from evalstore.scorers.comparing import lazy_pattern
 from evalstore.scorers.final_answer import Statement, closing_start, closing_statement, final_answer
-from evalstore.scorers.numerals import MAX_DIGITS, Numeral, lone_number, numerals, plain, read_numeral
+from evalstore.scorers.numerals import (
+    MAX_DIGITS,
+    Numeral,
+    lone_number,
+    numerals,
+    plain,
+    read_numeral,
+    with_decimal_points,
+)
 from evalstore.scorers.protocol import Reading
 from evalstore.scorers.rule_scorer import RuleScorer
 from evalstore.text import as_text, excerpt, quoted
@@ -15,7 +23,7 @@ from evalstore.text import as_text, excerpt, quoted
 _SHORT = 24
 _NOTHING = Numeral("", None)
 _UP_TO_LAST_DIGIT = lazy_pattern(r".*[\d¼-¾⅐-⅞]", re.DOTALL)
-_CLOSING = closing_statement(r"\$?([0-9]{1,18})")
+_CLOSING = closing_statement(r"\$?(-?[0-9]{1,18}+(?:[.,][0-9]{1,18}+){0,3}+)")
 _SENTENCE_END = lazy_pattern(r"(?<=[.!?])\s+(?=[A-Z*(])|[。；]")
 _REMARK = lazy_pattern(r" \((?![\d., -]+\))|[,;，] ?(?=[^\W\d])| (?:because|since|as|which|after|when|for|if|but)\b")
 _HEDGE = lazy_pattern(
@@ -27,10 +35,16 @@ _LEAD = lazy_pattern(
 )
 # What follows a bold answer, as in "**320** dollars after 3 years".
 _CIRCUMSTANCE = lazy_pattern(r"[^\d=;]*(?:\b(?:after|in|for|per|over|at|on|of|with|by|from|the|all) \$?\d+[^\d=;]*)*")
-# A citation, a number that is denied, or working in brackets after its result.
-_ASIDE = lazy_pattern(
-    r"(?<=[\w.]) \[\d\d?\]|,? \(?not \$?-?[\d.,]*\d|(?<=\w) \([\d$., ]+[-+*/×x÷][-+*/×x÷\d$., ]+\)\.?$"
+# A number that is denied, or working in brackets after its result.
+_ASIDE = lazy_pattern(r",? \(?not \$?-?[\d.,]*\d|(?<=\w) \([\d$., ]+[-+*/×x÷][-+*/×x÷\d$., ]+\)\.?$")
+# The mark of a citation, or the footnote that it leads to.
+_CITATION = lazy_pattern(
+    r"(?:(?<=[\w.*%)。]) ?(?:\[\^?\d\d?\])+(?!\{)|(?<=\.) ?\[\d\d?(?:[,–-] ?\d\d?)+\])(?:\(http[^()]*\))?"
+    r"|【\d[\d:]*†[^】]*】|(?<=\.)[¹²³⁴-⁹]+|^\[\^?\d\d?\]:? [^\W\d].*"
 )
+# Brackets that end a sentence, with words in them. They explain its number if they hold several, or give a reason.
+_IN_BRACKETS = lazy_pattern(r" \((?=[^()]*[^\W\d]{2})([^()]*)\)(?=\.?\s*$)")
+_REASON = lazy_pattern(r"(?:since|because|as|after|from|for|at|see|assuming|rounded|including|excluding)\b")
 _BOLD = lazy_pattern(r"\*\*([^*\n]*\d[^*\n]*)(?<!:)\*\*(?!:)")
 
 
@@ -40,9 +54,11 @@ class Number(RuleScorer, frozen=True, kw_only=True):
     That is the number that is boxed or announced, or else the last one. Currency, units and markup around it are
     ignored. Digits that could be read in two ways, such as `3,5`, and a part of an expression, such as the 3 of
     `5\\sqrt{3}`, are no number, and fail. The label may be a worked solution that states its answer, as in `#### 18`.
+    With `decimal_mark = ","`, `3,5` is three and a half, and `1.500` fifteen hundred.
     """
 
     tolerance: float = 0
+    decimal_mark: Literal[".", ","] = "."
 
     reading: ClassVar[Reading] = "answer"
 
@@ -50,13 +66,18 @@ class Number(RuleScorer, frozen=True, kw_only=True):
         super().__post_init__()
         if not 0 <= self.tolerance < math.inf:
             raise ValueError("the tolerance must be zero or more")
+        if self.decimal_mark not in (".", ","):
+            raise ValueError('the decimal_mark must be "." or ","')
+
+    def _text(self, value: Any) -> str:
+        return with_decimal_points(value) if self.decimal_mark == "," and type(value) is str else as_text(value)
 
     def check_label(self, label: Any) -> None:
-        _expected_number(as_text(label))
+        _expected_number(self._text(label))
 
     def grade(self, answer: Any, expected: Any) -> bool:
-        if type(answer) is not str:
-            answer = as_text(answer)
+        if type(answer) is not str or self.decimal_mark == ",":
+            answer, expected = self._text(answer), self._text(expected)
         elif len(answer) > _SHORT and (closing := _CLOSING.match(answer, closing_start(answer))):
             answer = closing[1]
         # Two whole numbers in their only spelling, which is most answers.
@@ -71,7 +92,7 @@ class Number(RuleScorer, frozen=True, kw_only=True):
         )
 
     def evidence(self, answer: Any, expected: Any) -> str:
-        number, label = final_number(as_text(answer)), as_text(expected)
+        number, label = final_number(self._text(answer)), self._text(expected)
         if not number.text:
             found = "no number"
         elif number.value is None:
@@ -162,6 +183,10 @@ def _last_number(text: str) -> Numeral:
 
 
 def _last_in_line(line: str) -> Numeral | None:
+    if "[" in line or not line.isascii():
+        line = _CITATION.sub("", line)
+    if ")" in line:
+        line = _without_explanation(line)
     if "**" in line and not line.lstrip("#-*0123456789. ").startswith("Step"):
         sentence = _SENTENCE_END.split(line.strip())[-1]
         if _CIRCUMSTANCE.fullmatch(sentence.rpartition("**")[2]) and (number := _bold_number(sentence)):
@@ -174,11 +199,22 @@ def _last_in_line(line: str) -> Numeral | None:
     return read_numeral(found[-1])
 
 
+def _without_explanation(line: str) -> str:
+    if not (brackets := _IN_BRACKETS.search(line)):
+        return line
+    head, inside = line[: brackets.start()], brackets[1]
+    sentence = _SENTENCE_END.split(head)[-1]
+    explains = "=" not in inside and (len(numerals(plain(inside))) > 1 or _REASON.match(inside))
+    return head if _bold_number(sentence) or (explains and numerals(plain(sentence))) else line
+
+
 @lru_cache(1 << 14)
 def _expected_number(text: str) -> Numeral:
     number = final_answer(text, _stated_number, _only_number)
     if number.value is None:
         hint = 'to compare expressions, write type = "math"' if re.search(r"[\\^π√]", number.text or text) else None
+        if not hint and _only_number(with_decimal_points(text)).value is not None:
+            hint = 'if the labels have decimal commas, and points between thousands, write decimal_mark = ","'
         raise Unscorable(
             f"the expected value {quoted(text)} is not one number",
             hint or 'correct the label, or name the field that holds the number, as in against = "answer"',

@@ -73,6 +73,7 @@ _JOINED_BEFORE = lazy_pattern(
 _JOINED_AFTER = lazy_pattern(
     rf"[)}}%]* ?(?!/ ?[A-Za-mo-w]){_OPERATOR} ?[($€£]*(?:-?\.?\d|{_FUNCTION}|{_VARIABLE})|[. ]?{_FUNCTION}"
     rf"|\^|:\d|\(\d|\}}\{{|[abeijknqrtuw-zBM](?![{_LETTER}])| (?:squared|cubed|factorial)\b"
+    r"| ?(?:hours?|h|minutes?|min|feet|ft),? (?:and )?\d+ ?(?:min|sec|inch)"
 )
 _EXPRESSION_START = lazy_pattern(r"(?:\S*[\d\\π√±]\S* (?:\S{1,3} )?|\b\w [-+*/<>] )*\S*\Z")
 _EXPRESSION_END = lazy_pattern(r"\S*(?: (?:\S{1,3} )?\S*[\d\\π√]\S*)*")
@@ -85,6 +86,7 @@ _JOINING_WORDS = {
     *("and", "und", "et", "not", "negative", "by", "divided", "squared", "cubed", "factorial"),
     *_UNITS,
 }
+_WITH_DECIMAL_COMMA = lazy_pattern(r"(?<!\d)(?<!\d[.,])(?:[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?|\d+,\d+)(?![.,]?\d)")
 _UNUSUAL_DIGITS = lazy_pattern("[¼-¾⅐-⅞]|[⁰¹²³⁴-⁹⁻]+")
 
 
@@ -119,6 +121,13 @@ def _usual_digits(found: re.Match[str]) -> str:
     return "^{" + found[0].translate(_SUPERSCRIPTS) + "}"
 
 
+def with_decimal_points(text: str) -> str:
+    """Rewrites `1.234,5` as `1234.5`. What cannot be read so, such as `1.5`, stays."""
+    return _WITH_DECIMAL_COMMA.sub(
+        lambda found: found[0].replace(".", "").replace(",", "."), text.replace("{,}", ",").replace("{.}", ".")
+    )
+
+
 def numerals(text: str) -> list[re.Match[str]]:
     """Where a plain text has numbers. `read_numeral` reads one."""
     return [found for found in _NUMBER.finditer(text) if not _is_in_name(text, found.start())]
@@ -127,7 +136,7 @@ def numerals(text: str) -> list[re.Match[str]]:
 def lone_number(line: str, end: int) -> Numeral | None:
     """A shortcut for the digits that end at `end`, where they stand between ordinary words."""
     start = len(line[:end].rstrip("0123456789.,"))
-    if not (found := _BEFORE_WORDS.match(line, start)) or found.end(1) != end or "**" in line:
+    if not (found := _BEFORE_WORDS.match(line, start)) or found.end(1) != end or "**" in line or ")" in line[end:]:
         return None
     if found[2] in _JOINING_WORDS and found[2] not in _UNITS:
         return None

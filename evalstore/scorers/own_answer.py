@@ -4,12 +4,17 @@ import re
 from bisect import bisect
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, compress, count
 from typing import Any
 
 from evalstore.scorers.comparing import lazy_pattern
 from evalstore.scorers.final_answer import statements
-from evalstore.systems.reasoning import names_reasoning, split_reasoning, without_reasoning
+from evalstore.systems.reasoning import (
+    may_have_reasoning,
+    names_reasoning,
+    split_reasoning,
+    without_reasoning,
+)
 from evalstore.text import as_text
 
 _QUESTION = "Question|QUESTION|Q|Frage|Pregunta|Pergunta|Domanda|Вопрос|问题|問題|题目|質問|질문|문제|سؤال|السؤال|प्रश्न"
@@ -28,8 +33,6 @@ _NEXT_QUESTION = lazy_pattern(
     r"|Now, [^\n]{0,40}?(?:all (?:the |of the )?(?:final )?(?:answers|questions)|以上|所有)"
     r"|(?P<token><\|(?:im_start|user|endoftext|start_header_id)\|>))"
 )
-# A search is fastest from a rare letter.
-_THINK = lazy_pattern("k(?<=think)(?:ing)?>")
 _LEAD_IN = lazy_pattern(
     r"\s*(?:sure|ok(?:ay)?|certainly|of course|here|below|let(?:['’]s| me| us)|I(?:['’]ll| will)|to (?:solve|answer)"
     r"|we (?:need|are|have) |thanks?|hello|hi\b|好的|#)",
@@ -39,12 +42,12 @@ _LEAD_IN = lazy_pattern(
 
 def replies(outputs: Sequence[Any]) -> list[Any]:
     """Each output without its reasoning."""
-    return [split_reasoning(each)[0] if type(each) is str and "think" in each else each for each in outputs]
+    return [split_reasoning(each)[0] if type(each) is str and may_have_reasoning(each) else each for each in outputs]
 
 
 def reply_for(pattern: str, text: str) -> str:
     """The text that a user's phrase or pattern is looked for in. One that names the tags sees the reasoning too."""
-    return split_reasoning(text)[0] if "think" in text and not names_reasoning(pattern) else text
+    return split_reasoning(text)[0] if may_have_reasoning(text) and not names_reasoning(pattern) else text
 
 
 def own_answers(outputs: Sequence[Any], labels: Sequence[Any]) -> list[Any]:
@@ -54,7 +57,7 @@ def own_answers(outputs: Sequence[Any], labels: Sequence[Any]) -> list[Any]:
     # They are searched as one text, which is twice as fast as one at a time.
     joined = "".join(texts)
     run_ons = dict(_first_matches(_MAY_RUN_ON, joined, texts))
-    for place in dict(_first_matches(_THINK, joined, texts)):
+    for place in list(compress(count(), map(may_have_reasoning, texts))):
         if not names_reasoning(as_text(labels[place])):
             kept[place], run_ons[place] = without_reasoning(kept[place]), 0
     for place, start in run_ons.items():

@@ -1,19 +1,45 @@
-"""The reasoning that a model writes into its reply, between `<think>` tags."""
+"""The reasoning that a model writes into its reply, between `<think>` tags or their like, or in a channel."""
 
 import re
+from functools import lru_cache
 
-_BLOCK = re.compile(r"\s*<(think(?:ing)?)>(.*?)(?:</\1>|\Z)", re.DOTALL)
-_TAG = re.compile(r"""(?<![`"'])<(/?)think(?:ing)?>(?!`| tag)|<think(?:ing)?>""")
+# A search is fastest from a rare letter.
+_THINK = re.compile("k(?<=think)(?:ing)?[>▷]")
+_OPENING = r"(?:<(?:seed:)?think(?:ing)?>|\[THINK\]|◁think▷)"
+_CLOSING = r"(?:</(?:seed:)?think(?:ing)?>|\[/THINK\]|◁/think▷)"
+_BLOCK = re.compile(rf"\s*(?={_OPENING})(.)([\w:]+.)(?P<thought>.*?)(?:\1/\2|\Z)", re.DOTALL)
+_TAG = re.compile(rf"""(?<![`"'])({_CLOSING})(?!`| tag)|{_OPENING}""")
+_NAMED_TAG = re.compile(r"<think|think(?:ing)?[>▷]|THINK\]|<\|channel|assistantfinal")
+# gpt-oss writes in channels. Where its special tokens were left out, only their names remain, run together.
+_CHANNELS = re.compile(
+    r"\s*(?:(?:<\|start\|>assistant)?(?=<\|channel\|>)|analysis(?=.*assistantfinal))"
+    r"(?:<\|channel\|>analysis<\|message\|>)?(?P<thought>.*?)"
+    r"(?:(?:<\|channel\|>final[^\n]{0,30}?<\|message\|>|assistantfinal)(?P<reply>.*)|\Z)",
+    re.DOTALL,
+)
+
+
+def may_have_reasoning(text: str) -> bool:
+    """Every output is asked, so a single character is looked for first, which is many times faster."""
+    return (
+        _THINK.search(text) is not None
+        or ("]" in text and "THINK]" in text)
+        or ("|" in text and "<|channel|>" in text)
+        or text.startswith("analysis")
+    )
 
 
 def split_reasoning(text: str) -> tuple[str, str | None]:
     """The visible reply, and the reasoning that opens it, if any. Reasoning that was cut off leaves no reply."""
+    if channels := _CHANNELS.match(text):
+        reply = (channels["reply"] or "").strip().removesuffix("<|return|>").removesuffix("<|end|>")
+        return reply, channels["thought"].removesuffix("<|start|>assistant").removesuffix("<|end|>").strip() or None
     thoughts, end = [], 0
     # Some chat templates put the opening tag in the prompt.
     if (tag := _TAG.search(text)) and tag[1] and not _is_quoted(text, tag.start()):
         thoughts, end = [text[: tag.start()].strip()], tag.end()
     while block := _BLOCK.match(text, end):
-        thoughts.append(block[2].strip())
+        thoughts.append(block["thought"].strip())
         end = block.end()
     return (text[end:].lstrip(), "\n\n".join(thoughts)) if thoughts else (text, None)
 
@@ -26,7 +52,7 @@ def without_reasoning(text: str) -> str:
         kept.append(reply[end : tag.start()])
         block = _BLOCK.match(reply, tag.start())
         # A tag that is never closed may be only mentioned, unless it opens a line.
-        is_closed = block is not None and block.end(2) < block.end()
+        is_closed = block is not None and block.end("thought") < block.end()
         if block and (is_closed or reply[tag.start() - 1] == "\n") and not _is_quoted(reply, tag.start()):
             end = block.end()
         elif block and not is_closed:
@@ -37,9 +63,10 @@ def without_reasoning(text: str) -> str:
     return "".join(kept) + reply[end:]
 
 
+@lru_cache(256)
 def names_reasoning(pattern: str) -> bool:
     """Whether a user's phrase or pattern is about the tags themselves, and so must see them."""
-    return "think>" in pattern or "thinking>" in pattern or "<think" in pattern
+    return _NAMED_TAG.search(pattern.replace("\\", "")) is not None
 
 
 def _is_quoted(text: str, at: int) -> bool:

@@ -148,6 +148,11 @@ def test_reading_a_verdict_on_a_scale(tmp_path, reply, grade):
         ("VERDICT: fail\n\nWait, I misread it. It should pass.", None),
         ("If it were wrong, I would have written verdict: fail", None),
         ("<think>VERDICT: pass", None),
+        *((f"VERDICT: pass{text}", None) for text in (" (partially)", ", but only partly right", " - borderline")),
+        ("VERDICT: fail (probably)", None),
+        ("VERDICT: fail (partially done)", 0),
+        ("VERDICT: pass (mostly the same words)", 1),
+        ("[THINK]VERDICT: pass[/THINK]VERDICT: fail", 0),
     ],
 )
 def test_reading_a_pass_or_a_fail(tmp_path, reply, grade):

@@ -25,6 +25,15 @@ _FILLER = lazy_pattern(
     r"[\W_]*(?:(?:points?|stars?|answer|response|output|one)\b)?(?: (?:is better|wins))?[\W_]*", re.I
 )
 _REASONS = lazy_pattern(r"""[*_`'">\])]* ?(?:[.,;:!(—]|[-–] |(?:because|since|as|with)\b|[^\w\s/|?%+–-])""", re.I)
+# These make a verdict less than whole, as in "pass (partially)".
+_IN_PART = r"(?:partial(?:ly)?|partly|in part|half|conditional(?:ly)?|provisional(?:ly)?|tentative(?:ly)?)\b"
+_HEDGE = lazy_pattern(
+    rf"[\W_]*(?:(?:but|though|only|at least) )*(?:{_IN_PART}|mostly|largely|almost|nearly|somewhat|borderline|maybe"
+    r"|perhaps|possibly|probably|arguably|unsure|uncertain|not (?:sure|quite|really|fully|entirely)|(?:kind|sort) of"
+    r"|more or less|ish|to some (?:extent|degree))[*_ ]*(?:[^\w\s]|$)",
+    re.IGNORECASE,
+)
+_PARTIAL = lazy_pattern(rf"[\W_]*(?:(?:but|though|only|with) )*{_IN_PART}", re.IGNORECASE)
 _RANGE = lazy_pattern(r"[\W_]*(?:or|to|maybe|possibly|perhaps|out of|of)?[\W_]*\d", re.IGNORECASE)
 _SUPPOSING = lazy_pattern(
     r"\b(?:if|unless|whether|would have|otherwise|not|cannot|n['’]t)\b[^.,;:!?\n]*\Z", re.IGNORECASE
@@ -86,6 +95,9 @@ def _grade(word: str, rest: str, read: GradeReader, *, may_give_reasons: bool) -
         return grade
     is_number = word[-1].isdigit()
     if not may_give_reasons or not _REASONS.match(rest) or (is_number and _RANGE.match(rest)):
+        return None
+    # "Partially correct" is a reason for a fail, but takes back a pass.
+    if (not is_number and _HEDGE.match(rest)) or (grade == read("pass") and _PARTIAL.match(rest)):
         return None
     named = _named_grades(rest, read)
     if word.lower() in _EVERYDAY or (is_number and read("pass") is not None):
