@@ -41,7 +41,7 @@ _ANSWER = (
     "answers?|ans|antwort|réponse|respuesta|resposta|risposta|antwoord|odpowiedź|odpověď|ответ|答案|回答|正解|답변|정답"
 )
 _REPLY = "outputs?|responses?|reply|completion|results?"
-# In order of preference: beside a ground truth, an answer is a system's, and beside an answer, a solution is its working.
+# In order of preference: beside a ground truth, an answer is a system's; beside an answer, a solution is its working.
 LABEL = _patterns(
     "expected",
     rf"({_TRUE}|ground_truths?|target)(_?({_ANSWER}|{_REPLY}|label|value|text|option|choice))?|references|targets",

@@ -9,9 +9,9 @@ from evalstore.cases.column_names import CHOICES, HISTORY, is_named
 from evalstore.formats.paths import structured
 from evalstore.values import Row, to_json
 
-_SPEAKER = ("role", "from", "speaker", "author", "sender", "type")
-_SAID = ("content", "value", "text", "parts", "message", "tool_calls")
-_ROLES = {
+SPEAKER = ("role", "from", "speaker", "author", "sender", "type")
+SAID = ("content", "value", "text", "parts", "message", "tool_calls")
+ROLES = {
     **dict.fromkeys(("user", "human", "customer", "prompter"), "user"),
     **dict.fromkeys(("assistant", "gpt", "ai", "model", "bot", "agent", "chatgpt"), "assistant"),
     **{role: role for role in ("system", "developer", "tool")},
@@ -27,8 +27,8 @@ def chat_in(value: Any) -> list[Row] | None:
         return None
     messages = []
     for turn in value:
-        speaker, said = (next((key for key in keys if key in turn), None) for keys in (_SPEAKER, _SAID))
-        role = _ROLES.get(str(turn.get(speaker)).lower(), turn.get("role"))
+        speaker, said = (next((key for key in keys if key in turn), None) for keys in (SPEAKER, SAID))
+        role = ROLES.get(str(turn.get(speaker)).lower(), turn.get("role"))
         if not role or not said:
             return None
         is_usual = speaker == "role" and said in ("content", "tool_calls")

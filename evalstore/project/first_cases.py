@@ -7,6 +7,7 @@ from typing import NamedTuple
 from evalstore.cases.fields import Fields
 from evalstore.cases.files import case_files
 from evalstore.cases.guessing import lacks_header
+from evalstore.cases.logged_chats import logged_chats
 from evalstore.cases.promptfoo import with_promptfoo_tests
 from evalstore.cases.reshaping import reshaped
 from evalstore.formats.opening import file_source
@@ -55,7 +56,8 @@ def read_first_cases(folder: Path, given: str) -> FirstCases:
     files = case_files(Path(), [given])
     batches = [_read(file, name) for name, file in files.items()]
     cases = FirstCases(batches, [given], {}, encoding_notes(source for source, _ in batches))
-    if rewritten := reshaped(cases.rows):
+    chats = logged_chats(cases.rows)
+    if rewritten := reshaped(chats or cases.rows) or chats:
         note = f"the chats or lists of {given} were rewritten in the usual form, so the project reads a copy"
         return _rewritten(folder, rewritten, [*cases.notes, note])
     if given.startswith("hf://"):

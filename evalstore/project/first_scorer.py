@@ -13,6 +13,7 @@ from evalstore.cases.column_names import words
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.guessing import Layout
 from evalstore.formats.paths import structured, values_at
+from evalstore.scorers.comparing import UNSPACED
 from evalstore.scorers.registry import SCORERS
 from evalstore.scorers.rule_scorer import RuleScorer
 from evalstore.text import as_text, counted, quoted, some
@@ -20,6 +21,11 @@ from evalstore_objects import InputError
 
 _NON_ANSWERS = ("I could not be sure about that.", "Sorry, I don't know.", "")
 _NUMBER = re.compile(r"[-−+]?[$€£¥]?\s?[-−]?[\d.,]*\d(/\d+|[eE][-+]?\d+)?\.?\s?([%°€$]|[a-z]{2,12})?")
+# One mark before three digits is a decimal mark in some languages, and separates thousands in others.
+_IN_TWO_WAYS = re.compile(r"\D*([1-9]\d{0,2}([.,])\d{3})\D*")
+_DECIMAL_POINT = re.compile(r"\D*(?:[\d,]*\.\d+|\d+(?:,\d{3}){2,})\D*")
+_DECIMAL_COMMA = re.compile(r"\D*(?:[\d.]*,\d+|\d+(?:\.\d{3}){2,})\D*")
+_LABEL_IN_A_COMMA_LANGUAGE = re.compile(r"antwo|ergebnis|lösung|erwartet|r[ée]ponse|respuesta|r[ei]sposta|odpo|ответ")
 _WORKED = re.compile(r"^####|\s#### |\\boxed", re.MULTILINE)
 _MATHEMATICS = re.compile(r"\\[a-zA-Z]{2,}|\w\^|sqrt|[√π]")
 _PROSE = re.compile(r"(?<![\\{a-zA-Z])(?!sqrt)[a-zA-Z]{4,}")
@@ -49,6 +55,8 @@ class Proposal(NamedTuple):
     instruction: str
     meaning: str
     lettered: bool = False
+    # Why the file does not settle it.
+    doubt: str = ""
 
     def table(self) -> str:
         def written(value: Any) -> str:
@@ -61,7 +69,11 @@ JUDGE = Proposal(
     {"type": "judge", "judge": "grader", "rubric": "correctness"}, "", "a model judges the answer against the label"
 )
 EXACT = Proposal({"type": "exact", "ignore_case": True}, _ALONE, "the answer is the label, in any letter case")
-CONTAINS = Proposal({"type": "contains", "ignore_case": True}, "", "the answer holds the label, or all that it lists")
+CONTAINS = Proposal(
+    {"type": "contains", "ignore_case": True, "whole_words": True},
+    "",
+    "the answer holds the label, or all that it lists",
+)
 
 
 def proposals(layout: Layout, labels: list[Any], choices_field: str | None) -> tuple[list[Proposal], bool]:
@@ -76,10 +88,36 @@ def proposals(layout: Layout, labels: list[Any], choices_field: str | None) -> t
     if _may_be_codes(layout, labels):
         meaning = "the answer is the label's number, once the prompt says what each number stands for"
         return [Proposal({"type": "number"}, "", meaning)], True
+    if readings := _by_decimal_mark(layout, labels):
+        return readings, True
     if found := scorers_for([label for label in labels if label is not None]):
         return found, False
     are_long = 2 * sum(len(as_text(label)) > 100 for label in labels) > len(labels)
     return [JUDGE] if are_long else [JUDGE, CONTAINS, EXACT], True
+
+
+def _by_decimal_mark(layout: Layout, labels: list[Any]) -> list[Proposal]:
+    """A proposal for each mark, where the labels are numbers that may have decimal commas."""
+    texts = [label.strip() for label in labels if type(label) is str]
+    if not all(map(_NUMBER.fullmatch, texts)):
+        return []
+    plain = [text for text in texts if not _IN_TWO_WAYS.fullmatch(text)]
+    if any(map(_DECIMAL_POINT.fullmatch, plain)):
+        return []
+    marks = ".," if _LABEL_IN_A_COMMA_LANGUAGE.search(words(layout.label or "")) else "."
+    unclear = [found[1] for found in map(_IN_TWO_WAYS.fullmatch, texts) if found and found[2] in marks]
+    if not (examples := list(filter(_DECIMAL_COMMA.fullmatch, plain)) or unclear):
+        return []
+    doubt = (
+        f"the label {quoted(examples[0])} can be read in two ways: "
+        'write decimal_mark = "," if 1.500 is 1500 and 1,5 is 1.5, or else decimal_mark = "."'
+    )
+    return [
+        Proposal(
+            {"type": "number", "decimal_mark": mark}, "", f"the final number is the label's, where {how}", doubt=doubt
+        )
+        for mark, how in ((",", "1.500 is 1500"), (".", "1.500 is 1.5"))
+    ]
 
 
 def _may_be_codes(layout: Layout, labels: list[Any]) -> bool:
@@ -123,17 +161,37 @@ def _among_choices(layout: Layout, labels: list[Any], field: str | None) -> Iter
         starts = [start for start in (0, 1) if all(0 <= int(label) - start < len(own) for label, own in cases)]
         if len(starts) == 2 and (named := re.search(r"\d$", words(layout.choices[0]))) and len(layout.choices) > 1:
             starts = [int(named[0])]
-        elif len(starts) == 2 and field:
+        elif len(starts) == 2 and field and (is_marked or (_counts_from_zero(layout) and not is_text)):
             starts = [1 if is_marked else 0]
+        doubt = "the labels do not show whether the first choice is 0 or 1: write index_from = 0 or index_from = 1"
         for start in starts:
             meaning = f"the label is the place of the right choice, where {start} is A"
-            yield Proposal(options | {"index_from": start}, _BY_LETTER, meaning, lettered=True)
-        if starts and all(type(label) is int and type(own[0]) is str for label, own in cases):
+            yield Proposal(
+                options | {"index_from": start},
+                _BY_LETTER,
+                meaning,
+                lettered=True,
+                doubt=doubt if len(starts) == 2 else "",
+            )
+        # Where each label is also the text of the choice at its place, that is no further reading.
+        if any(all(as_text(own[int(label) - start]) == as_text(label) for label, own in cases) for start in starts):
+            return
+        if (
+            starts
+            and _counts_from_zero(layout)
+            and all(type(label) is int and type(own[0]) is str for label, own in cases)
+        ):
             return
     if is_text and field and not is_numeric:
         yield Proposal(options, _BY_LETTER, "the answer picks the choice whose text is the label", lettered=True)
     elif is_text:
         yield EXACT._replace(instruction="Reply with the text of your choice alone.")
+
+
+def _counts_from_zero(layout: Layout) -> bool:
+    """Whether the label is named as an index, or the columns are those of MMLU or HellaSwag."""
+    is_published = {"subject", "choices", "answer"} <= layout.columns.keys() or "endings" in layout.columns
+    return is_published or words(layout.label or "").endswith(("idx", "index"))
 
 
 def _by_form(labels: list[Any]) -> Iterator[Proposal]:
@@ -190,9 +248,9 @@ def _are_short(texts: set[str]) -> bool:
 
 
 def _stand_out(texts: set[str]) -> bool:
-    """Whether a wrong answer is unlikely to hold one of them, as 25 holds 5, Nigeria Niger, and "cannot" "no"."""
+    """Whether a wrong answer is unlikely to hold one of them, as "not approved" holds "approved", and 東京都 京都."""
     folded = {text.casefold() for text in texts}
-    if any(re.search(r"^\d|\d$", text) or len(text.encode(errors="replace")) < 4 for text in folded):
+    if any(re.search(rf"^\d|\d$|[{UNSPACED}]", text) or len(text.encode(errors="replace")) < 4 for text in folded):
         return False
     joined = "\n".join(folded)
     return len(folded) <= 5000 and all(joined.count(text) == 1 for text in folded)

@@ -196,6 +196,8 @@ class _ProjectDraft:
             return chosen, f"\n{_table(chosen)}"
         if not sound:
             self._notes += objections[:1]
+        if not chosen and offered[0].doubt:
+            self._notes.append(offered[0].doubt)
         left = [chosen] if chosen else sound or [offered[0], JUDGE]
         ways = (f'type = "{each.options["type"]}" ({each.meaning})' for each in left)
         self._todo.append(f"add a scorer. {FILE_NAME} has, commented out, {' or '.join(ways)}")

@@ -132,3 +132,64 @@ def test_unusable_labels_stop_a_run_before_any_call(folder):
     folder.write("cases.jsonl", [{"input": "1", "expected": "1"}, {"input": "2", "expected": "x", "split": "holdout"}])
     assert "cannot use the label" in folder.api.cases().notes[0]
     assert folder.api.run().measures["correct"].mean == 1
+
+
+def test_the_scorer_does_not_match_inside_a_word(folder):
+    started(folder, "c.jsonl", two({"question": ASK, "answer": "Niger"}, answer="Lima"))
+    assert mean_for(folder, "It is Niger.", "ask about the climate") == 0.5
+    assert mean_for(folder, "Nigeria", "lima") == 0.5
+
+
+@pytest.mark.parametrize("choices", [["1", "2", "3", "4"], ["w", "x", "y", "z"]])
+def test_the_first_index_is_not_guessed(folder, choices):
+    project = started(folder, "c.jsonl", [{"question": f"q{n}", "choices": choices, "answer": n} for n in (1, 2, 3)])
+    assert not scorer_of(folder) and project.todo and "index_from = 1" in project.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("labels", "is_open"),
+    [("1.500 2.250 12.000 30", True), ("3,5 12", True), ("1,500 30", True), ("1.500 0.25", False), ("1500 30", False)],
+)
+def test_the_decimal_mark_is_not_guessed(folder, labels, is_open):
+    rows = "".join(f"Wie viel {n}?;{label}\n" for n, label in enumerate(labels.split()))
+    project = started(folder, "c.csv", f"Frage;Antwort\n{rows}")
+    assert (not scorer_of(folder), 'decimal_mark = ","' in project.notes[-1]) == (is_open, is_open)
+
+
+def transcripts(form, *columns):
+    pairs = (("France?", "Paris"), ("Peru?", "Lima"))
+    return [{name: form.format(*pair) for name in columns or ["text"]} for pair in pairs]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "conversation_id,role,content\n1,user,France?\n2,user,Peru?\n1,assistant,Paris\n2,assistant,Lima\n",
+        "Session,Turn,Sender,Message Text\n1,2,Bot,Paris\n1,1,Customer,France?\n2,1,Customer,Peru?\n2,2,Bot,Lima\n",
+        "role,content\nuser,France?\nassistant,Paris\nuser,Peru?\nassistant,Lima\n",
+        transcripts("### Human: {}\n### Assistant: {}"),
+        transcripts("### Human: {}### Assistant: {}"),
+        transcripts("\n\nHuman: {}\n\nAssistant: {}", "chosen", "rejected"),
+        transcripts("### Instruction:\n{}\n\n### Response:\n{}"),
+        transcripts("Q: {}\nA: {}"),
+        transcripts("<s>[INST] {} [/INST] {} </s>"),
+        transcripts("<|im_start|>user\n{}<|im_end|>\n<|im_start|>assistant\n{}<|im_end|>"),
+    ],
+)
+def test_a_logged_reply_is_the_label_and_is_not_sent(folder, content):
+    project = started(folder, "c.csv" if isinstance(content, str) else "c.jsonl", content)
+    assert (project.first.messages, project.first.expected) == ([("user", "France?")], "Paris")
+    assert folder.api.cases().cases == 2
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [row | {"summary": "A question of geography"} for row in transcripts("Customer: {}\nAgent: {}", "dialogue")],
+        [row | {"answer": "Oslo"} for row in transcripts("Q: {}\nA: {}\nQ: Norway?\nA:", "prompt")],
+        [row | {"answer": "A"} for row in transcripts("Question: {}\nA: {}\nB: Oslo\nC: A city", "prompt")],
+    ],
+)
+def test_turns_that_are_part_of_the_question_are_sent(folder, rows):
+    [(_, text)] = started(folder, "c.jsonl", rows).first.messages
+    assert "Paris" in text
