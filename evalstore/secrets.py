@@ -4,7 +4,7 @@ import json
 import os
 import re
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from urllib.parse import quote, unquote
 
 from evalstore.secret_values import (
     is_placeholder,
+    is_secret_name,
     is_secret_setting,
     telling_ends,
     url_secrets,
@@ -213,9 +214,17 @@ def turn_to_run(root: Path) -> AbstractContextManager[None]:
 
 
 @contextmanager
-def project_environment(root: Path, key_variables: Iterable[str] = ()) -> Iterator[Redactor]:
-    """Inside, `.env` fills in what the environment lacks, and an error that leaves holds no secret."""
+def project_environment(
+    root: Path, key_variables: Collection[str] = (), commit_root: Path | None = None
+) -> Iterator[Redactor]:
+    """Inside, `.env` fills in what the environment lacks, and an error that leaves holds no secret.
+
+    A commit's copy of the project that has a `.env` gets its own settings, with today's keys.
+    """
     in_file = {name: value for name, value in dotenv_settings(root / ".env").items() if value}
+    if commit_root and (commit_root / ".env").is_file():
+        keys = {name: value for name, value in in_file.items() if name in key_variables or is_secret_name(name)}
+        in_file = {name: value for name, value in dotenv_settings(commit_root / ".env").items() if value} | keys
     with _LENT.lending(in_file):
         redactor = Redactor()
         # A key in the file is a secret even where the environment has another in its place.

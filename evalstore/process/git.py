@@ -25,6 +25,10 @@ def git_commit(root: Path, revision: str) -> str | None:
     return found.strip() if found else None
 
 
+def is_tracked(root: Path, commit: str, path: str) -> bool:
+    return bool(git(root, "ls-tree", "--name-only", commit, "--", path))
+
+
 def changed_paths(root: Path, *commits: str) -> list[str] | None:
     """The tracked files that differ between two commits, or one and the working copy, from the repository's top."""
     found = git(root, "diff", "--name-only", "--no-renames", "--no-relative", "-z", "--end-of-options", *commits, "--")

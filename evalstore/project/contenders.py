@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from evalstore.process.git import changed_paths, git_commit
+from evalstore.process.git import changed_paths, git_commit, is_tracked
 from evalstore.project.config import choose_system
 from evalstore.project.contender import Contender, Shared
 from evalstore.project.opened import OpenProject
@@ -15,8 +15,9 @@ from evalstore.project.status import require_coverage
 from evalstore.runs.record import Run
 from evalstore.runs.reuse import reason_not_to_reuse
 from evalstore.runs.stored_answers import runs_of
+from evalstore.systems.loading import LoadedSystem
 from evalstore.text import some
-from evalstore_objects import InputError, canonical
+from evalstore_objects import Hash, InputError, canonical, hash_of
 
 _PACKAGE_LIST = re.compile(
     r"(?:^|/)(?:(?:requirements|constraints)[^/]*(?:/[^/]*)?\.(?:txt|in)|pyproject\.toml|setup\.(?:py|cfg)|Pipfile"
@@ -34,7 +35,7 @@ class _Loaded(NamedTuple):
     """What is kept of a system once it is unloaded again."""
 
     runs: list[Run]
-    identity: bytes
+    identity: Hash
     # Whether it is code, which may read more than its identity shows.
     reads_more: bool
     is_provable: bool
@@ -52,21 +53,26 @@ def candidate_name(project: OpenProject, name: str | None) -> str:
 
 
 def find_sides(
-    shared: Shared, name: str, against: str | None, at: str | None, notify: Callable[[str], None], *, fresh: bool
+    shared: Shared, name: str, against: str | None, at: str | None, notify: Callable[[str], None], since: str | None
 ) -> Sides:
+    """With `since`, only the answers from that time on are taken."""
     project = shared.project
+
+    def usable(runs: list[Run]) -> list[Run]:
+        return [run for run in runs if since is None or (not run.parent and (run.settings.started or "") >= since)]
+
     system, run = (name, None) if at else _baseline(project, name, against)
     commit = git_commit(project.root, at) if at else None
     own = _load(shared, name, None)
     if run and run.hash in (each.hash for each in own.runs):
-        return Sides(Contender(shared, name, [] if fresh else _with_first(run, own.runs), name), None)
+        return Sides(Contender(shared, name, usable(_with_first(run, own.runs)), name), None)
     if run:
         system, commit = _system_of(project, run)
     if system is None:
         assert run
         require_coverage(project, [against or BASELINE], project.suite.glance_at([run], shared.split), "a decision")
         _retire_models(shared, own.runs, notify)
-        candidate = Contender(shared, name, [] if fresh else own.runs, name)
+        candidate = Contender(shared, name, usable(own.runs), name)
         return Sides(candidate, Contender(shared, against or BASELINE, [run], None))
     other = _load(shared, system, commit or at)
     own_runs, other_runs = own.runs, _with_first(run, other.runs) if run else other.runs
@@ -79,16 +85,16 @@ def find_sides(
         may_be_same = False
         own_runs = [each for each in own_runs if not each.record.at]
         other_runs = [each for each in other_runs if each.record.at == commit or each is run]
+    if commit and own.reads_more and (project.root / ".env").is_file() and not is_tracked(project.root, commit, ".env"):
+        notify("no commit holds .env, so both sides use today's; to judge a change to it, compare with an earlier run")
     _retire_models(shared, [*own_runs, *other_runs], notify)
-    candidate = Contender(shared, name, [] if fresh else own_runs, name)
+    candidate = Contender(shared, name, usable(own_runs), name)
     common = {each.hash for each in own_runs} & {each.hash for each in other_runs}
     # What code reads may depend on the case, so only a whole run shows that none of it has changed.
     is_shown = any(each.hash in common and not each.record.partial for each in own_runs)
     if may_be_same and (is_shown or not commit or not own.reads_more):
         return Sides(candidate, None)
-    baseline = Contender(
-        shared, f"{name} at {at}" if at else against or BASELINE, [] if fresh else other_runs, system, commit
-    )
+    baseline = Contender(shared, f"{name} at {at}" if at else against or BASELINE, usable(other_runs), system, commit)
     baseline.twin = candidate if may_be_same else None
     return Sides(candidate, baseline)
 
@@ -126,9 +132,17 @@ def _load(shared: Shared, name: str, at: str | None) -> _Loaded:
     with system_loaded(project, name, at) as loaded:
         if loaded.system.benchmark:
             raise InputError(f"{name} is a benchmark, which has no cases to stop among", "use `run`, then `gate`")
-        identity = canonical.encode([loaded.definition, loaded.prompt.files, loaded.code.files])
         is_provable = loaded.system.version is not None or not loaded.caller.needs_version
-        return _Loaded(runs_of(project.store, loaded), identity, loaded.watcher is not None, is_provable)
+        return _Loaded(runs_of(project.store, loaded), _identity(loaded), loaded.watcher is not None, is_provable)
+
+
+def identity_of(project: OpenProject, name: str) -> Hash:
+    with system_loaded(project, name, None) as loaded:
+        return _identity(loaded)
+
+
+def _identity(loaded: LoadedSystem) -> Hash:
+    return hash_of("system", canonical.encode([loaded.definition, loaded.prompt.files, loaded.code.files]))
 
 
 def _with_first(first: Run, runs: Sequence[Run]) -> list[Run]:

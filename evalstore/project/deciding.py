@@ -14,7 +14,7 @@ from evalstore.gate.sequential import outlooks
 from evalstore.gate.stopped import Decision, DecisionRecord, Stopped, StoredUse
 from evalstore.gate.verdict import Gate, RuleResult
 from evalstore.project.contender import Contender, Shared
-from evalstore.project.contenders import candidate_name, find_sides
+from evalstore.project.contenders import candidate_name, find_sides, identity_of
 from evalstore.project.contest import Contest, ModelChanged
 from evalstore.project.gating import verified_gate_inputs
 from evalstore.project.judging import has_graders, prepare_graders
@@ -24,7 +24,7 @@ from evalstore.project.run_names import BASELINE
 from evalstore.runner.control import Control, CostLimitReached
 from evalstore.runner.executors import LocalExecutor
 from evalstore.runner.journal import input_key
-from evalstore.runs.ledgers import ledgers_for
+from evalstore.runs.ledgers import ledgers_for, stopped_ledger
 from evalstore.runs.notes import DECISION, add_note
 from evalstore.runs.record import MAX_REPEATS, Run
 from evalstore.scorers.selection import may_block
@@ -60,16 +60,27 @@ def decide(project: OpenProject, system: str | None, options: DecisionOptions, c
         case: input_key(value) for chunk in chunks for case, value in zip(chunk["id"], chunk["input"], strict=True)
     }
     limits = control._replace(executor=LocalExecutor(), notify=None)
-    with ledgers_for(project.store, {f"deciding {name}": None}, {}, limits, is_resume=False) as ([ledger], budgeted):
-        command = _command(name, options)
-        shared = Shared(project, dataset, options.split, order.selected, inputs, set(), budgeted, ledger, command)
-        prepare_scorers(project)
-        check_cases(project, dataset, order.selected.tolist())
-        if has_graders(project):
-            prepare_graders(project, budgeted)
-        candidate, baseline = find_sides(shared, name, options.against, options.at, notify, fresh=options.fresh)
-        deciding = _Deciding(shared, order, options.max_repeats, notify)
-        return replace(deciding.between(candidate, baseline), notes=notices)
+    prepare_scorers(project)
+    check_cases(project, dataset, order.selected.tolist())
+    # A command that was stopped goes on, with what it has spent, as long as it is about the same system.
+    subject, asked = f"deciding {name}", options._asdict() | {"system": identity_of(project, name)}
+    stopped = stopped_ledger(project.store, subject, asked)
+    stopped = stopped if stopped and stopped.header.options == asked else None
+    try:
+        with ledgers_for(project.store, {subject: stopped}, asked, limits, is_resume=True) as ([ledger], budgeted):
+            command = _command(name, options)
+            shared = Shared(project, dataset, options.split, order.selected, inputs, set(), budgeted, ledger, command)
+            if has_graders(project):
+                prepare_graders(project, budgeted)
+            since = ledger.header.started if options.fresh else None
+            candidate, baseline = find_sides(shared, name, options.against, options.at, notify, since)
+            deciding = _Deciding(shared, order, options.max_repeats, notify)
+            decision = replace(deciding.between(candidate, baseline), notes=notices)
+            if deciding.limit:
+                raise deciding.limit
+    except CostLimitReached:
+        pass  # It has left the ledger unfinished, and the decision says so.
+    return decision
 
 
 def _command(name: str, options: DecisionOptions) -> str:
@@ -78,6 +89,8 @@ def _command(name: str, options: DecisionOptions) -> str:
     for option, value in {"--against": options.against, "--at": options.at, "--split": options.split}.items():
         if value:
             words += [option, value]
+    if options.fresh:
+        words.append("--fresh")
     return shlex.join([*words, "--max-repeats", str(options.max_repeats)])
 
 
@@ -87,6 +100,7 @@ class _Deciding:
         self._project, self._cases = shared.project, int(order.selected.sum())
         self._split = shared.dataset.describe(shared.dataset.splits_for(shared.split))
         self._last: Outlook | None = None
+        self.limit: CostLimitReached | None = None
 
     def between(self, candidate: Contender, baseline: Contender | None) -> Decision:
         everyone = sides = [baseline, candidate] if baseline else [candidate]
@@ -101,7 +115,7 @@ class _Deciding:
             if len(sides) == 1 and has_rules:
                 self._ask(sides)
         except CostLimitReached as error:
-            limit = error
+            limit = self.limit = error
         gate, stopped = self._verdict(sides, is_at_cost_limit=bool(limit))
         results = [each for each in gate.rules if len(sides) > 1 or each != NOTHING_TO_CHECK]
         if len(sides) == 1:
@@ -113,8 +127,16 @@ class _Deciding:
                 RuleResult("runs", "the verdict is certain within --max-cost", "inconclusive", finding, [], [step])
             )
         runs = self._last.look.latest.runs if self._last else []
+        gate = with_results(gate, results)
+        if (
+            gate.verdict == "inconclusive"
+            and not limit
+            and gate.diff
+            and any(each.unknown for each in gate.diff.measures.values())
+        ):
+            gate = replace(gate, settle=[f"some trials are unknown; this asks for them again: {self._shared.command}"])
         return Decision(
-            **asdict(with_results(gate, results)),
+            **asdict(gate),
             calls=sum(side.calls for side in everyone),
             stopped=stopped,
             cases_in_split=self._cases,

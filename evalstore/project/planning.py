@@ -90,7 +90,6 @@ def _system_found(
 ) -> Iterator[_FoundSystem]:
     """Inside, the process has the project's environment, and is in the checkout of the `revision`."""
     with ExitStack() as stack:
-        redactor = stack.enter_context(project.environment())
         root, systems, copy, commit = project.root, project.config.systems, None, None
         if revision:
             from evalstore.runs.checkouts import checked_out  # Few runs need it.
@@ -99,6 +98,7 @@ def _system_found(
             if not (root / FILE_NAME).is_file():
                 raise InputError(f"there was no {FILE_NAME} at {revision}", "name a later commit")
             systems = read_systems(root / FILE_NAME)
+        redactor = stack.enter_context(project.environment(commit_root=root if commit else None))
         yield _FoundSystem(*_system_to_ask(project.config, systems, name, options), root, redactor, commit, copy)
 
 

@@ -19,6 +19,7 @@ from evalstore.values import Row
 from evalstore_objects import ObjectStore
 
 _NAMED_AS_TESTS = re.compile(r"(?:test|check|verif|valid|grad|eval|spec|hidden)[^/]*$|(?:^|/)tests?/", re.IGNORECASE)
+_OTHER_FORM = re.compile(r"(?P<module>.+?)(?:/__init__\.pyc?|(?:/__init__)?(?:\.[\w-]+)?\.(?:so|pyd))")
 _IN_BACKGROUND = re.compile(r"(?<![&>])&(?![&>])")
 
 
@@ -61,6 +62,14 @@ class Verifier(Sandboxed, frozen=True, kw_only=True):
         from evalstore.scorers.pytest_settings import without_test_selection  # Brings configparser.
 
         base, hidden = read_tree(objects, fixture), read_tree(objects, tests)
+        guarded = [
+            *hidden,
+            *(path for path in base if _NAMED_AS_TESTS.search(path) or any(_covers(each, path) for each in patterns)),
+        ]
+        if hiding := _hiding_modules(
+            [path for path in changes if path not in base and path not in hidden], [*guarded, *patterns]
+        ):
+            return Check(0, f"it added files that Python would import in place of the tests: {some(hiding)}")
         changes = without_test_selection(base, changes)
         files, command = overlaid(changed(base, changes), hidden), msgspec.convert(command, list[str] | str)
         written = {path: (0, sys.maxsize) for path in changes if path not in hidden}
@@ -72,6 +81,12 @@ class Verifier(Sandboxed, frozen=True, kw_only=True):
             # Such as `manage.py test`.
             scripts.update(path for path in base if f"{path} test" in line and path not in written)
         return SandboxTest(files, command, scripts, written)
+
+
+def _hiding_modules(added: list[str], guarded: list[str]) -> list[str]:
+    """A package or a compiled module is found before the `.py` file of its name."""
+    modules = {path.removesuffix(".py") for path in guarded if path.endswith(".py")}
+    return [path for path in added if (found := _OTHER_FORM.fullmatch(path)) and found["module"] in modules]
 
 
 def _protected(case: Row) -> list[str]:

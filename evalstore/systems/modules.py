@@ -47,7 +47,7 @@ class ProjectModules:
     """
 
     def __init__(self, root: Path, moved: RepositoryCopy | None = None) -> None:
-        self.root, self._moved = root, moved
+        self.root, self.moved = root, moved
         self.sources: dict[Path, bytes] = {}
         self.on_new: Callable[[Path, bytes], None] = lambda path, source: None
         repository = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
@@ -70,8 +70,8 @@ class ProjectModules:
             file = os.path.join(self.root, file.removeprefix(self._resolved))
         if not self.owns(file):
             return None
-        if self._moved and not Path(file).is_relative_to(self._moved.copy):
-            return str(self._moved.copy_of(file) or file)
+        if self.moved and not Path(file).is_relative_to(self.moved.copy):
+            return str(self.moved.copy_of(file) or file)
         return file
 
     def source(self, path: Path) -> bytes:
@@ -90,7 +90,7 @@ class ProjectModules:
         with _IMPORT_STATE:
             self._original_path = list(sys.path)
             earlier = self._remove_own_modules()
-            if moved := self._moved:
+            if moved := self.moved:
                 sys.path[:] = [str(moved.copy_of(entry) or entry) for entry in sys.path]
             sys.path.insert(0, str(self.root))
             sys.meta_path.insert(0, self)
@@ -125,9 +125,9 @@ class ProjectModules:
         if spec and spec.origin and is_source and self.owns(spec.origin):
             # An editable install's own finder leads to the working copy. A link leads to a file that git ignores.
             if (
-                self._moved
-                and not Path(spec.origin).is_relative_to(self._moved.copy)
-                and (copy := self._moved.copy_of(spec.origin))
+                self.moved
+                and not Path(spec.origin).is_relative_to(self.moved.copy)
+                and (copy := self.moved.copy_of(spec.origin))
             ):
                 if not copy.is_file():
                     raise ModuleNotFoundError(f"No module named {name!r} at this commit", name=name)

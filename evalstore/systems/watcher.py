@@ -1,5 +1,6 @@
 """Gathers what one system reads, while it is loaded and while it is asked."""
 
+import filecmp
 import os
 import re
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from evalstore.plugins import OUR_PACKAGES, places_of
+from evalstore.systems.calls import Halt
 from evalstore.systems.captured import Captured
 from evalstore.systems.events import EventListener
 from evalstore.systems.hooks import listening
@@ -17,7 +19,7 @@ from evalstore.systems.modules import ProjectModules, modules_imported_by
 from evalstore.systems.reads import EVERY, Reads, merged
 from evalstore.systems.scripts import scripts_behind, variables_named_in
 from evalstore.systems.snapshot import NEVER_MATCHED, project_path
-from evalstore.systems.surroundings import Surroundings
+from evalstore.systems.surroundings import Surroundings, is_dotenv
 from evalstore.systems.variables import is_of_the_machine
 
 # A new key is no change, in a file either.
@@ -139,6 +141,8 @@ class Watcher:
 
     def add_file(self, path: str, *, may_write: bool = False) -> None:
         name = self.name_of(path)
+        if name and self._is_in_process:
+            self._refuse_working_copy(path, name)
         if name is None or ("file", name) in self._heard or ("written", name) in self._heard:
             return
         if not os.path.isdir(path) and not _KEY_FILE.fullmatch(os.path.basename(name)) and name != ":memory:":
@@ -147,6 +151,15 @@ class Watcher:
                 self._writable[name] = state
             self.add(Reads(files={name: state}, writable=[name] if may_write else []))
         self._heard.add(("file", name))
+
+    def _refuse_working_copy(self, path: str, name: str) -> None:
+        """A commit's system that opens a file by its absolute path would get today's, and be taken for the commit's."""
+        copy = self.modules.moved.copy_of(path) if self.modules.moved else None
+        if copy and os.path.isfile(path) and not is_dotenv(path) and not (copy.is_file() and filecmp.cmp(path, copy)):
+            raise Halt(
+                f"the commit's system opened {name} in the working copy, where it differs from the commit's",
+                "have the system find that file by a relative path, or compare with a run that was made at the commit",
+            )
 
     def add_written(self, path: str) -> None:
         if (name := self.name_of(path)) and ("written", name) not in self._heard:

@@ -187,6 +187,20 @@ def test_a_file_that_is_read_only_while_answering_is_a_change(repository):
     assert (decision.verdict, decision.is_unchanged) == ("do-not-ship", False)
 
 
+def test_a_commit_has_its_own_settings_and_never_reads_the_working_copy(folder):
+    folder.project(40, app="import os\ndef answer(x): return x if os.environ['MODE'] == 'good' else ''")
+    folder.write(".env", "MODE=good\n")
+    folder.write(".gitignore", ".evalstore\n")
+    folder.commit()
+    folder.write(".env", "MODE=bad\n")
+    assert folder.api.decide(at="HEAD").verdict == "do-not-ship"
+    folder.write("app.py", f"def answer(x): return x + open({str(folder.write('end.txt', ''))!r}).read()")
+    folder.commit()
+    folder.write("end.txt", "wrong")
+    with pytest.raises(RunStopped, match=r"opened end\.txt in the working copy"):
+        folder.api.decide(at="HEAD")
+
+
 def test_other_packages_are_never_called_unchanged(repository):
     repository.api.run()
     repository.write("requirements.txt", "one==2\n")
@@ -221,6 +235,15 @@ def test_at_max_cost_a_verdict_that_noise_leaves_open_is_inconclusive(models, se
     decision = models.api.decide(max_cost=125.5 * cost)
     assert (decision.verdict, decision.stopped, decision.cases) == ("inconclusive", "limit", 60)
     assert "more trials could change it" in decision.reasons[0] and models.api.verify().ok
+
+
+def test_a_fresh_decision_goes_on_with_its_own_answers_and_spending(models, server):
+    cost = models.api.run("baseline").score.usage.mean_cost
+    calls_made = [models.api.decide(max_repeats=1, fresh=True, max_cost=50.5 * cost).calls for _ in range(2)]
+    assert calls_made == [50, 0]
+    decision = models.api.decide(max_repeats=1, fresh=True)
+    assert (decision.verdict, decision.calls) == ("ship", 70)
+    assert models.api.decide(max_repeats=1, fresh=True).calls == 120
 
 
 def test_another_model_under_the_same_name_has_the_baseline_asked_again(models, server):

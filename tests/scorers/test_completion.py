@@ -159,3 +159,9 @@ def test_a_program_must_reach_the_end_of_its_tests(folder, options, tests):
 def test_a_program_with_no_tests_in_it_may_exit(folder):
     folder.project(1, '[scorers.ok]\ntype = "program"\nsource = "{{ output }}"\ncommand = "python3 program.py"')
     assert checks_of(folder, {"c0": "raise SystemExit(0)"})["c0"].passed
+
+
+def test_a_package_in_place_of_the_hidden_tests_does_not_pass(folder):
+    empty = "import unittest\nclass Test(unittest.TestCase):\n    def test_nothing(self): pass\n"
+    solutions = {"right": {"solution.py": RIGHT, "mine/__init__.py": ""}, "hides": {"test_hidden/__init__.py": empty}}
+    assert_only_right_passes(verified(folder, "python3 -m unittest test_hidden", solutions))

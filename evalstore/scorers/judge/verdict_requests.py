@@ -111,7 +111,7 @@ class VerdictRequests:
                         self._take(line)
 
     def _ask(self, due: list[str], control: Control) -> None:
-        breaker = CircuitBreaker(len(due), has_answers=self._calls > 0)
+        breaker = CircuitBreaker(len(due), has_answers=bool(self._calls or self.verdicts))
         account = control.account(f"judge {self._topic.key[:16]}")
         with self._judge.loaded() as loaded:
             target = system_target(loaded, control)
