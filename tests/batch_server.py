@@ -61,12 +61,14 @@ class BatchServer:
         batch = {"id": f"b{len(self.batches)}", "requests": requests, "error": None, **fields}
         if self.errors:
             batch["error"], requests = self.errors.pop(0), []
-        files = {"out": b"", "err": b""}
+        files = {"out": bytearray(), "err": bytearray()}
         for name, body in reversed(requests):
             if (outcome := self.answer(body["messages"][-1]["content"])) != LEFT_OUT:
                 file, line = getattr(self, f"_{self.provider}_line")(name, body["model"], outcome)
                 files[file] += json.dumps(line).encode() + b"\n"
-        self.files |= {f"{batch['id']}-{name}": content for name, content in files.items() if content or name == "out"}
+        self.files |= {
+            f"{batch['id']}-{name}": bytes(content) for name, content in files.items() if content or name == "out"
+        }
         self.batches.append(batch)
         return batch
 

@@ -14,9 +14,10 @@ from evalstore.scorers.alignment import ANSWERED, NETWORK_ERROR, align
 from evalstore.scorers.measures import per_trial
 from evalstore.stats.intervals import STATISTICS_VERSION
 from evalstore.systems.faults.finish_reasons import is_truncated
+from evalstore.systems.pricing import BATCH_SHARE, BATCH_TIER
 
 TOKENS = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens")
-_OTHER_COLUMNS = ("cost", "latency", "finish_reason", "refusal", "retry_cost", "unpriced_attempts")
+_OTHER_COLUMNS = ("cost", "latency", "tier", "finish_reason", "refusal", "retry_cost", "unpriced_attempts")
 
 
 class Usage(Struct, frozen=True, kw_only=True):
@@ -33,6 +34,7 @@ class Usage(Struct, frozen=True, kw_only=True):
     priced: int
     seconds: float | None
     # These three leave out the trials that ended in a network error, which say nothing of the system.
+    # The mean is without a batch's discount, which the system will not have when it is in use.
     mean_cost: float | None
     p50_latency: float | None
     p95_latency: float | None
@@ -68,7 +70,10 @@ def _usage(run: Run, dataset: Dataset, flags: list[bool]) -> Usage:
             if NETWORK_ERROR in chunk.states:
                 is_reached = [flag and state != NETWORK_ERROR for flag, state in zip(chosen, chunk.states, strict=True)]
             for name, values in reached.items():
-                values += [value for value in compress(chunk.columns[name], is_reached) if value is not None]
+                column = chunk.columns[name]
+                if name == "cost" and BATCH_TIER in chunk.columns.get("tier", ()):
+                    column = list(map(_undiscounted, column, chunk.columns["tier"]))
+                values += [value for value in compress(column, is_reached) if value is not None]
             if "cost" in known:
                 unpriced |= (ANSWERED, None) in compress(zip(chunk.states, chunk.columns["cost"], strict=True), chosen)
     costs, latencies = known.get("cost"), sorted(reached.get("latency", ()))
@@ -88,6 +93,10 @@ def _usage(run: Run, dataset: Dataset, flags: list[bool]) -> Usage:
         retry_cost=math.fsum(known.get("retry_cost", ())),
         unpriced_attempts=sum(known.get("unpriced_attempts", ())),
     )
+
+
+def _undiscounted(cost: float | None, tier: str | None) -> float | None:
+    return cost / BATCH_SHARE if cost and tier == BATCH_TIER else cost
 
 
 def _percentile(ordered: list[float], percent: int) -> float | None:

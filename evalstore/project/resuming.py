@@ -10,7 +10,8 @@ from evalstore.runner.control import Control
 from evalstore.runs.batching import with_batches
 from evalstore.runs.ledgers import Ledger, LedgerEntry, has_journal, ledgers_for, stopped_ledger
 from evalstore.runs.record import Run
-from evalstore.runs.resuming import Resume
+from evalstore.runs.resuming import Resume, resume_command
+from evalstore.runs.unfinished import Selection
 from evalstore.text import as_names
 from evalstore_objects import InputError
 
@@ -25,6 +26,17 @@ def command_ledgers(
     """A ledger for each system, and a control whose budget they share."""
     kept, is_resume = _kept(project, options), options.get("resume", False)
     stopped = {name: stopped_ledger(project.store, name, kept) if is_resume else None for name in systems}
+    if control.notify and not is_resume and options.get("batch") is None:
+        for name in systems:
+            if (
+                (entry := stopped_ledger(project.store, name, kept))
+                and entry.is_batched()
+                and not entry.stage().is_done
+            ):
+                command = resume_command([name], Selection())
+                control.notify(
+                    f"this is a new run, and {name} has a stopped one in batches; go on with that by: {command}"
+                )
     with ledgers_for(project.store, stopped, kept, control, is_resume=is_resume) as (ledgers, budgeted):
         control = with_batches(project.store, ledgers, budgeted, options.get("batch"))
         if options.get("cluster") and control is not budgeted:

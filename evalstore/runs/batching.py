@@ -22,7 +22,7 @@ def with_batches(store: Store, ledgers: Sequence[Ledger], control: Control, batc
     if control.max_cost is not None:
         raise InputError(
             "a limit on cost cannot be kept in a batch, whose calls are all paid for before any cost is known",
-            "leave out --max-cost, or use --no-batch",
+            "leave out --max-cost and see an estimate with --dry-run, or use --no-batch",
         )
     from evalstore.runner.batches import BatchExecutor  # Brings aiohttp, which is slow to import.
 

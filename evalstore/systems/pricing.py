@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 from msgspec.structs import astuple
 
 from evalstore.systems.calls import Response
-from evalstore.systems.providers.registry import provider_of
+from evalstore.systems.providers.registry import provider_name, provider_of
 from evalstore.systems.system import System
 
 BATCH_TIER = "batch"
+# The share of the usual price that OpenAI and Anthropic ask in a batch.
+BATCH_SHARE = 0.5
 
 
 class _Rates(NamedTuple):
@@ -37,6 +39,8 @@ class Pricer:
     def __init__(self, system: System) -> None:
         self._own = _Rates(*astuple(system.prices)) if system.prices else None
         self._provider, self._requested = provider_of(system.model or "")
+        # The table lacks the batch price of many of their models.
+        self._halves_batches = bool(self._own) or provider_name(system.model or "") in ("openai", "anthropic")
         tiers = (system.params.get(name) for name in ("speed", "service_tier"))
         self._requested_tier = next((tier for tier in tiers if isinstance(tier, str)), None)
         self._started = datetime.now(UTC)
@@ -55,8 +59,10 @@ class Pricer:
         if given is None or written is None or (response.cost is not None and not self._own):
             return response.cost
         rates, fee = self._own, 0.0
+        is_discounted = response.tier == BATCH_TIER and self._halves_batches
         if rates is None:
-            listing = self._listing(response.model, response.tier) or self._listing(None, response.tier)
+            tier = "default" if is_discounted else response.tier
+            listing = self._listing(response.model, tier) or self._listing(None, tier)
             if listing is None:
                 return None
             rates, fee = listing.rates[bisect_left(listing.starts, given)], listing.fee
@@ -71,8 +77,8 @@ class Pricer:
             + stored_longer * (to_store if rates.cache_write_1h is None else rates.cache_write_1h)
             + written * rates.output
         )
-        if self._own and response.tier == BATCH_TIER:
-            per_million /= 2
+        if is_discounted:
+            per_million *= BATCH_SHARE
         return round(per_million / 1e6 + fee, 12)
 
     def _listing(self, resolved: str | None, tier: str | None) -> _Listing | None:

@@ -3,9 +3,10 @@ import threading
 import pytest
 
 from batch_server import CANCELLED, EXPIRED, LEFT_OUT, BatchServer
-from evalstore import InputError, RunStopped
+from evalstore import InputError, Response, RunStopped, System
 from evalstore.runner import batches
 from evalstore.systems.http import transfers
+from evalstore.systems.pricing import Pricer
 from evalstore.systems.providers.anthropic_batches import AnthropicBatches
 from evalstore.systems.providers.openai_batches import OpenAIBatches
 from harness import wait_until
@@ -70,6 +71,28 @@ def test_answers_reach_their_cases_at_half_the_price_and_with_no_latency(app, ve
     assert folder.trial().latency is None
     folder.api.run(batch=True, repeats=2)
     assert vendor.sizes == [6, 6]
+
+
+@only_openai
+def test_the_gate_does_not_take_the_discount_for_a_cheaper_system(app, vendor):
+    usage = app(2).api.run(batch=True).score.usage
+    assert (usage.cost, usage.mean_cost, usage.p95_latency) == (0.25, 0.25, None)
+
+
+def test_a_model_that_is_listed_with_no_batch_price_costs_half_too():
+    pricer = Pricer(System(model="anthropic/claude-opus-4-1"))
+    costs = [pricer.cost(Response("", input_tokens=10**6, output_tokens=0, tier=tier)) for tier in (None, "batch")]
+    assert costs == [15, 7.5]
+
+
+def test_a_batch_that_expires_half_done_gives_a_run_whose_unknowns_can_be_asked_again(app, vendor):
+    vendor.answer = lambda text: text if int(text) >= 30 else EXPIRED
+    folder = app(50, "retries = 0")
+    folder.api.run(batch=True)
+    assert (folder.trial("c0").fault, folder.trial("c49").output) == ("network", "49")
+    vendor.answer = str
+    folder.api.run(retry_errors="app", batch=True)
+    assert (folder.trial("c0").output, vendor.sizes) == ("0", [50, 30])
 
 
 @pytest.mark.slow
@@ -146,6 +169,15 @@ def test_only_the_requests_that_are_still_the_same_are_taken_from_a_batch(app, v
 
 
 @only_openai
+def test_a_plain_run_tells_of_a_stopped_batch(app, vendor, server):
+    folder, notices = app(2), []
+    interrupt(vendor, folder.api.run, batch=True)
+    server.script = echo
+    folder.api.run(notify=notices.append)
+    assert "a stopped one in batches; go on with that by: evalstore run app --resume" in notices[0]
+
+
+@only_openai
 def test_a_resume_can_leave_its_batch(app, vendor, server):
     folder = app(2)
     interrupt(vendor, folder.api.run, batch=True)
@@ -214,6 +246,17 @@ def test_a_refused_submission_stops_the_run_and_leaves_no_batch(app, vendor):
 def test_judges_are_asked_in_batches_too(app, vendor, server):
     outcome = judged(app, vendor, server).api.run("app", batch=True)
     assert (outcome.judging["good"].cost, outcome.judging["good"].errors, vendor.sizes) == (0.375, 0, [3, 3])
+
+
+def test_a_run_that_was_stopped_in_judging_goes_on_with_the_judges_batch(app, vendor, server):
+    def stop_at_the_judge(notice):
+        if "grader" in notice:
+            raise KeyboardInterrupt
+
+    folder = judged(app, vendor, server)
+    with pytest.raises(RunStopped, match="the judge"):
+        folder.api.run("app", batch=True, notify=stop_at_the_judge)
+    assert (folder.api.run("app", resume=True).judging["good"].cost, vendor.sizes) == (0.375, [3, 3])
 
 
 def test_a_stopped_judge_goes_on_with_its_batch(app, vendor, server):
