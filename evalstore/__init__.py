@@ -124,6 +124,7 @@ _HOMES = {
     "Question": "evalstore.systems.calls",
     "Response": "evalstore.systems.calls",
     "TrialResult": "evalstore.systems.calls",
+    "CostEstimate": "evalstore.systems.estimates",
     "Provider": "evalstore.systems.providers.registry",
     "WireFormat": "evalstore.systems.providers.wire_format",
     "SystemSetup": "evalstore.systems.setup",
@@ -257,6 +258,7 @@ if TYPE_CHECKING:
     from evalstore.systems.calls import Question as Question
     from evalstore.systems.calls import Response as Response
     from evalstore.systems.calls import TrialResult as TrialResult
+    from evalstore.systems.estimates import CostEstimate as CostEstimate
     from evalstore.systems.providers.registry import Provider as Provider
     from evalstore.systems.providers.wire_format import WireFormat as WireFormat
     from evalstore.systems.setup import SystemSetup as SystemSetup

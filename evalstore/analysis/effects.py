@@ -15,6 +15,7 @@ from evalstore.runs.notes import SweepRecord, notes_of_kind
 from evalstore.scorers.alignment import ANSWERED
 from evalstore.stats.intervals import Interval
 from evalstore.store.store import Store
+from evalstore.systems.estimates import CostEstimate
 from evalstore_objects import Hash
 
 
@@ -36,6 +37,8 @@ class PlannedVariant(Struct, frozen=True):
     name: str
     levels: dict[str, Any]
     calls: int
+    # In a dry run: the system's, and then each judge's.
+    estimates: list[CostEstimate] = []
 
 
 class Sweep(Struct, frozen=True, kw_only=True):
@@ -44,6 +47,10 @@ class Sweep(Struct, frozen=True, kw_only=True):
     system: str
     design: str
     variants: list[PlannedVariant]
+    # In a dry run, where the cost of every part is known.
+    estimated_cost: float | None = None
+    # It was stopped, so its figures are those of the cases that every variant had answered.
+    is_stopped: bool = False
     effects: list[Effect] = []
     frontier: Frontier | None = None
 

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from typing import Any
 
 from msgspec import Struct
 
@@ -15,7 +16,7 @@ from evalstore.runs.record import Run
 from evalstore.scorers.alignment import ANSWERED, align
 from evalstore.stats.intervals import ALPHA, Interval, mean, runs_interval, variance
 from evalstore.text import counted, quoted, some, suggestion
-from evalstore_objects import InputError
+from evalstore_objects import InputError, canonical
 
 SUCCESS = "success"
 _COLUMNS = {
@@ -32,6 +33,8 @@ class Point(Struct, frozen=True, kw_only=True):
 
     name: str
     run: str
+    # A sweep's levels, or else the settings in which the runs differ.
+    levels: dict[str, Any]
     success: float
     interval: Interval
     errors: int
@@ -87,7 +90,12 @@ def success_measure(scored: Scored, name: str | None) -> str:
 
 
 def frontier(
-    scored: Scored, names: Sequence[str], measure: str | None, axes: Sequence[str], limits: Mapping[str, float]
+    scored: Scored,
+    names: Sequence[str],
+    measure: str | None,
+    axes: Sequence[str],
+    limits: Mapping[str, float],
+    levels: Sequence[dict[str, Any]] = (),
 ) -> Frontier:
     """`limits` are the least success, and the most on each other axis."""
     check_axes([*axes, *limits])
@@ -153,6 +161,7 @@ def frontier(
         ]
         if rivals:
             reason += f", though its lead over {some(rivals)} is within noise"
+    levels = levels or _differing_settings(scored.runs)
     tallies = [Counter(own[SUCCESS]) for own in values]
     return Frontier(
         front=[names[place] for place in sorted(front)],
@@ -160,6 +169,7 @@ def frontier(
             Point(
                 name=names[place],
                 run=scored.runs[place].id,
+                levels=levels[place],
                 success=mean(tallies[place]),
                 interval=scored.basis.score_interval(samples[place], values[place][SUCCESS], tallies[place])[0],
                 errors=whole[place].errors,
@@ -179,6 +189,20 @@ def frontier(
         reason=reason,
         notes=notices,
     )
+
+
+def _differing_settings(runs: Sequence[Run]) -> list[dict[str, Any]]:
+    """Under the names that a sweep's factors have."""
+    settings = []
+    for run in runs:
+        log = run.settings.log
+        own = {"model": log.model, "params": log.params} if log else dict(run.settings.definition)
+        own.pop("endpoint", None)
+        params = own.pop("params", None) or {}
+        settings.append(own | {f"params.{key}": value for key, value in params.items()})
+    keys = dict.fromkeys(key for own in settings for key in own)
+    differing = [key for key in keys if len({canonical.encode(own.get(key)) for own in settings}) > 1]
+    return [{key: own.get(key) for key in differing} for own in settings]
 
 
 def _known(scored: Scored, names: Sequence[str], whole: Sequence[Sample]) -> tuple[list[Sample], list[str]]:

@@ -14,6 +14,7 @@ from evalstore.project.opened import OpenProject
 from evalstore.project.planning import system_loaded
 from evalstore.remotes.gc import forget
 from evalstore.runner.control import Control, Progress
+from evalstore.runs.estimates import estimate_system, first_questions
 from evalstore.runs.ledgers import Ledger
 from evalstore.runs.notes import SHAPES, add_note, kind_in, notes_in
 from evalstore.runs.record import Run
@@ -22,6 +23,7 @@ from evalstore.runs.reuse import reason_not_to_reuse
 from evalstore.runs.stored_answers import StepPlan, StoredAnswers
 from evalstore.runs.unfinished import Selection
 from evalstore.stats.stopping import Flags
+from evalstore.systems.estimates import CostEstimate
 from evalstore.systems.loading import LoadedSystem
 from evalstore_objects import InputError, canonical
 
@@ -76,6 +78,13 @@ class Contender:
 
     def _answers(self, runs: list[Run]) -> StoredAnswers:
         return StoredAnswers(runs, self._shared.dataset, self._shared.inputs, self._shared.retired_models)
+
+    def estimate(self, calls: int) -> CostEstimate:
+        shared = self._shared
+        with self._loaded() as loaded:
+            # One trial of each case stands for the others.
+            questions = first_questions(shared.dataset, shared.selected.tolist())
+            return estimate_system(shared.project.store, loaded, questions, len(shared.inputs), calls).cost
 
     def run_of(self, cases: Flags, repeats: int) -> Run:
         """A run with this many trials of these cases, and of any others that need no call."""

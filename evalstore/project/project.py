@@ -157,7 +157,7 @@ class Project:
         return await run_on_this_loop(self.opened, system, options)
 
     def dry_run(self, system: str | None = None, **options: Unpack[RunOptions]) -> DryRun:
-        """What `run` would do: the number of calls, and the first request. It calls no system and needs no key."""
+        """What `run` would do: its calls, their cost and the first request. It calls no system and needs no key."""
         from evalstore.project.running import dry_run
 
         return dry_run(self.opened(), system, options)
@@ -172,16 +172,25 @@ class Project:
         axes: Sequence[str] = (),
         limits: Mapping[str, float] = {},
         dry_run: bool = False,
+        fresh: bool = False,
         on_plan: Callable[[Sweep], None] | None = None,
+        on_stop: Callable[[Sweep], None] | None = None,
         **options: Unpack[RunOptions],
     ) -> Sweep:
-        """A run for each variant, all asked in turns. A factor is an option of the system, such as `params.seed`."""
+        """A run for each variant, all asked in turns. A factor is an option of the system, such as `params.seed`.
+
+        Stored runs of a variant are used, unless `fresh`. After a stop, `on_stop` gets the figures so far.
+        """
         from evalstore.analysis.frontier import check_axes
-        from evalstore.project.sweeping import SweepJob
+        from evalstore.project.sweeping import FrontierOptions, SweepJob
 
         check_axes([*as_names(axes), *limits])
-        job = SweepJob(self.opened(), system, factors, options, one_at_a_time=one_at_a_time)
-        return job.plan(on_plan) if dry_run else job.run(on_plan, measure, as_names(axes), limits)
+        job = SweepJob(self.opened(), system, factors, options, one_at_a_time=one_at_a_time, fresh=fresh)
+        return (
+            job.plan(on_plan)
+            if dry_run
+            else job.run(on_plan, on_stop, FrontierOptions(measure, as_names(axes), limits))
+        )
 
     def import_run(self, path: PathLike, ref: str | None = None, *, note: str | None = None) -> Outcome:
         """Takes in a file of outputs, another tool's log, or an export."""

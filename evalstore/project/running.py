@@ -123,10 +123,12 @@ async def run_on_this_loop(open_project: Callable[[], OpenProject], name: str | 
 
 
 def dry_run(project: OpenProject, name: str | None, options: RunOptions) -> DryRun:
+    from evalstore.project.estimating import estimated_dry_run  # No other run needs it.
+
     if options.get("batch") and not options.get("at"):
         _check_batch_apis(project, [_subject(project, name)])
     with planned(project, name, *left_to_do(project, _subject(project, name), options)) as plan:
-        return plan.dry_run()
+        return estimated_dry_run(project, plan, options)
 
 
 def systems_to_run(project: OpenProject, names: Sequence[str], like: str | None) -> list[str]:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from evalstore.analysis.frontier import AXES, Frontier, Point
 from evalstore.gate.wording import coverage_text
-from evalstore.render.document import BLANK, Block, Grid
+from evalstore.render.document import BLANK, Block, Bullets, Grid
+from evalstore.render.markdown import markdown_of
 from evalstore.stats.figures import figure, interval_text, money
+from evalstore.text import as_text, counted
 
 # Every axis but success, which has columns of its own.
 _OTHER_AXES = AXES[1:]
@@ -44,9 +46,13 @@ def _mean_text(axis: str, value: float | None) -> str:
 def describe_frontier(frontier: Frontier) -> Iterator[Block]:
     axes = " and ".join(frontier.axes)
     yield f"{frontier.cases:,} cases in {frontier.split}; means for one trial; the front is over {axes}"
-    for point in frontier.runs:
-        if point.left_out:
-            yield f"left out for {point.name}, and so for all: {coverage_text(point.left_out)}"
+    gaps = {point.left_out for point in frontier.runs}
+    if len(gaps) == 1 and all(gaps):
+        yield f"left out for all runs: {coverage_text(gaps.pop())}"
+    else:
+        for point in frontier.runs:
+            if point.left_out:
+                yield f"left out for {point.name}, and so for all: {coverage_text(point.left_out)}"
     yield BLANK
     yield _points_grid(frontier)
     yield BLANK
@@ -55,6 +61,23 @@ def describe_frontier(frontier: Frontier) -> Iterator[Block]:
         yield BLANK
     yield from frontier.notes
     yield f"recommended: {frontier.recommendation or 'none'}; {frontier.reason}"
+
+
+def frontier_markdown(frontier: Frontier, caveats: Sequence[str] = ()) -> str:
+    """One table, with each run's levels, score, cost and latency."""
+    rows = []
+    for point in frontier.runs:
+        cells = point_cells(point)
+        levels = ["" if level is None else as_text(level) for level in point.levels.values()]
+        figures = cells.success, cells.interval, str(point.errors), cells.means["cost"], cells.means["latency"]
+        rows.append((point.name, *levels, *figures, cells.standing))
+    header = ("run", *frontier.runs[0].levels, frontier.measure, "95% interval", "errors", "cost", "latency", "front")
+    facts = [f"{counted(frontier.cases, 'case')} in {frontier.split}; cost and latency are means for one trial"]
+    if gaps := [point.left_out for point in frontier.runs if point.left_out]:
+        most = max(gaps, key=lambda gap: gap.not_asked + gap.changed)
+        facts.append(f"left out for all runs: at least {coverage_text(most)}")
+    recommendation = f"recommended: {frontier.recommendation or 'none'}; {frontier.reason}"
+    return markdown_of([Grid(rows, header), Bullets([*caveats, *facts, *frontier.notes, recommendation])])
 
 
 def _points_grid(frontier: Frontier) -> Grid:

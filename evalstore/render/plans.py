@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol
 
 from evalstore.render.document import Block, Labelled
+from evalstore.render.estimates import estimate_text, total_text
 from evalstore.text import counted
 from evalstore_objects import canonical
 
 if TYPE_CHECKING:
     from evalstore.runs.plan import DryRun
+    from evalstore.systems.estimates import CostEstimate
 
 
 class JudgePlanLike(Protocol):
@@ -22,9 +24,11 @@ class JudgePlanLike(Protocol):
     def reused(self) -> int: ...
     @property
     def prompt(self) -> str | None: ...
+    @property
+    def estimate(self) -> CostEstimate | None: ...
 
 
-def describe_dry_runs(plans: Iterable[DryRun]) -> Iterator[Block]:
+def describe_dry_runs(plans: Sequence[DryRun]) -> Iterator[Block]:
     for plan in plans:
         cases = f"{plan.cases:,} in {plan.split}, {counted(plan.repeats, 'trial')} each"
         if plan.resumed:
@@ -34,14 +38,23 @@ def describe_dry_runs(plans: Iterable[DryRun]) -> Iterator[Block]:
         yield Labelled("system", plan.system)
         yield Labelled("cases", cases)
         yield Labelled("calls", f"{plan.calls:,}")
+        if len(plan.estimates) == 1:
+            yield Labelled("cost", estimate_text(plan.estimates[0]))
+        elif plan.estimates:
+            parts = (f"{each.name}: {estimate_text(each)}" for each in plan.estimates)
+            yield Labelled("cost", "\n".join([total_text(plan.estimates), *parts]))
         if plan.case and plan.request:
             yield Labelled("first", plan.case)
             yield Labelled("request", canonical.pretty(plan.request).decode().rstrip())
+    if len(plans) > 1:
+        yield Labelled("total", total_text([each for plan in plans for each in plan.estimates]))
 
 
 def describe_judge_plans(plans: Mapping[str, JudgePlanLike]) -> Iterator[Block]:
     for scorer, plan in plans.items():
         yield Labelled("scorer", scorer)
         yield Labelled("calls", f"{plan.calls:,}, with {plan.reused:,} on record")
+        if plan.estimate:
+            yield Labelled("cost", estimate_text(plan.estimate))
         if plan.prompt:
             yield Labelled("prompt", plan.prompt)

@@ -6,9 +6,12 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from evalstore.render.document import BLANK, Block, Grid
-from evalstore.render.frontier import describe_frontier
-from evalstore.stats.figures import figure, interval_text
-from evalstore.text import as_text, counted
+from evalstore.render.estimates import total_text
+from evalstore.render.frontier import describe_frontier, frontier_markdown
+from evalstore.render.markdown import markdown_of
+from evalstore.stats.figures import figure, interval_text, money
+from evalstore.systems.estimates import total_cost
+from evalstore.text import as_text, counted, some
 
 if TYPE_CHECKING:
     from evalstore.analysis.effects import Effect, Sweep
@@ -32,7 +35,22 @@ def effect_cells(effect: Effect) -> EffectCells:
     )
 
 
+def _caveats(sweep: Sweep) -> Iterator[str]:
+    if sweep.is_stopped:
+        yield "the sweep was stopped, so these figures are of the cases so far"
+    if done := sum(not variant.calls for variant in sweep.variants):
+        yield f"{done:,} of {counted(len(sweep.variants), 'variant')} had all their answers in the store already"
+
+
+def sweep_markdown(sweep: Sweep) -> str:
+    """The table of its variants, or that of its plan."""
+    if sweep.frontier:
+        return frontier_markdown(sweep.frontier, list(_caveats(sweep)))
+    return markdown_of(block for block in describe_sweep_plan(sweep) if isinstance(block, str | Grid))
+
+
 def describe_sweep(sweep: Sweep) -> Iterator[Block]:
+    yield from _caveats(sweep)
     rows = []
     for each in sweep.effects:
         cells = effect_cells(each)
@@ -50,4 +68,20 @@ def describe_sweep_plan(plan: Sweep) -> Iterator[Block]:
     calls = counted(sum(variant.calls for variant in plan.variants), "call")
     yield f"plan: {plan.design}, {counted(len(plan.variants), 'variant')} of {plan.system}, {calls}"
     rows = [(variant.name, *map(as_text, variant.levels.values()), f"{variant.calls:,}") for variant in plan.variants]
-    yield Grid(rows, ("variant", *plan.variants[0].levels, "calls"))
+    header = ("variant", *plan.variants[0].levels, "calls")
+    estimates = [each for variant in plan.variants for each in variant.estimates]
+    if not estimates:
+        yield Grid(rows, header)
+        return
+    costs = (total_cost(variant.estimates) for variant in plan.variants)
+    rows = [(*row, "unknown" if cost is None else money(cost)) for row, cost in zip(rows, costs, strict=True)]
+    yield Grid(rows, (*header, "cost"))
+    yield f"cost: {total_text(estimates)}"
+    if judges := [each for variant in plan.variants for each in variant.estimates[1:]]:
+        yield f"of that, for {counted(sum(each.calls for each in judges), 'call')} to judges: {total_text(judges)}"
+    names: dict[str, dict[str, None]] = {}
+    for each in estimates:
+        if each.calls:
+            names.setdefault(each.basis, {})[each.name] = None
+    for basis, own in names.items():
+        yield f"{some(list(own), 2)}: {basis}"

@@ -18,6 +18,7 @@ from evalstore.runs.scope import Scope, select_cases, selection_of
 from evalstore.runs.unfinished import Selection
 from evalstore.store.store import Store
 from evalstore.systems.calls import Question
+from evalstore.systems.estimates import CostEstimate
 from evalstore.systems.loading import LoadedSystem
 from evalstore.text import natural_key
 from evalstore_objects import Hash, InputError
@@ -38,6 +39,9 @@ class DryRun(msgspec.Struct, frozen=True, kw_only=True):
     case: str | None
     request: dict[str, Any] | None
     notes: list[str]
+    # In dollars, with the judges. None if the cost of any of the `estimates` is unknown.
+    estimated_cost: float | None = None
+    estimates: list[CostEstimate] = []
 
 
 class Plan:
@@ -235,9 +239,12 @@ class Plan:
         questions = self.questions()
         return (each for each in questions if each[:2] not in self.settled) if self.settled else questions
 
+    def reused_trials(self) -> set[tuple[str, int]]:
+        return set(self.settled) if self.finished else {(line.id, line.trial) for line in self._reusable()}
+
     def calls(self) -> int:
         """How many calls the run will make."""
-        return self.total - len(self.settled.union((line.id, line.trial) for line in self._reusable()))
+        return self.total - len(self.settled | self.reused_trials())
 
     def dry_run(self) -> DryRun:
         reused = sum(1 for _ in self.take_over())

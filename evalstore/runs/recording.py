@@ -54,7 +54,7 @@ def record_runs(
                     run_jobs(jobs, control)
             sealed = []
             for (plan, ledger), opened in zip(due, journals, strict=True):
-                sealed.append(_Recording(store, plan).seal(opened.journal.path, opened.header))
+                sealed.append(Recording(store, plan).seal(opened.journal.path, opened.header))
                 ledger.advance(run=sealed[-1].id)
                 opened.finish()
         except (KeyboardInterrupt, OSError, Halt) as error:
@@ -131,7 +131,7 @@ def _journalling_imports(store: Store, plan: Plan, journal: Journal) -> Iterator
         loaded.modules.on_new = lambda path, source: None
 
 
-class _Recording:
+class Recording:
     """Makes a run of a journal that has every result."""
 
     def __init__(self, store: Store, plan: Plan) -> None:

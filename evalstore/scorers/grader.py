@@ -10,6 +10,7 @@ from evalstore.runner.control import Control
 from evalstore.runs.record import Run
 from evalstore.scorers.batches import Answer
 from evalstore.store.store import Store
+from evalstore.systems.estimates import CostEstimate
 
 
 class JudgePlan(Struct, frozen=True):
@@ -18,6 +19,8 @@ class JudgePlan(Struct, frozen=True):
     calls: int
     reused: int
     prompt: str | None
+    # None for a verifier or a program, which nobody is paid for.
+    estimate: CostEstimate | None = None
 
 
 class Judging(Struct, frozen=True):
@@ -41,6 +44,11 @@ class Grader(Protocol):
         """Raises InputError for a missing key, price, rubric or sandbox. It asks nothing."""
 
     def plan(self, run: Run, answers: Iterable[Answer], *, retry_errors: bool) -> JudgePlan: ...
+
+    def estimate(
+        self, sample: Iterable[Answer], answers: int, *, other_calls: int, is_batch: bool
+    ) -> CostEstimate | None:
+        """The cost of grading this many `answers` that are like the `sample`, and of `other_calls` like theirs."""
 
     def ask(
         self,

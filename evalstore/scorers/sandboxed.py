@@ -107,6 +107,9 @@ class _SandboxedGrader:
         due, reused = self._due(run, answers)
         return JudgePlan(len(due), reused, None)
 
+    def estimate(self, sample: Iterable[Answer], answers: int, *, other_calls: int, is_batch: bool) -> None:
+        return None
+
     def ask(
         self,
         run: Run,

@@ -1,5 +1,6 @@
-from evalstore.render.frontier import describe_frontier
+from evalstore.render.frontier import describe_frontier, frontier_markdown
 from evalstore_cli import options
+from evalstore_cli.tables import TableFormatOption
 from evalstore_cli.terminal import emit
 
 
@@ -9,6 +10,7 @@ def command(
     measure: options.MeasureOption = None,
     axes: options.AxisOption = (),
     require: options.RequireOption = (),
+    form: TableFormatOption = "text",
     as_json: options.JsonFlag = False,
 ) -> None:
     """Set success, cost, latency, tokens, model calls and variance side by side, on the cases that the runs share.
@@ -17,4 +19,8 @@ def command(
     """
     limits = options.parse_limits(require)
     frontier = options.open_project(*runs).frontier(runs, split=split, measure=measure, axes=axes, limits=limits)
-    emit(frontier, as_json, describe_frontier(frontier))
+    emit(
+        frontier,
+        as_json,
+        frontier_markdown(frontier).splitlines() if form == "markdown" else describe_frontier(frontier),
+    )

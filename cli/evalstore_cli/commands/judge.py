@@ -21,7 +21,7 @@ def command(
     max_cost: options.MaxCostOption = None,
     batch: options.BatchFlag = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show the first prompt and the number of calls, and make none.")
+        bool, typer.Option("--dry-run", help="Show the first prompt, the calls and their cost; make none.")
     ] = False,
     as_json: options.JsonFlag = False,
 ) -> None:

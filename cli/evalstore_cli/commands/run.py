@@ -61,7 +61,7 @@ def command(
         tuple[str, ...], typer.Option("--cases", metavar="ID...", help="Try these cases, and move no ref.")
     ] = (),
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show the first request and the number of calls, and make none.")
+        bool, typer.Option("--dry-run", help="Show the first request, the calls and their cost; make none.")
     ] = False,
     note: options.NoteOption = None,
     as_json: options.JsonFlag = False,

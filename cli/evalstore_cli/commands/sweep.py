@@ -5,9 +5,10 @@ from typing import Annotated
 import typer
 
 from evalstore import Sweep
-from evalstore.render.sweep import describe_sweep, describe_sweep_plan
+from evalstore.render.sweep import describe_sweep, describe_sweep_plan, sweep_markdown
 from evalstore_cli import options
 from evalstore_cli.shells import complete_systems
+from evalstore_cli.tables import TableFormatOption
 from evalstore_cli.terminal import emit, progress_bar, write_preview
 from evalstore_objects import canonical
 
@@ -28,6 +29,10 @@ def command(
     ] = False,
     split: options.SplitOption = None,
     repeats: options.RepeatsOption = None,
+    limit: Annotated[
+        int | None, typer.Option("--limit", metavar="N", min=1, help="Try the first N cases, and move no ref.")
+    ] = None,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Ask anew, and use no stored run of a variant.")] = False,
     concurrency: options.ConcurrencyOption = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with a sweep that was stopped.")] = False,
     max_cost: options.MaxCostOption = None,
@@ -35,11 +40,17 @@ def command(
     measure: options.MeasureOption = None,
     axes: options.AxisOption = (),
     require: options.RequireOption = (),
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan, and call nothing.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan and its cost, and call nothing.")] = False,
+    form: TableFormatOption = "text",
     as_json: options.JsonFlag = False,
 ) -> None:
     """Run variants of SYSTEM in turns. Print each factor's effect, the front and a recommendation."""
     limits = options.parse_limits(require)
+
+    def show(sweep: Sweep) -> None:
+        describe = describe_sweep_plan if dry_run else describe_sweep
+        emit(sweep, as_json, sweep_markdown(sweep).splitlines() if form == "markdown" else describe(sweep))
+
     with progress_bar("sweep") as progress:
         sweep = options.open_project().sweep(
             system,
@@ -47,6 +58,8 @@ def command(
             one_at_a_time=one_at_a_time,
             split=split,
             repeats=repeats,
+            limit=limit,
+            fresh=fresh,
             concurrency=concurrency,
             resume=resume,
             max_cost=max_cost,
@@ -56,9 +69,10 @@ def command(
             limits=limits,
             dry_run=dry_run,
             on_plan=None if dry_run else _show_plan,
+            on_stop=show,
             progress=progress,
         )
-    emit(sweep, as_json, describe_sweep_plan(sweep) if dry_run else describe_sweep(sweep))
+    show(sweep)
 
 
 def _show_plan(plan: Sweep) -> None:

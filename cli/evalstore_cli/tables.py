@@ -1,0 +1,12 @@
+"""What `sweep` and `frontier` share: their table as Markdown."""
+
+from typing import Annotated, Literal
+
+import typer
+
+TableFormatOption = Annotated[
+    Literal["text", "markdown"],
+    typer.Option(
+        "--format", metavar="[text|markdown]", help="Markdown is one table of levels, score, cost and latency."
+    ),
+]

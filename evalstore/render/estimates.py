@@ -1,0 +1,25 @@
+"""Costs that are worked out before any call is made."""
+
+from collections.abc import Sequence
+
+from evalstore.stats.figures import money
+from evalstore.systems.estimates import CostEstimate, total_cost
+from evalstore.text import counted, some
+
+
+def total_text(estimates: Sequence[CostEstimate]) -> str:
+    """An unknown part is named, and never counted as free."""
+    if (total := total_cost(estimates)) is not None:
+        return f"about {money(total)}" if total else money(0)
+    known = sum(each.cost or 0 for each in estimates)
+    unknown = list(dict.fromkeys(each.name for each in estimates if each.cost is None))
+    return f"unknown for {some(unknown)}, and about {money(known)} for the rest" if known else "unknown"
+
+
+def estimate_text(estimate: CostEstimate) -> str:
+    if not estimate.calls:
+        return money(0)
+    text = f"{total_text([estimate])} for {counted(estimate.calls, 'call')}: {estimate.basis}"
+    if estimate.cost_at_limit:
+        text += f"; {money(estimate.cost_at_limit)} if every answer reaches its limit of tokens"
+    return text

@@ -1,0 +1,87 @@
+"""What a system's calls will cost, going by their requests and by its earlier runs."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from evalstore.cases.dataset import Dataset
+from evalstore.runs.record import Run, newest_runs
+from evalstore.runs.reuse import reason_not_to_reuse
+from evalstore.store.store import Store
+from evalstore.systems.calls import Question
+from evalstore.systems.estimates import (
+    CostEstimate,
+    RecordedUsage,
+    estimate_requests,
+    expected_output_tokens,
+    mean_of,
+    output_limit,
+    tokens_in,
+)
+from evalstore.systems.loading import LoadedSystem
+from evalstore_objects import canonical
+
+SAMPLE_SIZE = 1000
+# A run's first rows tell a mean well enough.
+_ROWS_READ = 10_000
+
+
+class SystemEstimate(NamedTuple):
+    cost: CostEstimate
+    # How long an answer will be, for those who are to judge it.
+    answer_tokens: float
+
+
+def estimate_system(
+    store: Store, loaded: LoadedSystem, questions: Iterable[Question], count: int, calls: int, *, is_batch: bool = False
+) -> SystemEstimate:
+    """For this many `calls`, which are like the `count` `questions`."""
+    bodies = request_bodies(loaded, islice(questions, 0, None, count // SAMPLE_SIZE + 1)) if calls else []
+    recorded = _recorded_usage(store, loaded)
+    estimate = estimate_requests(loaded.name, loaded.system, calls, bodies, recorded, is_batch=is_batch)
+    return SystemEstimate(estimate, expected_output_tokens(recorded, output_limit(bodies[0]) if bodies else None))
+
+
+def with_attachments_noted(estimate: CostEstimate, dataset: Dataset) -> CostEstimate:
+    if not dataset.record.attachments or not estimate.cost or "assumed" not in estimate.basis:
+        return estimate
+    return replace(estimate, basis=f"{estimate.basis}, and images and PDFs are not counted", cost_at_limit=None)
+
+
+def first_questions(dataset: Dataset, asked: list[bool]) -> Iterator[Question]:
+    for chunk in dataset.select(asked, ("id", "input")):
+        for case, value in zip(chunk["id"], chunk["input"], strict=True):
+            yield Question(case, 1, value, "")
+
+
+def request_bodies(loaded: LoadedSystem, questions: Iterable[Question]) -> list[Any]:
+    if loaded.system.kind != "model":
+        return []
+    return [loaded.caller.preview(question)["body"] for question in questions]
+
+
+def _recorded_usage(store: Store, loaded: LoadedSystem) -> RecordedUsage:
+    """Of the newest run with the same settings. Its prompt or its code may have been edited since."""
+    for run, _ in newest_runs(store):
+        if canonical.same(run.settings.definition, loaded.definition):
+            cost, written = (mean_of(_column(run, name)) for name in ("cost", "output_tokens"))
+            if cost is not None or written is not None:
+                return RecordedUsage(cost, written, _input_ratio(run, loaded))
+    return RecordedUsage()
+
+
+def _column(run: Run, name: str) -> Iterator[Any]:
+    chunks = run.outputs.chunks([name]) if name in run.outputs else ()
+    return islice(chain.from_iterable(chunk[name] for chunk in chunks), _ROWS_READ)
+
+
+def _input_ratio(run: Run, loaded: LoadedSystem) -> float | None:
+    """Only a run of the very same system was sent the requests that are made today."""
+    if loaded.system.kind != "model" or reason_not_to_reuse(run, loaded, needs_version=False):
+        return None
+    billed = islice(_column(run, "input_tokens"), 0, SAMPLE_SIZE * run.repeats, run.repeats)
+    pairs = [each for each in zip(first_questions(run.dataset, run.asked()), billed, strict=False) if each[1]]
+    counted = sum(map(tokens_in, request_bodies(loaded, (question for question, _ in pairs))))
+    return sum(tokens for _, tokens in pairs) / counted if pairs else None
