@@ -196,7 +196,7 @@ def _differing_settings(runs: Sequence[Run]) -> list[dict[str, Any]]:
     settings = []
     for run in runs:
         log = run.settings.log
-        own = {"model": log.model, "params": log.params} if log else dict(run.settings.definition)
+        own: dict[str, Any] = {"model": log.model, "params": log.params} if log else dict(run.settings.definition)
         own.pop("endpoint", None)
         params = own.pop("params", None) or {}
         settings.append(own | {f"params.{key}": value for key, value in params.items()})

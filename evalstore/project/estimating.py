@@ -45,12 +45,20 @@ def _judges(project: OpenProject, plan: Plan, answer: str, *, is_batch: bool) ->
         for name, scorer in judged.items():
             cases = list(_cases_in_scope(plan, scorer))
             new = sum((case, trial) not in taken for case in cases for trial in range(1, plan.repeats + 1))
-            chosen = set(islice(cases, 0, None, len(cases) // SAMPLE_SIZE + 1))
-            chunks = plan.dataset.select([case in chosen for case in plan.dataset.ids], plan.dataset.columns)
-            sample = (Answer(0, case, answer, answer) for chunk in chunks for case in plan.dataset.cases_in(chunk))
+            sample = _sample(plan, scorer, cases, answer)
             due = lacking[name].calls if name in lacking else 0
             if estimate := scorer.grader(name, context).estimate(sample, new, other_calls=due, is_batch=is_batch):
                 yield replace(estimate, name=f"judge of {name}")
+
+
+def _sample(plan: Plan, scorer: Scorer, cases: list[str], answer: str) -> list[Answer]:
+    """Real answers, where the plan takes any from a run. Otherwise `answer` stands in, for some of the `cases`."""
+    dataset = plan.dataset
+    if plan.parent and (real := list(islice(scorer.each_answer(plan.parent, dataset, plan.asked), SAMPLE_SIZE))):
+        return real
+    chosen = set(cases[:: len(cases) // SAMPLE_SIZE + 1])
+    chunks = dataset.select([case in chosen for case in dataset.ids], dataset.columns)
+    return [Answer(0, case, answer, answer) for chunk in chunks for case in dataset.cases_in(chunk)]
 
 
 def _cases_in_scope(plan: Plan, scorer: Scorer) -> Iterator[str]:

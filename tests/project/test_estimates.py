@@ -93,3 +93,13 @@ def test_a_stopped_sweep_shows_the_cases_so_far_and_resumes(folder):
     assert table[0].startswith("| run | params.size | correct | 95% interval | errors | cost | latency |")
     assert r"| a\|b | 1.000 |" in table[4]
     assert frontier_markdown(project.frontier([each.name for each in sweep.variants])).splitlines()[:5] == table
+
+
+def test_reused_answers_are_estimated_for_a_new_judge(folder):
+    project = folder.project(4, app=PAID).api
+    project.run()
+    folder.write("rubric.md", "Is this kind? {{ output }}")
+    judge = f'type = "judge"\nrubric = "rubric.md"\njudge = {{ model = "vllm/judge", {PRICES} }}'
+    project = folder.project(4, f'[systems.app]\npython = "app:answer"\n[scorers.kind]\n{judge}', PAID).api
+    system, judge = project.dry_run(reuse="app").estimates
+    assert (system.cost, judge.calls) == (0, 4) and judge.cost == project.dry_judge("app")["kind"].estimate.cost > 0
