@@ -21,6 +21,7 @@ from evalstore.project.judging import has_graders, prepare_graders
 from evalstore.project.opened import OpenProject
 from evalstore.project.planning import check_cases, prepare_scorers
 from evalstore.project.run_names import BASELINE
+from evalstore.project.suite_edits import suite_edits
 from evalstore.runner.control import Control, CostLimitReached
 from evalstore.runner.executors import LocalExecutor
 from evalstore.runner.journal import input_key
@@ -68,8 +69,11 @@ def decide(project: OpenProject, system: str | None, options: DecisionOptions, c
         if has_graders(project):
             prepare_graders(project, budgeted)
         candidate, baseline = find_sides(shared, name, options.against, options.at, notify, fresh=options.fresh)
+        ref = options.against or BASELINE
+        is_run = not options.at and (ref not in project.config.systems or project.store.refs.get(ref))
+        edits = suite_edits(project, project.runs.resolve(ref) if is_run else None, options.at)
         deciding = _Deciding(shared, order, options.max_repeats, notify)
-        return replace(deciding.between(candidate, baseline), notes=notices)
+        return replace(deciding.between(candidate, baseline), notes=notices, edits=edits)
 
 
 def _command(name: str, options: DecisionOptions) -> str:
@@ -216,11 +220,15 @@ class _Deciding:
         if has_graders(self._project) and sides:
             text += ", and their grading"
         costs = {side: _mean_cost(side.stored) for side in open_calls}
+        basis = "the stored answers"
+        for side, calls in open_calls.items():
+            if calls and costs[side] is None and (estimate := side.estimate(calls).cost) is not None:
+                costs[side], basis = estimate / calls, "an estimate, as in `run --dry-run`"
         if known := [cost for cost in costs.values() if cost is not None]:
             total = sum(
                 calls * (max(known) if (own := costs[side]) is None else own) for side, calls in open_calls.items()
             )
-            text += f"; the calls cost about {money(total)}, going by the stored answers"
+            text += f"; the calls cost about {money(total)}, going by {basis}"
         if (limit := self._shared.control.max_cost) is not None:
             text += f"; it stops before {money(limit)}"
         return f"this decision makes {text}"
