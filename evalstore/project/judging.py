@@ -46,10 +46,12 @@ class GradingJob:
             scorer.validate(name, dataset)
         self._selected = cases or dataset.flags(dataset.splits_for(split or ALL))
 
-    def plan(self, *, retry_errors: bool) -> dict[str, JudgePlan]:
+    def plan(self, *, retry_errors: bool, is_batch: bool = False) -> dict[str, JudgePlan]:
         with self._project.suite.context() as context:
             return {
-                name: scorer.grader(name, context).plan(self._run, self._answers(scorer), retry_errors=retry_errors)
+                name: scorer.grader(name, context).plan(
+                    self._run, self._answers(scorer), retry_errors=retry_errors, is_batch=is_batch
+                )
                 for name, scorer in self.scorers.items()
             }
 
@@ -99,10 +101,16 @@ def judging_ledger(store: Store, runs: Sequence[Run], control: Control, batch: b
 
 
 def plan_judging(
-    project: OpenProject, name: str | None, scorers: Sequence[str], split: str | None, *, retry_errors: bool
+    project: OpenProject,
+    name: str | None,
+    scorers: Sequence[str],
+    split: str | None,
+    *,
+    retry_errors: bool,
+    is_batch: bool,
 ) -> dict[str, JudgePlan]:
     run = project.runs.resolve(name or project.runs.default_candidate())
-    return _job(project, run, scorers, split).plan(retry_errors=retry_errors)
+    return _job(project, run, scorers, split).plan(retry_errors=retry_errors, is_batch=is_batch)
 
 
 def judged_outcome(

@@ -351,11 +351,13 @@ class Project:
         scorers: Sequence[str] = (),
         split: str | None = None,
         retry_errors: bool = False,
+        batch: bool | None = None,
     ) -> dict[str, JudgePlan]:
         """What `judge` would do, for each scorer. It asks nothing and needs no key."""
         from evalstore.project.judging import plan_judging
 
-        return plan_judging(self.opened().reading(run), run, as_names(scorers), split, retry_errors=retry_errors)
+        project = self.opened().reading(run)
+        return plan_judging(project, run, as_names(scorers), split, retry_errors=retry_errors, is_batch=bool(batch))
 
     def pairwise(
         self,

@@ -43,7 +43,7 @@ class Grader(Protocol):
     def prepare(self, control: Control) -> None:
         """Raises InputError for a missing key, price, rubric or sandbox. It asks nothing."""
 
-    def plan(self, run: Run, answers: Iterable[Answer], *, retry_errors: bool) -> JudgePlan: ...
+    def plan(self, run: Run, answers: Iterable[Answer], *, retry_errors: bool, is_batch: bool = False) -> JudgePlan: ...
 
     def estimate(
         self, sample: Iterable[Answer], answers: int, *, other_calls: int, is_batch: bool

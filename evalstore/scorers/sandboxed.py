@@ -103,7 +103,7 @@ class _SandboxedGrader:
     def prepare(self, control: Control) -> None:
         self._sandbox()
 
-    def plan(self, run: Run, answers: Iterable[Answer], *, retry_errors: bool) -> JudgePlan:
+    def plan(self, run: Run, answers: Iterable[Answer], *, retry_errors: bool, is_batch: bool = False) -> JudgePlan:
         due, reused = self._due(run, answers)
         return JudgePlan(len(due), reused, None)
 

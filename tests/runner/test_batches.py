@@ -259,6 +259,14 @@ def test_a_run_that_was_stopped_in_judging_goes_on_with_the_judges_batch(app, ve
     assert (folder.api.run("app", resume=True).judging["good"].cost, vendor.sizes) == (0.375, [3, 3])
 
 
+@only_openai
+def test_a_judges_estimate_is_halved(app, vendor, server):
+    folder = judged(app, vendor, server)
+    folder.api.run("app", batch=True, judge=False)
+    usual, batched = (folder.api.dry_judge("app", batch=batch)["good"].estimate.cost for batch in (False, True))
+    assert batched == pytest.approx(usual / 2) and usual > 0
+
+
 def test_a_stopped_judge_goes_on_with_its_batch(app, vendor, server):
     folder = judged(app, vendor, server)
     folder.api.run("app", batch=True, judge=False)

@@ -32,7 +32,7 @@ def command(
     """
     project = options.open_project(run)
     if dry_run:
-        plans = project.dry_judge(run, scorers=scorers, split=split, retry_errors=retry_errors)
+        plans = project.dry_judge(run, scorers=scorers, split=split, retry_errors=retry_errors, batch=batch)
         emit(plans, as_json, describe_judge_plans(plans))
         return
     with progress_bar("judge") as progress:

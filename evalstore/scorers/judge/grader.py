@@ -29,11 +29,12 @@ class JudgeGrader:
         with self._judge.loaded() as loaded:
             system_target(loaded, control)
 
-    def plan(self, run: Run, answers: Iterable[Answer], *, retry_errors: bool) -> JudgePlan:
+    def plan(self, run: Run, answers: Iterable[Answer], *, retry_errors: bool, is_batch: bool = False) -> JudgePlan:
         prompts, _ = self._prompts(answers)
         requests = VerdictRequests(self._judge, run, prompts, retry_errors=retry_errors)
         due = requests.due()
-        estimate = self._estimate((prompts[key] for key in due[:: len(due) // SAMPLE_SIZE + 1]), len(due))
+        sample = (prompts[key] for key in due[:: len(due) // SAMPLE_SIZE + 1])
+        estimate = self._estimate(sample, len(due), is_batch=is_batch)
         return JudgePlan(len(due), len(requests.verdicts), prompts[due[0]].text if due else None, estimate)
 
     def estimate(self, sample: Iterable[Answer], answers: int, *, other_calls: int, is_batch: bool) -> CostEstimate:
