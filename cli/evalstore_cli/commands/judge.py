@@ -21,7 +21,7 @@ def command(
     max_cost: options.MaxCostOption = None,
     batch: options.BatchFlag = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show the first prompt and the number of calls, and make none.")
+        bool, typer.Option("--dry-run", help="Show the first prompt, the calls and their cost; make none.")
     ] = False,
     as_json: options.JsonFlag = False,
 ) -> None:
@@ -32,7 +32,7 @@ def command(
     """
     project = options.open_project(run)
     if dry_run:
-        plans = project.dry_judge(run, scorers=scorers, split=split, retry_errors=retry_errors)
+        plans = project.dry_judge(run, scorers=scorers, split=split, retry_errors=retry_errors, batch=batch)
         emit(plans, as_json, describe_judge_plans(plans))
         return
     with progress_bar("judge") as progress:
