@@ -5,7 +5,7 @@ import pytest
 
 import evalstore
 from evalstore import InputError, RunStopped
-from evalstore.secrets import Redactor
+from evalstore.secrets.redaction import Redactor
 from evalstore_objects import canonical
 from harness import EXACT
 from server import completion, failure

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from evalstore.analysis.changes import Change, definition_changes
 from evalstore.runs.record import Run
-from evalstore.secrets import Redactor
+from evalstore.secrets.redaction import Redactor
 from evalstore.systems.captured import values_of
 from evalstore.systems.kinds import definition_of
 from evalstore.systems.reads import Reads

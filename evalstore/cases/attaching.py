@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from evalstore.formats.columns import BatchColumns
-from evalstore.secrets import Redactor
+from evalstore.secrets.redaction import Redactor
 from evalstore.store.attachments import MARK, replace_attachments
 from evalstore.text import quoted, some
 from evalstore.values import MAX_VALUE_BYTES

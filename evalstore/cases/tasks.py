@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from evalstore.formats.columns import BatchColumns
-from evalstore.secrets import Redactor
+from evalstore.secrets.redaction import Redactor
 from evalstore.store.trees import TREE, File, FileMode, walk
 from evalstore.text import quoted
 from evalstore.values import MAX_VALUE_BYTES, Row

@@ -22,7 +22,7 @@ from evalstore.importers.registry import reading
 from evalstore.runs.outputs import redacted, write_outputs
 from evalstore.runs.record import MAX_REPEATS, Run, RunRecord, Settings, outputs_digest
 from evalstore.runs.sealing import seal
-from evalstore.secrets import Redactor
+from evalstore.secrets.redaction import Redactor
 from evalstore.store.store import Store
 from evalstore.systems.calls import TrialResult
 from evalstore.systems.snapshot import Tree

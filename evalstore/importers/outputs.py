@@ -13,7 +13,7 @@ from evalstore.importers.output_files import OutputRows
 from evalstore.runs.outputs import redacted, write_outputs
 from evalstore.runs.record import MAX_REPEATS, Run, RunRecord, Settings
 from evalstore.runs.sealing import seal
-from evalstore.secrets import Redactor
+from evalstore.secrets.redaction import Redactor
 from evalstore.store.store import Store
 from evalstore.text import naturally, quoted, some
 from evalstore_objects import Chunk, InputError, Partitions

@@ -8,7 +8,7 @@ from evalstore.process.git import changed_paths
 from evalstore.project.config import FILE_NAME, read_systems
 from evalstore.runs.checkouts import Checkout, copy_of_commit
 from evalstore.runs.record import Run
-from evalstore.secrets import project_environment
+from evalstore.secrets.environment import project_environment
 from evalstore.systems.snapshot import project_path
 
 

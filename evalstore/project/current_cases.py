@@ -15,7 +15,7 @@ from evalstore.formats.source import Source, require_file, split_part
 from evalstore.project.benchmarks import has_only_benchmarks
 from evalstore.project.config import FILE_NAME, CasesConfig, Config
 from evalstore.runs.record import Run
-from evalstore.secrets import project_environment
+from evalstore.secrets.environment import project_environment
 from evalstore.store.store import Store
 from evalstore.systems.snapshot import edited_since
 from evalstore.text import some

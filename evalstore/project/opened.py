@@ -14,7 +14,7 @@ from evalstore.project.current_cases import CurrentCases
 from evalstore.project.path_runs import PathRuns
 from evalstore.project.run_names import RunNames
 from evalstore.runs.record import Run
-from evalstore.secrets import project_environment
+from evalstore.secrets.environment import project_environment
 from evalstore.store.store import Store, scratch_store
 from evalstore_objects import DamagedObject
 

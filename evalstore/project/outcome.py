@@ -16,7 +16,7 @@ from evalstore.project.opened import OpenProject
 from evalstore.project.run_names import BASELINE
 from evalstore.runs.benchmarks import benchmark_fault
 from evalstore.runs.record import Run
-from evalstore.secrets import MARKER
+from evalstore.secrets.redaction import MARKER
 from evalstore.store.store import Store
 from evalstore.text import as_text, counted, naturally, some
 from evalstore_objects import InputError

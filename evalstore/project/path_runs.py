@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from evalstore.formats.source import split_part
 from evalstore.project.current_cases import CurrentCases
 from evalstore.runs.record import Run
-from evalstore.secrets import Redactor
+from evalstore.secrets.redaction import Redactor
 from evalstore.store.store import Store
 from evalstore_objects import InputError
 

@@ -19,7 +19,7 @@ from evalstore.runs.plan import Plan
 from evalstore.runs.resuming import Resume
 from evalstore.runs.unfinished import RunHeader, Selection, newest_unfinished
 from evalstore.scorers.selection import validate_before_run
-from evalstore.secrets import Redactor
+from evalstore.secrets.redaction import Redactor
 from evalstore.systems.loading import LoadedSystem, load_system
 from evalstore.systems.modules import RepositoryCopy
 from evalstore.systems.system import System

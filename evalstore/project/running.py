@@ -23,7 +23,7 @@ from evalstore.runs.plan import DryRun
 from evalstore.runs.recording import record_runs
 from evalstore.runs.resuming import resume_command
 from evalstore.runs.unfinished import Selection
-from evalstore.secrets import turn_to_run
+from evalstore.secrets.environment import turn_to_run
 
 if TYPE_CHECKING:
     import asyncio

@@ -16,7 +16,7 @@ from evalstore.runner.executors import LocalExecutor
 from evalstore.runner.loops import wait_for
 from evalstore.runner.pool import Calls
 from evalstore.runner.targets import failure_result, without_secrets
-from evalstore.secrets import project_environment
+from evalstore.secrets.environment import project_environment
 from evalstore.store.store import scratch_store
 from evalstore.systems.agent import AgentCaller
 from evalstore.systems.calls import Caller, CaseError, Halt, Question, Response, TrialResult

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from evalstore.runner.control import Control
-from evalstore.secrets import Redactor
+from evalstore.secrets.redaction import Redactor
 from evalstore.systems.calls import Caller, CaseError, Question, Response, TrialResult
 from evalstore.systems.loading import LoadedSystem
 from evalstore.systems.modules import describe_error, describe_traceback

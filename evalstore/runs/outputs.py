@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from evalstore.runs.record import NO_ROW, OUTPUT_COLUMNS
-from evalstore.secrets import Redactor
+from evalstore.secrets.redaction import Redactor
 from evalstore_objects import Chunk, Hash, ObjectWriter, Table, TableWriter, canonical
 from evalstore_objects.partitions import NULL, PARTITION_BITS, chunk_of
 

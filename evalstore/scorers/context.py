@@ -6,7 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from evalstore.secrets import Redactor, project_environment
+from evalstore.secrets.environment import project_environment
+from evalstore.secrets.redaction import Redactor
 from evalstore.store.store import Store
 from evalstore.systems.system import System
 

@@ -11,7 +11,7 @@ from typing import Any
 from evalstore.process.mounts import Private
 from evalstore.process.programs import run_tool
 from evalstore.process.sandbox import PATH, Access, Bubblewrap, Unconfined
-from evalstore.secrets import required
+from evalstore.secrets.environment import required
 from evalstore.store.trees import changes_in, fixture_of, read_tree, unified_diff, write_tree
 from evalstore.systems.calls import Caller, CaseError, Question, Response
 from evalstore.systems.faults.programs import read_exit_status

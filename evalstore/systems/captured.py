@@ -18,7 +18,7 @@ import msgspec
 from blake3 import blake3
 
 from evalstore.plugins import OUR_PACKAGES, is_installed
-from evalstore.secrets import Redactor
+from evalstore.secrets.redaction import Redactor
 from evalstore.systems.system import System
 from evalstore.systems.variables import is_key, slow_hash, without_keys
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from evalstore.secrets import Redactor
+from evalstore.secrets.redaction import Redactor
 from evalstore.systems.calls import Caller
 from evalstore.systems.captured import Captured
 from evalstore.systems.faults.retrying import RetryingCall

@@ -10,7 +10,7 @@ from urllib.parse import quote
 import msgspec
 from yarl import URL
 
-from evalstore.secrets import expand, required
+from evalstore.secrets.environment import expand, required
 from evalstore.systems.calls import Amount, Question, Response
 from evalstore.systems.faults.attempts import FailedAttempt
 from evalstore.systems.faults.error_body import ErrorBody

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from yarl import URL
 
-from evalstore.secrets import expand
+from evalstore.secrets.environment import expand
 from evalstore.store.attachments import read_attachment, replace_attachments
 from evalstore.systems.calls import Question, Response
 from evalstore.systems.faults.attempts import FailedAttempt

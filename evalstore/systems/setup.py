@@ -3,7 +3,7 @@
 import os
 from contextlib import ExitStack
 
-from evalstore.secrets import Redactor
+from evalstore.secrets.redaction import Redactor
 from evalstore.systems.modules import ProjectModules
 from evalstore.systems.snapshot import listed_files, project_path
 from evalstore.systems.system import System

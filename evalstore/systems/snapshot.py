@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from evalstore.secrets import Redactor
+from evalstore.secrets.redaction import Redactor
 from evalstore.systems.system import System
 from evalstore_objects import Hash, InputError, ObjectWriter, hash_of
 from evalstore_objects.objects import hash_of_file

@@ -8,7 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
-from evalstore.secrets import Redactor, dotenv_settings
+from evalstore.secrets.environment import dotenv_settings
+from evalstore.secrets.redaction import Redactor
 from evalstore.systems.hooks import ambient
 from evalstore.systems.packages import Packages
 from evalstore.systems.reads import ABSENT, EVERY, Reads

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import msgspec
 
 from evalstore.process.quota import Quota
-from evalstore.secrets import variables_in
+from evalstore.secrets.environment import variables_in
 from evalstore.text import function_name
 from evalstore.values import to_json
 from evalstore_objects import canonical, hash_of

@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
-from evalstore.secret_values import is_secret_name
-from evalstore.secrets import Redactor
+from evalstore.secrets.recognition import is_secret_name
+from evalstore.secrets.redaction import Redactor
 from evalstore.systems.reads import ABSENT
 
 # These tell one machine, shell or job from another, and not one system from another.

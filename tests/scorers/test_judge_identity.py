@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from evalstore import Judge, Project
-from evalstore.secrets import Redactor
+from evalstore.secrets.redaction import Redactor
 from evalstore.systems.captured import Captured
 from harness import APP, numbered
 

@@ -13,7 +13,8 @@ from typing import IO, Any
 import aiohttp
 from yarl import URL
 
-from evalstore.secrets import Redactor, expand
+from evalstore.secrets.environment import expand
+from evalstore.secrets.redaction import Redactor
 from evalstore.systems.calls import Caller, Halt, Question, Response
 from evalstore.systems.faults.attempts import Attempts, FailedAttempt, Retries
 from evalstore.systems.faults.error_body import ErrorBody

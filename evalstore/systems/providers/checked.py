@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from evalstore.secrets import Redactor
+from evalstore.secrets.redaction import Redactor
 from evalstore.systems.calls import Halt, Response
 from evalstore.systems.providers.registry import PROVIDERS
 from evalstore.systems.providers.wire_format import WireFormat
