@@ -5,6 +5,7 @@ paths, choices and numbers in their range need none of it. All else, and so ever
 """
 
 import math
+from operator import ge, gt, le, lt
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -26,7 +27,7 @@ def convert_simple_values(parameter: TyperArgument | TyperOption, annotation: ob
         if annotation in (Path, Path | None):
             return Path(value)
         for number in (int, float):
-            if annotation in (number, number | None) and _is_in_range(number, value, parameter.min, parameter.max):
+            if annotation in (number, number | None) and _is_in_range(number, value, parameter):
                 return number(value)
         if value in _choices(annotation):
             return value
@@ -41,9 +42,11 @@ def _choices(annotation: object) -> list[object]:
     return [] if get_origin(annotation) is tuple else [choice for each in literals for choice in get_args(each)]
 
 
-def _is_in_range(kind: type[int | float], text: str, lowest: float | None, highest: float | None) -> bool:
+def _is_in_range(kind: type[int | float], text: str, parameter: TyperArgument | TyperOption) -> bool:
     try:
         number = kind(text)
     except ValueError:
         return False
-    return abs(number) < math.inf and (lowest is None or number >= lowest) and (highest is None or number <= highest)
+    info = parameter.type_descriptor.parameter_info
+    limits = ((ge, parameter.min), (le, parameter.max), (gt, info.gt), (lt, info.lt), (lt, math.inf), (gt, -math.inf))
+    return all(limit is None or holds(number, limit) for holds, limit in limits)

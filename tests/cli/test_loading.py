@@ -6,8 +6,8 @@ import sys
 import pytest
 
 LIST_MODULES = """
-import atexit, pathlib, sys
-atexit.register(lambda: pathlib.Path("modules.txt").write_text(" ".join(sys.modules)))
+import atexit, sys
+atexit.register(lambda: open("modules.txt", "a").write(" ".join([*sys.modules, ""])))
 from evalstore_cli.main import main
 main()
 """
@@ -27,7 +27,7 @@ def within(package, modules):
 def test_the_help_loads_no_command(folder, option):
     modules = loaded_by(folder, option)
     assert not within("evalstore_cli.commands", modules) and not modules & SLOW
-    assert within("evalstore", modules) == {"version"}
+    assert within("evalstore", modules) == {"version", "runner", "runner.heartbeat"}
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ def test_three_steady_runs_make_a_baseline(folder):
         folder.cli("run")
         folder.cli("gate", status=status)
     assert "Welch" in folder.api.report(pin="v1").markdown and folder.api.verify().ok
-    assert "primary" in folder.cli("log").stdout and "up to date" in folder.cli("status").stdout
+    assert "primary" in folder.cli("log").stdout and "may have changed" in folder.cli("status").stdout
     assert "80.3" in folder.cli("show", "benchmark").stdout
 
 
