@@ -30,6 +30,7 @@ BACKGROUND = re.compile(
     r"text|paragraph|story|article|documents?|hypothesis|sentence_?[12]|question_?[12]"
     r"|(db_|sql_|table_)?schema|sql_context|table|starter_code"
 )
+LANGUAGE = re.compile(r"lang(uage)?|locale")
 SYSTEM = re.compile(r"system(_prompt|_message|_instructions?)?")
 HISTORY = re.compile(r"((chat|conversation|message)_)?history")
 CHOICES = re.compile(r"((answer|mc|multiple)_)?(choices|options|endings|alternatives|candidates)")

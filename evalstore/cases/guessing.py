@@ -192,13 +192,20 @@ def _beside(question: str, paths: list[str], columns: Columns, *, is_labelled: b
         )
         return is_labelled and is_named(path, names.BACKGROUND) and not is_exchange
 
+    def is_asked_in(path: str) -> bool:
+        """Where one question comes with several languages, the language is no label for it."""
+        if not is_named(path, names.LANGUAGE):
+            return False
+        asked = list(map(as_text, columns[question]))
+        return len(set(zip(asked, map(as_text, columns[path]), strict=True))) >= 2 * len(set(asked))
+
     return [
         path
         for path in paths
         if _is_declared(path, columns)
         or (
             _outer_paths(path, columns) == _outer_paths(question, columns)
-            and (rank(path, patterns) is not None or is_background(path))
+            and (rank(path, patterns) is not None or is_background(path) or is_asked_in(path))
         )
     ]
 

@@ -152,6 +152,8 @@ def statements(text: str, words: tuple[str, ...] = ()) -> Iterator[Statement]:
             while at >= 0:
                 places.append(at)
                 at = lower.find(word, at + len(word))
+    if not places:
+        return
     supposed = []
     for at in sorted(places, reverse=True)[:_MOST_STATEMENTS]:
         if found := _statement_at(text, at):

@@ -146,8 +146,15 @@ class LetterReader:
             for found in pattern.finditer(text)
             if not _REJECTED.match(text, found.end())
             and not is_turned_down(text, *found.span())
-            and not any(each.start() < found.start() < each.end() for each in _ALL_RULED_OUT.finditer(text))
+            and not _is_in_ruled_out_list(text, found.start())
         }
+
+
+def _is_in_ruled_out_list(text: str, at: int) -> bool:
+    near = text[max(0, at - 60) : at + 40]
+    if " and " not in near and "or " not in near:
+        return False
+    return any(each.start() < at < each.end() for each in _ALL_RULED_OUT.finditer(text, max(0, at - 60), at + 40))
 
 
 def is_turned_down(text: str, start: int, end: int) -> bool:

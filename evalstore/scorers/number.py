@@ -42,6 +42,7 @@ _CITATION = lazy_pattern(
     r"(?:(?<=[\w.*%)。]) ?(?:\[\^?\d\d?\])+(?!\{)|(?<=\.) ?\[\d\d?(?:[,–-] ?\d\d?)+\])(?:\(http[^()]*\))?"
     r"|【\d[\d:]*†[^】]*】|(?<=\.)[¹²³⁴-⁹]+|^\[\^?\d\d?\]:? [^\W\d].*"
 )
+_SUPERSCRIPT = lazy_pattern("[¹²³⁴-⁹]")
 # Brackets that end a sentence, with words in them. They explain its number if they hold several, or give a reason.
 _IN_BRACKETS = lazy_pattern(r" \((?=[^()]*[^\W\d]{2})([^()]*)\)(?=\.?\s*$)")
 _REASON = lazy_pattern(r"(?:since|because|as|after|from|for|at|see|assuming|rounded|including|excluding)\b")
@@ -183,9 +184,9 @@ def _last_number(text: str) -> Numeral:
 
 
 def _last_in_line(line: str) -> Numeral | None:
-    if "[" in line or not line.isascii():
+    if "[" in line or "†" in line or (not line.isascii() and _SUPERSCRIPT.search(line)):
         line = _CITATION.sub("", line)
-    if ")" in line:
+    if " (" in line:
         line = _without_explanation(line)
     if "**" in line and not line.lstrip("#-*0123456789. ").startswith("Step"):
         sentence = _SENTENCE_END.split(line.strip())[-1]

@@ -136,7 +136,10 @@ def numerals(text: str) -> list[re.Match[str]]:
 def lone_number(line: str, end: int) -> Numeral | None:
     """A shortcut for the digits that end at `end`, where they stand between ordinary words."""
     start = len(line[:end].rstrip("0123456789.,"))
-    if not (found := _BEFORE_WORDS.match(line, start)) or found.end(1) != end or "**" in line or ")" in line[end:]:
+    if not (found := _BEFORE_WORDS.match(line, start)) or found.end(1) != end or "**" in line:
+        return None
+    # Closing brackets may hold an aside.
+    if ")" in line and line.rstrip(". \r").endswith(")"):
         return None
     if found[2] in _JOINING_WORDS and found[2] not in _UNITS:
         return None

@@ -201,7 +201,7 @@ def test_a_batch_and_a_log_without_samples(data):
         ("mt-bench/*.jsonl", 80, "turns[0]"),
         ("promptflow/evalset.csv", 10, "query"),
         ("promptflow/*history.csv", 3, ["chat_history", "query"]),
-        ("promptfoo/simple-csv*", 4, "body"),
+        ("promptfoo/simple-csv*", 4, ["language", "body"]),
         ("promptfoo/assistant*", 10, "question"),
         ("promptfoo/self-grading*", 10, None),
         ("promptfoo/simple-test*", 3, None),
