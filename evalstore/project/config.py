@@ -46,8 +46,7 @@ class PluginScorerTable(msgspec.Struct, frozen=True):
 
     def load(self) -> Scorer:
         if self.type not in SCORERS:
-            hint = f"{suggestion(self.type, SCORERS.names(), 'types')} (a plug-in's type needs its package installed)"
-            raise InputError(f"{FILE_NAME}, {self.place}: there is no scorer of type {quoted(self.type)}", hint)
+            raise _unknown_type(self.place, self.type)
         return _convert(self.options, SCORERS[self.type], self.place)
 
 
@@ -173,11 +172,20 @@ def _systems(document: dict[str, Any]) -> dict[str, System]:
     return {name: _convert(table, System, f"[systems.{name}]") for name, table in systems.items()}
 
 
+def _unknown_type(place: str, kind: str) -> InputError:
+    problem = f"there is no scorer of type {quoted(kind)}" if kind else "the scorer has no type"
+    hint = suggestion(kind, SCORERS.names(), "types")
+    if not hint.startswith("did you mean"):
+        hint += "; a plug-in's type needs its package installed"
+    return InputError(f"{FILE_NAME}, {place}: {problem}", hint)
+
+
 def _scorer(table: Any, place: str, root: Path) -> Scorer | PluginScorerTable:
     options = dict(_table(table, place))
     kind = str(options.pop("type", ""))
-    if not kind:
-        raise InputError(f"{FILE_NAME}, {place}: the scorer has no type", suggestion(kind, SCORERS.names(), "types"))
+    # Any other unknown type may be a plug-in's that is not installed, which must not keep `verify` from working.
+    if kind not in SCORERS and (not kind or suggestion(kind, SCORERS.names(), "types").startswith("did you mean")):
+        raise _unknown_type(place, kind)
     if kind not in SCORERS.built_in:
         return PluginScorerTable(place, kind, options)
     try:
