@@ -28,14 +28,14 @@ class _Hit(NamedTuple):
 
 def find_blockers(gated: GatedRuns, rules: GateRules) -> tuple[list[RuleResult], list[Blocker]]:
     """The blockers include those that are waived."""
-    search = _Search(gated, rules)
+    search = _BlockerSearch(gated, rules)
     never = search.result("no must-never rule is broken", *search.must_never())
     critical = search.result("every critical case passes", *search.critical())
     blockers = sorted(_with_evidence(gated, search.hits, rules), key=lambda each: (natural_key(each.case), each.rule))
     return list(filter(None, (critical, never))), blockers
 
 
-class _Search:
+class _BlockerSearch:
     def __init__(self, gated: GatedRuns, rules: GateRules) -> None:
         self._gated, self._rules, self._scored = gated, rules, gated.scored
         self._scores = gated.scored.scores[-1]

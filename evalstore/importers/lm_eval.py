@@ -29,7 +29,7 @@ _PERPLEXITIES = {
 }
 
 
-class _Share(NamedTuple):
+class _TaskShare(NamedTuple):
     """A sample's part in a metric, whose figure is the sum of the amounts over the sum of the weights."""
 
     amount: float
@@ -42,7 +42,7 @@ class _Survey:
     def __init__(self, file: Path, kinds: dict[str, str]) -> None:
         self.kinds = kinds
         self.rows: Counter[str | None] = Counter()
-        self._shares: dict[tuple[str | None, str], list[_Share]] = defaultdict(list)
+        self._shares: dict[tuple[str | None, str], list[_TaskShare]] = defaultdict(list)
         ids, cases = set(), set()
         for row in each_row(file):
             self.rows[row.get("filter")] += 1
@@ -143,7 +143,7 @@ def _info(results: Row, task: str, filter_name: str | None, part: str, survey: _
     )
 
 
-def _shares(row: Row, kinds: dict[str, str]) -> Iterator[tuple[str, _Share]]:
+def _shares(row: Row, kinds: dict[str, str]) -> Iterator[tuple[str, _TaskShare]]:
     """By measure. A metric of the whole corpus, such as BLEU, has no value for one sample."""
     for metric in row.get("metrics") or [key for key in row if key not in _NOT_METRICS]:
         value = row.get(metric)
@@ -151,13 +151,13 @@ def _shares(row: Row, kinds: dict[str, str]) -> Iterator[tuple[str, _Share]]:
         if perplexity := _PERPLEXITIES.get(kinds.get(metric, metric)):
             name, unit = perplexity
             if isinstance(value, int | float):
-                yield name, _Share(-value / unit)
+                yield name, _TaskShare(-value / unit)
             elif isinstance(value, list) and is_list and len(value) == 2:
-                yield name, _Share(-value[0] / unit, value[1])
+                yield name, _TaskShare(-value[0] / unit, value[1])
         elif isinstance(value, int | float):
-            yield metric, _Share(value)
+            yield metric, _TaskShare(value)
         elif value and is_list and all(isinstance(each, bool) for each in value):
-            yield metric, _Share(sum(value), len(value))  # As for each instruction of IFEval's.
+            yield metric, _TaskShare(sum(value), len(value))  # As for each instruction of IFEval's.
 
 
 def _samples(file: Path, filter_name: str | None, survey: _Survey) -> Iterator[LoggedTrial]:

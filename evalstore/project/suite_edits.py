@@ -1,5 +1,6 @@
 """What a change edits besides the system: the gate's rules, the scorers or the labels. Any of them can make it ship."""
 
+import os
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -58,11 +59,23 @@ def _rule_edits(project: OpenProject, commit: str, before: dict[str, Any], now: 
     scorers = now.get("scorers", {})
     names = _differing(before.get("scorers", {}), scorers)
     for name, table in scorers.items():
-        rubric = str(table.get("rubric", ""))
-        if name not in names and (project.root / rubric).is_file() and _differs(project.root, commit, rubric):
+        if name not in names and any(
+            _differs(project.root, commit, path) for path in _files_named(project.root, table)
+        ):
             names.append(name)
     if names:
         yield f"this change also edits the scorers: {some(names)}"
+
+
+def _files_named(root: Path, option: Any) -> Iterator[str]:
+    """The files that a scorer's table names: a rubric, a schema, a script, or the module of "module:function"."""
+    if isinstance(option, str):
+        module = option.partition(":")[0].removesuffix(".py").replace(".", "/")
+        paths = [option, *option.split(), *([f"{module}.py", f"{module}/__init__.py"] if ":" in option else [])]
+        yield from (path for path in paths if os.path.isfile(root / path))
+    elif isinstance(option, list | dict):
+        for each in option.values() if isinstance(option, dict) else option:
+            yield from _files_named(root, each)
 
 
 def _differing(before: dict[str, Any], now: dict[str, Any]) -> list[str]:

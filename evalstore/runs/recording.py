@@ -20,6 +20,7 @@ from evalstore.runs.outputs import write_outputs
 from evalstore.runs.plan import Plan
 from evalstore.runs.provenance import now
 from evalstore.runs.record import OUTPUT_COLUMNS, Run, RunRecord, Settings, configuration_hash
+from evalstore.runs.resuming import drop_empty_attempts
 from evalstore.runs.run_journal import RunJournal
 from evalstore.runs.sealing import seal
 from evalstore.runs.unfinished import RunHeader
@@ -57,6 +58,7 @@ def record_runs(
                 sealed.append(Recording(store, plan).seal(opened.journal.path, opened.header))
                 ledger.advance(run=sealed[-1].id)
                 opened.finish()
+                drop_empty_attempts(store, plan.loaded, plan.selection)
         except (KeyboardInterrupt, OSError, Halt) as error:
             for opened in journals:
                 # One that was finished is closed.

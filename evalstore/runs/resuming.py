@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from evalstore.runner.journal import each_result, is_open, read_modules, read_reads
+from evalstore.runner.journal import each_result, is_open, read_modules, read_reads, remove_journal
 from evalstore.runs.record import Run
 from evalstore.runs.unfinished import Selection, UnfinishedRun, is_superseded, unfinished
 from evalstore.store.store import Store
@@ -62,6 +62,13 @@ def notices_of_unfinished(store: Store, loaded: LoadedSystem, at: str | None) ->
                 f"this is a new run, and {loaded.name} has an unfinished one with {counted(answers, 'saved answer')}; "
                 f"go on with that by: {command}"
             )
+
+
+def drop_empty_attempts(store: Store, loaded: LoadedSystem, selection: Selection) -> None:
+    """Once a run is sealed, a stopped attempt at it that saved nothing could only be resumed by paying again."""
+    for journal in list(_journals_of(store, loaded, selection.at)):
+        if journal.header.selections == [selection] and not is_open(journal.path) and not _answers_in(journal):
+            remove_journal(journal.path)
 
 
 def resume_command(systems: list[str], selection: Selection) -> str:

@@ -34,7 +34,7 @@ class _Listed(NamedTuple):
     choices: Any
 
 
-class _Question(NamedTuple):
+class _ChoiceQuestion(NamedTuple):
     """`wanted` is one of `letters`, and `texts` are the choices in their order. Or it is a name, among `texts`."""
 
     wanted: str
@@ -94,7 +94,7 @@ class Choice(RuleScorer, frozen=True, kw_only=True):
         is_right = picked == {question.wanted}
         is_unexplained = not is_right and question.wanted.isdecimal() and not question.texts
         # Scoring a letter as wrong here would give 0 on a whole benchmark, with no word of why.
-        if is_unexplained and self.index_from is None and _picked(as_text(answer), _Question("A", LATIN)):
+        if is_unexplained and self.index_from is None and _picked(as_text(answer), _ChoiceQuestion("A", LATIN)):
             raise Unscorable(f"the answer is a letter, and the label {question.wanted} a number: write index_from = 0")
         return is_right
 
@@ -104,7 +104,7 @@ class Choice(RuleScorer, frozen=True, kw_only=True):
         letter = f" ({question.wanted})" if question.letters and bare_label(label).upper() != question.wanted else ""
         return f"picked {found or 'no choice'}, expected {quoted(label)}{letter}"
 
-    def _question(self, label: Any) -> _Question:
+    def _question(self, label: Any) -> _ChoiceQuestion:
         if isinstance(label, _Listed):
             if question := self._among_own(*label):
                 return question
@@ -118,7 +118,7 @@ class Choice(RuleScorer, frozen=True, kw_only=True):
     def _first_index(self) -> int | None:
         return None if self.index_from is False else self.index_from
 
-    def _among_own(self, label: Any, listed: Any) -> _Question | None:
+    def _among_own(self, label: Any, listed: Any) -> _ChoiceQuestion | None:
         keys, choices = _keys_and_choices(listed)
         if not 1 < len(choices) <= len(LATIN):
             return None
@@ -126,21 +126,23 @@ class Choice(RuleScorer, frozen=True, kw_only=True):
         if name in keys and self._first_index is None:
             own = "".join(keys).upper()
             letters = own if own.isalpha() and len(own) == len(keys) else letters
-            return _Question(letters[keys.index(name)], letters, texts, 1 if keys[0] == "1" else None)
+            return _ChoiceQuestion(letters[keys.index(name)], letters, texts, 1 if keys[0] == "1" else None)
         if self._first_index is not None:
-            return _Question(letters[_place(name, self._first_index, len(texts))], letters, texts, self._first_index)
+            return _ChoiceQuestion(
+                letters[_place(name, self._first_index, len(texts))], letters, texts, self._first_index
+            )
         if len(name) == 1 and name.upper() in letters:
-            return _Question(name.upper(), letters, texts)
+            return _ChoiceQuestion(name.upper(), letters, texts)
         names = _names(texts)
         is_text = name in names and (type(label) is not int or label in choices)
         if name.isdecimal() and self.index_from is None:
             if not is_text:
-                return _Question(letters[_place(name, 0, len(texts))], letters, texts, 0)
+                return _ChoiceQuestion(letters[_place(name, 0, len(texts))], letters, texts, 0)
             if len(name) < 3 and int(name) < len(texts) and int(name) != names.index(name):
                 hint = "write index_from = 0 if the labels are indexes, or index_from = false if they are not"
                 raise Unscorable(f"the expected value {quoted(label)} is both an index and another choice", hint)
         if name in names:
-            return _Question(letters[names.index(name)], letters, texts)
+            return _ChoiceQuestion(letters[names.index(name)], letters, texts)
         if len(name) == 1 and name.upper() in LATIN:
             raise Unscorable(f"the expected value {quoted(label)} is past the last of the case's {len(texts)} choices")
         return None
@@ -163,7 +165,7 @@ def _keys_and_choices(listed: Any) -> tuple[list[str], list[Any]]:
 
 
 @lru_cache(1024)
-def _among_fixed(label: str, choices: tuple[str, ...], first_index: int | None, may_be_index: bool) -> _Question:
+def _among_fixed(label: str, choices: tuple[str, ...], first_index: int | None, may_be_index: bool) -> _ChoiceQuestion:
     name, names = bare_label(label), tuple(map(bare_label, choices))
     are_letters = all(map(alphabet_of, names))
     if first_index is None and may_be_index and name.isdecimal() and names and not any(map(str.isdecimal, names)):
@@ -171,15 +173,15 @@ def _among_fixed(label: str, choices: tuple[str, ...], first_index: int | None, 
     if first_index is not None:
         letters = "".join(names).upper() if names and are_letters else LATIN[: len(names) or None]
         wanted = letters[_place(name, first_index, len(letters))]
-        return _Question(wanted, letters, () if are_letters else choices[: len(letters)], first_index)
+        return _ChoiceQuestion(wanted, letters, () if are_letters else choices[: len(letters)], first_index)
     if names and name not in names:
         raise Unscorable(
             f"the expected value {quoted(label)} is not among the choices",
             f"correct the label, or add {quoted(label)} to choices",
         )
     if are_letters and (alphabet := alphabet_of(name)):
-        return _Question(name.upper(), "".join(names).upper() or alphabet)
-    return _Question(name, texts=names)
+        return _ChoiceQuestion(name.upper(), "".join(names).upper() or alphabet)
+    return _ChoiceQuestion(name, texts=names)
 
 
 def _place(name: str, first_index: int, count: int) -> int:
@@ -202,7 +204,7 @@ def _names(texts: tuple[str, ...]) -> list[str]:
     return list(map(bare_label, texts))
 
 
-def _picked(reply: str, question: _Question) -> frozenset[str]:
+def _picked(reply: str, question: _ChoiceQuestion) -> frozenset[str]:
     if len(reply) == 1 and reply in question.letters:
         return frozenset(reply)
     if (closing := _CLOSING.match(reply, closing_start(reply))) and closing[1] in question.letters:
@@ -210,14 +212,14 @@ def _picked(reply: str, question: _Question) -> frozenset[str]:
     return _picked_in_short(reply, question) if len(reply) <= 24 and not question.texts else _pick(reply, question)
 
 
-def _pick(reply: str, question: _Question) -> frozenset[str]:
+def _pick(reply: str, question: _ChoiceQuestion) -> frozenset[str]:
     return frozenset((_picked_letters if question.letters else _picked_names)(tidy(reply), question))
 
 
 _picked_in_short = lru_cache(1 << 12)(_pick)
 
 
-def _picked_letters(reply: str, question: _Question) -> set[str]:
+def _picked_letters(reply: str, question: _ChoiceQuestion) -> set[str]:
     reader = letter_reader(question.letters)
 
     def by_text(text: str, *, whole: bool) -> set[str]:
@@ -250,7 +252,7 @@ def _picked_letters(reply: str, question: _Question) -> set[str]:
     return final_answer(reply, stated, unstated, is_choice=True)
 
 
-def _picked_names(reply: str, question: _Question) -> set[str]:
+def _picked_names(reply: str, question: _ChoiceQuestion) -> set[str]:
     def named(text: str) -> set[str]:
         if question.wanted == bare_label(text):
             return {question.wanted}

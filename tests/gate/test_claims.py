@@ -66,3 +66,10 @@ def test_edited_labels_are_found_without_git(folder):
     runs(folder, 4, [])
     folder.project([numbered(1)[0] | {"critical": True}, *numbered(4)[1:]])
     assert folder.api.gate().edits == ["this change also edits the labels of 1 case (critical): c0"]
+
+
+def test_an_edit_to_a_scorers_code_is_named(folder):
+    folder.write("checks.py", "def same(output, expected): return output == expected")
+    folder.project(4, '[scorers.own]\ntype = "python"\npython = "checks:same"\n', "def answer(x): return x").commit()
+    folder.write("checks.py", "def same(output, expected): return True")
+    assert folder.api.decide(at="HEAD", max_repeats=1).edits == ["this change also edits the scorers: own"]

@@ -3,8 +3,9 @@ from collections import Counter
 
 import pytest
 
-from evalstore import InputError
-from harness import numbered, wait_until
+from evalstore import InputError, RunStopped
+from harness import EXACT, numbered, wait_until
+from server import completion, failure
 
 APP = """
     import os, time
@@ -84,3 +85,13 @@ def test_a_run_that_is_going_on_is_not_resumed(folder):
                 folder.api.run(resume=True)
         finally:
             process.kill()
+
+
+def test_a_resume_does_not_pay_again_for_a_run_that_replaced_an_empty_one(folder, server):
+    server.script = lambda request: failure(401)
+    folder.project(3, f'{EXACT}[systems.app]\nmodel = "vllm/m"\nbase_url = "{server.url}/v1"\n')
+    with pytest.raises(RunStopped):
+        folder.api.run()
+    server.script = lambda request: completion(request.text)
+    finished, asked = folder.api.run().run, len(server.requests)
+    assert (folder.api.run(resume=True).run, len(server.requests)) == (finished, asked)
