@@ -16,6 +16,8 @@ from evalstore_objects import InputError
 from harness import EXACT, REPOSITORY, Folder
 from server import completion, failure
 
+pytestmark = pytest.mark.slow
+
 PAGE = (REPOSITORY / "docs/plugins.md").read_text("utf-8")
 FILES = dict(re.findall(r'^```\w+ title="(?:acme/)?(.+?)"\n(.*?)^```$', PAGE, re.MULTILINE | re.DOTALL))
 MODULES = {name: text for name, text in FILES.items() if name.endswith(".py")}

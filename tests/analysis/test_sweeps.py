@@ -11,6 +11,8 @@ import evalstore
 from evalstore import InputError, RunStopped
 from harness import EXACT, answers, needs_sandbox, wait_until
 
+pytestmark = pytest.mark.slow
+
 PLANTED = """
 import random
 from evalstore import Response
@@ -38,7 +40,6 @@ def test_it_finds_planted_effects_and_no_others(folder):
     assert [name.rsplit("-", 2)[0] for name in found["frontier"]["front"]] == ["app-small-false", "app-big-false"]
 
 
-@pytest.mark.slow
 def test_false_alarms_are_rare(folder):
     project = folder.project(40, app=PLANTED).api
     sweeps = (project.sweep(None, {"params.hat": list(range(n * 4, n * 4 + 4))}) for n in range(60))
@@ -147,7 +148,6 @@ def test_a_lost_worker_loses_and_doubles_no_trial(folder, cluster):
     assert folder.api.verify().ok
 
 
-@pytest.mark.slow
 def test_a_run_records_its_workers_environment(folder, cluster):
     folder.project(2, app="import dotenv\ndef answer(x): return x")
     folder.api.run(cluster=cluster[0])

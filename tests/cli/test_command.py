@@ -16,6 +16,8 @@ from evalstore_cli.options import AxisOption
 from evalstore_cli.sections import SECTIONS
 from harness import COMMAND, REPOSITORY, answers
 
+pytestmark = pytest.mark.slow
+
 
 def test_version_and_help(folder):
     assert folder.cli("--version").stdout == f"evalstore {evalstore.__version__}\n"

@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 LIST_MODULES = """
 import atexit, sys
 atexit.register(lambda: open("modules.txt", "a").write(" ".join([*sys.modules, ""])))

@@ -12,6 +12,8 @@ import pytest
 
 from harness import answers, numbered
 
+pytestmark = pytest.mark.slow
+
 TOKENS = {}
 
 

@@ -13,6 +13,8 @@ from evalstore.runs.notes import DECISION, add_note, notes_of_kind
 from harness import EXACT, numbered
 from server import completion
 
+pytestmark = pytest.mark.slow
+
 SYSTEMS = '[systems.baseline]\npython = "baseline:answer"\n[systems.candidate]\npython = "candidate:answer"\n'
 APP = """
 import random

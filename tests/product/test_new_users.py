@@ -8,6 +8,8 @@ import pytest
 
 from harness import EXACT, Folder, answers, numbered
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("names", [["Question", "Correct Answer"], ["Frage", "Antwort"]])
 def test_a_spreadsheet_with_a_title_and_notes_becomes_a_project_that_takes_bugs(folder, names):

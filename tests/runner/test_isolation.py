@@ -13,6 +13,8 @@ from evalstore import Exact, Project, System
 from evalstore.runner import pool
 from harness import EXACT, numbered, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 def errors_of(project):
     return {row["id"]: row["error"] for row in project.results().rows() if row["error"]}
@@ -112,13 +114,11 @@ def crashing(folder, crash, settings=""):
     return folder.project(6, f'{EXACT}[systems.app]\npython = "app:answer"\n{settings}', app)
 
 
-@pytest.mark.slow
 def test_a_segfault_is_its_cases_error(folder):
     assert "c3" in crashing(folder, "ctypes.string_at(0)").cli("run").stderr
     assert errors_of(folder.api) == {"c3": "it ended the whole process: Segmentation fault"}
 
 
-@pytest.mark.slow
 def test_a_call_that_never_lets_other_threads_run_times_out(folder):
     crashing(folder, "re.match('(a+)+b', 'a' * 99)", "timeout = 0.5\nconcurrency = 1").cli("run")
     assert errors_of(folder.api) == {"c3": "it ended the whole process: timed out in code that cannot be interrupted"}
@@ -142,7 +142,6 @@ def test_a_scorer_that_exits_does_not_pass_the_gate(folder):
     assert "ended before the command did" in folder.cli("gate", "baseline", "app", status=4).stderr
 
 
-@pytest.mark.slow
 def test_a_thread_that_a_call_left_behind_does_not_hold_up_the_exit(folder):
     app = "import asyncio, time\nasync def answer(text): await asyncio.to_thread(time.sleep, 600)"
     folder.project(1, app=app).cli("run", "--timeout", "0.2")
