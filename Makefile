@@ -9,7 +9,7 @@ test: $(READY)
 	$(BIN)/pytest -q -n auto
 
 test-slow: $(READY)
-	$(BIN)/pytest -q -n auto -m slow
+	$(BIN)/pytest -q -n auto -m 'slow and not bucket'
 
 lint: $(READY)
 	$(BIN)/ruff check .

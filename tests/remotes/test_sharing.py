@@ -284,7 +284,8 @@ def test_gc_stores_alike_runs_as_differences_and_undoes_that(folder, tmp_path):
 
     before = size()
     folder.api.gc()
-    assert size() < before / 2 and folder.api.verify().ok and folder.api.gate(runs[1], runs[2]).diff
+    assert size() < before / 2 and folder.api.verify().ok
+    assert folder.api.gate(runs[1], runs[2]).diff.measures["correct"].difference == 0
     [base] = set(filter(None, map(objects.base_of, objects.hashes())))
     objects.path(base).unlink()
     assert folder.api.gate(runs[1], runs[2]).verdict == "do-not-ship"
