@@ -159,6 +159,7 @@ def test_a_killed_judge_is_asked_only_what_it_lacks(old, calls):
     assert evidence(old, "c2", "late")["sound"] == "The fact is 4.\nVERDICT: fail"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["remote", "v1.bundle"])
 def test_a_clone_keeps_verdicts_and_labels(old, calls, tmp_path, source):
     old.cli("clone", old.path / source, tmp_path / "clone")

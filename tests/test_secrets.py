@@ -38,6 +38,7 @@ def test_a_stop_shows_and_journals_no_key(model, server):
     assert_nowhere(folder, errors)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [

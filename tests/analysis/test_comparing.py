@@ -155,6 +155,7 @@ def test_git_commits_name_runs_and_a_stale_run_is_pointed_out(minimal):
     assert ".evalstore" not in minimal.git("status", "--porcelain")
 
 
+@pytest.mark.slow
 def test_what_is_remembered_of_large_runs_is_never_stale_or_damaged(folder):
     size = FEWEST_TRIALS
     folder.project([case | {"split": ("dev", "test")[n % 2], "topic": n % 3} for n, case in enumerate(numbered(size))])

@@ -177,6 +177,7 @@ def zipped_zeros(path):
             member.write(bytes(1 << 20))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "write", "message"),
     [

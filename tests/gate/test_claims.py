@@ -32,6 +32,7 @@ def test_a_candidate_that_passes_no_case_does_not_ship(folder, wrong, config, ve
     assert project.gate().verdict == project.report().verdict == verdict
 
 
+@pytest.mark.slow
 def test_decide_ships_no_such_candidate_early(folder):
     systems = '[systems.baseline]\npython = "app:old"\n[systems.candidate]\npython = "app:new"\n'
     app = "def old(x): return 'no'\ndef new(x): return 'never'"

@@ -183,6 +183,7 @@ def test_the_baselines_errors_are_never_why_a_candidate_ships(pair, folder):
     assert "it turns on 10 errors" in gate.reasons[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("status", "verdict"), [(503, "inconclusive"), (413, "do-not-ship")])
 @pytest.mark.parametrize("critical", [True, False])
 def test_a_network_error_is_unknown_but_the_candidates_own_is_a_failure(model, server, status, verdict, critical):

@@ -45,6 +45,7 @@ def run_console(block):
         assert re.fullmatch(pattern, steady(done.stdout), re.DOTALL), f"{command}\n{done.stdout}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", [pytest.param(page, id=page.stem, marks=[needs_sandbox] * (page.stem == "agents")) for page in PAGES]
 )

@@ -336,6 +336,7 @@ timeout = TIMEOUT
 """
 
 
+@pytest.mark.slow
 def test_human_eval(data, folder):
     problems = gzip.decompress((data / "human-eval/HumanEval.jsonl.gz").read_bytes())
     folder.write("problems.jsonl", problems)

@@ -33,6 +33,7 @@ def test_a_passing_fault_is_retried(model, server, fault):
     assert folder.trial().attempts == len(server.requests) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "reply",
     [
@@ -89,6 +90,7 @@ def test_a_server_that_goes_away_stops_the_run(model, server):
         model(5, "concurrency = 1\nretries = 1").api.run()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "fault", [(400, {"detail": "Server is pinned to another"}, {}), (200, b"<html>", {}), failure(500, headers=AT_ONCE)]
 )
