@@ -16,6 +16,7 @@ MASKS = [
     (r"\d{4}-\d\d-\d\d \d\d:\d\d", "YYYY-MM-DD hh:mm"),
     (r"\d{4}-\d\d-\d\d(?!T)", "YYYY-MM-DD"),
     (r"127\.0\.0\.1:\d+", "127.0.0.1:<port>"),
+    (r"token=[0-9a-f]+", "token=<token>"),
     # The last digits depend on the maths library, and on how a Python version sums.
     (r"-?\d+\.\d{12,}(?:e-\d+)?", lambda found: f"{round(float(found[0]), 9) + 0}"),
 ]
