@@ -194,7 +194,6 @@ def test_causes_and_groups_are_followed():
             raise RuntimeError("the lookup failed") from None
 
     assert read_exception(ExceptionGroup("tasks", [ValueError(), raised_by(wrapped)])).meaning == "outage"
-    assert read_exception(langchain_errors.ModelRateLimitError()).meaning == "rate limit"
     assert read_exception(langchain_errors.ContextOverflowError()).fault is None
 
 
@@ -232,3 +231,8 @@ def ended(status=None, text="API Error", **fields):
 def test_claude_codes_stream(lines, expected):
     found = read_stream("\n".join(map(json.dumps, lines)) + "\n")
     assert (found and found.meaning) == expected
+
+
+@pytest.mark.skipif(not hasattr(langchain_errors, "ModelRateLimitError"), reason="this LangChain has no such errors")
+def test_langchains_own_errors_are_read():
+    assert read_exception(langchain_errors.ModelRateLimitError()).meaning == "rate limit"
