@@ -194,7 +194,6 @@ def test_causes_and_groups_are_followed():
             raise RuntimeError("the lookup failed") from None
 
     assert read_exception(ExceptionGroup("tasks", [ValueError(), raised_by(wrapped)])).meaning == "outage"
-    assert read_exception(langchain_errors.ContextOverflowError()).fault is None
 
 
 def test_the_text_of_a_functions_own_error_decides_nothing():
@@ -236,3 +235,4 @@ def test_claude_codes_stream(lines, expected):
 @pytest.mark.skipif(not hasattr(langchain_errors, "ModelRateLimitError"), reason="this LangChain has no such errors")
 def test_langchains_own_errors_are_read():
     assert read_exception(langchain_errors.ModelRateLimitError()).meaning == "rate limit"
+    assert read_exception(langchain_errors.ContextOverflowError()).fault is None
