@@ -70,14 +70,14 @@ class Folder:
     def trial(self, case="c0", run="app"):
         return self.api.show(case, [run]).runs[0].trials[0]
 
-    def cli(self, *arguments, status=0, env=None):
+    def cli(self, *arguments, status=0, env=None, timeout=100):
         done = subprocess.run(
             [*COMMAND, *map(str, arguments)],
             cwd=self.path,
             env=os.environ | (env or {}),
             capture_output=True,
             encoding="utf-8",
-            timeout=100,
+            timeout=timeout,
         )
         assert done.returncode == status, done.stdout + done.stderr
         return done

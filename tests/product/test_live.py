@@ -91,7 +91,8 @@ def test_a_real_judges_unreadable_verdicts_are_judge_errors(project, base_url):
         for name, limit in (("cut", "1"), ("free", "24"))
     )
     project.write("evalstore.toml", project.read("evalstore.toml") + scorers)
-    found = project.json("judge", "saved")
+    # Each of its 36 calls takes seconds on a CPU.
+    found = project.json("judge", "saved", timeout=900)
     cut = found["measures"]["cut"]
     assert cut["scorer_errors"] == found["judging"]["cut"]["errors"] > 0 == cut["awaited"]
     assert "unreadable after 3 attempts" in found["judging"]["cut"]["first_error"]
