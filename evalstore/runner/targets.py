@@ -15,7 +15,7 @@ from evalstore.systems.calls import Caller, CaseError, Question, Response, Trial
 from evalstore.systems.loading import LoadedSystem
 from evalstore.systems.modules import describe_error, describe_traceback
 from evalstore.systems.pricing import Pricer
-from evalstore.systems.transcripts import events_of
+from evalstore.systems.transcript_parsing import events_of
 from evalstore.values import to_json
 from evalstore_objects import InputError, canonical
 

@@ -19,7 +19,8 @@ from evalstore.systems.scripts import find_program
 from evalstore.systems.setup import SystemSetup
 from evalstore.systems.system import Sandbox
 from evalstore.systems.templates import Template, variables_for
-from evalstore.systems.transcripts import events_in, last_words, totals
+from evalstore.systems.transcript_parsing import events_in
+from evalstore.systems.transcripts import last_words, totals
 from evalstore.text import as_text, function_name, quoted
 from evalstore_objects import InputError
 

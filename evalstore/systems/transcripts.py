@@ -1,18 +1,15 @@
-"""A transcript as ordered events: from our own form, from chat messages, or from Claude Code's stream.
+"""A transcript as ordered events.
 
 A run stores each event as a row, a JSON object with a `type` and an `id`. `read_events` gives rows their types.
 """
 
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from typing import Any, TypeGuard, TypeVar, cast
 
 import msgspec
 
-from evalstore.systems.claude_code import StreamUsage
 from evalstore.text import as_text
-from evalstore.values import Row, too_deep
-from evalstore_objects import canonical
+from evalstore.values import Row
 
 
 class Event(msgspec.Struct, frozen=True, kw_only=True, tag_field="type"):
@@ -105,7 +102,7 @@ class OtherEvent(Event, frozen=True, kw_only=True, tag="other"):
 
 E = TypeVar("E", bound=Event)
 
-_TYPES: dict[str, type[Event]] = {
+EVENT_TYPES: dict[str, type[Event]] = {
     each.type_name(): each
     for each in (MessageEvent, ReasoningEvent, ToolCallEvent, ToolResultEvent, UsageEvent, StartEvent, OtherEvent)
 }
@@ -113,7 +110,7 @@ _TYPES: dict[str, type[Event]] = {
 
 def read_event(row: Row) -> Event:
     """A stored event as its type. One of a type that this version does not know is an `OtherEvent`."""
-    shape = _TYPES.get(row["type"], OtherEvent)
+    shape = EVENT_TYPES.get(row["type"], OtherEvent)
     fields, extra = {}, {}
     for key, value in row.items():
         if key in shape.__struct_fields__ and key != "extra":
@@ -125,38 +122,8 @@ def read_event(row: Row) -> Event:
 
 def read_events(rows: Iterable[Row], shape: type[E]) -> list[E]:
     """The stored events that are of this type, in order. `Event` gives them all."""
-    names = [name for name, each in _TYPES.items() if issubclass(each, shape)]
+    names = [name for name, each in EVENT_TYPES.items() if issubclass(each, shape)]
     return [cast(E, read_event(row)) for row in rows if shape is Event or row["type"] in names]
-
-
-def events_of(items: Iterable[Any]) -> list[Row]:
-    """Texts, chat messages, events and lines of Claude Code's stream, as the rows to store.
-
-    An event's id is its place, so it is the same wherever the transcript is read.
-    """
-    events: list[Event] = []
-    counted = StreamUsage()
-    for item in items:
-        try:
-            events += list(_parse_item(item, counted))
-        except (LookupError, TypeError, AttributeError, ValueError):
-            events.append(OtherEvent(text=as_text(item)))
-    return [event.as_row() | {"id": f"e{place}"} for place, event in enumerate(events, 1)]
-
-
-def events_in(stream: str) -> list[Row]:
-    """What an agent printed, as rows to store. A JSON object is an event, and other lines together are a message."""
-    items: list[Any] = []
-    for line in stream.split("\n"):
-        value = _json_or_text(line) if line.startswith("{") else line
-        if isinstance(value, dict):
-            items.append(value)
-        elif items and isinstance(items[-1], list):
-            items[-1].append(line)
-        else:
-            items.append([line])
-    texts = ("\n".join(item).strip() if isinstance(item, list) else item for item in items)
-    return events_of(filter(None, texts))
 
 
 def last_words(events: list[Row]) -> Any:
@@ -199,66 +166,3 @@ def _is_amount(value: object) -> TypeGuard[float]:
 
 def _first_text(*values: object) -> str:
     return next((as_text(value) for value in values if value is not None), "")
-
-
-def _json_or_text(text: Any) -> Any:
-    with suppress(ValueError, RecursionError, AttributeError):
-        value = canonical.decode(text.encode())
-        if not too_deep([value]):
-            return value
-    return text
-
-
-def _parse_item(item: Any, counted: StreamUsage) -> Iterable[Event]:
-    """Raises for an item in no known form."""
-    if isinstance(item, str):
-        return [MessageEvent(role="assistant", text=item)]
-    kind = item.get("type")
-    if isinstance(kind, str) and kind in _TYPES and "content" not in item:
-        return [read_event({"role": "assistant"} | item if kind == "message" else item)]
-    if "role" in item:
-        return _parse_message(item)
-    return _parse_claude_code(item, counted)
-
-
-def _parse_claude_code(line: Row, counted: StreamUsage) -> Iterator[Event]:
-    match line["type"]:
-        case "assistant" | "user" as role:
-            message = line["message"]
-            if role == "assistant" and counted.add_reply(message):
-                yield UsageEvent(model=message.get("model"), model_calls=1)
-            yield from _parse_message({"role": role} | message)
-        case "result":
-            yield UsageEvent(**counted.add_result(line), model_calls=0)
-        case "system" if line.get("subtype") == "init":
-            yield StartEvent(model=line.get("model"), version=line.get("claude_code_version"))
-        case _:
-            raise ValueError("not a line of Claude Code's")
-
-
-def _parse_message(message: Row) -> Iterator[Event]:
-    """A chat message in OpenAI's or Anthropic's form."""
-    role, content = message["role"], message.get("content")
-    if role == "tool":
-        yield ToolResultEvent(call=message.get("tool_call_id"), output=content)
-        return
-    if isinstance(content, list):
-        yield from (_parse_block(block, role) for block in content)
-    elif content:
-        yield MessageEvent(role=role, text=content)
-    for call in message.get("tool_calls") or ():
-        function = call["function"]
-        yield ToolCallEvent(call=call.get("id"), name=function["name"], input=_json_or_text(function["arguments"]))
-
-
-def _parse_block(block: Row, role: object) -> Event:
-    match block["type"]:
-        case "text":
-            return MessageEvent(role=role, text=block["text"])
-        case "thinking":
-            return ReasoningEvent(text=block["thinking"])
-        case "tool_use" | "server_tool_use":
-            return ToolCallEvent(call=block["id"], name=block["name"], input=block["input"])
-        case "tool_result":
-            return ToolResultEvent(call=block["tool_use_id"], output=block.get("content"))
-    return OtherEvent(text=as_text(block))

@@ -13,9 +13,9 @@ from typing import Any
 from evalstore.plugins import OUR_PACKAGES, places_of
 from evalstore.systems.calls import Halt
 from evalstore.systems.captured import Captured
-from evalstore.systems.events import EventListener
 from evalstore.systems.hooks import listening
 from evalstore.systems.modules import ProjectModules, modules_imported_by
+from evalstore.systems.read_listener import EventListener
 from evalstore.systems.reads import EVERY, Reads, merged
 from evalstore.systems.scripts import scripts_behind, variables_named_in
 from evalstore.systems.snapshot import NEVER_MATCHED, project_path

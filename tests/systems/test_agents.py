@@ -11,7 +11,8 @@ import pytest
 import evalstore
 from evalstore import InputError
 from evalstore.store.trees import File, write_tree
-from evalstore.systems.transcripts import ToolCallEvent, events_in, events_of, read_events, totals
+from evalstore.systems.transcript_parsing import events_in, events_of
+from evalstore.systems.transcripts import ToolCallEvent, read_events, totals
 from harness import needs_sandbox, wait_until
 
 pytestmark = needs_sandbox

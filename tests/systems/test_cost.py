@@ -3,7 +3,8 @@ import pytest
 
 from evalstore import InputError, Project, Response, RunStopped, System
 from evalstore.systems.pricing import Pricer
-from evalstore.systems.transcripts import events_of, totals
+from evalstore.systems.transcript_parsing import events_of
+from evalstore.systems.transcripts import totals
 from harness import numbered
 from server import USAGE, completion
 
