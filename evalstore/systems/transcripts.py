@@ -16,11 +16,12 @@ class Event(msgspec.Struct, frozen=True, kw_only=True, tag_field="type"):
     """One step of a transcript. Any event may say who it is from, and have a text.
 
     Users write events too, and what they write is kept as it is. So a field can hold any JSON value, and is None where
-    it was left out. `extra` has the keys that are no field.
+    it was left out. `extra` has the keys that are no field. `parent` is the `span` of the event around this one.
     """
 
     role: object = None
     text: object = None
+    parent: object = None
     extra: Row = {}
 
     @classmethod
@@ -92,6 +93,43 @@ class UsageEvent(_ModelEvent, frozen=True, kw_only=True, tag="usage"):
     model_calls: object = None
 
 
+class ModelCallEvent(UsageEvent, frozen=True, kw_only=True, tag="model_call"):
+    """A call to a model inside an app. Its `messages` and its `output` are in the form of OpenAI's chat messages.
+
+    They are no turns of the conversation. `start` is in seconds from the start of the trial.
+    """
+
+    span: object = None
+    messages: object = None
+    output: object = None
+    start: object = None
+    seconds: object = None
+    error: object = None
+
+    def shown(self) -> tuple[str, str]:
+        return as_text(self.model or "model"), _first_text(self.error, self.output)
+
+
+class SpanEvent(Event, frozen=True, kw_only=True, tag="span"):
+    """A step of an app, of a `kind` such as "retriever", "reranker", "tool" or "chain". The events inside it follow it.
+
+    `documents` are what it found, best first: each has a `text`, and may have an `id`, a `score` and `metadata`.
+    """
+
+    span: object = None
+    name: object = None
+    kind: object = None
+    input: object = None
+    output: object = None
+    documents: object = None
+    start: object = None
+    seconds: object = None
+    error: object = None
+
+    def shown(self) -> tuple[str, str]:
+        return as_text(self.name or self.kind or "span"), _first_text(self.error, self.documents, self.output)
+
+
 class StartEvent(_ModelEvent, frozen=True, kw_only=True, tag="start"):
     """An agent's opening line."""
 
@@ -104,7 +142,17 @@ E = TypeVar("E", bound=Event)
 
 EVENT_TYPES: dict[str, type[Event]] = {
     each.type_name(): each
-    for each in (MessageEvent, ReasoningEvent, ToolCallEvent, ToolResultEvent, UsageEvent, StartEvent, OtherEvent)
+    for each in (
+        MessageEvent,
+        ReasoningEvent,
+        ToolCallEvent,
+        ToolResultEvent,
+        UsageEvent,
+        ModelCallEvent,
+        SpanEvent,
+        StartEvent,
+        OtherEvent,
+    )
 }
 
 
