@@ -16,8 +16,9 @@ from evalstore.systems.faults.attempts import FailedAttempt
 from evalstore.systems.faults.error_body import ErrorBody
 from evalstore.systems.faults.finish_reasons import read_finish_reason
 from evalstore.systems.http.client import RemoteCaller, checked_url, detail_of
+from evalstore.systems.model_chat import ModelChat
 from evalstore.systems.pricing import Pricer
-from evalstore.systems.prompts import Prompt
+from evalstore.systems.prompts import Message, Prompt
 from evalstore.systems.providers import anthropic as anthropic_format
 from evalstore.systems.providers import openai as openai_format
 from evalstore.systems.providers.checked import CheckedFormat
@@ -60,7 +61,7 @@ class ModelCaller(RemoteCaller):
             self._format_name = provider_name(system.model or "") or ""
             self._format = CheckedFormat(self._format_name, wire_format, setup.redactor)
         super().__init__(system, self._address(system, provider, owner), setup.redactor, owner)
-        self._prompt = prompt
+        self.prompt = prompt
         self._params = prompt.fields | to_json(system.params, keep_order=True)
         for name, hint in _OUR_FIELDS.items():
             if self._params.get(name) not in (None, False) and (name, self._params[name]) != ("n", 1):
@@ -121,8 +122,14 @@ class ModelCaller(RemoteCaller):
         return {"api-key": key} if key and self._provider.domains else self._format.headers(key)
 
     def request(self, question: Question) -> tuple[URL, Any]:
-        params = with_own_seed(self._params, question.trial)
-        return self.url, self._format.request(self._model, self._prompt.messages(question), params)
+        return self.url, self.body(question, self.prompt.messages(question))
+
+    def body(self, question: Question, messages: list[Message]) -> dict[str, Any]:
+        return self._format.request(self._model, messages, with_own_seed(self._params, question.trial))
+
+    def chat(self, question: Question) -> ModelChat:
+        """One trial's chat with the model, which has no message yet."""
+        return ModelChat(self, question, self._pricer)
 
     def response(self, body: bytes, headers: Mapping[str, str]) -> Response | FailedAttempt:
         try:

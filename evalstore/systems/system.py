@@ -18,6 +18,11 @@ _BUILT_IN_KINDS = ("python", "command", "benchmark", "http", "model")
 _ONLY_FOR = {
     "base_url": ("model",),
     "api_key_env": ("model",),
+    "api": ("model",),
+    "stream": ("model",),
+    "tools": ("model",),
+    "tool_results": ("model",),
+    "max_steps": ("model",),
     "system_prompt": ("model", "python"),
     "headers": ("model", "http"),
     "requests_per_minute": ("model", "http"),
@@ -27,7 +32,8 @@ _ONLY_FOR = {
     "output": ("http",),
 }
 # How fast, how patiently and at what price a system is asked is no part of what it is.
-_NOT_DEFINING = ("timeout", "concurrency", "retries", "requests_per_minute", "prices", "api_key_env")
+_NOT_DEFINING = ("timeout", "concurrency", "retries", "requests_per_minute", "prices", "api_key_env", "stream")
+_DEFAULT_MAX_STEPS = 10
 
 
 class Prices(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -64,6 +70,14 @@ class Sandbox(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
         return Quota(self.memory, self.processes, self.disk)
 
 
+class User(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """Who talks with a system: the input's field that is a `script` of messages, or another `system`."""
+
+    script: str | None = None
+    system: str | None = None
+    max_turns: int | None = None
+
+
 class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What is evaluated, as a table under `[systems]` states it. Paths are relative to the project.
 
@@ -85,6 +99,15 @@ class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     base_url: str | None = None
     api_key_env: str | None = None
     headers: dict[str, str] | None = None
+    # Which of OpenAI's APIs is asked, and whether replies are streamed. None leaves each to what the model needs.
+    api: Literal["chat", "responses"] | None = None
+    stream: bool | None = None
+    # The functions that a model may call, the input's field that holds canned results, and the most calls to the
+    # model for one reply.
+    tools: list[Any] | None = None
+    tool_results: str | None = None
+    max_steps: int | None = None
+    user: User | None = None
     method: Literal["GET", "POST", "PUT"] | None = None
     body: Any = None
     output: str | None = None
@@ -117,6 +140,12 @@ class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             raise ValueError("an agent is a command or a python function")
         if not self.agent and (self.sandbox is not None or self.env):
             raise ValueError("sandbox and env are for a system with agent = true")
+        if not all(isinstance(tool, str) or callable(tool) for tool in self.tools or ()):
+            raise ValueError('each of tools must be "module:function"; a schema with no function goes in params.tools')
+        if self.max_steps is not None and not self.runs_tools:
+            raise ValueError("max_steps is for a system with tools or tool_results")
+        if self.max_steps is not None and self.max_steps < 1:
+            raise ValueError("max_steps must be at least 1")
         rate = 1 if self.requests_per_minute is None else self.requests_per_minute
         if not 0 < self.timeout < math.inf or self.concurrency < 1 or not rate > 0:
             raise ValueError("timeout, concurrency and requests_per_minute must be above zero")
@@ -135,6 +164,15 @@ class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             if getattr(self, kind):
                 return kind
         return self.type or "model"
+
+    @property
+    def runs_tools(self) -> bool:
+        """Whether its model's tool calls are answered, where they would otherwise be the output."""
+        return bool(self.tools or self.tool_results)
+
+    @property
+    def step_limit(self) -> int:
+        return self.max_steps or _DEFAULT_MAX_STEPS
 
     @property
     def argv(self) -> list[str]:
@@ -157,6 +195,9 @@ class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             "benchmark" if self.benchmark else "command": self.argv,
             "version": None if self.version is None else str(self.version),
         }
+        if self.runs_tools:
+            parts["tools"] = [tool if isinstance(tool, str) else function_name(tool) for tool in self.tools or ()]
+            parts["max_steps"] = self.step_limit
         if self.agent:
             limits = msgspec.to_builtins(self.sandbox) if isinstance(self.sandbox, Sandbox) else {}
             parts["sandbox"] = {"kind": "none" if self.sandbox is False else "bubblewrap", **limits}

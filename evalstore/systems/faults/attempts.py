@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from msgspec.structs import asdict, replace
 
 from evalstore.systems.calls import Caller, CaseError, FaultKind, Halt, Question, Response, TrialResult
+from evalstore.systems.sums import added
 
 Meaning: TypeAlias = Literal[
     # An answer: the provider's filter refused the prompt or the reply.
@@ -65,10 +66,15 @@ class Retries(NamedTuple):
 
 
 class Attempts:
-    """The attempts at one trial, from its first failure on, with what they cost."""
+    """The attempts at one call, from its first failure on, with what they cost.
 
-    def __init__(self, caller: Caller, question: Question, retries: Retries) -> None:
-        self._caller, self._question, self._retries = caller, question, retries
+    `earlier` is what the trial's other calls have used, which a budget is told too.
+    """
+
+    def __init__(
+        self, caller: Caller, question: Question, retries: Retries, earlier: TrialResult | None = None
+    ) -> None:
+        self._caller, self._question, self._retries, self._earlier = caller, question, retries, earlier
         self._failures = self._time_outs = self._billed = 0
         # The trial's result if no other attempt were made.
         self._result = TrialResult(attempts=0)
@@ -93,7 +99,8 @@ class Attempts:
         if not self._has_retry_left():
             return None
         may_pay_again = self._caller.may_pay_again
-        if (attempt.may_be_billed or result.cost) and may_pay_again and not may_pay_again(self._question, result):
+        so_far = added(self._earlier, result) if self._earlier else result
+        if (attempt.may_be_billed or result.cost) and may_pay_again and not may_pay_again(self._question, so_far):
             return None
         if attempt.delay is not None:
             return attempt.delay * random.uniform(1, 1.1)

@@ -15,7 +15,7 @@ from yarl import URL
 
 from evalstore.secrets.environment import expand
 from evalstore.secrets.redaction import Redactor
-from evalstore.systems.calls import Caller, Halt, Question, Response
+from evalstore.systems.calls import Caller, Halt, Question, Response, TrialResult
 from evalstore.systems.faults.attempts import Attempts, FailedAttempt, Retries
 from evalstore.systems.faults.error_body import ErrorBody
 from evalstore.systems.faults.error_codes import CHECK_KEY
@@ -130,7 +130,12 @@ class RemoteCaller(Caller):
 
     async def _ask(self, question: Question) -> Response:
         ready = self._ready.pop(question.case, None) if question.trial == 1 else None
-        url, data = ready or self._encoded(question)
+        return await self.send(question, *(ready or self._encoded(question)))
+
+    async def send(
+        self, question: Question, url: URL, data: bytes | None, earlier: TrialResult | None = None
+    ) -> Response:
+        """One request, in its turn and with its retries. `earlier` is what the trial has used before it."""
         throttle, answered = self._throttle, self._answered
         attempts: Attempts | None = None
         while True:
@@ -151,7 +156,7 @@ class RemoteCaller(Caller):
             if is_rate_limit:
                 throttle.back_off(started, outcome.delay)
             throttle.leave(answered=False)
-            attempts = attempts or Attempts(self, question, self._retries)
+            attempts = attempts or Attempts(self, question, self._retries, earlier)
             delay = attempts.failed(outcome, latency, is_queued=is_rate_limit and self._answered > answered)
             if delay is None:
                 return attempts.give_up()
