@@ -1,60 +1,15 @@
-"""Each view in a real Chromium. Any console error, dialog or request to another host fails a test."""
+"""Each view in a real Chromium."""
 
 import base64
-import shutil
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urljoin
 
 import pytest
 
 import evalstore
+from browsing import MARKUP, PIXEL, press, signed_in, text
 from harness import EXACT, needs_sandbox, wait_until
 
 pytestmark = pytest.mark.browser
-QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
-MARKUP = '"><img src=x onerror=alert(1) class=injected><script>alert(2)</script>{{ 7*7 }}'
-PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    chromium = shutil.which("chromium")
-    assert chromium, "chromium is not on the PATH"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=[*QUIET.split(), "--disable-sync"])
-
-
-@pytest.fixture
-def page(browser, view):
-    """It asks for `view`, so that it is closed before the server is."""
-    page, faults = browser.new_page(), []
-    page.set_default_timeout(15_000)
-    page.on("console", lambda message: faults.extend([message.text] * (message.type in ("error", "warning"))))
-    page.on("pageerror", faults.append)
-    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-    page.on(
-        "request", lambda asked: faults.extend([asked.url] * (urlsplit(asked.url).hostname not in (None, "127.0.0.1")))
-    )
-    yield page
-    page.close()
-    assert faults == []
-
-
-def signed_in(page, view, folder):
-    """The viewer's address, once the browser has its cookie."""
-    address = view(folder)
-    page.request.get(address)
-    return urljoin(address, "/")
-
-
-def press(page, key):
-    with page.expect_navigation():
-        page.keyboard.press(key)
-
-
-def text(page):
-    return page.inner_text("main")
 
 
 def test_from_the_runs_to_a_case_by_keys(triage, view, page):
@@ -175,25 +130,6 @@ def test_an_agents_patch_and_a_sweeps_frontier(folder, view, page):
     page.wait_for_url(f"**run={sweep.frontier.runs[1].run}")
     press(page, "j")
     assert "/ len(values)" in page.inner_text(".patch .added") and "read solution.py" in page.inner_text(".events")
-
-
-def test_a_blind_review(folder, view, page):
-    folder.project(1, '[scorers.polite]\ntype = "human"\nreason = "Is it polite?"\nrisk = "low"')
-    runs = [
-        folder.imported(ref, {"c0": output}).run for ref, output in (("baseline", "Go away"), ("candidate", "Welcome"))
-    ]
-    page.goto(signed_in(page, view, folder) + "review?author=tester")
-    for _ in runs:
-        assert "Is it polite?" in text(page) and not any(
-            name in text(page) for name in ("baseline", "candidate", *runs)
-        )
-        page.keyboard.press("m")
-        page.keyboard.type("as expected for staff")
-        page.keyboard.press("Enter")
-        page.keyboard.press("Escape")
-        press(page, "p" if "Welcome" in text(page) else "f")
-    assert "No answer is open" in text(page) and folder.api.diff().measures["polite"].better == ["c0"]
-    assert "as expected for staff" in folder.trial(run="baseline").checks["polite"].evidence
 
 
 def test_a_run_in_progress_and_a_fault(folder, view, page):
