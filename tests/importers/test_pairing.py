@@ -6,7 +6,7 @@ import pytest
 
 from evalstore import InputError
 from evalstore.importers.base import fault_in
-from evalstore_cli.viewer.pages import first_page
+from evalstore_cli.viewer.pages.choosing import first_page
 from evalstore_cli.viewer.snapshot import Snapshots
 
 

@@ -16,6 +16,8 @@ from evalstore.scorers.protocol import Scorer
 from evalstore.text import as_text, natural_key, quoted, suggestion
 from evalstore_objects import Columns, InputError, canonical
 
+CASES_ON_A_PAGE = 50
+
 Flags: TypeAlias = NDArray[np.bool_]
 Places: TypeAlias = NDArray[np.intp]
 # Of the candidate, unless it says otherwise. A case passes with the measure's best value, and an unknown one

@@ -1,5 +1,7 @@
 """The viewer's templates, with what they call beyond that which a report's do."""
 
+from typing import Any, TypeAlias
+
 import jinja2
 
 from evalstore.analysis.run_info import run_info
@@ -18,6 +20,8 @@ from evalstore.systems.transcripts import event_text
 from evalstore.text import as_text
 from evalstore_cli.viewer import guards, values
 from evalstore_cli.viewer.addresses import url
+
+TemplateValues: TypeAlias = dict[str, Any]
 
 # What the templates call, each by its own name.
 _FUNCTIONS = (

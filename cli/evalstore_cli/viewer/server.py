@@ -21,23 +21,27 @@ from evalstore.process.programs import Limits, run_program
 from evalstore.store.attachments import media_type_of
 from evalstore.verify.findings import Verification
 from evalstore_cli.terminal import emit
-from evalstore_cli.viewer import guards, pages, values
+from evalstore_cli.viewer import guards, values
 from evalstore_cli.viewer.addresses import Address
-from evalstore_cli.viewer.page_templates import page_templates
+from evalstore_cli.viewer.page_templates import TemplateValues, page_templates
+from evalstore_cli.viewer.pages.case import case
+from evalstore_cli.viewer.pages.choosing import first_page
+from evalstore_cli.viewer.pages.compare import compare
+from evalstore_cli.viewer.pages.frontier import frontier
+from evalstore_cli.viewer.pages.review import review
+from evalstore_cli.viewer.pages.runs import progress, runs
 from evalstore_cli.viewer.snapshot import Snapshot, Snapshots
 from evalstore_objects import EvalstoreError, InputError, canonical
 
 T = TypeVar("T")
 
 _USUAL_PORTS = range(7425, 7525)
-_PAGES = {"/": pages.runs} | {
-    f"/{page.__name__}": page for page in (pages.progress, pages.compare, pages.case, pages.frontier, pages.review)
-}
+_PAGES = {"/": runs} | {f"/{page.__name__}": page for page in (progress, compare, case, frontier, review)}
 
 
 def serve(snapshots: Snapshots, port: int | None, *, opens_browser: bool, as_json: bool) -> None:
     viewer = _Viewer(snapshots)
-    first = pages.first_page(snapshots.now())
+    first = first_page(snapshots.now())
     listener = _listen(port)
     address = f"http://127.0.0.1:{listener.getsockname()[1]}{guards.with_token(first)}"
     emit({"url": address}, as_json, [f"viewing at {address}", "stop with Ctrl-C"])
@@ -95,12 +99,12 @@ class _Viewer:
             problem = error if isinstance(error, EvalstoreError) else EvalstoreError(str(error))
             return self._html("problem", {"problem": problem}, 400 if isinstance(error, InputError) else 500)
 
-    def _html(self, name: str, shown: pages.TemplateValues, status: int = 200) -> web.Response:
+    def _html(self, name: str, shown: TemplateValues, status: int = 200) -> web.Response:
         text = self._templates.get_template(f"{name}.html").render(shown, page=name)
         return web.Response(text=text, status=status, content_type="text/html")
 
     def _page(
-        self, page: Callable[..., pages.TemplateValues], address: Address, form: dict[str, str] | None = None
+        self, page: Callable[..., TemplateValues], address: Address, form: dict[str, str] | None = None
     ) -> web.Response:
         now = self._snapshots.now()
         shown = page(now, address) if form is None else page(now, address, form=form)
@@ -108,7 +112,7 @@ class _Viewer:
 
     async def _label(self, request: web.Request) -> web.Response:
         form = {key: str(value) for key, value in (await request.post()).items()}
-        return await self._handler(partial(self._page, pages.review, form=form))(request)
+        return await self._handler(partial(self._page, review, form=form))(request)
 
     def _shared_style(self, address: Address) -> web.Response:
         return web.Response(text=self._templates.get_template("page.css").render(), content_type="text/css")

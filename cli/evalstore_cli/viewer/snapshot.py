@@ -15,7 +15,7 @@ from evalstore.formats.source import split_part
 from evalstore.project.benchmarks import without_benchmarks
 from evalstore.project.history import list_runs
 from evalstore.project.opened import OpenProject
-from evalstore.project.review import Review, gradable_scorers
+from evalstore.project.review import Review
 from evalstore.reports.report import ReportRecord, stored_text
 from evalstore.runs.notes import SweepRecord
 from evalstore.runs.record import Run
@@ -43,7 +43,8 @@ class Snapshot:
         self.given = {_label(name.removeprefix(folder), run): run for name, run in runs.items()}
         # A baseline and a candidate for each task or prompt that the given logs share.
         self.pairs = [[runs[name] for name in pair] for pair in pairs if runs.keys() >= set(pair)]
-        self._reviews = reviews
+        # Reviews under way outlive the snapshot, since each label that is saved makes a new one.
+        self.reviews = reviews
         self.history = lru_cache(16)(self._history)
         self.frontier = lru_cache(16)(self._frontier)
         self._compared = lru_cache(2)(self._comparison)
@@ -138,18 +139,6 @@ class Snapshot:
         scored = self.project.suite.glance_at(runs, split or (swept.split if swept else None))
         front = frontier(scored, [self.name_of(run.hash, run.id) for run in runs], measure, (SUCCESS, axis), {})
         return front, effects(scored, swept.places, dict(swept.factors), front) if swept else [], scored.names
-
-    def scorers_to_review(self, run: Run) -> list[str]:
-        return list(gradable_scorers(self.project, run))
-
-    def review(self, runs: Sequence[Run], *, is_going_on: bool, **options: Any) -> Review:
-        """One that `is_going_on` keeps its items and their order, whatever has been labelled since."""
-        if self.is_of_logs:
-            raise InputError("labels for a log would be lost", "import it first: evalstore import PATH --as REF")
-        key = (*(run.hash for run in runs), *options.items())
-        if not is_going_on or key not in self._reviews:
-            self._reviews[key] = Review(self.project, runs, **options)
-        return self._reviews[key]
 
     def pinned(self, name: str) -> bytes:
         store = self.project.store

@@ -1,0 +1,37 @@
+"""Which runs a page shows."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from aiohttp import web
+from msgspec.structs import replace
+
+from evalstore.runs.record import Run
+from evalstore_cli.viewer.addresses import Address, url
+from evalstore_cli.viewer.snapshot import Snapshot
+from evalstore_objects import EvalstoreError, InputError
+
+
+def chosen_runs(now: Snapshot, address: Address, path: str, usual: Callable[[], list[Run]]) -> list[Run]:
+    """Refs move, so the browser is sent on to the address with the runs' IDs."""
+    chosen = list(map(now.run, address.run or address.ticked[::-1])) or usual()
+    if not chosen:
+        raise InputError("there are no runs yet", "record one with `evalstore run`, and reload this page")
+    if (ids := [run.id for run in chosen]) != address.run:
+        raise web.HTTPFound(replace(address, run=ids, ticked=[]).to(path))
+    return chosen
+
+
+def with_names(now: Snapshot, chosen: list[Run]) -> list[tuple[str, Run]]:
+    return [(now.name_of(run.hash, run.id), run) for run in chosen]
+
+
+def first_page(now: Snapshot) -> str:
+    """It works out the pages that are opened first, so that they answer at once."""
+    # Whatever fails here is said on its page.
+    with suppress(EvalstoreError, OSError):
+        now.history(None, "", None, 1)
+        if usual := now.usual():
+            now.comparison(usual, None, ())
+    is_all = len(now.given) == 1 or (len(now.given) == 2 and now.pairs)
+    return url("/compare", run=[run.id for run in now.usual()]) if is_all else "/"

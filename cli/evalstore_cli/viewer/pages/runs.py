@@ -1,0 +1,16 @@
+"""The list of runs, and the progress of those under way."""
+
+from evalstore.analysis.status import unfinished_runs
+from evalstore_cli.viewer.addresses import Address
+from evalstore_cli.viewer.page_templates import TemplateValues
+from evalstore_cli.viewer.snapshot import RUNS_ON_A_PAGE, Snapshot
+
+
+def runs(now: Snapshot, address: Address) -> TemplateValues:
+    log, trends = now.history(address.ref, address.q, address.split, address.page)
+    pins = [] if now.is_of_logs else now.project.store.pins.entries()
+    return progress(now, address) | {"log": log, "trends": trends, "pins": pins, "size": RUNS_ON_A_PAGE}
+
+
+def progress(now: Snapshot, address: Address) -> TemplateValues:
+    return {"unfinished": [] if now.is_of_logs else unfinished_runs(now.project.store)}
