@@ -32,6 +32,10 @@ class Address(msgspec.Struct, frozen=True, omit_defaults=True):
     item: str | None = None
     # Runs as a list has them, newest first.
     ticked: list[str] = []
+    # Review lists the person's own grades.
+    mine: bool = False
+    # The name that the browser keeps, which is in no link.
+    person: str | None = None
 
     def __post_init__(self) -> None:
         if self.page < 1 or (self.sample is not None and self.sample < 1):
@@ -46,13 +50,22 @@ class Address(msgspec.Struct, frozen=True, omit_defaults=True):
         except (ValueError, msgspec.ValidationError) as error:
             raise InputError(f"the address cannot be read: {error}", "start again from the links at the top") from None
 
+    def visited_by(self, person: str | None) -> Self:
+        author = (self.author or "").strip() or None
+        return msgspec.structs.replace(self, person=person, author=None if author == person else author)
+
+    @property
+    def name(self) -> str | None:
+        """The author of what is saved. With None, it is git's user."""
+        return self.author or self.person
+
     @property
     def filter(self) -> Filter:
         return Filter(self.show, self.measure, (self.field, self.slice) if self.field and self.slice else None, self.q)
 
     def pairs(self, **changes: Any) -> list[tuple[str, Any]]:
         """A change to None takes a part away."""
-        parts: Mapping[str, Any] = msgspec.to_builtins(self) | changes
+        parts: Mapping[str, Any] = msgspec.to_builtins(self) | changes | {"person": None}
         return [
             (key, each)
             for key, value in parts.items()

@@ -44,6 +44,11 @@ async def guard(
     return await handler(request)
 
 
+async def form_token(request: web.Request) -> web.Response:
+    """For a page that has been open since before this start. It tells no more than any new page would."""
+    return web.Response(text=FORM_TOKEN)
+
+
 def with_token(address: str) -> str:
     return f"{address}{'&' if '?' in address else '?'}token={ACCESS_TOKEN}"
 
@@ -70,7 +75,8 @@ async def add_headers(request: web.Request, response: web.StreamResponse) -> Non
             "X-Content-Type-Options": "nosniff",
             "Referrer-Policy": "same-origin",
             "Cross-Origin-Resource-Policy": "same-origin",
-            "Cache-Control": "no-cache",
+            # Back must not show a page as it was before something was saved.
+            "Cache-Control": "no-cache" if request.path.startswith("/static/") else "no-store",
         }
     )
 

@@ -16,19 +16,20 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from aiohttp import web
+from msgspec.structs import replace
 
 from evalstore.process.programs import Limits, run_program
 from evalstore.store.attachments import media_type_of
 from evalstore.verify.findings import Verification
 from evalstore_cli.terminal import emit
-from evalstore_cli.viewer import guards, values
+from evalstore_cli.viewer import guards, person, values
 from evalstore_cli.viewer.addresses import Address
 from evalstore_cli.viewer.page_templates import TemplateValues, page_templates
 from evalstore_cli.viewer.pages.case import case
 from evalstore_cli.viewer.pages.choosing import first_page
 from evalstore_cli.viewer.pages.compare import compare
 from evalstore_cli.viewer.pages.frontier import frontier
-from evalstore_cli.viewer.pages.review import review
+from evalstore_cli.viewer.pages.review import review, save_grade
 from evalstore_cli.viewer.pages.runs import progress, runs
 from evalstore_cli.viewer.snapshot import Snapshot, Snapshots
 from evalstore_objects import EvalstoreError, InputError, canonical
@@ -37,6 +38,8 @@ T = TypeVar("T")
 
 _USUAL_PORTS = range(7425, 7525)
 _PAGES = {"/": runs} | {f"/{page.__name__}": page for page in (progress, compare, case, frontier, review)}
+# Each saves a form, and gives the address to go on to.
+_FORMS: dict[str, Callable[[Snapshot, Address, dict[str, str]], str]] = {"/review": save_grade}
 
 
 def serve(snapshots: Snapshots, port: int | None, *, opens_browser: bool, as_json: bool) -> None:
@@ -73,19 +76,24 @@ class _Viewer:
         app = web.Application(
             middlewares=[guards.guard], handler_args={"max_line_size": 1 << 16, "max_field_size": 1 << 16}
         )
-        app.on_response_prepare.append(guards.add_headers)
+        app.on_response_prepare.extend([guards.add_headers, person.keep_name])
         for path, page in _PAGES.items():
             app.router.add_get(path, self._handler(partial(self._page, page)))
         for path, make in (("/pin", self._pin), ("/file", self._file), ("/page.css", self._shared_style)):
             app.router.add_get(path, self._handler(make))
-        app.router.add_post("/review", self._label)
+        for path in _FORMS:
+            app.router.add_post(path, self._save)
+        app.router.add_get("/token", guards.form_token)
         app.router.add_get("/verify", self._verify)
         app.router.add_static("/static", Path(__file__).with_name("static"))
         return app
 
     def _handler(self, make: Callable[[Address], web.Response]) -> Callable[[web.Request], Awaitable[web.Response]]:
         async def handle(request: web.Request) -> web.Response:
-            return await self._in_turn(partial(self._or_problem, make, request.rel_url.raw_query_string))
+            def for_person(address: Address) -> web.Response:
+                return make(address.visited_by(person.kept_name(request)))
+
+            return await self._in_turn(partial(self._or_problem, for_person, request.rel_url.raw_query_string))
 
         return handle
 
@@ -103,16 +111,30 @@ class _Viewer:
         text = self._templates.get_template(f"{name}.html").render(shown, page=name)
         return web.Response(text=text, status=status, content_type="text/html")
 
-    def _page(
-        self, page: Callable[..., TemplateValues], address: Address, form: dict[str, str] | None = None
-    ) -> web.Response:
+    def _page(self, page: Callable[[Snapshot, Address], TemplateValues], address: Address) -> web.Response:
         now = self._snapshots.now()
-        shown = page(now, address) if form is None else page(now, address, form=form)
-        return self._html(page.__name__, {"now": now, "links": address, **shown})
+        return self._html(page.__name__, {"now": now, "links": address, **page(now, address)})
 
-    async def _label(self, request: web.Request) -> web.Response:
+    async def _save(self, request: web.Request) -> web.Response:
         form = {key: str(value) for key, value in (await request.post()).items()}
-        return await self._handler(partial(self._page, review, form=form))(request)
+
+        def save(address: Address) -> str:
+            # It is saved under the name that its page showed, even if another tab has changed that since.
+            shown = replace(address, author=form.get("author", address.author)).visited_by(address.person)
+            return _FORMS[request.path](self._snapshots.now(), shown, form)
+
+        def for_script(address: Address) -> web.Response:
+            try:
+                return web.json_response({"next": save(address)})
+            except (EvalstoreError, OSError) as error:
+                return web.json_response({"problem": f"Not saved: {error}"})
+
+        def for_form(address: Address) -> web.Response:
+            raise web.HTTPSeeOther(save(address))
+
+        return await self._handler(for_script if request.headers.get("Accept") == "application/json" else for_form)(
+            request
+        )
 
     def _shared_style(self, address: Address) -> web.Response:
         return web.Response(text=self._templates.get_template("page.css").render(), content_type="text/css")

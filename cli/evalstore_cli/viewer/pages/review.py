@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from aiohttp import web
-
 from evalstore.project.review import Review, gradable_scorers
 from evalstore.runs.record import Run
 from evalstore_cli.viewer.addresses import Address
@@ -13,27 +11,28 @@ from evalstore_cli.viewer.snapshot import Snapshot
 from evalstore_objects import InputError
 
 
-def review(now: Snapshot, address: Address, form: dict[str, str] | None = None) -> TemplateValues:
-    """With a `form`, it saves the label and goes on to the next answer."""
+def review(now: Snapshot, address: Address) -> TemplateValues:
     chosen = chosen_runs(now, address, "/review", now.usual)
     scorers = list(gradable_scorers(now.project, chosen[-1]))
-    options = {"scorer": address.scorer, "split": address.split, "sample": address.sample, "author": address.author}
+    options = {"scorer": address.scorer, "split": address.split, "sample": address.sample, "author": address.name}
     try:
         found = _opened(now, chosen, is_going_on=bool(address.item), **options)
     except InputError as problem:
-        if form is not None:
-            raise
         return {"review": None, "scorers": scorers, "problem": problem}
     items = found.items
     place = items.keys.index(address.item) if address.item in items.keys else None
-    if form is not None:
-        if place is None:
-            raise InputError(
-                "nothing was saved: the project has changed, and that answer is no longer open", "open the review again"
-            )
-        found.label(items[place], form.get("grade", ""), form.get("note", ""))
-        raise web.HTTPSeeOther(address.to("/review", item=items[place + 1].key if items[place + 1 :] else None))
     return {"review": found, "scorers": scorers, "place": place or 0, "problem": None}
+
+
+def save_grade(now: Snapshot, address: Address, form: dict[str, str]) -> str:
+    shown = review(now, address)
+    if shown["problem"]:
+        raise shown["problem"]
+    items, place = shown["review"].items, shown["place"]
+    if address.item not in items.keys:
+        raise InputError("that answer is no longer open", "open the review again")
+    shown["review"].label(items[place], form.get("grade", ""), form.get("note", ""))
+    return address.to("/review", item=items[place + 1].key if items[place + 1 :] else None)
 
 
 def _opened(now: Snapshot, runs: list[Run], *, is_going_on: bool, **options: Any) -> Review:
