@@ -1,0 +1,1 @@
+"""OpenTelemetry spans: capturing those of a trial, and reading them as a transcript."""

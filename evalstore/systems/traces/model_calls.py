@@ -1,0 +1,191 @@
+"""Finds the model calls among a trace's spans, each once, however many instrumentations saw it."""
+
+import math
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from evalstore.systems.traces.messages import answered, asked
+from evalstore.systems.traces.spans import SpanRecord, object_in, without_none
+from evalstore.values import Row
+
+_KINDS_OF_OPERATIONS = {
+    "chat": "llm",
+    "text_completion": "llm",
+    "generate_content": "llm",
+    "embeddings": "embedding",
+    "retrieval": "retriever",
+    "execute_tool": "tool",
+    "invoke_agent": "agent",
+    "create_agent": "agent",
+    "invoke_workflow": "chain",
+}
+_CALL_KINDS = ("llm", "embedding", "decision")
+_MODELS = (
+    *("llm.response.model_name", "llm.model_name", "embedding.model_name", "decision.model_name"),
+    *("gen_ai.response.model", "gen_ai.request.model"),
+)
+_COUNTS = {
+    "input_tokens": (
+        *("llm.token_count.prompt", "decision.token_count.input"),
+        *("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"),
+    ),
+    "output_tokens": (
+        *("llm.token_count.completion", "decision.token_count.output"),
+        *("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"),
+    ),
+    "cached_tokens": (
+        "llm.token_count.prompt_details.cache_read",
+        *("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens"),
+    ),
+    "cache_write_tokens": (
+        "llm.token_count.prompt_details.cache_write",
+        *("gen_ai.usage.cache_creation.input_tokens", "gen_ai.usage.cache_creation_input_tokens"),
+    ),
+    "reasoning_tokens": ("llm.token_count.completion_details.reasoning", "gen_ai.usage.reasoning.output_tokens"),
+}
+# OpenInference gives every request of an SDK the kind of a model call, also those that are free.
+_SDK_SCOPES = ("openinference.instrumentation.openai", "openinference.instrumentation.anthropic")
+_FREE_REQUEST = re.compile("Moderation|count_tokens|TokenCount")
+# A request that the server turned away, or that never left, is not billed.
+_REJECTED = re.compile(
+    r"Error code: [45]\d\d|\b(?:BadRequest|Authentication|PermissionDenied|NotFound|RateLimit|InternalServer)Error\b"
+)
+# Instrumentations read the clock with different precision.
+_SLACK_NANOSECONDS = 1_000_000
+
+
+class SeenCall(NamedTuple):
+    """One span's account of a call. `fields` are those of its event."""
+
+    span: SpanRecord
+    kind: str
+    fields: Row
+
+    @property
+    def tokens(self) -> tuple[Any, Any]:
+        return self.fields.get("input_tokens"), self.fields.get("output_tokens")
+
+
+def kind_of(span: SpanRecord) -> str | None:
+    if (kind := span.first("openinference.span.kind")) and kind != "UNKNOWN":
+        return str(kind).lower()
+    if operation := span.first("gen_ai.operation.name", "llm.request.type"):
+        return {"completion": "llm", **_KINDS_OF_OPERATIONS}.get(str(operation), str(operation))
+    return "llm" if span.first(*_MODELS, *_COUNTS["input_tokens"]) is not None else None
+
+
+def model_calls(spans: dict[str, SpanRecord]) -> dict[str, Row | None]:
+    """The fields of each call's event, by the id of its outermost span. A span that only repeats a call has None."""
+    seen = {span.id: call for span in spans.values() if (call := _read(span))}
+    if len(seen) < 2:
+        return {key: call.fields for key, call in seen.items()}
+    inside: dict[str, list[SeenCall]] = {key: [] for key in seen}
+    outermost = []
+    for call in seen.values():
+        around = (seen[key] for key in _ancestors(call.span, spans) if key in seen and seen[key].kind == call.kind)
+        if outer := next(around, None):
+            inside[outer.span.id].append(call)
+        else:
+            outermost.append(call)
+    _pair_siblings(outermost, inside)
+    found: dict[str, Row | None] = {}
+    for call in seen.values():
+        same = [call]
+        while len(inner := inside[same[-1].span.id]) == 1 and inner[0] not in same:
+            same += inner
+        # A span around several calls is a step, and its usage is theirs.
+        if len(inner) < 2:
+            best = max(reversed(same), key=lambda each: (None not in each.tokens, "messages" in each.fields))
+            found.setdefault(call.span.id, best.fields)
+            found.update(dict.fromkeys(each.span.id for each in same[1:]))
+    return found
+
+
+def _ancestors(span: SpanRecord, spans: dict[str, SpanRecord]) -> Iterator[str]:
+    while span.parent is not None:
+        yield span.parent
+        span = spans[span.parent]
+
+
+def _pair_siblings(calls: list[SeenCall], inside: dict[str, list[SeenCall]]) -> None:
+    """LangChain's span of a call is not the parent of the SDK's. It lasts longer, and tells of the same exchange."""
+    if len({call.span.scope for call in calls}) < 2:
+        return
+    # The shortest go first, so that none takes the only call that fits in another.
+    calls.sort(key=lambda call: (_end(call), -call.span.start))
+    unpaired = [call for call in calls if "langchain" not in call.span.scope]
+    for outer in calls:
+        if "langchain" in outer.span.scope and not inside[outer.span.id]:
+            fitting = [call for call in unpaired if _lies_in(call, outer) and _is_same_exchange(call, outer)]
+            if fitting:
+                inner = max(fitting, key=lambda call: (_last_words(call) == _last_words(outer), -call.span.start))
+                unpaired.remove(inner)
+                inside[outer.span.id].append(inner)
+
+
+def _end(call: SeenCall) -> float:
+    return math.inf if call.span.end is None else call.span.end
+
+
+def _lies_in(inner: SeenCall, outer: SeenCall) -> bool:
+    """By its start alone, since a stream that is left early may be closed later."""
+    return outer.span.start - _SLACK_NANOSECONDS <= inner.span.start <= _end(outer) + _SLACK_NANOSECONDS
+
+
+def _is_same_exchange(one: SeenCall, other: SeenCall) -> bool:
+    if one.kind != other.kind:
+        return False
+    if one.tokens == other.tokens and None not in one.tokens:
+        return True
+    return _last_words(one) == _last_words(other) or "messages" not in one.fields or "messages" not in other.fields
+
+
+def _last_words(call: SeenCall) -> Any:
+    return call.fields["messages"][-1].get("content") if "messages" in call.fields else None
+
+
+def _read(span: SpanRecord) -> SeenCall | None:
+    kind = kind_of(span)
+    if kind not in _CALL_KINDS:
+        return None
+    fields: Row = {name: _count(span.first(*keys)) for name, keys in _COUNTS.items()}
+    error, model = span.failure(), span.first(*_MODELS)
+    if span.scope in _SDK_SCOPES or model is None:
+        request = object_in(span.first("llm.invocation_parameters", "embedding.invocation_parameters", "input.value"))
+        model = model or request.get("model")
+        is_request_to_model = bool(request and (model or fields["input_tokens"])) and not _FREE_REQUEST.search(
+            span.name
+        )
+        if span.scope in _SDK_SCOPES and not is_request_to_model:
+            return None
+    if kind == "embedding":
+        fields["output_tokens"] = None if fields["input_tokens"] is None else 0
+    else:
+        fields |= _billing_details(span)
+        fields["output"] = answered(span)
+    if error and fields["input_tokens"] is None and _REJECTED.search(error):
+        fields |= {"input_tokens": 0, "output_tokens": 0, "cost": 0, "model_calls": 0}
+    fields |= {"model": model, "messages": asked(span) or None, "error": error}
+    return SeenCall(span, str(kind), without_none(fields))
+
+
+def _billing_details(span: SpanRecord) -> Row:
+    """What decides a price beside the tokens. The conventions lack most of it, but the server's reply is there."""
+    reply = object_in(span.first("output.value")) if span.scope in _SDK_SCOPES else {}
+    usage = object_in(reply.get("usage"))
+    tier = reply.get("service_tier") or ("fast" if usage.get("speed") == "fast" else usage.get("service_tier"))
+    tier = tier or span.first("openai.response.service_tier", "gen_ai.openai.response.service_tier")
+    cost = span.attributes.get("llm.cost.total", usage.get("cost"))
+    return {
+        "cost": cost if isinstance(cost, int | float) and 0 <= cost < 1e12 else None,
+        "tier": tier if isinstance(tier, str) else None,
+        "cache_write_1h_tokens": _count(object_in(usage.get("cache_creation")).get("ephemeral_1h_input_tokens"))
+        or None,
+    }
+
+
+def _count(value: Any) -> int | None:
+    if isinstance(value, str) and value.isdecimal() and len(value) < 13:
+        return int(value)
+    return int(value) if type(value) in (int, float) and 0 <= value < 1e12 else None
