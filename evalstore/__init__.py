@@ -131,6 +131,7 @@ _HOMES = {
     "Prices": "evalstore.systems.system",
     "Sandbox": "evalstore.systems.system",
     "System": "evalstore.systems.system",
+    "User": "evalstore.systems.system",
     "Fault": "evalstore.verify.findings",
     "Rebuilt": "evalstore.verify.findings",
     "Signer": "evalstore.verify.findings",
@@ -265,6 +266,7 @@ if TYPE_CHECKING:
     from evalstore.systems.system import Prices as Prices
     from evalstore.systems.system import Sandbox as Sandbox
     from evalstore.systems.system import System as System
+    from evalstore.systems.system import User as User
     from evalstore.verify.findings import Fault as Fault
     from evalstore.verify.findings import Rebuilt as Rebuilt
     from evalstore.verify.findings import Signer as Signer

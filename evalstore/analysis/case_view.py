@@ -12,14 +12,14 @@ from evalstore.analysis.text_diff import Span, word_diff
 from evalstore.runs.record import Origin, Run
 from evalstore.scorers.alignment import same_input
 from evalstore.scorers.checks import Finding
-from evalstore.systems.calls import FaultKind, TrialResult
+from evalstore.systems.calls import Ending, FaultKind, TrialResult
 from evalstore.systems.faults.finish_reasons import is_truncated
 from evalstore.text import as_text
 from evalstore.values import Row
 
 
 class Trial(Struct, frozen=True, kw_only=True):
-    """From `tool_calls` to `unpriced_attempts`, the fields are those of a `TrialResult`."""
+    """From `tool_calls` to `simulator_events`, the fields are those of a `TrialResult`."""
 
     trial: str
     output: Any = None
@@ -47,6 +47,14 @@ class Trial(Struct, frozen=True, kw_only=True):
     cache_write_1h_tokens: int | None = None
     retry_cost: float | None = None
     unpriced_attempts: int | None = None
+    ending: Ending | None = None
+    simulator_input_tokens: int | None = None
+    simulator_output_tokens: int | None = None
+    simulator_model_calls: int | None = None
+    simulator_cost: float | None = None
+    simulator_latency: float | None = None
+    simulator_unpriced_attempts: int | None = None
+    simulator_events: list[Any] | None = None
     truncated: bool
     redacted: bool = False
     reused: bool = False

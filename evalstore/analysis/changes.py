@@ -1,6 +1,6 @@
 """What differs between the settings of two runs, or between a run and the working copy."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
@@ -11,7 +11,7 @@ from evalstore.runs.record import Run
 from evalstore.systems.packages import Environment
 from evalstore.systems.reads import ABSENT, EVERY, Reads
 from evalstore.systems.snapshot import Tree
-from evalstore.text import counted, excerpt, some
+from evalstore.text import as_text, counted, excerpt, some
 from evalstore_objects import ObjectStore, canonical
 
 What: TypeAlias = Literal[
@@ -19,6 +19,7 @@ What: TypeAlias = Literal[
     "model",
     "parameters",
     "system",
+    "simulated user",
     "code",
     "files",
     "variables",
@@ -64,6 +65,7 @@ def changes_between(before: Run, after: Run, *, patch: bool = False) -> list[Cha
         changes += _prompt_changes(before, after, patch)
         changes += definition_changes(before.settings.definition, after.settings.definition)
         changes += _code_changes(before, after, patch)
+        changes += simulator_file_changes(after.settings.definition, _unequal(before.files.files, after.files.files))
     elif (old := before.settings.log) and (new := after.settings.log):
         if old.prompt and new.prompt and old.prompt != new.prompt:
             changes.append(_text_change("prompt", "as logged", old.prompt, new.prompt, patch))
@@ -145,6 +147,26 @@ def definition_changes(before: dict[str, Any], after: dict[str, Any]) -> Iterato
     for what in old:
         if differing := _differing(old[what], new[what]):
             yield Change(what, ", ".join(differing))
+    old_user, new_user = (_user_parts(definition) for definition in (before, after))
+    if differing := _differing(old_user, new_user):
+        is_simulated = any("system" in definition.get("user", {}) for definition in (before, after))
+        yield Change("simulated user" if is_simulated else "system", ", ".join(differing))
+
+
+def simulator_file_changes(definition: dict[str, Any], changed: Iterable[str]) -> Iterator[Change]:
+    """Says which of the changed files are the simulator's, since the scores may have moved for that alone."""
+    if paths := sorted({*changed}.intersection(definition.get("user_files", ()))):
+        yield Change("simulated user", some(paths))
+
+
+def _user_parts(definition: dict[str, Any]) -> dict[str, Any]:
+    user = dict(definition.get("user", {}))
+    simulator = dict(user.pop("system", {}))
+    if not simulator.keys() & {"http", "base_url"} or "${" in as_text(
+        [simulator.get("http"), simulator.get("base_url")]
+    ):
+        simulator["endpoint"] = definition.get("user_endpoint")
+    return user | simulator.pop("params", {}) | simulator
 
 
 def _parts(definition: dict[str, Any]) -> dict[What, dict[str, Any]]:

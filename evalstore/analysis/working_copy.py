@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from evalstore.analysis.changes import Change, definition_changes
+from evalstore.analysis.changes import Change, definition_changes, simulator_file_changes
 from evalstore.runs.record import Run
 from evalstore.secrets.redaction import Redactor
 from evalstore.systems.captured import values_of
@@ -30,19 +30,22 @@ def changes_in_working_copy(run: Run, system: System, root: Path, redactor: Reda
 def changes_in_files(run: Run, system: System, root: Path, redactor: Redactor) -> list[Change]:
     """Only in what a commit can hold: the definition and the files."""
     recorded = run.settings.definition
-    current = redactor.without_credentials(definition_of(system)) | {"endpoint": recorded.get("endpoint")}
+    current = redactor.without_credentials(definition_of(system))
+    current |= {key: recorded.get(key) for key in ("endpoint", "user_endpoint")}
     changes = list(definition_changes(recorded, current))
     old, new = (", ".join(filter(None, map(side.get, ("system_prompt", "prompt")))) for side in (recorded, current))
     if old != new:
         changes.append(Change("prompt", f"{old or 'none'} → {new or 'none'}"))
     else:
         changes += (Change("prompt", path) for path in edited_since(root, run.prompt.files))
-    return [*changes, *_code_changes(run, system, Surroundings(root, redactor))]
+    changes += _code_changes(run, system, Surroundings(root, redactor))
+    users = {path: name for path, name in run.files.files.items() if path in recorded.get("user_files", ())}
+    return [*changes, *simulator_file_changes(recorded, edited_since(root, users))]
 
 
 def _code_changes(run: Run, system: System, surroundings: Surroundings) -> Iterator[Change]:
     root, reads = surroundings.root, run.settings.reads or Reads()
-    listed = {project_path(root, path) for path in listed_files(root, system, "", strict=False)}
+    listed = {project_path(root, path) for side in system.sides for path in listed_files(root, side, "", strict=False)}
     code = {*edited_since(root, run.code.files), *(listed - run.code.files.keys())}
     opened = {each.name for each in surroundings.file_differences(reads)} - run.prompt.files.keys()
     opened -= {path for path in code if path in listed or path.endswith(".py")}

@@ -10,6 +10,7 @@ from evalstore.runs.checkouts import Checkout, copy_of_commit
 from evalstore.runs.record import Run
 from evalstore.secrets.environment import project_environment
 from evalstore.systems.snapshot import project_path
+from evalstore.systems.users import with_simulator
 
 
 def run_at_commit(root: Path, commit: str, runs: Iterable[Run]) -> Run | None:
@@ -26,6 +27,7 @@ def run_at_commit(root: Path, commit: str, runs: Iterable[Run]) -> Run | None:
         systems = read_systems(checkout.root / FILE_NAME)
         for run in whole:
             system = systems.get(run.settings.system)
+            system = system and with_simulator(run.settings.system, system, systems)
             is_equal = system is not None and not changes_in_files(run, system, checkout.root, redactor)
             if is_equal and not run.record.edited_while_running and _saw_all_that_differs(run, checkout):
                 return run

@@ -12,6 +12,7 @@ from evalstore.gate.rules import GateRules, SliceThresholds
 from evalstore.scorers.protocol import Scorer, UnreadableOption
 from evalstore.scorers.registry import SCORERS
 from evalstore.systems.system import System
+from evalstore.systems.users import with_simulator
 from evalstore.text import quoted, some, suggestion
 from evalstore_objects import InputError
 from evalstore_refs import RefName
@@ -70,6 +71,7 @@ class Config(msgspec.Struct, frozen=True):
                     f"use up to {_MAX_SYSTEM_NAME} characters, no /, and more than letter case to tell systems apart",
                 )
             folded.add(name.lower())
+            with_simulator(name, self.systems[name], self.systems)
 
     @property
     def scorers(self) -> dict[str, Scorer]:
@@ -89,9 +91,10 @@ class Config(msgspec.Struct, frozen=True):
 
     @property
     def candidates(self) -> dict[str, System]:
-        """The systems that no scorer has for its judge."""
-        judges = self.judges
-        return {name: system for name, system in self.systems.items() if name not in judges} or self.systems
+        """The systems that no scorer has for its judge, and no system for its user."""
+        users = (system.user.system for system in self.systems.values() if system.user)
+        others = {*self.judges, *(name for name in users if isinstance(name, str))}
+        return {name: system for name, system in self.systems.items() if name not in others} or self.systems
 
     @property
     def has_tasks(self) -> bool:

@@ -132,8 +132,8 @@ def _load(shared: Shared, name: str, at: str | None) -> _Loaded:
     with system_loaded(project, name, at) as loaded:
         if loaded.system.benchmark:
             raise InputError(f"{name} is a benchmark, which has no cases to stop among", "use `run`, then `gate`")
-        is_provable = loaded.system.version is not None or not loaded.caller.needs_version
-        return _Loaded(runs_of(project.store, loaded), _identity(loaded), loaded.watcher is not None, is_provable)
+        runs = runs_of(project.store, loaded)
+        return _Loaded(runs, _identity(loaded), loaded.watcher is not None, loaded.is_provable)
 
 
 def identity_of(project: OpenProject, name: str) -> Hash:

@@ -16,6 +16,7 @@ from evalstore.project.run_names import RunNames
 from evalstore.runs.record import Run
 from evalstore.secrets.environment import project_environment
 from evalstore.store.store import Store, scratch_store
+from evalstore.systems.users import with_simulator
 from evalstore_objects import DamagedObject
 
 if TYPE_CHECKING:
@@ -49,6 +50,7 @@ class OpenProject:
         system = self.config.systems.get(run.settings.system)
         if system is None or not run.settings.definition:
             return []
+        system = with_simulator(run.settings.system, system, self.config.systems)
         with self.environment() as redactor:
             return changes_in_working_copy(run, system, self.root, redactor)
 

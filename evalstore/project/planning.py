@@ -23,6 +23,7 @@ from evalstore.secrets.redaction import Redactor
 from evalstore.systems.loading import LoadedSystem, load_system
 from evalstore.systems.modules import RepositoryCopy
 from evalstore.systems.system import System
+from evalstore.systems.users import with_simulator
 from evalstore.text import as_names
 from evalstore_objects import InputError
 
@@ -142,7 +143,7 @@ def _system_to_ask(
     """One of `systems`, which may be an older commit's, at the pace that the options set."""
     judges = config.systems.keys() - config.candidates.keys() - {name}
     name, system = choose_system({key: each for key, each in systems.items() if key not in judges}, name)
-    settings = asdict(system)
+    settings = asdict(with_simulator(name, system, systems))
     for key in ("concurrency", "timeout"):
         if options.get(key) is not None:
             settings[key] = options.get(key)

@@ -86,7 +86,7 @@ class Account:
     def add_earlier(self, result: TrialResult) -> None:
         """Charges a call that was made before the command had a ledger."""
         with self._budget.lock:
-            self._charge(result.known_spend, result.unpriced_attempts or 0, _price_shown_by(result))
+            self._charge(result.known_spend, result.all_unpriced_attempts, _price_shown_by(result))
 
     def watch(self, caller: Caller) -> None:
         """Has the caller ask before it repeats an attempt that may have been billed."""
@@ -122,10 +122,10 @@ class Account:
 
     def settle(self, question: Question, result: TrialResult) -> Halt | None:
         """Replaces what was reserved with what was spent. Gives a Halt where the limit cannot be kept."""
-        if not self.is_limited and result.cost is None and result.error is None:
+        if not self.is_limited and result.cost is None and result.error is None and not result.simulator_cost:
             return None
-        unpriced = result.unpriced_attempts or 0
-        if result.cost is None and (result.error is None or (self._hides_failed_costs and not result.fault)):
+        unpriced = result.all_unpriced_attempts
+        if result.full_cost is None and (result.error is None or (self._hides_failed_costs and not result.fault)):
             unpriced = unpriced or 1
         with self._budget.lock:
             cost, reserved = result.known_spend, 0
@@ -135,8 +135,9 @@ class Account:
             self._charge(cost, unpriced - reserved, _price_shown_by(result))
         if not self.is_limited:
             return None
-        if result.cost is None and result.error is None:
-            return Halt("an answer came with no known cost, so the limit cannot be kept", "leave out --max-cost")
+        if result.full_cost is None and result.error is None:
+            subject = "an answer" if result.cost is None else "a message of the simulated user"
+            return Halt(f"{subject} came with no known cost, so the limit cannot be kept", "leave out --max-cost")
         if not self._budget.knows_cost_of(self._payer):
             self._blind_calls += unpriced
         if self._blind_calls < _MOST_BLIND_CALLS:
@@ -150,7 +151,7 @@ class Account:
             if key not in self._held:
                 return False  # It has timed out meanwhile.
             cost, unpriced = self._held[key]
-            self._held[key] = so_far.known_spend, so_far.unpriced_attempts or 0
+            self._held[key] = so_far.known_spend, so_far.all_unpriced_attempts
             self._charge(so_far.known_spend - cost, self._held[key][1] - unpriced - 1, _price_shown_by(so_far))
             is_allowed = budget.knows_cost_of(self._payer) and budget.has_room_for(self._payer)
             # Either for the next attempt, or until `settle`, which follows a refusal at once.
@@ -166,4 +167,4 @@ class Account:
 
 def _price_shown_by(result: TrialResult) -> float | None:
     """A failure or a refusal that cost nothing says nothing of what an answer costs."""
-    return result.cost if result.error is None and not result.refusal else result.cost or None
+    return result.full_cost if result.error is None and not result.refusal else result.full_cost or None

@@ -21,6 +21,8 @@ _HEAD = struct.Struct("<QQ")
 _ID_BYTES = 240
 _SLOT = struct.Struct(f"<I{_ID_BYTES + 4}p")
 _SLOTS = 1024
+# The last byte says whether the latest turn to begin was a simulated user's.
+_SIZE = _HEAD.size + _SLOTS * _SLOT.size + 1
 # A trial that is in flight when the process ends gets strikes: fewer for a kill, which may be the user's.
 _FOR_A_KILL, _FOR_A_CRASH = 1, 2
 _TO_SUSPECT, _TO_GIVE_UP = 2, 4
@@ -32,6 +34,7 @@ class CrashLine(Struct, frozen=True):
     in_flight: list[tuple[str, int]]
     cause: str | None
     was_alone: bool
+    in_simulator: bool = False
 
 
 class StartedCalls:
@@ -44,7 +47,7 @@ class StartedCalls:
             _note(journal, calls, None, was_alone=len(calls) == 1)
         with open(self._path, "w+b") as file:
             # Written out in full, since a full disk would otherwise show only as a SIGBUS.
-            file.write(_HEAD.pack(os.getpid(), journal.path.stat().st_size) + bytes(_SLOTS * _SLOT.size))
+            file.write(_HEAD.pack(os.getpid(), journal.path.stat().st_size) + bytes(_SIZE - _HEAD.size))
             file.flush()
             self._map = mmap.mmap(file.fileno(), 0)
         self._count = 0
@@ -53,6 +56,11 @@ class StartedCalls:
         offset = _HEAD.size + self._count % _SLOTS * _SLOT.size
         self._count += 1
         _SLOT.pack_into(self._map, offset, question.trial, question.case.encode()[:_ID_BYTES])
+
+    def note_turn(self, is_simulators: bool) -> None:
+        # A call that was given up on may outlast the run.
+        with suppress(ValueError):
+            self._map[-1] = is_simulators
 
     def close(self) -> None:
         self._map.close()
@@ -69,7 +77,7 @@ class Suspects:
             for trial in line.in_flight:
                 strikes[trial] += _FOR_A_CRASH if line.cause else _FOR_A_KILL
                 if line.was_alone and strikes[trial] >= _TO_GIVE_UP:
-                    self._culprits[trial] = _failure(line.cause)
+                    self._culprits[trial] = _failure(line)
         self._suspected = {trial for trial, count in strikes.items() if count >= _TO_SUSPECT}
 
     def __bool__(self) -> bool:
@@ -106,22 +114,25 @@ def _left_by(journals: Path, process: int) -> Iterator[Path]:
 
 
 def _note(journal: Journal, calls: list[tuple[str, int]], cause: str | None, *, was_alone: bool) -> None:
-    journal.append(canonical.encode(CrashLine(calls, cause, was_alone)))
-    journal.path.with_suffix(_SUFFIX).unlink()
+    started = journal.path.with_suffix(_SUFFIX)
+    journal.append(canonical.encode(CrashLine(calls, cause, was_alone, started.read_bytes()[_SIZE - 1 :] == b"\1")))
+    started.unlink()
 
 
-def _failure(cause: str | None) -> CaseError:
-    if cause:
-        return CaseError(f"it ended the whole process: {cause}")
+def _failure(crash: CrashLine) -> CaseError:
+    if crash.cause and crash.in_simulator:
+        return CaseError(f"the simulated user ended the whole process: {crash.cause}", fault="network")
+    if crash.cause:
+        return CaseError(f"it ended the whole process: {crash.cause}")
     return CaseError("the process ended each time that this was asked, perhaps for want of memory", fault="network")
 
 
 def _in_flight(journal: Path) -> list[tuple[str, int]]:
     """The trials that began and have no result."""
     content = journal.with_suffix(_SUFFIX).read_bytes()
-    if len(content) != _HEAD.size + _SLOTS * _SLOT.size:
+    if len(content) != _SIZE:
         return []
-    slots = _SLOT.iter_unpack(content[_HEAD.size :])
+    slots = _SLOT.iter_unpack(content[_HEAD.size : -1])
     still_open = {(case.decode(errors="ignore"), trial) for trial, case in slots if trial}
     for line in each_result(journal, _HEAD.unpack_from(content)[1]):
         still_open.discard((_shortened(line.id), line.trial))

@@ -75,9 +75,9 @@ class _Host:
         # A system is loaded and let go on one thread, which holds the lock on imports.
         self.thread = ThreadPoolExecutor(1)
         self._token, self._stack = "", ExitStack()
-        self._systems: dict[str, LoadedSystem] = {}
+        self._systems: dict[str, tuple[LoadedSystem, Caller]] = {}
 
-    def load(self, package: Package) -> tuple[LoadedSystem, ObjectStore]:
+    def load(self, package: Package) -> tuple[LoadedSystem, Caller, ObjectStore]:
         if package.version != VERSION:
             raise InputError(
                 f"it has evalstore {VERSION}, and the client {package.version}", "install one version on both"
@@ -107,11 +107,12 @@ class _Host:
                 )
             if package.private and isinstance(loaded.caller, AgentCaller):
                 loaded.caller.hide(package.private)
-            loaded.caller.prepare()
+            caller = LocalExecutor().caller_for(loaded)
+            caller.prepare()
             if loaded.watcher:
                 self._stack.enter_context(loaded.watcher.watching())
-            self._systems[package.name] = loaded
-        return self._systems[package.name], self._objects
+            self._systems[package.name] = loaded, caller
+        return *self._systems[package.name], self._objects
 
 
 _HOST = _Host()
@@ -124,25 +125,28 @@ def unchanged(package: Opaque) -> Opaque:
 def answer(package: Opaque, task: Opaque) -> WorkerReply:
     question, files, has_budget = task.value
     try:
-        loaded, objects = _HOST.thread.submit(_HOST.load, package.value).result()
+        loaded, caller, objects = _HOST.thread.submit(_HOST.load, package.value).result()
     except EvalstoreError as error:
         return WorkerReply(None, (f"a worker cannot load it: {error.message}", "mend the workers"))
     if has_budget:
         # The budget is the client's, and cannot be asked from here.
-        loaded.caller.may_pay_again = lambda question, so_far: False
+        caller.may_pay_again = lambda question, so_far: False
     if files:
         with objects.writing() as writer:
             for content in files:
                 writer.put("file", content)
     started = time.perf_counter()
     try:
-        output = _call(loaded, question)
-        result = TrialResult(**to_json(output)) if type(output) is Response else TrialResult(to_json(output))
+        output = _call(loaded.system, caller, question)
+        result = (
+            TrialResult(**to_json(output)) if type(output) in (Response, TrialResult) else TrialResult(to_json(output))
+        )
     except Halt as halt:
         return WorkerReply(None, (loaded.redactor.redact(str(halt)), halt.remedy))
     except (Exception, SystemExit) as failure:
         result = failure_result(failure, loaded.root)
-    result.latency = result.latency or time.perf_counter() - started
+    if result.latency is None:
+        result.latency = time.perf_counter() - started
     reply = WorkerReply(without_secrets(result, loaded.redactor))
     reply.environment = _HOST.environment
     if loaded.watcher:
@@ -152,16 +156,17 @@ def answer(package: Opaque, task: Opaque) -> WorkerReply:
     return reply
 
 
-def _call(loaded: LoadedSystem, question: Question) -> Any:
-    caller, timeout = loaded.caller, loaded.system.timeout
-    if caller.keeps_time:
+def _call(system: System, caller: Caller, question: Question) -> Any:
+    # The pool times each turn of a conversation.
+    if caller.keeps_time and not system.user:
         return caller.call(question)
     if caller.is_remote:
         return wait_for(caller.call(question))
     ends: list[Any] = []
     # A pool closes its caller, which has other trials to answer.
     own = Caller(caller.call, is_async=caller.is_async)
-    LocalExecutor().execute(Calls(own, iter([question]), lambda *end: ends.extend(end), 1, timeout), lambda: None)
+    calls = Calls(own, iter([question]), lambda *end: ends.extend(end), 1, system.timeout)
+    LocalExecutor().execute(calls, lambda: None)
     _, output, failure, _ = ends
     if failure:
         raise failure

@@ -27,7 +27,11 @@ class LocalExecutor:
         self._loop = loop
 
     def caller_for(self, loaded: LoadedSystem) -> Caller:
-        return loaded.caller
+        if not loaded.system.user:
+            return loaded.caller
+        from evalstore.runner.conversations import ConversationCaller  # Brings asyncio, which is slow to import.
+
+        return ConversationCaller(loaded)
 
     def execute(self, calls: Calls, on_tick: Callable[[], None]) -> None:
         if calls.caller.is_async:

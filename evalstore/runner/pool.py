@@ -3,6 +3,8 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from evalstore.runner import heartbeat
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
 Worker = TypeVar("Worker")
 # Takes a question, the output, the failure if there was one, and the seconds that the call took.
 OnReply = Callable[[Question, Any, BaseException | None, float], None]
+# Takes a time-out and the seconds that had passed.
+OnTimeOut = Callable[[CaseError, float], CaseError]
 
 # Stands in for the next question while that has to wait for the reply to a call in flight.
 NOT_YET = Question("", 0, None, "")
@@ -32,6 +36,19 @@ class Calls(NamedTuple):
     timeout: float
     # Puts the replies so far on disk.
     sync: Callable[[], None] = lambda: None
+
+
+class Seat(NamedTuple):
+    """A worker's place in its pool, for a call that has several turns."""
+
+    # Starts the clock anew, with a limit in seconds. The function makes the call's failure of a time-out.
+    begin_turn: Callable[[float, OnTimeOut], None]
+    failure_of: Callable[[BaseException], BaseException]
+    # The caller's own loop, if async functions are to run on that.
+    loop: "asyncio.AbstractEventLoop | None"
+
+
+SEAT: ContextVar[Seat] = ContextVar("seat")
 
 
 class Abandoned(BaseException):
@@ -62,6 +79,8 @@ class Pool(Generic[Worker]):
         self._overdue: dict[Worker, float] = {}
         # How many workers left because their question had to wait.
         self._parked = 0
+        # For a worker in a conversation: its question, and the terms of the current turn.
+        self._turns: dict[Worker, tuple[Question, float, OnTimeOut]] = {}
 
     def run(self, on_tick: Callable[[], None]) -> None:
         """`on_tick` may raise to stop the run."""
@@ -105,25 +124,48 @@ class Pool(Generic[Worker]):
     def _stop(self) -> None:
         raise NotImplementedError
 
+    def _failure_of(self, error: BaseException) -> BaseException:
+        return error
+
+    def _take_seat(self, worker: Worker) -> None:
+        SEAT.set(Seat(partial(self._begin_turn, worker), self._failure_of, self._loop))
+
+    def _begin_turn(self, worker: Worker, seconds: float, on_time_out: OnTimeOut) -> None:
+        with self._lock:
+            if self._stopped or worker not in self._in_flight:
+                raise Abandoned
+            question, _ = self._in_flight[worker]
+            self._in_flight[worker] = question, time.perf_counter()
+            self._turns[worker] = question, seconds, on_time_out
+
     def _check(self) -> float:
         with self._lock:
             now = time.perf_counter()
             pause = self._watch(now)
             for worker, (question, since) in list(self._in_flight.items()):
-                if now - since > self._timeout:
-                    self._time_out(worker, question, now - since)
+                asked, limit, on_time_out = self._turns.get(worker, (None, 0, None))
+                if asked is not question:
+                    limit, on_time_out = self._timeout, None
+                if now - since > limit:
+                    self._time_out(worker, question, now - since, limit, on_time_out)
+            if self._turns:
+                self._turns = {worker: turn for worker, turn in self._turns.items() if worker in self._in_flight}
             for worker, until in list(self._overdue.items()):
                 if self._has_ended(worker) or now > until:
                     del self._overdue[worker]
                     self._replace(worker)
         return pause
 
-    def _time_out(self, worker: Worker, question: Question, seconds: float) -> None:
+    def _time_out(
+        self, worker: Worker, question: Question, seconds: float, limit: float, on_time_out: OnTimeOut | None
+    ) -> None:
         del self._in_flight[worker]
         fault, evidence = fault_of_time_out(worker), TrialResult(attempts=1, unpriced_attempts=1)
-        failure = CaseError(f"timed out after {self._timeout:g} s", None, fault, evidence)
+        failure = CaseError(f"timed out after {limit:g} s", None, fault, evidence)
+        if on_time_out:
+            failure = on_time_out(failure, seconds)
         self._interrupt(worker)
-        self._overdue[worker] = time.perf_counter() + min(max(self._timeout, _LEAST_GRACE_SECONDS), _MOST_GRACE_SECONDS)
+        self._overdue[worker] = time.perf_counter() + min(max(limit, _LEAST_GRACE_SECONDS), _MOST_GRACE_SECONDS)
         self._on_reply(question, None, failure, seconds)
         if self._exhausted and not self._in_flight:
             self._ended.set()

@@ -64,6 +64,7 @@ class Job:
     def asking(self) -> Iterator[None]:
         with closing(StartedCalls(self._journal)) as self._started:
             self._crashes = Suspects(self._journal.path)
+            self.target.caller.on_turn = self._started.note_turn
             yield
 
     def questions(self) -> Iterator[Question]:

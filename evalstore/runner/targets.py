@@ -9,15 +9,13 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from evalstore.runner.control import Control
 from evalstore.secrets.redaction import Redactor
 from evalstore.systems.calls import Caller, CaseError, Question, Response, TrialResult
-from evalstore.systems.loading import LoadedSystem
 from evalstore.systems.modules import describe_error, describe_traceback
 from evalstore.systems.pricing import Pricer
 from evalstore.systems.transcript_parsing import events_of
 from evalstore.values import to_json
-from evalstore_objects import InputError, canonical
+from evalstore_objects import canonical
 
 
 class Target(NamedTuple):
@@ -36,6 +34,8 @@ class Target(NamedTuple):
             if type(output) not in (Response, TrialResult):
                 return Response(to_json(output))
             response: Response = output
+            if isinstance(output, TrialResult) and output.ending:
+                return output  # Each of a conversation's turns has been through this.
             if not self.caller.is_remote:
                 response = msgspec.convert(to_json(output), type(output))
                 response.events = response.events and events_of(response.events)
@@ -44,24 +44,6 @@ class Target(NamedTuple):
             return response
         except Exception as error:
             return TrialResult(error=f"the output cannot be stored: {error}")
-
-
-def system_target(loaded: LoadedSystem, control: Control) -> Target:
-    """Raises, before anything is written or paid for, unless the system can be asked."""
-    system = loaded.system
-    caller = control.executor.caller_for(loaded) if control.executor else loaded.caller
-    caller.prepare()
-    pricer = Pricer(system)
-    # Looked up now, so that loading the table is in no call's latency.
-    is_unpriced = loaded.caller.cost_source == "price" and not pricer.knows_price()
-    is_silent = loaded.caller.cost_source == "nowhere"
-    if control.max_cost is not None and (is_unpriced or is_silent):
-        hint = "leave out --max-cost"
-        if is_unpriced:
-            hint = "give the system prices = { input = …, output = … }, each for a million tokens"
-        raise InputError(f"a limit on cost cannot be kept, because what {loaded.name} costs is unknown", hint)
-    concurrency = 1 if caller.needs_own_machine else system.concurrency
-    return Target(caller, loaded.root, loaded.redactor, concurrency, system.timeout, pricer)
 
 
 def program_target(call: Callable[[Question, threading.Event], Any], root: Path, redactor: Redactor) -> Target:

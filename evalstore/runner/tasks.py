@@ -126,6 +126,7 @@ class TaskPool(Pool[Task]):
         if loop is not self._on:
             return
         WORKER.set(worker)
+        self._take_seat(worker)
         self._thread = threading.get_ident()
         try:
             question = self._take_over(worker, question) if question else self._next_for(worker)

@@ -49,6 +49,7 @@ class ThreadPool(Pool[threading.Thread]):
 
     def _work(self) -> None:
         worker = threading.current_thread()
+        self._take_seat(worker)
         try:
             while question := self._next_for(worker):
                 output, failure = None, None

@@ -59,7 +59,7 @@ def first_questions(dataset: Dataset, asked: list[bool]) -> Iterator[Question]:
 def request_bodies(loaded: LoadedSystem, questions: Iterable[Question]) -> list[Any]:
     if loaded.system.kind != "model":
         return []
-    return [loaded.caller.preview(question)["body"] for question in questions]
+    return [loaded.preview(question)["body"] for question in questions]
 
 
 def _recorded_usage(store: Store, loaded: LoadedSystem) -> RecordedUsage:

@@ -102,7 +102,7 @@ class Plan:
         self.ref = selection.ref or (None if self.partial else loaded.name)
         if self.ref:
             store.check_ref_name(self.ref)
-        if check := loaded.caller.check:
+        if check := loaded.check:
             for question in self.questions(repeats=1):
                 check(question)
         self.late_modules: dict[str, Hash] = {}
@@ -258,7 +258,7 @@ class Plan:
             reused=reused,
             calls=self.total - len(self.settled),
             case=first.case if first else None,
-            request=self.loaded.caller.preview(first) if first else None,
+            request=self.loaded.preview(first) if first else None,
             notes=self.notices,
         )
 

@@ -12,7 +12,8 @@ from evalstore.runner.journal import Journal, ModuleLine, each_result, read_resu
 from evalstore.runner.journal_reads import journalling_reads
 from evalstore.runner.runner import Job, run_jobs
 from evalstore.runner.stop_rules import CircuitBreaker
-from evalstore.runner.targets import Target, system_target
+from evalstore.runner.system_targets import system_target
+from evalstore.runner.targets import Target
 from evalstore.runs.benchmarks import benchmark_fault
 from evalstore.runs.identity import observed
 from evalstore.runs.ledgers import Ledger

@@ -91,7 +91,7 @@ def _attempts_at(
     store: Store, loaded: LoadedSystem, selection: Selection, journals: list[UnfinishedRun]
 ) -> list[UnfinishedRun]:
     """Another command made these, so their answers are taken only where hashes show that the system is the same."""
-    if loaded.caller.needs_version and loaded.system.version is None:
+    if not loaded.is_provable:
         return []
     return [
         journal

@@ -6,11 +6,11 @@ from itertools import chain
 from evalstore.runner.journal import ResultLine, input_key
 from evalstore.runs.record import OUTPUT_COLUMNS, Run
 from evalstore.systems.loading import LoadedSystem, differences
+from evalstore.systems.unseen import OF_SIMULATOR
 from evalstore.text import some
 
 
 def reason_not_to_reuse(earlier: Run, loaded: LoadedSystem, *, needs_version: bool) -> str | None:
-    system = loaded.system
     if earlier.settings.origin != "recorded":
         return f"it was {earlier.settings.origin}, not recorded"
     if earlier.record.edited_while_running:
@@ -21,9 +21,13 @@ def reason_not_to_reuse(earlier: Run, loaded: LoadedSystem, *, needs_version: bo
     ):
         return f"the system has changed since: {some(changed)}"
     if needs_version and (unseen := earlier.unseen(loaded.root)):
-        return f"evalstore cannot see {unseen}, and {loaded.name} has no version"
-    if needs_version and system.version is None and loaded.caller.needs_version:
-        return f"no hash can show that {loaded.name} is the same, and it has no version"
+        owner = "that" if unseen.endswith(OF_SIMULATOR) else loaded.name
+        return f"evalstore cannot see {unseen}, and {owner} has no version"
+    if needs_version and not loaded.is_provable:
+        subject = loaded.name
+        if loaded.system.version is not None or not loaded.caller.needs_version:
+            subject = f"the simulated user of {subject}"
+        return f"no hash can show that {subject} is the same, and it has no version"
     return None
 
 

@@ -20,6 +20,11 @@ _APIS: dict[str | None, type[BatchApi]] = {"openai": OpenAIBatches, "anthropic":
 
 
 def batch_api_of(name: str, system: System) -> type[BatchApi]:
+    if system.user:
+        raise InputError(
+            f"{name} cannot be asked in a batch: each turn of a conversation needs the reply before it",
+            "leave out --batch",
+        )
     if api := _APIS.get(provider_name(system.model or "")):
         return api
     raise InputError(

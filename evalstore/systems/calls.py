@@ -12,6 +12,17 @@ Amount: TypeAlias = Annotated[float, msgspec.Meta(ge=0, le=1e15)] | None
 # the system's own. So is "request", a server's rejection that may be about the settings, and so about every case.
 FaultKind: TypeAlias = Literal["network", "request"]
 
+# Why a conversation ended: the script did, the simulator was done, or the system gave a refusal with no words.
+Ending: TypeAlias = Literal["script", "done", "max_turns", "refusal"]
+
+
+class Turn(NamedTuple):
+    """What one side of a conversation knows beside the chat. `input` is as much of the case's as it may see."""
+
+    conversation: str
+    input: Any
+    is_simulated: bool
+
 
 class Question(NamedTuple):
     case: str
@@ -20,6 +31,8 @@ class Question(NamedTuple):
     input_key: str
     # Which of the systems that are asked in turns it is for.
     system: int = 0
+    # Within a conversation. `input` is then the chat so far.
+    turn: Turn | None = None
 
 
 class Response(msgspec.Struct, omit_defaults=True):
@@ -74,11 +87,31 @@ class TrialResult(Response, omit_defaults=True):
     retry_cost: Amount = None
     # The failed attempts, the last included, that may have been billed at an unknown cost, as one that timed out.
     unpriced_attempts: Count = None
+    ending: Ending | None = None
+    # What the simulated user took, over all its turns and attempts. None of it is in the fields above.
+    simulator_input_tokens: Count = None
+    simulator_output_tokens: Count = None
+    simulator_model_calls: Count = None
+    simulator_cost: Amount = None
+    simulator_latency: Amount = None
+    simulator_unpriced_attempts: Count = None
+    simulator_events: list[Any] | None = None
 
     @property
     def known_spend(self) -> float:
-        """What all its attempts are known to have cost."""
-        return (self.cost or 0) + (self.retry_cost or 0)
+        """What all its attempts, and its simulated user, are known to have cost."""
+        return (self.cost or 0) + (self.retry_cost or 0) + (self.simulator_cost or 0)
+
+    @property
+    def full_cost(self) -> float | None:
+        """`cost` with that of its simulated user, or None if either is unknown."""
+        if self.cost is None or self.simulator_latency is None:
+            return self.cost
+        return None if self.simulator_cost is None else self.cost + self.simulator_cost
+
+    @property
+    def all_unpriced_attempts(self) -> int:
+        return (self.unpriced_attempts or 0) + (self.simulator_unpriced_attempts or 0)
 
 
 def reply_output(text: str, tool_calls: list[Any] | None) -> Any:
@@ -130,6 +163,8 @@ class Caller:
     # A budget sets this. After an attempt that may have been billed, it gets the trial's result so far, and says
     # whether another attempt may be paid for. The trial's final result includes all that it was shown.
     may_pay_again: Callable[[Question, TrialResult], bool] | None = None
+    # The runner sets this. A conversation tells it, before each turn, whether that is the simulated user's.
+    on_turn: Callable[[bool], None] | None = None
 
     def __init__(self, call: Callable[[Question], Any], *, is_async: bool) -> None:
         self.call = call

@@ -36,8 +36,8 @@ _first_states: dict[tuple[int, str], str] = {}
 class Captured:
     """`values` has a hash for each name, and `modules` the libraries' top-level modules that the values come from."""
 
-    def __init__(self, function: Any, redactor: Redactor) -> None:
-        self._function, self._redactor = function, redactor
+    def __init__(self, functions: list[Any], redactor: Redactor) -> None:
+        self._functions, self._redactor = functions, redactor
         self.modules: set[str] = set()
         self._holders: dict[str, int] = {}
         self.values = {
@@ -53,7 +53,7 @@ class Captured:
     def _states(self) -> dict[str, str]:
         """Functions of the user's are followed, so that each value that they hold has an entry of its own."""
         states: dict[str, str] = {}
-        self._waiting, self._followed = [self._function], {id(self._function)}
+        self._waiting, self._followed = list(self._functions), set(map(id, self._functions))
         while self._waiting:
             function = self._waiting.pop(0)
             for label, holder, value in _held_by(function):
@@ -140,9 +140,13 @@ class Captured:
 
 def values_of(system: System, redactor: Redactor) -> dict[str, str] | None:
     """None unless it is a function that was passed in, and is called in this process."""
-    if isinstance(system.python, str | None) or system.agent:
-        return None
-    return Captured(system.python, redactor).values
+    functions = passed_in(system)
+    return Captured(functions, redactor).values if functions else None
+
+
+def passed_in(system: System) -> list[Any]:
+    """The functions of a system and its simulator that are given as objects, and are called in this process."""
+    return [side.python for side in system.sides if not isinstance(side.python, str | None) and not side.agent]
 
 
 def _held_by(function: Any) -> Iterator[tuple[str, Any, Any]]:

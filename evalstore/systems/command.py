@@ -42,6 +42,8 @@ class CommandCaller(Caller):
     def answer(self, question: Question) -> Any:
         system = self._system
         trial = {"EVALSTORE_TRIAL": str(question.trial), "EVALSTORE_PARAMS": as_text(system.params_for(question.trial))}
+        if question.turn:
+            trial["EVALSTORE_CONVERSATION"] = question.turn.conversation
         ended = run_program(
             self._argv,
             cwd=self._root,

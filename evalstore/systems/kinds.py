@@ -10,9 +10,10 @@ from evalstore.systems.calls import Caller, Question
 from evalstore.systems.providers.registry import PROVIDERS, provider_name
 from evalstore.systems.setup import SystemSetup
 from evalstore.systems.system import System
+from evalstore.systems.users import BRIEFING
 from evalstore.text import quoted, suggestion
 from evalstore.values import to_json
-from evalstore_objects import InputError
+from evalstore_objects import InputError, hash_of
 
 SystemKind: TypeAlias = Callable[[SystemSetup], Caller]
 
@@ -63,7 +64,11 @@ def definition_of(system: System) -> dict[str, Any]:
     else:
         provider = provider_name(system.model or "")
         plugin = PROVIDERS.identity(provider) if provider else None
-    return system.definition() | {"plugin": plugin} if plugin else system.definition()
+    definition = system.definition() | {"plugin": plugin} if plugin else system.definition()
+    if system.simulator:
+        briefing = hash_of("briefing", BRIEFING.encode())[:12]
+        definition["user"] |= {"system": definition_of(system.simulator), "briefing": briefing}
+    return definition
 
 
 def make_caller(setup: SystemSetup) -> Caller:

@@ -87,6 +87,10 @@ class ProjectModules:
     @contextmanager
     def importing(self) -> Iterator[None]:
         """Inside, the project's modules load afresh. After, the process has the modules that it had before."""
+        if self in sys.meta_path:
+            # A system and its simulator share their modules.
+            yield
+            return
         with _IMPORT_STATE:
             self._original_path = list(sys.path)
             earlier = self._remove_own_modules()

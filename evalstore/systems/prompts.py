@@ -39,7 +39,7 @@ class Prompt:
             self._add({"role": "system", "content": _text(files, system.system_prompt)}, system.system_prompt)
         if system.prompt:
             self._add_file(system.prompt, _text(files, system.prompt))
-            if not any(template and template.variables for _, template in self._parts):
+            if not system.user and not any(template and template.variables for _, template in self._parts):
                 raise InputError(
                     f"{system.prompt} does not use the input, so every case would get the same request",
                     "write {{ input }} where it belongs, or name the file as system_prompt",
@@ -73,22 +73,37 @@ class Prompt:
             self._parts.append((message, None))
 
     def messages(self, question: Question) -> list[Message]:
-        given = question.input
+        """Within a conversation, the prompt's own messages come before the chat so far."""
+        given = question.turn.input if question.turn else question.input
         marks: list[dict[str, Any]] = []
         if type(given) is not str:
             given = replace_attachments(given, lambda mark: _token(marks, mark))
         messages = self._rendered(question, given) if self._parts else []
-        if self._input_is_last:
+        if question.turn:
+            messages = self._before_chat(messages, question)
+        elif self._input_is_last:
             messages += _as_messages(given, has_attachments=bool(marks))
         if not marks:
             return messages
         files = [read_attachment(self._objects, mark) for mark in marks]
         return [message | {"content": _with_attachments(message.get("content"), files)} for message in messages]
 
+    def _before_chat(self, own: list[Message], question: Question) -> list[Message]:
+        if not question.turn or not question.turn.is_simulated:
+            return [*own, *question.input]
+        # A simulator's chat opens with its briefing, and then the input, for which its own prompt stands.
+        briefing, *rest = question.input
+        if own and own[0]["role"] == "system" and isinstance(own[0].get("content"), str):
+            # Many models take only one system message.
+            briefing = own[0] | {"content": f"{briefing['content']}\n\n{own[0]['content']}"}
+            own = own[1:]
+        return [briefing, *own, *(rest if self._input_is_last else rest[1:])]
+
     def _rendered(self, question: Question, given: Any) -> list[Message]:
         from evalstore.systems.templates import variables_for
 
-        variables = variables_for(given)
+        # As a whole, the input would tell the system under test what its user wants.
+        variables = given if question.turn and not question.turn.is_simulated else variables_for(given)
         messages = []
         for message, template in self._parts:
             value = template.render(question, variables) if template else None

@@ -52,7 +52,8 @@ def _function_caller(function: Callable[..., Any], setup: SystemSetup) -> Caller
         "model": system.model,
     }
     fixed = {name: value for name, value in settings.items() if value is not None}
-    wanted = _named_after_input(function, ["params", "trial", *fixed], setup.owner)
+    of_turn = ("conversation", "input") if setup.is_talking else ()
+    wanted = _named_after_input(function, ["params", "trial", *of_turn, *fixed], setup.owner)
     open_attachment = partial(read_attachment, setup.objects)
 
     def call(question: Question) -> Any:
@@ -61,6 +62,8 @@ def _function_caller(function: Callable[..., Any], setup: SystemSetup) -> Caller
         if not wanted:
             return function(given)
         offered = {"trial": question.trial, "params": system.params_for(question.trial), **fixed}
+        if turn := question.turn:
+            offered |= {"conversation": turn.conversation, "input": replace_attachments(turn.input, open_attachment)}
         return function(given, **{name: offered[name] for name in wanted})
 
     is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)

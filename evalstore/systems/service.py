@@ -45,6 +45,10 @@ class ServiceCaller(RemoteCaller):
         prompt = setup.prompt_text(system.prompt)
         self._prompt = prompt and Template(prompt, system.prompt or "")
         self._body = self._compiled(self._body_table())
+        used = {name for template in (*self._templates, self._prompt) if template for name in template.variables}
+        if setup.is_talking and used.isdisjoint(("input", "messages", "message")):
+            hint = "write {{ messages }} for the chat so far, or {{ message }} for its last message"
+            raise InputError(f"{owner}: neither the URL nor the body uses the chat", hint)
         if not any(template.variables - {"trial", "params", "model"} for template in self._templates):
             raise InputError(f"{owner}: neither the URL nor the body uses the input", "write {{ input }} in one")
 
@@ -80,8 +84,13 @@ class ServiceCaller(RemoteCaller):
         return lambda question, variables: body
 
     def request(self, question: Question) -> tuple[URL, Any]:
-        given = replace_attachments(question.input, lambda mark: read_attachment(self._objects, mark).data_url)
+        turn = question.turn
+        given = turn.input if turn else question.input
+        given = replace_attachments(given, lambda mark: read_attachment(self._objects, mark).data_url)
         variables = {"trial": question.trial, "params": self.system.params_for(question.trial)} | variables_for(given)
+        if turn:
+            chat = question.input
+            variables.update(input=chat, messages=chat, message=chat[-1]["content"], conversation=turn.conversation)
         if self.system.model:
             variables.setdefault("model", self.system.model)
         if self._prompt:

@@ -28,6 +28,8 @@ class SystemSetup:
         self.prompts = {path: self._read_prompt(path) for path in (system.system_prompt, system.prompt) if path}
         # Code that is in no file, such as a notebook's function, by a name in angle brackets.
         self.inline_code: dict[str, bytes] = {}
+        # Whether it is one side of a conversation, so that each question has a `turn`.
+        self.is_talking = system.user is not None
 
     def read_file(self, path: str) -> bytes:
         """Reads one of the project's files, and makes its content part of the run's identity."""

@@ -5,6 +5,7 @@ import shlex
 from typing import Any, Literal
 
 import msgspec
+from msgspec.structs import force_setattr
 
 from evalstore.process.quota import Quota
 from evalstore.secrets.environment import variables_in
@@ -33,7 +34,9 @@ _ONLY_FOR = {
 }
 # How fast, how patiently and at what price a system is asked is no part of what it is.
 _NOT_DEFINING = ("timeout", "concurrency", "retries", "requests_per_minute", "prices", "api_key_env", "stream")
+DEFAULT_CONCURRENCY = 8
 _DEFAULT_MAX_STEPS = 10
+_DEFAULT_MAX_TURNS, _MOST_TURNS = 8, 1000
 
 
 class Prices(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -71,11 +74,36 @@ class Sandbox(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
 
 
 class User(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """Who talks with a system: the input's field that is a `script` of messages, or another `system`."""
+    """Who talks with a system: the input's field that is a `script` of messages, or another `system`.
+
+    That is a system's name, a `System` or a function. `max_turns` is the most messages that the user sends.
+    """
 
     script: str | None = None
-    system: str | None = None
+    system: Any = None
     max_turns: int | None = None
+
+    def __post_init__(self) -> None:
+        if bool(self.script) == (self.system is not None):
+            raise ValueError('user needs either script = "FIELD" or system = "NAME"')
+        if self.max_turns is not None and not 1 <= self.max_turns <= _MOST_TURNS:
+            raise ValueError(f"max_turns must be from 1 to {_MOST_TURNS:,}")
+        if callable(self.system) or is_runnable(self.system):
+            force_setattr(self, "system", System(python=self.system))
+        if not isinstance(self.system, str | System | None):
+            raise ValueError("user.system is the name of another system")
+        if isinstance(self.system, System) and (self.system.user or self.system.agent or self.system.benchmark):
+            raise ValueError("a system that plays the user cannot be an agent or a benchmark, or have a user itself")
+
+    @property
+    def turn_limit(self) -> int:
+        return self.max_turns or _DEFAULT_MAX_TURNS
+
+    def definition(self) -> dict[str, Any]:
+        if self.script:
+            return {key: value for key, value in msgspec.structs.asdict(self).items() if value}
+        system = self.system.definition() if isinstance(self.system, System) else self.system
+        return {"system": system, "max_turns": self.turn_limit}
 
 
 class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -118,7 +146,7 @@ class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     env: list[str] | None = None
     prices: Prices | None = None
     timeout: float = 600
-    concurrency: int = 8
+    concurrency: int = DEFAULT_CONCURRENCY
     retries: int | None = None
     requests_per_minute: float | None = None
 
@@ -146,6 +174,10 @@ class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             raise ValueError("max_steps is for a system with tools or tool_results")
         if self.max_steps is not None and self.max_steps < 1:
             raise ValueError("max_steps must be at least 1")
+        if not isinstance(self.user, User | None):
+            force_setattr(self, "user", msgspec.convert(self.user, User))
+        if self.user and (self.agent or self.benchmark):
+            raise ValueError("an agent or a benchmark cannot have a user")
         rate = 1 if self.requests_per_minute is None else self.requests_per_minute
         if not 0 < self.timeout < math.inf or self.concurrency < 1 or not rate > 0:
             raise ValueError("timeout, concurrency and requests_per_minute must be above zero")
@@ -175,6 +207,16 @@ class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.max_steps or _DEFAULT_MAX_STEPS
 
     @property
+    def simulator(self) -> "System | None":
+        """The system that plays its user, once `with_simulator` has looked up the name."""
+        return self.user.system if self.user and isinstance(self.user.system, System) else None
+
+    @property
+    def sides(self) -> "list[System]":
+        """Itself, and its simulator if it has one."""
+        return [self, self.simulator] if self.simulator else [self]
+
+    @property
     def argv(self) -> list[str]:
         words = self.command or self.benchmark or []
         return shlex.split(words) if isinstance(words, str) else words
@@ -183,7 +225,8 @@ class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     def key_variables(self) -> list[str]:
         """The environment variables that it uses as keys, whatever their names."""
         in_headers = (name for value in (self.headers or {}).values() for name in variables_in(value))
-        return [*filter(None, [self.api_key_env]), *in_headers]
+        of_simulator = self.simulator.key_variables if self.simulator else []
+        return [*filter(None, [self.api_key_env]), *in_headers, *of_simulator]
 
     def definition(self) -> dict[str, Any]:
         """The settings that decide its answers, which a run's ID covers.
@@ -194,6 +237,7 @@ class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             "python": self.python if isinstance(self.python, str | None) else function_name(self.python),
             "benchmark" if self.benchmark else "command": self.argv,
             "version": None if self.version is None else str(self.version),
+            "user": self.user and self.user.definition(),
         }
         if self.runs_tools:
             parts["tools"] = [tool if isinstance(tool, str) else function_name(tool) for tool in self.tools or ()]

@@ -10,6 +10,7 @@ from evalstore.systems.modules import modules_imported_by
 from evalstore.systems.reads import Reads
 from evalstore.text import some
 
+OF_SIMULATOR = " for its simulated user"
 # Modules that read no file and no variable.
 _INERT = frozenset(
     "__future__ asyncio collections dataclasses decimal difflib enum evalstore fractions functools hashlib itertools "  # noqa: SIM905
@@ -20,6 +21,17 @@ _READING = re.compile(rb"\b(?:open|exec|eval|__import__|create_subprocess_\w+)\b
 
 def unseen_part(root: Path, definition: Mapping[str, Any], code: Collection[str], reads: Reads | None) -> str | None:
     """What could have changed without a trace, unless a `version` stands for it. `code` has the paths of its files."""
+    if not (simulator := definition.get("user", {}).get("system")):
+        return _unseen_in_one(root, definition, code, reads)
+    # The two share one record of reads, which says nothing of a side that runs no code here.
+    own, users = (
+        _unseen_in_one(root, side, code, reads if side.keys() & {"python", "tools"} else None)
+        for side in (definition, simulator)
+    )
+    return own or (users and users + OF_SIMULATOR)
+
+
+def _unseen_in_one(root: Path, definition: Mapping[str, Any], code: Collection[str], reads: Reads | None) -> str | None:
     if "version" in definition:
         return None
     if "http" in definition:

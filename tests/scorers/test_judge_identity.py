@@ -107,5 +107,5 @@ def test_a_commands_verdicts_serve_another_run_only_with_a_version(folder, versi
 
 def test_a_value_that_cannot_be_looked_into_equals_only_itself():
     held = [Closed(), Closed()]
-    first, again, other = (Captured(partial(graded, verdict=held[n]), Redactor()).values for n in (0, 0, 1))
+    first, again, other = (Captured([partial(graded, verdict=held[n])], Redactor()).values for n in (0, 0, 1))
     assert first == again != other

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from evalstore.runner.control import Control
-from evalstore.runner.targets import system_target
+from evalstore.runner.system_targets import system_target
 from evalstore.runs.estimates import SAMPLE_SIZE, request_bodies
 from evalstore.runs.notes import Judgements, notes_about
 from evalstore.runs.record import Run

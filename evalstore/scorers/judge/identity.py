@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evalstore.runs.notes import topics_in
 from evalstore.runs.record import Run
@@ -107,4 +108,5 @@ def _system_of(judge: Any, systems: Mapping[str, System]) -> System:
         return judge if isinstance(judge, System) else System(python=judge)
     if judge not in systems:
         raise InputError(f"there is no system {quoted(judge)} to be a judge", suggestion(judge, systems, "systems"))
-    return systems[judge]
+    # A system that talks with users gives its verdicts in one reply.
+    return replace(systems[judge], user=None)

@@ -9,7 +9,7 @@ from evalstore.formats.spool import Spool
 from evalstore.runner.control import Control, stopped
 from evalstore.runner.journal import ResultLine, each_result, read_reads, remove_journal
 from evalstore.runner.stop_rules import CircuitBreaker
-from evalstore.runner.targets import system_target
+from evalstore.runner.system_targets import system_target
 from evalstore.runs.notes import Judgement, Judgements, add_note
 from evalstore.runs.provenance import now
 from evalstore.runs.record import Run

@@ -124,6 +124,8 @@ class RemoteCaller(Caller):
     def _make_ready(self, question: Question) -> None:
         """Every first trial's request is made before the run, to check it. Those that fit are kept."""
         request = self._encoded(question)
+        if question.turn:
+            return
         self._ready_bytes += len(request[1] or b"") + 200
         if self._ready_bytes < _MAX_READY_BYTES:
             self._ready[question.case] = request
