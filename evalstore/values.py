@@ -37,10 +37,12 @@ def to_json(value: Any, *, keep_order: bool = False) -> Any:
         plain = msgspec.to_builtins(
             value, str_keys=True, enc_hook=_unwrap, order=None if keep_order else "deterministic"
         )
-        plain = canonical.decode(canonical.encode_in_order(plain) if keep_order else canonical.encode(plain))
+        encoded = canonical.encode_in_order(plain) if keep_order else canonical.encode(plain)
+        plain = canonical.decode(encoded)
     except RecursionError:
         raise ValueError(TOO_DEEP) from None
-    if too_deep([plain]):
+    # Counting brackets is far quicker than walking the value.
+    if encoded.count(b"[") + encoded.count(b"{") > MAX_DEPTH and too_deep([plain]):
         raise ValueError(TOO_DEEP)
     return plain
 

@@ -1,7 +1,7 @@
 """Which of two runs' answers does a judge prefer? It is asked in both orders."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -79,15 +79,16 @@ def without_a_judge(case: str, old: Reply, new: Reply, outages: Collection[str])
 
 
 def pairwise(
-    pair: Scored, judge: str, settled: Sequence[Preference], judged: Sequence[BothOrders], judging: Judging
+    pair: Scored, judge: str, settled: Sequence[Preference], judged: Iterable[BothOrders], judging: Judging
 ) -> Pairwise:
     """A run wins a judged case only if it wins in both orders."""
-    results, longer_won = list(settled), []
+    results, longer_won, with_verdicts = list(settled), [], 0
     for case, given, swapped, growth in judged:
         reasons = [given.reasoning, swapped.reasoning]
         if given.grade is None or swapped.grade is None:
             results.append(Preference(case, "error", False, reasons))
             continue
+        with_verdicts += 1
         is_flipped = given.grade != -swapped.grade
         gain = 0 if is_flipped else swapped.grade
         results.append(Preference(case, _result(gain), is_flipped, reasons))
@@ -110,10 +111,7 @@ def pairwise(
         errors=counts["error"],
         win_rate=(wins + ties / 2) / decided if decided else None,
         interval=((1 + low) / 2, (1 + high) / 2) if decided else None,
-        flipped=Share(
-            sum(each.flipped for each in results),
-            sum(None not in (each.given.grade, each.swapped.grade) for each in judged),
-        ),
+        flipped=Share(sum(each.flipped for each in results), with_verdicts),
         longer_won=Share(sum(longer_won), len(longer_won)),
         judging=judging,
         results=sorted(results, key=lambda each: natural_key(each.case)),

@@ -1,6 +1,7 @@
 """Grades, as a judge or a person gives them. A grade is 1 for a pass and 0 for a fail, or a number on a scale."""
 
 import re
+from functools import lru_cache
 
 from evalstore.scorers.checks import whole_if_possible
 from evalstore.scorers.protocol import Grades, Mode, Scorer
@@ -30,6 +31,7 @@ def grades_text(grades: Grades) -> str:
     return f"a whole number from {grades[0]} to {grades[1]}" if grades else "pass or fail"
 
 
+@lru_cache(256)
 def read_grade(text: str, grades: Grades) -> int | None:
     """None for what is off the scale."""
     word = re.sub(r"[.,]0+$", "", text.strip().lower().replace("−", "-"))

@@ -9,7 +9,14 @@ from evalstore.scorers.batches import TrialBatch
 from evalstore.scorers.grades import value_of
 from evalstore.scorers.measures import Measure, Overruling
 from evalstore.scorers.protocol import Scorer
-from evalstore.scorers.verdicts import LabelTopic, OnRecord, OverrulingTopic, find_verdicts, look_up, rely_on_verdicts
+from evalstore.scorers.verdicts import (
+    LabelTopic,
+    OnRecord,
+    OverrulingTopic,
+    copy_verdicts,
+    find_verdicts,
+    look_up,
+)
 from evalstore.store.store import Store
 from evalstore_objects import hash_of
 
@@ -19,7 +26,7 @@ def labels_by(
 ) -> dict[str, OnRecord[Label]]:
     """The label that stands for each key: the newest of this author's, or with None, of anyone's."""
     found = {}
-    for key, history in look_up(store, run, topic, keys).items():
+    for key, history in look_up(store, run, topic, keys):
         if theirs := [each for each in history if author is None or each.author.casefold() == author.casefold()]:
             found[key] = topic.standing(theirs)
     return found
@@ -75,4 +82,4 @@ class StoredLabels:
         selected = [case in self._cases for case in dataset.ids]
         keys = {answer.label_key for answer in Scorer().each_answer(run, dataset, selected)}
         for topic in self._topics.values():
-            rely_on_verdicts(self._store, run, topic, keys)
+            copy_verdicts(self._store, run, topic, dict(look_up(self._store, run, topic, keys)))

@@ -1,5 +1,8 @@
 """What the scorers that read verdicts or labels from the record share. Nobody is asked anything here."""
 
+from collections.abc import Iterator
+from functools import lru_cache, partial
+from itertools import compress
 from typing import Generic, TypeVar
 
 from msgspec.structs import replace
@@ -9,8 +12,9 @@ from evalstore.scorers.batches import Answer, Answers
 from evalstore.scorers.checks import Check
 from evalstore.scorers.measures import Measure
 from evalstore.scorers.protocol import Checker, Scorer
-from evalstore.scorers.verdicts import OnRecord, Topic, find_verdicts
+from evalstore.scorers.verdicts import OnRecord, Topic, each_verdict
 from evalstore.store.store import Store
+from evalstore_objects import Hash
 
 V = TypeVar("V")
 
@@ -21,9 +25,12 @@ class RecordedChecker(Checker, Generic[V]):
     def __init__(self, name: str, scorer: Scorer, store: Store, run: Run, topic: Topic[V]) -> None:
         super().__init__(name, scorer)
         self.store, self.run, self.topic = store, run, topic
-        # For each answer: its trial, whether its case is critical, and its key.
-        self.keyed: list[tuple[int, bool, str | Check]] = []
-        self.found: dict[str, OnRecord[V]] = {}
+        # For each trial: its key, its check, or None where it is not scored.
+        self.keys: list[str | Check | None] = []
+        # By key. Only those that can be asked to explain themselves keep their evidence.
+        self.checks: dict[str, Check] = {}
+        self._critical: list[int] = []
+        self._latest: list[str | Check] = []
 
     def key_of(self, answer: Answer) -> str | Check:
         """The key of its verdict; or its check, where it needs no verdict."""
@@ -36,31 +43,41 @@ class RecordedChecker(Checker, Generic[V]):
         """The evidence for an answer that has no verdict."""
         return f"no verdict yet; get it with: evalstore judge {self.run.id}"
 
-    def look_up(self, keys: set[str]) -> dict[str, OnRecord[V]]:
-        return find_verdicts(self.store, self.run, self.topic, keys)
+    def look_up(self, keys: set[str]) -> Iterator[tuple[str, OnRecord[V]]]:
+        return each_verdict(self.store, self.run, self.topic, keys)
 
     def add(self, answers: Answers) -> None:
-        self.measure.values.extend([None] * len(answers.batch.wanted))
-        self.keyed += ((each.trial, bool(each.case.get("critical")), self.key_of(each)) for each in answers)
+        self._latest = list(map(self.key_of, answers))
+        self.keys += answers.spread(self._latest)
+        if "critical" in answers.batch.cases:
+            self._critical += compress(answers.trials, answers.for_each(answers.batch.cases["critical"]))
 
     def finish(self) -> Measure:
-        self.found = self.look_up({key for _, _, key in self.keyed if isinstance(key, str)})
-        notes = set(self.measure.notes)
-        for trial, is_critical, key in self.keyed:
-            check = self._check(key)
-            self.measure.values[trial] = check.value
-            if isinstance(key, str) and key in self.found:
-                notes.add(self.found[key].note)
-            elif isinstance(key, str):
+        notes = self._find_checks()
+        for trial, key in enumerate(self.keys):
+            self.measure.values.append(None if key is None else self._check(key).value)
+            if isinstance(key, str) and key not in self.checks:
                 self.measure.awaited.append(trial)
-            if is_critical:
-                self.keep_evidence(trial, check)
-        return replace(self.measure, notes=sorted(notes))
+        for trial in self._critical:
+            self.keep_evidence(trial, self._check(self.keys[trial]))
+        return replace(self.measure, notes=sorted(notes.union(self.measure.notes)))
+
+    def _find_checks(self) -> set[Hash]:
+        """Gives the notes that the answers' verdicts are in."""
+        keys = {key for key in self.keys if isinstance(key, str)}
+        explained = {*self._latest, *(self.keys[trial] for trial in self._critical)}
+        notes, bare = set(), lru_cache(None, typed=True)(partial(Check, evidence=""))
+        for key, found in self.look_up(keys):
+            check = self.check_of(found)
+            self.checks[key] = check if key in explained else bare(check.value)
+            if key in keys:
+                notes.add(found.note)
+        return notes
 
     def explain(self, answers: Answers) -> list[str]:
-        return [self._check(key).evidence for _, _, key in self.keyed[len(self.keyed) - len(answers) :]]
+        return [self._check(key).evidence for key in self._latest]
 
-    def _check(self, key: str | Check) -> Check:
+    def _check(self, key: str | Check | None) -> Check:
         if isinstance(key, Check):
             return key
-        return self.check_of(self.found[key]) if key in self.found else Check(None, self.awaiting())
+        return self.checks.get(key or "") or Check(None, self.awaiting())

@@ -81,38 +81,64 @@ class Topic(Generic[V]):
         return iter(())
 
 
-def look_up(store: Store, run: Run, topic: Topic[V], keys: Collection[str] | None) -> dict[str, list[OnRecord[V]]]:
-    """What is on record for each of these keys, or for all: the run's own, oldest first, then other runs'."""
-    found: dict[str, list[OnRecord[V]]] = {}
-    final: set[str] = set()
+def look_up(
+    store: Store, run: Run, topic: Topic[V], keys: Collection[str] | None
+) -> Iterator[tuple[str, list[OnRecord[V]]]]:
+    """What is on record for each of these keys, or for all: the run's own, oldest first, then other runs'.
+
+    A key is given as soon as it has a final verdict, so that a million verdicts are never in memory at once.
+    """
+    still_open: dict[str, list[OnRecord[V]]] = {}
+    wanted, given = set(keys or ()), set[str]()
     sources = [notes_on(store, run, topic.kind, topic.shape, topic.log_key)]
     if topic.is_shared:
         sources.append(notes_on_others(store, run, topic.kind, topic.shape, topic.log_key))
     for place, notes in enumerate(sources):
-        while (keys is None or len(final) < len(keys)) and (each := next(notes, None)):
+        while (keys is None or wanted) and (each := next(notes, None)):
             for key, entry in topic.entries(each[1], each[0], is_borrowed=place > 0):
-                if key not in final and (keys is None or key in keys):
-                    found.setdefault(key, []).append(entry)
-                    if topic.is_final(entry.verdict):
-                        final.add(key)
-    return found
+                if key in given if keys is None else key not in wanted:
+                    continue
+                if not topic.is_final(entry.verdict):
+                    still_open.setdefault(key, []).append(entry)
+                    continue
+                if keys is None:
+                    given.add(key)
+                wanted.discard(key)
+                yield key, [*still_open.pop(key, ()), entry]
+    yield from still_open.items()
+
+
+def each_verdict(
+    store: Store, run: Run, topic: Topic[V], keys: Collection[str] | None
+) -> Iterator[tuple[str, OnRecord[V]]]:
+    """The verdict that stands for each key that has one. It writes nothing."""
+    return ((key, topic.standing(history)) for key, history in look_up(store, run, topic, keys))
 
 
 def find_verdicts(store: Store, run: Run, topic: Topic[V], keys: Collection[str] | None) -> dict[str, OnRecord[V]]:
-    """The verdict that stands for each key that has one. It writes nothing."""
-    return {key: topic.standing(history) for key, history in look_up(store, run, topic, keys).items()}
+    return dict(each_verdict(store, run, topic, keys))
 
 
-def rely_on_verdicts(store: Store, run: Run, topic: Topic[V], keys: Collection[str]) -> dict[str, OnRecord[V]]:
-    """`find_verdicts`, after the run has been given a copy of each that it would borrow."""
-    found = look_up(store, run, topic, keys)
-    if copies := list(topic.copies(store, run, found)):
-        # A store that may only be read still gives its scores.
-        with suppress(PermissionError):
-            for note in copies:
-                add_note(store, run, topic.kind, note, topic.log_key)
-        found = look_up(store, run, topic, keys)
-    return {key: topic.standing(history) for key, history in found.items()}
+def rely_on_verdicts(
+    store: Store, run: Run, topic: Topic[V], keys: Collection[str]
+) -> Iterator[tuple[str, OnRecord[V]]]:
+    """`each_verdict`, while the run is given a copy of each that it would borrow."""
+    borrowed: dict[str, list[OnRecord[V]]] = {}
+    for key, history in look_up(store, run, topic, keys):
+        if history[-1].is_borrowed:
+            borrowed[key] = history
+        else:
+            yield key, topic.standing(history)
+    if borrowed:
+        copy_verdicts(store, run, topic, borrowed)
+        yield from each_verdict(store, run, topic, borrowed)
+
+
+def copy_verdicts(store: Store, run: Run, topic: Topic[V], found: Mapping[str, list[OnRecord[V]]]) -> None:
+    """Gives the run a copy of each of these that it borrows. A store that may only be read is left as it is."""
+    with suppress(PermissionError):
+        for note in list(topic.copies(store, run, found)):
+            add_note(store, run, topic.kind, note, topic.log_key)
 
 
 class ProgramTopic(Topic[ProgramVerdict]):

@@ -32,14 +32,18 @@ class JudgeGrader:
     def plan(self, run: Run, answers: Iterable[Answer], *, retry_errors: bool, is_batch: bool = False) -> JudgePlan:
         prompts, _ = self._prompts(answers)
         requests = VerdictRequests(self._judge, run, prompts, retry_errors=retry_errors)
-        due = requests.due()
-        sample = (prompts[key] for key in due[:: len(due) // SAMPLE_SIZE + 1])
+        due = requests.verdicts.lacking()
+        sample = (prompts[number] for number in due[:: len(due) // SAMPLE_SIZE + 1])
         estimate = self._estimate(sample, len(due), is_batch=is_batch)
         return JudgePlan(len(due), len(requests.verdicts), prompts[due[0]].text if due else None, estimate)
 
     def estimate(self, sample: Iterable[Answer], answers: int, *, other_calls: int, is_batch: bool) -> CostEstimate:
         prompts, _ = self._prompts(sample)
-        return self._estimate(prompts.values(), answers * self._repeats + other_calls, is_batch=is_batch)
+        return self._estimate(
+            (prompts[number] for number in range(len(prompts))),
+            answers * self._repeats + other_calls,
+            is_batch=is_batch,
+        )
 
     def _estimate(self, prompts: Iterable[JudgePrompt], calls: int, *, is_batch: bool = False) -> CostEstimate:
         """Its earlier verdicts tell best, since they include what it spends on reasoning."""

@@ -42,6 +42,8 @@ _SECOND_THOUGHT = lazy_pattern(
     r"\b(?:wait|actually|correction|on (?:reflection|second thoughts?)|I meant?|revis\w+|chang\w+ (?:it|that|my))\b",
     re.IGNORECASE,
 )
+_NOT_ASCII = lazy_pattern(r"[^\x00-\x7f]")
+_ONLY_MARKS = lazy_pattern(r"(?:[^\w?%]|_)*")
 _WORD = lazy_pattern(r"[a-z]+|\d+", re.IGNORECASE)
 # They also open ordinary sentences, as in "No errors were found".
 _EVERYDAY = frozenset(("yes", "no", "true", "false"))
@@ -60,13 +62,22 @@ def legible(text: str) -> str:
     """Without invisible characters, and with full-width ones as their usual forms."""
     if text.isascii():
         return text
-    return "".join(each for each in unicodedata.normalize("NFKC", text) if unicodedata.category(each) != "Cf")
+    text = unicodedata.normalize("NFKC", text)
+    for each in set(_NOT_ASCII.findall(text)):
+        if unicodedata.category(each) == "Cf":
+            text = text.replace(each, "")
+    return text
+
+
+def may_name_a_verdict(text: str) -> bool:
+    """A quick test that most texts fail. The word's "i" has spellings that `lower` does not fold."""
+    return "verd" in legible(text).lower()
 
 
 def bare_grade(text: str, read: GradeReader) -> int | None:
     """The grade of a reply that is a verdict and nothing else."""
     found = _VALUE.match(text)
-    return read(found["word"]) if found and re.fullmatch(r"(?:[^\w?%]|_)*", text[found.end() :]) else None
+    return read(found["word"]) if found and _ONLY_MARKS.fullmatch(text, found.end()) else None
 
 
 def stated_verdicts(text: str, read: GradeReader) -> list[StatedVerdict]:

@@ -110,9 +110,9 @@ class _JudgeChecker(RecordedChecker[Judgement]):
         prompt = self.scorer.prompt_for(self._rubric, answer)
         return prompt if isinstance(prompt, Check) else prompt.key
 
-    def look_up(self, keys: set[str]) -> dict[str, OnRecord[Judgement]]:
+    def look_up(self, keys: set[str]) -> Iterator[tuple[str, OnRecord[Judgement]]]:
         # They are copied now, since only the scorer can tell which verdicts are about this run's answers.
-        every = {repeat_key(key, repeat) for key in keys for repeat in range(self.scorer.repeats)}
+        every = [*keys, *(repeat_key(key, repeat) for repeat in range(1, self.scorer.repeats) for key in keys)]
         return rely_on_verdicts(self.store, self.run, self.topic, every)
 
     def check_of(self, found: OnRecord[Judgement]) -> Check:
@@ -136,9 +136,9 @@ class _JudgeChecker(RecordedChecker[Judgement]):
                 self.measure.notes.append(own.note)
 
     def _repeated(self) -> Iterator[tuple[int, Values]]:
-        for trial, _, key in self.keyed:
-            if isinstance(key, str) and key in self.found:
+        for trial, key in enumerate(self.keys):
+            if isinstance(key, str) and key in self.checks:
                 keys = (repeat_key(key, repeat) for repeat in range(self.scorer.repeats))
-                values = [self.check_of(self.found[each]).value for each in keys if each in self.found]
+                values = [self.checks[each].value for each in keys if each in self.checks]
                 if len(values) > 1:
                     yield trial, values

@@ -1,9 +1,12 @@
 """Gets the verdicts that some prompts lack, and notes them on a run."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from array import array
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Any
+
+from msgspec.structs import astuple
 
 from evalstore.formats.spool import Spool
 from evalstore.runner.control import Control, stopped
@@ -17,7 +20,7 @@ from evalstore.scorers.asking import ask_grader
 from evalstore.scorers.grader import Judging, grader_journal
 from evalstore.scorers.judge.identity import JudgeWithRubric
 from evalstore.scorers.judge.rubric import JudgePrompt, repeat_key
-from evalstore.scorers.verdicts import VERDICTS_IN_A_NOTE, find_verdicts
+from evalstore.scorers.verdicts import VERDICTS_IN_A_NOTE, each_verdict
 from evalstore.systems.calls import Halt, Question
 from evalstore.systems.reads import merged
 from evalstore.systems.snapshot import store_files
@@ -27,29 +30,61 @@ ATTEMPTS = 3
 _REMINDER = "\n\nYour reply must end with that line, with one allowed value in place of the brackets."
 
 
-class JudgePrompts(Mapping[str, JudgePrompt]):
-    """By their key with its repeat. Their texts wait on disk."""
+class JudgePrompts:
+    """Numbered as they are added, with a number for each repeat. Their texts wait on disk."""
 
     def __init__(self) -> None:
-        self._places: dict[str, int] = {}
+        # By the key with its repeat.
+        self.numbers: dict[str, int] = {}
+        self.keys: list[str] = []
+        self._places = array("Q")
         self._spool = Spool()
 
-    def add(self, prompt: JudgePrompt, repeats: int = 1) -> None:
-        if prompt.key not in self._places:
+    def add(self, prompt: JudgePrompt, repeats: int = 1) -> int:
+        """Gives its number. One that was added before keeps that."""
+        if prompt.key not in self.numbers:
             place = self._spool.append(tuple(prompt))
-            self._places.update((repeat_key(prompt.key, repeat), place) for repeat in range(repeats))
+            for repeat in range(repeats):
+                key = repeat_key(prompt.key, repeat)
+                self.numbers[key] = len(self.keys)
+                self.keys.append(key)
+                self._places.append(place)
+        return self.numbers[prompt.key]
 
-    def __getitem__(self, key: str) -> JudgePrompt:
-        return JudgePrompt(*self._spool[self._places[key]])
-
-    def __contains__(self, key: object) -> bool:
-        return key in self._places
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._places)
+    def __getitem__(self, number: int) -> JudgePrompt:
+        return JudgePrompt._make(self._spool[self._places[number]])
 
     def __len__(self) -> int:
-        return len(self._places)
+        return len(self.keys)
+
+
+class JudgeVerdicts:
+    """By their prompts' numbers. They wait on disk too."""
+
+    def __init__(self, prompts: int) -> None:
+        self._places = array("q", [-1]) * prompts
+        self._spool = Spool()
+        # The causes of those that have no grade, and how many of them are failed calls.
+        self.errors: list[str] = []
+        self.failed_calls = 0
+
+    def add(self, number: int, verdict: Judgement) -> None:
+        self._places[number] = self._spool.append(astuple(verdict))
+        if verdict.grade is None:
+            self.errors.append(verdict.reasoning)
+            self.failed_calls += verdict.problem == "call"
+
+    def __contains__(self, number: int) -> bool:
+        return self._places[number] >= 0
+
+    def __getitem__(self, number: int) -> Judgement:
+        return Judgement(*self._spool[self._places[number]])
+
+    def __len__(self) -> int:
+        return len(self._spool)
+
+    def lacking(self) -> Sequence[int]:
+        return array("Q", (number for number, place in enumerate(self._places) if place < 0))
 
 
 class VerdictRequests:
@@ -60,34 +95,31 @@ class VerdictRequests:
         self._topic = judge.topic(judge.identity.key)
         self._reads = [self._topic.reads]
         self._path = grader_journal(self._store, run, self._topic.key)
-        self.verdicts: dict[str, Judgement] = {}
-        self._noted: set[str] = set()
-        for key, found in find_verdicts(self._store, run, self._topic, prompts).items():
+        self.verdicts = JudgeVerdicts(len(prompts))
+        self._unnoted = array("Q")
+        for key, found in each_verdict(self._store, run, self._topic, prompts.keys):
             if found.verdict.grade is not None or (found.verdict.problem == "unreadable" and not retry_errors):
-                self.verdicts[key] = found.verdict
-                if not found.is_borrowed:
-                    self._noted.add(key)
+                self.verdicts.add(prompts.numbers[key], found.verdict)
+                if found.is_borrowed:
+                    self._unnoted.append(prompts.numbers[key])
         self._reused = len(self.verdicts)
         self._calls, self._cost = 0, 0.0
-        self._replies: dict[str, list[ResultLine]] = {}
+        # The replies so far to the prompts that are to be asked again.
+        self._replies: dict[int, list[ResultLine]] = {}
         self._lines_read = 0
 
-    def due(self) -> list[str]:
-        return [key for key in self._prompts if key not in self.verdicts]
-
     def summary(self, other_errors: Sequence[str] = ()) -> Judging:
-        errors = [verdict.reasoning for verdict in self.verdicts.values() if verdict.grade is None]
-        return Judging.of(self._calls, self._reused, [*other_errors, *errors], self._cost)
+        return Judging.of(self._calls, self._reused, [*other_errors, *self.verdicts.errors], self._cost)
 
     def ask(self, control: Control, resume_command: str) -> None:
         """A reply that cannot be read is asked for again, with a reminder. Raises RunStopped."""
         self._take_earlier_replies()
         try:
             for attempt in range(ATTEMPTS):
-                if due := self.due():
+                if due := self.verdicts.lacking():
                     self._ask(due, control if attempt == 0 else control._replace(progress=None))
         except (KeyboardInterrupt, OSError, Halt) as error:
-            count = sum(verdict.problem != "call" for verdict in self.verdicts.values())
+            count = len(self.verdicts) - self.verdicts.failed_calls
             saved = f"the run {self._run.id} and {count:,} of {len(self._prompts):,} verdicts are saved"
             raise stopped(f"the judge {self._judge.name}", error, saved, resume_command) from None
         finally:
@@ -110,7 +142,7 @@ class VerdictRequests:
                     if line.error is None:
                         self._take(line)
 
-    def _ask(self, due: list[str], control: Control) -> None:
+    def _ask(self, due: Sequence[int], control: Control) -> None:
         breaker = CircuitBreaker(len(due), has_answers=bool(self._calls or self.verdicts))
         account = control.account(f"judge {self._topic.key[:16]}")
         with self._judge.loaded() as loaded:
@@ -133,21 +165,24 @@ class VerdictRequests:
                 self._cost += line.known_spend
                 self._take(line)
 
-    def _questions(self, due: list[str]) -> Iterator[Question]:
-        for key in due:
-            attempt, repeat = len(self._replies.get(key, ())), int(key.partition(".")[2] or 0)
-            prompt = self._prompts[key]
+    def _questions(self, due: Sequence[int]) -> Iterator[Question]:
+        for number in due:
+            key, prompt = self._prompts.keys[number], self._prompts[number]
+            attempt, repeat = len(self._replies.get(number, ())), int(key.partition(".")[2] or 0)
             text = prompt.text + _REMINDER if attempt else prompt.text
             # The trial gives each call a seed of its own.
             yield Question(key, repeat * ATTEMPTS + attempt + 1, [text, *prompt.files] if prompt.files else text, "")
 
     def _take(self, reply: ResultLine) -> None:
-        key = reply.id
-        if key in self._prompts and key not in self.verdicts:
-            self._replies.setdefault(key, []).append(reply)
-            if verdict := self._verdict(self._prompts[key], self._replies[key]):
-                self.verdicts[key] = verdict
-                del self._replies[key]
+        number = self._prompts.numbers.get(reply.id)
+        if number is None or number in self.verdicts:
+            return
+        replies = [*self._replies.pop(number, ()), reply]
+        if verdict := self._verdict(self._prompts[number], replies):
+            self.verdicts.add(number, verdict)
+            self._unnoted.append(number)
+        else:
+            self._replies[number] = replies
 
     def _verdict(self, prompt: JudgePrompt, replies: list[ResultLine]) -> Judgement | None:
         """None where it is worth asking again."""
@@ -171,7 +206,7 @@ class VerdictRequests:
         judge, context, identity = self._judge, self._judge.context, self._judge.identity
         known = [reads for reads in self._reads if reads]
         reads = merged(known).less_written() if known else None
-        unnoted = (each for each in self.verdicts.items() if each[0] not in self._noted)
+        unnoted = ((self._prompts.keys[number], self.verdicts[number]) for number in self._unnoted)
         while new := dict(islice(unnoted, VERDICTS_IN_A_NOTE)):
             with self._store.objects.writing() as writer:
                 rubric = store_files(writer, context.root, [], {"rubric": judge.rubric.source}, context.redactor)
