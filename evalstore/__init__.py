@@ -30,6 +30,7 @@ _HOMES = {
     "Corrected": "evalstore.analysis.figures",
     "MeasureDiff": "evalstore.analysis.figures",
     "MeasureScore": "evalstore.analysis.figures",
+    "CaseFilter": "evalstore.analysis.filters",
     "AxisGap": "evalstore.analysis.frontier",
     "Frontier": "evalstore.analysis.frontier",
     "Point": "evalstore.analysis.frontier",
@@ -116,6 +117,8 @@ _HOMES = {
     "Retrieval": "evalstore.scorers.retrieval",
     "RuleScorer": "evalstore.scorers.rule_scorer",
     "Rules": "evalstore.scorers.rules",
+    "Annotation": "evalstore.scorers.tags",
+    "PersonNote": "evalstore.scorers.tags",
     "Trajectory": "evalstore.scorers.trajectory",
     "Verifier": "evalstore.scorers.verifier",
     "Attachment": "evalstore.store.attachments",
@@ -164,6 +167,7 @@ if TYPE_CHECKING:
     from evalstore.analysis.figures import Corrected as Corrected
     from evalstore.analysis.figures import MeasureDiff as MeasureDiff
     from evalstore.analysis.figures import MeasureScore as MeasureScore
+    from evalstore.analysis.filters import CaseFilter as CaseFilter
     from evalstore.analysis.frontier import AxisGap as AxisGap
     from evalstore.analysis.frontier import Frontier as Frontier
     from evalstore.analysis.frontier import Point as Point
@@ -250,6 +254,8 @@ if TYPE_CHECKING:
     from evalstore.scorers.retrieval import Retrieval as Retrieval
     from evalstore.scorers.rule_scorer import RuleScorer as RuleScorer
     from evalstore.scorers.rules import Rules as Rules
+    from evalstore.scorers.tags import Annotation as Annotation
+    from evalstore.scorers.tags import PersonNote as PersonNote
     from evalstore.scorers.trajectory import Trajectory as Trajectory
     from evalstore.scorers.verifier import Verifier as Verifier
     from evalstore.store.attachments import Attachment as Attachment

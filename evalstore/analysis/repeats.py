@@ -50,6 +50,12 @@ def passes(taken: Sample) -> list[int]:
     return [own.count(best) for own in zip(*[iter(taken.values)] * taken.repeats, strict=True)]
 
 
+def unstable_rows(whole: Sample) -> list[int]:
+    """The cases that passed in some trials and not in others, and have no unknown one."""
+    taken = whole.without(whole.unknown_rows)
+    return [row for row, count in zip(taken.rows, passes(taken), strict=True) if 0 < count < taken.repeats]
+
+
 def repeats(scored: Scored, by: Sequence[str]) -> Repeats:
     scored.require_cases()
     [run] = scored.runs
@@ -85,9 +91,7 @@ def _of(whole: Sample, scored: Scored, labels: list[str]) -> MeasureRepeats:
         pass_all_intervals={k: interval for k, (_, interval) in all_pass.items()},
         trial_means=means,
         spread=math.sqrt(variance(Counter(means.values()))) if means else None,
-        unstable=naturally(
-            ids[row] for row, count in zip(taken.rows, counts, strict=True) if 0 < count < taken.repeats
-        ),
+        unstable=naturally(map(ids.__getitem__, unstable_rows(taken))),
         errors=whole.errors,
         unknown=naturally(map(ids.__getitem__, whole.unknown_rows)),
     )

@@ -1,7 +1,7 @@
 """Runs with their scores, on the selected cases that all of them cover."""
 
 import shlex
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from itertools import compress
 from operator import and_
@@ -18,6 +18,7 @@ from evalstore.runs.record import Run
 from evalstore.scorers.alignment import CHANGED, NOT_ASKED
 from evalstore.scorers.checks import Scale
 from evalstore.scorers.measures import Measure, Scores
+from evalstore.scorers.tags import Annotation
 from evalstore.stats.intervals import Method
 from evalstore.text import as_text, tidy
 from evalstore_objects import Hash, InputError, hash_of
@@ -58,7 +59,10 @@ class Scored:
         splits: set[str],
         method: Method = "default",
         cluster: str | None = None,
+        annotate: Callable[[Sequence[Run], Dataset], list[dict[int, Annotation]]] | None = None,
     ) -> None:
+        """`annotate` reads the runs' tags, classes and notes, when they are first asked for."""
+        self._annotate = annotate
         self.runs, self.scores, self.dataset, self.splits = runs, scores, dataset, splits
         self.split = dataset.describe(splits)
         self.method, self.cluster = method, cluster and slice_column(dataset, cluster)
@@ -82,7 +86,16 @@ class Scored:
     def only(self, *places: int) -> Self:
         """These of the runs, on all of the cases that they share."""
         runs, scores = [self.runs[at] for at in places], [self.scores[at] for at in places]
-        return type(self)(runs, scores, self.dataset, self.splits, self.method, self.cluster)
+        return type(self)(runs, scores, self.dataset, self.splits, self.method, self.cluster, self._annotate)
+
+    @cached_property
+    def annotations(self) -> list[dict[int, Annotation]]:
+        """For each run, those of the shared cases' trials that have any, by their place in a measure's values."""
+        every = self._annotate(self.runs, self.dataset) if self._annotate else [{} for _ in self.runs]
+        return [
+            {trial: found for trial, found in own.items() if self.shared[trial // run.repeats]}
+            for run, own in zip(self.runs, every, strict=True)
+        ]
 
     @property
     def has_holdout(self) -> bool:
@@ -119,6 +132,10 @@ class Scored:
     def samples(self, name: str, rows: Sequence[int] | None = None) -> list[Sample]:
         """One for each run, on one scale."""
         return self.samples_of([own[name] for own in self.measures], rows)
+
+    def sample_of(self, side: int, name: str) -> Sample:
+        """Of one run, on its own scale."""
+        return sample(self.scores[side], self.measures[side][name], self.rows)
 
     def samples_of(self, measures: Sequence[Measure], rows: Sequence[int] | None = None) -> list[Sample]:
         low, high = min(each.scale.low for each in measures), max(each.scale.high for each in measures)

@@ -37,7 +37,12 @@ def matching(condition: Mapping[str, Any], cases: Columns) -> list[bool]:
 def _words(value: Any) -> set[str]:
     """A value or a list of them as comparable texts. Null is false, since a flag that is off is not stored."""
     items = value if isinstance(value, list) else [False if value is None else value]
-    return {tidy(as_text(item)).casefold() for item in items}
+    return set(map(comparable, items))
+
+
+def comparable(value: Any) -> str:
+    """The text by which a condition tells one value from another."""
+    return tidy(as_text(value)).casefold()
 
 
 def has_rules(cases: Columns) -> list[bool]:

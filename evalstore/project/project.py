@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from evalstore.reports.report import Format, Report
     from evalstore.runs.plan import DryRun
     from evalstore.scorers.grader import JudgePlan
+    from evalstore.scorers.tags import Annotation
     from evalstore.stats.agreement import Weights
     from evalstore.stats.intervals import Method
     from evalstore.verify.findings import Verification
@@ -447,6 +448,28 @@ class Project:
         """Puts a person's grade in place of a scorer's, for this run's answer to the case."""
         self.review([run], scorer=scorer, ids=[str(case)], author=author).overrule(grade, note, trial)
         return self.show(case, [run])
+
+    def tag(
+        self,
+        run: str,
+        case: str | int,
+        tags: Sequence[str] = (),
+        *,
+        remove: Sequence[str] = (),
+        note: str | None = None,
+        failure_class: str | None = None,
+        trial: str | int | None = None,
+        author: str | None = None,
+    ) -> Annotation:
+        """Changes the tags, the author's note or the class of a run's answer, and gives all that stands of it.
+
+        An empty `note` or `failure_class` removes it.
+        """
+        from evalstore.project.tagging import TagChange, tag_answer
+
+        project = self.opened().reading(run)
+        change = TagChange(as_names(tags), as_names(remove), note, failure_class)
+        return tag_answer(project, project.runs.resolve(run), str(case), change, trial, author)
 
     def agree(
         self,

@@ -1,9 +1,9 @@
 """What comes after a run. A note is an object, and the run's log of them is only ever added to."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from evalstore.runs.record import Run
 from evalstore.store.store import Store
@@ -90,6 +90,29 @@ class Labels(Struct, frozen=True):
     found: dict[str, Label]
 
 
+class Tagging(Struct, frozen=True, omit_defaults=True):
+    """One change to what is said of an answer. An empty `note` or `failure_class` takes the earlier one back.
+
+    A judge's has its `reasoning`, and its scorer's name for an `author`.
+    """
+
+    case: str
+    author: str
+    time: Annotated[str, Meta(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}\+00:00$")]
+    added: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+    note: str | None = None
+    failure_class: str | None = None
+    reasoning: str | None = None
+
+
+class Tags(Struct, frozen=True):
+    """Changes to tags, notes and classes, by the hash of the case and the output."""
+
+    run: Hash
+    found: dict[str, list[Tagging]]
+
+
 class SweepRecord(Struct, frozen=True):
     """A sweep, noted on its first run. Each of `runs` has the `places` of its levels in the `factors`."""
 
@@ -102,14 +125,15 @@ class SweepRecord(Struct, frozen=True):
     places: list[tuple[int, ...]]
 
 
-Note: TypeAlias = Look | Verdicts | Judgements | Labels | SweepRecord
-T = TypeVar("T", Look, Verdicts, Judgements, Labels)
+Note: TypeAlias = Look | Verdicts | Judgements | Labels | Tags | SweepRecord
+T = TypeVar("T", Look, Verdicts, Judgements, Labels, Tags)
 SHAPES: dict[str, type[Note]] = {
     "look": Look,
     "verdicts": Verdicts,
     "judgements": Judgements,
     "labels": Labels,
     "overrulings": Labels,
+    "tags": Tags,
     "sweep": SweepRecord,
 }
 

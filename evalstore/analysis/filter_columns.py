@@ -1,0 +1,111 @@
+"""The values that a name in a filter stands for, as arrays over a run's trials."""
+
+import math
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evalstore.analysis.filters import Condition
+from evalstore.cases.conditions import comparable
+from evalstore.text import quoted, suggestion
+from evalstore_objects import InputError
+
+Flags: TypeAlias = NDArray[np.bool_]
+
+_ORDERINGS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
+_MOST_TO_SUGGEST_FROM = 2000
+_LONGEST_TO_SUGGEST = 80
+
+
+class FilterColumn:
+    """Each distinct value is tested once. A trial may have several values, as with tags, or none."""
+
+    def __init__(self, values: Iterable[tuple[int, Any]], size: int, repeats: int = 1) -> None:
+        """`values` are by the place of a trial, or with `repeats`, of a case. Trials that are hidden have none."""
+        self._size, self._repeats = size, repeats
+        self._codes_by_text: dict[str, int] = {}
+        known: dict[str, int] = {}
+        places, codes = [], []
+        for place, value in values:
+            for item in value if type(value) is list else (value,):
+                if item is None or item == "":
+                    continue
+                if type(item) is not str or (code := known.get(item)) is None:
+                    whole = int(item) if type(item) is float and item.is_integer() else item
+                    code = self._codes_by_text.setdefault(comparable(whole), len(self._codes_by_text))
+                    if type(item) is str and len(item) <= _LONGEST_TO_SUGGEST:
+                        known[item] = code
+                places.append(place)
+                codes.append(code)
+        self._places, self._codes = np.array(places, np.intp), np.array(codes, np.intp)
+
+    def __bool__(self) -> bool:
+        return bool(self._codes_by_text)
+
+    @cached_property
+    def _numbers(self) -> NDArray[np.float64]:
+        return np.array(list(map(_number, self._codes_by_text)), np.float64)
+
+    @cached_property
+    def _present(self) -> Flags:
+        return self._having(np.ones(len(self._codes_by_text), np.bool_))
+
+    def _having(self, wanted: Flags) -> Flags:
+        flags = np.zeros(self._size, np.bool_)
+        flags[self._places[wanted[self._codes]]] = True
+        return flags if self._repeats == 1 else np.repeat(flags, self._repeats)
+
+    def matching(self, condition: Condition) -> Flags:
+        """Raises InputError for a value that no trial has, which is more often a slip than a finding."""
+        if not condition.operator:
+            return self._present & ~self._having(self._equal("false"))
+        if condition.operator in _ORDERINGS:
+            return self._having(_ORDERINGS[condition.operator](self._numbers, self._limit(condition)))
+        found = np.any([self._with(value, condition) for value in condition.values], axis=0)
+        return np.asarray(~found if condition.operator == "!=" else found)
+
+    def _with(self, value: str, condition: Condition) -> Flags:
+        text, texts = comparable(value), self._codes_by_text
+        if condition.operator == "~":
+            wanted = np.array([text in each for each in texts], np.bool_)
+            if not wanted.any():
+                raise InputError(f"no case has {quoted(value)} in its {condition.name}", "try a shorter text")
+            return self._having(wanted)
+        wanted = self._equal(text)
+        # A flag that is off is not stored.
+        if text == "false" and texts and texts.keys() <= {"true", "false"}:
+            return self._having(wanted) | ~self._present
+        if not wanted.any():
+            raise InputError(f"no case has {condition.name} = {quoted(value)}", self._hint(text, condition.name))
+        return self._having(wanted)
+
+    def _equal(self, text: str) -> Flags:
+        wanted = np.zeros(len(self._codes_by_text), np.bool_)
+        if text in self._codes_by_text:
+            wanted[self._codes_by_text[text]] = True
+        elif "." in text and math.isfinite(number := _number(text)):
+            return np.asarray(self._numbers == number)
+        return wanted
+
+    def _limit(self, condition: Condition) -> float:
+        if len(condition.values) != 1 or math.isnan(limit := _number(condition.values[0])):
+            raise InputError(f"{condition}: {condition.operator} needs one number", "compare texts with = or ~")
+        if np.isnan(self._numbers).all():
+            raise InputError(f"no case has a number as its {condition.name}", "compare texts with = or ~")
+        return limit
+
+    def _hint(self, text: str, name: str) -> str:
+        known = [each for each in self._codes_by_text if len(each) <= _LONGEST_TO_SUGGEST][:_MOST_TO_SUGGEST_FROM]
+        if self and not known:
+            return f"look for a part of it with {name}~TEXT"
+        return suggestion(text, sorted(known), f"values of {name}")
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
