@@ -62,11 +62,14 @@ class CaseIndex:
 
     def cases(self, where: Where) -> Flags:
         """A flag for each case of the dataset: whether any one of its trials meets all the conditions."""
-        flags = self.trials(where)
-        return flags if self._run.repeats == 1 else np.logical_or.reduce(flags.reshape(self._shape).T.copy())
+        return self._in_any_trial(self.trials(where))
 
     def ids(self, where: Where) -> list[str]:
         return naturally(compress(self._scored.dataset.ids, self.cases(where).tolist()))
+
+    def _in_any_trial(self, flags: Flags) -> Flags:
+        # numpy is many times faster along long rows than along short ones.
+        return np.asarray(np.logical_or.reduce(flags.reshape(self._shape[0], -1).T.copy()))
 
     def _per_trial(self, per_case: Flags) -> Flags:
         return np.repeat(per_case, self._run.repeats)
@@ -127,7 +130,7 @@ class CaseIndex:
         failing = ~passing & ~np.isnan(values)
         if side == -2:
             # The baseline's trials do not pair with the candidate's, so this is said of the case.
-            fails, passes, unsure = (each.reshape(self._shape[0], -1).any(1) for each in (failing, passing, unknown))
+            fails, passes, unsure = map(self._in_any_trial, (failing, passing, unknown))
             failing, passing, unknown = map(self._per_trial, (fails, passes & ~fails & ~unsure, unsure & ~fails))
         if state == "unknown":
             return _Found(unknown, self._nothing)

@@ -18,6 +18,7 @@ from evalstore.formats.writing import json_line
 from evalstore.runs.record import OUTPUT_COLUMNS
 from evalstore.scorers.alignment import align
 from evalstore.scorers.measures import EXEMPT, per_trial
+from evalstore.scorers.tags import Annotation
 from evalstore.text import as_text, natural_order, spreadsheet_text
 from evalstore_objects import Columns, InputError, canonical
 
@@ -32,12 +33,13 @@ class Results:
     """A measure's column is `scores.NAME`. The system's own failure has the worst value there. An unknown has none,
     and nor has a case that the measure does not apply to. The rows wait on disk."""
 
-    def __init__(self, scored: Scored) -> None:
+    def __init__(self, scored: Scored, trials: list[bool] | None = None) -> None:
+        """`trials` flags those to keep. The `summary` is of all, since a filter may select by the outcome."""
         self.summary, self._spool = score(scored), Spool()
         self._types: dict[str, set[type]] = {}
         self._largest: dict[str, int] = {}
         ids = []
-        for chunk in _chunks(scored):
+        for chunk in _chunks(scored, trials):
             ids += chunk["id"]
             for name, values in chunk.items():
                 self._types.setdefault(name, set()).update(map(type, values))
@@ -56,12 +58,12 @@ class Results:
     def to_pandas(self) -> "pandas.DataFrame":
         with needing_extra("a pandas frame"):
             import pandas
-        return pandas.DataFrame(next(self._flat(len(self))))
+        return pandas.DataFrame(self._whole())
 
     def to_polars(self) -> "polars.DataFrame":
         with needing_extra("a Polars frame"):
             import polars
-        return polars.DataFrame(next(self._flat(len(self))))
+        return polars.DataFrame(self._whole())
 
     def csv_pieces(self) -> Iterator[bytes]:
         def piece(rows: Any) -> bytes:
@@ -109,6 +111,9 @@ class Results:
             return float
         return bool if kinds == {bool} else int if kinds == {int} and largest < 2**63 else str
 
+    def _whole(self) -> Columns:
+        return next(self._flat(len(self))) if self._order else {name: [] for name in self._types}
+
     def _flat(self, size: int) -> Iterator[Columns]:
         """Batches in which each column has one type."""
         makers: list[Any] = [_text if kind is str else kind for kind in map(self._type_of, self._types)]
@@ -129,9 +134,21 @@ def _cell(value: Any) -> Any:
     return guarded if guarded is value or not re.fullmatch(r"-\d+(\.\d+)?", value) else value
 
 
-def _chunks(scored: Scored) -> Iterator[Columns]:
+def _annotation_text(own: Annotation | None, name: str) -> str | None:
+    if own is None:
+        return None
+    if name == "note":
+        return "\n".join(f"{note.author}: {note.text}" for note in own.notes) or None
+    return (", ".join(own.tags) or None) if name == "tag" else own.failure_class
+
+
+def _chunks(scored: Scored, kept: list[bool] | None) -> Iterator[Columns]:
     [run], dataset = scored.runs, scored.dataset
     recorded = [name for name in OUTPUT_COLUMNS if name in run.outputs and name not in ("output", "error", "scores")]
+    [annotations] = scored.annotations
+    annotated = [
+        name for name in ("tag", "class", "note") if any(_annotation_text(own, name) for own in annotations.values())
+    ]
     for chunk in align(run, dataset, ["output", *recorded]):
         rows = dataset.table.rows_in(chunk.number)
         columns: Columns = {"id": [], "trial": run.trial_labels * len(rows)}
@@ -150,5 +167,9 @@ def _chunks(scored: Scored) -> Iterator[Columns]:
                 )
             ]
         columns |= {name: chunk.columns[name] for name in recorded}
+        for name in annotated:
+            columns[f"failure.{name}"] = [_annotation_text(annotations.get(trial), name) for trial in trials]
         chosen = per_trial(scored.shared[rows.start : rows.stop], run.repeats)
+        if kept is not None:
+            chosen = kept[trials.start : trials.stop]
         yield {name: list(compress(values, chosen)) for name, values in columns.items()}

@@ -32,7 +32,7 @@ def filtered_run(
     if against and not chosen.compares:
         raise InputError(f"nothing in the filter compares with {against}", "add --where worse, or leave out --against")
     if chosen.compares:
-        names.insert(0, against or _usual_baseline(project, names[0]))
+        names = list(project.runs.default_pair(against, names[0]))
     scored = scored_runs(project, names, split)
     if not chosen:
         return Filtered(scored, None)
@@ -42,11 +42,3 @@ def filtered_run(
     if chosen.compares and scored.runs[0].hash == scored.runs[1].hash:
         raise InputError(f"{names[0]} and {names[1]} are the same run", "name another with --against")
     return Filtered(scored.only(-1) if chosen.compares else scored, CaseIndex(scored).trials(chosen).tolist())
-
-
-def _usual_baseline(project: OpenProject, candidate: str) -> str:
-    """Only the usual candidate has one."""
-    usual = project.runs.usual()
-    if len(usual) != 2 or project.runs.resolve(usual[1]).hash != project.runs.resolve(candidate).hash:
-        raise InputError(f"the filter needs a run to compare {candidate} with", "name one with --against")
-    return usual[0]

@@ -56,7 +56,7 @@ class PinnedSuite(Suite):
             # Only the pin's own cases are sure to have been scored by a judge or by the project's code.
             if splits <= pinned:
                 scores = [self._scores[run.hash] for run in runs]
-                return Scored(runs, scores, self._dataset, splits, method, self._inputs.cluster)
+                return Scored(runs, scores, self._dataset, splits, method, self._inputs.cluster, self.annotations)
         return super()._scored(runs, split, method, cache)
 
     def _counting_looks(self, scored: Scored, record: Callable[[Store, Run, Dataset], None]) -> Scored:

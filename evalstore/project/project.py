@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from evalstore.analysis.cases import CaseSet
     from evalstore.analysis.diff import Diff
     from evalstore.analysis.effects import Sweep
+    from evalstore.analysis.filters import Where
     from evalstore.analysis.frontier import Frontier
     from evalstore.analysis.history import Log, Ref
     from evalstore.analysis.outcome import Outcome
@@ -250,12 +251,14 @@ class Project:
         names = each_named_or_candidate(project, as_names(runs))
         return frontier(scored_runs(project, names, split), names, measure, as_names(axes), limits)
 
-    def results(self, run: str | None = None, *, split: str | None = None) -> Results:
-        """A row for each trial, to be written as a file or made a frame."""
+    def results(
+        self, run: str | None = None, *, split: str | None = None, where: Where = None, against: str | None = None
+    ) -> Results:
+        """A row for each trial, or for each that the filter selects, to be written as a file or made a frame."""
         from evalstore.analysis.results import Results
-        from evalstore.project.scoring import scored_run
+        from evalstore.project.filtering import filtered_run
 
-        return Results(scored_run(self.opened().reading(run), run, split))
+        return Results(*filtered_run(self.opened().reading(run, against), run, where, against, split))
 
     def repeats(self, run: str | None = None, *, split: str | None = None, by: Sequence[str] = ()) -> Repeats:
         """pass@k and pass^k for every k up to the run's trials, and the unstable cases."""
@@ -395,11 +398,30 @@ class Project:
         sample: int | None = None,
         ids: Sequence[str] = (),
         author: str | None = None,
+        where: Where = None,
+        against: str | None = None,
     ) -> Review:
-        """The answers that await a label. Without `runs`, of the two that a bare `diff` would compare."""
+        """The answers that await a label. Without `runs`, of the two that a bare `diff` would compare.
+
+        With a filter, those of one run's answers that it selects, labelled or not.
+        """
+        from evalstore.analysis.filters import CaseFilter
+        from evalstore.project.filtered_review import filtered_review
         from evalstore.project.review import Review, runs_to_review
 
         project = self.opened()
+        if (chosen := CaseFilter.parse(where)) or against:
+            return filtered_review(
+                project,
+                as_names(runs),
+                chosen,
+                against,
+                scorer=scorer,
+                split=split,
+                sample=sample,
+                ids=as_names(ids),
+                author=author,
+            )
         found = runs_to_review(project, as_names(runs))
         return Review(project, found, scorer, split=split, sample=sample, ids=as_names(ids), author=author)
 
@@ -413,11 +435,15 @@ class Project:
         sample: int | None = None,
         ids: Sequence[str] = (),
         author: str | None = None,
+        where: Where = None,
+        against: str | None = None,
     ) -> int:
         """Writes what `review` gives as CSV, and gives the number of rows."""
         from evalstore.project.sheets import write_sheet
 
-        review = self.review(runs, scorer=scorer, split=split, sample=sample, ids=ids, author=author)
+        review = self.review(
+            runs, scorer=scorer, split=split, sample=sample, ids=ids, author=author, where=where, against=against
+        )
         return write_sheet(review, Path(path))
 
     def import_labels(

@@ -1,8 +1,7 @@
 """A person's review: the answers that are open, in a random order that hides their runs, and the labels given."""
 
-import getpass
 import heapq
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, overload
 
 from msgspec import Struct
@@ -10,8 +9,8 @@ from msgspec import Struct
 from evalstore.analysis.holdout import record_first_look
 from evalstore.cases.fields import HOLDOUT
 from evalstore.formats.spool import Spool
-from evalstore.process.git import git
 from evalstore.project.opened import OpenProject
+from evalstore.project.tagging import TagChange, author_or_user, save_tags
 from evalstore.runs.notes import Label
 from evalstore.runs.provenance import now
 from evalstore.runs.record import Run
@@ -20,8 +19,9 @@ from evalstore.scorers.grades import grades_text, read_grade
 from evalstore.scorers.labels import draw_rank, labels_by
 from evalstore.scorers.protocol import Scorer
 from evalstore.scorers.selection import applicable_scorers, output_scorers
+from evalstore.scorers.tags import Annotation, StoredAnnotations
 from evalstore.scorers.verdicts import LabelTopic, OverrulingTopic
-from evalstore.text import as_text, quoted, some, suggestion, tidy
+from evalstore.text import as_names, as_text, quoted, some, suggestion, tidy
 from evalstore_objects import InputError, hash_of
 
 
@@ -87,6 +87,9 @@ def choose_scorer(project: OpenProject, run: Run, name: str | None) -> tuple[str
 class Review:
     """With `ids`, those cases are picked. Otherwise cases are drawn: all of the split, or the first `sample`.
 
+    With `answers`, the label keys that a filter selected, only those are shown. They count as picked, since a sample
+    that was chosen by its outcome says nothing of the rest.
+
     Without an `author`, anyone's label closes an item; with one, only theirs does.
     """
 
@@ -100,25 +103,32 @@ class Review:
         sample: int | None = None,
         ids: Sequence[str] = (),
         author: str | None = None,
+        answers: Collection[str] | None = None,
     ) -> None:
         self._project, self.runs = project, runs
         self.measure, self._scorer = choose_scorer(project, runs[-1], scorer)
         self.grades = self._scorer.grades
-        self.author = author or (git(project.root, "config", "user.name") or "").strip() or getpass.getuser()
+        self.author = author_or_user(project, author)
         self.question = self._scorer.review_question(self.measure, project.root)
         if ids and sample:
             raise InputError(
                 "a sample is drawn at random, so it cannot be of picked cases", "give either --sample or --cases"
             )
         self._entries: dict[str, _AnswerToReview] = {}
-        self._texts, self._is_drawn, self._split = Spool(), not ids, split or ("all" if ids else None)
+        self._texts, self._is_drawn, self._split = (
+            Spool(),
+            not ids and answers is None,
+            split or ("all" if ids else None),
+        )
+        self._selected = answers
         among = set(map(tidy, ids)) or None
         if sample:
             cases = {answer.case["id"] for run in runs for answer in self._answers(run, None)}
             among = set(heapq.nsmallest(sample, cases, key=draw_rank))
         for run in runs:
             self._add(run, among)
-        if absent := (among or set()).difference(entry.case for entry in self._entries.values()):
+        absent = (among or set()).difference(entry.case for entry in self._entries.values())
+        if absent and answers is None:
             raise InputError(
                 f"{self.measure} has no answer to grade for {some(sorted(absent))}", "check the id with `show`"
             )
@@ -128,7 +138,9 @@ class Review:
         self.total = len(self._entries)
         # A picked label is no part of a judge's sample, so that answer is asked about again when it is drawn.
         closed = {key for key, given in labels.items() if given.verdict.drawn or self._scorer.found_by == "person"}
-        keys = sorted(key for key, entry in self._entries.items() if ids or entry.label_key not in closed)
+        keys = sorted(
+            key for key, entry in self._entries.items() if not self._is_drawn or entry.label_key not in closed
+        )
         keys.sort(key=lambda key: draw_rank(self._entries[key].case))
         self.items = ReviewItems(keys, self._item)
 
@@ -137,7 +149,8 @@ class Review:
         selected = dataset.flags(dataset.splits_for(self._split))
         if among is not None:
             selected = [flag and case in among for flag, case in zip(selected, dataset.ids, strict=True)]
-        return self._scorer.each_answer(run, dataset, selected)
+        every = self._scorer.each_answer(run, dataset, selected)
+        return every if self._selected is None else (each for each in every if each.label_key in self._selected)
 
     def _add(self, run: Run, among: set[str] | None) -> None:
         has_holdout, alone = False, (run,)
@@ -192,6 +205,24 @@ class Review:
                         labels[entry.label_key] = Label(entry.case, grade, redactor.redact(message), is_drawn)
                 if labels:
                     topic.add(self._project.store, run, self.author, time, labels)
+
+    def annotations(self, keys: Iterable[str]) -> dict[str, Annotation]:
+        """The tags, the class and the notes of each of these items."""
+        stored = StoredAnnotations(self._project.store)
+        return {key: stored.of(self._entries[key].label_key) for key in keys}
+
+    def tag(
+        self, item: ReviewItem, tags: Sequence[str] = (), *, remove: Sequence[str] = (), note: str | None = None
+    ) -> None:
+        """It needs no grade, and changes none."""
+        self.save_tags({item.key: TagChange(as_names(tags), as_names(remove), note)})
+
+    def save_tags(self, changes: Mapping[str, TagChange]) -> None:
+        """A change for each item's key."""
+        entries = [(self._entries[key], change) for key, change in changes.items()]
+        for run in {run.hash: run for run in self.runs}.values():
+            own = {(entry.case, entry.label_key): change for entry, change in entries if run in entry.runs}
+            save_tags(self._project, run, own, self.author)
 
     def overrule(self, grade: object, note: str, trial: str | int | None) -> None:
         """Of one run and one picked case: every trial, or the one with this label."""

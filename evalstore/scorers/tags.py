@@ -188,8 +188,3 @@ class StoredAnnotations:
         """The last that a judge gave, even where a person has given another."""
         judged = _in_order(change for change in self._changes.get(key, ()) if change.reasoning is not None)
         return (judged[-1].failure_class or None) if judged else None
-
-
-def annotations_of(store: Store, runs: Iterable[Run], dataset: Dataset) -> list[dict[int, Annotation]]:
-    stored = StoredAnnotations(store)
-    return [stored.of_run(run, dataset) for run in runs]

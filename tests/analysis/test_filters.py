@@ -23,7 +23,14 @@ CONFIG = """
     lower_is_better = true
 """
 CASES = [
-    {"id": f"c{n}", "input": f"q{n}", "expected": "yes", "meta": {"plan": plan, "seats": n}, "tags": tags, "split": split}
+    {
+        "id": f"c{n}",
+        "input": f"q{n}",
+        "expected": "yes",
+        "meta": {"plan": plan, "seats": n},
+        "tags": tags,
+        "split": split,
+    }
     for n, (plan, tags, split) in enumerate(
         [
             ("Pro", ["refunds", "billing"], "dev"),
@@ -51,7 +58,7 @@ def pair(tmp_path_factory):
         row("c1", "no", finish_reason="length", latency=3.5),
         row("c2", "you fool", "wrong"),
         {"id": "c3", "error": "KeyError: 'plan'"},
-        {"id": "c4", "error": "503", "fault": "network"},
+        {"id": "c4", "error": "HTTP 503"},
         row("c5"),
         row("c6", "no"),
     ]
@@ -139,7 +146,7 @@ def test_the_holdout_shows_only_when_chosen(pair):
 
 def test_a_comparison_names_its_baseline_unless_it_is_the_usual_one(pair):
     assert ids(pair, "worse", "baseline", against="candidate") == "c5"
-    with pytest.raises(InputError, match="needs a run to compare"):
+    with pytest.raises(InputError, match="nothing to compare"):
         ids(pair, "worse", "baseline")
 
 
@@ -158,7 +165,7 @@ def test_conditions_hold_of_one_trial_together(folder):
     folder.project(CASES[:3], CONFIG)
     trials = {"c0": [("no", "wrong"), ("yes", "right")], "c1": [("no", "right"), ("no", "right")]}
     rows = [row(case, *own, trial=n) for case, each in trials.items() for n, own in enumerate(each, 1)]
-    folder.imported("a", [*rows, row("c2", trial=1), {"id": "c2", "trial": 2, "error": "503", "fault": "network"}])
+    folder.imported("a", [*rows, row("c2", trial=1), {"id": "c2", "trial": 2, "error": "HTTP 503"}])
     assert ids(folder.api, "failing=answer passing=retrieval", "a") == "c1 c1"
     assert ids(folder.api, "unstable", "a") == "c0 c0"
     assert ids(folder.api, "unstable failing", "a") == "c0"
