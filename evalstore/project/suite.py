@@ -22,6 +22,7 @@ from evalstore.scorers.engine import score_case, score_run
 from evalstore.scorers.measures import Scores
 from evalstore.scorers.protocol import Scorer
 from evalstore.scorers.selection import applicable_scorers
+from evalstore.scorers.tags import Annotation, StoredAnnotations
 from evalstore.stats.intervals import Method
 from evalstore.store.store import Store
 from evalstore.systems.calls import TrialResult
@@ -77,7 +78,11 @@ class Suite:
             cluster = cluster if fold(cluster or "") in dataset.columns else None
         splits = dataset.splits_for(split)
         scores = [self.scores_of(run, dataset, dataset.flags(splits), cache) for run in runs]
-        return Scored(runs, scores, dataset, splits, method, cluster)
+        return Scored(runs, scores, dataset, splits, method, cluster, self.annotations)
+
+    def annotations(self, runs: Sequence[Run], dataset: Dataset) -> list[dict[int, Annotation]]:
+        stored = StoredAnnotations(self._store)
+        return [stored.of_run(run, dataset) for run in runs]
 
     def scores_of(self, run: Run, dataset: Dataset, selected: list[bool], cache: ScoreCache) -> Scores:
         """For scores that nobody sees. Whoever shows them must `count_look`."""
