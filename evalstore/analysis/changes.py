@@ -11,7 +11,7 @@ from evalstore.runs.record import Run
 from evalstore.systems.packages import Environment
 from evalstore.systems.reads import ABSENT, EVERY, Reads
 from evalstore.systems.snapshot import Tree
-from evalstore.text import as_text, counted, excerpt, some
+from evalstore.text import counted, excerpt, some
 from evalstore_objects import ObjectStore, canonical
 
 What: TypeAlias = Literal[
@@ -162,11 +162,8 @@ def simulator_file_changes(definition: dict[str, Any], changed: Iterable[str]) -
 def _user_parts(definition: dict[str, Any]) -> dict[str, Any]:
     user = dict(definition.get("user", {}))
     simulator = dict(user.pop("system", {}))
-    if not simulator.keys() & {"http", "base_url"} or "${" in as_text(
-        [simulator.get("http"), simulator.get("base_url")]
-    ):
-        simulator["endpoint"] = definition.get("user_endpoint")
-    return user | simulator.pop("params", {}) | simulator
+    params = simulator.pop("params", {})
+    return {**user, **params, **simulator, "endpoint": definition.get("user_endpoint")}
 
 
 def _parts(definition: dict[str, Any]) -> dict[What, dict[str, Any]]:

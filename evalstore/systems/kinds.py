@@ -64,7 +64,7 @@ def definition_of(system: System) -> dict[str, Any]:
     else:
         provider = provider_name(system.model or "")
         plugin = PROVIDERS.identity(provider) if provider else None
-    definition = system.definition() | {"plugin": plugin} if plugin else system.definition()
+    definition: dict[str, Any] = system.definition() | {"plugin": plugin} if plugin else system.definition()
     if system.simulator:
         briefing = hash_of("briefing", BRIEFING.encode())[:12]
         definition["user"] |= {"system": definition_of(system.simulator), "briefing": briefing}
