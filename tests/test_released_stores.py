@@ -16,7 +16,6 @@ Beside it are `remote`, a folder that the first three runs and the pins were pus
 
 import json
 import os
-import re
 import shutil
 import tarfile
 
@@ -103,12 +102,13 @@ def test_it_verifies_and_its_pins_are_rebuilt(old, calls):
     for pin, file in FILES.items():
         assert old.cli("cat", pin).stdout == old.read(file)
         old.cli("report", pin, "--out", f"again-{file}")
-        old.cli("report", "baseline", "candidate", "--split", "dev", "--out", f"anew-{file}")
         assert old.read(f"again-{file}") == old.read(file)
-        # Its inputs have another hash, since they record the version of the scorers.
-        anew, pinned = (re.sub(r"inputs: \S*[0-9a-f]{64}", "", old.read(name)) for name in (f"anew-{file}", file))
-    # A new report differs only in that it no longer calls a comparison without a margin "no worse".
-    assert anew == pinned.replace("is no worse than the baseline", "shows no drop from the baseline")
+    # A new report has another layout, and the same figures.
+    old.cli("report", "baseline", "candidate", "--split", "dev", "--out", "anew.md")
+    anew, pinned = (
+        old.read(name).partition("## Measures")[2].partition("## Cases")[0] for name in ("anew.md", "v1.md")
+    )
+    assert anew == pinned != ""
     assert calls() == []
 
 

@@ -5,10 +5,19 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
+from evalstore.analysis.matching import matches
+
 SpanKind: TypeAlias = Literal["same", "removed", "added"]
 
-# Matching takes time that grows with the square of the length. Past this, a stretch counts as replaced whole.
-_MAX_TOKENS = 4000
+# Thai, Lao, Myanmar, Khmer, Japanese and Chinese are written without spaces, and are compared letter by letter.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"
+_ACCENTS = "\u0e31\u0e33-\u0e3a\u0e47-\u0e4e\u0eb1\u0eb3-\u0ebc\u0ec8-\u0ecd\u102b-\u103e\u17b4-\u17d3\u3099\u309a"
+_PUNCTUATION = r"!-/:-@\[-^`{-~\u060c\u061f\u2010-\u2027"
+_WORDS = rf"(?:[^\s{_UNSPACED}]+|\S[{_ACCENTS}]*)\s*|\s+"
+_WORDS_AND_SIGNS = rf" ?(?:\d+(?:[.,]\d+)+|[^\s{_UNSPACED}{_PUNCTUATION}]{{1,40}}|\S[{_ACCENTS}]*)|\s"
+_SENTENCES = r"[^\n.!?\u3002]+[\n.!?\u3002]*|[\n.!?\u3002]+"
+# Past this many changed letters, a sentence that differs is marked whole.
+_MOST_BY_WORDS = 1_000_000
 
 
 class Span(Struct, frozen=True):
@@ -17,28 +26,81 @@ class Span(Struct, frozen=True):
 
 
 def _spans(before: list[str], after: list[str]) -> list[tuple[SpanKind, list[str]]]:
-    import difflib  # Slow to import, and most commands compare no texts.
-
-    shorter = min(len(before), len(after))
-    head = next((at for at in range(shorter) if before[at] != after[at]), shorter)
-    tail = next((at for at in range(shorter - head) if before[-1 - at] != after[-1 - at]), shorter - head)
-    old, new = before[head : len(before) - tail], after[head : len(after) - tail]
-    steps = [("replace", 0, len(old), 0, len(new))]
-    if max(len(old), len(new)) <= _MAX_TOKENS:
-        steps = list(difflib.SequenceMatcher(None, old, new).get_opcodes())
-    spans: list[tuple[SpanKind, list[str]]] = [("same", before[:head])]
-    for step, old_start, old_end, new_start, new_end in steps:
-        if step == "equal":
-            spans.append(("same", old[old_start:old_end]))
-        else:
-            spans += (("removed", old[old_start:old_end]), ("added", new[new_start:new_end]))
-    spans.append(("same", before[len(before) - tail :]))
+    spans: list[tuple[SpanKind, list[str]]] = []
+    for is_same, old, new in matches(before, after):
+        spans += [("same", before[old])] if is_same else [("removed", before[old]), ("added", after[new])]
     return [(kind, tokens) for kind, tokens in spans if tokens]
 
 
 def word_diff(before: str, after: str) -> list[Span]:
-    old, new = (re.findall(r"\S+\s*|\s+", text) for text in (before, after))
+    """Each word is marked with the space after it."""
+    old, new = re.findall(_WORDS, before), re.findall(_WORDS, after)
     return [Span(kind, "".join(words)) for kind, words in _spans(old, new)]
+
+
+def fine_diff(before: str, after: str) -> list[Span]:
+    """Marks words, numbers and signs apart. It stays fine, and quick, in a text of any length."""
+    # Words are only looked for between the first difference and the last.
+    head = max(0, _shared(before, after) - 80)
+    tail = max(0, _shared(before[head:][::-1], after[head:][::-1]) - 160)
+    spans = [Span("same", before[:head])]
+    spans += _refined(before[head : len(before) - tail], after[head : len(after) - tail])
+    return _joined([*spans, Span("same", before[len(before) - tail :])])
+
+
+def _shared(text: str, other: str) -> int:
+    """How many letters both start with."""
+    low, high = 0, min(len(text), len(other))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if text[low:middle] == other[low:middle] else (low, middle - 1)
+    return low
+
+
+def _refined(before: str, after: str) -> list[Span]:
+    """A long text is matched by sentences first, and then those that differ by words."""
+    if max(len(before), len(after)) <= 2000:
+        return _by_words(before, after)
+    old, new = re.findall(_SENTENCES, before), re.findall(_SENTENCES, after)
+    spans, left = [], _MOST_BY_WORDS
+    for is_same, removed, added in matches(old, new):
+        texts = "".join(old[removed]), "".join(new[added])
+        if is_same:
+            spans.append(Span("same", texts[0]))
+        elif (left := left - sum(map(len, texts))) < 0:
+            spans += Span("removed", texts[0]), Span("added", texts[1])
+        else:
+            spans += _by_words(*texts)
+    return spans
+
+
+def _by_words(before: str, after: str) -> list[Span]:
+    old, new = re.findall(_WORDS_AND_SIGNS, before), re.findall(_WORDS_AND_SIGNS, after)
+    return [Span(kind, "".join(words)) for kind, words in _spans(old, new)]
+
+
+def _joined(spans: list[Span]) -> list[Span]:
+    """Changes that only a space or a sign lies between become one, without the space before its first word."""
+    spans = [span for span in spans if span.text]
+    joined: list[Span] = []
+    same = removed = added = ""
+    for at, span in enumerate(spans):
+        is_between = bool(removed or added) and at + 1 < len(spans) and spans[at + 1].kind != "same"
+        if span.kind != "same" or (is_between and len(span.text) == 1 and not span.text.isalnum()):
+            removed += "" if span.kind == "added" else span.text
+            added += "" if span.kind == "removed" else span.text
+        elif removed or added:
+            joined += _change(same, removed, added)
+            same, removed, added = span.text, "", ""
+        else:
+            same += span.text
+    return joined + _change(same, removed, added)
+
+
+def _change(same: str, removed: str, added: str) -> list[Span]:
+    if removed.startswith(" ") and added.startswith(" "):
+        same, removed, added = f"{same} ", removed[1:], added[1:]
+    return [span for span in (Span("same", same), Span("removed", removed), Span("added", added)) if span.text]
 
 
 def line_diff(before: str, after: str, context: int = 3) -> list[str]:

@@ -29,6 +29,11 @@ from evalstore.render.measures import confusion_grid, plain_figure
 from evalstore.render.report import case_facts, cost_grid, measure_remarks, method_text, scorer_facts
 from evalstore.render.runs import settings_grid
 from evalstore.render.slices import MANY_SLICES
+from evalstore.render.values.layout import parts_of
+from evalstore.render.values.parts import Part
+from evalstore.render.values.patches import patch_lines
+from evalstore.render.values.shortening import shortened
+from evalstore.render.values.traces import transcript_parts
 from evalstore.text import counted, printable
 from evalstore_objects import Hash
 
@@ -48,10 +53,14 @@ _FUNCTIONS = (
     holdout_text,
     measure_remarks,
     method_text,
+    parts_of,
+    patch_lines,
     plain_figure,
     run_doubts,
     scorer_facts,
     settings_grid,
+    shortened,
+    transcript_parts,
 )
 
 
@@ -73,6 +82,7 @@ def templates(others: Sequence[jinja2.BaseLoader] = ()) -> jinja2.Environment:
         HOLDOUT=HOLDOUT,
         MANY_SLICES=MANY_SLICES,
         NOT_THE_HOLDOUT=NOT_THE_HOLDOUT,
+        Part=Part,
         RULE_MARKS=RULE_MARKS,
         THIN_SLICE=THIN_SLICE,
         VERDICTS=VERDICTS,
@@ -87,9 +97,9 @@ def _shown(value: Any) -> Any:
     return printable(value.replace("\r\n", "\n")) if isinstance(value, str) else value
 
 
-def render_html(pair: Scored, gate: Gate, diff: Diff, inputs: Hash) -> str:
+def render_html(pair: Scored, gate: Gate, diff: Diff, inputs: Hash, *, is_earlier: bool) -> str:
     """Nothing here may depend on the machine, the clock, the folder or the names of refs."""
     shown = {name: each.worse[:_MOVED_IN_FULL] + each.better[:_MOVED_IN_FULL] for name, each in diff.measures.items()}
     moved = moved_cases(pair, shown)
-    page = templates().get_template("report.html")
+    page = templates().get_template("earlier/report.html" if is_earlier else "report.html")
     return page.render(pair=pair, gate=gate, diff=diff, inputs=inputs, moved=moved, most=_MOVED_IN_FULL, links=None)

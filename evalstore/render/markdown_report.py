@@ -22,7 +22,7 @@ from evalstore.text import counted
 from evalstore_objects import Hash
 
 
-def render_markdown(pair: Scored, gate: Gate, diff: Diff, inputs: Hash) -> str:
+def render_markdown(pair: Scored, gate: Gate, diff: Diff, inputs: Hash, *, is_earlier: bool) -> str:
     """The whole report. `verify` builds a pinned one again and compares the bytes, so its text must not change."""
     return markdown_of(_report(pair, gate, diff, inputs))
 

@@ -27,7 +27,7 @@ Format: TypeAlias = Literal["markdown", "html"]
 
 # Raise one with any change to its bytes: reports record it.
 RENDERER_VERSIONS: dict[Format, int] = {"markdown": 3, "html": 2}
-# These have the same layout, around version 1 of the gate. Their pins are still rebuilt.
+# These have the first layout, around version 1 of the gate. Their pins are still rebuilt.
 _EARLIER_RENDERERS: dict[Format, int] = {"markdown": 2, "html": 1}
 INPUTS_LINE = re.compile(rb"^Report inputs: (?:`|<code>)([0-9a-f]{64})", re.MULTILINE)
 
@@ -112,7 +112,8 @@ def render(pair: Scored, inputs: ReportInputs) -> tuple[bytes, Gate, Diff]:
     write = render_markdown
     if inputs.format == "html":
         from evalstore.render.html import render_html as write  # Brings Jinja, which is slow to import.
-    return write(pair, gate, gate.diff, hash_of("report-inputs", encoded)).encode(), gate, gate.diff
+    text = write(pair, gate, gate.diff, hash_of("report-inputs", encoded), is_earlier=inputs.has_earlier_renderer)
+    return text.encode(), gate, gate.diff
 
 
 def make_report(store: Store, pair: Scored, terms: GateInputs, by: Sequence[str], form: Format) -> Report:

@@ -195,7 +195,7 @@ def totals(events: list[Row]) -> Row:
     }
     found: Row = {}
     for name, values in amounts.items():
-        if valid := list(filter(_is_amount, values)):
+        if valid := list(filter(is_amount, values)):
             found[name] = sum(valid) if name == "cost" else int(sum(valid))
     naming = read_events(events, _ModelEvent)
     found["model"] = next((as_text(event.model) for event in naming if event.model is not None), None)
@@ -208,7 +208,7 @@ def event_text(event: Row) -> tuple[str, str]:
     return read_event(event).shown()
 
 
-def _is_amount(value: object) -> TypeGuard[float]:
+def is_amount(value: object) -> TypeGuard[float]:
     return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 1e12
 
 

@@ -16,9 +16,8 @@ from evalstore.render.runs import SIDES, totals_text
 from evalstore.render.sweep import MANY_EFFECTS, effect_cells
 from evalstore.render.usage import call_texts, usage_grid
 from evalstore.stats.figures import figure, interval_text
-from evalstore.systems.transcripts import event_text
 from evalstore.text import as_text
-from evalstore_cli.viewer import guards, values
+from evalstore_cli.viewer import guards
 from evalstore_cli.viewer.addresses import url
 
 TemplateValues: TypeAlias = dict[str, Any]
@@ -31,7 +30,6 @@ _FUNCTIONS = (
     coverage_text,
     effect_cells,
     errors_text,
-    event_text,
     figure,
     finding_text,
     grade_remarks,
@@ -53,7 +51,6 @@ def page_templates() -> jinja2.Environment:
     environment.globals.update(
         map=map,
         zip=zip,
-        values=values,
         token=guards.FORM_TOKEN,
         MANY_EFFECTS=MANY_EFFECTS,
         REDACTED=REDACTED,

@@ -19,10 +19,11 @@ from aiohttp import web
 from msgspec.structs import replace
 
 from evalstore.process.programs import Limits, run_program
+from evalstore.render.values.media import IMAGE_TYPES
 from evalstore.store.attachments import media_type_of
 from evalstore.verify.findings import Verification
 from evalstore_cli.terminal import emit
-from evalstore_cli.viewer import guards, person, values
+from evalstore_cli.viewer import guards, person
 from evalstore_cli.viewer.addresses import Address
 from evalstore_cli.viewer.page_templates import TemplateValues, page_templates
 from evalstore_cli.viewer.pages.case import case
@@ -145,7 +146,7 @@ class _Viewer:
 
     def _file(self, address: Address) -> web.Response:
         content, kind = self._snapshots.now().attached(address.id or ""), media_type_of(address.q)
-        return _stored(content, kind if kind in values.IMAGE_TYPES else "application/octet-stream")
+        return _stored(content, kind if kind in IMAGE_TYPES else "application/octet-stream")
 
     async def _verify(self, request: web.Request) -> web.Response:
         now = await self._in_turn(self._snapshots.now)
