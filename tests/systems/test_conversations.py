@@ -17,6 +17,7 @@ SCRIPTED = [{"id": "c0", "input": {"turns": ["one", "two", "three"], "plan": "go
 GOALS = [{"id": "c0", "input": {"goal": "a refund", "persona": "curt", "plan": "gold"}, "expected": "more"}]
 SCRIPT = 'user = { script = "turns" }\n'
 SIMULATED = 'user = { system = "customer", max_turns = 4 }\n'
+BODY = 'body = { messages = "{{ messages }}" }\noutput = "reply"\n'
 PRICES = "prices = { input = 1, output = 0 }\nretries = 0\n"
 SIDES = """
     import os, time
@@ -61,7 +62,7 @@ def talk(folder, server):
             "function": f'python = "app:{name}"\n',
             "async": f'python = "app:{name}_async"\n',
             "command": f"command = {json.dumps([sys.executable, '-c', FILTER, name])}\n",
-            "service": f'http = "{server.url}/{name}"\nbody = {{ messages = "{{{{ messages }}}}" }}\noutput = "reply"\n',
+            "service": f'http = "{server.url}/{name}"\n{BODY}',
         }
         return kinds.get(kind, f'python = "app:{kind}"\n')
 
