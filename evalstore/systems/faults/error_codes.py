@@ -44,6 +44,7 @@ _KNOWN_ERRORS = (
         "max_tokens_exceeded max_output_tokens exceed_context_size_error tool_use_failed json_validate_failed "
         "output_parse_failed invalid_image invalid_image_format invalid_base64_image invalid_image_url invalid_base64 "
         "image_too_large image_too_small image_parse_error image_not_found unsupported_image_format "
+        "invalid_image_mode image_file_too_large image_file_not_found unsupported_image_media_type empty_image_file "
         "ContextWindowExceededError ContextOverflowError",
         (
             "prompt is too long",  # Anthropic
@@ -89,7 +90,7 @@ _KNOWN_ERRORS = (
     KnownError(
         "halt",
         "model_not_found invalid_model model_decommissioned DeploymentNotFound unknown_model ModelNotFoundError "
-        "unsupported_parameter unsupported_value unknown_parameter",
+        "unsupported_parameter unsupported_value unknown_parameter data_residency_mismatch",
         (
             r"model: \S+$",  # Anthropic
             r"models/\S+ is not found",  # Gemini

@@ -16,7 +16,7 @@ _REASONS: dict[_Ending, str] = {
     "safety recitation blocklist prohibited_content spii image_safety image_prohibited_content image_recitation",
     # OpenAI; Anthropic and Gemini; Mistral; Inspect; the Responses API.
     "truncated": "length max_tokens model_context_window_exceeded pause_turn model_length "
-    "max_output_tokens reasoning_deadline_exceeded",
+    "max_output_tokens reasoning_deadline_exceeded incomplete",
 }
 
 

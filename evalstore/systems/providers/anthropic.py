@@ -7,11 +7,14 @@ from msgspec import Struct, convert
 from evalstore.store.attachments import Attachment
 from evalstore.systems.calls import Count, Response, reply_output
 from evalstore.systems.prompts import Message, content_parts
+from evalstore.systems.providers.choice import MOST_UNSTREAMED
+from evalstore.systems.providers.tool_use import ModelTurn, ToolOutcome, ToolRequest
+from evalstore.text import as_text
 from evalstore_objects import InputError, canonical
 
 PATH = "v1/messages"
 # The API has no default of its own. Thinking comes out of it, and Anthropic's SDK allows no more without a stream.
-_MAX_TOKENS = 21_333
+_MAX_TOKENS = MOST_UNSTREAMED
 # The models before Claude 3.7 refuse that many.
 _OLD_MODELS = {"claude-3-5-": 8192, "claude-3-haiku": 4096, "claude-3-opus": 4096, "claude-3-sonnet": 4096}
 _TOKENS_AFTER_THINKING = 4096
@@ -135,3 +138,29 @@ def _usage(message: _BilledMessage) -> Response:
         output_tokens=used.output_tokens,
         reasoning_tokens=used.output_tokens_details.thinking_tokens if used.output_tokens_details else None,
     )
+
+
+def tool(name: str, description: str, parameters: dict[str, Any]) -> dict[str, Any]:
+    return {"name": name, "description": description, "input_schema": parameters}
+
+
+def turn(body: bytes) -> ModelTurn:
+    """Thinking goes back as it came, with its signature. The API refuses an empty text."""
+    blocks, calls = [], []
+    for given in canonical.decode_as(body, _MessageReply).content:
+        block = {key: value for key, value in given.items() if value is not None}
+        if block["type"] == "tool_use":
+            calls.append(ToolRequest(block["id"], block["name"], given["input"]))
+            # A stream passes on arguments that are no JSON, which the API does not take back.
+            block["input"] = given["input"] if isinstance(given["input"], dict) else {}
+        if block["type"] != "text" or block["text"].strip():
+            blocks.append(block)
+    return ModelTurn([{"role": "assistant", "content": blocks}] if blocks else [], calls)
+
+
+def tool_messages(outcomes: list[ToolOutcome]) -> list[Message]:
+    results = [
+        {"type": "tool_result", "tool_use_id": each.call.id, "content": as_text(each.output), "is_error": each.is_error}
+        for each in outcomes
+    ]
+    return [{"role": "user", "content": results}]

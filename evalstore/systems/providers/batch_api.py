@@ -11,8 +11,8 @@ from yarl import URL
 
 from evalstore.systems.calls import Response
 from evalstore.systems.faults.attempts import FailedAttempt
-from evalstore.systems.http.client import RemoteCaller
 from evalstore.systems.http.transfers import Transfers
+from evalstore.systems.model import ModelCaller
 from evalstore_objects import canonical
 
 T = TypeVar("T")
@@ -48,7 +48,7 @@ class BatchApi(ABC):
     most_requests: int
     most_bytes: int
 
-    def __init__(self, caller: RemoteCaller, transfers: Transfers) -> None:
+    def __init__(self, caller: ModelCaller, transfers: Transfers) -> None:
         self._caller, self._transfers = caller, transfers
 
     @abstractmethod

@@ -1,5 +1,6 @@
 """OpenAI's chat completions, as it and the servers that follow it speak them."""
 
+import os
 from typing import Any
 
 from msgspec import Struct, convert
@@ -7,13 +8,16 @@ from msgspec import Struct, convert
 from evalstore.store.attachments import Attachment
 from evalstore.systems.calls import Amount, Count, Response, reply_output
 from evalstore.systems.prompts import Message, content_parts
+from evalstore.systems.providers.tool_use import ModelTurn, ToolOutcome, ToolRequest, arguments_in
 from evalstore.systems.reasoning import split_reasoning
+from evalstore.text import as_text
 from evalstore_objects import InputError, canonical
 
 PATH = "chat/completions"
 _TICKS_IN_A_DOLLAR = 1e10
 _AUDIO = {"audio/x-wav": "wav", "audio/wav": "wav", "audio/vnd.wave": "wav", "audio/mpeg": "mp3"}
-# Some chat templates open the tag in the prompt, so that the reply only closes it.
+# The fields in which servers give reasoning, or its signature, that they want back beside the results of tools.
+_SENT_BACK = ("reasoning", "reasoning_content", "reasoning_details", "thinking_blocks", "extra_content")
 
 
 def headers(key: str | None) -> dict[str, str]:
@@ -163,8 +167,33 @@ def _usage(completion: _BilledCompletion) -> Response:
 def _tool_call(call: dict[str, Any]) -> dict[str, Any]:
     """A tool call without its id, which differs in every reply. Arguments that are not JSON stay text."""
     function = call.get("function") or call["custom"]
-    arguments = function.get("arguments", function.get("input"))
-    try:
-        return {"name": function["name"], "arguments": canonical.decode(arguments.encode())}
-    except (ValueError, AttributeError, RecursionError):
-        return {"name": function["name"], "arguments": arguments}
+    return {"name": function["name"], "arguments": arguments_in(function.get("arguments", function.get("input")))}
+
+
+def tool(name: str, description: str, parameters: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "function", "function": {"name": name, "description": description, "parameters": parameters}}
+
+
+def turn(body: bytes) -> ModelTurn:
+    given = canonical.decode(body)["choices"][0].get("message") or {}
+    if not given.get("tool_calls"):
+        return ModelTurn([], [])
+    message = {"role": "assistant", "content": given.get("content")}
+    message.update((key, given[key]) for key in _SENT_BACK if given.get(key) is not None)
+    calls, message["tool_calls"] = [], []
+    for call in given["tool_calls"]:
+        # Not every server gives an id. Mistral takes only those of nine letters and digits.
+        request = ToolRequest(call.get("id") or os.urandom(5).hex()[:9], **_tool_call(call))
+        # Gemini's signature is in the call's other fields.
+        back = {key: value for key, value in call.items() if value is not None and key != "index"}
+        if "function" in back:
+            # Servers that put the chat into a template fail on arguments that are no object.
+            arguments = as_text(call["function"]["arguments"]) if isinstance(request.arguments, dict) else "{}"
+            back |= {"type": "function", "function": {"name": request.name, "arguments": arguments}}
+        message["tool_calls"].append(back | {"id": request.id})
+        calls.append(request)
+    return ModelTurn([message], calls)
+
+
+def tool_messages(outcomes: list[ToolOutcome]) -> list[Message]:
+    return [{"role": "tool", "tool_call_id": each.call.id, "content": as_text(each.output)} for each in outcomes]

@@ -18,10 +18,8 @@ from evalstore.systems.providers.batch_api import (
     EndedBatch,
     Search,
 )
-from evalstore.systems.providers.openai import PATH
 from evalstore_objects import canonical
 
-_ENDPOINT = f"/v1/{PATH}"
 _ENDINGS = {"completed": LEFT_OUT, "failed": LEFT_OUT, "expired": EXPIRED, "cancelled": CANCELLED}
 _UNANSWERED = {"batch_expired": EXPIRED, "batch_cancelled": CANCELLED}
 
@@ -66,12 +64,16 @@ class OpenAIBatches(BatchApi):
 
     @property
     def _base(self) -> str:
-        return self._caller.url.raw_path.removesuffix(f"/{PATH}")
+        return self._caller.url.raw_path.removesuffix(f"/{self._caller.path}")
+
+    @property
+    def _endpoint(self) -> str:
+        return f"/v1/{self._caller.path}"
 
     def submit(self, token: str, requests: Sequence[tuple[str, bytes]]) -> str:
         batch = {
             "input_file_id": self._upload(token, requests),
-            "endpoint": _ENDPOINT,
+            "endpoint": self._endpoint,
             "completion_window": "24h",
             "metadata": {"evalstore": token},
         }
@@ -87,7 +89,7 @@ class OpenAIBatches(BatchApi):
             "Content-Type: application/jsonl\r\n\r\n"
         )
         line = b'{"custom_id":"%b","method":"POST","url":"%b","body":%b}\n'
-        lines = (line % (name.encode(), _ENDPOINT.encode(), body) for name, body in requests)
+        lines = (line % (name.encode(), self._endpoint.encode(), body) for name, body in requests)
         form = b"".join([opening.encode(), *lines, f"\r\n--{boundary}--\r\n".encode()])
         url, media_type = self._url(self._base, "files"), f"multipart/form-data; boundary={boundary}"
         return self._transfers.post(self._caller, url, form, media_type, _Created).id

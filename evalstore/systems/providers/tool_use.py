@@ -1,0 +1,59 @@
+"""What a wire format adds so that a chat can go on after a reply, with the results of its tool calls."""
+
+from typing import Any, NamedTuple, Protocol
+
+from evalstore.systems.prompts import Message
+from evalstore.values import too_deep
+from evalstore_objects import canonical
+
+
+class ToolRequest(NamedTuple):
+    """A model's call of a tool. Arguments that are not JSON stay text."""
+
+    id: str
+    name: str
+    arguments: Any
+
+
+class ToolOutcome(NamedTuple):
+    """What a call gave, or where it `is_error`, why it failed."""
+
+    call: ToolRequest
+    output: Any
+    is_error: bool = False
+
+
+class ModelTurn(NamedTuple):
+    """A reply as the `messages` that the server wants back, signed reasoning included, and the `calls` in it.
+
+    It has no messages where its text is all that goes back.
+    """
+
+    messages: list[Message]
+    calls: list[ToolRequest]
+
+
+class ToolFormat(Protocol):
+    def tool(self, name: str, description: str, parameters: dict[str, Any]) -> dict[str, Any]:
+        """An entry of the `tools` in a request's params."""
+
+    def turn(self, body: bytes) -> ModelTurn:
+        """Reads a reply that holds an answer."""
+
+    def tool_messages(self, outcomes: list[ToolOutcome]) -> list[Message]:
+        """The messages that answer one turn's calls."""
+
+
+def arguments_in(text: Any) -> Any:
+    """The value of JSON text. Anything else is given back as it is."""
+    try:
+        arguments = canonical.decode(text.encode())
+    except (ValueError, AttributeError, RecursionError):
+        return text
+    return text if too_deep([arguments]) else arguments
+
+
+def tool_name(tool: dict[str, Any]) -> Any:
+    """Of an entry of `tools`, in any of the formats."""
+    inner = tool.get("function")
+    return (inner if isinstance(inner, dict) else tool).get("name")

@@ -1,0 +1,77 @@
+"""Runs tools away from the loop that makes the requests, so that a slow one holds up no other trial."""
+
+import asyncio
+import inspect
+import threading
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from functools import cache
+from queue import Empty, SimpleQueue
+from typing import Any, NamedTuple
+
+_IDLE_SECONDS = 5
+
+
+class Ended(NamedTuple):
+    """What a call returned, or else raised."""
+
+    value: Any = None
+    error: BaseException | None = None
+
+
+class _Threads:
+    """As many as there are calls at once. They are daemons, since the standard pool waits at exit for a hung call."""
+
+    def __init__(self) -> None:
+        self._calls: SimpleQueue[tuple[Callable[[], Any], Future[Ended]]] = SimpleQueue()
+        self._idle = threading.Semaphore(0)
+
+    def submit(self, call: Callable[[], Any]) -> Future[Ended]:
+        future: Future[Ended] = Future()
+        future.set_running_or_notify_cancel()
+        if not self._idle.acquire(blocking=False):
+            threading.Thread(target=self._work, daemon=True, name="evalstore-tool").start()
+        self._calls.put((call, future))
+        return future
+
+    def _work(self) -> None:
+        while True:
+            try:
+                call, future = self._calls.get(timeout=_IDLE_SECONDS)
+            except Empty:
+                if self._idle.acquire(blocking=False):
+                    return
+                continue
+            try:
+                ended = Ended(call())
+            except BaseException as error:
+                ended = Ended(error=error)
+            self._idle.release()
+            future.set_result(ended)
+            del call, future, ended
+
+
+_THREADS = _Threads()
+
+
+@cache
+def _tools_loop() -> asyncio.AbstractEventLoop:
+    """For the life of the process, because a client that a tool keeps is tied to the loop that it first met."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True, name="evalstore-tools-loop").start()
+    return loop
+
+
+async def _awaited(call: Callable[[], Awaitable[Any]]) -> Ended:
+    try:
+        return Ended(await call())
+    except BaseException as error:
+        return Ended(error=error)
+
+
+async def run_tool(call: Callable[[], Any], *, is_async: bool) -> Ended:
+    if not is_async:
+        ended = await asyncio.wrap_future(_THREADS.submit(call))
+        # A decorator may hide that a function is async.
+        return await run_tool(lambda: ended.value, is_async=True) if inspect.isawaitable(ended.value) else ended
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(_awaited(call), _tools_loop()))

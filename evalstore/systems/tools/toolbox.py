@@ -1,0 +1,124 @@
+"""A system's tools, and the answer to each call that its model makes."""
+
+import asyncio
+import inspect
+from copy import deepcopy
+from traceback import walk_tb
+from typing import Any
+
+from evalstore.plugins import is_installed
+from evalstore.systems.calls import CaseError, Halt, Question
+from evalstore.systems.faults.exceptions import read_exception
+from evalstore.systems.modules import describe_error, describe_traceback
+from evalstore.systems.providers.tool_use import ToolFormat, ToolOutcome, ToolRequest, tool_name
+from evalstore.systems.python import source_of
+from evalstore.systems.setup import SystemSetup
+from evalstore.systems.tools.canned import CannedResult, canned_results
+from evalstore.systems.tools.functions import FunctionTool
+from evalstore.systems.tools.threads import run_tool
+from evalstore.text import excerpt, quoted
+from evalstore.values import to_json
+from evalstore_objects import InputError
+
+_MOST_ERROR_CHARACTERS = 4000
+
+
+class Toolbox:
+    """`schemas` are the `written` ones of the system's params, and then those of its other functions."""
+
+    def __init__(self, setup: SystemSetup, written: Any, wire_format: ToolFormat) -> None:
+        self._setup, self._system = setup, setup.system
+        # A closure, an object or a notebook's function depends on values that are in no file.
+        self.needs_version = False
+        self._functions: dict[str, FunctionTool] = {}
+        self._load_functions()
+        if not isinstance(written, list) or not all(isinstance(each, dict) for each in written):
+            raise InputError(f"{setup.owner}: params.tools is not a list of schemas", "write it as its provider does")
+        # The provider runs its own tools, such as a web search, and each of those has a type of its own.
+        ours = [tool_name(each) for each in written if each.get("type", "function") in ("function", "custom")]
+        self.schemas = written + [
+            wire_format.tool(name, each.description, each.parameters)
+            for name, each in self._functions.items()
+            if name not in ours
+        ]
+        self._names = list(dict.fromkeys([*map(str, ours), *self._functions]))
+        if not self._names:
+            raise InputError(f"{setup.owner} has tool_results, but no tools", "set tools, or schemas in params.tools")
+        for name in self._names:
+            if name not in self._functions and not self._system.tool_results:
+                problem = f"{setup.owner}: nothing answers the tool {quoted(name)} of params.tools"
+                raise InputError(problem, "add its function to tools, or set tool_results")
+
+    def _load_functions(self) -> None:
+        setup, targets = self._setup, self._system.tools or []
+        if any(isinstance(target, str) for target in targets):
+            setup.exit_stack.enter_context(setup.modules.importing())
+        for target in targets:
+            name = target.rpartition(":")[2].rpartition(".")[2] if isinstance(target, str) else None
+            tool = FunctionTool(setup.modules.function(target, setup.owner), name, setup.owner)
+            if tool.name in self._functions:
+                raise InputError(f"{setup.owner} has two tools named {quoted(tool.name)}", "rename one of them")
+            self._functions[tool.name] = tool
+            if name is None:
+                inline = source_of(target, setup.modules)
+                setup.inline_code |= {f"<tool {tool.name}>": code for code in inline.values()}
+                if inline or not inspect.isfunction(target) or target.__closure__:
+                    self.needs_version = True
+        setup.modules.follow_imports()
+
+    def canned(self, question: Question) -> list[CannedResult]:
+        field = self._system.tool_results
+        return canned_results(question, field, self._names) if field else []
+
+    async def answer(self, call: ToolRequest, canned: list[CannedResult]) -> ToolOutcome:
+        """Raises CaseError where an outage has left the result unknown. Any other failure is for the model to see."""
+        if call.arguments in ("", None):
+            call = call._replace(arguments={})
+        if call.name not in self._names:
+            return self._error(call, f"there is no tool {call.name}; the tools are {', '.join(self._names)}")
+        if not isinstance(call.arguments, dict):
+            return self._error(call, f"the arguments are not a JSON object: {call.arguments}")
+        tool = self._functions.get(call.name)
+        try:
+            # A copy, since the function may change what it is given.
+            bound = tool.bound(deepcopy(call.arguments)) if tool else None
+        except Exception as error:
+            return self._error(call, str(error))
+        for each in canned:
+            if each.answers(call):
+                return ToolOutcome(call, each.result)
+        # A real call could act on the world, which the case's author meant to keep out of it.
+        if not tool or not bound or any(each.name == call.name for each in canned):
+            return self._error(call, f"{call.name} has no result for these arguments")
+        try:
+            async with asyncio.timeout(self._system.timeout):
+                ended = await run_tool(bound, is_async=tool.is_async)
+        except TimeoutError:
+            raise CaseError(
+                f"the tool {call.name} timed out after {self._system.timeout:g} s", fault="network"
+            ) from None
+        if ended.error:
+            return self._failed(call, ended.error)
+        try:
+            return ToolOutcome(call, self._setup.redactor.redact(to_json(ended.value, keep_order=True)))
+        except Exception as error:
+            return self._error(call, f"the result of {call.name} is no JSON value: {error}")
+
+    def _failed(self, call: ToolRequest, error: BaseException) -> ToolOutcome:
+        if isinstance(error, Halt):
+            raise error
+        failed = read_exception(error)
+        if failed and failed.fault == "network" and not self._is_staged(error):
+            message = self._setup.redactor.redact(f"the tool {call.name} met an outage: {describe_error(error)}")
+            raise CaseError(message, describe_traceback(error, self._setup.root), "network")
+        return self._error(call, describe_error(error))
+
+    def _is_staged(self, error: BaseException) -> bool:
+        """Whether the tool's own code made it up, as one does to see how a model copes, and no server caused it."""
+        *_, (frame, _) = walk_tb(error.__traceback__)
+        has_cause = error.__cause__ or error.__context__ or getattr(error, "errno", None)
+        return not has_cause and not is_installed(frame.f_code.co_filename)
+
+    def _error(self, call: ToolRequest, problem: str) -> ToolOutcome:
+        text = excerpt(self._setup.redactor.redact(problem), _MOST_ERROR_CHARACTERS)
+        return ToolOutcome(call, f"Error: {text}", is_error=True)
