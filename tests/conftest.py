@@ -69,18 +69,26 @@ def model(folder, server):
     return make
 
 
-@pytest.fixture
-def view():
-    """Starts the viewer in a folder, and gives the address that it prints, with its token."""
-    started = []
+class Viewers:
+    def __init__(self):
+        self._started = []
 
-    def start(folder, *arguments):
-        started.append(process := folder.start("view", "--no-browser", "--port", "0", *arguments))
+    def __call__(self, folder, *arguments):
+        """Starts the viewer in a folder, and gives the address that it prints, with its token."""
+        self._started.append(process := folder.start("view", "--no-browser", "--port", "0", *arguments))
         line = process.stdout.readline()
         assert line, process.stderr.read()
         return line.split()[-1]
 
-    yield start
-    for process in started:
-        process.terminate()
-        assert (process.communicate(timeout=20)[1], process.returncode) == ("", 0)
+    def stop(self):
+        while self._started:
+            process = self._started.pop()
+            process.terminate()
+            assert (process.communicate(timeout=20)[1], process.returncode) == ("", 0)
+
+
+@pytest.fixture
+def view():
+    viewers = Viewers()
+    yield viewers
+    viewers.stop()

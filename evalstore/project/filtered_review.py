@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from evalstore.analysis.filters import CaseFilter
 from evalstore.project.filtering import filtered_run
 from evalstore.project.opened import OpenProject
-from evalstore.project.review import Review, gradable_scorers
+from evalstore.project.review import Review, likely_scorers
 from evalstore_objects import InputError
 
 
@@ -30,8 +30,6 @@ def filtered_review(
         raise InputError("a filter selects the answers of one run", "name one, and any baseline with --against")
     found = filtered_run(project, names[0] if names else None, where, against, split)
     [run] = found.scored.runs
-    # Whoever looks at one measure's failures grades for that measure.
-    named = {value for each in where.conditions if each.name in ("failing", "worse") for value in each.values}
-    if scorer is None and len(named) == 1 and named <= gradable_scorers(project, run).keys():
-        [scorer] = named
+    if scorer is None and len(likely := likely_scorers(project, run, where)) == 1:
+        [scorer] = likely
     return Review(project, [run], scorer, split=split, sample=sample, author=author, answers=found.answer_keys())

@@ -1,63 +1,34 @@
 """A person's review: the answers that are open, in a random order that hides their runs, and the labels given."""
 
 import heapq
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, overload
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-from msgspec import Struct
-
+from evalstore.analysis.filters import CaseFilter
 from evalstore.analysis.holdout import record_first_look
 from evalstore.cases.fields import HOLDOUT
-from evalstore.formats.spool import Spool
 from evalstore.project.opened import OpenProject
+from evalstore.project.review_items import ReviewItem, ReviewItems, SpooledAnswers
 from evalstore.project.tagging import TagChange, author_or_user, save_tags
 from evalstore.runs.notes import Label
 from evalstore.runs.provenance import now
 from evalstore.runs.record import Run
 from evalstore.scorers.batches import Answer
-from evalstore.scorers.grades import grades_text, read_grade
+from evalstore.scorers.grades import grades_meaning, grades_text, read_grade
 from evalstore.scorers.labels import draw_rank, labels_by
 from evalstore.scorers.protocol import Scorer
 from evalstore.scorers.selection import applicable_scorers, output_scorers
 from evalstore.scorers.tags import Annotation, StoredAnnotations
-from evalstore.scorers.verdicts import LabelTopic, OverrulingTopic
+from evalstore.scorers.verdicts import LabelTopic, OnRecord, OverrulingTopic
 from evalstore.text import as_names, as_text, quoted, some, suggestion, tidy
 from evalstore_objects import InputError, hash_of
-
-
-class ReviewItem(Struct, frozen=True):
-    """Nothing in it tells which run wrote the output. `context` has the case's field of that name."""
-
-    key: str
-    case: str
-    input: Any
-    expected: Any
-    context: Any
-    output: Any
-
-
-class ReviewItems(Sequence[ReviewItem]):
-    """Each is read when it is asked for."""
-
-    def __init__(self, keys: list[str], read: Callable[[str], ReviewItem]) -> None:
-        self.keys, self._read = keys, read
-
-    def __len__(self) -> int:
-        return len(self.keys)
-
-    @overload
-    def __getitem__(self, place: int) -> ReviewItem: ...
-    @overload
-    def __getitem__(self, place: slice) -> "ReviewItems": ...
-    def __getitem__(self, place: int | slice) -> "ReviewItem | ReviewItems":
-        return ReviewItems(self.keys[place], self._read) if isinstance(place, slice) else self._read(self.keys[place])
 
 
 class _AnswerToReview(NamedTuple):
     case: str
     label_key: str
-    # In the spool of texts.
-    place: int
+    # Among the spooled answers: one for each trial whose steps may differ.
+    places: tuple[int, ...]
     runs: tuple[Run, ...]
 
 
@@ -65,17 +36,24 @@ def gradable_scorers(project: OpenProject, run: Run) -> dict[str, Scorer]:
     return output_scorers(applicable_scorers(run, project.cases.for_run(run), project.config.scorers))
 
 
+def likely_scorers(project: OpenProject, run: Run, where: CaseFilter | None = None) -> list[str]:
+    """The one whose failures a filter selects, or else those that need a person, or the judges, or all."""
+    scorers = gradable_scorers(project, run)
+    conditions = where.conditions if where else ()
+    named = {value for each in conditions if each.name in ("failing", "worse") for value in each.values}
+    if len(named) == 1 and named <= scorers.keys():
+        return list(named)
+    by_people = [key for key, scorer in scorers.items() if scorer.found_by == "person"]
+    return by_people or [key for key, scorer in scorers.items() if scorer.found_by == "judge"] or list(scorers)
+
+
 def choose_scorer(project: OpenProject, run: Run, name: str | None) -> tuple[str, Scorer]:
-    """The named one, or the only one that needs a person, or the only judge, or the only one."""
+    """The named one, or the only likely one."""
     scorers = gradable_scorers(project, run)
     if name is None:
-        by_people = [key for key, scorer in scorers.items() if scorer.found_by == "person"]
-        by_judges = [key for key, scorer in scorers.items() if scorer.found_by == "judge"]
-        names = by_people or by_judges or list(scorers)
+        names = likely_scorers(project, run)
         if not names:
-            raise InputError(
-                "there is no scorer to grade for", 'add [scorers.NAME] with type = "human", a reason and a risk'
-            )
+            raise _no_scorer()
         if len(names) > 1:
             raise InputError(f"there are several scorers: {some(names)}", "name one with --scorer")
         name = names[0]
@@ -84,13 +62,20 @@ def choose_scorer(project: OpenProject, run: Run, name: str | None) -> tuple[str
     return name, scorers[name]
 
 
+def _no_scorer() -> InputError:
+    return InputError("there is no scorer to grade for", 'add [scorers.NAME] with type = "human", a reason and a risk')
+
+
 class Review:
     """With `ids`, those cases are picked. Otherwise cases are drawn: all of the split, or the first `sample`.
 
     With `answers`, the label keys that a filter selected, only those are shown. They count as picked, since a sample
     that was chosen by its outcome says nothing of the rest.
 
-    Without an `author`, anyone's label closes an item; with one, only theirs does.
+    With `mine`, the answers that the author has graded are picked, so that they can change a grade.
+
+    Without an `author`, anyone's label closes an item; with one, only theirs does. `items` are the open answers, and
+    `keys` stand for all of them. In a project with no scorer, nobody `can_grade`, but answers can be tagged.
     """
 
     def __init__(
@@ -104,45 +89,74 @@ class Review:
         ids: Sequence[str] = (),
         author: str | None = None,
         answers: Collection[str] | None = None,
+        mine: bool = False,
     ) -> None:
         self._project, self.runs = project, runs
-        self.measure, self._scorer = choose_scorer(project, runs[-1], scorer)
-        self.grades = self._scorer.grades
-        self.author = author_or_user(project, author)
+        self.can_grade = bool(scorer or gradable_scorers(project, runs[-1]))
+        self.measure, self._scorer = choose_scorer(project, runs[-1], scorer) if self.can_grade else ("", Scorer())
+        self.grades, self.is_judged = self._scorer.grades, self._scorer.found_by == "judge"
+        self.author, self._topic = author_or_user(project, author), LabelTopic(self.measure, self.grades)
         self.question = self._scorer.review_question(self.measure, project.root)
-        if ids and sample:
-            raise InputError(
-                "a sample is drawn at random, so it cannot be of picked cases", "give either --sample or --cases"
-            )
+        self.meaning = grades_meaning(self._scorer)
+        if (ids or mine) and sample:
+            raise InputError("a sample is drawn at random, so it cannot be of picked cases", "leave out --sample")
         self._entries: dict[str, _AnswerToReview] = {}
-        self._texts, self._is_drawn, self._split = (
-            Spool(),
-            not ids and answers is None,
-            split or ("all" if ids else None),
-        )
-        self._selected = answers
+        self._spooled = SpooledAnswers(self.measure, self._scorer, project.suite.context())
+        self._split, self._selected = split or ("all" if ids or mine else None), answers
         among = set(map(tidy, ids)) or None
+        if mine:
+            own = labels_by(project.store, runs[-1], self._topic, answers, self.author)
+            self._selected, among = own.keys(), among or {label.verdict.case for label in own.values()}
+        self.is_drawn = self.can_grade and not ids and self._selected is None
         if sample:
             cases = {answer.case["id"] for run in runs for answer in self._answers(run, None)}
             among = set(heapq.nsmallest(sample, cases, key=draw_rank))
         for run in runs:
             self._add(run, among)
         absent = (among or set()).difference(entry.case for entry in self._entries.values())
-        if absent and answers is None:
+        if absent and self._selected is None:
             raise InputError(
                 f"{self.measure} has no answer to grade for {some(sorted(absent))}", "check the id with `show`"
             )
-        self._topic = LabelTopic(self.measure, self.grades)
-        label_keys = {entry.label_key for entry in self._entries.values()}
-        labels = labels_by(project.store, runs[-1], self._topic, label_keys, author)
-        self.total = len(self._entries)
+        self.keys = sorted(self._entries, key=lambda key: (draw_rank(self._entries[key].case), key))
+        self.total = len(self.keys)
         # A picked label is no part of a judge's sample, so that answer is asked about again when it is drawn.
-        closed = {key for key, given in labels.items() if given.verdict.drawn or self._scorer.found_by == "person"}
-        keys = sorted(
-            key for key, entry in self._entries.items() if not self._is_drawn or entry.label_key not in closed
-        )
-        keys.sort(key=lambda key: draw_rank(self._entries[key].case))
-        self.items = ReviewItems(keys, self._item)
+        labels = self._labels_by(author, self.keys) if self.is_drawn else {}
+        self._closed = {
+            key for key, given in labels.items() if given.verdict.drawn or self._scorer.found_by == "person"
+        }
+        self.items = ReviewItems([key for key in self.keys if key not in self._closed], self.item)
+
+    def still_open(self) -> list[str]:
+        """The keys of those without a label by now. A picked answer is done once it has a tag or a note, too."""
+        if self.is_drawn:
+            return [key for key in self.keys if key not in self._closed]
+        labels, annotations = self.own_labels(), self.annotations(self.keys)
+        return [key for key, said in annotations.items() if not (key in labels or said.tags or said.notes)]
+
+    def own_labels(self) -> dict[str, OnRecord[Label]]:
+        """The author's newest for each item's key, as the store has them now."""
+        return self._labels_by(self.author, self.keys)
+
+    def _labels_by(self, author: str | None, keys: Iterable[str]) -> dict[str, OnRecord[Label]]:
+        by_label = {self._entries[key].label_key: key for key in keys}
+        found = labels_by(self._project.store, self.runs[-1], self._topic, by_label, author)
+        return {by_label[label_key]: label for label_key, label in found.items()}
+
+    def own_note(self, key: str) -> str:
+        """The author's note on their grade or, without one, on the answer."""
+        if (label := self._labels_by(self.author, [key]).get(key)) and label.verdict.note:
+            return label.verdict.note
+        notes = self.annotations([key])[key].notes
+        return next((each.text for each in notes if each.author == self.author and not each.measure), "")
+
+    def rewrite_note(self, item: ReviewItem, note: str) -> None:
+        """The one that `own_note` gives. No grade changes."""
+        label = self._labels_by(self.author, [item.key]).get(item.key)
+        if label and label.verdict.note:
+            self.save({item.key: (label.verdict.grade, note)}, picked=[item.key])
+        else:
+            self.tag(item, note=note)
 
     def _answers(self, run: Run, among: set[str] | None) -> Iterator[Answer]:
         dataset = self._project.cases.for_run(run)
@@ -156,11 +170,10 @@ class Review:
         has_holdout, alone = False, (run,)
         for answer in self._answers(run, among):
             case, label_key = answer.case, answer.label_key
-            if entry := self._entries.get(key := self._key(label_key, is_drawn=self._is_drawn)):
+            if entry := self._entries.get(key := self._key(label_key, is_drawn=self.is_drawn)):
                 self._entries[key] = entry if run in entry.runs else entry._replace(runs=(*entry.runs, run))
             else:
-                place = self._texts.append((case["input"], case.get("expected"), case.get("context"), answer.output))
-                self._entries[key] = _AnswerToReview(case["id"], label_key, place, alone)
+                self._entries[key] = _AnswerToReview(case["id"], label_key, (self._spooled.add(answer),), alone)
             has_holdout |= case.get("split") == HOLDOUT
         if has_holdout:
             record_first_look(self._project.store, run, self._project.cases.for_run(run))
@@ -169,8 +182,9 @@ class Review:
         """It starts with a letter, so that no spreadsheet takes it for a number."""
         return "k" + hash_of("item", f"{label_key} {self.measure} {is_drawn}".encode())[:15]
 
-    def _item(self, key: str) -> ReviewItem:
-        return ReviewItem(key, self._entries[key].case, *self._texts[self._entries[key].place])
+    def item(self, key: str) -> ReviewItem:
+        """Open or not."""
+        return self._spooled.item(key, self._entries[key].places)
 
     def picked_key(self, key: str) -> str:
         return self._key(self._entries[key].label_key, is_drawn=False)
@@ -182,17 +196,24 @@ class Review:
         return found
 
     def read(self, grade: object) -> int:
+        if not self.can_grade:
+            raise _no_scorer()
         if (found := read_grade(as_text(grade), self.grades)) is None:
             raise InputError(f"{quoted(grade)} is not {grades_text(self.grades)}", "give a grade on that scale")
         return found
 
-    def label(self, item: ReviewItem, grade: object, note: str = "") -> None:
-        """It is on disk when this returns. A later label for the same item takes its place."""
+    def label(self, item: ReviewItem, grade: object, note: str | None = None) -> None:
+        """It is on disk when this returns. It takes the place of the author's earlier label, whose note None keeps."""
         self.save({item.key: (self.read(grade), note)})
 
-    def save(self, grades: Mapping[str, tuple[int, str]], picked: Iterable[str] = ()) -> None:
-        """A grade and a message for each item's key. Those that were `picked` are no part of the random sample."""
-        self._save(self._topic, grades, set(picked))
+    def save(self, grades: Mapping[str, tuple[int, str | None]], picked: Iterable[str] = ()) -> None:
+        """A grade and a note for each item's key. Those that were `picked` are no part of the random sample."""
+        earlier = self._labels_by(self.author, (key for key, (_, note) in grades.items() if note is None))
+        kept, picked = {key: label.verdict.note for key, label in earlier.items()}, set(picked)
+        self._save(
+            self._topic, {key: (grade, note or kept.get(key, "")) for key, (grade, note) in grades.items()}, picked
+        )
+        self._closed |= grades.keys() - picked
 
     def _save(self, topic: LabelTopic, grades: Mapping[str, tuple[int, str]], picked: set[str]) -> None:
         time = now()
@@ -200,7 +221,7 @@ class Review:
             for run in {run.hash: run for run in self.runs}.values():
                 labels = {}
                 for key, (grade, message) in grades.items():
-                    entry, is_drawn = self._entries[key], self._is_drawn and key not in picked
+                    entry, is_drawn = self._entries[key], self.is_drawn and key not in picked
                     if run in entry.runs:
                         labels[entry.label_key] = Label(entry.case, grade, redactor.redact(message), is_drawn)
                 if labels:
@@ -234,7 +255,7 @@ class Review:
             if str(trial) not in run.trial_labels:
                 raise InputError(f"{run.id} has no trial {trial}", f"its trials are {some(run.trial_labels)}")
             result = run.trials_of(self.items[0].case)[run.trial_labels.index(str(trial))]
-            keys = [key for key in keys if result.error is None and self._item(key).output == result.output]
+            keys = [key for key in keys if result.error is None and self.item(key).output == result.output]
         if len(keys) != 1:
             raise InputError(f"the case has {len(keys)} different answers", "name one that was given with --trial")
         self._save(OverrulingTopic(self.measure, self.grades), {keys[0]: (self.read(grade), note)}, set())

@@ -32,6 +32,23 @@ def grades_text(grades: Grades) -> str:
 
 
 @lru_cache(256)
+def grades_meaning(scorer: Scorer) -> str:
+    """For a person who grades in its place."""
+    is_judged = scorer.found_by == "judge"
+    if not scorer.grades:
+        if is_judged:
+            return "Pass: the answer meets the rubric. Fail: it does not."
+        return "Pass: the answer is acceptable. Fail: it is not."
+    low, high = scorer.grades
+    worst, best = (high, low) if scorer.lower_is_better else (low, high)
+    text = f"{worst} is the worst grade, and {best} is the best."
+    if is_judged:
+        text = f"The higher the grade, the more of what the rubric asks about: {text}"
+    if scorer.threshold is not None:
+        text += f" {scorer.threshold:g} or {'less' if scorer.lower_is_better else 'more'} is a pass."
+    return text
+
+
 def read_grade(text: str, grades: Grades) -> int | None:
     """None for what is off the scale."""
     word = re.sub(r"[.,]0+$", "", text.strip().lower().replace("−", "-"))

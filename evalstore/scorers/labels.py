@@ -22,7 +22,7 @@ from evalstore_objects import hash_of
 
 
 def labels_by(
-    store: Store, run: Run, topic: LabelTopic, keys: Collection[str], author: str | None
+    store: Store, run: Run, topic: LabelTopic, keys: Collection[str] | None, author: str | None
 ) -> dict[str, OnRecord[Label]]:
     """The label that stands for each key: the newest of this author's, or with None, of anyone's."""
     found = {}
@@ -30,6 +30,18 @@ def labels_by(
         if theirs := [each for each in history if author is None or each.author.casefold() == author.casefold()]:
             found[key] = topic.standing(theirs)
     return found
+
+
+def runs_labelled_by(store: Store, author: str) -> list[tuple[Run, str]]:
+    """Each run that has a label of theirs, with each such label's measure."""
+    found = set()
+    for run_id in store.notes.keys():  # noqa: SIM118
+        for name, reason in notes_in(store, run_id):
+            if kind_in(reason) == LabelTopic.kind:
+                note = store.objects.load(name, LabelTopic.kind, Labels)
+                if note.author.casefold() == author.casefold():
+                    found.add((note.measure, note.run))
+    return [(Run(store.objects, run), measure) for measure, run in sorted(found)]
 
 
 def label_text(author: str, time: str, message: str) -> str:

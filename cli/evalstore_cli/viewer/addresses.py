@@ -34,6 +34,7 @@ class Address(msgspec.Struct, frozen=True, omit_defaults=True):
     ticked: list[str] = []
     # Review lists the person's own grades.
     mine: bool = False
+    where: str = ""
     # The name that the browser keeps, which is in no link.
     person: str | None = None
 

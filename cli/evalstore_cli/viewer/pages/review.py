@@ -1,45 +1,99 @@
-"""Grading answers by hand."""
+"""Grading and tagging answers by hand, and a person's list of their grades."""
 
 from typing import Any
 
-from evalstore.project.review import Review, gradable_scorers
+from aiohttp import web
+
+from evalstore.analysis.filters import CaseFilter
+from evalstore.project.filtered_review import filtered_review
+from evalstore.project.review import Review, gradable_scorers, likely_scorers
+from evalstore.project.review_items import ReviewItem
+from evalstore.project.tagging import TagChange
 from evalstore.runs.record import Run
+from evalstore.scorers.labels import runs_labelled_by
+from evalstore.scorers.tags import tags_in
 from evalstore_cli.viewer.addresses import Address
 from evalstore_cli.viewer.page_templates import TemplateValues
 from evalstore_cli.viewer.pages.choosing import chosen_runs
 from evalstore_cli.viewer.snapshot import Snapshot
 from evalstore_objects import InputError
 
+_GRADES_ON_A_PAGE = 50
+
 
 def review(now: Snapshot, address: Address) -> TemplateValues:
     chosen = chosen_runs(now, address, "/review", now.usual)
-    scorers = list(gradable_scorers(now.project, chosen[-1]))
-    options = {"scorer": address.scorer, "split": address.split, "sample": address.sample, "author": address.name}
+    shown: TemplateValues = {"scorers": list(gradable_scorers(now.project, chosen[-1])), "chosen": chosen}
     try:
-        found = _opened(now, chosen, is_going_on=bool(address.item), **options)
+        found = _opened(now, chosen, address)
     except InputError as problem:
-        return {"review": None, "scorers": scorers, "problem": problem}
-    items = found.items
-    place = items.keys.index(address.item) if address.item in items.keys else None
-    return {"review": found, "scorers": scorers, "place": place or 0, "problem": None}
+        return shown | {"review": None, "problem": problem}
+    labels = found.own_labels()
+    newest_first = sorted(labels, key=lambda key: labels[key].time, reverse=True)
+    shown |= {"review": found, "problem": None, "labels": labels, "newest_first": newest_first, "item": None}
+    if address.item in found.keys:
+        return shown | _about(found, found.item(address.item or ""), address)
+    if address.mine:
+        labelled = runs_labelled_by(now.project.store, found.author)
+        elsewhere = [(run, measure) for run, measure in labelled if run not in chosen or measure != found.measure]
+        return shown | {"elsewhere": elsewhere, "size": _GRADES_ON_A_PAGE}
+    # Each answer has an address of its own, so that Back and reload show the answer that was seen.
+    if first := next(iter(found.still_open()), None):
+        raise web.HTTPFound(address.to("/review", item=first))
+    return shown
+
+
+def _about(found: Review, item: ReviewItem, address: Address) -> TemplateValues:
+    annotation, place = found.annotations([item.key])[item.key], found.keys.index(item.key)
+    return {
+        "item": item,
+        "tags": annotation.tags,
+        "note": found.own_note(item.key),
+        "still_open": found.still_open(),
+        "previous": found.keys[place - 1] if place and not address.mine else None,
+        "onward": _onward(found, item.key, address),
+    }
+
+
+def _onward(found: Review, key: str, address: Address) -> str:
+    """The next answer that is open. After the last one, the review starts again with any that were skipped."""
+    later = set() if address.mine else set(found.keys[found.keys.index(key) + 1 :])
+    return address.to("/review", item=next((each for each in found.still_open() if each in later), None))
 
 
 def save_grade(now: Snapshot, address: Address, form: dict[str, str]) -> str:
-    shown = review(now, address)
-    if shown["problem"]:
-        raise shown["problem"]
-    items, place = shown["review"].items, shown["place"]
-    if address.item not in items.keys:
-        raise InputError("that answer is no longer open", "open the review again")
-    shown["review"].label(items[place], form.get("grade", ""), form.get("note", ""))
-    return address.to("/review", item=items[place + 1].key if items[place + 1 :] else None)
+    """A field counts only if it was changed, so a page that is out of date undoes nothing."""
+    found = _opened(now, chosen_runs(now, address, "/review", now.usual), address)
+    if address.item not in found.keys:
+        raise InputError("the project has changed, and this answer is no longer in the review", "open Review again")
+    item, grade = found.item(address.item or ""), form.get("grade", "").strip()
+    note = None if form.get("note", "") == form.get("shown_note", "") else form.get("note", "").strip()
+    change = TagChange.between(tags_in(form.get("shown_tags", "")), tags_in(form.get("tags", "")))
+    if not (grade or change or note is not None):
+        raise InputError("there is no grade, and no new tag or note")
+    if grade:
+        found.label(item, grade, note)
+    elif note is not None:
+        found.rewrite_note(item, note)
+    found.save_tags({item.key: change})
+    return _onward(found, item.key, address)
 
 
-def _opened(now: Snapshot, runs: list[Run], *, is_going_on: bool, **options: Any) -> Review:
-    """One that `is_going_on` keeps its items and their order, whatever has been labelled since."""
+def _opened(now: Snapshot, runs: list[Run], address: Address) -> Review:
+    """From one answer to the next, the review is kept, so its answers are read once."""
     if now.is_of_logs:
         raise InputError("labels for a log would be lost", "import it first: evalstore import PATH --as REF")
-    key = (*(run.hash for run in runs), *options.items())
-    if not is_going_on or key not in now.reviews:
-        now.reviews[key] = Review(now.project, runs, **options)
+    where = CaseFilter.parse(address.where)
+    likely = likely_scorers(now.project, runs[-1], where)
+    options: dict[str, Any] = {"scorer": address.scorer or next(iter(likely), None), "author": address.name}
+    if address.mine:
+        return Review(now.project, runs, mine=True, **options)
+    options |= {"split": address.split, "sample": address.sample}
+    key = (*(run.hash for run in runs), str(where), *options.items())
+    if not address.item or key not in now.reviews:
+        if where:
+            names = [run.id for run in (runs[-2:] if where.compares else runs[-1:])]
+            now.reviews[key] = filtered_review(now.project, names, where, None, ids=(), **options)
+        else:
+            now.reviews[key] = Review(now.project, runs, **options)
     return now.reviews[key]
