@@ -58,6 +58,7 @@ _HOMES = {
     "Status": "evalstore.analysis.status",
     "Unfinished": "evalstore.analysis.status",
     "Span": "evalstore.analysis.text_diff",
+    "SimulatorUsage": "evalstore.analysis.usage",
     "Usage": "evalstore.analysis.usage",
     "Criterion": "evalstore.gate.spec",
     "Spec": "evalstore.gate.spec",
@@ -196,6 +197,7 @@ if TYPE_CHECKING:
     from evalstore.analysis.status import Status as Status
     from evalstore.analysis.status import Unfinished as Unfinished
     from evalstore.analysis.text_diff import Span as Span
+    from evalstore.analysis.usage import SimulatorUsage as SimulatorUsage
     from evalstore.analysis.usage import Usage as Usage
     from evalstore.gate.spec import Criterion as Criterion
     from evalstore.gate.spec import Spec as Spec

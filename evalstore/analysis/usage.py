@@ -18,9 +18,26 @@ from evalstore.systems.pricing import BATCH_SHARE, BATCH_TIER
 
 TOKENS = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens")
 _OTHER_COLUMNS = ("cost", "latency", "tier", "finish_reason", "refusal", "retry_cost", "unpriced_attempts")
+_SIMULATOR_COLUMNS = tuple(
+    f"simulator_{name}" for name in ("input_tokens", "output_tokens", "cost", "latency", "unpriced_attempts")
+)
 
 
-class Usage(Struct, frozen=True, kw_only=True):
+class SimulatorUsage(Struct, frozen=True, kw_only=True):
+    """What the simulated user took. `known_cost` adds up the `priced` ones of its `conversations`."""
+
+    conversations: int
+    # Those in which it was not yet done at `max_turns`.
+    cut_short: int
+    input_tokens: int | None
+    output_tokens: int | None
+    known_cost: float | None
+    priced: int
+    seconds: float
+    unpriced_attempts: int
+
+
+class Usage(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What was not recorded is None, never zero."""
 
     trials: int
@@ -43,6 +60,8 @@ class Usage(Struct, frozen=True, kw_only=True):
     # Beside `cost`: that of the attempts that were made again, and the failed ones whose cost is not known.
     retry_cost: float
     unpriced_attempts: int
+    # No part of the figures above.
+    simulator: SimulatorUsage | None = None
 
 
 def usage_of(scored: Scored, side: int) -> Usage:
@@ -57,6 +76,8 @@ def usage_of(scored: Scored, side: int) -> Usage:
 
 def _usage(run: Run, dataset: Dataset, flags: list[bool]) -> Usage:
     names = [name for name in (*TOKENS, *_OTHER_COLUMNS) if name in run.outputs]
+    if "simulator_latency" in run.outputs:
+        names += (name for name in (*_SIMULATOR_COLUMNS, "ending") if name in run.outputs)
     known: dict[str, list[Any]] = {name: [] for name in names}
     reached: dict[str, list[float]] = {name: [] for name in ("cost", "latency") if name in names}
     rows, start, unpriced = per_trial(flags, run.repeats), 0, False
@@ -92,6 +113,21 @@ def _usage(run: Run, dataset: Dataset, flags: list[bool]) -> Usage:
         refused=len(known.get("refusal", ())),
         retry_cost=math.fsum(known.get("retry_cost", ())),
         unpriced_attempts=sum(known.get("unpriced_attempts", ())),
+        simulator=_simulator_usage(known) if known.get("simulator_latency") else None,
+    )
+
+
+def _simulator_usage(known: dict[str, list[Any]]) -> SimulatorUsage:
+    given, written, costs, seconds, unpriced = (known.get(name, []) for name in _SIMULATOR_COLUMNS)
+    return SimulatorUsage(
+        conversations=len(seconds),
+        cut_short=known.get("ending", []).count("max_turns"),
+        input_tokens=sum(given) if given else None,
+        output_tokens=sum(written) if written else None,
+        known_cost=math.fsum(costs) if costs else None,
+        priced=len(costs),
+        seconds=math.fsum(seconds),
+        unpriced_attempts=sum(unpriced),
     )
 
 

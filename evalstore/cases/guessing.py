@@ -39,6 +39,8 @@ class Layout(Struct, kw_only=True):
     # The columns that are no part of the input, with the likeliest labels first.
     others: list[str] = []
     is_input_named: bool = True
+    # The last of `texts` lists the user's turns.
+    is_script: bool = False
 
     @property
     def inputs(self) -> list[str]:
@@ -72,7 +74,7 @@ def guess_layout(rows: Sequence[Row]) -> Layout:
     _find_inputs(layout, free)
     used = {path.partition("[")[0] for path in layout.inputs} | set(layout.inputs)
     _find_label(layout, [path for path in free if path not in used])
-    _keep_first_turn(layout)
+    _find_script(layout)
     return layout
 
 
@@ -273,18 +275,19 @@ def _find_label(layout: Layout, free: list[str]) -> None:
         layout.label = free[0]
 
 
-def _keep_first_turn(layout: Layout) -> None:
-    """A list of the user's turns, as MT-Bench has, cannot be sent as one message. Its labels go turn by turn too."""
-
-    def first_of(path: str) -> str:
-        if not all(isinstance(value, list) for value in _given(layout.columns[path])):
-            return path
-        layout.columns[f"{path}[0]"] = parts_at(layout.columns[path], "[0]")
-        return f"{path}[0]"
-
-    if layout.texts and names.words(layout.texts[-1]) in ("turns", "user_turns", "messages"):
-        layout.texts[-1] = first_of(layout.texts[-1])
-        layout.label = layout.label and first_of(layout.label)
+def _find_script(layout: Layout) -> None:
+    """A list of the user's turns, as MT-Bench has. Where its labels go turn by turn, the last is the output's."""
+    if not layout.texts or names.words(layout.texts[-1]) not in ("turns", "user_turns", "messages"):
+        return
+    scripts = layout.columns[layout.texts[-1]]
+    layout.is_script = all(isinstance(value, list) for value in _given(scripts))
+    if not layout.is_script or not layout.label:
+        return
+    labels = layout.columns[layout.label]
+    pairs = [(structured(script), structured(label)) for script, label in zip(scripts, labels, strict=True) if label]
+    if all(isinstance(label, list) and len(label) == len(script or ()) for script, label in pairs):
+        layout.label = f"{layout.label}[-1]"
+        layout.columns[layout.label] = parts_at(labels, "[-1]")
 
 
 def lacks_header(rows: Sequence[Row]) -> bool:

@@ -33,6 +33,14 @@ def first_prompt(layout: Layout, field: str | list[str], instruction: str, *, le
     return {"prompt.yaml": "messages:\n" + "".join(messages)}
 
 
+def conversation_prompt(layout: Layout) -> dict[str, str]:
+    """For a script: the columns beside it, as a system prompt. A system sees those by their names alone."""
+    paragraphs = [f"{{{{ {layout.system} or '' }}}}"] if layout.system else []
+    for path in (*layout.texts[:-1], *layout.choices):
+        paragraphs.append(f"{{% if {path} %}}{path.replace('_', ' ').capitalize()}: {{{{ {path} }}}}{{% endif %}}")
+    return {"system.md": "\n\n".join(paragraphs) + "\n"} if paragraphs else {}
+
+
 def _is_chat_or_empty(values: list[Any]) -> bool:
     return all(not value or chat_in(value) == value for value in values)
 

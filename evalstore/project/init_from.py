@@ -20,7 +20,7 @@ from evalstore.cases.loading import store_cases
 from evalstore.formats.source import Batch, Source
 from evalstore.project.config import FILE_NAME
 from evalstore.project.first_cases import FirstCases, read_first_cases
-from evalstore.project.first_prompt import first_prompt
+from evalstore.project.first_prompt import conversation_prompt, first_prompt
 from evalstore.project.first_scorer import JUDGE, Proposal, objection, proposals
 from evalstore.project.new_project import Ask, FirstCase, NewProject, check_free, write_files
 from evalstore.project.overrides import as_fields
@@ -31,7 +31,8 @@ from evalstore.store.attachments import Attachment
 from evalstore.store.store import scratch_store
 from evalstore.systems.calls import Question
 from evalstore.systems.prompts import Prompt
-from evalstore.systems.system import System
+from evalstore.systems.system import System, User
+from evalstore.systems.users import first_questions, script_of
 from evalstore.text import as_text, counted, quoted, some
 from evalstore_objects import InputError
 
@@ -68,7 +69,12 @@ class _ProjectDraft:
         proposal, scorer_text = self._scorer(dataset)
         lettered = proposal.lettered if proposal and proposal is not JUDGE else True
         instruction = proposal.instruction if proposal else ""
-        prompt = first_prompt(layout, self._fields.get("input", "input"), instruction, lettered=lettered)
+        if layout.is_script:
+            prompt = conversation_prompt(layout)
+            settings = {"system_prompt": name for name in prompt}
+        else:
+            prompt = first_prompt(layout, self._fields.get("input", "input"), instruction, lettered=lettered)
+            settings = {"prompt": name for name in prompt}
         files = cases.files | {name: text.encode() for name, text in prompt.items()}
         paths = cases.paths
         can_append = Path(paths[-1]).suffix.lower() in APPENDABLE and not paths[-1].startswith("hf://")
@@ -79,9 +85,11 @@ class _ProjectDraft:
             lines.append(fields_line(self._fields))
         if has_duplicates:
             lines.append("keep_duplicates = true")
-        system = _SYSTEM + "".join(f'prompt = "{name}"\n' for name in prompt)
+        system = _SYSTEM + "".join(f'{key} = "{name}"\n' for key, name in settings.items())
+        if layout.is_script:
+            system += f"user = {{ script = {json.dumps(layout.texts[-1], ensure_ascii=False)} }}\n"
         config = "\n".join(lines) + "\n" + system + scorer_text
-        shown = self._first_case(dataset, first, next(iter(prompt), None), files)
+        shown = self._first_case(dataset, first, settings, files)
         written = write_files(self._folder, files | {FILE_NAME: config.encode()})
         if cases.is_log:
             Project(self._folder).import_run(source, BASELINE)
@@ -107,17 +115,32 @@ class _ProjectDraft:
             offered = [layout.texts[-1], *layout.others]
             question = offered.pop(self._ask("Which column is the input?", self._with_examples(layout, offered)))
             label = None if layout.label == question else layout.label
-            layout = replace(layout, texts=[*layout.texts[:-1], question], others=offered, label=label)
+            layout = replace(
+                layout,
+                texts=[*layout.texts[:-1], question],
+                others=offered,
+                label=label,
+                is_script=layout.is_script and question == layout.texts[-1],
+            )
         elif not layout.is_input_named:
             self._notes.append(f"no column is named as an input, so {quoted(layout.texts[-1])} was taken for it")
         if not layout.label and layout.others and self._ask:
             offered = [*self._with_examples(layout, layout.others), "none of them"]
             layout.label = [*layout.others, None][self._ask("Which column holds the right answer?", offered)]
-        if layout.texts and layout.texts[-1].endswith("[0]"):
-            self._notes.append("each case has several turns, and only its first is asked")
+        if layout.is_script:
+            self._notes.append("each case is a conversation, whose last reply is the output")
+            unnamed = [path for path in layout.inputs if path != layout.texts[-1] and not path.isidentifier()]
+            layout = replace(
+                layout,
+                texts=[path for path in layout.texts if path not in unnamed],
+                choices=[path for path in layout.choices if path not in unnamed],
+                system=None if layout.system in unnamed else layout.system,
+                history=None,
+                others=[*layout.others, *dict.fromkeys(filter(None, [*unnamed, layout.history]))],
+            )
         if fields := layout.fields():
             self._notes.append(f"the columns are a guess: {fields_line(fields)}")
-        if unsent := [quoted(path) for path in layout.others if path != layout.label]:
+        if unsent := [quoted(path) for path in layout.others if layout.label not in (path, f"{path}[-1]")]:
             self._notes.append(f"not sent to the system: {some(unsent, 12)}; add any that it needs to fields.input")
         return layout
 
@@ -224,11 +247,18 @@ class _ProjectDraft:
         return f"input.{path}"
 
     def _first_case(
-        self, dataset: Dataset, first: PlacedCase, prompt: str | None, files: dict[str, bytes]
+        self, dataset: Dataset, first: PlacedCase, settings: dict[str, str], files: dict[str, bytes]
     ) -> FirstCase:
         case = dataset.case(first.id) or {}
-        system = System(model=_MODEL, prompt=prompt)
-        messages = Prompt(system, files, self._store.objects).messages(Question(first.id, 1, case.get("input"), ""))
+        user = User(script=self._layout.texts[-1]) if self._layout.is_script else None
+        system = System(
+            model=_MODEL, prompt=settings.get("prompt"), system_prompt=settings.get("system_prompt"), user=user
+        )
+        question, later = Question(first.id, 1, case.get("input"), ""), []
+        if user:
+            later = [{"role": "user", "content": text} for text in script_of(user, question)[1:]]
+            question, _ = first_questions(system, question)
+        messages = Prompt(system, files, self._store.objects).messages(question) + later
         return FirstCase(first.id, [(each["role"], _shown(each)) for each in messages], case.get("expected"))
 
 

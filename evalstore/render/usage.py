@@ -12,14 +12,17 @@ from evalstore.text import counted, excerpt
 
 if TYPE_CHECKING:
     from evalstore.analysis.case_view import Trial
-    from evalstore.analysis.usage import Usage
+    from evalstore.analysis.usage import SimulatorUsage, Usage
     from evalstore.scorers.grader import Judging
+
+_ENDINGS: dict[str | None, str] = {"done": "by the user", "max_turns": "at max_turns", "refusal": "by a refusal"}
 
 
 def is_worth_showing(usage: Usage) -> bool:
     """A plain function that answers at once has nothing to show."""
     has_counts = usage.input_tokens is not None or usage.known_cost is not None or usage.truncated or usage.refused
-    return bool(has_counts or usage.retry_cost or usage.unpriced_attempts) or (usage.p95_latency or 0) >= 0.005
+    has_more = usage.retry_cost or usage.unpriced_attempts or usage.simulator
+    return bool(has_counts or has_more) or (usage.p95_latency or 0) >= 0.005
 
 
 def usage_rows(usages: Sequence[Usage]) -> list[list[str]]:
@@ -29,7 +32,9 @@ def usage_rows(usages: Sequence[Usage]) -> list[list[str]]:
     for label in columns[0]:
         texts = [column[label] for column in columns]
         if any(texts):
-            absent = "0" if label in ("truncated", "refused", "failed attempts") else "unknown"
+            absent = "0" if label in ("truncated", "refused", "failed attempts", "reached max_turns") else "unknown"
+            if label == "simulated user":
+                absent = "none"
             rows.append([label, *(text or absent for text in texts)])
     return rows
 
@@ -41,6 +46,7 @@ def usage_grid(usage: Usage) -> Grid:
 
 def _usage_texts(usage: Usage) -> dict[str, str | None]:
     """By label, and None for what the run has no record of."""
+    simulator = usage.simulator
     cost = "unknown" if usage.input_tokens is not None else None
     if usage.cost is not None:
         cost = money(usage.cost)
@@ -55,7 +61,28 @@ def _usage_texts(usage: Usage) -> dict[str, str | None]:
         "p95 latency": _seconds(usage.p95_latency),
         "truncated": f"{usage.truncated:,}" if usage.truncated else None,
         "refused": f"{usage.refused:,}" if usage.refused else None,
+        "reached max_turns": f"{simulator.cut_short:,}" if simulator and simulator.cut_short else None,
+        "simulated user": _simulator_text(simulator) if simulator else None,
     }
+
+
+def _simulator_text(usage: SimulatorUsage) -> str:
+    text = _spend(usage.input_tokens, usage.output_tokens, usage.known_cost, usage.seconds)
+    if 0 < usage.priced < usage.conversations:
+        text += f", {counted(usage.conversations - usage.priced, 'trial')} of unknown cost"
+    elif usage.unpriced_attempts:
+        text += f", {counted(usage.unpriced_attempts, 'failed attempt')} of unknown cost"
+    return text
+
+
+def _spend(given: int | None, written: int | None, cost: float | None, seconds: float) -> str:
+    """A simulator's, in a few words."""
+    if given is None and cost is None:
+        return f"{seconds:.3f} s"
+    parts = ["cost unknown" if cost is None else money(cost)]
+    if given is not None:
+        parts.append(counted(given + (written or 0), "token"))
+    return ", ".join([*parts, f"{seconds:.3f} s"])
 
 
 def call_texts(trial: Trial) -> dict[str, str]:
@@ -78,7 +105,12 @@ def call_texts(trial: Trial) -> dict[str, str]:
         "latency": _seconds(trial.latency),
         "attempts": str(trial.attempts) if (trial.attempts or 0) > 1 else None,
         "reused": "from the run's parent" if trial.reused else None,
+        "ended": _ENDINGS.get(trial.ending),
     }
+    if trial.simulator_latency is not None:
+        texts["simulated user"] = _spend(
+            trial.simulator_input_tokens, trial.simulator_output_tokens, trial.simulator_cost, trial.simulator_latency
+        )
     return {label: text for label, text in texts.items() if text}
 
 

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from evalstore.cases.dataset import Dataset
+from evalstore.runs.conversation_estimates import estimate_conversations
 from evalstore.runs.record import Run, newest_runs
 from evalstore.runs.reuse import reason_not_to_reuse
 from evalstore.store.store import Store
 from evalstore.systems.calls import Question
 from evalstore.systems.estimates import (
+    ASSUMED_OUTPUT_TOKENS,
     CostEstimate,
     RecordedUsage,
     estimate_requests,
@@ -38,7 +40,11 @@ def estimate_system(
     store: Store, loaded: LoadedSystem, questions: Iterable[Question], count: int, calls: int, *, is_batch: bool = False
 ) -> SystemEstimate:
     """For this many `calls`, which are like the `count` `questions`."""
-    bodies = request_bodies(loaded, islice(questions, 0, None, count // SAMPLE_SIZE + 1)) if calls else []
+    sample = list(islice(questions, 0, None, count // SAMPLE_SIZE + 1)) if calls else []
+    if loaded.system.user:
+        cost = estimate_conversations(loaded, sample, calls, _costs_of_conversation(store, loaded))
+        return SystemEstimate(cost, ASSUMED_OUTPUT_TOKENS)
+    bodies = request_bodies(loaded, sample)
     recorded = _recorded_usage(store, loaded)
     estimate = estimate_requests(loaded.name, loaded.system, calls, bodies, recorded, is_batch=is_batch)
     return SystemEstimate(estimate, expected_output_tokens(recorded, output_limit(bodies[0]) if bodies else None))
@@ -59,7 +65,7 @@ def first_questions(dataset: Dataset, asked: list[bool]) -> Iterator[Question]:
 def request_bodies(loaded: LoadedSystem, questions: Iterable[Question]) -> list[Any]:
     if loaded.system.kind != "model":
         return []
-    return [loaded.preview(question)["body"] for question in questions]
+    return [loaded.caller.preview(question)["body"] for question in questions]
 
 
 def _recorded_usage(store: Store, loaded: LoadedSystem) -> RecordedUsage:
@@ -70,6 +76,14 @@ def _recorded_usage(store: Store, loaded: LoadedSystem) -> RecordedUsage:
             if cost is not None or written is not None:
                 return RecordedUsage(cost, written, _input_ratio(run, loaded))
     return RecordedUsage()
+
+
+def _costs_of_conversation(store: Store, loaded: LoadedSystem) -> tuple[float | None, float | None]:
+    """The system's and its simulator's mean, in the newest run with the same settings."""
+    for run, _ in newest_runs(store):
+        if canonical.same(run.settings.definition, loaded.definition):
+            return mean_of(_column(run, "cost")), mean_of(_column(run, "simulator_cost"))
+    return None, None
 
 
 def _column(run: Run, name: str) -> Iterator[Any]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from evalstore.formats.paths import structured
 from evalstore.systems.calls import Question, Turn
 from evalstore.systems.system import System, User
 from evalstore.text import as_text, quoted, some, suggestion
@@ -52,7 +53,8 @@ def script_of(user: User, question: Question) -> list[str]:
     if isinstance(given, dict) and user.script not in given:
         hint = f"its input has {some(list(map(quoted, given)), 12) or 'no fields'}; see fields.input under [cases]"
         raise InputError(f"{case} has no script: its input lacks the field {quoted(user.script)}", hint)
-    turns = given[user.script] if isinstance(given, dict) else given
+    # A table's cell holds a list as JSON text.
+    turns = structured(given[user.script] if isinstance(given, dict) else given)
     hint = f'write the user\'s messages as a list of texts, as in "{user.script}": ["Hello", "Thanks"]'
     if not isinstance(turns, list) or not turns:
         raise InputError(f"{case} has {quoted(turns)} where its script belongs", hint)

@@ -198,7 +198,7 @@ def test_a_batch_and_a_log_without_samples(data):
         ("koreai-xlsx/sample_input*", 5, ["contexts", "query"]),
         ("mgsm/*.tsv", 250, "column 1"),
         ("mmlu/*.csv", 100, ["question", "choice0", "choice1", "choice2", "choice3"]),
-        ("mt-bench/*.jsonl", 80, "turns[0]"),
+        ("mt-bench/*.jsonl", 80, "turns"),
         ("promptflow/evalset.csv", 10, "query"),
         ("promptflow/*history.csv", 3, ["chat_history", "query"]),
         ("promptfoo/simple-csv*", 4, ["language", "body"]),
