@@ -57,6 +57,7 @@ _HOMES = {
     "RefStatus": "evalstore.analysis.status",
     "Status": "evalstore.analysis.status",
     "Unfinished": "evalstore.analysis.status",
+    "TagCount": "evalstore.analysis.tag_counts",
     "Span": "evalstore.analysis.text_diff",
     "Usage": "evalstore.analysis.usage",
     "Criterion": "evalstore.gate.spec",
@@ -194,6 +195,7 @@ if TYPE_CHECKING:
     from evalstore.analysis.status import RefStatus as RefStatus
     from evalstore.analysis.status import Status as Status
     from evalstore.analysis.status import Unfinished as Unfinished
+    from evalstore.analysis.tag_counts import TagCount as TagCount
     from evalstore.analysis.text_diff import Span as Span
     from evalstore.analysis.usage import Usage as Usage
     from evalstore.gate.spec import Criterion as Criterion

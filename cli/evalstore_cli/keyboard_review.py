@@ -1,4 +1,4 @@
-"""Asks a person for a grade on each answer of a review, with one key each."""
+"""Asks a person for a grade on each answer of a review, with one key each, and takes their tags and notes."""
 
 import sys
 from collections.abc import Collection, Iterator
@@ -6,35 +6,67 @@ from collections.abc import Collection, Iterator
 import typer
 
 from evalstore import InputError, Review
+from evalstore.project.review import ReviewItem
+from evalstore.project.sheets import shown_annotations
 from evalstore.render.document import BLANK, Block, Labelled
+from evalstore.render.tags import annotation_rows
 from evalstore.text import as_text
-from evalstore_cli.terminal import write_blocks
+from evalstore_cli.terminal import write_blocks, write_notices
 
-_NOTE, _SKIP, _BACK, _QUIT = "m", "s", "b", "q"
+_TAG, _NOTE, _SKIP, _BACK, _QUIT = "t", "m", "s", "b", "q"
 
 
-def ask_for_grades(review: Review) -> int:
-    """Saves each grade as it is given, and returns the number of answers that were graded."""
+def ask_for_grades(review: Review) -> tuple[int, int]:
+    """Saves each grade and tag as it is given. It returns how many answers were graded, and how many tagged."""
     if not sys.stdin.isatty():
         raise InputError(
             "a review needs a terminal", "or write a sheet with --out FILE, and take it in with --from FILE"
         )
     grades, legend = _grades_by_key(review)
     place, note, graded = 0, "", set()
+    tagged = set()
     while place < len(review.items):
+        item = review.items[place]
         write_blocks(_screen(review, place, legend))
-        key = _read_key([*grades, _NOTE, _SKIP, _BACK, _QUIT])
-        if key == _QUIT:
-            break
+        key = _read_key([*grades, _TAG, _NOTE, _SKIP, _BACK, _QUIT])
+        if key == _TAG:
+            if _ask_for_tags(review, item):
+                tagged.add(place)
+            continue
         if key == _NOTE:
-            note = typer.prompt("note", default="", show_default=False, err=True)
+            note = _read_line("note") or note
             continue
         if key in grades:
-            review.label(review.items[place], grades[key], note)
+            review.label(item, grades[key], note)
             graded.add(place)
+        elif note:
+            review.tag(item, note=note)
+        if key == _QUIT:
+            break
         place = max(0, place - 1) if key == _BACK else place + 1
         note = ""
-    return len(graded)
+    return len(graded), len(tagged)
+
+
+def _ask_for_tags(review: Review, item: ReviewItem) -> bool:
+    """Whether any was given or taken off."""
+    words = [word.strip() for word in _read_line("tags, with commas between; -TAG takes one off").split(",")]
+    added = [word for word in words if word and not word.startswith("-")]
+    removed = [word[1:] for word in words if word.startswith("-")]
+    try:
+        review.tag(item, added, remove=removed)
+    except InputError as error:
+        write_notices([f"nothing was tagged: {error.message}; {error.hint}"])
+        return False
+    return bool(added or removed)
+
+
+def _read_line(prompt: str) -> str:
+    """Ctrl-C gives up the line, and not the review."""
+    try:
+        return str(typer.prompt(prompt, default="", show_default=False, err=True))
+    except typer.Abort:
+        return ""
 
 
 def _grades_by_key(review: Review) -> tuple[dict[str, str | int], str]:
@@ -70,6 +102,8 @@ def _screen(review: Review, place: int, legend: str) -> Iterator[Block]:
         if value is not None:
             yield Labelled(name, as_text(value))
     yield Labelled("output", as_text(item.output))
+    for annotation in shown_annotations(review, [item.key]).values():
+        yield from (Labelled(label, text) for label, text in annotation_rows(annotation))
     yield BLANK
     yield Labelled("grade", review.question)
-    yield Labelled("keys", f"{legend}  {_NOTE} note  {_SKIP} skip  {_BACK} back  {_QUIT} quit")
+    yield Labelled("keys", f"{legend}  {_TAG} tag  {_NOTE} note  {_SKIP} skip  {_BACK} back  {_QUIT} quit")

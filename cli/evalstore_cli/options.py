@@ -32,6 +32,17 @@ SplitOption = Annotated[
     Option("--split", metavar="S", help="Use this split, or all. Without it: every case outside the holdout."),
 ]
 ByOption = Annotated[tuple[str, ...], Option("--by", metavar="FIELD", help="Slice by this field. May be repeated.")]
+WhereOption = Annotated[
+    tuple[str, ...],
+    Option("--where", metavar="FILTER", help='Only these trials, as in "failing topic=refunds". May be repeated.'),
+]
+AgainstOption = Annotated[
+    str | None,
+    Option("--against", metavar="RUN", autocompletion=complete_refs, help="What `worse` and `better` compare with."),
+]
+TrialOption = Annotated[
+    str | None, Option("--trial", metavar="LABEL", help="The trial, where the case has different answers.")
+]
 FieldOption = Annotated[
     tuple[str, ...], Option("--field", metavar="PART=COLUMN", help="Read this column as the id, input, expected, ….")
 ]

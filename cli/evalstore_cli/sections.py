@@ -35,6 +35,7 @@ SECTIONS = {
         "judge": ("Get judges' and verifiers' verdicts on a saved run.", "candidate --max-cost 5"),
         "pairwise": ("Have a judge choose between two runs' answers.", "baseline candidate"),
         "review": ("Grade answers yourself, blind to their run.", "--sample 100"),
+        "tag": ("Tag an answer, or write a note on it.", 'candidate T-3 "wrong team" -m "Reads refund as billing"'),
         "overrule": (
             "Put your grade in place of a scorer's on one case.",
             'candidate T-3 pass -m "Both teams are right"',

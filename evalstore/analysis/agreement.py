@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 from msgspec import Struct
 
 from evalstore.scorers.checks import Scale
+from evalstore.scorers.tags import PersonNote
 from evalstore.stats.agreement import Weights, kappa, usual_weights
 from evalstore.stats.intervals import Interval, wilson
 from evalstore.text import natural_key, quoted
@@ -24,6 +25,8 @@ class Dispute(Struct, frozen=True):
     trial: int
     a: Value
     b: Value
+    # What people wrote of the answer.
+    notes: list[PersonNote] = []
 
 
 class Agreement(Struct, frozen=True, kw_only=True):
@@ -43,6 +46,8 @@ class Agreement(Struct, frozen=True, kw_only=True):
     values: list[Value]
     table: list[list[int]]
     disputes: list[Dispute]
+    # By case, the notes on the answers that both graded alike.
+    agreed_notes: dict[str, list[PersonNote]] = {}
 
 
 class GraderValues(NamedTuple):
@@ -51,6 +56,7 @@ class GraderValues(NamedTuple):
     name: str
     values: Mapping[Unit, Value]
     scale: Scale | None = None
+    notes: Mapping[Unit, list[PersonNote]] = {}
 
 
 def compare_graders(a: GraderValues, b: GraderValues, weights: Weights | None) -> Agreement:
@@ -69,11 +75,14 @@ def compare_graders(a: GraderValues, b: GraderValues, weights: Weights | None) -
     table = {(places[first], places[second]): count for (first, second), count in pairs.items()}
     weights = weights or ("none" if is_named else usual_weights(table))
     found = kappa(table, weights)
-    disputes = [
-        Dispute(unit[0], unit[1] + 1, a.values[unit], b.values[unit])
-        for unit in shared
-        if a.values[unit] != b.values[unit]
-    ]
+    disputes = []
+    agreed_notes: dict[str, list[PersonNote]] = {}
+    for unit in shared:
+        case, notes = unit[0], list(dict.fromkeys([*a.notes.get(unit, ()), *b.notes.get(unit, ())]))
+        if a.values[unit] != b.values[unit]:
+            disputes.append(Dispute(case, unit[1] + 1, a.values[unit], b.values[unit], notes))
+        elif notes:
+            agreed_notes[case] = list(dict.fromkeys([*agreed_notes.get(case, ()), *notes]))
     return Agreement(
         a=a.name,
         b=b.name,
@@ -88,6 +97,7 @@ def compare_graders(a: GraderValues, b: GraderValues, weights: Weights | None) -
         values=values,
         table=[[pairs[first, second] for second in values] for first in values],
         disputes=disputes,
+        agreed_notes=agreed_notes,
     )
 
 

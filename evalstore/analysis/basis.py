@@ -53,8 +53,8 @@ class Basis:
         return difference_interval(pairs, low, high, self.method, alpha)
 
     def passed(self, tally: Counter[float], scale: Scale) -> int | None:
-        """How many cases have the value 1, where each has 0 or 1."""
-        return tally[1] if (scale.low, scale.high) == (0, 1) and tally[0] + tally[1] == tally.total() else None
+        """How many cases have the best value, where each has 0 or 1."""
+        return tally[scale.best] if (scale.low, scale.high) == (0, 1) and tally[0] + tally[1] == tally.total() else None
 
     def units_in(self, cases: int) -> int:
         return cases

@@ -67,6 +67,10 @@ class CaseIndex:
     def ids(self, where: Where) -> list[str]:
         return naturally(compress(self._scored.dataset.ids, self.cases(where).tolist()))
 
+    def failing(self, measure: str) -> list[int]:
+        """The places of the trials that fail it."""
+        return np.flatnonzero(self._state("failing", measure).holds).tolist()
+
     def _in_any_trial(self, flags: Flags) -> Flags:
         # numpy is many times faster along long rows than along short ones.
         return np.asarray(np.logical_or.reduce(flags.reshape(self._shape[0], -1).T.copy()))

@@ -11,6 +11,7 @@ from evalstore.analysis.grades import awaited_commands, corrected_diff
 from evalstore.analysis.notebook import notebook_html
 from evalstore.analysis.run_info import RunInfo, run_info
 from evalstore.analysis.scored import Coverage, Scored
+from evalstore.analysis.tag_counts import TagCounts, fields_and_kinds, tag_counts
 from evalstore.analysis.usage import Usage, usage_of
 from evalstore.scorers.alignment import align
 from evalstore.stats.intervals import STATISTICS_VERSION
@@ -64,6 +65,9 @@ class Diff(msgspec.Struct, frozen=True, kw_only=True):
     # Where outputs were asked for: every case whose reply changed, and the replies of the first of them.
     changed_outputs: list[str] | None = None
     outputs: list[OutputChange] | None = None
+    # Where `by` names `tag` or `class`.
+    baseline_tags: TagCounts = {}
+    candidate_tags: TagCounts = {}
 
     def _repr_html_(self) -> str | None:
         return notebook_html(self)
@@ -72,8 +76,9 @@ class Diff(msgspec.Struct, frozen=True, kw_only=True):
 def diff(pair: Scored, by: Sequence[str] = (), *, patch: bool = False) -> Diff:
     pair.require_cases()
     before, after = pair.runs
+    by, kinds = fields_and_kinds(pair, by)
     measures, slices = pair.dataset.remembered(
-        lambda: ["diff", STATISTICS_VERSION, pair.scores, sorted(pair.splits), pair.method, pair.cluster, list(by)],
+        lambda: ["figures", STATISTICS_VERSION, pair.scores, sorted(pair.splits), pair.method, pair.cluster, list(by)],
         tuple[dict[str, MeasureDiff], dict[str, dict[str, SliceDiff]]],
         lambda: _figures(pair, by),
         max(before.repeats, after.repeats),
@@ -95,6 +100,8 @@ def diff(pair: Scored, by: Sequence[str] = (), *, patch: bool = False) -> Diff:
         candidate_usage=usage_of(pair, 1),
         baseline_info=run_info(before),
         candidate_info=run_info(after),
+        baseline_tags=tag_counts(pair, kinds, 0),
+        candidate_tags=tag_counts(pair, kinds, 1),
     )
 
 

@@ -44,7 +44,7 @@ class MeasureScore(Struct, frozen=True, kw_only=True):
     method: str
     # Those that the measure applies to.
     cases: int
-    # The cases with the value 1, where every case has 0 or 1.
+    # The cases with the best value, where every case has 0 or 1.
     passed: int | None
     errors: int
     system_errors: int

@@ -9,6 +9,7 @@ from evalstore.analysis.grades import awaited_commands, corrected_score
 from evalstore.analysis.notebook import notebook_html
 from evalstore.analysis.run_info import RunInfo, run_info
 from evalstore.analysis.scored import Coverage, Scored
+from evalstore.analysis.tag_counts import TagCounts, failing_trials, fields_and_kinds, tag_counts
 from evalstore.analysis.usage import Usage, usage_of
 from evalstore.scorers.alignment import ANSWERED
 from evalstore.scorers.measures import EXEMPT
@@ -35,15 +36,20 @@ class Score(Struct, frozen=True, kw_only=True):
     awaited: list[str]
     usage: Usage
     info: RunInfo
+    # Where `by` names `tag` or `class`.
+    tags: TagCounts = {}
+    # Where they were asked for: the cases with a trial that fails each measure. No unknown trial does.
+    failing: dict[str, list[str]] | None = None
 
     def _repr_html_(self) -> str | None:
         return notebook_html(self)
 
 
-def score(scored: Scored, by: Sequence[str] = ()) -> Score:
+def score(scored: Scored, by: Sequence[str] = (), *, failing: bool = False) -> Score:
     """Of one run."""
     scored.require_cases()
     [run] = scored.runs
+    by, kinds = fields_and_kinds(scored, by)
 
     def measures_on(rows: Sequence[int] | None) -> dict[str, MeasureScore]:
         return {name: measure_score(taken, scored.basis) for name, [taken] in scored.applying(rows).items()}
@@ -65,7 +71,14 @@ def score(scored: Scored, by: Sequence[str] = ()) -> Score:
         awaited=awaited_commands(scored),
         usage=usage_of(scored, 0),
         info=run_info(run),
+        tags=tag_counts(scored, kinds),
+        failing=_failing_cases(scored) if failing else None,
     )
+
+
+def _failing_cases(scored: Scored) -> dict[str, list[str]]:
+    ids, repeats = scored.dataset.ids, scored.runs[0].repeats
+    return {name: naturally({ids[trial // repeats] for trial in own}) for name, own in failing_trials(scored).items()}
 
 
 def error_cases(scored: Scored, side: int) -> list[str]:

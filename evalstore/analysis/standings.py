@@ -34,9 +34,11 @@ class Standings(Struct, frozen=True):
     measures: dict[str, Ranking]
 
 
-def standings(scored: Callable[[Sequence[int]], Scored], names: Sequence[str], by: Sequence[str]) -> Standings:
+def standings(
+    scored: Callable[[Sequence[int]], Scored], names: Sequence[str], by: Sequence[str], *, failing: bool = False
+) -> Standings:
     """`scored` gives the runs at some places in `names`."""
-    scores = [score(scored([place]), by) for place in range(len(names))]
+    scores = [score(scored([place]), by, failing=failing) for place in range(len(names))]
     rankings = {}
     for name in dict.fromkeys(name for own in scores for name in own.measures):
         if len(names) == 1:

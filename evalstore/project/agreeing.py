@@ -17,6 +17,7 @@ from evalstore.scorers.alignment import ANSWERED
 from evalstore.scorers.grades import read_grade, value_of
 from evalstore.scorers.labels import labels_by
 from evalstore.scorers.measures import Measure
+from evalstore.scorers.tags import PersonNote
 from evalstore.scorers.verdicts import LabelTopic
 from evalstore.stats.agreement import Weights
 from evalstore.text import as_text, quoted, suggestion
@@ -87,7 +88,7 @@ class GraderComparison:
                 for at in trials
                 if states[at] == ANSWERED and (value := values[at]) is not None
             }
-            return GraderValues(text, found, measure.scale)
+            return GraderValues(text, found, measure.scale, _notes(scored))
         scored = self._of(run)
         name, scorer = choose_scorer(self._project, scored.runs[0], self._scorer)
         answers = scorer.each_answer(scored.runs[0], scored.dataset, scored.shared)
@@ -102,7 +103,7 @@ class GraderComparison:
         if not found:
             given = f"{author} has given no labels" if author else "nobody has given labels"
             raise InputError(f"{given} for {name} on these answers", f"evalstore review --scorer {name}")
-        return GraderValues(text, found, scorer.scale)
+        return GraderValues(text, found, scorer.scale, _notes(scored))
 
     def _repeats(self, text: str) -> tuple[GraderValues, GraderValues]:
         """The first verdict against the second. One that is unreadable is in neither."""
@@ -115,6 +116,10 @@ class GraderComparison:
             for at in (0, 1)
         )
         return GraderValues(text, first), GraderValues(f"{text}, asked again", second)
+
+
+def _notes(scored: Scored) -> dict[Unit, list[PersonNote]]:
+    return {_unit(scored, trial): own.notes for trial, own in scored.annotations[0].items()}
 
 
 def _unit(scored: Scored, trial: int) -> Unit:

@@ -1,4 +1,4 @@
-"""Before a run leaves the store, or another is forgotten, it is given the labels and verdicts that it relies on."""
+"""Before a run leaves the store, or another is forgotten, it is given the labels, tags and verdicts that it needs."""
 
 from collections.abc import Iterable, Sequence
 
@@ -10,6 +10,7 @@ from evalstore.runs.record import Run
 from evalstore.scorers.engine import recorded_measure
 from evalstore.scorers.labels import StoredLabels
 from evalstore.scorers.selection import applicable_scorers
+from evalstore.scorers.tags import StoredAnnotations, TagTopic
 from evalstore.scorers.verdicts import JudgeTopic, LabelTopic
 
 
@@ -18,15 +19,17 @@ def keep_borrowed_notes(project: OpenProject, runs: Iterable[Run], lenders: Sequ
     store = project.store
     labels = StoredLabels(store) if topics_in(store, LabelTopic.kind, lenders) else None
     has_verdicts = bool(project.config.judges and topics_in(store, JudgeTopic.kind, lenders))
-    if not labels and not has_verdicts:
+    tags = StoredAnnotations(store) if topics_in(store, TagTopic.kind, lenders) else None
+    if not labels and not has_verdicts and not tags:
         return
     for run in {run.hash: run for run in runs}.values():
         dataset = project.cases.for_run(run) if project.cases.exist() else run.dataset
-        if labels:
-            labels.copy_to(run, dataset)
-        if labels and dataset.hash != run.dataset.hash:
-            # A store with no project scores a run on the cases that it was asked.
-            labels.copy_to(run, run.dataset)
+        # A store with no project scores a run on the cases that it was asked.
+        for cases in {each.hash: each for each in (dataset, run.dataset)}.values():
+            if labels:
+                labels.copy_to(run, cases)
+            if tags:
+                tags.copy_to(run, cases)
         if has_verdicts:
             _read_verdicts(project, run, dataset)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from evalstore.analysis.scored import Scored
+from evalstore.cases.slices import slice_column
 from evalstore.gate.decision import GateInputs, apply_gate, unsound
 from evalstore.gate.verdict import Gate
 from evalstore.project.comparing import pair_notices
@@ -29,6 +30,8 @@ def gate_runs(
             runs.append(project.runs.resolve(name))
         scored = project.suite.look_at(runs, split, cache=ScoreCache())
         require_coverage(project, names, scored, "a gate")
+        # A tag or a class is no slice to hold a release to, so only the cases' own fields are taken.
+        by = [slice_column(scored.dataset, field) for field in by]
         found = apply_gate(scored, verified_gate_inputs(project, scored), names, by)
     except DamagedObject as error:
         return unsound([error.message], [*(run.id for run in runs), *names[len(runs) :]], split or "")

@@ -218,21 +218,38 @@ class Project:
     # Looking at runs
 
     def score(
-        self, run: str | None = None, *, split: str | None = None, by: Sequence[str] = (), method: Method = "default"
+        self,
+        run: str | None = None,
+        *,
+        split: str | None = None,
+        by: Sequence[str] = (),
+        method: Method = "default",
+        failing: bool = False,
     ) -> Score:
-        """Each measure's mean and interval, on the current cases with the current scorers. It calls no system."""
+        """Each measure's mean and interval, on the current cases with the current scorers. It calls no system.
+
+        With `failing`, it also lists the cases that fail each measure.
+        """
         from evalstore.analysis.score import score
         from evalstore.project.scoring import scored_run
 
-        return score(scored_run(self.opened().reading(run), run, split, method), as_names(by))
+        return score(scored_run(self.opened().reading(run), run, split, method), as_names(by), failing=failing)
 
     def standings(
-        self, runs: Sequence[str], *, split: str | None = None, by: Sequence[str] = (), method: Method = "default"
+        self,
+        runs: Sequence[str],
+        *,
+        split: str | None = None,
+        by: Sequence[str] = (),
+        method: Method = "default",
+        failing: bool = False,
     ) -> Standings:
         """The scores of several runs, with each one's paired gap to the best in each measure."""
         from evalstore.project.scoring import rank_runs
 
-        return rank_runs(self.opened().reading(*as_names(runs)), as_names(runs), split, as_names(by), method)
+        return rank_runs(
+            self.opened().reading(*as_names(runs)), as_names(runs), split, as_names(by), method, failing=failing
+        )
 
     def frontier(
         self,
@@ -455,7 +472,7 @@ class Project:
         split: str | None = None,
         author: str | None = None,
     ) -> int:
-        """From a sheet that was filled in, or any file with `id` and `score`. Gives their number."""
+        """From a sheet that was filled in, or any file with `id` and `score` or `tags`. Gives the number of rows."""
         from evalstore.project.sheets import take_sheet
 
         return take_sheet(self.review(runs, scorer=scorer, split=split, author=author), Path(path))

@@ -30,11 +30,13 @@ def each_named_or_candidate(project: OpenProject, names: Sequence[str]) -> list[
 
 
 def rank_runs(
-    project: OpenProject, runs: Sequence[str], split: str | None, by: Sequence[str], method: Method
+    project: OpenProject, runs: Sequence[str], split: str | None, by: Sequence[str], method: Method, *, failing: bool
 ) -> Standings:
     names = each_named_or_candidate(project, runs)
     if any(run.has_own_cases for run in project.runs.resolve_all(names)):
         # Each is scored on its own cases, which may be another task's altogether.
-        return standings(lambda places: scored_runs(project, [names[at] for at in places], split, method), names, by)
+        return standings(
+            lambda places: scored_runs(project, [names[at] for at in places], split, method), names, by, failing=failing
+        )
     every = scored_runs(project, names, split, method)
-    return standings(lambda places: every.only(*places), names, by)
+    return standings(lambda places: every.only(*places), names, by, failing=failing)

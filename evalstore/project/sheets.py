@@ -1,14 +1,25 @@
 """A review as a sheet that goes out and comes back."""
 
 import csv
+from collections.abc import Iterable
 from pathlib import Path
 
 from evalstore.formats.columns import by_column
 from evalstore.formats.opening import file_source
 from evalstore.project.review import Review
+from evalstore.project.tagging import TagChange
 from evalstore.scorers.grades import grades_text
+from evalstore.scorers.tags import Annotation, tags_in
 from evalstore.text import as_text, printable, quoted, spreadsheet_text
 from evalstore_objects import InputError
+
+# By this, a tag that was deleted from the sheet is told from one that somebody else has given since.
+_TAGS_BEFORE = "tags_before"
+
+
+def shown_annotations(review: Review, keys: Iterable[str]) -> dict[str, Annotation]:
+    """Only of picked answers. In a random sample, a tag would tell the grader that the answer has failed."""
+    return review.annotations(key for key in keys if review.picked_key(key) == key)
 
 
 def write_sheet(review: Review, path: Path) -> int:
@@ -22,35 +33,46 @@ def write_sheet(review: Review, path: Path) -> int:
         raise InputError(
             f"{path} {'exists already' if path.exists() else 'does not end in .csv'}", "name a new .csv file"
         )
+    tags = {key: ", ".join(own.tags) for key, own in shown_annotations(review, review.items.keys).items()}
+    tag_columns = ["tags", _TAGS_BEFORE] if any(tags.values()) else ["tags"]
     path.parent.mkdir(parents=True, exist_ok=True)
     # Excel takes a file for UTF-8 only by its BOM.
     with open(path, "x", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(["item", "id", *shown, "output", "question", "score", "note"])
+        writer.writerow(["item", "id", *shown, "output", "question", "score", "note", *tag_columns])
         for item in review.items:
             values = (item.case, *(getattr(item, name) for name in shown), item.output)
             texts = ["" if value is None else as_text(value) for value in values]
             texts.append(f"{review.question} ({grades_text(review.grades)})")
-            writer.writerow(
-                [item.key, *(spreadsheet_text(printable(text.replace("\r\n", "\n"))) for text in texts), "", ""]
-            )
+            texts += ["", "", *(tags.get(item.key, "") for _ in tag_columns)]
+            writer.writerow([item.key, *(spreadsheet_text(printable(text.replace("\r\n", "\n"))) for text in texts)])
     return len(review.items)
 
 
 def take_sheet(review: Review, path: Path) -> int:
-    """Gives the number of labels. One bad row refuses them all, and a row with no score stays open."""
-    source = file_source(path, str(path), ("item", "id", "score", "note"))
+    """Gives the number of answers that it grades, tags or notes. One bad row refuses them all."""
+    source = file_source(path, str(path), ("item", "id", "score", "note", "tags", _TAGS_BEFORE))
     by_case = review.keys_by_case()
     known = {key: (key, True) for keys in by_case.values() for key in keys}
     known |= {review.picked_key(key): (key, False) for key in known}
     grades: dict[str, tuple[int, str]] = {}
+    changes: dict[str, TagChange] = {}
     picked = []
     for batch in by_column(source):
-        if "score" not in batch or not ("item" in batch or "id" in batch):
-            raise InputError(f"{path} needs the column score, and item or id", "make a sheet with --out FILE")
+        # Another tool's file of scores may list the cases' own tags.
+        has_tags = "tags" in batch and ("item" in batch or "score" not in batch)
+        if not ("score" in batch or has_tags) or not ("item" in batch or "id" in batch):
+            raise InputError(f"{path} needs the column score or tags, and item or id", "make a sheet with --out FILE")
         rows = zip(batch.ids("item"), batch.ids("id"), batch.get("score"), batch.get("note"), strict=True)
+        before, after = (
+            batch.parsed(name, _tags) if has_tags else [None] * len(batch.get("note"))
+            for name in (_TAGS_BEFORE, "tags")
+        )
         for index, (item, case, score, note) in enumerate(rows):
-            if score is None or not as_text(score).strip():
+            score, note = ("" if cell is None else as_text(cell).strip() for cell in (score, note))
+            # A note goes with its grade, where there is one.
+            change = TagChange.between(before[index] or [], after[index] or [], None if score else note or None)
+            if not score and not change:
                 continue
             if item is None and len(by_case.get(case, ())) > 1:
                 raise batch.error(index, f"the case {quoted(case)} has several answers", "name one run, or use a sheet")
@@ -60,13 +82,25 @@ def take_sheet(review: Review, path: Path) -> int:
                     index, f"{quoted(item or case)} is no answer of these runs to the present cases", hint
                 )
             key, is_drawn = known[item] if item else (by_case[case][0], False)
+            if change and changes.setdefault(key, change) != change:
+                raise batch.error(index, "an earlier row gives this answer other tags, or another note")
+            if not score:
+                continue
             try:
                 grade = review.read(score)
             except InputError as error:
                 raise batch.error(index, error.message) from None
-            if grades.setdefault(key, (grade, as_text(note or "").strip()))[0] != grade:
+            if grades.setdefault(key, (grade, note))[0] != grade:
                 raise batch.error(index, "an earlier row gives this answer another score")
             if not is_drawn:
                 picked.append(key)
     review.save(grades, picked=picked)
-    return len(grades)
+    review.save_tags(changes)
+    return len(grades.keys() | changes.keys())
+
+
+def _tags(cell: object) -> list[str]:
+    try:
+        return tags_in(",".join(map(as_text, cell)) if isinstance(cell, list) else as_text(cell))
+    except InputError as error:
+        raise ValueError(f"{error.message}: {error.hint}") from None

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from evalstore.render.document import BLANK, Block, Extent, Grid, id_list
+from evalstore.render.document import BLANK, Block, Extent, Grid, Labelled, id_list, one_line, rest_line
+from evalstore.render.tags import note_text
 from evalstore.stats.figures import figure, interval_text
 
 if TYPE_CHECKING:
     from evalstore.analysis.agreement import Agreement
 
 _WIDEST_TABLE = 12
+_FEW_NOTES = 10
 
 
 def describe_agreement(agreement: Agreement, extent: Extent) -> Iterator[Block]:
@@ -31,6 +33,22 @@ def describe_agreement(agreement: Agreement, extent: Extent) -> Iterator[Block]:
         cases = list(dict.fromkeys(dispute.case for dispute in agreement.disputes))
         yield BLANK
         yield f"in dispute: {id_list(cases, extent)}"
+    yield from _notes(agreement, extent)
+
+
+def _notes(agreement: Agreement, extent: Extent) -> Iterator[Block]:
+    """Those on disputed answers come first."""
+    notes = [(each.case, note) for each in agreement.disputes for note in each.notes]
+    notes += [(case, note) for case, own in agreement.agreed_notes.items() for note in own]
+    notes = list(dict.fromkeys(notes))
+    shown = notes if extent is Extent.ALL else notes[:_FEW_NOTES]
+    if notes:
+        yield BLANK
+        yield "notes:"
+    for case, note in shown:
+        yield Labelled(f"  {one_line(case)}", note_text(note))
+    if len(shown) < len(notes):
+        yield rest_line(len(notes) - len(shown))
 
 
 def _graded_text(agreement: Agreement) -> str:

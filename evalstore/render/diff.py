@@ -12,6 +12,7 @@ from evalstore.render.document import BLANK, Block, Extent, Grid, Labelled, id_l
 from evalstore.render.measures import NO_MEASURES, corrected_text, counting_text, errors_text, grade_remarks
 from evalstore.render.runs import cases_text, origin_text, run_text
 from evalstore.render.slices import MANY_SLICES, slices_grid
+from evalstore.render.tags import ONLY_COUNTS, paired_tag_blocks, tag_remarks
 from evalstore.render.usage import is_worth_showing, usage_rows
 from evalstore.text import as_text, counted, some
 
@@ -54,6 +55,7 @@ def diff_tables(diff: Diff) -> Iterator[Block]:
         yield slices_grid(field, slices, diff_grid)
     if diff.slices:
         yield MANY_SLICES
+    yield from paired_tag_blocks(diff.baseline_tags, diff.candidate_tags)
 
 
 def diff_blocks(diff: Diff, extent: Extent) -> Iterator[Block]:
@@ -144,6 +146,10 @@ def diff_remarks(diff: Diff) -> Iterator[str]:
         if measure.worse:
             yield f"worse in {name}: {some(measure.worse)}"
         yield from diff_grade_remarks(name, measure)
+    if diff.candidate_tags:
+        yield from tag_remarks(diff.baseline_tags, "baseline")
+        yield from tag_remarks(diff.candidate_tags, "candidate")
+        yield ONLY_COUNTS
 
 
 def run_doubts(diff: Diff) -> Iterator[str]:

@@ -142,7 +142,7 @@ def report_slices_grid(diff: Diff, name: str, field: str) -> Grid:
 
 
 def _mean_with_passed(side: ScoreCells) -> str:
-    return f"{side.mean} ({side.passed})" if side.passed else side.mean
+    return f"{side.mean} ({side.share})" if side.share else side.mean
 
 
 def _report_comparison(cells: DiffCells) -> list[str]:

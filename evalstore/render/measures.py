@@ -21,14 +21,16 @@ class ScoreCells(NamedTuple):
     label: str
     # Such as 94/98, and empty for a measure that is not pass or fail.
     passed: str
+    # The mean as such a count. Where lower is better, it counts the failures, so no heading may call it "passed".
+    share: str
     mean: str
     interval: str
     errors: str
 
     @property
     def total(self) -> str:
-        """The cases that passed, or else the mean."""
-        return self.passed or self.mean
+        """The mean, as a count where it is one."""
+        return self.share or self.mean
 
     @property
     def mean_with_interval(self) -> str:
@@ -39,10 +41,17 @@ def score_cells(name: str, score: MeasureScore) -> ScoreCells:
     return ScoreCells(
         label=measure_label(name, score),
         passed="" if score.passed is None else f"{score.passed}/{score.cases}",
+        share=_share_text(score),
         mean=figure(score.mean),
         interval=interval_text(score.interval),
         errors=errors_text(score) or "0",
     )
+
+
+def _share_text(score: MeasureScore) -> str:
+    if score.passed is None:
+        return ""
+    return f"{score.cases - score.passed if score.lower_is_better else score.passed}/{score.cases}"
 
 
 def measure_label(name: str, score: MeasureScore) -> str:

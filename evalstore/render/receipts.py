@@ -110,5 +110,9 @@ def describe_imported_labels(count: int) -> Iterator[Block]:
     yield f"took in {counted(count, 'label')}"
 
 
+def describe_filtered_review(*, labelled: int, tagged: int, total: int) -> Iterator[Block]:
+    yield f"{counted(total, 'answer')} selected: {tagged:,} tagged, {labelled:,} labelled"
+
+
 def describe_review_progress(*, labelled: int, still_open: int, total: int) -> Iterator[Block]:
     yield f"{labelled:,} labelled, {still_open:,} of {total:,} open"

@@ -10,6 +10,7 @@ from evalstore.render.document import BLANK, Block, Extent, Grid, id_list, one_l
 from evalstore.render.measures import NO_MEASURES, confusion_grid, grade_remarks, score_cells
 from evalstore.render.runs import cases_text, model_text, run_text
 from evalstore.render.slices import slices_grid
+from evalstore.render.tags import tag_blocks, tag_remarks
 from evalstore.render.usage import is_worth_showing, usage_rows
 
 if TYPE_CHECKING:
@@ -28,12 +29,18 @@ def score_blocks(score: Score, extent: Extent, ref: str | None = None) -> Iterat
     yield _about(score, ref)
     yield BLANK
     yield from score_tables(score)
+    yield from tag_blocks(score.tags, extent)
     if is_worth_showing(score.usage):
         yield BLANK
         yield Grid(usage_rows([score.usage]))
     if remarks := [*_grade_remarks(score), *(f"missing: {command}" for command in score.awaited)]:
         yield BLANK
         yield from map(one_line, remarks)
+    if failing := {name: ids for name, ids in (score.failing or {}).items() if ids}:
+        yield BLANK
+        for name, ids in failing.items():
+            within = f" in {name}" if len(score.measures) > 1 else ""
+            yield f"failing{within}: {id_list(ids, extent)}"
     if score.error_cases:
         yield BLANK
         yield f"errors: {id_list(score.error_cases, extent)}"
@@ -79,6 +86,7 @@ def score_remarks(score: Score) -> Iterator[str]:
     if score.left_out:
         yield f"left out: {coverage_text(score.left_out)}"
     yield from _grade_remarks(score)
+    yield from tag_remarks(score.tags)
 
 
 def _grade_remarks(score: Score) -> Iterator[str]:

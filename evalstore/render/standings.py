@@ -23,8 +23,9 @@ _CSV_HEADER = "name,run,measure,cases,errors,mean,low,high,gap,gap_low,gap_high,
 
 
 def describe_standings(standings: Standings, extent: Extent) -> Iterator[Block]:
-    """The table has no room for slices, so with those each run's own score comes first."""
-    if standings.runs[0].slices:
+    """The table has no room for slices or failing cases, so with those each run's own score comes first."""
+    first = standings.runs[0]
+    if first.slices or first.tags or first.failing:
         for score in standings.runs:
             yield from score_blocks(score, extent)
             yield BLANK

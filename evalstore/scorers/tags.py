@@ -17,13 +17,15 @@ from evalstore.runs.provenance import now
 from evalstore.runs.record import Run
 from evalstore.scorers.alignment import ANSWERED, CHANGED, NOT_ASKED, align
 from evalstore.scorers.batches import Answer
-from evalstore.scorers.verdicts import LabelTopic, OnRecord, Topic, look_up
+from evalstore.scorers.verdicts import LabelTopic, OnRecord, Topic, look_up, rely_on_verdicts
 from evalstore.store.store import Store
 from evalstore.text import naturally, printable, quoted, tidy
 from evalstore_objects import Hash, InputError, canonical, hash_of
 from evalstore_objects.partitions import chunk_of
 
 _LONGEST_TAG = 60
+# These mark the cases with no tag, a tag that is taken off, and a spreadsheet's formula.
+_NO_START = "(-=+@"
 
 
 class PersonNote(Struct, frozen=True, omit_defaults=True):
@@ -51,10 +53,10 @@ class Annotation(Struct, frozen=True, omit_defaults=True):
 def tag_name(text: str, noun: str = "tag") -> str:
     """In one spelling, so that "Wrong  Unit" and "wrong unit" are counted together."""
     name = " ".join(tidy(text).lower().split())
-    if not 0 < len(name) <= _LONGEST_TAG or "," in name or printable(name) != name or name.startswith("("):
+    if not 0 < len(name) <= _LONGEST_TAG or "," in name or printable(name) != name or name[0] in _NO_START:
         raise InputError(
             f"{quoted(text)} cannot be a {noun}",
-            f"use 1 to {_LONGEST_TAG} characters, with no comma and no bracket at the start",
+            f"use 1 to {_LONGEST_TAG} characters, with no comma, and none of {_NO_START} at the start",
         )
     return name
 
@@ -137,6 +139,7 @@ class StoredAnnotations:
     """All tags, classes and notes in a store, with the notes that came with grades."""
 
     def __init__(self, store: Store) -> None:
+        self._store = store
         self._changes: dict[str, set[Tagging]] = {}
         # For each answer, each person's newest label for each measure.
         self._labels: dict[str, dict[tuple[str, str], PersonNote]] = {}
@@ -166,6 +169,11 @@ class StoredAnnotations:
         """For each trial that has any, by its place in a measure's values."""
         keys = answer_keys(run, dataset, self.cases)
         return {trial: found for trial, (_, key) in keys.items() if (found := self.of(key))}
+
+    def copy_to(self, run: Run, dataset: Dataset) -> None:
+        """Gives the run a copy of each change that is about one of its answers to these cases."""
+        keys = {key for _, key in answer_keys(run, dataset, self.cases).values()}
+        rely_on_verdicts(self._store, run, TagTopic(), keys & self._changes.keys())
 
     def of(self, key: str) -> Annotation:
         """The last word on each tag stands, and each person's last note. A person's class comes before a judge's."""

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalstore import CaseFilter, InputError
+from evalstore import CaseFilter, InputError, Project, Response
 from evalstore.analysis.filters import Condition
+from evalstore.systems.calls import CaseError
 from harness import Folder
 
 CONFIG = """
@@ -49,6 +50,19 @@ def row(case, text="yes", doc="right", **more):
     return {"id": case, "output": {"text": text, "doc": doc}, **more}
 
 
+def record(folder, name, rows, **options):
+    """Runs a system that gives these rows, in their order for each case."""
+
+    def answer(question):
+        given = next(each for each in rows if each["id"] == question.replace("q", "c"))
+        if error := given.get("error"):
+            raise CaseError(error, fault="network" if "503" in error else None)
+        rows.remove(given)
+        return Response(**{name: value for name, value in given.items() if name != "id"})
+
+    Project(folder.path, systems={name: answer}).run(name, split="all", concurrency=1, **options)
+
+
 @pytest.fixture(scope="module")
 def pair(tmp_path_factory):
     folder = Folder(tmp_path_factory.mktemp("filters")).project(CASES, CONFIG)
@@ -62,7 +76,7 @@ def pair(tmp_path_factory):
         row("c5"),
         row("c6", "no"),
     ]
-    folder.imported("candidate", candidate)
+    record(folder, "candidate", candidate)
     return folder.api
 
 
@@ -164,8 +178,8 @@ def test_review_takes_the_same_filter(pair):
 def test_conditions_hold_of_one_trial_together(folder):
     folder.project(CASES[:3], CONFIG)
     trials = {"c0": [("no", "wrong"), ("yes", "right")], "c1": [("no", "right"), ("no", "right")]}
-    rows = [row(case, *own, trial=n) for case, each in trials.items() for n, own in enumerate(each, 1)]
-    folder.imported("a", [*rows, row("c2", trial=1), {"id": "c2", "trial": 2, "error": "HTTP 503"}])
+    rows = [row(case, *own) for case, each in trials.items() for own in each]
+    record(folder, "a", [*rows, row("c2"), {"id": "c2", "error": "HTTP 503"}], repeats=2)
     assert ids(folder.api, "failing=answer passing=retrieval", "a") == "c1 c1"
     assert ids(folder.api, "unstable", "a") == "c0 c0"
     assert ids(folder.api, "unstable failing", "a") == "c0"

@@ -13,9 +13,7 @@ def command(
     grade: Annotated[str, typer.Argument(metavar="GRADE")],
     *,
     scorer: options.ScorerOption = None,
-    trial: Annotated[
-        str | None, typer.Option("--trial", metavar="LABEL", help="The trial, where the case has different answers.")
-    ] = None,
+    trial: options.TrialOption = None,
     note: Annotated[
         str, typer.Option("-m", "--note", metavar="NOTE", help="Why. Every score and report of the run shows it.")
     ],

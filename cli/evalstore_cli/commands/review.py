@@ -3,7 +3,12 @@ from typing import Annotated
 
 import typer
 
-from evalstore.render.receipts import describe_imported_labels, describe_review_progress, describe_sheet
+from evalstore.render.receipts import (
+    describe_filtered_review,
+    describe_imported_labels,
+    describe_review_progress,
+    describe_sheet,
+)
 from evalstore_cli import options
 from evalstore_cli.keyboard_review import ask_for_grades
 from evalstore_cli.terminal import emit
@@ -22,6 +27,8 @@ def command(
         tuple[str, ...],
         typer.Option("--cases", metavar="ID", help="Grade this case, outside the random sample. May be repeated."),
     ] = (),
+    where: options.WhereOption = (),
+    against: options.AgainstOption = None,
     sheet: Annotated[
         Path | None,
         typer.Option("--out", metavar="FILE", help="Write the open answers as CSV, to be graded elsewhere."),
@@ -35,19 +42,28 @@ def command(
     """Grade answers with one key each, in a random order and blind to their run. Stop at any time, and go on later.
 
     Without RUN: the two that `diff` would compare. With --author, only that person's labels count as done.
+    With --where, it shows the answers of one run that the filter selects, to be tagged or graded.
     """
     project = options.open_project(*runs)
     if sheet and filled:
         context.fail("give either --out or --from")
+    if filled and (where or against):
+        context.fail("a sheet names its own answers, so --from takes no filter")
     if sheet:
-        rows = project.review_sheet(sheet, runs, scorer=scorer, split=split, sample=sample, ids=ids, author=author)
+        rows = project.review_sheet(
+            sheet, runs, scorer=scorer, split=split, sample=sample, ids=ids, author=author, where=where, against=against
+        )
         emit({"rows": rows}, as_json, describe_sheet(sheet, rows))
     elif filled:
         labelled = project.import_labels(filled, runs, scorer=scorer, split=split, author=author)
         emit({"labelled": labelled}, as_json, describe_imported_labels(labelled))
     else:
-        review = project.review(runs, scorer=scorer, split=split, sample=sample, ids=ids, author=author)
-        labelled = ask_for_grades(review) if review.items else 0
+        review = project.review(
+            runs, scorer=scorer, split=split, sample=sample, ids=ids, author=author, where=where, against=against
+        )
+        labelled, tagged = ask_for_grades(review) if review.items else (0, 0)
         still_open = len(review.items) - labelled
         description = describe_review_progress(labelled=labelled, still_open=still_open, total=review.total)
-        emit({"labelled": labelled, "open": still_open}, as_json, description)
+        if where:
+            description = describe_filtered_review(labelled=labelled, tagged=tagged, total=review.total)
+        emit({"labelled": labelled, "open": still_open, "tagged": tagged}, as_json, description)

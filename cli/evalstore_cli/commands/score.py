@@ -23,12 +23,12 @@ def command(
 ) -> None:
     """Print each measure with its 95% interval, on the cases and scorers as they are now. No system is called.
 
-    Several runs make a table, with each one's paired gap to the best.
+    Several runs make a table, with each one's paired gap to the best. --all lists the failing cases.
     """
     project = options.open_project(*runs)
     if form and (by or as_json):
         context.fail("--format goes with neither --by nor --json")
-    standings = project.standings(runs, split=split, by=by, method=options.method(bootstrap))
+    standings = project.standings(runs, split=split, by=by, method=options.method(bootstrap), failing=everything)
     if form == "csv":
         write_bytes([standings_csv(standings)])
     elif form == "markdown":
