@@ -117,10 +117,10 @@ class Outlook:
         """Why a decision that ends at this look ends."""
         if self.has_all_cases and not any(noise and noise.trials for noise in self.look.noises):
             return "complete"
-        return "certain" if self.is_certain and not self._is_last_round else "limit"
+        return "certain" if self.is_certain and not self.is_last_round else "limit"
 
     @property
-    def _is_last_round(self) -> bool:
+    def is_last_round(self) -> bool:
         return any(noise and noise.trials == self.look.rounds for noise in self.look.noises)
 
     def _forecast_results(self) -> Iterator[RuleResult]:
@@ -144,7 +144,7 @@ class Outlook:
         """Where cases are unasked, each rule has its forecast, and is open unless the verdict is certain."""
         gate = self.gate_so_far
         if self.has_all_cases:
-            if self.stopped != "limit" or self._is_last_round:
+            if self.stopped != "limit" or self.is_last_round:
                 return gate
             noisy = {each.rule for each in self._forecasts if each.kind != "max_worse"}
             doubt = "more trials could change it"

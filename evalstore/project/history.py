@@ -20,8 +20,13 @@ def list_runs(
     limit: int | None,
     skip: int = 0,
     keep: Callable[[Run], bool] | None = None,
+    *,
+    hides_holdout: bool = False,
 ) -> Log:
-    """Every run, or each value that `ref` has had, newest first. It passes over the first `skip` to `keep`."""
+    """Every run, or each value that `ref` has had, newest first. It passes over the first `skip` to `keep`.
+
+    If it `hides_holdout`, even a run that was made on the holdout is scored on it only where `split` says so.
+    """
     store = project.store
     names: dict[str, list[str]] = {}
     if ref is None:
@@ -44,8 +49,9 @@ def list_runs(
     for back, (run, time) in islice(numbered, min(skip, total), None if limit is None else min(skip + limit, total)):
         # A holdout run has shown its score once already. Any other keeps its holdout cases out of sight.
         result, shown = None, split or (HOLDOUT if run.record.split == HOLDOUT else None)
+        is_hidden = hides_holdout and shown != split
         try:
-            result = None if notices else score(project.suite.glance_at([run], shown))
+            result = None if notices or is_hidden else score(project.suite.glance_at([run], shown))
         except NothingCovered:
             pass
         except InputError as error:  # History stays readable while the cases or a scorer are broken.

@@ -116,9 +116,9 @@ class SweepJob:
         levels = [(key, to_json(own)) for key, own in self._factors.items()]
         ids, places = [run.id for run in runs], [each.places for each in self._variants]
         split = plans[0].selection.split
-        add_note(
-            project.store, runs[0], "sweep", SweepRecord(runs[0].hash, self._name, now(), split, levels, ids, places)
-        )
+        record = SweepRecord(runs[0].hash, self._name, now(), split, levels, ids, places, names)
+        record = replace(record, measure=shape.measure, axes=list(shape.axes), limits=dict(shape.limits))
+        add_note(project.store, runs[0], "sweep", record)
         return self._with_figures(sweep, project.suite.look_at(runs, split), shape)
 
     def _with_figures(self, sweep: Sweep, scored: Scored, shape: FrontierOptions) -> Sweep:

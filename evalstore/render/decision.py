@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from evalstore.gate.stopped import Decision, StoredUse
+from evalstore.gate.stopped import Decision, Stopped, StoredUse
 from evalstore.render.document import Block, Extent, Labelled
 from evalstore.render.gate import gate_blocks, step_after_gate
 from evalstore.text import counted
@@ -17,7 +17,8 @@ def describe_decision(decision: Decision, extent: Extent) -> Iterator[Block]:
 
 
 def decision_rows(decision: Decision) -> Iterator[tuple[str, str]]:
-    yield "stopped", f"{_where(decision)}; {counted(decision.calls, 'call')} made"
+    where = stopping_text(decision.stopped, decision.cases, decision.cases_in_split, decision.repeats)
+    yield "stopped", f"{where}; {counted(decision.calls, 'call')} made"
     for use in decision.stored:
         yield "stored", f"{counted(use.answers, 'answer')} of {use.name}{_age(use)}"
     if decision.verdict != "do-not-ship":
@@ -25,13 +26,13 @@ def decision_rows(decision: Decision) -> Iterator[tuple[str, str]]:
             yield "finish", command
 
 
-def _where(decision: Decision) -> str:
+def stopping_text(stopped: Stopped, cases: int, cases_in_split: int, repeats: int) -> str:
     reason = {"certain": "the verdict is certain", "complete": "every case was asked", "limit": "at a limit"}
-    text = reason[decision.stopped]
-    if 0 < decision.cases < decision.cases_in_split:
-        text += f" after {decision.cases:,} of {decision.cases_in_split:,} cases, and the figures are of those alone"
-    elif decision.repeats > 1:
-        text += f" after {decision.repeats} trials of each case"
+    text = reason[stopped]
+    if 0 < cases < cases_in_split:
+        text += f" after {cases:,} of {cases_in_split:,} cases, and the figures are of those alone"
+    elif repeats > 1:
+        text += f" after {repeats} trials of each case"
     return text
 
 

@@ -113,7 +113,7 @@ class Tags(Struct, frozen=True):
     found: dict[str, list[Tagging]]
 
 
-class SweepRecord(Struct, frozen=True):
+class SweepRecord(Struct, frozen=True, omit_defaults=True):
     """A sweep, noted on its first run. Each of `runs` has the `places` of its levels in the `factors`."""
 
     run: Hash
@@ -123,6 +123,11 @@ class SweepRecord(Struct, frozen=True):
     factors: list[tuple[str, list[Any]]]
     runs: list[str]
     places: list[tuple[int, ...]]
+    # The variants' names, and what was asked of their frontier. A sweep that 0.1.0 noted has none of these.
+    names: list[str] = []
+    measure: str | None = None
+    axes: list[str] = []
+    limits: dict[str, float] = {}
 
 
 Note: TypeAlias = Look | Verdicts | Judgements | Labels | Tags | SweepRecord

@@ -1,5 +1,7 @@
 """Replays where `decide` stopped."""
 
+from typing import TYPE_CHECKING
+
 from evalstore.analysis.scored import Scored
 from evalstore.cases.dataset import Dataset
 from evalstore.gate.stopped import DecisionRecord
@@ -9,18 +11,31 @@ from evalstore.scorers.measures import Scores
 from evalstore.verify.findings import Findings
 from evalstore_objects import Hash, ObjectStore
 
+if TYPE_CHECKING:
+    from evalstore.gate.curtailment import Outlook
+
 
 def check_decision(objects: ObjectStore, name: Hash, findings: Findings) -> None:
     """The stopping rule must give the recorded verdict from the recorded scores, which are checked like any others."""
+    record = objects.load(name, DECISION, DecisionRecord)
+    subject = f"the decision on {Run(objects, record.run).id}"
+    if (outlook := replayed(objects, record)) is None:
+        findings.skip(subject, "it was made by another version of the stopping rule")
+        return
+    findings.checked["decisions"] = findings.checked.get("decisions", 0) + 1
+    if (again := (outlook.gate().verdict, outlook.stopped)) != (record.verdict, record.stopped):
+        problem = f"it says {record.verdict} ({record.stopped}), but its runs give {again[0]} ({again[1]})"
+        findings.fault(subject, problem, "do not trust it; decide again")
+
+
+def replayed(objects: ObjectStore, record: DecisionRecord) -> "Outlook | None":
+    """The decision's last look at its runs. None if another version of the stopping rule made it."""
     # These bring numpy, which a store without decisions does not need.
     from evalstore.gate.curtailment import STOPPING_VERSION, Outlook, RunsSoFar
     from evalstore.gate.order import order_of
 
-    record = objects.load(name, DECISION, DecisionRecord)
-    subject = f"the decision on {Run(objects, record.run).id}"
     if record.stopping != STOPPING_VERSION:
-        findings.skip(subject, "it was made by another version of the stopping rule")
-        return
+        return None
 
     def scored(names: list[Hash]) -> Scored:
         scores = [objects.load(each, "scores", Scores) for each in names]
@@ -30,8 +45,4 @@ def check_decision(objects: ObjectStore, name: Hash, findings: Findings) -> None
     first = scored(record.first)
     latest = first if record.latest == record.first else scored(record.latest)
     order = order_of(first.dataset, first.splits, record.cluster)
-    outlook = Outlook(RunsSoFar(first, latest, record.noises), record.terms, order, [run.id for run in latest.runs])
-    findings.checked["decisions"] = findings.checked.get("decisions", 0) + 1
-    if (again := (outlook.gate().verdict, outlook.stopped)) != (record.verdict, record.stopped):
-        problem = f"it says {record.verdict} ({record.stopped}), but its runs give {again[0]} ({again[1]})"
-        findings.fault(subject, problem, "do not trust it; decide again")
+    return Outlook(RunsSoFar(first, latest, record.noises), record.terms, order, [run.id for run in latest.runs])

@@ -25,12 +25,13 @@ class Address(msgspec.Struct, frozen=True, omit_defaults=True):
     id: str | None = None
     ref: str | None = None
     axis: str | None = None
+    require: str = ""
     sweep: str | None = None
     scorer: str | None = None
     sample: int | None = None
     author: str | None = None
     item: str | None = None
-    # Runs as a list has them, newest first.
+    # Runs that were picked from the list, in no order.
     ticked: list[str] = []
     # Review lists the person's own grades.
     mine: bool = False
@@ -48,7 +49,7 @@ class Address(msgspec.Struct, frozen=True, omit_defaults=True):
             plain = {key: values if key in _LISTS else values[-1] for key, values in given.items()}
             return msgspec.convert(plain, cls, strict=False)
         except (ValueError, msgspec.ValidationError) as error:
-            raise InputError(f"the address cannot be read: {error}", "start again from the links at the top") from None
+            raise InputError(f"the address cannot be read: {error}", "it may have been cut short or mistyped") from None
 
     def visited_by(self, person: str | None) -> Self:
         author = (self.author or "").strip() or None

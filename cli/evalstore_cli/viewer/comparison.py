@@ -14,6 +14,7 @@ from evalstore.gate.verdict import Gate
 from evalstore.project.gating import verified_gate_inputs
 from evalstore.project.opened import OpenProject
 from evalstore.project.status import require_coverage
+from evalstore.project.suite_edits import suite_edits
 from evalstore.render.report import measure_remarks
 from evalstore.runs.record import Run
 from evalstore_cli.viewer.case_list import CaseList
@@ -28,6 +29,8 @@ class Comparison:
     def __init__(
         self, project: OpenProject, runs: Sequence[Run], names: Sequence[str], split: str | None, by: Sequence[str]
     ) -> None:
+        # The gate checks the stored scores that were read, and those of other pages' runs must not count.
+        project.suite.cache.used.clear()
         scored = self.scored = project.suite.glance_at(runs, split)
         scored.require_cases()
         sizes = {
@@ -44,6 +47,7 @@ class Comparison:
             except InputError as error:
                 self.refusal = error
         gate = self.gate
+        self.edits = suite_edits(project, runs[0]) if gate and gate.diff else []
         self.diff = None
         if len(runs) > 1:
             figures = (gate and gate.diff) or diff(scored, self.fields)

@@ -20,6 +20,8 @@ from evalstore.systems.transcripts import event_text
 from evalstore.text import as_text
 from evalstore_cli.viewer import guards, values
 from evalstore_cli.viewer.addresses import url
+from evalstore_cli.viewer.problems import hint_for_page, offers_holdout, ways_on
+from evalstore_cli.viewer.trends import split_of
 
 TemplateValues: TypeAlias = dict[str, Any]
 
@@ -35,6 +37,10 @@ _FUNCTIONS = (
     figure,
     finding_text,
     grade_remarks,
+    hint_for_page,
+    offers_holdout,
+    split_of,
+    ways_on,
     interval_text,
     pass_cells,
     point_cells,

@@ -7,9 +7,11 @@ import os
 import socket
 import sys
 import threading
+import traceback
 import webbrowser
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -20,6 +22,7 @@ from msgspec.structs import replace
 
 from evalstore.process.programs import Limits, run_program
 from evalstore.store.attachments import media_type_of
+from evalstore.text import quoted
 from evalstore.verify.findings import Verification
 from evalstore_cli.terminal import emit
 from evalstore_cli.viewer import guards, person, values
@@ -31,6 +34,7 @@ from evalstore_cli.viewer.pages.compare import compare
 from evalstore_cli.viewer.pages.frontier import frontier
 from evalstore_cli.viewer.pages.review import review, save_grade
 from evalstore_cli.viewer.pages.runs import progress, runs
+from evalstore_cli.viewer.problems import TO_THE_RUNS, offers_holdout, ways_on
 from evalstore_cli.viewer.snapshot import Snapshot, Snapshots
 from evalstore_objects import EvalstoreError, InputError, canonical
 
@@ -74,7 +78,8 @@ class _Viewer:
 
     def application(self) -> web.Application:
         app = web.Application(
-            middlewares=[guards.guard], handler_args={"max_line_size": 1 << 16, "max_field_size": 1 << 16}
+            middlewares=[guards.guard, self._no_dead_end],
+            handler_args={"max_line_size": 1 << 16, "max_field_size": 1 << 16},
         )
         app.on_response_prepare.extend([guards.add_headers, person.keep_name])
         for path, page in _PAGES.items():
@@ -93,19 +98,43 @@ class _Viewer:
             def for_person(address: Address) -> web.Response:
                 return make(address.visited_by(person.kept_name(request)))
 
-            return await self._in_turn(partial(self._or_problem, for_person, request.rel_url.raw_query_string))
+            return await self._in_turn(
+                partial(self._or_problem, for_person, request.path, request.rel_url.raw_query_string)
+            )
 
         return handle
 
     def _in_turn(self, work: Callable[[], T]) -> Awaitable[T]:
         return asyncio.get_running_loop().run_in_executor(self._worker, work)
 
-    def _or_problem(self, make: Callable[[Address], web.Response], query: str) -> web.Response:
+    def _or_problem(self, make: Callable[[Address], web.Response], path: str, query: str) -> web.Response:
+        address = Address()
         try:
-            return make(Address.parse(query))
+            return make(address := Address.parse(query))
         except (EvalstoreError, OSError) as error:
             problem = error if isinstance(error, EvalstoreError) else EvalstoreError(str(error))
-            return self._html("problem", {"problem": problem}, 400 if isinstance(error, InputError) else 500)
+        now = None
+        with suppress(EvalstoreError, OSError):
+            now = self._snapshots.now()
+        ways = ways_on(now, path, address)
+        # Whoever has not yet chosen the holdout has asked for nothing wrong.
+        status = 200 if offers_holdout(ways) else 400 if isinstance(problem, InputError) else 500
+        return self._html("problem", {"problem": problem, "ways": ways}, status)
+
+    @web.middleware
+    async def _no_dead_end(
+        self, request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
+    ) -> web.StreamResponse:
+        try:
+            return await handler(request)
+        except (web.HTTPNotFound, web.HTTPMethodNotAllowed) as error:
+            problem, status = EvalstoreError(f"the viewer has no page {quoted(request.path)}"), error.status
+        except web.HTTPException:
+            raise
+        except Exception as error:
+            traceback.print_exc()
+            problem, status = EvalstoreError(f"the viewer failed: {error!r}", "its terminal has the details"), 500
+        return self._html("problem", {"problem": problem, "ways": [TO_THE_RUNS]}, status)
 
     def _html(self, name: str, shown: TemplateValues, status: int = 200) -> web.Response:
         text = self._templates.get_template(f"{name}.html").render(shown, page=name)

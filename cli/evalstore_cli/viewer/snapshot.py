@@ -4,23 +4,27 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from evalstore.analysis.effects import Effect, effects, sweeps_in
-from evalstore.analysis.frontier import SUCCESS, Frontier, frontier
+from evalstore.analysis.effects import sweeps_in
 from evalstore.analysis.history import Log
-from evalstore.cases.fields import HOLDOUT
+from evalstore.cases.fields import ALL, HOLDOUT
 from evalstore.formats.source import split_part
 from evalstore.project.benchmarks import without_benchmarks
 from evalstore.project.history import list_runs
 from evalstore.project.opened import OpenProject
 from evalstore.project.review import Review
+from evalstore.project.run_names import BASELINE, CANDIDATE
 from evalstore.reports.report import ReportRecord, stored_text
 from evalstore.runs.notes import SweepRecord
 from evalstore.runs.record import Run
-from evalstore.text import quoted, suggestion
+from evalstore.text import natural_key, naturally, quoted, suggestion
 from evalstore_cli.viewer.comparison import Comparison
+from evalstore_cli.viewer.decisions import Stop, stops_in
+from evalstore_cli.viewer.fronts import Front, front_of
+from evalstore_cli.viewer.sides import baseline_first
 from evalstore_cli.viewer.stamps import Stamp, stamp_of, times_of
 from evalstore_cli.viewer.trends import Step, trends
 from evalstore_objects import EvalstoreError, Hash, InputError
@@ -85,13 +89,47 @@ class Snapshot:
         if self.given:
             return self.pairs[0] if self.pairs else list(self.given.values())[-1:]
         names = self.project.runs.usual()
-        return list(map(self.run, names)) if len(names) <= 2 else list(self.named.values())[1::-1]
+        return list(map(self.run, names)) if len(names) <= 2 else self.in_order(list(self.named.values())[:2])
 
     def usual_for_frontier(self) -> list[Run]:
-        runs = list({run.hash: run for run in (self.given if len(self.given) > 2 else self.named).values()}.values())
-        return ([run for run in without_benchmarks(runs) if run.record.split != HOLDOUT] or runs or self.usual())[
-            :RUNS_ON_A_PAGE
-        ]
+        named = self.given if len(self.given) > 2 else {name: self.named[name] for name in naturally(self.named)}
+        runs = list({run.hash: run for run in named.values()}.values())
+        return [run for run in without_benchmarks(runs) if run.record.split != HOLDOUT] or runs or self.usual()
+
+    def in_order(self, runs: Sequence[Run]) -> list[Run]:
+        """Runs that were picked with no word on their order. Of two, the baseline comes first."""
+        if len(runs) != 2:
+            return sorted(runs, key=lambda run: natural_key(self.name_of(run.hash, run.id)))
+        given = [[old, new] for old, new in combinations(self.given.values(), 2)] if self.is_of_logs else []
+        decided = [stop.runs for stop in self.stops if any(run.record.partial for run in stop.runs)]
+        return baseline_first(self.project.store, runs, [*self.pairs, *given, *decided])
+
+    def is_reversed(self, runs: Sequence[Run]) -> bool:
+        """Whether the refs `baseline` and `candidate` are each in the other's place."""
+        refs = self.project.store.refs
+        hashes = [run.hash for run in runs]
+        return len(set(hashes)) == 2 and hashes == [refs.get(CANDIDATE), refs.get(BASELINE)]
+
+    def splits(self, runs: Sequence[Run]) -> list[str]:
+        """Those to choose from for these runs, or with none, for any run. Empty where there is no choice."""
+        cases, runs = self.project.cases, runs or list(self.given.values())
+        datasets = [run.dataset for run in runs]
+        if cases.are_defined and (not runs or cases.apply_to(runs)):
+            # A page that needs the cases says what is wrong with them.
+            with suppress(EvalstoreError, OSError):
+                datasets = [cases.dataset()]
+        names = {name for dataset in datasets for name in dataset.record.splits}
+        return naturally(filter(None, names)) if len(names) > 1 or HOLDOUT in names else []
+
+    @cached_property
+    def stops(self) -> list[Stop]:
+        return [] if self.is_of_logs else stops_in(self.project.store)
+
+    def stop_of(self, runs: Sequence[Run], split: str | None) -> Stop | None:
+        """The last decision about the last of these runs, by choice one that had them all."""
+        own = [stop for stop in self.stops if stop.is_about(runs[-1])]
+        shown = [stop for stop in own if not stop.has_holdout or split in (HOLDOUT, ALL)]
+        return max(shown, key=lambda stop: all(run.hash in stop.hashes for run in runs), default=None)
 
     def _history(self, ref: str | None, search: str, split: str | None, page: int) -> tuple[Log, dict[str, list[Step]]]:
         given = {run.hash for run in self.given.values()}
@@ -110,7 +148,8 @@ class Snapshot:
             )
 
         skip = (page - 1) * RUNS_ON_A_PAGE
-        found = list_runs(self.project, ref, split, RUNS_ON_A_PAGE, skip, keep if search or self.is_of_logs else None)
+        kept = keep if search or self.is_of_logs else None
+        found = list_runs(self.project, ref, split, RUNS_ON_A_PAGE, skip, kept, hides_holdout=True)
         return found, trends(self.project, found.runs)
 
     def comparison(self, runs: Sequence[Run], split: str | None, by: Sequence[str]) -> Comparison:
@@ -126,19 +165,23 @@ class Snapshot:
     def sweeps(self) -> dict[Hash, SweepRecord]:
         return {} if self.is_of_logs else sweeps_in(self.project.store)
 
+    def sweep(self, name: Hash) -> SweepRecord:
+        if name not in self.sweeps:
+            raise InputError(f"there is no sweep {quoted(name)} in this store", "pull its runs, or choose another")
+        return self.sweeps[name]
+
     def _frontier(
-        self, names: tuple[str, ...], sweep: Hash | None, split: str | None, measure: str | None, axis: str
-    ) -> tuple[Frontier, list[Effect], list[str]]:
-        """Of the named runs, or of a sweep's. The last is the measures that they share."""
-        if sweep and sweep not in self.sweeps:
-            raise InputError(
-                f"there is no sweep {quoted(sweep)} in this store", "pull its runs, or choose another under Frontier"
-            )
-        swept = self.sweeps[sweep] if sweep else None
-        runs = list(map(self.run, swept.runs if swept else names))
-        scored = self.project.suite.glance_at(runs, split or (swept.split if swept else None))
-        front = frontier(scored, [self.name_of(run.hash, run.id) for run in runs], measure, (SUCCESS, axis), {})
-        return front, effects(scored, swept.places, dict(swept.factors), front) if swept else [], scored.names
+        self,
+        ids: tuple[str, ...],
+        sweep: Hash | None,
+        split: str | None,
+        measure: str | None,
+        axes: tuple[str, ...],
+        limits: tuple[tuple[str, float], ...],
+    ) -> Front:
+        runs = list(map(self.run, ids))
+        scored, names = self.project.suite.glance_at(runs, split), [self.name_of(run.hash, run.id) for run in runs]
+        return front_of(scored, names, self.sweep(sweep) if sweep else None, measure, axes, dict(limits))
 
     def pinned(self, name: str) -> bytes:
         store = self.project.store

@@ -11,13 +11,19 @@ from evalstore_cli.viewer.addresses import Address, url
 from evalstore_cli.viewer.snapshot import Snapshot
 from evalstore_objects import EvalstoreError, InputError
 
+# More would not fit in an address.
+_MOST_IDS = 500
+
 
 def chosen_runs(now: Snapshot, address: Address, path: str, usual: Callable[[], list[Run]]) -> list[Run]:
     """Refs move, so the browser is sent on to the address with the runs' IDs."""
-    chosen = list(map(now.run, address.run or address.ticked[::-1])) or usual()
+    if address.ticked and not address.run:
+        ticked = now.in_order(list(map(now.run, dict.fromkeys(address.ticked))))
+        raise web.HTTPFound(url(path, run=[run.id for run in ticked], split=address.split))
+    chosen = list(map(now.run, address.run)) or usual()
     if not chosen:
         raise InputError("there are no runs yet", "record one with `evalstore run`, and reload this page")
-    if (ids := [run.id for run in chosen]) != address.run:
+    if (ids := [run.id for run in chosen]) != address.run and len(ids) <= _MOST_IDS:
         raise web.HTTPFound(replace(address, run=ids, ticked=[]).to(path))
     return chosen
 

@@ -25,6 +25,8 @@ def compare(now: Snapshot, address: Address) -> TemplateValues:
     return {
         "chosen": chosen,
         "found": found,
+        "stop": now.stop_of(chosen, address.split),
+        "is_reversed": now.is_reversed(chosen),
         "notes": pair_notices(now.project, [name for name, _ in with_names(now, chosen)], chosen) if found.diff else [],
         "counts": {kind: len(cases.select(address.filter._replace(show=kind))) for kind in (*kinds, address.show)},
         "lines": cases.lines(places[first : first + CASES_ON_A_PAGE], address.measure),

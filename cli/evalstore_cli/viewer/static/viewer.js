@@ -24,7 +24,32 @@ async function load(element, query = "") {
   setTimeout(load, element.dataset.every * 1000, element);
 }
 
+// Ticks are part of the address, and of each link that leads to another page of the same list.
+function keepTicks() {
+  const boxes = [...document.querySelectorAll("[name=ticked]")];
+  const ticked = new Set(boxes.filter((box) => box.checked).map((box) => box.value));
+  const withTicks = (href) => {
+    const url = new URL(href);
+    url.searchParams.delete("ticked");
+    for (const run of ticked) url.searchParams.append("ticked", run);
+    return url;
+  };
+  for (const box of boxes) box.defaultChecked = box.checked;
+  for (const link of document.querySelectorAll("a[data-ticks]")) link.href = withTicks(link.href);
+  for (const button of document.querySelectorAll("[data-needs-ticks]")) button.disabled = !ticked.size;
+  history.replaceState(null, "", withTicks(location.href));
+}
+
+// After Back, a browser may show a page as it was left: with the choices that led away from it.
+addEventListener("pageshow", (event) => {
+  if (event.persisted) document.querySelectorAll("form:not([method=post])").forEach((form) => form.reset());
+});
+
 addEventListener("DOMContentLoaded", () => {
+  if (document.querySelector("[data-needs-ticks]")) {
+    keepTicks();
+    addEventListener("change", (event) => event.target.name === "ticked" && keepTicks());
+  }
   document.querySelectorAll("[data-load]").forEach((element) => load(element));
   for (const button of document.querySelectorAll("[data-reload]")) {
     button.onclick = () => load(document.getElementById(button.dataset.reload), "?again");
@@ -42,7 +67,7 @@ addEventListener("DOMContentLoaded", () => {
 
 // An element lists the keys that work it in data-key.
 addEventListener("keydown", (event) => {
-  const typed = "input:not([type=checkbox]), select";
+  const typed = "input:not([type=checkbox]), select, textarea";
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.target.matches?.(typed)) {
     if (event.key === "Escape") event.target.blur();

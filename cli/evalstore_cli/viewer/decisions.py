@@ -1,0 +1,66 @@
+"""Where and why `decide` stopped, from the records that it left."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from msgspec import Struct
+
+from evalstore.cases.fields import HOLDOUT
+from evalstore.gate.stopped import DecisionRecord
+from evalstore.render.decision import stopping_text
+from evalstore.runs.notes import DECISION, notes_of_kind
+from evalstore.runs.record import Run
+from evalstore.store.store import Store
+from evalstore.verify.decisions import replayed
+from evalstore_objects import Hash
+
+
+class _ScoresOf(Struct):
+    run: Hash
+
+
+class Stop:
+    """One decision. `runs` are those that it ended with, the baseline first."""
+
+    def __init__(self, store: Store, name: Hash) -> None:
+        objects = self._objects = store.objects
+        self.record = record = objects.load(name, DECISION, DecisionRecord)
+        runs = {each: objects.load(each, "scores", _ScoresOf).run for each in {*record.first, *record.latest}}
+        self.runs = [Run(objects, runs[each]) for each in record.latest]
+        self.hashes = set(runs.values())
+        self.candidates = {runs[record.first[-1]], record.run}
+        self.time = next(entry.time for entry in store.notes.log(self.runs[-1].id) if entry.target == name)
+        self.has_holdout = HOLDOUT in record.splits
+
+    @property
+    def split(self) -> str | None:
+        """As an address has it."""
+        first, *others = self.record.splits
+        return ("all" if self.has_holdout else None) if others or not first else first
+
+    def is_about(self, run: Run) -> bool:
+        """A whole run is the baseline of many decisions, and none of them stopped it."""
+        return run.hash in self.candidates or (run.hash in self.hashes and run.record.partial)
+
+    @cached_property
+    def explanation(self) -> list[str]:
+        """Where it stopped, and then the findings that gave the verdict."""
+        return list(self._explain())
+
+    def _explain(self) -> Iterator[str]:
+        record, outlook = self.record, replayed(self._objects, self.record)
+        if outlook is None:
+            yield stopping_text(record.stopped, 0, 0, 1)
+            return
+        scored, gate = outlook.look.latest, outlook.gate()
+        where = stopping_text(record.stopped, gate.cases, sum(scored.dataset.flags(scored.splits)), outlook.look.rounds)
+        if record.stopped == "limit":
+            where += "; the limit was that on " + ("repeats" if outlook.is_last_round else "cost")
+        yield where
+        yield from gate.reasons
+
+
+def stops_in(store: Store) -> list[Stop]:
+    """Newest first."""
+    stops = (Stop(store, name) for name in notes_of_kind(store, DECISION))
+    return sorted(stops, key=lambda stop: stop.time, reverse=True)
