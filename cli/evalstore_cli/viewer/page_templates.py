@@ -19,6 +19,8 @@ from evalstore.stats.figures import figure, interval_text
 from evalstore.text import as_text
 from evalstore_cli.viewer import guards
 from evalstore_cli.viewer.addresses import url
+from evalstore_cli.viewer.problems import hint_for_page, offers_holdout, ways_on
+from evalstore_cli.viewer.trends import split_of
 
 TemplateValues: TypeAlias = dict[str, Any]
 
@@ -33,6 +35,10 @@ _FUNCTIONS = (
     figure,
     finding_text,
     grade_remarks,
+    hint_for_page,
+    offers_holdout,
+    split_of,
+    ways_on,
     interval_text,
     pass_cells,
     point_cells,
