@@ -82,8 +82,8 @@ def _name(name: str, kind: TagKind) -> str:
 def notes_grid(pair: Scored) -> Grid:
     """Every note on either run's answers. One on an answer that both gave is listed once."""
     sides: dict[tuple[str, PersonNote], list[str]] = {}
-    for side, run, annotations in zip(SIDES, pair.runs, pair.annotations, strict=True):
-        for trial, own in sorted(annotations.items()):
+    for side, run, annotated in zip(SIDES, pair.runs, pair.annotations, strict=True):
+        for trial, own in sorted(annotated.items()):
             for note in own.notes:
                 sides.setdefault((pair.dataset.ids[trial // run.repeats], note), []).append(side)
     rows = [

@@ -17,7 +17,7 @@ from evalstore.runs.provenance import now
 from evalstore.runs.record import Run
 from evalstore.scorers.alignment import ANSWERED, CHANGED, NOT_ASKED, align
 from evalstore.scorers.batches import Answer
-from evalstore.scorers.verdicts import LabelTopic, OnRecord, Topic, look_up, rely_on_verdicts
+from evalstore.scorers.verdicts import LabelTopic, OnRecord, Topic, copy_verdicts, look_up
 from evalstore.store.store import Store
 from evalstore.text import naturally, printable, quoted, tidy
 from evalstore_objects import Hash, InputError, canonical, hash_of
@@ -117,7 +117,7 @@ class TagTopic(Topic[Tagging]):
 
 def add_taggings(store: Store, run: Run, changes: Mapping[str, Tagging]) -> None:
     """Notes these on the run. Each is timed after all that it follows, even those from a clock that is ahead."""
-    earlier, time = look_up(store, run, TagTopic(), changes), now()
+    earlier, time = dict(look_up(store, run, TagTopic(), changes)), now()
     found = {}
     for key, change in changes.items():
         last = max((each.verdict.time for each in earlier.get(key, ())), default="")
@@ -173,7 +173,8 @@ class StoredAnnotations:
     def copy_to(self, run: Run, dataset: Dataset) -> None:
         """Gives the run a copy of each change that is about one of its answers to these cases."""
         keys = {key for _, key in answer_keys(run, dataset, self.cases).values()}
-        rely_on_verdicts(self._store, run, TagTopic(), keys & self._changes.keys())
+        found = dict(look_up(self._store, run, TagTopic(), keys & self._changes.keys()))
+        copy_verdicts(self._store, run, TagTopic(), found)
 
     def of(self, key: str) -> Annotation:
         """The last word on each tag stands, and each person's last note. A person's class comes before a judge's."""
