@@ -10,6 +10,7 @@ from pathlib import Path
 
 from agents import solve_tasks
 from commands import every_command
+from conversations import hold_conversations, memory_of_conversations
 from curtailing import other_rules, overhead, real_pairs, sampling_systems
 from deciding import decide, look_at_large_runs
 from keeping import beside_git, many_runs
@@ -36,6 +37,7 @@ JOBS = {
     "git": [partial(beside_git, share=share) for share in (1, 0.01)],
     "many": [many_runs],
     "logs": [compare_logs],
+    "chat": [partial(hold_conversations, size=640, delay=0.05), partial(memory_of_conversations, sizes=(5000, 50_000))],
     "judge": [partial(ask_a_judge, size=size, delay=delay) for size, delay in ((1319, 0.05), (13190, 0))],
     "model": [partial(ask_a_model, size=size, delay=delay) for size, delay in ((1319, 0.05), (13190, 0))],
 }

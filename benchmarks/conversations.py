@@ -40,7 +40,9 @@ def hold_conversations(folder, data, size, delay, rounds):
         }
         race(folder, contenders, rounds, note_rate)
     for name, found in rates.items():
-        print(f"  {name:34}{statistics.median(found):7,.0f} requests a second  ({min(found):,.0f} to {max(found):,.0f})")
+        print(
+            f"  {name:34}{statistics.median(found):7,.0f} requests a second  ({min(found):,.0f} to {max(found):,.0f})"
+        )
     ours, inspect, bare = map(statistics.median, rates.values())
     print(f"  ratio: {ours / bare:.0%} of the bare loop's rate (goal 90%), {ours / inspect:.1f}x Inspect's (goal 10x)")
 

@@ -70,11 +70,13 @@ class _ProjectDraft:
         lettered = proposal.lettered if proposal and proposal is not JUDGE else True
         instruction = proposal.instruction if proposal else ""
         if layout.is_script:
-            prompt = conversation_prompt(layout)
-            settings = {"system_prompt": name for name in prompt}
+            key, prompt = "system_prompt", conversation_prompt(layout)
         else:
-            prompt = first_prompt(layout, self._fields.get("input", "input"), instruction, lettered=lettered)
-            settings = {"prompt": name for name in prompt}
+            key, prompt = (
+                "prompt",
+                first_prompt(layout, self._fields.get("input", "input"), instruction, lettered=lettered),
+            )
+        settings = {key: next(iter(prompt))} if prompt else {}
         files = cases.files | {name: text.encode() for name, text in prompt.items()}
         paths = cases.paths
         can_append = Path(paths[-1]).suffix.lower() in APPENDABLE and not paths[-1].startswith("hf://")

@@ -98,3 +98,18 @@ def test_a_real_judges_unreadable_verdicts_are_judge_errors(project, base_url):
     assert "unreadable after 3 attempts" in found["judging"]["cut"]["first_error"]
     assert found["measures"]["free"]["scorer_errors"] == found["judging"]["free"]["errors"]
     assert [each["calls"] for each in project.json("judge", "saved")["judging"].values()] == [0, 0]
+
+
+def test_a_real_model_talks_with_a_real_simulated_user(folder, base_url):
+    model = f'model = "{MODEL}"\nbase_url = "{base_url}"\nparams = {{ max_tokens = 16, temperature = 0 }}\n'
+    user = 'user = { system = "customer", max_turns = 2 }\nconcurrency = 1\n'
+    cases = [{"id": "c0", "input": {"goal": "Learn the capital of France.", "persona": "curt"}, "expected": "Paris"}]
+    folder.project(cases, f"[systems.app]\n{model}{user}[systems.customer]\n{model}")
+    folder.api.run()
+    trial = folder.trial()
+    turns = trial.model_calls
+    assert trial.error is None and trial.ending == ("max_turns" if turns == 2 else "done")
+    assert [event["role"] for event in trial.events] == ["user", "assistant"] * turns
+    assert all(event["text"] for event in trial.events) and trial.output == trial.events[-1]["text"]
+    # The briefing is long, and only the simulator gets it.
+    assert trial.simulator_model_calls == 2 and trial.simulator_input_tokens > trial.input_tokens > 0
