@@ -12,6 +12,17 @@ _DIGITS = re.compile(r"[0-9]+")
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+class Listing(list[Any]):
+    """Items that a rubric can loop over, and that are written as this text when it shows them whole."""
+
+    def __init__(self, items: list[Any], text: str) -> None:
+        super().__init__(items)
+        self._text = text
+
+    def __str__(self) -> str:
+        return self._text
+
+
 def as_text(value: Any) -> str:
     """Text as it is, and any other value as its JSON."""
     return value if type(value) is str else canonical.encode(value).decode()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import compress, count
+from itertools import compress, count, repeat
 from operator import and_
 from typing import Any, NamedTuple, TypeVar
 
@@ -55,6 +55,9 @@ class Answer(NamedTuple):
     case: Row
     output: Any
     part: Any
+    # Those of the trial, if its scorer reads these columns.
+    events: list[Row] | None = None
+    tool_calls: list[Any] | None = None
 
     @property
     def label_key(self) -> str:
@@ -81,7 +84,9 @@ class Answers:
         return len(self.outputs)
 
     def __iter__(self) -> Iterator[Answer]:
-        return map(Answer, self.trials, self.for_each(self.batch.rows), self.outputs, self.parts)
+        columns = self.batch.trials
+        steps = (compress(columns.get(name) or repeat(None), self._due) for name in ("events", "tool_calls"))
+        return map(Answer, self.trials, self.for_each(self.batch.rows), self.outputs, self.parts, *steps)
 
     @cached_property
     def trials(self) -> list[int]:

@@ -63,6 +63,8 @@ class Measure(msgspec.Struct, frozen=True, omit_defaults=True):
     repeated: list[tuple[int, Values]] = []
     # For each of `labels`, the key of its answer. Scores that 0.1.0 stored have none.
     label_keys: list[str] = []
+    # The trials whose faithfulness was judged by the case's context, for want of what they retrieved.
+    held_to_case: list[int] = []
     # The notes that hold its verdicts and labels.
     notes: list[Hash] = []
 

@@ -194,7 +194,7 @@ class Scorer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag_
 
     def each_answer(self, run: Run, dataset: Dataset, selected: list[bool]) -> Iterator[Answer]:
         """The run's answers to the selected cases that it applies to, for whoever grades them."""
-        for batch in selected_batches(run, dataset, ["output"], selected):
+        for batch in selected_batches(run, dataset, {"output", *self.run_columns}, selected):
             yield from self.whole_outputs_in(batch)
 
     def whole_outputs_in(self, batch: TrialBatch) -> Answers:

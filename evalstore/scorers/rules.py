@@ -1,6 +1,6 @@
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple
 
 from evalstore.cases.conditions import ASSERTIONS, CASE_RULE_FIELDS, PATTERN_RULES, RULE_FIELDS, matching
 from evalstore.runs.record import Run
@@ -13,14 +13,25 @@ from evalstore.scorers.measures import APPLIES, GUARDS, Values
 from evalstore.scorers.own_answer import reply_for
 from evalstore.scorers.protocol import Checker
 from evalstore.scorers.rule_scorer import RuleChecker, RuleScorer
-from evalstore.text import as_text, quoted
+from evalstore.scorers.steps import replies_in
+from evalstore.systems.chat_events import split_chat
+from evalstore.text import as_text, quoted, some
 from evalstore_objects import Columns
+
+
+class _Said(NamedTuple):
+    """What the assistant said in each turn of a chat, and the part of the output that is no chat, or NO_MATCH."""
+
+    turns: list[Any]
+    output: Any
 
 
 class Rules(RuleScorer, frozen=True, kw_only=True):
     """The answer keeps every rule: those here, and those in the case's fields of the same names.
 
     Phrases match in any spacing and with either kind of quotes. It does not apply to a case that has no rule.
+
+    In a chat, no turn of the assistant's may have what is forbidden, and one must have what is required.
     """
 
     must_include: list[str] = []  # noqa: RUF012 (msgspec copies it)
@@ -28,6 +39,8 @@ class Rules(RuleScorer, frozen=True, kw_only=True):
     must_match: list[str] = []  # noqa: RUF012
     must_never_match: list[str] = []  # noqa: RUF012
     ignore_case: bool = True
+
+    run_columns: ClassVar[tuple[str, ...]] = ("output", "events")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -68,6 +81,35 @@ class Rules(RuleScorer, frozen=True, kw_only=True):
     def checker(self, name: str, context: ScorerContext, run: Run) -> Checker:
         return _RulesChecker(name, self, context)
 
+    def outputs(self, trials: Columns) -> list[Any]:
+        # A subclass's `grade` is given the answer itself.
+        if self.is_custom or not any(trials["events"]):
+            return trials["output"]
+        return [
+            _Said(turns, output) if events and (turns := replies_in(events)) and turns != [output] else output
+            for output, events in zip(trials["output"], trials["events"], strict=True)
+        ]
+
+    def answers(self, outputs: Sequence[Any], labels: Sequence[Any] | None = None) -> Sequence[Any]:
+        if self.is_custom or not any(map(_may_have_turns, outputs)):
+            return super().answers(outputs, labels)
+        return list(map(self._answer, outputs))
+
+    def _answer(self, output: Any) -> Any:
+        """`field` and `extract` apply to each turn, as they do to the output."""
+        turns, output = output if type(output) is _Said else ([], output)
+        if self.field is None and (chat := split_chat(output)):
+            own, output = replies_in(chat[0]), chat[1] or NO_MATCH
+        else:
+            own, chat = [], None
+        parts = list(super().answers([*turns, *(each for each in own if each not in turns)]))
+        part = output if output is NO_MATCH else super().answers([output])[0]
+        if self.field is not None and (chat := split_chat(part)):
+            parts, part = [*parts, *replies_in(chat[0])], chat[1] or NO_MATCH
+        if (self.extract or not chat) and all(each is NO_MATCH for each in parts):
+            return part
+        return _Said(parts, part)
+
     def blocking_evidence(self, output: Any, label: Any) -> str:
         return "; ".join(self.broken(self.answers([output])[0], label))
 
@@ -83,24 +125,39 @@ class Rules(RuleScorer, frozen=True, kw_only=True):
     def broken(self, answer: Any, label: Any) -> Iterator[str]:
         """The must-never rules."""
         for name in ("must_never", "must_never_match"):
-            for rule, found in self._search(name, answer, label):
+            for rule, found, turns in self._search(name, answer, label):
                 if found is not None:
                     said = f"says {quoted(found)}"
+                    if turns:
+                        said += f" in the assistant's turn{'s' if len(turns) > 1 else ''} {some(turns)}"
                     yield f"{said}, which matches {rule}" if name in PATTERN_RULES else said
 
     def _unmet(self, answer: Any, label: Any) -> Iterator[str]:
         for name in ("must_include", "must_match"):
-            for rule, found in self._search(name, answer, label):
+            for rule, found, _ in self._search(name, answer, label):
                 if found is None:
                     yield f"has no match for {rule}" if name in PATTERN_RULES else f"lacks {quoted(rule)}"
-        yield from failed_assertions(answer, label.get(ASSERTIONS, []))
+        yield from failed_assertions(_last_reply(answer), label.get(ASSERTIONS, []))
 
     def _rules(self, name: str, label: Any) -> list[str]:
         return [*getattr(self, name), *label.get(name, ())]
 
-    def _search(self, name: str, answer: Any, label: Any) -> Iterator[tuple[str, str | None]]:
+    def _search(self, name: str, answer: Any, label: Any) -> Iterator[tuple[str, str | None, Sequence[str]]]:
+        """Each rule, the first text that it matches, and the numbers of the turns that have one."""
+        if not (rules := self._rules(name, label)):
+            return
+        if type(answer) is not _Said:
+            yield from ((rule, found, ()) for rule, found in self._matches(name, rules, answer))
+            return
+        parts = {str(turn): part for turn, part in enumerate(answer.turns, 1)} | {"": answer.output}
+        matches = {turn: dict(self._matches(name, rules, part)) for turn, part in parts.items() if part is not NO_MATCH}
+        for rule in rules:
+            found = {turn: each[rule] for turn, each in matches.items() if each[rule] is not None}
+            yield rule, next(iter(found.values()), None), list(filter(None, found))
+
+    def _matches(self, name: str, rules: list[str], answer: Any) -> Iterator[tuple[str, str | None]]:
         text = plain = None
-        for rule in self._rules(name, label):
+        for rule in rules:
             text = "\n".join(_texts(answer)) if text is None else text
             reply = reply_for(rule, text) if type(answer) is str else text
             if name in PATTERN_RULES:
@@ -126,6 +183,16 @@ class _RulesChecker(RuleChecker):
     def scope_letters(self, answers: Answers) -> str:
         cases = zip(super().scope_letters(answers), self.scorer.labels(answers.batch.cases), strict=True)
         return "".join(GUARDS if letter == APPLIES and self.scorer.forbids(own) else letter for letter, own in cases)
+
+
+def _may_have_turns(output: Any) -> bool:
+    return type(output) is not str or output.lstrip().startswith(("[", "{"))
+
+
+def _last_reply(answer: Any) -> Any:
+    if type(answer) is not _Said:
+        return answer
+    return next((each for each in (answer.output, *reversed(answer.turns)) if each is not NO_MATCH), "")
 
 
 def _texts(value: Any) -> Iterator[str]:

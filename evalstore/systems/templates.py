@@ -11,7 +11,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from evalstore.formats.source import fold
 from evalstore.systems.calls import Question
-from evalstore.text import as_text, quoted, some
+from evalstore.text import Listing, as_text, quoted, some
 from evalstore.values import Row
 from evalstore_objects import InputError
 
@@ -23,6 +23,10 @@ class _JinjaSandbox(ImmutableSandboxedEnvironment):
     def getattr(self, obj: Any, attribute: str) -> Any:
         # A field named `items` or `values` is the field, not the dict's method.
         return obj[attribute] if type(obj) is dict and attribute in obj else super().getattr(obj, attribute)
+
+
+def _fenced(value: Any, tag: str) -> str:
+    return f"<{tag}>\n{value if type(value) is Listing else as_text(_defined(value))}\n</{tag}>"
 
 
 def _defined(value: Any) -> Any:
@@ -63,7 +67,7 @@ class Template:
             tree = sandbox.parse(source)
             self.variables = meta.find_undeclared_variables(tree)
             if fenced:
-                sandbox.filters[_FENCE] = lambda value, tag: f"<{tag}>\n{as_text(_defined(value))}\n</{tag}>"
+                sandbox.filters[_FENCE] = _fenced
                 _put_fences(tree, fenced, sandbox)
             if typed and (whole := _ONE_EXPRESSION.fullmatch(source)):
                 self._render = sandbox.compile_expression(whole[1].strip("-"), undefined_to_none=False)

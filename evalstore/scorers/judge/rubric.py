@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,6 +26,8 @@ _VERDICT = re.compile(
     r"([a-z]+|[-−]?\d+(?:[.,]\d+)?(?: ?(?:/|out of) ?\d+)?)((?:[-–/|]| or | to )\w)?",
     re.IGNORECASE,
 )
+# What a rubric for one answer can show of its trial.
+TRIAL_VARIABLES = ("events", "retrieved")
 _CHOICES = {"first": 1, "tie": 0, "second": -1}
 
 
@@ -61,23 +64,31 @@ class Rubric:
     def __init__(self, root: Path, name: str, form: VerdictForm, *, can_send_files: bool = False) -> None:
         from evalstore.systems.templates import Template, case_variables  # Brings Jinja, which is slow to import.
 
-        self.form, self._case_variables = form, case_variables
+        self.form, self.case_variables = form, case_variables
         self._can_send_files = can_send_files
         self.source = rubric_source(root, name)
         self.hash = hash_of("file", self.source)
-        self._template = Template(self.source.decode("utf-8-sig", "replace"), name, fenced=form.graded)
-        used = self._template.variables
-        if not (used.issuperset(form.graded) if form is PAIR else used.intersection(form.graded)):
+        self.built_in = None if os.path.isfile(root / name) else name
+        text = self.source.decode("utf-8-sig", "replace")
+        # Only what comes from the system is fenced, and a case may have a field with the name of a trial's variable.
+        self._template = cache(lambda *of_trial: Template(text, name, fenced=(*form.graded, *of_trial)))
+        self.variables = used = self._template().variables
+        self.reads_trial = self.built_in == "faithfulness" or not used.isdisjoint(TRIAL_VARIABLES)
+        if not (used.issuperset(form.graded) if form is PAIR else used.intersection((*form.graded, *TRIAL_VARIABLES))):
             needed = "{{ first }} and {{ second }}" if form is PAIR else "{{ output }}"
             raise InputError(f"the rubric {name} does not show the judge what it grades", f"write {needed} in it")
 
-    def prompt(self, case: Row, graded: tuple[Any, Any]) -> JudgePrompt:
+    def prompt(self, case: Row, graded: tuple[Any, Any], of_trial: Row | None = None) -> JudgePrompt:
         """Raises InputError where the case or the output lacks what the rubric names."""
-        variables = self._case_variables(case) | {"case": case}
+        variables = self.case_variables(case) | {"case": case}
         variables |= zip(self.form.graded, graded, strict=True)
-        shown = [variables[name] for name in self.form.graded if name in self._template.variables]
+        shown = [variables[name] for name in self.form.graded if name in self.variables]
+        if of_trial:
+            variables |= of_trial
+            shown += of_trial.values()
         code = hash_of("graded", canonical.encode(shown))[:12]
-        text = self._template.render(Question(case["id"], 1, case["input"], ""), variables, fence=f"text-{code}")
+        template = self._template(*of_trial or ())
+        text = template.render(Question(case["id"], 1, case["input"], ""), variables, fence=f"text-{code}")
         if files := self._files_shown(case, text):
             text = f"{text.rstrip()}\n\nThe files that are named above follow this message, in the same order."
         may_hold_verdict = may_name_a_verdict(text)

@@ -8,13 +8,14 @@ from msgspec.structs import replace
 
 from evalstore.runs.notes import Judgement, has_notes
 from evalstore.runs.record import Run
-from evalstore.scorers.batches import Answer
+from evalstore.scorers.batches import Answer, Answers
 from evalstore.scorers.checks import NO_MATCH, Check
 from evalstore.scorers.context import ScorerContext
 from evalstore.scorers.grader import Grader
 from evalstore.scorers.grades import Graded, value_of
 from evalstore.scorers.judge.identity import JudgeWithRubric
 from evalstore.scorers.judge.rubric import JudgePrompt, Rubric, repeat_key, rubric_source, single
+from evalstore.scorers.judge.trial_variables import is_held_to_case, prompt_with_trial
 from evalstore.scorers.measures import Measure, Values
 from evalstore.scorers.protocol import Checker, Reading, Scorer
 from evalstore.scorers.recorded import RecordedChecker
@@ -22,6 +23,8 @@ from evalstore.scorers.verdicts import LabelTopic, OnRecord, find_verdicts, rely
 from evalstore.systems.system import System
 from evalstore.text import function_name
 from evalstore_objects import InputError
+
+_HELD_TO_CASE = "against the case's context, as the trial does not show what was retrieved"
 
 
 class Judge(Graded, frozen=True, kw_only=True):
@@ -34,6 +37,7 @@ class Judge(Graded, frozen=True, kw_only=True):
 
     found_by: ClassVar[str] = "judge"
     reading: ClassVar[Reading] = "reply"
+    run_columns: ClassVar[tuple[str, ...]] = ("output", "events", "tool_calls")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -80,6 +84,8 @@ class Judge(Graded, frozen=True, kw_only=True):
         if answer.part is NO_MATCH:
             return self.settled_check(self.no_match())
         try:
+            if rubric.reads_trial:
+                return prompt_with_trial(rubric, answer)
             return rubric.prompt(answer.case, (answer.part, answer.output))
         except InputError as error:
             return Check(None, error.message)
@@ -108,7 +114,16 @@ class _JudgeChecker(RecordedChecker[Judgement]):
         if self._has_labels:
             self._label_keys[answer.trial] = answer.label_key
         prompt = self.scorer.prompt_for(self._rubric, answer)
-        return prompt if isinstance(prompt, Check) else prompt.key
+        if isinstance(prompt, Check):
+            return prompt
+        if self._rubric.built_in == "faithfulness" and is_held_to_case(answer):
+            self.measure.held_to_case.append(answer.trial)
+        return prompt.key
+
+    def explain(self, answers: Answers) -> list[str]:
+        held = set(self.measure.held_to_case)
+        evidence = zip(answers.trials, super().explain(answers), strict=True)
+        return [f"{_HELD_TO_CASE}: {text}" if trial in held else text for trial, text in evidence]
 
     def look_up(self, keys: set[str]) -> Iterator[tuple[str, OnRecord[Judgement]]]:
         # They are copied now, since only the scorer can tell which verdicts are about this run's answers.
