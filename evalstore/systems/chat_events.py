@@ -1,4 +1,4 @@
-"""Reads a chat that an app gives as a value: OpenAI's or Anthropic's messages, LangChain's, or the Responses API's items."""
+"""Reads a chat that an app gives as a value: OpenAI's, Anthropic's or LangChain's messages, or Responses items."""
 
 from typing import Any
 
