@@ -1,19 +1,20 @@
 """Asks a person for a grade on each answer of a review, with one key each, and takes their tags and notes."""
 
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 import typer
 
 from evalstore import InputError, Review
-from evalstore.project.review import ReviewItem
+from evalstore.project.review_items import ReviewItem
 from evalstore.project.sheets import shown_annotations
 from evalstore.render.document import BLANK, Block, Labelled
 from evalstore.render.tags import annotation_rows
-from evalstore.text import as_text
+from evalstore.scorers.grades import grade_text
+from evalstore_cli.keys import read_key
 from evalstore_cli.terminal import write_blocks, write_notices
 
-_TAG, _NOTE, _SKIP, _BACK, _QUIT = "t", "m", "s", "b", "q"
+_COMMANDS = _TAG, _NOTE, _SKIP, _BACK, _QUIT = "t", "m", "s", "b", "q"
 
 
 def ask_for_grades(review: Review) -> tuple[int, int]:
@@ -22,13 +23,13 @@ def ask_for_grades(review: Review) -> tuple[int, int]:
         raise InputError(
             "a review needs a terminal", "or write a sheet with --out FILE, and take it in with --from FILE"
         )
-    grades, legend = _grades_by_key(review)
+    grades, legend = _grade_keys(review)
     place, note, graded = 0, "", set()
     tagged = set()
     while place < len(review.items):
         item = review.items[place]
         write_blocks(_screen(review, place, legend))
-        key = _read_key([*grades, _TAG, _NOTE, _SKIP, _BACK, _QUIT])
+        key = read_key([*grades, *_COMMANDS], review.grades) or _QUIT
         if key == _TAG:
             if _ask_for_tags(review, item):
                 tagged.add(place)
@@ -36,11 +37,11 @@ def ask_for_grades(review: Review) -> tuple[int, int]:
         if key == _NOTE:
             note = _read_line("note") or note
             continue
-        if key in grades:
-            review.label(item, grades[key], note)
+        if key not in _COMMANDS:
+            review.label(item, grades.get(key, key), note or None)
             graded.add(place)
         elif note:
-            review.tag(item, note=note)
+            review.rewrite_note(item, note)
         if key == _QUIT:
             break
         place = max(0, place - 1) if key == _BACK else place + 1
@@ -69,28 +70,13 @@ def _read_line(prompt: str) -> str:
         return ""
 
 
-def _grades_by_key(review: Review) -> tuple[dict[str, str | int], str]:
-    """The grade that each key gives, and the legend that says so."""
+def _grade_keys(review: Review) -> tuple[dict[str, str], str]:
+    """The letters that give a grade, and the legend of all that do."""
+    if not review.can_grade:
+        return {}, ""
     if review.grades is None:
-        return {"p": "pass", "f": "fail"}, "p pass  f fail"
-    low, high = review.grades
-    # The key 0 stands for 10 on a scale that has no 0.
-    highest = 10 if low > 0 else 9
-    if low < 0 or high > highest:
-        raise InputError(f"a scale from {low} to {high} has too many grades for one key each", "use --out FILE")
-    legend = f"{low} to 10 (0 is 10)" if high == 10 else f"{low} to {high}"
-    return {str(grade % 10): grade for grade in range(low, high + 1)}, legend
-
-
-def _read_key(allowed: Collection[str]) -> str:
-    """Waits for one of these keys. Ctrl-C and the end of the input count as quitting."""
-    try:
-        while (key := typer.getchar().lower()) not in allowed:
-            if not key:
-                return _QUIT
-    except (KeyboardInterrupt, EOFError):
-        return _QUIT
-    return key
+        return {"p": "pass", "f": "fail"}, "p pass  f fail  "
+    return {}, f"{review.grades[0]} to {review.grades[1]}  "
 
 
 def _screen(review: Review, place: int, legend: str) -> Iterator[Block]:
@@ -98,12 +84,12 @@ def _screen(review: Review, place: int, legend: str) -> Iterator[Block]:
     number = review.total - len(review.items) + place + 1
     yield BLANK
     yield f"{number:,} of {review.total:,}".ljust(10) + f"case {item.case}"
-    for name, value in (("input", item.input), ("context", item.context), ("expected", item.expected)):
-        if value is not None:
-            yield Labelled(name, as_text(value))
-    yield Labelled("output", as_text(item.output))
+    yield from (Labelled(name, text) for name, text in item.texts().items() if text or name == "output")
     for annotation in shown_annotations(review, [item.key]).values():
         yield from (Labelled(label, text) for label, text in annotation_rows(annotation))
     yield BLANK
-    yield Labelled("grade", review.question)
-    yield Labelled("keys", f"{legend}  {_TAG} tag  {_NOTE} note  {_SKIP} skip  {_BACK} back  {_QUIT} quit")
+    if review.can_grade:
+        yield Labelled("grade", f"{item.question}\n{review.meaning}")
+    if label := review.own_labels().get(item.key):
+        yield Labelled("yours", f"{grade_text(label.verdict.grade, review.grades)}  {label.verdict.note}".strip())
+    yield Labelled("keys", f"{legend}{_TAG} tag  {_NOTE} note  {_SKIP} skip  {_BACK} back  {_QUIT} quit")

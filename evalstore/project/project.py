@@ -417,10 +417,12 @@ class Project:
         author: str | None = None,
         where: Where = None,
         against: str | None = None,
+        mine: bool = False,
     ) -> Review:
         """The answers that await a label. Without `runs`, of the two that a bare `diff` would compare.
 
-        With a filter, those of one run's answers that it selects, labelled or not.
+        With a filter, those of one run's answers that it selects, labelled or not. With `mine`, those that the
+        author has graded.
         """
         from evalstore.analysis.filters import CaseFilter
         from evalstore.project.filtered_review import filtered_review
@@ -428,6 +430,8 @@ class Project:
 
         project = self.opened()
         if (chosen := CaseFilter.parse(where)) or against:
+            if mine:
+                raise InputError("--mine shows all of your grades, and takes no filter", "leave out one of them")
             return filtered_review(
                 project,
                 as_names(runs),
@@ -440,7 +444,7 @@ class Project:
                 author=author,
             )
         found = runs_to_review(project, as_names(runs))
-        return Review(project, found, scorer, split=split, sample=sample, ids=as_names(ids), author=author)
+        return Review(project, found, scorer, split=split, sample=sample, ids=as_names(ids), author=author, mine=mine)
 
     def review_sheet(
         self,
@@ -454,12 +458,21 @@ class Project:
         author: str | None = None,
         where: Where = None,
         against: str | None = None,
+        mine: bool = False,
     ) -> int:
         """Writes what `review` gives as CSV, and gives the number of rows."""
         from evalstore.project.sheets import write_sheet
 
         review = self.review(
-            runs, scorer=scorer, split=split, sample=sample, ids=ids, author=author, where=where, against=against
+            runs,
+            scorer=scorer,
+            split=split,
+            sample=sample,
+            ids=ids,
+            author=author,
+            where=where,
+            against=against,
+            mine=mine,
         )
         return write_sheet(review, Path(path))
 

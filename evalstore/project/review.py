@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from evalstore.analysis.filters import CaseFilter
@@ -13,7 +14,7 @@ from evalstore.project.tagging import TagChange, author_or_user, save_tags
 from evalstore.runs.notes import Label
 from evalstore.runs.provenance import now
 from evalstore.runs.record import Run
-from evalstore.scorers.batches import Answer
+from evalstore.scorers.batches import Answer, selected_batches
 from evalstore.scorers.grades import grades_meaning, grades_text, read_grade
 from evalstore.scorers.labels import draw_rank, labels_by
 from evalstore.scorers.protocol import Scorer
@@ -91,7 +92,7 @@ class Review:
         answers: Collection[str] | None = None,
         mine: bool = False,
     ) -> None:
-        self._project, self.runs = project, runs
+        self._project, self.runs, self.is_of_own_grades = project, runs, mine
         self.can_grade = bool(scorer or gradable_scorers(project, runs[-1]))
         self.measure, self._scorer = choose_scorer(project, runs[-1], scorer) if self.can_grade else ("", Scorer())
         self.grades, self.is_judged = self._scorer.grades, self._scorer.found_by == "judge"
@@ -163,17 +164,19 @@ class Review:
         selected = dataset.flags(dataset.splits_for(self._split))
         if among is not None:
             selected = [flag and case in among for flag, case in zip(selected, dataset.ids, strict=True)]
-        every = self._scorer.each_answer(run, dataset, selected)
+        batches = selected_batches(run, dataset, ["output", "events", "tool_calls"], selected)
+        every = chain.from_iterable(map(self._scorer.whole_outputs_in, batches))
         return every if self._selected is None else (each for each in every if each.label_key in self._selected)
 
     def _add(self, run: Run, among: set[str] | None) -> None:
         has_holdout, alone = False, (run,)
         for answer in self._answers(run, among):
             case, label_key = answer.case, answer.label_key
-            if entry := self._entries.get(key := self._key(label_key, is_drawn=self.is_drawn)):
-                self._entries[key] = entry if run in entry.runs else entry._replace(runs=(*entry.runs, run))
-            else:
-                self._entries[key] = _AnswerToReview(case["id"], label_key, (self._spooled.add(answer),), alone)
+            key = self._key(label_key, is_drawn=self.is_drawn)
+            entry = self._entries.get(key) or _AnswerToReview(case["id"], label_key, (), alone)
+            if answer.events or answer.tool_calls or not entry.places:
+                entry = entry._replace(places=(*entry.places, self._spooled.add(answer)))
+            self._entries[key] = entry if run in entry.runs else entry._replace(runs=(*entry.runs, run))
             has_holdout |= case.get("split") == HOLDOUT
         if has_holdout:
             record_first_look(self._project.store, run, self._project.cases.for_run(run))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, overload
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 
 from evalstore.cases.fields import ROLES
 from evalstore.formats.source import fold
@@ -11,12 +11,20 @@ from evalstore.formats.spool import Spool
 from evalstore.scorers.batches import Answer
 from evalstore.scorers.context import ScorerContext
 from evalstore.scorers.protocol import Scorer
+from evalstore.scorers.steps import steps_of
+from evalstore.systems.transcripts import event_text
+from evalstore.text import as_text
+from evalstore.values import Row
+
+SHOWN = ("input", "context", "expected", "fields", "events", "output")
+_ANOTHER_WAY = "\n\nAnother trial came to the same output, and your grade holds for it too:\n\n"
 
 
 class ReviewItem(Struct, frozen=True):
     """`context` is the case's field of that name. `question` is what the person is asked.
 
-    For a judge, that is its rubric, filled in. No other scorer says what it reads, so there are the case's `fields`.
+    For a judge, that is its rubric, filled in. No other scorer says what it reads, so there are the case's other
+    `fields`, and the `transcripts` of the trials that gave this output: messages, tool calls and retrievals.
     """
 
     key: str
@@ -27,6 +35,18 @@ class ReviewItem(Struct, frozen=True):
     output: Any
     question: str
     fields: dict[str, Any]
+    transcripts: list[list[Row]]
+
+    def texts(self) -> dict[str, str]:
+        """Each of SHOWN, for a terminal or a sheet."""
+        fields = "\n".join(f"{name}: {as_text(value)}" for name, value in self.fields.items())
+        events = "\n\n".join(map(_transcript_text, self.transcripts))
+        values = (self.input, self.context, self.expected, fields, events, self.output)
+        return {name: "" if value is None else as_text(value) for name, value in zip(SHOWN, values, strict=True)}
+
+
+def _transcript_text(events: list[Row]) -> str:
+    return "\n".join(map(event_text, events))
 
 
 class ReviewItems(Sequence[ReviewItem]):
@@ -63,13 +83,20 @@ class SpooledAnswers:
         case, output = answers[0].case, answers[0].output
         [part] = self._scorer.answers([output])
         questions = dict.fromkeys(self._question_for(answer._replace(part=part)) for answer in answers)
-        fields = {}
+        fields, transcripts = {}, {}
         if self._scorer.found_by != "judge":
             others = {name: value for name, value in case.items() if fold(name) not in (*ROLES, "context")}
             fields = {name: value for name, value in others.items() if value is not None}
-        question = "\n\nThe same output was also reached in another way, and your grade holds for both:\n\n".join(
-            questions
-        )
+            steps = (to_builtins(steps_of(None, answer.events, None)) for answer in answers)
+            transcripts = {_transcript_text(events): events for events in steps if events}
         return ReviewItem(
-            key, case["id"], case["input"], case.get("expected"), case.get("context"), output, question, fields
+            key=key,
+            case=case["id"],
+            input=case["input"],
+            expected=case.get("expected"),
+            context=case.get("context"),
+            output=output,
+            question=_ANOTHER_WAY.join(questions),
+            fields=fields,
+            transcripts=list(transcripts.values()),
         )

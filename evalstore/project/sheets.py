@@ -7,8 +7,9 @@ from pathlib import Path
 from evalstore.formats.columns import by_column
 from evalstore.formats.opening import file_source
 from evalstore.project.review import Review
+from evalstore.project.review_items import SHOWN
 from evalstore.project.tagging import TagChange
-from evalstore.scorers.grades import grades_text
+from evalstore.scorers.grades import grade_text, grades_text
 from evalstore.scorers.tags import Annotation, tags_in
 from evalstore.text import as_text, printable, quoted, spreadsheet_text
 from evalstore_objects import InputError
@@ -24,27 +25,27 @@ def shown_annotations(review: Review, keys: Iterable[str]) -> dict[str, Annotati
 
 def write_sheet(review: Review, path: Path) -> int:
     """Gives the number of rows. A sheet that is there may hold someone's work, so it is never overwritten."""
-    shown = [
-        name
-        for name in ("input", "context", "expected")
-        if any(getattr(item, name) is not None for item in review.items)
-    ]
+    used = {name for item in review.items for name, text in item.texts().items() if text}
+    shown = [name for name in SHOWN if name in used or name == "output"]
     if path.suffix.lower() != ".csv" or path.exists():
         raise InputError(
             f"{path} {'exists already' if path.exists() else 'does not end in .csv'}", "name a new .csv file"
         )
-    tags = {key: ", ".join(own.tags) for key, own in shown_annotations(review, review.items.keys).items()}
+    tags = {key: ", ".join(said.tags) for key, said in shown_annotations(review, review.items.keys).items()}
+    own = {key: label.verdict for key, label in review.own_labels().items()} if review.is_of_own_grades else {}
     tag_columns = ["tags", _TAGS_BEFORE] if any(tags.values()) else ["tags"]
     path.parent.mkdir(parents=True, exist_ok=True)
     # Excel takes a file for UTF-8 only by its BOM.
     with open(path, "x", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(["item", "id", *shown, "output", "question", "score", "note", *tag_columns])
+        writer.writerow(["item", "id", *shown, "question", "score", "note", *tag_columns])
         for item in review.items:
-            values = (item.case, *(getattr(item, name) for name in shown), item.output)
-            texts = ["" if value is None else as_text(value) for value in values]
-            texts.append(f"{review.question} ({grades_text(review.grades)})")
-            texts += ["", "", *(tags.get(item.key, "") for _ in tag_columns)]
+            texts, label = [item.case, *map(item.texts().__getitem__, shown)], own.get(item.key)
+            texts.append(
+                f"{item.question}\n\n{review.meaning} ({grades_text(review.grades)})" if review.can_grade else ""
+            )
+            texts += [grade_text(label.grade, review.grades), label.note] if label else ["", ""]
+            texts += (tags.get(item.key, "") for _ in tag_columns)
             writer.writerow([item.key, *(spreadsheet_text(printable(text.replace("\r\n", "\n"))) for text in texts)])
     return len(review.items)
 
@@ -55,7 +56,7 @@ def take_sheet(review: Review, path: Path) -> int:
     by_case = review.keys_by_case()
     known = {key: (key, True) for keys in by_case.values() for key in keys}
     known |= {review.picked_key(key): (key, False) for key in known}
-    grades: dict[str, tuple[int, str]] = {}
+    grades: dict[str, tuple[int, str | None]] = {}
     changes: dict[str, TagChange] = {}
     picked = []
     for batch in by_column(source):
@@ -69,7 +70,7 @@ def take_sheet(review: Review, path: Path) -> int:
             for name in (_TAGS_BEFORE, "tags")
         )
         for index, (item, case, score, note) in enumerate(rows):
-            score, note = ("" if cell is None else as_text(cell).strip() for cell in (score, note))
+            score, note = (_as_typed(cell) for cell in (score, note))
             # A note goes with its grade, where there is one.
             change = TagChange.between(before[index] or [], after[index] or [], None if score else note or None)
             if not score and not change:
@@ -90,13 +91,19 @@ def take_sheet(review: Review, path: Path) -> int:
                 grade = review.read(score)
             except InputError as error:
                 raise batch.error(index, error.message) from None
-            if grades.setdefault(key, (grade, note))[0] != grade:
+            if grades.setdefault(key, (grade, note or None))[0] != grade:
                 raise batch.error(index, "an earlier row gives this answer another score")
             if not is_drawn:
                 picked.append(key)
     review.save(grades, picked=picked)
     review.save_tags(changes)
     return len(grades.keys() | changes.keys())
+
+
+def _as_typed(cell: object) -> str:
+    """Without the apostrophe that kept a grade or a note in the sheet from being taken for a formula."""
+    text = "" if cell is None else as_text(cell).strip()
+    return text[1:] if text and spreadsheet_text(text[1:]) == text else text
 
 
 def _tags(cell: object) -> list[str]:

@@ -32,6 +32,10 @@ def grades_text(grades: Grades) -> str:
 
 
 @lru_cache(256)
+def grade_text(grade: int, grades: Grades) -> str:
+    return str(grade) if grades else "pass" if grade else "fail"
+
+
 def grades_meaning(scorer: Scorer) -> str:
     """For a person who grades in its place."""
     is_judged = scorer.found_by == "judge"

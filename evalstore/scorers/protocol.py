@@ -115,6 +115,11 @@ class Scorer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag_
         """What a person who grades in its place is asked."""
         return name
 
+    def review_questions(self, name: str, context: ScorerContext) -> Callable[[Answer], str]:
+        """What they are asked of each answer."""
+        question = self.review_question(name, context.root)
+        return lambda answer: question
+
     def validate(self, name: str, dataset: Dataset) -> None:
         """Raises InputError for a mistake that would quietly leave it with nothing to do."""
         for field in fields_of(self.when or {}):

@@ -29,6 +29,7 @@ def command(
     ] = (),
     where: options.WhereOption = (),
     against: options.AgainstOption = None,
+    mine: Annotated[bool, typer.Option("--mine", help="Go through your own grades, to change them.")] = False,
     sheet: Annotated[
         Path | None,
         typer.Option("--out", metavar="FILE", help="Write the open answers as CSV, to be graded elsewhere."),
@@ -51,7 +52,16 @@ def command(
         context.fail("a sheet names its own answers, so --from takes no filter")
     if sheet:
         rows = project.review_sheet(
-            sheet, runs, scorer=scorer, split=split, sample=sample, ids=ids, author=author, where=where, against=against
+            sheet,
+            runs,
+            scorer=scorer,
+            split=split,
+            sample=sample,
+            ids=ids,
+            author=author,
+            where=where,
+            against=against,
+            mine=mine,
         )
         emit({"rows": rows}, as_json, describe_sheet(sheet, rows))
     elif filled:
@@ -59,10 +69,18 @@ def command(
         emit({"labelled": labelled}, as_json, describe_imported_labels(labelled))
     else:
         review = project.review(
-            runs, scorer=scorer, split=split, sample=sample, ids=ids, author=author, where=where, against=against
+            runs,
+            scorer=scorer,
+            split=split,
+            sample=sample,
+            ids=ids,
+            author=author,
+            where=where,
+            against=against,
+            mine=mine,
         )
         labelled, tagged = ask_for_grades(review) if review.items else (0, 0)
-        still_open = len(review.items) - labelled
+        still_open = 0 if mine else len(review.items) - labelled
         description = describe_review_progress(labelled=labelled, still_open=still_open, total=review.total)
         if where:
             description = describe_filtered_review(labelled=labelled, tagged=tagged, total=review.total)

@@ -59,6 +59,11 @@ class JudgePrompt(NamedTuple):
     files: Sequence[Row]
     may_hold_verdict: bool
 
+    def for_a_person(self) -> str:
+        """Without the fences, and without the closing instruction on the form of a verdict."""
+        text = self.text.rpartition("\n\n")[0]
+        return text.replace(f"<text-{self.code}>\n", "").replace(f"\n</text-{self.code}>", "")
+
 
 class Rubric:
     def __init__(self, root: Path, name: str, form: VerdictForm, *, can_send_files: bool = False) -> None:

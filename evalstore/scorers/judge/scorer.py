@@ -64,9 +64,21 @@ class Judge(Graded, frozen=True, kw_only=True):
         return Scorer.definition(replace(self, judge=self.judge_name))
 
     def review_question(self, name: str, root: Path) -> str:
-        """A person who checks a judge is told what the judge is."""
-        text = rubric_source(root, self.rubric).decode("utf-8-sig", "replace").replace("\r", "")
-        return "\n".join(each.strip() for each in text.split("\n\n") if "{{" not in each and "{%" not in each) or name
+        return rubric_source(root, self.rubric).decode("utf-8-sig", "replace").replace("\r", "").strip()
+
+    def review_questions(self, name: str, context: ScorerContext) -> Callable[[Answer], str]:
+        """A person who checks a judge is told all that the judge is."""
+        judge = self.with_rubric(context)
+        path = judge.system.system_prompt
+        told = [(context.root / path).read_text("utf-8-sig", "replace").strip()] if path else []
+
+        def question_for(answer: Answer) -> str:
+            prompt = self.prompt_for(judge.rubric, answer)
+            if isinstance(prompt, Check):
+                return f"{self.review_question(name, context.root)}\n\nThe judge was not asked: {prompt.evidence}"
+            return "\n\n".join([*told, prompt.for_a_person()])
+
+        return question_for
 
     def checker(self, name: str, context: ScorerContext, run: Run) -> Checker:
         return _JudgeChecker(name, self, context, run)

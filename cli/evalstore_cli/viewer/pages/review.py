@@ -8,6 +8,7 @@ from evalstore.analysis.filters import CaseFilter
 from evalstore.project.filtered_review import filtered_review
 from evalstore.project.review import Review, gradable_scorers, likely_scorers
 from evalstore.project.review_items import ReviewItem
+from evalstore.project.sheets import shown_annotations
 from evalstore.project.tagging import TagChange
 from evalstore.runs.record import Run
 from evalstore.scorers.labels import runs_labelled_by
@@ -44,10 +45,10 @@ def review(now: Snapshot, address: Address) -> TemplateValues:
 
 
 def _about(found: Review, item: ReviewItem, address: Address) -> TemplateValues:
-    annotation, place = found.annotations([item.key])[item.key], found.keys.index(item.key)
+    annotation, place = shown_annotations(found, [item.key]).get(item.key), found.keys.index(item.key)
     return {
         "item": item,
-        "tags": annotation.tags,
+        "tags": annotation.tags if annotation else [],
         "note": found.own_note(item.key),
         "still_open": found.still_open(),
         "previous": found.keys[place - 1] if place and not address.mine else None,
