@@ -12,6 +12,7 @@ from evalstore.analysis.text_diff import Span, word_diff
 from evalstore.runs.record import Origin, Run
 from evalstore.scorers.alignment import same_input
 from evalstore.scorers.checks import Finding
+from evalstore.scorers.tags import Annotation, StoredAnnotations, answer_key
 from evalstore.systems.calls import Ending, FaultKind, TrialResult
 from evalstore.systems.faults.finish_reasons import is_truncated
 from evalstore.text import as_text
@@ -59,6 +60,7 @@ class Trial(Struct, frozen=True, kw_only=True):
     redacted: bool = False
     reused: bool = False
     checks: dict[str, Finding]
+    annotation: Annotation | None = None
 
 
 class RunAnswers(Struct, frozen=True, kw_only=True):
@@ -105,6 +107,14 @@ def _trial(label: str, result: TrialResult, findings: dict[str, Finding]) -> Tri
         if value is not None and name not in ("scores", "explanations")
     }
     return Trial(trial=label, checks=findings, truncated=is_truncated(result.finish_reason), **recorded)
+
+
+def with_annotations(answers: RunAnswers, case: Row, stored: StoredAnnotations) -> RunAnswers:
+    if answers.state != "asked" or case["id"] not in stored.cases:
+        return answers
+    found = (stored.of(answer_key(case, trial.output, trial.error)) or None for trial in answers.trials)
+    trials = [replace(trial, annotation=own) for trial, own in zip(answers.trials, found, strict=True)]
+    return replace(answers, trials=trials)
 
 
 def with_word_diff(view: CaseView) -> CaseView:

@@ -93,9 +93,12 @@ class Scored:
         """For each run, those of the shared cases' trials that have any, by their place in a measure's values."""
         every = self._annotate(self.runs, self.dataset) if self._annotate else [{} for _ in self.runs]
         return [
-            {trial: found for trial, found in own.items() if self.shared[trial // run.repeats]}
+            {trial: found for trial, found in own.items() if self._is_shared(trial // run.repeats)}
             for run, own in zip(self.runs, every, strict=True)
         ]
+
+    def _is_shared(self, row: int) -> bool:
+        return 0 <= row < len(self.shared) and self.shared[row]
 
     @property
     def has_holdout(self) -> bool:

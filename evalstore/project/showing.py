@@ -4,12 +4,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from evalstore.analysis.blame import Blame, blame
-from evalstore.analysis.case_view import CaseView, run_answers, with_word_diff
+from evalstore.analysis.case_view import CaseView, run_answers, with_annotations, with_word_diff
 from evalstore.analysis.holdout import record_look
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.fields import HOLDOUT
 from evalstore.project.opened import OpenProject
 from evalstore.runs.record import Run
+from evalstore.scorers.tags import StoredAnnotations
 from evalstore.store.store import Store
 from evalstore.text import quoted, suggestion, tidy
 from evalstore_objects import InputError
@@ -45,6 +46,8 @@ def case_view(
         known = dataset.ids if len(dataset) <= _MAX_IDS_TO_SUGGEST_FROM else dataset.table.read("id", 0)
         raise InputError(f"there is no case {quoted(case_id)}", suggestion(case_id, known, "cases"))
     answers = [run_answers(name, run, case, partial(project.suite.findings, run, case)) for name, run in named]
+    stored = StoredAnnotations(project.store)
+    answers = [with_annotations(own, case, stored) for own in answers]
     for run, own in zip(runs, answers, strict=True):
         if own.trials and case.get("split") == HOLDOUT:
             count_look(project.store, run, project.cases.for_run(run))

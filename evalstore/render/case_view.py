@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from evalstore.render.document import BLANK, Block, Grid, Labelled
+from evalstore.render.tags import annotation_rows
 from evalstore.render.usage import call_texts
 from evalstore.systems.transcripts import event_text
 from evalstore.text import as_text
@@ -79,6 +80,8 @@ def _trial_rows(trial: Trial) -> Iterator[tuple[str, str | Labelled]]:
     for name, finding in trial.checks.items():
         grade = finding_text(finding.value, finding.passed, finding.awaited)
         yield name, f"{grade}: {finding.evidence}" if finding.evidence else grade
+    if trial.annotation:
+        yield from annotation_rows(trial.annotation)
     yield from call_texts(trial).items()
 
 

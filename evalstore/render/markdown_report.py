@@ -18,6 +18,7 @@ from evalstore.render.measures import confusion_grid
 from evalstore.render.report import case_facts, cost_grid, measure_remarks, method_text, scorer_facts
 from evalstore.render.runs import SIDES, settings_grid
 from evalstore.render.slices import MANY_SLICES
+from evalstore.render.tags import report_tags
 from evalstore.text import counted
 from evalstore_objects import Hash
 
@@ -35,6 +36,7 @@ def _report(pair: Scored, gate: Gate, diff: Diff, inputs: Hash) -> Iterator[Page
     yield from _measures(pair, diff)
     yield from _classes(diff)
     yield from _slices(diff)
+    yield from report_tags(pair, diff)
     yield from _groups(gate)
     yield from _usage(pair, diff)
     yield from _moved(pair, diff)

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from evalstore.cases.slices import NONE
-from evalstore.render.document import BLANK, Block, Extent, Grid, Labelled, id_list
+from evalstore.render.document import BLANK, Block, Extent, Grid, Heading, Labelled, PageBlock, id_list
 from evalstore.render.runs import SIDES
 from evalstore.scorers.labels import label_text
 from evalstore.text import natural_key
 
 if TYPE_CHECKING:
+    from evalstore.analysis.diff import Diff
     from evalstore.analysis.scored import Scored
     from evalstore.analysis.tag_counts import TagCount, TagCounts, TagKind
     from evalstore.scorers.tags import Annotation, PersonNote
@@ -77,6 +78,18 @@ def _has_names(counts: list[TagCount]) -> bool:
 
 def _name(name: str, kind: TagKind) -> str:
     return f"(failing, no {kind})" if name == NONE else name
+
+
+def report_tags(pair: Scored, diff: Diff) -> Iterator[PageBlock]:
+    """A report's sections, which it has only where an answer has a tag, a class or a note."""
+    if diff.candidate_tags:
+        yield Heading("Kinds of failure")
+        yield ONLY_COUNTS
+    for kind, own in diff.candidate_tags.items():
+        yield paired_tag_grid(kind, diff.baseline_tags[kind], own)
+    if (notes := notes_grid(pair)).rows:
+        yield Heading("Notes")
+        yield notes
 
 
 def notes_grid(pair: Scored) -> Grid:

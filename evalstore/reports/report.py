@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from evalstore.analysis.diff import Diff
 from evalstore.analysis.samples import sample
 from evalstore.analysis.scored import Scored
+from evalstore.analysis.tag_counts import fields_and_kinds, kinds_in
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.slices import slice_column
 from evalstore.gate.decision import GateInputs, apply_gate
@@ -18,6 +19,7 @@ from evalstore.render.markdown_report import render_markdown
 from evalstore.runs.record import Run
 from evalstore.scorers.alignment import NETWORK_ERROR
 from evalstore.scorers.measures import Scores
+from evalstore.scorers.tags import Annotation
 from evalstore.stats.intervals import STATISTICS_VERSION, Method
 from evalstore.store.store import Store
 from evalstore_objects import Hash, InputError, ObjectStore, canonical, hash_of
@@ -44,6 +46,8 @@ class ReportInputs(Struct, frozen=True, kw_only=True, omit_defaults=True):
     statistics: int
     renderer: int
     format: Format = "markdown"
+    # For each run, the tags, classes and notes that its trials had then.
+    annotations: list[list[tuple[int, Annotation]]] = []
 
     @property
     def has_earlier_renderer(self) -> bool:
@@ -84,7 +88,12 @@ def stored_text(objects: ObjectStore, record: ReportRecord) -> bytes:
 def stored_pair(objects: ObjectStore, inputs: ReportInputs) -> Scored:
     scores = [objects.load(name, "scores", Scores) for name in inputs.scores]
     runs, dataset = [Run(objects, own.run) for own in scores], Dataset(objects, scores[0].dataset)
-    return Scored(runs, scores, dataset, set(inputs.splits), inputs.method, inputs.cluster)
+    by_run = {run.hash: dict(own) for run, own in zip(runs, inputs.annotations, strict=False)}
+
+    def annotate(chosen: Sequence[Run], _: Dataset) -> list[dict[int, Annotation]]:
+        return [by_run.get(run.hash, {}) for run in chosen]
+
+    return Scored(runs, scores, dataset, set(inputs.splits), inputs.method, inputs.cluster, annotate)
 
 
 def statistics_version(pair: Scored) -> int:
@@ -107,7 +116,8 @@ def render(pair: Scored, inputs: ReportInputs) -> tuple[bytes, Gate, Diff]:
     # As they read back from the store, where keys are sorted.
     terms = canonical.decode_as(encoded, ReportInputs).terms
     version = 1 if inputs.has_earlier_renderer else GATE_VERSION
-    gate = apply_gate(pair, terms, [run.id for run in pair.runs], inputs.by, version)
+    by = [*inputs.by, *(f"failure.{kind}" for kind in kinds_in(pair))]
+    gate = apply_gate(pair, terms, [run.id for run in pair.runs], by, version)
     assert gate.diff
     write = render_markdown
     if inputs.format == "html":
@@ -123,13 +133,14 @@ def make_report(store: Store, pair: Scored, terms: GateInputs, by: Sequence[str]
         inputs = ReportInputs(
             scores=(writer.save("scores", baseline), writer.save("scores", candidate)),
             splits=sorted(pair.splits),
-            by=[slice_column(pair.dataset, field) for field in by],
+            by=[slice_column(pair.dataset, field) for field in fields_and_kinds(pair, by)[0]],
             method=pair.method,
             cluster=pair.cluster,
             terms=terms,
             statistics=statistics_version(pair),
             renderer=RENDERER_VERSIONS[form],
             format=form,
+            annotations=[sorted(own.items()) for own in pair.annotations] if any(pair.annotations) else [],
         )
     return save_report(store, pair, inputs)
 
