@@ -59,6 +59,7 @@ _HOMES = {
     "Unfinished": "evalstore.analysis.status",
     "TagCount": "evalstore.analysis.tag_counts",
     "Span": "evalstore.analysis.text_diff",
+    "SimulatorUsage": "evalstore.analysis.usage",
     "Usage": "evalstore.analysis.usage",
     "Criterion": "evalstore.gate.spec",
     "Spec": "evalstore.gate.spec",
@@ -198,6 +199,7 @@ if TYPE_CHECKING:
     from evalstore.analysis.status import Unfinished as Unfinished
     from evalstore.analysis.tag_counts import TagCount as TagCount
     from evalstore.analysis.text_diff import Span as Span
+    from evalstore.analysis.usage import SimulatorUsage as SimulatorUsage
     from evalstore.analysis.usage import Usage as Usage
     from evalstore.gate.spec import Criterion as Criterion
     from evalstore.gate.spec import Spec as Spec
