@@ -46,7 +46,7 @@ class ReviewItem(Struct, frozen=True):
 
 
 def _transcript_text(events: list[Row]) -> str:
-    return "\n".join(map(event_text, events))
+    return "\n".join(f"{label}: {text}" for label, text in map(event_text, events))
 
 
 class ReviewItems(Sequence[ReviewItem]):

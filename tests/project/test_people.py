@@ -5,6 +5,7 @@ import random
 import select
 import subprocess
 import termios
+import time
 
 import pytest
 
@@ -18,7 +19,7 @@ KIND_JUDGE = '[scorers.good]\ntype = "judge"\nrubric = "correctness"\njudge = { 
 
 
 def in_terminal(folder, keys, *arguments):
-    """Presses each key once the command waits for one, and gives the screen."""
+    """Presses each key once the command waits for one, and gives the screen. A tuple is typed with pauses."""
     master, slave = pty.openpty()
     screen = bytearray()
 
@@ -37,7 +38,9 @@ def in_terminal(folder, keys, *arguments):
                         shown().count("q quit") == count and not termios.tcgetattr(slave)[3] & termios.ICANON
                     )
                 )
-                os.write(master, key.encode())
+                for place, burst in enumerate([key] if isinstance(key, str) else key):
+                    time.sleep(0.7 if place else 0)
+                    os.write(master, burst.encode())
             assert process.wait(30) == 0, shown()
         finally:
             process.kill()
@@ -66,6 +69,48 @@ def test_review_in_a_terminal_is_blind_and_goes_on(folder):
             [*COMMAND, "review", "--author", "second"], cwd=folder.path, input="", capture_output=True, text=True
         ).stderr
     )
+
+
+@pytest.mark.slow
+def test_a_terminal_takes_only_whole_numbers_and_single_keys(folder):
+    folder.project(numbered(3, policy="No advice on doses"), HUMAN + "range = [1, 10]")
+    folder.imported("app", answers(3))
+    screen = in_terminal(folder, ["10", ("7.5", "1", "\r"), ("sssss", "q")], "--author", "tester")
+    assert "policy: No advice on doses" in screen and "1 is the worst grade, and 10 is the best." in screen
+    review = folder.api.review(author="tester")
+    assert [review.own_labels()[key].verdict.grade for key in review.keys[:2]] == [10, 1] and len(review.items) == 1
+
+
+def test_a_persons_grades_are_changed_with_their_notes_kept(folder):
+    folder.project(3, KIND_JUDGE).write("judge.py", "def grade(prompt): return True")
+    folder.imported("app", answers(3))
+    review = folder.api.review(sample=2, author="tester")
+    review.label(review.items[0], "pass", "-1 would do too")
+    review.label(review.items[1], "pass", "unsure")
+    assert folder.api.review_sheet(sheet := folder.path / "s.csv", author="tester", mine=True) == 2
+    rows = fill_in(sheet, lambda row: "fail" if row["score"] == "pass" else "")
+    assert all(f"The answer:\n{row['output']}\n" in row["question"] for row in rows)
+    folder.api.import_labels(sheet, author="tester")
+    mine = folder.api.review(author="tester", mine=True)
+    mine.label(mine.items[1], "pass")
+    labels = [mine.own_labels()[key].verdict for key in mine.keys]
+    assert [(each.grade, each.note, each.drawn) for each in labels] == [
+        (0, "-1 would do too", True),
+        (1, "unsure", True),
+    ]
+    assert not folder.api.review(author="other", mine=True).items
+
+
+def test_a_reviewer_sees_each_way_to_an_output(folder):
+    folder.project(1, HUMAN + KIND_JUDGE.replace("correctness", "goal")).write(
+        "judge.py", "def grade(prompt): return 1"
+    )
+    for ref, tool in (("baseline", "refund"), ("candidate", "cancel")):
+        events = [{"type": "model_call", "model": "telltale"}, {"type": "tool_call", "name": tool, "input": {}}]
+        folder.imported(ref, [{"id": "c0", "output": "Done", "events": events}])
+    [by_person], [by_judge] = (folder.api.review(scorer=name).items for name in ("safe", "good"))
+    for shown in (by_person.texts()["events"], by_judge.question):
+        assert "refund" in shown and "cancel" in shown and "telltale" not in shown
 
 
 def test_an_open_review_holds_the_gate_even_where_it_could_not_change_it(folder):
