@@ -9,6 +9,8 @@ from typing import Any
 from evalstore_objects import canonical
 
 _DIGITS = re.compile(r"[0-9]+")
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+_FEWEST_TO_SORT_QUICKLY = 500
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -69,12 +71,34 @@ def _length_first(match: re.Match[str]) -> str:
 
 
 def naturally(texts: Iterable[str]) -> list[str]:
-    return sorted(texts, key=natural_key)
+    listed = list(texts)
+    return sorted(sorted(listed), key=len) if _are_numbered_alike(listed) else sorted(listed, key=natural_key)
 
 
 def natural_order(texts: Sequence[str]) -> list[int]:
     """Their places."""
-    return sorted(range(len(texts)), key=list(map(natural_key, texts)).__getitem__)
+    places = range(len(texts))
+    if _are_numbered_alike(texts):
+        return sorted(sorted(places, key=texts.__getitem__), key=list(map(len, texts)).__getitem__)
+    return sorted(places, key=list(map(natural_key, texts)).__getitem__)
+
+
+def _are_numbered_alike(texts: Sequence[str]) -> bool:
+    """Whether many texts are in natural order when sorted by length and then as they are, which is much quicker.
+
+    So they are if they differ only in digits at the same places, or only in one number that is not padded.
+    """
+    if len(texts) < _FEWEST_TO_SORT_QUICKLY or "\n" in texts[0]:
+        return False
+    joined = "\n".join(texts) + "\n"
+    shapes = joined.encode(errors="surrogatepass").translate(_DIGITS_AS_ZERO)
+    if shapes == shapes[: shapes.index(b"\n") + 1] * len(texts):
+        return True
+    words = _DIGITS.split(texts[0])
+    if len(words) != 2 or joined.count("\n") != len(texts):
+        return False
+    pattern = "(?:0|[1-9][0-9]*)".join(map(re.escape, words))
+    return not re.search(f"\n(?!{pattern}\n|\\Z)", "\n" + joined)
 
 
 def counted(count: int, noun: str) -> str:

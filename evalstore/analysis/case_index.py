@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evalstore.analysis.figures import measure_diff
+from evalstore.analysis.figures import moved_rows
 from evalstore.analysis.filter_columns import FilterColumn, Flags
 from evalstore.analysis.filters import CaseFilter, Condition, Where
 from evalstore.analysis.repeats import unstable_rows
@@ -122,9 +122,11 @@ class CaseIndex:
     def _read_state(self, state: str, name: str) -> _Found:
         scored = self._scored
         if state in ("worse", "better"):
-            before, after = scored.samples_of([own[name] for own in scored.measures])[-2:]
-            moved = measure_diff(before, after, scored.dataset.ids, scored.basis)
-            return _Found(self._of_ids(getattr(moved, state)), self._of_ids(moved.unknown))
+            before, after = scored.samples(name)[-2:]
+            unknown = self._of_rows(list(before.unknown_rows | after.unknown_rows))
+            for way, rows in zip(("better", "worse"), moved_rows(before, after), strict=True):
+                self._states[way, name] = _Found(self._of_rows(rows), unknown)
+            return self._states[state, name]
         if state == "unstable":
             taken = scored.sample_of(-1, name)
             return _Found(self._of_rows(unstable_rows(taken)), self._of_rows(list(taken.unknown_rows)))
@@ -152,9 +154,6 @@ class CaseIndex:
             values[unknown] = np.nan
             self._values[side, name] = values, unknown
         return self._values[side, name]
-
-    def _of_ids(self, cases: list[str]) -> Flags:
-        return self._per_trial(np.array(list(map(set(cases).__contains__, self._scored.dataset.ids)), np.bool_))
 
     def _of_rows(self, rows: list[int]) -> Flags:
         flags = np.zeros(self._shape[0], np.bool_)

@@ -86,7 +86,7 @@ def diff(pair: Scored, by: Sequence[str] = (), *, patch: bool = False) -> Diff:
     return Diff(
         baseline=before.id,
         candidate=after.id,
-        cases=sum(pair.shared),
+        cases=pair.cases,
         split=pair.split,
         dataset_version=pair.dataset.version,
         changed=changes_between(before, after, patch=patch),

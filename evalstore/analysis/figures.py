@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from evalstore.analysis.basis import Basis
 from evalstore.analysis.confusion import Confusion, confusion
-from evalstore.analysis.samples import Sample, known_in_all, trial_rows
+from evalstore.analysis.pairs import Pairs
+from evalstore.analysis.samples import Sample, known_in_all, picked, trial_rows
 from evalstore.scorers.alignment import ERROR, MISSING, NETWORK_ERROR
 from evalstore.scorers.checks import Scale
 from evalstore.scorers.measures import Overruling
@@ -135,12 +136,8 @@ def measure_diff(baseline: Sample, candidate: Sample, ids: Sequence[str], basis:
     if not old.rows:
         return _not_compared(measure_score(baseline, basis), measure_score(candidate, basis), unknown)
     before, after, scale = old.per_case(), new.per_case(), old.scale
-    span = scale.high - scale.low
-    pairs = Counter(zip(before, after, strict=True))
-    # Averages of different trials can differ by rounding alone, and that is no move.
-    gains = {pair: (pair[1] - pair[0]) * scale.sign for pair in pairs if abs(pair[1] - pair[0]) > span * 1e-12}
-    moved = list(map(gains.get, zip(before, after, strict=True)))
-    moved_ids = list(zip(map(ids.__getitem__, compress(old.rows, moved)), filter(None, moved), strict=True))
+    paired = Pairs(before, after)
+    pairs, (better, worse) = paired.tally, _moved(old, paired)
     interval, method = basis.difference_interval(old, new, pairs, ALPHA)
     widened = basis.difference_interval(old, new, pairs, ALPHA / family)[0] if family > 1 else None
     direction = _direction(widened or interval, scale)
@@ -159,12 +156,27 @@ def measure_diff(baseline: Sample, candidate: Sample, ids: Sequence[str], basis:
         method=method,
         direction=direction,
         family_interval=widened,
-        better=naturally(case for case, gain in moved_ids if gain > 0),
-        worse=naturally(case for case, gain in moved_ids if gain < 0),
+        better=naturally(picked(ids, better)),
+        worse=naturally(picked(ids, worse)),
         unknown=unknown,
         baseline_score=first,
         candidate_score=second,
     )
+
+
+def moved_rows(baseline: Sample, candidate: Sample) -> tuple[list[int], list[int]]:
+    """The cases that got better and those that got worse, among those that are known in both."""
+    old, new = known_in_all([baseline, candidate])
+    return _moved(old, Pairs(old.per_case(), new.per_case()))
+
+
+def _moved(old: Sample, pairs: Pairs) -> tuple[list[int], list[int]]:
+    # Averages of different trials can differ by rounding alone, and that is no move.
+    least = (old.scale.high - old.scale.low) * 1e-12
+    gains = {pair: (pair[1] - pair[0]) * old.scale.sign for pair in pairs.tally}
+    better = pairs.flags({pair for pair, gain in gains.items() if gain > least})
+    worse = pairs.flags({pair for pair, gain in gains.items() if gain < -least})
+    return list(compress(old.rows, better)), list(compress(old.rows, worse))
 
 
 def _not_compared(baseline: MeasureScore, candidate: MeasureScore, unknown: list[str]) -> MeasureDiff:
@@ -194,7 +206,7 @@ def _holds_anyway(direction: Direction, baseline: Sample, candidate: Sample, bas
     scale = baseline.scale
     earlier, later = (scale.best, scale.worst) if direction == "better" else (scale.worst, scale.best)
     old, new = baseline.assuming(earlier), candidate.assuming(later)
-    pairs = Counter(zip(old.per_case(), new.per_case(), strict=True))
+    pairs = Pairs(old.per_case(), new.per_case()).tally
     return _direction(basis.difference_interval(old, new, pairs, alpha)[0], scale) == direction
 
 

@@ -3,13 +3,18 @@
 import math
 from collections.abc import Collection, Sequence
 from functools import cached_property
+from operator import itemgetter
+from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from evalstore.analysis.pairs import small_integers
 from evalstore.scorers.alignment import ANSWERED, NETWORK_ERROR
 from evalstore.scorers.checks import Scale
 from evalstore.scorers.measures import Measure, Scores, Values
+
+T = TypeVar("T")
 
 # A trial with no value is unknown in these states. In any other, the system itself gave no answer.
 UNKNOWN_STATES = (ANSWERED, NETWORK_ERROR)
@@ -27,7 +32,8 @@ class Sample(Struct, frozen=True, dict=True):
 
     @cached_property
     def errors(self) -> int:
-        return self.values.count(None)
+        # Bytes are much quicker to make than None is to look for.
+        return self.values.count(None) if small_integers(self.values) is None else 0
 
     @cached_property
     def unknown(self) -> list[int]:
@@ -59,9 +65,9 @@ class Sample(Struct, frozen=True, dict=True):
         trials = trial_rows(kept, self.repeats)
         return replace(
             self,
-            rows=list(map(self.rows.__getitem__, kept)),
-            values=list(map(self.values.__getitem__, trials)),
-            states="".join(map(self.states.__getitem__, trials)),
+            rows=picked(self.rows, kept),
+            values=picked(self.values, trials),
+            states="".join(picked(self.states, trials)),
         )
 
     def filled(self) -> list[float]:
@@ -82,6 +88,10 @@ def known_in_all(samples: Sequence[Sample]) -> list[Sample]:
     return [taken.without(unknown) for taken in samples]
 
 
+def picked(items: Sequence[T], places: Sequence[int]) -> list[T]:
+    return list(itemgetter(*places)(items)) if len(places) > 1 else [items[place] for place in places]
+
+
 def trial_rows(rows: Sequence[int], repeats: int) -> Sequence[int]:
     return rows if repeats == 1 else [row * repeats + trial for row in rows for trial in range(repeats)]
 
@@ -91,6 +101,6 @@ def sample(scores: Scores, measure: Measure, rows: Sequence[int], scale: Scale |
     rows, values, states = measure.among(rows), measure.values, scores.states
     if len(rows) * scores.repeats < len(values):
         trials = trial_rows(rows, scores.repeats)
-        values = list(map(values.__getitem__, trials))
-        states = "".join(map(states.__getitem__, trials)) if scores.has_unanswered else ANSWERED * len(trials)
+        values = picked(values, trials)
+        states = "".join(picked(states, trials)) if scores.has_unanswered else ANSWERED * len(trials)
     return Sample(measure, scale or measure.scale, rows, scores.repeats, values, states)

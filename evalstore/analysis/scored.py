@@ -69,6 +69,8 @@ class Scored:
         self.measures = [{measure.name: measure for measure in own.measures} for own in scores]
         self.shared = selected = dataset.flags(splits)
         self.left_out: list[Coverage] = []
+        self._whole_samples: dict[str, list[Sample]] = {}
+        self._groups: dict[str, dict[str, list[int]]] = {}
         for own in scores:
             covered, gap = coverage(own.states, own.repeats, selected)
             self.left_out.append(gap)
@@ -76,7 +78,15 @@ class Scored:
 
     @cached_property
     def shared_hash(self) -> Hash:
-        return hash_of("flags", bytes(self.shared))
+        return hash_of("flags", self._shared_bytes)
+
+    @cached_property
+    def _shared_bytes(self) -> bytes:
+        return bytes(self.shared)
+
+    @property
+    def cases(self) -> int:
+        return self._shared_bytes.count(1)
 
     @cached_property
     def rows(self) -> Sequence[int]:
@@ -134,11 +144,18 @@ class Scored:
 
     def samples(self, name: str, rows: Sequence[int] | None = None) -> list[Sample]:
         """One for each run, on one scale."""
-        return self.samples_of([own[name] for own in self.measures], rows)
+        if rows is not None and rows is not self.rows:
+            return self.samples_of([own[name] for own in self.measures], rows)
+        if name not in self._whole_samples:
+            self._whole_samples[name] = self.samples_of([own[name] for own in self.measures])
+        return self._whole_samples[name]
 
     def sample_of(self, side: int, name: str) -> Sample:
         """Of one run, on its own scale."""
-        return sample(self.scores[side], self.measures[side][name], self.rows)
+        measure, held = self.measures[side][name], self._whole_samples.get(name)
+        if held and held[side].scale == measure.scale and held[side].rows is self.rows:
+            return held[side]
+        return sample(self.scores[side], measure, self.rows)
 
     def samples_of(self, measures: Sequence[Measure], rows: Sequence[int] | None = None) -> list[Sample]:
         low, high = min(each.scale.low for each in measures), max(each.scale.high for each in measures)
@@ -156,7 +173,9 @@ class Scored:
     def slices(self, by: Sequence[str]) -> dict[str, dict[str, list[int]]]:
         """For each field, the rows in each slice."""
         columns = [slice_column(self.dataset, field) for field in by]
-        return {self.dataset.spelling(column): group_rows(self.dataset, column, self.rows) for column in columns}
+        for column in set(columns).difference(self._groups):
+            self._groups[column] = group_rows(self.dataset, column, self.rows)
+        return {self.dataset.spelling(column): self._groups[column] for column in columns}
 
 
 def _among(measures: Sequence[Measure], rows: Sequence[int]) -> Sequence[int]:

@@ -18,6 +18,7 @@ from evalstore_objects.tables import ColumnDigest, combine_digests
 T = TypeVar("T")
 
 NO_SPLIT = ""
+_LONGEST_TO_KEEP = 60
 
 
 class DatasetRecord(Struct, frozen=True, omit_defaults=True):
@@ -53,6 +54,7 @@ class Dataset:
         self.table = TableReader(objects, self.record.table)
         self.version = self.table.table.digest
         self._flags: dict[frozenset[str], list[bool]] = {}
+        self._short_values: dict[str, list[Any]] = {}
 
     def __len__(self) -> int:
         return len(self.table)
@@ -158,6 +160,15 @@ class Dataset:
         """Each case's value of a field, or at a nested path such as `metadata.plan`."""
         column = column_of(field, self.columns) or fold(field)
         return parts_at(self.table.column(column), fold(field)[len(column) :])
+
+    def slice_values(self, field: str) -> list[Any]:
+        """`values`, kept for the next time if they are short. The list is shared, so it must not be changed."""
+        if field not in self._short_values:
+            values = self.values(field)
+            if not all(len(str(value)) <= _LONGEST_TO_KEEP for value in values[:100]):
+                return values
+            self._short_values[field] = values
+        return self._short_values[field]
 
     def has(self, field: str) -> bool:
         """Whether any case has the field, or a value at the path."""

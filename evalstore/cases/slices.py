@@ -1,6 +1,8 @@
 """Groups of cases that share a field's value."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from types import NoneType
 from typing import Any
 
 from evalstore.cases.conditions import CASE_RULE_FIELDS
@@ -29,17 +31,20 @@ def slice_column(dataset: Dataset, field: str) -> str:
 
 def group_rows(dataset: Dataset, column: str, rows: Sequence[int]) -> dict[str, list[int]]:
     """The `rows`, by label. A case with a list of values is in the slice of each."""
-    values = dataset.values(column)
+    values = dataset.slice_values(column)
     groups: dict[str, list[int]] = {}
-    known: dict[Any, set[str]] = {}
-    for row in rows:
-        value = values[row]
-        if type(value) in (str, int) or value is None:
-            labels = known.get(value) or known.setdefault(value, _labels(column, value))
-        else:
-            labels = _labels(column, value)
-        for label in labels:
-            groups.setdefault(label, []).append(row)
+    # Equal values of these types read alike, unlike 1 and true.
+    if set(map(type, values)) <= {str, int, NoneType} or column == "critical":
+        by_value: defaultdict[Any, list[int]] = defaultdict(list)
+        for row in rows:
+            by_value[values[row]].append(row)
+        for value, own in by_value.items():
+            [label] = _labels(column, value)
+            groups[label] = sorted(groups[label] + own) if label in groups else own
+    else:
+        for row in rows:
+            for label in _labels(column, values[row]):
+                groups.setdefault(label, []).append(row)
     return {label: groups[label] for label in sorted(naturally(groups), key=lambda label: label == NONE)}
 
 
