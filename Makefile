@@ -3,12 +3,12 @@ VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
 READY := $(VENV)/ready
 
-.PHONY: test test-slow test-lowest test-newest test-browser test-bucket test-faults fuzz lint format test-install test-live test-intervals test-workflow demo bench docs snapshots
+.PHONY: test test-slow test-lowest test-newest test-browser test-bucket test-faults fuzz lint format test-install test-live test-intervals test-workflow demo bench docs snapshots bytecode
 
-test: $(READY)
+test: bytecode
 	$(BIN)/pytest -q -n auto
 
-test-slow: $(READY)
+test-slow: bytecode
 	$(BIN)/pytest -q -n auto -m 'slow and not bucket'
 
 lint: $(READY)
@@ -39,7 +39,7 @@ test-live: $(READY) .venv-live/ready
 	$(BIN)/pytest -q -m live
 
 # Needs chromium on the PATH.
-test-browser: $(READY)
+test-browser: bytecode
 	$(BIN)/pytest -q -n auto -m browser
 
 # Needs SeaweedFS's weed on the PATH.
@@ -47,7 +47,7 @@ test-bucket: $(READY)
 	$(BIN)/pytest -q -m bucket
 
 # A kill, a full disk, an I/O error and a power cut at every write, sync and rename.
-test-faults: $(READY)
+test-faults: bytecode
 	$(BIN)/python tests/faults.py
 
 # SECONDS on each parser.
@@ -77,8 +77,12 @@ docs: $(READY)
 	$(BIN)/python tests/command_reference.py > docs/commands.md
 
 # Writes the transcripts in tests/snapshots anew.
-snapshots: $(READY)
+snapshots: bytecode
 	EVALSTORE_WRITE_SNAPSHOTS=1 $(BIN)/pytest -q -n auto -m slow tests/cli/test_snapshots.py
+
+# Tests start thousands of processes, and where Python may not write bytecode, each would compile the source again.
+bytecode: $(READY)
+	$(BIN)/python -m compileall -q -x examples evalstore cli objects refs
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)

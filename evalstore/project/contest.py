@@ -122,7 +122,7 @@ class Contest:
             kept = {each.id for side in self.sides for each in side.runs}
             self._scores = {name: scores for name, scores in self._scores.items() if name in kept}
             selected = shared.selected.tolist()
-            self._scores[run.id] = shared.project.suite.scores_of(run, shared.dataset, selected, ScoreCache())
+            [self._scores[run.id]] = shared.project.suite.scores_of([run], shared.dataset, selected, ScoreCache())
         return self._scores[run.id]
 
 

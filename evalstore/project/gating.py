@@ -1,6 +1,7 @@
 """`gate`. A run that fails `verify` never ships, and nothing is taken from the cache."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -8,6 +9,7 @@ from evalstore.analysis.scored import Scored
 from evalstore.cases.slices import slice_column
 from evalstore.gate.decision import GateInputs, apply_gate, unsound
 from evalstore.gate.verdict import Gate
+from evalstore.process.forks import meanwhile
 from evalstore.project.comparing import pair_notices
 from evalstore.project.opened import OpenProject
 from evalstore.project.run_names import BASELINE
@@ -15,6 +17,7 @@ from evalstore.project.status import require_coverage
 from evalstore.project.suite_edits import suite_edits
 from evalstore.runs.record import Run
 from evalstore.scorers.cache import ScoreCache
+from evalstore.stats.intervals import Method
 from evalstore.verify.store import faults_of
 from evalstore_objects import DamagedObject, InputError
 
@@ -28,11 +31,11 @@ def gate_runs(
     try:
         for name in names:
             runs.append(project.runs.resolve(name))
-        scored = project.suite.look_at(runs, split, cache=ScoreCache())
+        scored, inputs = scored_afresh(project, runs, split)
         require_coverage(project, names, scored, "a gate")
         # A tag or a class is no slice to hold a release to, so only the cases' own fields are taken.
         by = [slice_column(scored.dataset, field) for field in by]
-        found = apply_gate(scored, verified_gate_inputs(project, scored), names, by)
+        found = apply_gate(scored, inputs, names, by)
     except DamagedObject as error:
         return unsound([error.message], [*(run.id for run in runs), *names[len(runs) :]], split or "")
     if found.diff:
@@ -48,6 +51,18 @@ def gate_runs(
         return found
     project.store.refs.move(BASELINE, runs[-1].hash, "promote", expect=current)
     return replace(found, promoted=True)
+
+
+def scored_afresh(
+    project: OpenProject, runs: Sequence[Run], split: str | None, method: Method = "default"
+) -> tuple[Scored, GateInputs]:
+    """For a project without a cache. The runs are verified while the cases are read and the runs are scored."""
+    with meanwhile(partial(faults_of, project.store, runs, []), sum(len(run.outputs) for run in runs)) as faults:
+        scored = project.suite.look_at(runs, split, method, ScoreCache())
+        # Reading the case files may have mended an object, so a fault is looked for again.
+        if any(run.dataset.hash == scored.dataset.hash for run in runs) and not faults():
+            return scored, replace(project.suite.gate_inputs(scored), faults=[])
+    return scored, verified_gate_inputs(project, scored)
 
 
 def verified_gate_inputs(project: OpenProject, scored: Scored) -> GateInputs:

@@ -10,7 +10,6 @@ from evalstore.analysis.scored import Scored
 from evalstore.formats.spool import Spool
 from evalstore.project.judging import judging_ledger
 from evalstore.project.opened import OpenProject
-from evalstore.project.scoring import scored_runs
 from evalstore.runner.control import Control
 from evalstore.scorers.judge.identity import JudgeWithRubric
 from evalstore.scorers.judge.rubric import PAIR, Rubric
@@ -32,7 +31,7 @@ def judge_pairwise(
 ) -> Pairwise:
     judge_name, given = _choose_judge(project.config.judges, judge_name)
     names = project.runs.default_pair(baseline, candidate)
-    pair = scored_runs(project, names, split)
+    pair = project.suite.with_pure_scorers().look_at(project.runs.resolve_all(names), split)
     pair.require_cases()
     with project.suite.context() as context:
         judge = JudgeWithRubric(context, judge_name, given, rubric or "pairwise", PAIR)

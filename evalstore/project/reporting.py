@@ -1,11 +1,11 @@
-"""`report`: makes one, or builds a pin's again. It uses no cache, and only a report that verifies is pinned."""
+"""`report`: makes one, or builds a pin's again. A pin rests on no cache, and only a report that verifies is pinned."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from evalstore.project.gating import verified_gate_inputs
+from evalstore.project.gating import scored_afresh, verified_gate_inputs
 from evalstore.project.opened import OpenProject
 from evalstore.project.overrides import PathLike
 from evalstore.project.scoring import checked_method
@@ -20,8 +20,8 @@ from evalstore.reports.report import (
     save_report,
     stored_pair,
 )
-from evalstore.scorers.cache import ScoreCache
 from evalstore.stats.intervals import Method
+from evalstore.store.cache import FEWEST_TRIALS
 from evalstore.verify.store import require_sound
 from evalstore_objects import InputError
 
@@ -37,7 +37,8 @@ def report_on(
     form: Format,
     pin: str | None,
 ) -> Report:
-    project = project.without_cache()
+    if pin is not None:
+        project = project.without_cache()
     store, method = project.store, checked_method(method)
     if pin is not None:
         store.check_pin_name(pin)
@@ -48,10 +49,16 @@ def report_on(
         report = save_report(store, stored_pair(store.objects, inputs), inputs)
     else:
         names = project.runs.default_pair(baseline, candidate)
-        pair = project.suite.look_at(project.runs.resolve_all(names), split, method, ScoreCache())
+        runs = project.runs.resolve_all(names)
+        # Small runs are scored again in no time, so only a large report that is not pinned takes the cache's word.
+        if pin is None and all(len(run.outputs) >= FEWEST_TRIALS for run in runs):
+            pair = project.suite.look_at(runs, split, method)
+            gate_inputs = verified_gate_inputs(project, pair)
+        else:
+            project = project if pin else project.without_cache()
+            pair, gate_inputs = scored_afresh(project, runs, split, method)
         if pin is not None:
             require_coverage(project, names, pair, "a pinned report")
-        gate_inputs = verified_gate_inputs(project, pair)
         report = make_report(store, pair, gate_inputs, by or project.suite.default_slices(pair), form)
     if pin is not None:
         require_sound(store, pin, report.hash, "report")

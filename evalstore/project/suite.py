@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 import evalstore.render.notebook  # noqa: F401 (Every result starts here, and may be shown in a notebook.)
 from evalstore.analysis.holdout import holdout_use, record_first_look, record_look
 from evalstore.analysis.scored import Scored
@@ -18,10 +20,10 @@ from evalstore.runs.record import Run
 from evalstore.scorers.cache import ScoreCache, StoredScoreCache
 from evalstore.scorers.checks import Finding
 from evalstore.scorers.context import ScorerContext
-from evalstore.scorers.engine import score_case, score_run
+from evalstore.scorers.engine import score_case, score_runs
 from evalstore.scorers.measures import Scores
 from evalstore.scorers.protocol import Scorer
-from evalstore.scorers.selection import applicable_scorers
+from evalstore.scorers.selection import applicable_scorers, output_scorers
 from evalstore.scorers.tags import Annotation, StoredAnnotations
 from evalstore.stats.intervals import Method
 from evalstore.store.store import Store
@@ -50,6 +52,11 @@ class Suite:
     def _case_fields(self) -> list[str]:
         return self._cases.dataset().columns if self._cases.exist() else []
 
+    def with_pure_scorers(self) -> "Suite":
+        """For a command that needs to know which trials were answered, and shows no measure."""
+        scorers = {name: each for name, each in output_scorers(self._config.scorers).items() if each.mode == "pure"}
+        return Suite(self._root, self._store, replace(self._config, scorers=scorers), self._cases)
+
     def scorers_for(self, run: Run, dataset: Dataset) -> dict[str, Scorer]:
         return applicable_scorers(run, dataset, self._config.scorers)
 
@@ -77,17 +84,19 @@ class Suite:
             dataset = merged(self._store.objects, [run.dataset for run in runs])
             cluster = cluster if fold(cluster or "") in dataset.columns else None
         splits = dataset.splits_for(split)
-        scores = [self.scores_of(run, dataset, dataset.flags(splits), cache) for run in runs]
+        scores = self.scores_of(runs, dataset, dataset.flags(splits), cache)
         return Scored(runs, scores, dataset, splits, method, cluster, self.annotations)
 
     def annotations(self, runs: Sequence[Run], dataset: Dataset) -> list[dict[int, Annotation]]:
         stored = StoredAnnotations(self._store)
         return [stored.of_run(run, dataset) for run in runs]
 
-    def scores_of(self, run: Run, dataset: Dataset, selected: list[bool], cache: ScoreCache) -> Scores:
+    def scores_of(self, runs: Sequence[Run], dataset: Dataset, selected: list[bool], cache: ScoreCache) -> list[Scores]:
         """For scores that nobody sees. Whoever shows them must `count_look`."""
         with self.context() as context:
-            return score_run(context, cache, run, dataset, self.scorers_for(run, dataset), selected)
+            return score_runs(
+                context, cache, [(run, self.scorers_for(run, dataset)) for run in runs], dataset, selected
+            )
 
     def count_look(self, scored: Scored) -> None:
         self._counting_looks(scored, record_look)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from evalstore.process.forks import meanwhile
 from evalstore.process.git import git
 from evalstore.project.opened import OpenProject
 from evalstore.project.overrides import PathLike
@@ -59,8 +60,7 @@ def _verify_here(project: OpenProject, targets: Sequence[str | Path], findings: 
     store = project.store
     check = StoreCheck(store, findings)
     if not targets:
-        check.everything()
-        _check_surroundings(project, findings)
+        _check_store(project, check, findings)
         check_all_signatures(store, findings, trust)
         return
     roots: dict[str, tuple[Hash, str]] = {}
@@ -100,16 +100,19 @@ def _roots_of(project: OpenProject, target: str | Path, findings: Findings) -> d
     raise InputError(f"{subject!r} names no file, pin or run", error.hint)
 
 
-def _check_surroundings(project: OpenProject, findings: Findings) -> None:
-    store = project.store
+def _check_store(project: OpenProject, check: StoreCheck, findings: Findings) -> None:
+    """All of it, and what lies around its objects."""
+    store, remembered = project.store, None
+    with suppress(DamagedObject):  # `everything` finds it.
+        remembered = project.cases.remembered()
+    with meanwhile(lambda: project.in_scratch().cases.dataset().hash, len(remembered or ())) as read_afresh:
+        check.everything()
+        is_misremembered = remembered and read_afresh() != remembered.hash
     if not store.objects.exists() and store.objects.hashes():
         findings.fault(str(store.root / "format"), "the store's format file is missing", "restore it from a backup")
     for _, header in unfinished(store.journals):
         findings.skip(f"unfinished run of {header.system}", "a journal has no hashes until its run is sealed")
-    remembered = None
-    with suppress(DamagedObject):  # It is among the faults already.
-        remembered = project.cases.remembered()
-    if remembered and project.in_scratch().cases.dataset().hash != remembered.hash:
+    if is_misremembered:
         problem = "the cases that the store remembers for this file are not the file's"
         findings.fault(", ".join(project.cases.config.paths), problem, "delete the store's cache folder")
 

@@ -233,6 +233,8 @@ class Run:
 
     def asked(self) -> list[bool]:
         """A flag for each row of the run's dataset."""
+        if self.outputs.table.columns["id"] == self.dataset.table.table.columns["id"]:
+            return [True] * len(self.dataset)
         flags: list[bool] = []
         for number in self.dataset.table.chunk_numbers:
             ids = set(self.outputs.covering(number, self.dataset.table.bits, ["id"])["id"])

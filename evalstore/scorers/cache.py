@@ -9,6 +9,7 @@ from evalstore.cases.dataset import Dataset
 from evalstore.runs.record import Run
 from evalstore.scorers.measures import Measure, Scores
 from evalstore.scorers.protocol import SCORERS_VERSION, Checker, Scorer
+from evalstore.store.cache import Cache
 from evalstore.store.store import Store
 from evalstore_objects import DamagedObject, Hash, hash_of
 from evalstore_objects.errors import MissingObject
@@ -17,10 +18,11 @@ from evalstore_objects.errors import MissingObject
 class ScoreCache:
     """This one keeps nothing, for work that must rest on the outputs alone."""
 
-    def pure_scores(
-        self, run: Run, dataset: Dataset, scorers: Mapping[str, Scorer], work: Callable[[], Scores]
-    ) -> Scores:
-        return work()
+    def pure_scores(self, run: Run, dataset: Dataset, scorers: Mapping[str, Scorer]) -> Scores | None:
+        return None
+
+    def keep_pure_scores(self, run: Run, dataset: Dataset, scorers: Mapping[str, Scorer], scores: Scores) -> None:
+        pass
 
     def recorded_measure(
         self, run: Run, dataset: Dataset, checker: Checker, selected: list[bool], work: Callable[[], Measure]
@@ -34,28 +36,23 @@ class StoredScoreCache(ScoreCache):
         # The stored scores that results have been read from, which a gate must verify.
         self.used: set[Hash] = set()
 
-    def pure_scores(
-        self, run: Run, dataset: Dataset, scorers: Mapping[str, Scorer], work: Callable[[], Scores]
-    ) -> Scores:
-        store = self._store
-        definitions = {name: scorer.definition() for name, scorer in scorers.items()}
-        # Patterns and letter case follow the interpreter's Unicode tables.
-        key = store.scores.key(run.hash, dataset.hash, definitions, SCORERS_VERSION, unicodedata.unidata_version)
-        if name := store.scores.get(key):
+    def pure_scores(self, run: Run, dataset: Dataset, scorers: Mapping[str, Scorer]) -> Scores | None:
+        if name := self._store.scores.get(_key(run, dataset, scorers)):
             with suppress(MissingObject):
-                scores = store.objects.load(name, "scores", Scores)
+                scores = self._store.objects.load(name, "scores", Scores)
                 found = {measure.name: measure.scorer for measure in scores.measures if measure.scorer is not None}
-                if (scores.run, scores.dataset, found) != (run.hash, dataset.hash, definitions):
+                if (scores.run, scores.dataset, found) != (run.hash, dataset.hash, _definitions(scorers)):
                     raise DamagedObject(name, f"these scores are stored for {run.id}, but are not its scores")
                 self.used.add(name)
                 return scores
-        scores = work()
-        with store.objects.writing() as writer:
+        return None
+
+    def keep_pure_scores(self, run: Run, dataset: Dataset, scorers: Mapping[str, Scorer], scores: Scores) -> None:
+        with self._store.objects.writing() as writer:
             name = writer.save("scores", scores)
             writer.flush()
-            store.scores.set(key, name)
-            store.mark_sound(name)
-        return scores
+            self._store.scores.set(_key(run, dataset, scorers), name)
+            self._store.mark_sound(name)
 
     def recorded_measure(
         self, run: Run, dataset: Dataset, checker: Checker, selected: list[bool], work: Callable[[], Measure]
@@ -67,3 +64,12 @@ class StoredScoreCache(ScoreCache):
             return ["recorded", run.hash, measure.name, measure.scorer, hash_of("flags", bytes(selected)), notes]
 
         return dataset.remembered(inputs, Measure, work, run.repeats * checker.work_per_trial)
+
+
+def _definitions(scorers: Mapping[str, Scorer]) -> dict[str, Any]:
+    return {name: scorer.definition() for name, scorer in scorers.items()}
+
+
+def _key(run: Run, dataset: Dataset, scorers: Mapping[str, Scorer]) -> str:
+    # Patterns and letter case follow the interpreter's Unicode tables.
+    return Cache.key(run.hash, dataset.hash, _definitions(scorers), SCORERS_VERSION, unicodedata.unidata_version)

@@ -1,10 +1,12 @@
 """The engine: applies scorers to a whole run or to one case. It knows their three modes, and none of their types."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
 from evalstore.cases.dataset import Dataset
+from evalstore.process.forks import in_parallel
 from evalstore.runs.record import Run
 from evalstore.scorers.alignment import align
 from evalstore.scorers.batches import TrialBatch, batch_of, batch_of_case, selected_batches
@@ -23,7 +25,34 @@ from evalstore.values import Row
 from evalstore_objects import InputError
 
 
-def score_run(
+def score_runs(
+    context: ScorerContext,
+    cache: ScoreCache,
+    runs: Sequence[tuple[Run, Mapping[str, Scorer]]],
+    dataset: Dataset,
+    selected: list[bool],
+) -> list[Scores]:
+    """Each run under its scorers. Pure ones score every case, since that is cached, and the others the `selected`."""
+    jobs = [(run, dataset, _in_mode(scorers, "pure")) for run, scorers in runs]
+    pure = {place: scores for place, job in enumerate(jobs) if (scores := cache.pure_scores(*job))}
+    lacking = [place for place in range(len(jobs)) if place not in pure]
+    trials = sum(len(runs[place][0].outputs) for place in lacking)
+    works = [partial(pure_scores, context, *jobs[place]) for place in lacking]
+    for place, scores in zip(lacking, in_parallel(works, trials), strict=True):
+        cache.keep_pure_scores(*jobs[place], scores)
+        pure[place] = scores
+    return [
+        _with_other_scorers(pure[place], context, cache, run, dataset, scorers, selected)
+        for place, (run, scorers) in enumerate(runs)
+    ]
+
+
+def _in_mode(scorers: Mapping[str, Scorer], mode: Mode) -> dict[str, Scorer]:
+    return {name: scorer for name, scorer in output_scorers(scorers).items() if scorer.mode == mode}
+
+
+def _with_other_scorers(
+    scores: Scores,
     context: ScorerContext,
     cache: ScoreCache,
     run: Run,
@@ -31,21 +60,14 @@ def score_run(
     scorers: Mapping[str, Scorer],
     selected: list[bool],
 ) -> Scores:
-    """Pure scorers score every case, since that is cached. The others score only the `selected` ones."""
-
-    def in_mode(mode: Mode) -> dict[str, Scorer]:
-        return {name: scorer for name, scorer in output_scorers(scorers).items() if scorer.mode == mode}
-
     def batches_with(cases: set[str]) -> Iterator[TrialBatch]:
         return selected_batches(run, dataset, ["output"], [case in cases for case in dataset.ids])
 
-    pure = in_mode("pure")
-    scores = cache.pure_scores(run, dataset, pure, lambda: pure_scores(context, run, dataset, pure))
     own = {measure.name: measure for measure in scores.measures if measure.scorer is not None}
     imported = {measure.name: measure for measure in scores.measures if measure.scorer is None}
-    if live := _checkers(context, run, dataset, in_mode("live")):
+    if live := _checkers(context, run, dataset, _in_mode(scorers, "live")):
         own |= _score_selected(live, run, dataset, selected)
-    for name, scorer in in_mode("recorded").items():
+    for name, scorer in _in_mode(scorers, "recorded").items():
         own[name] = recorded_measure(context, cache, run, dataset, name, scorer, selected)
     for name, measure in own.items():
         if measure.scope and not measure.scope.strip(EXEMPT) and not (run.has_own_cases or has_case_rules(dataset)):

@@ -7,6 +7,7 @@ import atexit
 import faulthandler
 import json
 import logging
+import os
 import subprocess
 import sys
 import threading
@@ -23,6 +24,12 @@ class MathProcess:
         self._lock = threading.Lock()
         self._process: subprocess.Popen[str] | None = None
         atexit.register(self.close)
+        if sys.platform != "win32":
+            os.register_at_fork(after_in_child=self._forget)
+
+    def _forget(self) -> None:
+        """A fork that shared the process would read another's replies."""
+        self._lock, self._process = threading.Lock(), None
 
     def are_equal(self, wanted: str, found: str, timeout: float) -> bool | None:
         """None if it was not decided in time."""

@@ -52,6 +52,14 @@ class Findings:
     def skip(self, subject: str, reason: str) -> None:
         self._unchecked[Unchecked(subject, reason)] = None
 
+    def add(self, other: "Findings") -> None:
+        for kind, count in other.checked.items():
+            self.checked[kind] += count
+        self.signers += other.signers
+        self.reports += other.reports
+        self._faults |= other._faults
+        self._unchecked |= other._unchecked
+
     def result(self) -> Verification:
         return Verification(
             ok=not self._faults,

@@ -1,9 +1,10 @@
 """Checks a store, or the part of it that some names reach. It lists every fault, and changes nothing."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from evalstore.cases.dataset import Dataset
+from evalstore.process.forks import in_parallel
 from evalstore.reports.report import ReportRecord
 from evalstore.runs.notes import DECISION, kind_in
 from evalstore.runs.record import Run
@@ -109,32 +110,37 @@ class StoreCheck:
             kind: [name for name in reach.of_kind(kind) if not reach.damage_under(name)]
             for kind in ("dataset", "run", "scores", "report", DECISION)
         }
-        for name in filter(self._is_due, whole["dataset"]):
-            with self._guarded(name):
-                Dataset(self._objects, name).table.check()
         runs = [Run(self._objects, name) for name in whole["run"]]
         named = {target for target, _ in roots.values()}
-        for run in runs:
-            with self._guarded(run.id):
-                if self._is_due(run.hash):
-                    check_run(run, findings)
-                bound = self._store.runs.get(run.id)
-                if bound is None and not self._unbound and run.hash in named and run.id == run.settings.run_id():
-                    findings.fault(
-                        run.id, "the store has no record of this ID", "restore the store's runs folder from a backup"
-                    )
-        with self._guarded("runs"):
-            check_namesakes([*runs, *self._bound_elsewhere(runs)], findings)
-        for name in filter(self._is_due, whole["scores"]):
-            with self._guarded(name):
-                check_scores(self._store, name, findings)
-        for name in whole[DECISION]:
-            with self._guarded(name):
-                check_decision(self._objects, name, findings)
         subjects = {target: subject for subject, (target, _) in reversed(list(roots.items()))}
+        checks: list[tuple[str, Callable[[Findings], None]]] = []
+        checks += ((name, partial(self._check_dataset, name)) for name in filter(self._is_due, whole["dataset"]))
+        checks += ((run.id, partial(self._check_run, run, run.hash in named)) for run in runs)
+        checks.append(("runs", partial(self._check_namesakes, runs)))
+        checks += ((name, partial(check_scores, self._store, name)) for name in filter(self._is_due, whole["scores"]))
+        checks += ((name, partial(check_decision, self._objects, name)) for name in whole[DECISION])
         for name in whole["report"]:
-            with self._guarded(subjects.get(name, name)):
-                check_report(self._objects, name, subjects.get(name, name), findings)
+            subject = subjects.get(name, name)
+            checks.append((subject, partial(check_report, self._objects, name, subject)))
+        # A fork for each check pays only where the usual run is large.
+        trials = sum(run.record.cases * run.repeats for run in runs if self._is_due(run.hash)) // max(1, len(runs))
+        for found in in_parallel([partial(_guarded, *check) for check in checks], trials):
+            findings.add(found)
+
+    def _check_dataset(self, name: Hash, findings: Findings) -> None:
+        Dataset(self._objects, name).table.check()
+
+    def _check_run(self, run: Run, is_named: bool, findings: Findings) -> None:
+        if self._is_due(run.hash):
+            check_run(run, findings)
+        bound = self._store.runs.get(run.id)
+        if bound is None and not self._unbound and is_named and run.id == run.settings.run_id():
+            findings.fault(
+                run.id, "the store has no record of this ID", "restore the store's runs folder from a backup"
+            )
+
+    def _check_namesakes(self, runs: list[Run], findings: Findings) -> None:
+        check_namesakes([*runs, *self._bound_elsewhere(runs)], findings)
 
     def _bound_elsewhere(self, runs: list[Run]) -> list[Run]:
         """The runs that hold these runs' IDs, or their settings' IDs, where those were not reached."""
@@ -170,27 +176,26 @@ class StoreCheck:
                 name, reach.damage[name].problem + (f"; needed by {some(subjects)}" if subjects else ""), _RESTORE
             )
 
-    @contextmanager
-    def _guarded(self, subject: str) -> Iterator[None]:
-        """An object can have a true hash and still make no sense. That is a fault, and the checks go on."""
-        try:
-            yield
-        except (
-            EvalstoreError,
-            LookupError,
-            TypeError,
-            ValueError,
-            AttributeError,
-            ArithmeticError,
-            RecursionError,
-            MemoryError,
-        ) as error:
-            problem = error.message if isinstance(error, EvalstoreError) else repr(error)
-            self._findings.fault(
-                subject,
-                f"its objects do not fit together: {problem}",
-                "do not trust it; restore the store from a backup",
-            )
+
+def _guarded(subject: str, check: Callable[[Findings], None]) -> Findings:
+    """An object can have a true hash and still make no sense. That is a fault, and the checks go on."""
+    findings = Findings()
+    try:
+        check(findings)
+    except (
+        EvalstoreError,
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+        MemoryError,
+    ) as error:
+        problem = error.message if isinstance(error, EvalstoreError) else repr(error)
+        remedy = "do not trust it; restore the store from a backup"
+        findings.fault(subject, f"its objects do not fit together: {problem}", remedy)
+    return findings
 
 
 def stored_scores_of(store: Store, runs: set[Hash]) -> list[Hash]:

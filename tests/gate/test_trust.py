@@ -4,14 +4,16 @@ import pytest
 from msgspec.structs import replace
 
 from evalstore.cases.fields import HOLDOUT, split_name
+from evalstore.process import forks
 from evalstore.scorers.measures import Scores
 from harness import EXACT, Folder, answers, numbered
 
 
-@pytest.fixture
-def worse(folder, monkeypatch):
+@pytest.fixture(params=[1, 2], ids=["one core", "forks"])
+def worse(folder, monkeypatch, request):
     """A candidate that gets every case wrong, in a project that counts as large enough for every cache."""
     monkeypatch.setattr("evalstore.cases.dataset.FEWEST_TRIALS", 0)
+    monkeypatch.setattr(forks, "_cores", lambda trials: 1 if forks._is_a_fork else request.param)
     folder.project(40)
     folder.imported("baseline", answers(40))
     folder.imported("candidate", answers(40, wrong=range(40)))
@@ -33,6 +35,7 @@ def test_cached_cases_that_are_not_the_files(worse):
     worse.write("cases.jsonl", numbered(40))
     true.write_bytes(other.read_bytes())
     assert worse.api.diff().dataset_version == false
+    assert "not the file's" in worse.api.verify().faults[0].problem
     assert_refused(worse)
 
 
@@ -45,6 +48,7 @@ def test_cached_scores_that_are_not_the_outputs(worse):
             entry.write_text(forged)
             store.mark_sound(forged)
     assert worse.api.score("candidate").measures["correct"].passed == 40
+    assert "its outputs do not give" in worse.api.verify().faults[0].problem
     assert_refused(worse)
 
 
