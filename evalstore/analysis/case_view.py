@@ -46,6 +46,7 @@ class Trial(Struct, frozen=True, kw_only=True):
     model_calls: int | None = None
     tier: str | None = None
     cache_write_1h_tokens: int | None = None
+    time_to_first_token: float | None = None
     retry_cost: float | None = None
     unpriced_attempts: int | None = None
     ending: Ending | None = None

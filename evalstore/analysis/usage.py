@@ -17,7 +17,8 @@ from evalstore.systems.faults.finish_reasons import is_truncated
 from evalstore.systems.pricing import BATCH_SHARE, BATCH_TIER
 
 TOKENS = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens")
-_OTHER_COLUMNS = ("cost", "latency", "tier", "finish_reason", "refusal", "retry_cost", "unpriced_attempts")
+_TIMES = ("latency", "time_to_first_token")
+_OTHER_COLUMNS = ("cost", *_TIMES, "tier", "finish_reason", "refusal", "retry_cost", "unpriced_attempts")
 _SIMULATOR_COLUMNS = tuple(
     f"simulator_{name}" for name in ("input_tokens", "output_tokens", "cost", "latency", "unpriced_attempts")
 )
@@ -60,6 +61,9 @@ class Usage(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # Beside `cost`: that of the attempts that were made again, and the failed ones whose cost is not known.
     retry_cost: float
     unpriced_attempts: int
+    # Of the replies that were streamed.
+    p50_time_to_first_token: float | None = None
+    p95_time_to_first_token: float | None = None
     # No part of the figures above.
     simulator: SimulatorUsage | None = None
 
@@ -79,7 +83,7 @@ def _usage(run: Run, dataset: Dataset, flags: list[bool]) -> Usage:
     if "simulator_latency" in run.outputs:
         names += (name for name in (*_SIMULATOR_COLUMNS, "ending") if name in run.outputs)
     known: dict[str, list[Any]] = {name: [] for name in names}
-    reached: dict[str, list[float]] = {name: [] for name in ("cost", "latency") if name in names}
+    reached: dict[str, list[float]] = {name: [] for name in ("cost", *_TIMES) if name in names}
     rows, start, unpriced = per_trial(flags, run.repeats), 0, False
     if names:
         for chunk in align(run, dataset, names):
@@ -98,6 +102,7 @@ def _usage(run: Run, dataset: Dataset, flags: list[bool]) -> Usage:
             if "cost" in known:
                 unpriced |= (ANSWERED, None) in compress(zip(chunk.states, chunk.columns["cost"], strict=True), chosen)
     costs, latencies = known.get("cost"), sorted(reached.get("latency", ()))
+    waits = sorted(reached.get("time_to_first_token", ()))
     total = math.fsum(costs) if costs else None
     return Usage(
         trials=sum(rows),
@@ -109,6 +114,8 @@ def _usage(run: Run, dataset: Dataset, flags: list[bool]) -> Usage:
         mean_cost=math.fsum(reached["cost"]) / len(reached["cost"]) if reached.get("cost") and not unpriced else None,
         p50_latency=_percentile(latencies, 50),
         p95_latency=_percentile(latencies, 95),
+        p50_time_to_first_token=_percentile(waits, 50),
+        p95_time_to_first_token=_percentile(waits, 95),
         truncated=sum(count for reason, count in Counter(known.get("finish_reason")).items() if is_truncated(reason)),
         refused=len(known.get("refusal", ())),
         retry_cost=math.fsum(known.get("retry_cost", ())),

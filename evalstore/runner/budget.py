@@ -57,17 +57,19 @@ class Budget:
         return payer in self._dearest
 
     def committed(self) -> float:
-        return self._cost + sum(calls * self._reserve(payer) for payer, calls in self._unpriced.items())
+        return self._cost + sum(calls * self.reserve_for(payer) for payer, calls in self._unpriced.items())
 
     def has_room_for(self, payer: str) -> bool:
         if self.limit is None:
             return True
-        committed = self.committed()
-        if committed >= self.limit and not self.knows_cost_of(payer):
+        if self.committed() >= self.limit and not self.knows_cost_of(payer):
             return False
-        return committed + self._reserve(payer) <= self.limit * (1 + 1e-9)
+        return self.has_room_of(self.reserve_for(payer))
 
-    def _reserve(self, payer: str) -> float:
+    def has_room_of(self, amount: float) -> bool:
+        return self.limit is None or self.committed() + amount <= self.limit * (1 + 1e-9)
+
+    def reserve_for(self, payer: str) -> float:
         """Its own dearest call or, before it has one, anyone's."""
         return self._dearest[payer] if payer in self._dearest else max(self._dearest.values(), default=0)
 
@@ -80,6 +82,11 @@ class Account:
         self.is_limited = budget.limit is not None
         # For each call in flight: the cost and the unpriced attempts that are charged already, this attempt apart.
         self._held: dict[tuple[str, int], tuple[float, int]] = {}
+        # For each trial of several calls: what it had spent before its last step, and the cost of the step before.
+        self._steps: dict[tuple[str, int], tuple[float, float]] = {}
+        # The trials that were refused their next step.
+        self._cut_short: set[tuple[str, int]] = set()
+        self._dearest_step = 0.0
         self._blind_calls = 0
         self._hides_failed_costs = False
 
@@ -89,7 +96,7 @@ class Account:
             self._charge(result.known_spend, result.all_unpriced_attempts, _price_shown_by(result))
 
     def watch(self, caller: Caller) -> None:
-        """Has the caller ask before it repeats an attempt that may have been billed."""
+        """Has the caller ask before a trial's next step, and before it repeats an attempt that may have been billed."""
         # A function may raise after it has paid a model, where a server says whether it billed.
         self._hides_failed_costs = not caller.is_remote
         if self.is_limited:
@@ -124,18 +131,24 @@ class Account:
         """Replaces what was reserved with what was spent. Gives a Halt where the limit cannot be kept."""
         if not self.is_limited and result.cost is None and result.error is None and not result.simulator_cost:
             return None
+        key = question.case, question.trial
+        self._steps.pop(key, None)
         unpriced = result.all_unpriced_attempts
         if result.full_cost is None and (result.error is None or (self._hides_failed_costs and not result.fault)):
             unpriced = unpriced or 1
         with self._budget.lock:
             cost, reserved = result.known_spend, 0
-            if held := self._held.pop((question.case, question.trial), None):
+            if held := self._held.pop(key, None):
                 self._budget.in_flight -= 1
                 cost, unpriced, reserved = cost - held[0], max(unpriced, held[1]), held[1] + 1
             self._charge(cost, unpriced - reserved, _price_shown_by(result))
         if not self.is_limited:
             return None
-        if result.full_cost is None and result.error is None:
+        is_cut_short = key in self._cut_short
+        self._cut_short.discard(key)
+        if is_cut_short and result.cost is not None:
+            return self.limit_reached()
+        if result.full_cost is None and (result.error is None or is_cut_short):
             subject = "an answer" if result.cost is None else "a message of the simulated user"
             return Halt(f"{subject} came with no known cost, so the limit cannot be kept", "leave out --max-cost")
         if not self._budget.knows_cost_of(self._payer):
@@ -150,6 +163,8 @@ class Account:
         with budget.lock:
             if key not in self._held:
                 return False  # It has timed out meanwhile.
+            if so_far.error is None:
+                return self._may_take_step(key, so_far)
             cost, unpriced = self._held[key]
             self._held[key] = so_far.known_spend, so_far.all_unpriced_attempts
             self._charge(so_far.known_spend - cost, self._held[key][1] - unpriced - 1, _price_shown_by(so_far))
@@ -157,6 +172,29 @@ class Account:
             # Either for the next attempt, or until `settle`, which follows a refusal at once.
             self._charge(0, 1)
             return is_allowed
+
+    def _may_take_step(self, key: tuple[str, int], so_far: TrialResult) -> bool:
+        """A trial goes on freely within what is reserved for it. Beyond that, each step needs room of its own."""
+        if so_far.cost is None and so_far.model_calls:
+            self._cut_short.add(key)
+            return False
+        spent = so_far.known_spend
+        before, earlier_step = self._steps.get(key, (0, spent))
+        step = spent - before
+        self._steps[key] = spent, step
+        self._dearest_step = max(self._dearest_step, step)
+        # Each step repeats the chat so far, and so costs more than the last.
+        expected = max(self._dearest_step, 2 * step - earlier_step)
+        cost, unpriced = self._held[key]
+        excess = spent + expected - cost - self._budget.reserve_for(self._payer)
+        if excess <= 0:
+            return True
+        if not self._budget.has_room_of(excess):
+            self._cut_short.add(key)
+            return False
+        self._held[key] = cost + excess, unpriced
+        self._charge(excess, 0)
+        return True
 
     def _charge(self, cost: float, unpriced: int, dearest: float | None = None) -> None:
         if cost or unpriced or dearest is not None:

@@ -129,8 +129,8 @@ def answer(package: Opaque, task: Opaque) -> WorkerReply:
     except EvalstoreError as error:
         return WorkerReply(None, (f"a worker cannot load it: {error.message}", "mend the workers"))
     if has_budget:
-        # The budget is the client's, and cannot be asked from here.
-        caller.may_pay_again = lambda question, so_far: False
+        # The budget is the client's, and cannot be asked from here. So a trial goes on, but nothing is retried.
+        caller.may_pay_again = lambda question, so_far: so_far.error is None
     if files:
         with objects.writing() as writer:
             for content in files:

@@ -9,6 +9,7 @@ from evalstore.runner.targets import Target
 from evalstore.systems.calls import CaseError, Ending, Halt, Question, TrialResult
 from evalstore.systems.faults.finish_reasons import is_truncated
 from evalstore.systems.system import System
+from evalstore.systems.transcript_parsing import numbered
 from evalstore.systems.transcripts import MessageEvent
 from evalstore.systems.users import (
     briefing,
@@ -79,10 +80,10 @@ class Exchange:
 
     def result(self) -> TrialResult:
         result = _joined(self._system.total, self.simulator.total if self.simulator else None)
-        result.events, result.ending = _numbered(self._events), self._ending
+        result.events, result.ending = numbered(self._events), self._ending
         # Its messages are in `events`. These are worth keeping where there is more to them.
         if any(event["type"] != "message" for event in self._simulator_events):
-            result.simulator_events = _numbered(self._simulator_events)
+            result.simulator_events = numbered(self._simulator_events)
         return result
 
     def _after_system(self, reply: TrialResult) -> None:
@@ -151,7 +152,3 @@ def _joined(own: TrialResult | None, simulator: TrialResult | None) -> TrialResu
         result.simulator_unpriced_attempts = simulator.unpriced_attempts
         result.simulator_latency = round(simulator.latency or 0, 4)
     return result
-
-
-def _numbered(events: list[Row]) -> list[Row]:
-    return [event | {"id": f"e{place}"} for place, event in enumerate(events, 1)]

@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec.structs import astuple
 
-from evalstore.runner.budget import Account, Budget, Room
+from evalstore.runner.budget import Account, Budget, OverBudget, Room
 from evalstore.runner.control import Control, Progress
 from evalstore.runner.crashes import StartedCalls, Suspects
 from evalstore.runner.executors import LocalExecutor
@@ -104,7 +104,10 @@ class Job:
             self._stop(failure)
             return
         line = self._record(question, output, failure, latency)
-        if halt := self._account.settle(question, line):
+        if isinstance(halt := self._account.settle(question, line), OverBudget):
+            # The trials in flight have their room, and are left to end.
+            self.halt = self.halt or halt
+        elif halt:
             self._stop(halt)
         for rule in self._stop_rules:
             if halt := rule.after(question, line):
@@ -180,7 +183,7 @@ def run_jobs(jobs: Sequence[Job], control: Control) -> None:
         (control.executor or LocalExecutor()).execute(_calls(jobs, total - done()), tick)
     tick()
     for job in jobs:
-        if job.halt and (done() < total or isinstance(job.halt, FirstCallsFailed)):
+        if job.halt and (done() < total or isinstance(job.halt, FirstCallsFailed | OverBudget)):
             raise job.halt
 
 

@@ -87,7 +87,7 @@ class TaskPool(Pool[Task]):
         self._on, self._has_moved = background_loop(), True
         for worker, (question, _) in held_up.items():
             blocked.call_soon_threadsafe(worker.cancel)
-            lost = TrialResult(unpriced_attempts=1)
+            lost = TrialResult(error=_BLOCKED, unpriced_attempts=1)
             if not self._caller.may_pay_again or self._caller.may_pay_again(question, lost):
                 # It stays in flight under the old worker until the new one has begun.
                 self._in_flight[worker] = question, time.perf_counter()

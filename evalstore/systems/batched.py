@@ -25,6 +25,11 @@ def batch_api_of(name: str, system: System) -> type[BatchApi]:
             f"{name} cannot be asked in a batch: each turn of a conversation needs the reply before it",
             "leave out --batch",
         )
+    if system.runs_tools:
+        raise InputError(
+            f"{name} cannot be asked in a batch: each step of its tool loop waits for the one before",
+            "leave out --batch",
+        )
     if api := _APIS.get(provider_name(system.model or "")):
         return api
     raise InputError(
@@ -54,7 +59,7 @@ class BatchedCaller(Caller):
         return self._api(self._model, transfers)
 
     def body(self, question: Question) -> bytes:
-        return canonical.encode_in_order(self._model.request(question)[1])
+        return canonical.encode_in_order(self._model.unstreamed_body(question))
 
     def key(self, question: Question, body: bytes) -> str:
         """The same in any process that would make this request for this trial."""

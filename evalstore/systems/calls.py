@@ -64,6 +64,8 @@ class Response(msgspec.Struct, omit_defaults=True):
     tier: str | None = None
     # Those of `cache_write_tokens` that are kept for an hour, which costs more.
     cache_write_1h_tokens: Count = None
+    # Of a streamed reply, in seconds from the request. A trial of several calls has that of its first.
+    time_to_first_token: Amount = None
 
 
 class TrialResult(Response, omit_defaults=True):
@@ -160,8 +162,10 @@ class Caller:
     needs_version = False
     # Raises InputError for a question that no request can be made from.
     check: Callable[[Question], Any] | None = None
-    # A budget sets this. After an attempt that may have been billed, it gets the trial's result so far, and says
-    # whether another attempt may be paid for. The trial's final result includes all that it was shown.
+    # In a conversation, `check` sees only the first turn. This gets the case's own question.
+    check_case: Callable[[Question], Any] | None = None
+    # A budget sets this. It gets the trial's result so far, and says whether another call may be paid for: a retry if
+    # that result has an error, and else the trial's next step. The final result includes all that it was shown.
     may_pay_again: Callable[[Question, TrialResult], bool] | None = None
     # The runner sets this. A conversation tells it, before each turn, whether that is the simulated user's.
     on_turn: Callable[[bool], None] | None = None

@@ -146,7 +146,8 @@ def values_of(system: System, redactor: Redactor) -> dict[str, str] | None:
 
 def passed_in(system: System) -> list[Any]:
     """The functions of a system and its simulator that are given as objects, and are called in this process."""
-    return [side.python for side in system.sides if not isinstance(side.python, str | None) and not side.agent]
+    given = (each for side in system.sides if not side.agent for each in (side.python, *(side.tools or ())))
+    return [each for each in given if not isinstance(each, str | None)]
 
 
 def _held_by(function: Any) -> Iterator[tuple[str, Any, Any]]:

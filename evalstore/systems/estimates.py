@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from evalstore.stats.figures import money
 from evalstore.systems.calls import Response
 from evalstore.systems.system import System
 
@@ -77,10 +78,16 @@ def estimate_requests(
     """`bodies` are a sample of the requests, where the system is a model."""
     if not calls:
         return CostEstimate(name, 0, 0.0, "nothing is asked")
-    if bodies and (priced := _by_tokens(name, system, calls, bodies, recorded, "batch" if is_batch else None)):
+    priced = _by_tokens(name, system, calls, bodies, recorded, "batch" if is_batch else None) if bodies else None
+    if priced and not system.runs_tools:
         return priced
     if recorded.cost is not None:
         return CostEstimate(name, calls, calls * recorded.cost, "going by the cost of earlier calls")
+    if priced and priced.cost is not None:
+        first = f"the first steps alone cost about {money(priced.cost)}"
+        return CostEstimate(
+            name, calls, None, f"a run with --limit will show how many steps its tool loops take; {first}"
+        )
     reason = "its price is not known; set its `prices`" if bodies else "no earlier call has a cost on record"
     return CostEstimate(name, calls, None, reason)
 

@@ -23,6 +23,7 @@ _CALL_SITES = (
     "evalstore.systems.langchain",
     "evalstore.systems.modules",
     "evalstore.systems.faults.retrying",
+    "evalstore.systems.tools.threads",
     "evalstore.runner.loops",
     "evalstore.runner.threads",
     "evalstore.runner.tasks",

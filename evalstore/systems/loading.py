@@ -73,6 +73,8 @@ class LoadedSystem(NamedTuple):
         return shown | {"user": self.simulator.caller.preview(users)} if self.simulator and users else shown
 
     def _check_conversation(self, question: Question) -> None:
+        if self.caller.check_case:
+            self.caller.check_case(question)
         callers = self.caller, self.simulator and self.simulator.caller
         for caller, first in zip(callers, first_questions(self.system, question), strict=True):
             if caller and caller.check and first:
@@ -130,7 +132,7 @@ def _simulator_setup(setup: SystemSetup, simulator: System, owner: str) -> Syste
 
 
 def _is_in_process(system: System) -> bool:
-    return system.python is not None and not system.agent
+    return (system.python is not None and not system.agent) or bool(system.tools)
 
 
 def _watcher_for(setup: SystemSetup, surroundings: Surroundings) -> Watcher | None:
@@ -172,7 +174,7 @@ def _live_files(setup: SystemSetup, caller: Caller) -> list[str]:
     if setup.system.agent:
         return []  # It works on a copy.
     # A function runs from the bytes that were hashed, and requests are made from the prompts that were.
-    read_once = setup.code_files() if setup.system.python is not None else {}
+    read_once = setup.code_files() if _is_in_process(setup.system) else {}
     code = {project_path(setup.root, path) for path in setup.listed_files}
     if not caller.is_remote:
         code.update(setup.code_files())

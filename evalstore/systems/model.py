@@ -1,44 +1,63 @@
 """The kind `model`: a provider's model, asked in its wire format."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import msgspec
 from yarl import URL
 
-from evalstore.secrets.environment import expand, required
-from evalstore.systems.calls import Amount, Question, Response
+from evalstore.secrets.environment import required
+from evalstore.systems.calls import Amount, Question, Response, TrialResult
 from evalstore.systems.faults.attempts import FailedAttempt
 from evalstore.systems.faults.error_body import ErrorBody
 from evalstore.systems.faults.finish_reasons import read_finish_reason
-from evalstore.systems.http.client import RemoteCaller, checked_url, detail_of
+from evalstore.systems.http.client import RemoteCaller, detail_of
+from evalstore.systems.http.event_stream import StreamedReply
 from evalstore.systems.model_chat import ModelChat
 from evalstore.systems.pricing import Pricer
 from evalstore.systems.prompts import Message, Prompt
 from evalstore.systems.providers import anthropic as anthropic_format
 from evalstore.systems.providers import openai as openai_format
+from evalstore.systems.providers import responses as responses_format
+from evalstore.systems.providers.addresses import address_of, base_url_of
 from evalstore.systems.providers.checked import CheckedFormat
-from evalstore.systems.providers.registry import PROVIDERS, Provider, provider_name, provider_of
+from evalstore.systems.providers.choice import api_of
+from evalstore.systems.providers.registry import Provider, provider_name, provider_of
+from evalstore.systems.providers.responses_request import translated
+from evalstore.systems.providers.streams import ChatStream, MessageStream, ResponsesStream
+from evalstore.systems.providers.tool_use import ModelTurn, ToolFormat, unforced
 from evalstore.systems.providers.wire_format import WireFormat
 from evalstore.systems.setup import SystemSetup
-from evalstore.systems.system import System, with_own_seed
-from evalstore.text import excerpt, quoted, suggestion
+from evalstore.systems.system import with_own_seed
+from evalstore.systems.tools.toolbox import Toolbox
+from evalstore.text import excerpt
 from evalstore.values import TOO_DEEP, to_json, too_deep
-from evalstore_objects import InputError
+from evalstore_objects import InputError, canonical
 
-_BUILT_IN_FORMATS: dict[str, WireFormat] = {"openai": openai_format, "anthropic": anthropic_format}
+
+class _BuiltInFormat(NamedTuple):
+    wire: WireFormat
+    tools: ToolFormat
+    usage: Callable[[bytes], Response]
+    stream: type[StreamedReply]
+
+
+_BUILT_IN_FORMATS = {
+    "openai": _BuiltInFormat(openai_format, openai_format, openai_format.usage, ChatStream),
+    "responses": _BuiltInFormat(responses_format, responses_format, responses_format.usage, ResponsesStream),
+    "anthropic": _BuiltInFormat(anthropic_format, anthropic_format, anthropic_format.usage, MessageStream),
+}
 # The fields of a request that `params` cannot set, each with what to do instead.
 _OUR_FIELDS = {
     "model": "set it beside params",
     "messages": "put them in the prompt file",
-    "stream": "whole replies are read",
+    "stream": "set it beside params",
     "n": "use --repeats",
 }
-_USAGE_READERS = {"openai": openai_format.usage, "anthropic": anthropic_format.usage}
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError, msgspec.ValidationError)
 # LiteLLM's proxy reports what a call cost here.
 _COST_HEADER = "x-litellm-response-cost"
@@ -50,50 +69,61 @@ class ModelCaller(RemoteCaller):
 
     def __init__(self, setup: SystemSetup) -> None:
         system, owner = setup.system, setup.owner
-        prompt = Prompt(system, setup.prompts, setup.objects)
+        self.prompt = Prompt(system, setup.prompts, setup.objects)
         provider, self._model = provider_of(system.model or "")
         self._provider = provider or Provider(None)
-        wire_format = self._provider.wire_format
-        if isinstance(wire_format, str):
-            self._format_name: str = wire_format
-            self._format = _BUILT_IN_FORMATS[wire_format]
-        else:
-            self._format_name = provider_name(system.model or "") or ""
-            self._format = CheckedFormat(self._format_name, wire_format, setup.redactor)
-        super().__init__(system, self._address(system, provider, owner), setup.redactor, owner)
-        self.prompt = prompt
-        self._params = prompt.fields | to_json(system.params, keep_order=True)
+        params = self.prompt.fields | to_json(system.params, keep_order=True)
         for name, hint in _OUR_FIELDS.items():
-            if self._params.get(name) not in (None, False) and (name, self._params[name]) != ("n", 1):
+            if params.get(name) not in (None, False) and (name, params[name]) != ("n", 1):
                 raise InputError(f"{owner}: params cannot have {name}", hint)
+        base = base_url_of(system, provider, self._model, owner)
+        self._choose_format(setup, base, params)
+        # Below the base URL.
+        self.path = self._format.PATH.replace("{model}", quote(self._model, errors="surrogatepass"))
+        super().__init__(system, address_of(base, self.path, self._provider), setup.redactor, owner)
+        self._toolbox: Toolbox | None = None
+        if self._built_in and system.runs_tools:
+            self._toolbox = Toolbox(setup, params.get("tools", []), self._built_in.tools)
+            params["tools"], self.needs_version = self._toolbox.schemas, self._toolbox.needs_version
+            self.call, self.check, self.check_case = self._ask_with_tools, self._check_loop, self._toolbox.for_case
+        if self._format is responses_format:
+            params = translated(params, owner)
         # These two refuse the older name for reasoning models, and take the newer one for all.
-        if "max_tokens" in self._params and self._provider.price_list in ("openai", "azure") and self._is_own_host():
-            self._params.setdefault("max_completion_tokens", self._params.pop("max_tokens"))
+        elif "max_tokens" in params and self._provider.price_list in ("openai", "azure") and self._is_own_host():
+            params.setdefault("max_completion_tokens", params.pop("max_tokens"))
+        self._params = params
+        self._stream_fields = self._choose_stream()
 
-    def _address(self, system: System, provider: Provider | None, owner: str) -> URL:
-        """The URL that requests go to. A base URL is understood with or without the usual end of its path."""
-        known = self._provider
-        base = expand(system.base_url or "", owner) or os.environ.get(known.url_variable or "") or known.base_url
-        if not base and provider and not known.url_variable:
-            raise InputError(f"{owner} needs base_url", "set it to your endpoint")
-        if not base and provider:
-            raise InputError(
-                f"{owner} needs base_url, or {known.url_variable} in the environment",
-                "set one of them to your endpoint",
-            )
-        if not base:
-            hint = suggestion(self._model.partition("/")[0], PROVIDERS.names(), "prefixes")
-            raise InputError(f"{owner}: {quoted(self._model)} names no provider, and there is no base_url", hint)
-        url = checked_url(base, owner)
-        ending = self._format.PATH.replace("{model}", quote(self._model, errors="surrogatepass"))
-        path = url.raw_path.rstrip("/").removesuffix(f"/{ending}")
-        if known.wire_format == "anthropic":
-            path = path.removesuffix("/v1")
-        elif not path and known.domains:
-            path = "/openai/v1"
-        elif not path and known.base_url and known.base_url.startswith("http:"):
-            path = URL(known.base_url).raw_path.rstrip("/")
-        return url.with_path(f"{path}/{ending}", encoded=True, keep_query=True)
+    def _choose_format(self, setup: SystemSetup, base: URL, params: dict[str, Any]) -> None:
+        system, wire_format = setup.system, self._provider.wire_format
+        if system.api and wire_format != "openai":
+            raise InputError(f"{setup.owner}: api is for providers that speak OpenAI's format", "leave it out")
+        self._built_in: _BuiltInFormat | None = None
+        if isinstance(wire_format, str):
+            is_responses = wire_format == "openai" and api_of(system, base, self._model, params) == "responses"
+            self._format_name: str = "responses" if is_responses else wire_format
+            self._built_in = _BUILT_IN_FORMATS[self._format_name]
+            self._format = self._built_in.wire
+            return
+        self._format_name = provider_name(system.model or "") or ""
+        self._format = CheckedFormat(self._format_name, wire_format, setup.redactor)
+        for name in ("tools", "tool_results", "stream"):
+            if getattr(system, name):
+                problem = f"{setup.owner} cannot have {name}: the plug-in {self._format_name} has a format of its own"
+                raise InputError(problem, f"leave out {name}, or ask the model in OpenAI's or Anthropic's format")
+
+    def _choose_stream(self) -> dict[str, Any]:
+        """Gives the fields that ask for a stream, if replies are to be streamed."""
+        is_streamed = self.system.stream
+        if is_streamed is None and self._format is anthropic_format:
+            is_streamed = anthropic_format.needs_stream(self._model, self._params)
+        if not is_streamed or not self._built_in:
+            return {}
+        self.new_stream = self._built_in.stream
+        # Mistral refuses the option, and sends the usage unasked.
+        if self._format is not openai_format or self._provider.price_list == "mistral":
+            return {"stream": True}
+        return {"stream": True, "stream_options": self._params.get("stream_options", {"include_usage": True})}
 
     def _is_own_host(self) -> bool:
         """Whether requests go to the provider itself, and not to a gateway or another server."""
@@ -122,14 +152,54 @@ class ModelCaller(RemoteCaller):
         return {"api-key": key} if key and self._provider.domains else self._format.headers(key)
 
     def request(self, question: Question) -> tuple[URL, Any]:
-        return self.url, self.body(question, self.prompt.messages(question))
+        return self.url, self.unstreamed_body(question) | self._stream_fields
 
-    def body(self, question: Question, messages: list[Message]) -> dict[str, Any]:
-        return self._format.request(self._model, messages, with_own_seed(self._params, question.trial))
+    def unstreamed_body(self, question: Question) -> dict[str, Any]:
+        return self._format.request(self._model, self._opening(question), with_own_seed(self._params, question.trial))
+
+    def _opening(self, question: Question) -> list[Message]:
+        """A model learns a canned result only by calling the tool."""
+        if (field := self.system.tool_results) and isinstance(question.input, dict):
+            question = question._replace(input={key: value for key, value in question.input.items() if key != field})
+        return self.prompt.messages(question)
 
     def chat(self, question: Question) -> ModelChat:
         """One trial's chat with the model, which has no message yet."""
-        return ModelChat(self, question, self._pricer)
+        return ModelChat(self, question, self._toolbox.for_case(question) if self._toolbox else None)
+
+    def _check_loop(self, question: Question) -> None:
+        if self._toolbox and not question.turn:
+            self._toolbox.for_case(question)
+        self.request(question)
+
+    async def _ask_with_tools(self, question: Question) -> TrialResult:
+        return await self.chat(question).as_trial(self._opening(question))
+
+    def may_go_on(self, question: Question, so_far: TrialResult) -> bool:
+        return self.may_pay_again is None or self.may_pay_again(question, so_far)
+
+    async def take_turn(
+        self, question: Question, messages: list[Message], earlier: TrialResult | None, *, after_tools: bool
+    ) -> tuple[Response, ModelTurn]:
+        """The model's next reply in a chat, with its price."""
+        turn = ModelTurn([], [])
+
+        def read(body: bytes, headers: Mapping[str, str]) -> Response | FailedAttempt:
+            nonlocal turn
+            outcome = self.response(body, headers)
+            if isinstance(outcome, Response) and self._built_in:
+                try:
+                    turn = self._built_in.tools.turn(body)
+                except _MALFORMED as error:
+                    return self._billed(self._unreadable(error, body, headers), outcome)
+            return outcome
+
+        params = with_own_seed(self._params, question.trial)
+        body = self._format.request(self._model, messages, unforced(params) if after_tools else params)
+        data = canonical.encode_in_order(body | self._stream_fields)
+        response = await self.send(question, self.url, data, read, earlier)
+        response.cost = self._pricer.cost(response)
+        return response, turn
 
     def response(self, body: bytes, headers: Mapping[str, str]) -> Response | FailedAttempt:
         try:
@@ -157,9 +227,9 @@ class ModelCaller(RemoteCaller):
 
     def _usage(self, body: bytes) -> Response | None:
         """What a reply that holds no answer says of its tokens and cost."""
-        if read := _USAGE_READERS.get(self._format_name):
+        if self._built_in:
             with suppress(*_MALFORMED):
-                return read(body)
+                return self._built_in.usage(body)
         return None
 
     def _billed(self, failed: FailedAttempt, usage: Response | None) -> FailedAttempt:

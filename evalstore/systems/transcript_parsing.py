@@ -34,7 +34,11 @@ def events_of(items: Iterable[Any]) -> list[Row]:
             events += list(_parse_item(item, counted))
         except (LookupError, TypeError, AttributeError, ValueError):
             events.append(OtherEvent(text=as_text(item)))
-    return [event.as_row() | {"id": f"e{place}"} for place, event in enumerate(events, 1)]
+    return numbered(event.as_row() for event in events)
+
+
+def numbered(events: Iterable[Row]) -> list[Row]:
+    return [event | {"id": f"e{place}"} for place, event in enumerate(events, 1)]
 
 
 def events_in(stream: str) -> list[Row]:

@@ -43,6 +43,9 @@ class JudgeWithRubric:
     def __init__(self, context: ScorerContext, name: str, judge: Any, rubric: str, form: VerdictForm) -> None:
         self.context, self.name = context, name
         self.system = _system_of(judge, context.systems)
+        if self.system.runs_tools:
+            problem = f"{name} cannot be a judge, since it has tools, and a judge gives its verdict in one reply"
+            raise InputError(problem, "define another system with the same model and no tools")
         self.rubric = Rubric(context.root, rubric, form, can_send_files=bool(self.system.model))
 
     def loaded(self) -> "AbstractContextManager[LoadedSystem]":

@@ -6,9 +6,9 @@ import re
 import ssl
 import time
 import urllib.request
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import aiohttp
 from yarl import URL
@@ -20,6 +20,7 @@ from evalstore.systems.faults.attempts import Attempts, FailedAttempt, Retries
 from evalstore.systems.faults.error_body import ErrorBody
 from evalstore.systems.faults.error_codes import CHECK_KEY
 from evalstore.systems.faults.replies import Source, read_error
+from evalstore.systems.http.event_stream import StreamedReply
 from evalstore.systems.http.throttle import Throttle
 from evalstore.systems.system import System
 from evalstore.values import MAX_VALUE_BYTES
@@ -35,6 +36,8 @@ _TRANSFER_SECONDS, _IDLE_SECONDS = 3600, 300
 _MAX_READY_BYTES = 32 << 20
 _BASE64 = re.compile(r'((?:base64,|"data":")[A-Za-z0-9+/]{24})[A-Za-z0-9+/=]{40,}')
 
+ReadReply: TypeAlias = Callable[[bytes, Mapping[str, str]], Response | FailedAttempt]
+
 
 class RemoteCaller(Caller):
     """Asks a server. A subclass says how a question becomes a request, and how a reply becomes a response."""
@@ -43,6 +46,8 @@ class RemoteCaller(Caller):
     source: Source = "service"
     method = "POST"
     key_remedy = CHECK_KEY
+    # Where replies are streamed, it makes what puts one together.
+    new_stream: Callable[[], StreamedReply] | None = None
 
     def __init__(self, system: System, url: URL, redactor: Redactor, owner: str) -> None:
         super().__init__(self._ask, is_async=True)
@@ -132,10 +137,10 @@ class RemoteCaller(Caller):
 
     async def _ask(self, question: Question) -> Response:
         ready = self._ready.pop(question.case, None) if question.trial == 1 else None
-        return await self.send(question, *(ready or self._encoded(question)))
+        return await self.send(question, *(ready or self._encoded(question)), self.response)
 
     async def send(
-        self, question: Question, url: URL, data: bytes | None, earlier: TrialResult | None = None
+        self, question: Question, url: URL, data: bytes | None, read: ReadReply, earlier: TrialResult | None = None
     ) -> Response:
         """One request, in its turn and with its retries. `earlier` is what the trial has used before it."""
         throttle, answered = self._throttle, self._answered
@@ -147,7 +152,7 @@ class RemoteCaller(Caller):
                 if attempts:
                     return attempts.give_up(halt)
                 raise
-            outcome = await self._attempt(url, data)
+            outcome = await self._attempt(url, data, read)
             latency = time.perf_counter() - started
             if isinstance(outcome, Response):
                 throttle.leave(answered=True)
@@ -165,11 +170,15 @@ class RemoteCaller(Caller):
             answered = self._answered
             await throttle.sleep(delay)
 
-    async def _attempt(self, url: URL, data: bytes | None) -> Response | FailedAttempt:
+    async def _attempt(self, url: URL, data: bytes | None, read: ReadReply) -> Response | FailedAttempt:
+        stream = self.new_stream() if self.new_stream else None
         try:
             async with self._session.request(self.method, url, data=data, allow_redirects=False) as reply:
                 self._was_reached = True
-                body = await reply.content.readany()
+                if not stream or reply.status >= 300:
+                    body = await reply.content.readany()
+                elif not (body := await stream.read(reply.content)):
+                    return self._streamed(stream, reply.headers, read)
                 if not reply.content.at_eof():
                     body = await _read_rest(reply.content, body)
         except (aiohttp.ClientError, TimeoutError) as error:
@@ -177,9 +186,26 @@ class RemoteCaller(Caller):
         if len(body) > MAX_VALUE_BYTES:
             return self._lost(FailedAttempt("case", "the reply is past the limit of 64 MiB"))
         if reply.status < 300:
-            return self.response(body, reply.headers)
+            return read(body, reply.headers)
         text = self.text_of(body or reply.headers.get("location", "").encode(errors="replace"))
         return self.failure(reply.status, reply.headers, text)
+
+    def _streamed(self, stream: StreamedReply, headers: Mapping[str, str], read: ReadReply) -> Response | FailedAttempt:
+        """What has come before a failure is never an answer, but it may be billed."""
+        if stream.whole is not None:
+            outcome = read(canonical.encode_in_order(stream.whole), headers)
+            if isinstance(outcome, Response):
+                outcome.time_to_first_token = stream.time_to_first_token
+            return outcome
+        if stream.error is None:
+            return self._lost(FailedAttempt("outage", self.redactor.redact(stream.problem)))
+        failed = self.failure(None, headers, self.text_of(stream.error))
+        if stream.time_to_first_token is None:
+            return failed
+        # The server took the request, whatever it calls its fault now.
+        meaning = "outage" if failed.meaning == "request" else failed.meaning
+        evidence = failed.evidence and Response(None, finish_reason=failed.evidence.finish_reason)
+        return self._lost(failed._replace(meaning=meaning, evidence=evidence))
 
     async def transfer(self, url: URL, data: bytes | None, media_type: str, file: IO[bytes]) -> FailedAttempt | None:
         """Posts `data`, or else gets `url`, and writes a successful reply to `file`, however long it is."""

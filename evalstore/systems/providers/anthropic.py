@@ -1,5 +1,6 @@
 """Anthropic's messages."""
 
+import re
 from typing import Any
 
 from msgspec import Struct, convert
@@ -7,14 +8,15 @@ from msgspec import Struct, convert
 from evalstore.store.attachments import Attachment
 from evalstore.systems.calls import Count, Response, reply_output
 from evalstore.systems.prompts import Message, content_parts
-from evalstore.systems.providers.choice import MOST_UNSTREAMED
 from evalstore.systems.providers.tool_use import ModelTurn, ToolOutcome, ToolRequest
 from evalstore.text import as_text
 from evalstore_objects import InputError, canonical
 
 PATH = "v1/messages"
 # The API has no default of its own. Thinking comes out of it, and Anthropic's SDK allows no more without a stream.
-_MAX_TOKENS = MOST_UNSTREAMED
+_MAX_TOKENS = 21_333
+# For Opus 4 and 4.1, it allows fewer.
+_SLOW_MODELS, _MOST_IF_SLOW = re.compile(r"claude-(?:4-opus|opus-4-[01]\b|opus-4[-@]2025)"), 8192
 # The models before Claude 3.7 refuse that many.
 _OLD_MODELS = {"claude-3-5-": 8192, "claude-3-haiku": 4096, "claude-3-opus": 4096, "claude-3-sonnet": 4096}
 _TOKENS_AFTER_THINKING = 4096
@@ -39,6 +41,12 @@ def request(model: str, messages: list[Message], params: dict[str, Any]) -> dict
         parts = [part for content in instructions for part in (content if type(content) is list else [content])]
         body["system"] = content_parts(parts, _block)
     return body | params
+
+
+def needs_stream(model: str, params: dict[str, Any]) -> bool:
+    """Whether a reply may take so long that a silent connection would be dropped."""
+    asked = params.get("max_tokens", _max_tokens(model, params))
+    return isinstance(asked, int) and asked > (_MOST_IF_SLOW if _SLOW_MODELS.search(model) else _MAX_TOKENS)
 
 
 def _max_tokens(model: str, params: dict[str, Any]) -> int:

@@ -178,7 +178,7 @@ def turn(body: bytes) -> ModelTurn:
     given = canonical.decode(body)["choices"][0].get("message") or {}
     if not given.get("tool_calls"):
         return ModelTurn([], [])
-    message = {"role": "assistant", "content": given.get("content")}
+    message: Message = {"role": "assistant", "content": given.get("content")}
     message.update((key, given[key]) for key in _SENT_BACK if given.get(key) is not None)
     calls, message["tool_calls"] = [], []
     for call in given["tool_calls"]:

@@ -35,8 +35,8 @@ def translated(params: dict[str, Any], owner: str) -> dict[str, Any]:
         if params.get(name):
             raise InputError(f"{owner}: params cannot have {name}", hint)
     # The API keeps every request for 30 days unless it is told not to.
-    body = {"store": False} | {name: value for name, value in params.items() if name not in (*_MOVED, *_ONLY_IN_CHAT)}
-    body.pop("n", None)
+    body: dict[str, Any] = {"store": False}
+    body.update((name, value) for name, value in params.items() if name not in (*_MOVED, *_ONLY_IN_CHAT, "n"))
     for name, (field, key) in _MOVED.items():
         if (value := params.get(name)) is None:
             continue

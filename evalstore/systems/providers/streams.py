@@ -63,7 +63,7 @@ class ChatStream(StreamedReply):
         kind = "custom" if piece.get("custom") else "function"
         fields = _known(piece.get(kind))
         # Gemini sends each call whole, and all with one index or none.
-        if call is None or (piece.get("id") != call.get("id") if piece.get("id") else _is_another(call, fields)):
+        if call is None or (fields.get("name") and _is_another(call, piece.get("id"))):
             call = self._call_at[index] = {}
             self._calls.append(call)
         call.update((key, value) for key, value in piece.items() if value and key not in ("index", kind))
@@ -85,9 +85,11 @@ class ChatStream(StreamedReply):
         self.whole = self._completion | {"choices": [self._choice | {"message": message}]}
 
 
-def _is_another(call: dict[str, Any], function: dict[str, Any]) -> bool:
-    """Whether a piece with no id begins a new call: it has a name, and the last call's arguments are whole."""
-    return bool(function.get("name")) and isinstance(arguments_in(call.get("function", {}).get("arguments")), dict)
+def _is_another(call: dict[str, Any], new_id: str | None) -> bool:
+    """Whether a piece that has a name begins a new call. Without an id, it does if this call's arguments are whole."""
+    if new_id:
+        return new_id != call.get("id")
+    return isinstance(arguments_in(call.get("function", {}).get("arguments")), dict)
 
 
 def _add_thought(thoughts: list[dict[str, Any]], piece: dict[str, Any]) -> None:

@@ -57,3 +57,19 @@ def tool_name(tool: dict[str, Any]) -> Any:
     """Of an entry of `tools`, in any of the formats."""
     inner = tool.get("function")
     return (inner if isinstance(inner, dict) else tool).get("name")
+
+
+def unforced(params: dict[str, Any]) -> dict[str, Any]:
+    """Without a `tool_choice` that demands a call, under which a model could never answer."""
+    match choice := params.get("tool_choice"):
+        case None | "auto" | "none" | {"type": "auto" | "none"}:
+            return params
+        case {"type": "allowed_tools", "allowed_tools": dict(allowed)}:
+            choice = choice | {"allowed_tools": allowed | {"mode": "auto"}}
+        case {"type": "allowed_tools"}:
+            choice = choice | {"mode": "auto"}
+        case {"type": "any" | "tool"}:
+            choice = {key: value for key, value in choice.items() if key != "name"} | {"type": "auto"}
+        case _:
+            choice = "auto"
+    return params | {"tool_choice": choice}

@@ -8,7 +8,6 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
-import docstring_parser
 import msgspec
 
 from evalstore.systems.system import is_runnable
@@ -24,7 +23,8 @@ class FunctionTool:
         """With no `name`, it has the function's own."""
         named, fixed = function, set[str]()
         while isinstance(named, partial):
-            named, fixed = named.func, fixed | named.keywords.keys()
+            fixed.update(named.keywords)
+            named = named.func
         if is_runnable(named) or inspect.isclass(named):
             raise InputError(f"{owner}: the tool {name or type(named).__name__} is not a function", "wrap it in one")
         self.function, self.name = function, name or getattr(named, "__name__", type(named).__name__)
@@ -45,6 +45,8 @@ class FunctionTool:
         self._fixed = fixed
         self._types = {name: self._type_of(each, named) for name, each in self._declared.items()}
         self._required = [name for name, each in self._declared.items() if each.default is each.empty]
+        import docstring_parser  # Slow to import.
+
         docstring = docstring_parser.parse(inspect.getdoc(named) or "")
         self.description = "\n\n".join(filter(None, (docstring.short_description, docstring.long_description)))
         self.parameters = self._schema({each.arg_name: each.description for each in docstring.params})

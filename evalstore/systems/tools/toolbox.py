@@ -4,12 +4,13 @@ import asyncio
 import inspect
 from copy import deepcopy
 from traceback import walk_tb
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalstore.plugins import is_installed
 from evalstore.systems.calls import CaseError, Halt, Question
 from evalstore.systems.faults.exceptions import read_exception
 from evalstore.systems.modules import describe_error, describe_traceback
+from evalstore.systems.prompts import Message
 from evalstore.systems.providers.tool_use import ToolFormat, ToolOutcome, ToolRequest, tool_name
 from evalstore.systems.python import source_of
 from evalstore.systems.setup import SystemSetup
@@ -27,7 +28,7 @@ class Toolbox:
     """`schemas` are the `written` ones of the system's params, and then those of its other functions."""
 
     def __init__(self, setup: SystemSetup, written: Any, wire_format: ToolFormat) -> None:
-        self._setup, self._system = setup, setup.system
+        self._setup, self._system, self._format = setup, setup.system, wire_format
         # A closure, an object or a notebook's function depends on values that are in no file.
         self.needs_version = False
         self._functions: dict[str, FunctionTool] = {}
@@ -66,9 +67,10 @@ class Toolbox:
                     self.needs_version = True
         setup.modules.follow_imports()
 
-    def canned(self, question: Question) -> list[CannedResult]:
+    def for_case(self, question: Question) -> "ToolsOfCase":
+        """Raises InputError for a case whose canned results are missing or malformed."""
         field = self._system.tool_results
-        return canned_results(question, field, self._names) if field else []
+        return ToolsOfCase(self, canned_results(question, field, self._names) if field else [], self._format)
 
     async def answer(self, call: ToolRequest, canned: list[CannedResult]) -> ToolOutcome:
         """Raises CaseError where an outage has left the result unknown. Any other failure is for the model to see."""
@@ -122,3 +124,15 @@ class Toolbox:
     def _error(self, call: ToolRequest, problem: str) -> ToolOutcome:
         text = excerpt(self._setup.redactor.redact(problem), _MOST_ERROR_CHARACTERS)
         return ToolOutcome(call, f"Error: {text}", is_error=True)
+
+
+class ToolsOfCase(NamedTuple):
+    toolbox: Toolbox
+    canned: list[CannedResult]
+    wire_format: ToolFormat
+
+    async def answer(self, call: ToolRequest) -> ToolOutcome:
+        return await self.toolbox.answer(call, self.canned)
+
+    def messages(self, outcomes: list[ToolOutcome]) -> list[Message]:
+        return self.wire_format.tool_messages(outcomes)
