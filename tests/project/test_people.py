@@ -87,7 +87,8 @@ def test_a_persons_grades_are_changed_with_their_notes_kept(folder):
     review = folder.api.review(sample=2, author="tester")
     review.label(review.items[0], "pass", "-1 would do too")
     review.label(review.items[1], "pass", "unsure")
-    assert folder.api.review_sheet(sheet := folder.path / "s.csv", author="tester", mine=True) == 2
+    sheet = folder.path / "s.csv"
+    assert folder.api.review_sheet(sheet, author="tester", mine=True) == 2
     rows = fill_in(sheet, lambda row: "fail" if row["score"] == "pass" else "")
     assert all(f"The answer:\n{row['output']}\n" in row["question"] for row in rows)
     folder.api.import_labels(sheet, author="tester")
