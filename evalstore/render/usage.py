@@ -21,7 +21,9 @@ _ENDINGS: dict[str | None, str] = {"done": "by the user", "max_turns": "at max_t
 def is_worth_showing(usage: Usage) -> bool:
     """A plain function that answers at once has nothing to show."""
     has_counts = usage.input_tokens is not None or usage.known_cost is not None or usage.truncated or usage.refused
-    has_more = usage.retry_cost or usage.unpriced_attempts or usage.simulator
+    has_more = usage.retry_cost or usage.unpriced_attempts
+    if simulator := usage.simulator:
+        has_more = has_more or simulator.input_tokens or simulator.known_cost or simulator.cut_short
     return bool(has_counts or has_more) or (usage.p95_latency or 0) >= 0.005
 
 

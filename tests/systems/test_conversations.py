@@ -5,10 +5,11 @@ import json
 import signal
 import sys
 import threading
+from collections import Counter
 
 import pytest
 
-from evalstore import InputError, Project, Response, RunStopped, System, User
+from evalstore import InputError, Project, Response, RunStopped, System, User, init
 from evalstore.systems.users import for_simulator, read_user
 from harness import EXACT, wait_until
 from server import completion, failure
@@ -341,3 +342,64 @@ def test_a_simulator_that_ends_the_process_is_not_the_systems_failure(talk):
     folder.write("app.py", f"{SIDES}\n    def crashes(chat):\n        return 'hi' if len(chat) == 2 else os.abort()\n")
     folder.cli("run")
     assert (folder.trial().fault, folder.trial().error.partition(" ended")[0]) == ("network", "the simulated user")
+
+
+def test_a_runnable_gets_its_system_prompt_and_the_chat(folder):
+    pytest.importorskip("langchain_core")
+    source = """
+        from langchain_core.messages import AIMessage
+        from langchain_core.runnables import RunnableLambda
+
+        chain = RunnableLambda(lambda chat: AIMessage(f"{chat[0]['content']} {len(chat)}"))
+    """
+    folder.write("role.md", "{{ plan }}")
+    config = f'{EXACT}[systems.app]\npython = "app:chain"\nsystem_prompt = "role.md"\n{SCRIPT}'
+    folder.project(SCRIPTED, config, source).api.run()
+    assert [text for role, text in said(folder.trial()) if role == "a"] == ["gold 2", "gold 4", "gold 6"]
+
+
+def test_a_dry_run_counts_every_turn_of_both_sides(talk, server):
+    folder = talk("model", "model")
+    plan = folder.api.dry_run()
+    assert "refund" in str(plan.request["user"]) and "refund" not in str(plan.request["body"])
+    # Each side's four requests repeat 0 to 3 exchanges of 350 tokens, at $1 for a million.
+    assert 2 * 2100e-6 < plan.estimated_cost < 2 * 2100e-6 + 1000e-6 and not server.requests
+    usage = folder.api.run().score.usage
+    assert (usage.cost, usage.simulator.known_cost, usage.simulator.input_tokens) == (0.002, 0.003, 3000)
+    assert folder.api.dry_run().estimated_cost == pytest.approx(0.005)
+
+
+def test_init_makes_conversations_of_lists_of_turns(folder, server):
+    rows = [
+        {"id": n, "context": "A shop", "turns": [f"What is {n}?", "Twice that?"], "reference": [str(n), str(2 * n)]}
+        for n in (1, 2)
+    ]
+    first = init(folder.path, source=folder.write("questions.jsonl", rows)).first
+    assert first.messages == [("system", "Context: A shop"), ("user", "What is 1?"), ("user", "Twice that?")]
+    assert first.expected == "2"
+    folder.edit("evalstore.toml", "user =", f'base_url = "{server.url}/v1"\nuser =')
+    folder.api.run()
+    assert sorted(len(each.body["messages"]) for each in server.requests) == [2, 2, 4, 4]
+
+
+def test_mt_bench_runs_as_conversations_of_two_turns(folder, server, data):
+    init(folder.path, source=data / "case-files/mt-bench/question.jsonl")
+    folder.edit("evalstore.toml", "user =", f'base_url = "{server.url}/v1"\nuser =')
+    folder.api.run()
+    assert Counter(len(each.body["messages"]) for each in server.requests) == {1: 80, 3: 80}
+    assert folder.trial("81", "candidate").output.startswith("Rewrite your previous response.")
+
+
+@pytest.mark.slow
+def test_a_cluster_holds_conversations(talk):
+    distributed = pytest.importorskip("distributed")
+    options = {"n_workers": 1, "threads_per_worker": 2, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**options) as cluster:
+        for own, user in [("model", "model"), ("function", "model"), ("paid", "function")]:
+            folder = talk(own, user)
+            folder.api.run(cluster=cluster.scheduler_address, max_cost=1 if own == "model" else None)
+            trial = folder.trial()
+            assert said(trial)[2] == ("u", "more")
+            assert (trial.cost, trial.ending) == {"model": (0.002, "done"), "paid": (0.5, None)}.get(
+                own, (None, "done")
+            )
