@@ -59,7 +59,7 @@ SHAPES = {
     "spider.jsonl": (two({"db_id": "a", "query": "SELECT HIDE FROM t", "question": ASK}), None, None),
     "nli.jsonl": (two({"premise": "ASK text", "hypothesis": ASK, "label": "neutral"}), "contains", "neutral"),
     "summaries.jsonl": (two({"article": ASK, "highlights": LONG}), None, LONG),
-    "mt-bench.jsonl": (two({"category": "HIDE", "turns": [ASK, "HIDE"], "reference": [LONG, "HIDE"]}), None, LONG),
+    "mt-bench.jsonl": (two({"category": "HIDE", "turns": [ASK, "ASK again"], "reference": ["HIDE", LONG]}), None, LONG),
     "mgsm.tsv": (table("", "{}\t18", "{}\t3"), "number", "18"),
     "spam.tsv": ("ham\tASK why? Tell me\nspam\tASK to win\nham\tASK mum\nspam\tASK for cash\n", "choice", "ham"),
     "alpaca.jsonl": (two({"instruction": ASK, "input": "ASK this", "output": LONG, "text": f"{ASK} {LONG}"}, input=""), None, LONG),

@@ -44,6 +44,8 @@ class CommandCaller(Caller):
         trial = {"EVALSTORE_TRIAL": str(question.trial), "EVALSTORE_PARAMS": as_text(system.params_for(question.trial))}
         if question.turn:
             trial["EVALSTORE_CONVERSATION"] = question.turn.conversation
+            if question.turn.is_simulated:
+                trial["EVALSTORE_INPUT"] = as_text(question.turn.input)
         ended = run_program(
             self._argv,
             cwd=self._root,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from evalstore.store.attachments import Attachment, read_attachment, replace_attachments
 from evalstore.systems.calls import Question
 from evalstore.systems.system import System
+from evalstore.systems.users import BRIEFING
 from evalstore.text import as_text, quoted
 from evalstore.values import to_json
 from evalstore_objects import InputError, ObjectStore, canonical
@@ -91,13 +92,15 @@ class Prompt:
     def _before_chat(self, own: list[Message], question: Question) -> list[Message]:
         if not question.turn or not question.turn.is_simulated:
             return [*own, *question.input]
-        # A simulator's chat opens with its briefing, and then the input, for which its own prompt stands.
         briefing, *rest = question.input
+        if not self._input_is_last:
+            # A simulator's own prompt stands for the input in its briefing, and for the greeting after that.
+            briefing, rest = briefing | {"content": BRIEFING}, rest[1:]
         if own and own[0]["role"] == "system" and isinstance(own[0].get("content"), str):
             # Many models take only one system message.
             briefing = own[0] | {"content": f"{briefing['content']}\n\n{own[0]['content']}"}
             own = own[1:]
-        return [briefing, *own, *(rest if self._input_is_last else rest[1:])]
+        return [briefing, *own, *rest]
 
     def _rendered(self, question: Question, given: Any) -> list[Message]:
         from evalstore.systems.templates import variables_for

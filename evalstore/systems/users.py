@@ -14,12 +14,13 @@ from evalstore.values import Row
 from evalstore_objects import InputError
 
 BRIEFING = (
-    "You play a user who is chatting with an assistant. The first message that you get describes that user's goal "
-    "and, perhaps, persona. Reply to it with the user's opening message. All later messages are the assistant's. "
-    "Write only what the user would type, one short message at a time, and never act as the assistant. "
-    "Make up no facts that the description lacks. "
+    "You are a user who is chatting with an assistant, to reach the goal that is described below. "
+    "Write only what that user would type, in your own words and one short message at a time. "
+    "Never act as the assistant, never quote the description, and make up no facts that it lacks. "
     "Once the assistant has met the goal, or plainly cannot, reply with only [DONE]."
 )
+# The system under test did not say this. Asked in any other way, small models recite their description.
+_GREETING = "Hello! How can I help you?"
 # Not even a template that names them gets these.
 _USERS_OWN_FIELDS = ("goal", "persona")
 # "Done." is what a user says after "please restart it", so without brackets only capitals count.
@@ -100,7 +101,11 @@ def first_questions(system: System, question: Question) -> tuple[Question, Quest
 
 def briefing(turn: Turn) -> list[Row]:
     """How a simulator's chat begins."""
-    return [{"role": "system", "content": BRIEFING}, {"role": "user", "content": as_text(turn.input)}]
+    lines = [as_text(turn.input)]
+    if isinstance(turn.input, dict):
+        lines = [f"Your {key}: {as_text(value)}" for key, value in turn.input.items()]
+    instructions = "\n".join([BRIEFING, "", *lines])
+    return [{"role": "system", "content": instructions}, {"role": "user", "content": _GREETING}]
 
 
 def for_simulator(reply: str) -> str:

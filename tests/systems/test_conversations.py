@@ -115,7 +115,7 @@ def test_a_model_simulator_sees_the_roles_swapped_and_pays_for_itself(talk, serv
         [each.body for each in server.requests if each.body["model"] == name] for name in ("echo", "customer")
     )
     assert [message["role"] for message in users[2]["messages"]] == ["system", "user", *["assistant", "user"] * 2]
-    assert json.loads(users[0]["messages"][1]["content"]) == GOALS[0]["input"]
+    assert users[0]["messages"][0]["content"].endswith("Your goal: a refund\nYour persona: curt\nYour plan: gold")
     assert "refund" not in json.dumps(own)
     assert [body["seed"] for body in own + users] == [1, 1, 2, 2, 10, 10, 10, 11, 11, 11]
     trial = folder.trial()
