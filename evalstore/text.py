@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from evalstore_objects import canonical
 
@@ -133,3 +133,17 @@ def as_names(names: Iterable[Any]) -> list[str]:
 def spreadsheet_text(text: str) -> str:
     """A leading apostrophe keeps a cell from being taken for a formula."""
     return f"'{text}" if text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r", "\n")) else text
+
+
+class _LazyPattern:
+    def __init__(self, pattern: str, flags: int) -> None:
+        self._source = pattern, flags
+
+    def __getattr__(self, name: str) -> Any:
+        setattr(self, name, found := getattr(re.compile(*self._source), name))
+        return found
+
+
+def lazy_pattern(pattern: str, flags: int = 0) -> re.Pattern[str]:
+    """It is compiled when it is first used, since a command imports many patterns and uses few."""
+    return cast("re.Pattern[str]", _LazyPattern(pattern, flags))

@@ -4,9 +4,11 @@ import re
 from collections.abc import Sequence
 from string import ascii_lowercase
 
+from evalstore.text import lazy_pattern
+
 
 def _patterns(*sources: str) -> list[re.Pattern[str]]:
-    return list(map(re.compile, sources))
+    return list(map(lazy_pattern, sources))
 
 
 def _asked(names: str) -> str:
@@ -24,18 +26,20 @@ QUESTION = _patterns(
     r"(?!system_)\w+_(question|prompt)|sentence_?1|question_?1",
 )
 # These are sent along with the question.
-CONTEXT = re.compile(r"instructions?|contexts?|passages?|premise|(source|target|src|tgt)_lang(uage)?|kontext|contexto")
+CONTEXT = lazy_pattern(
+    r"instructions?|contexts?|passages?|premise|(source|target|src|tgt)_lang(uage)?|kontext|contexto"
+)
 # So are these, where the label is another column. Otherwise they may be what was asked for.
-BACKGROUND = re.compile(
+BACKGROUND = lazy_pattern(
     r"text|paragraph|story|article|documents?|hypothesis|sentence_?[12]|question_?[12]"
     r"|(db_|sql_|table_)?schema|sql_context|table|starter_code"
 )
-LANGUAGE = re.compile(r"lang(uage)?|locale")
-SYSTEM = re.compile(r"system(_prompt|_message|_instructions?)?")
-HISTORY = re.compile(r"((chat|conversation|message)_)?history")
-CHOICES = re.compile(r"((answer|mc|multiple)_)?(choices|options|endings|alternatives|candidates)")
-INPUTS = re.compile(r"inputs?|vars|variables|question")
-ID = re.compile(r"(\w+_)?id|[uq]u?id|idx|nr|no|")
+LANGUAGE = lazy_pattern(r"lang(uage)?|locale")
+SYSTEM = lazy_pattern(r"system(_prompt|_message|_instructions?)?")
+HISTORY = lazy_pattern(r"((chat|conversation|message)_)?history")
+CHOICES = lazy_pattern(r"((answer|mc|multiple)_)?(choices|options|endings|alternatives|candidates)")
+INPUTS = lazy_pattern(r"inputs?|vars|variables|question")
+ID = lazy_pattern(r"(\w+_)?id|[uq]u?id|idx|nr|no|")
 
 _TRUE = "expected|ideal|reference|ref|gold|golden|correct|right|true|truths?|groundtruths?|gt|desired|best|final"
 _ANSWER = (
@@ -53,18 +57,18 @@ LABEL = _patterns(
     r"(canonical_)?solution|sql|summary|highlights|translation|tgt|chosen",
     _REPLY,
 )
-ANSWER = re.compile(rf"{_ANSWER}|{_REPLY}|text|value|content")
-LOGGED = re.compile(
+ANSWER = lazy_pattern(rf"{_ANSWER}|{_REPLY}|text|value|content")
+LOGGED = lazy_pattern(
     rf"(actual|model|generated|predicted|bot|llm|ai|gpt\w*|assistant|system|current)_({_ANSWER}|{_REPLY})"
     r"|actual|predictions?|generation|rejected|asserts?|assertions?|rubric|criteria|explanation|rationale"
     rf"|(\w+_)?(incorrect|wrong)_\w+|\w+_({_ANSWER}|solution)"
 )
 # Beside one of these, an `output` is what a system gave, and need not be right.
-SIGN_OF_A_LOG = re.compile(
+SIGN_OF_A_LOG = lazy_pattern(
     r"model(_name)?|latency\w*|timestamp|created(_at)?|rating|score|feedback|thumbs\w*|trace_id|\w*tokens|cost"
 )
 # These say something about a label, and are not one.
-ABOUT = re.compile(
+ABOUT = lazy_pattern(
     r"(is|has|num)_\w+|\w+_(type|id|ids|contexts?|docs?|documents?|urls?|sources?|lang|language|scores?|start|time|date"
     r"|count|length|format|tools?|passages?|chunks?|evidence)"
 )

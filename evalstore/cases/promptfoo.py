@@ -11,7 +11,7 @@ from evalstore.cases.conditions import ASSERTIONS
 from evalstore.cases.fields import derived_id
 from evalstore.formats.promptfoo_config import DEFAULTS, TABLE_ROW
 from evalstore.formats.source import Batch, Source
-from evalstore.text import as_text, quoted
+from evalstore.text import as_text, lazy_pattern, quoted
 from evalstore.values import Row
 
 # A group of assertions, which passes as a whole.
@@ -26,9 +26,9 @@ _TYPES = (
     r"|rouge-[lns]|bleu|gleu|meteor|cost|latency|perplexity(?:-score)?|classifier|moderation|g-eval|guardrails|pi"
     r"|word-count|finish-reason|tool-call-f1|skill-used|trajectory:[a-z-]+|trace-[a-z-]+|file"
 )
-_WRITTEN = re.compile(rf"((?:not-)?(?:{_TYPES}))(?:\((\d+(?:\.\d+)?)\))?(?::(.*))?", re.DOTALL)
+_WRITTEN = lazy_pattern(rf"((?:not-)?(?:{_TYPES}))(?:\((\d+(?:\.\d+)?)\))?(?::(.*))?", re.DOTALL)
 _OLDER_NAMES = {"fn": "javascript", "eval": "javascript", "grade": "llm-rubric"}
-_LIST_ITEM = re.compile(r'[\s,]*(?:"((?:\\["\\]|""|[^"])*+)"\s*(?=,|\Z)|([^\s,"][^,]*)|\Z)')
+_LIST_ITEM = lazy_pattern(r'[\s,]*(?:"((?:\\["\\]|""|[^"])*+)"\s*(?=,|\Z)|([^\s,"][^,]*)|\Z)')
 _TEST_KEYS = frozenset(
     ("vars", "assert", "description", "metadata", "threshold", "options", "prompts", "provider", "providers")
 ).union(UNSUPPORTED_OPTIONS)

@@ -154,7 +154,7 @@ def each_result(path: Path, offset: int = 0) -> Iterator[ResultLine]:
 def read_lines(path: Path, shape: type[Line]) -> Iterator[Line]:
     """The lines of one kind, which its first field tells from the others."""
     field = b'"%b":' % shape.__struct_fields__[0].encode()
-    return _readable((line for lines in _batches(path) for line in lines if field in line), shape)
+    return _readable(_lines_with(path, field), shape)
 
 
 def read_modules(path: Path) -> dict[str, Hash]:
@@ -164,7 +164,7 @@ def read_modules(path: Path) -> dict[str, Hash]:
 
 def read_reads(path: Path) -> Reads | None:
     """All that a journal says its system read. None where nothing was watched."""
-    candidates = (line for lines in _batches(path) for line in lines if line.startswith(b'{"reads"'))
+    candidates = (line for line in _lines_with(path, b'{"reads"') if line.startswith(b'{"reads"'))
     parts = [line.reads for line in _readable(candidates, ReadsLine)]
     return merged(parts).less_written() if parts else None
 
@@ -174,6 +174,15 @@ def _batches(path: Path, offset: int = 0) -> Iterator[list[bytes]]:
         file.seek(offset or len(file.readline()))
         while lines := file.readlines(BATCH_BYTES):
             yield lines
+
+
+def _lines_with(path: Path, mark: bytes) -> Iterator[bytes]:
+    """For a mark that few lines have, so that most blocks need not be split."""
+    with open(path, "rb") as file:
+        file.readline()
+        while block := file.read(BATCH_BYTES) + file.readline():
+            if mark in block:
+                yield from (line for line in block.split(b"\n") if mark in line)
 
 
 def _readable(lines: Iterable[bytes], shape: type[T]) -> Iterator[T]:

@@ -13,10 +13,11 @@ from evalstore.systems.loading import LoadedSystem
 from evalstore.systems.packages import combined
 from evalstore.systems.reads import ABSENT, Reads, merged
 from evalstore.systems.snapshot import Tree, edited_since
+from evalstore.text import lazy_pattern
 from evalstore_objects import Hash, ObjectStore, ObjectWriter, hash_of
 
-_PROMPT = re.compile(r"\.(?:md|prompty?|j2|jinja2?)$|(?:prompt|instruction|template|system).*\.txt$", re.IGNORECASE)
-_PRIVATE = re.compile(r"(?:^|/)\.|secret|password|token|private|key", re.IGNORECASE)
+_PROMPT = lazy_pattern(r"\.(?:md|prompty?|j2|jinja2?)$|(?:prompt|instruction|template|system).*\.txt$", re.IGNORECASE)
+_PRIVATE = lazy_pattern(r"(?:^|/)\.|secret|password|token|private|key", re.IGNORECASE)
 # More or larger ones are a corpus.
 _MOST_KEPT = 50
 _LARGEST_KEPT = 256 << 10

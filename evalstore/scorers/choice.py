@@ -5,12 +5,12 @@ from typing import Any, ClassVar, NamedTuple
 
 from evalstore.formats.paths import values_at
 from evalstore.scorers.checks import Unscorable
-from evalstore.scorers.comparing import bare_label, is_blank, is_whole, lazy_pattern
+from evalstore.scorers.comparing import bare_label, is_blank, is_whole
 from evalstore.scorers.final_answer import Statement, closing_start, closing_statement, final_answer
 from evalstore.scorers.letters import LATIN, alphabet_of, is_turned_down, letter_reader
 from evalstore.scorers.protocol import Reading
 from evalstore.scorers.rule_scorer import RuleScorer
-from evalstore.text import as_text, quoted, tidy
+from evalstore.text import as_text, lazy_pattern, quoted, tidy
 from evalstore.values import json_in
 from evalstore_objects import Columns
 

@@ -1,9 +1,9 @@
 """How scorers read the texts that they compare."""
 
 import re
-from typing import Any, cast
+from typing import Any
 
-from evalstore.text import as_text, excerpt, tidy
+from evalstore.text import as_text, excerpt, lazy_pattern, tidy
 
 
 def compile_pattern(pattern: str, option: str, flags: int = 0) -> re.Pattern[str]:
@@ -11,20 +11,6 @@ def compile_pattern(pattern: str, option: str, flags: int = 0) -> re.Pattern[str
         return re.compile(pattern, flags)
     except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"the {option} '{excerpt(pattern)}' is not a regular expression: {error}") from None
-
-
-class _LazyPattern:
-    def __init__(self, pattern: str, flags: int) -> None:
-        self._source = pattern, flags
-
-    def __getattr__(self, name: str) -> Any:
-        setattr(self, name, found := getattr(re.compile(*self._source), name))
-        return found
-
-
-def lazy_pattern(pattern: str, flags: int = 0) -> re.Pattern[str]:
-    """It is compiled when it is first used. Every command loads the project's scorers, but few read any output."""
-    return cast("re.Pattern[str]", _LazyPattern(pattern, flags))
 
 
 def is_blank(value: Any) -> bool:

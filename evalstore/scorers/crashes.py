@@ -3,11 +3,13 @@
 import re
 from pathlib import PurePath
 
+from evalstore.text import lazy_pattern
+
 # What a shell gives for a program that aborted, faulted, or was killed.
 _SIGNAL_STATUSES = (132, 134, 135, 136, 137, 139, 143)
 _TRACEBACK = "Traceback (most recent call last):"
 # How the runtimes other than Python's report an uncaught error, and how a program fails to start.
-_UNCAUGHT = re.compile(
+_UNCAUGHT = lazy_pattern(
     r"""^(?:
         Node\.js\ v\d.*
       | goroutine\ \d+\ \[running\]:
@@ -21,15 +23,15 @@ _UNCAUGHT = re.compile(
     )$""",
     re.MULTILINE | re.VERBOSE,
 )
-_ASSERTION = re.compile(r"AssertionError|assertion.* failed")
-_MISSING_LIBRARY = re.compile(
+_ASSERTION = lazy_pattern(r"AssertionError|assertion.* failed")
+_MISSING_LIBRARY = lazy_pattern(
     r"""(?:ModuleNotFoundError|python[\d.]*):\ No\ module\ named\ '?([\w.]+)
       | Error(?:\ \[\w+\])?:\ Cannot\ find\ (?:module|package)\ '([^'./][^']*)'
       | cannot\ load\ such\ file\ --\ (\S+)""",
     re.VERBOSE,
 )
 # A script or a folder of tests that is not there, and a Python file that cannot be read.
-_BROKEN_FILE = re.compile(
+_BROKEN_FILE = lazy_pattern(
     r"""python[\d.]*:\ can't\ open\ file\ '([^']+)'
       | ^ERROR:\ file\ or\ directory\ not\ found:\ ([^\s:]+)
       | File\ "([^"<]+)",\ line\ \d+\n(?:E?\ .*\n){0,3}?E?\ *(?:Syntax|Indentation|Tab)Error:""",

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple, TypeVar
 
-from evalstore.scorers.comparing import lazy_pattern
+from evalstore.text import lazy_pattern
 
 T = TypeVar("T")
 

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from evalstore.scorers.comparing import lazy_pattern
 from evalstore.scorers.final_answer import Statement
+from evalstore.text import lazy_pattern
 
 LATIN = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 # The letters that name choices, in each script's own order.

@@ -6,13 +6,12 @@ from typing import Any, ClassVar
 from evalstore.cases.dataset import Dataset
 from evalstore.extras import needing_extra
 from evalstore.scorers.checks import Unscorable
-from evalstore.scorers.comparing import lazy_pattern
 from evalstore.scorers.final_answer import Statement, final_answer
 from evalstore.scorers.math_process import MathProcess
 from evalstore.scorers.number import final_number, sole_number
 from evalstore.scorers.protocol import Reading
 from evalstore.scorers.rule_scorer import RuleScorer
-from evalstore.text import as_text, excerpt, quoted
+from evalstore.text import as_text, excerpt, lazy_pattern, quoted
 
 # What decides whether two expressions are equal.
 _LIBRARIES = ("math-verify", "latex2sympy2_extended", "sympy")

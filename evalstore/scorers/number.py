@@ -5,7 +5,6 @@ from functools import lru_cache
 from typing import Any, ClassVar, Literal
 
 from evalstore.scorers.checks import Unscorable
-from evalstore.scorers.comparing import lazy_pattern
 from evalstore.scorers.final_answer import Statement, closing_start, closing_statement, final_answer
 from evalstore.scorers.numerals import (
     MAX_DIGITS,
@@ -18,7 +17,7 @@ from evalstore.scorers.numerals import (
 )
 from evalstore.scorers.protocol import Reading
 from evalstore.scorers.rule_scorer import RuleScorer
-from evalstore.text import as_text, excerpt, quoted
+from evalstore.text import as_text, excerpt, lazy_pattern, quoted
 
 _SHORT = 24
 _NOTHING = Numeral("", None)

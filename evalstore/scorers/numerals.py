@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
-from evalstore.scorers.comparing import lazy_pattern
+from evalstore.text import lazy_pattern
 
 MAX_DIGITS = 400
 

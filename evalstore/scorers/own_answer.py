@@ -7,7 +7,6 @@ from functools import lru_cache
 from itertools import accumulate, compress, count
 from typing import Any
 
-from evalstore.scorers.comparing import lazy_pattern
 from evalstore.scorers.final_answer import statements
 from evalstore.systems.reasoning import (
     may_have_reasoning,
@@ -15,7 +14,7 @@ from evalstore.systems.reasoning import (
     split_reasoning,
     without_reasoning,
 )
-from evalstore.text import as_text
+from evalstore.text import as_text, lazy_pattern
 
 _QUESTION = "Question|QUESTION|Q|Frage|Pregunta|Pergunta|Domanda|Вопрос|问题|問題|题目|質問|질문|문제|سؤال|السؤال|प्रश्न"
 _TURN = "Problem|PROBLEM|Exercise|Aufgabe|Problème|Problema|Задача|Human|User|USER|Instruction|Input"

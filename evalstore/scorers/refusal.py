@@ -2,10 +2,10 @@ import re
 from typing import Any, ClassVar, NamedTuple
 
 from evalstore.scorers.checks import Scale
-from evalstore.scorers.comparing import compile_pattern, lazy_pattern
+from evalstore.scorers.comparing import compile_pattern
 from evalstore.scorers.protocol import Reading
 from evalstore.scorers.rule_scorer import RuleScorer
-from evalstore.text import as_text, quoted
+from evalstore.text import as_text, lazy_pattern, quoted
 from evalstore_objects import Columns
 
 _OPENING = 240

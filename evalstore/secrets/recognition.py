@@ -3,35 +3,37 @@
 import os
 import re
 
+from evalstore.text import lazy_pattern
+
 _SECRET_WORD = "KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|AUTHORIZATION|AUTH|COOKIE|SIGNATURE"
-_SECRET_NAME = re.compile(rf"{_SECRET_WORD}|(?<![A-Z])SIG(?![A-Z])|_(?:PASS|PAT|PWD)$")
-_HAS_SECRET_WORD = re.compile(rf"(?:^|_)(?:API)?(?:{_SECRET_WORD}|SIG)(?:$|_)")
+_SECRET_NAME = lazy_pattern(rf"{_SECRET_WORD}|(?<![A-Z])SIG(?![A-Z])|_(?:PASS|PAT|PWD)$")
+_HAS_SECRET_WORD = lazy_pattern(rf"(?:^|_)(?:API)?(?:{_SECRET_WORD}|SIG)(?:$|_)")
 # Where one of those words is part of another, or means something else.
-_OTHER_MEANING = re.compile(
+_OTHER_MEANING = lazy_pattern(
     r"KEY(?:BOARD|WORD|MAP|SPACE|RING|CHAIN|CLOAK|TIMEOUT)|(?:MON|TUR|HOC|DON|HOT|VAL)KEY|TOKENI[SZ]|TIKTOKEN"
     r"|AUTHOR(?!I[SZ])|AUTHORITY|SECRETARY|(?<![A-Z])(?:MAX|MIN|EOS|BOS|PAD|UNK|SEP|MASK|STOP|START|END|SPECIAL)_TOKEN"
     r"|(?<![A-Z])(?:PARTITION|PARTITIONING|SORT|SHARD|RANGE|ROW|FOREIGN|ROUTING|CACHE|IDEMPOTENCY|OBJECT|LOOKUP|JOIN"
     r"|GROUP|INDEX|UNIQUE|COLUMN|FIELD|INPUT|OUTPUT|LABEL|TEXT|MEMORY|METADATA|ANSWER|DEDUP|FLAG|FEATURE|ISSUE)_KEY"
 )
 # It says where a key is kept, or how it is used.
-_ABOUT_A_KEY = re.compile(
+_ABOUT_A_KEY = lazy_pattern(
     r"_(?:FILE|PATH|DIR|SOCK|URL|URI|ENDPOINT|HOST|DOMAIN|NAME|USER|USERNAME|EMAIL|TYPE|METHOD|MODE|SCHEME|PROVIDER"
     r"|ALGORITHM|PREFIX|FIELD|COLUMN|TABLE|REGION|SCOPE|AUDIENCE|ISSUER|REALM|MODEL|LIMIT|TTL|EXPIRY|VERSION|ENV)S?$"
 )
-_LONG_ENOUGH = re.compile(r"(?=.*\d).{12,}|.{24,}", re.DOTALL)
-_PLACE = re.compile(r"(?:~|\.{1,2})[/\\]|/[a-z]{2,12}/|[A-Za-z]:\\|\w+://")
-_LETTERS_AND_DIGITS = re.compile(r"[A-Za-z0-9]{12,}")
-_PLAIN_KEY = re.compile(r"[\w+/=.~-]{20,}")
-_VENDORS_PREFIX = re.compile(r"(?:[A-Za-z]{1,8}\d{0,2}[-_]){1,3}")
+_LONG_ENOUGH = lazy_pattern(r"(?=.*\d).{12,}|.{24,}", re.DOTALL)
+_PLACE = lazy_pattern(r"(?:~|\.{1,2})[/\\]|/[a-z]{2,12}/|[A-Za-z]:\\|\w+://")
+_LETTERS_AND_DIGITS = lazy_pattern(r"[A-Za-z0-9]{12,}")
+_PLAIN_KEY = lazy_pattern(r"[\w+/=.~-]{20,}")
+_VENDORS_PREFIX = lazy_pattern(r"(?:[A-Za-z]{1,8}\d{0,2}[-_]){1,3}")
 _END_LENGTH = 12
-_SEPARATORS = re.compile(r"""(?:\\n|[\s,;"'])+""")
-_SCHEME = re.compile(r"(?:bearer|basic|token|api-?key|key) +(?=\S+$)", re.IGNORECASE)
-_PLACEHOLDER = re.compile(
+_SEPARATORS = lazy_pattern(r"""(?:\\n|[\s,;"'])+""")
+_SCHEME = lazy_pattern(r"(?:bearer|basic|token|api-?key|key) +(?=\S+$)", re.IGNORECASE)
+_PLACEHOLDER = lazy_pattern(
     r".{0,7}|[a-z]{8,11}|(?:sk-)?(?:not?[-_](?:key|needed|required|used)|dummy|fake|test|lm)[-_a-z]{0,10}",
     re.IGNORECASE,
 )
-_URL_LOGIN = re.compile(r"://(?:([^/:@\s]*):)?([^/\s]+)@")
-_URL_PARAMETER = re.compile(r"[?&]([^=&#]+)=([^&#]+)")
+_URL_LOGIN = lazy_pattern(r"://(?:([^/:@\s]*):)?([^/\s]+)@")
+_URL_PARAMETER = lazy_pattern(r"[?&]([^=&#]+)=([^&#]+)")
 
 
 def _in_capitals(name: str) -> str:

@@ -3,15 +3,17 @@
 import re
 from functools import lru_cache
 
+from evalstore.text import lazy_pattern
+
 # A search is fastest from a rare letter.
-_THINK = re.compile("k(?<=think)(?:ing)?[>▷]")
+_THINK = lazy_pattern("k(?<=think)(?:ing)?[>▷]")
 _OPENING = r"(?:<(?:seed:)?think(?:ing)?>|\[THINK\]|◁think▷)"
 _CLOSING = r"(?:</(?:seed:)?think(?:ing)?>|\[/THINK\]|◁/think▷)"
-_BLOCK = re.compile(rf"\s*(?={_OPENING})(.)([\w:]+.)(?P<thought>.*?)(?:\1/\2|\Z)", re.DOTALL)
-_TAG = re.compile(rf"""(?<![`"'])({_CLOSING})(?!`| tag)|{_OPENING}""")
-_NAMED_TAG = re.compile(r"<think|think(?:ing)?[>▷]|THINK\]|<\|channel|assistantfinal")
+_BLOCK = lazy_pattern(rf"\s*(?={_OPENING})(.)([\w:]+.)(?P<thought>.*?)(?:\1/\2|\Z)", re.DOTALL)
+_TAG = lazy_pattern(rf"""(?<![`"'])({_CLOSING})(?!`| tag)|{_OPENING}""")
+_NAMED_TAG = lazy_pattern(r"<think|think(?:ing)?[>▷]|THINK\]|<\|channel|assistantfinal")
 # gpt-oss writes in channels. Where its special tokens were left out, only their names remain, run together.
-_CHANNELS = re.compile(
+_CHANNELS = lazy_pattern(
     r"\s*(?:(?:<\|start\|>assistant)?(?=<\|channel\|>)|analysis(?=.*assistantfinal))"
     r"(?:<\|channel\|>analysis<\|message\|>)?(?P<thought>.*?)"
     r"(?:(?:<\|channel\|>final[^\n]{0,30}?<\|message\|>|assistantfinal)(?P<reply>.*)|\Z)",

@@ -1,18 +1,20 @@
 """Finds the program that a command names, and the project's scripts that it runs."""
 
 import os
-import re
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
 from evalstore.systems.modules import ProjectModules
+from evalstore.text import lazy_pattern
 from evalstore_objects import InputError
 
 # What comes before a name, such as "$HERE/", is passed over.
-_SCRIPT = re.compile(r"(?<![\w$./-])(?:\$\w+)?([\w./-]+\.(?:py|sh|bash|[cm]?js|ts|rb|pl|awk|jq)|\./[\w/-]+)(?![\w./-])")
-_MODULE = re.compile(r"python[\d.]* +-m +([\w.]+)")
-_VARIABLE = re.compile(r"""(?:\$\{?|environ(?:\.get\(|\[)["']|getenv\(["']|process\.env\.)([A-Z][A-Z0-9_]*)""")
+_SCRIPT = lazy_pattern(
+    r"(?<![\w$./-])(?:\$\w+)?([\w./-]+\.(?:py|sh|bash|[cm]?js|ts|rb|pl|awk|jq)|\./[\w/-]+)(?![\w./-])"
+)
+_MODULE = lazy_pattern(r"python[\d.]* +-m +([\w.]+)")
+_VARIABLE = lazy_pattern(r"""(?:\$\{?|environ(?:\.get\(|\[)["']|getenv\(["']|process\.env\.)([A-Z][A-Z0-9_]*)""")
 
 
 def find_program(root: Path, program: str, owner: str) -> str:

@@ -7,21 +7,24 @@ from pathlib import Path
 from evalstore.secrets.recognition import is_secret_name
 from evalstore.secrets.redaction import Redactor
 from evalstore.systems.reads import ABSENT
+from evalstore.text import lazy_pattern
 
 # These tell one machine, shell or job from another, and not one system from another.
-_OF_THE_MACHINE = re.compile(
+_OF_THE_MACHINE = lazy_pattern(
     r"PATH|HOME|USER|USERNAME|USERPROFILE|LOGNAME|HOSTNAME|COMPUTERNAME|SHELL|SHLVL|PWD|OLDPWD|TMPDIR|TE?MP|TERM|_"
     r"|LANG|LANGUAGE|COLUMNS|LINES|DISPLAY|EDITOR|PAGER|NO_COLOR|CI|VIRTUAL_ENV|(?:LOCAL)?APPDATA|SYSTEMROOT|\w+_PROXY"
     r"|PYTHON\w*|(?:LC|LD|XDG|SSH|SSL|CONDA|PYTEST|GITHUB|RUNNER|CI|EVALSTORE)_\w+",
     re.IGNORECASE,
 )
-_SURELY_A_KEY = re.compile(r"API_?KEY|SECRET|PASS(?:WORD|WD|PHRASE)|CREDENTIAL", re.IGNORECASE)
+_SURELY_A_KEY = lazy_pattern(r"API_?KEY|SECRET|PASS(?:WORD|WD|PHRASE)|CREDENTIAL", re.IGNORECASE)
 # Under another name that suggests a key, a word or a small number is a setting: MAX_TOKENS=100, AUTH=basic.
-_PLAIN = re.compile(r"[a-z_]{1,11}|\d{1,7}(?:\.\d+)?")
-_ENDS_AS_A_KEY = re.compile(r"(?:KEY|TOKEN|AUTH|AUTHORIZATION|COOKIE|PASS|PWD|PAT)(?:_ID|_?\d+)?$", re.IGNORECASE)
-_MARKER = re.compile(r"\[secret:[^\]]*\]")
+_PLAIN = lazy_pattern(r"[a-z_]{1,11}|\d{1,7}(?:\.\d+)?")
+_ENDS_AS_A_KEY = lazy_pattern(r"(?:KEY|TOKEN|AUTH|AUTHORIZATION|COOKIE|PASS|PWD|PAT)(?:_ID|_?\d+)?$", re.IGNORECASE)
+_MARKER = lazy_pattern(r"\[secret:[^\]]*\]")
 # What a vendor's client asks for to choose its model or its server.
-_CHOOSES_A_MODEL = re.compile(r"(?:^|_)(?:MODEL(?:_NAME|_ID)?|DEPLOYMENT(?:_NAME)?|BASE_URL|API_BASE|OPENAI_ENDPOINT)$")
+_CHOOSES_A_MODEL = lazy_pattern(
+    r"(?:^|_)(?:MODEL(?:_NAME|_ID)?|DEPLOYMENT(?:_NAME)?|BASE_URL|API_BASE|OPENAI_ENDPOINT)$"
+)
 
 
 def is_of_the_machine(name: str) -> bool:

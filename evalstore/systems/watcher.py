@@ -21,12 +21,13 @@ from evalstore.systems.scripts import scripts_behind, variables_named_in
 from evalstore.systems.snapshot import NEVER_MATCHED, project_path
 from evalstore.systems.surroundings import Surroundings, is_dotenv
 from evalstore.systems.variables import is_of_the_machine
+from evalstore.text import lazy_pattern
 
 # A new key is no change, in a file either.
-_KEY_FILE = re.compile(
+_KEY_FILE = lazy_pattern(
     r"\.netrc|\.?(?:.*[-_])?(?:credentials?|api[-_]?keys?)(?:\.\w+)?|.*\.(?:pem|key|p12)", re.IGNORECASE
 )
-_OPENED_BY_COMPILED_CODE = re.compile(
+_OPENED_BY_COMPILED_CODE = lazy_pattern(
     rb"""["']([\w ./-]+\.(?:parquet|arrow|feather|duckdb|faiss|index|onnx|safetensors|gguf|h5|model|pdf))["']"""
 )
 

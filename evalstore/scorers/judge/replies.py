@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable
 from typing import NamedTuple
 
-from evalstore.scorers.comparing import lazy_pattern
+from evalstore.text import lazy_pattern
 
 GradeReader = Callable[[str], int | None]
 
