@@ -81,7 +81,7 @@ def _simulator_text(usage: SimulatorUsage) -> str:
 
 def _spend(given: int | None, written: int | None, cost: float | None, seconds: float) -> str:
     """A simulator's, in a few words."""
-    if given is None and cost is None:
+    if not given and not cost:
         return f"{seconds:.3f} s"
     parts = ["cost unknown" if cost is None else money(cost)]
     if given is not None:

@@ -3,24 +3,29 @@
 import asyncio
 import math
 import time
-from collections.abc import Awaitable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import wait
-from typing import Any
+from typing import Any, cast
 
 from evalstore.runner.exchange import Exchange
 from evalstore.runner.loops import background_loop, wait_for
 from evalstore.runner.pool import SEAT, Seat
+from evalstore.runner.speakers import Speaker
 from evalstore.runner.targets import Target
 from evalstore.systems.calls import Caller, Halt, Question, TrialResult
 from evalstore.systems.loading import LoadedSystem
 from evalstore.systems.pricing import Pricer
 from evalstore.systems.system import System
+from evalstore.systems.tools.threads import run_tool
 
 _CLOSE_SECONDS = 2
 
 
 class ConversationCaller(Caller):
-    """It runs on a thread if either side needs one. Requests to servers are always made on our own loop."""
+    """It runs where the system's function would run alone, so that the pool can tell whose fault a time-out is.
+
+    Requests to servers are always made on our own loop.
+    """
 
     def __init__(self, loaded: LoadedSystem) -> None:
         def target_of(system: System, caller: Caller) -> Target:
@@ -30,7 +35,7 @@ class ConversationCaller(Caller):
         self._simulator = loaded.simulator and target_of(*loaded.simulator)
         self._sides = [target.caller for target in (self._own, self._simulator) if target]
         self._remote = [side for side in self._sides if side.is_remote]
-        is_async = all(side.is_async for side in self._sides)
+        is_async = next((side.is_async for side in self._sides if not side.is_remote), True)
         super().__init__(self._talk_async if is_async else self._talk, is_async=is_async)
         self.is_remote = self._remote == self._sides
         self.keeps_time = any(side.keeps_time for side in self._sides)
@@ -84,8 +89,7 @@ class ConversationCaller(Caller):
             while speaker := exchange.speaker:
                 started = self._begin_turn(exchange, seat)
                 try:
-                    pending = speaker.ask()
-                    output = await (_on_our_loop(pending) if speaker.target.caller.is_remote else pending)
+                    output = await _pending_reply(speaker)
                 except BaseException as error:
                     raise self._failure(exchange, error, seat, started) from None
                 exchange.answered(output, time.perf_counter() - started)
@@ -132,6 +136,20 @@ class ConversationCaller(Caller):
             return True
         exchange = self._exchanges.get((question.case, question.trial))
         return exchange is not None and self.may_pay_again(question, exchange.with_attempts(so_far))
+
+
+def _pending_reply(speaker: Speaker) -> Awaitable[Any]:
+    caller = speaker.target.caller
+    if not caller.is_async:
+        return _on_a_thread(speaker.ask)
+    return _on_our_loop(speaker.ask()) if caller.is_remote else cast("Awaitable[Any]", speaker.ask())
+
+
+async def _on_a_thread(call: Callable[[], Any]) -> Any:
+    output, error = await run_tool(call, is_async=False)
+    if error:
+        raise error
+    return output
 
 
 def _on_our_loop(pending: Coroutine[Any, Any, Any]) -> Awaitable[Any]:

@@ -59,6 +59,10 @@ class Exchange:
             self._after_simulator(reply)
         else:
             self._after_system(reply)
+        if self.speaker and self._system.replies and not self.speaker.may_speak():
+            raise CaseError(
+                "the limit on cost did not allow another turn", fault="network", evidence=self._unanswered()
+            )
 
     def failed(self, failure: BaseException, seconds: float) -> CaseError:
         """The trial's failure, with the turns so far and what they cost."""
@@ -126,9 +130,12 @@ class Exchange:
     def _events_of(self, speaker: Speaker) -> list[Row]:
         return self._simulator_events if speaker is self.simulator else self._events
 
+    def _unanswered(self) -> TrialResult:
+        return replace(self.result(), output=None, refusal=None, finish_reason=None)
+
     def _failure(self, failed: TrialResult) -> CaseError:
         """Whatever a simulator does wrong says nothing about the system."""
-        result = replace(self.result(), output=None, refusal=None, finish_reason=None)
+        result = self._unanswered()
         if self.speaker is not self.simulator:
             result.finish_reason = failed.finish_reason
             return CaseError(failed.error or "", failed.traceback, failed.fault, result)

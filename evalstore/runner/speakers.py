@@ -38,6 +38,11 @@ class Speaker:
         """Gives the output, or an awaitable of it."""
         return self.target.caller.call(self.question())
 
+    def may_speak(self) -> bool:
+        """Whether the budget allows another turn."""
+        ask = self.target.caller.may_pay_again
+        return ask is None or ask(self._question, TrialResult())
+
     def with_attempts(self, so_far: TrialResult) -> TrialResult:
         """What `total` would be if the turn ended with these attempts."""
         if self.total is None:
@@ -100,6 +105,9 @@ class ModelSpeaker(Speaker):
         new = self._chat[-1:] if self.replies else self._model.prompt.messages(self.question())
         return self._model_chat.reply(new)
 
+    def may_speak(self) -> bool:
+        return True  # Its chat asks before each call.
+
     def with_attempts(self, so_far: TrialResult) -> TrialResult:
         return so_far
 
@@ -111,13 +119,13 @@ class ModelSpeaker(Speaker):
     def failed(self, failure: BaseException, seconds: float) -> list[Row]:
         result, paid = failure_result(failure, self.target.root), self._model_chat.total
         # Only a failure that came through the chat has its sums.
-        self.total = added(paid, result) if paid and result.latency is None else result
+        self.total = added(paid, result) if paid and result is not paid else result
         return [event.as_row() for event in self._model_chat.events]
 
 
 def _with_zeros(result: TrialResult, other: TrialResult) -> TrialResult:
     """A turn that tells of no call to a model, such as a fixed greeting, does not make the others' sums unknown."""
-    if result.model or result.model_calls or any(getattr(result, name) is not None for name in _USAGE):
+    if any(getattr(result, name) is not None for name in (*_USAGE, "model", "model_calls")):
         return result
     zeros: Row = {name: 0 for name in _USAGE if getattr(other, name) is not None}
     return replace(result, **zeros) if zeros else result

@@ -73,10 +73,10 @@ class LoadedSystem(NamedTuple):
         return shown | {"user": self.simulator.caller.preview(users)} if self.simulator and users else shown
 
     def _check_conversation(self, question: Question) -> None:
-        if self.caller.check_case:
-            self.caller.check_case(question)
         callers = self.caller, self.simulator and self.simulator.caller
         for caller, first in zip(callers, first_questions(self.system, question), strict=True):
+            if caller and caller.check_case:
+                caller.check_case(question)
             if caller and caller.check and first:
                 caller.check(first)
 

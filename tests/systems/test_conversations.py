@@ -403,3 +403,43 @@ def test_a_cluster_holds_conversations(talk):
             assert (trial.cost, trial.ending) == {"model": (0.002, "done"), "paid": (0.5, None)}.get(
                 own, (None, "done")
             )
+
+
+def test_a_model_uses_its_tools_within_a_conversation(talk, server):
+    folder = talk("model", "model", 'tools = ["shop:find"]\ntool_results = "found"\n')
+    folder.write("shop.py", "def find(number: int):\n    return 'real'\n")
+    folder.write("cases.jsonl", [GOALS[0] | {"input": {"goal": "a refund", "found": {"find": "canned"}}}])
+    call = {"id": "t1", "type": "function", "function": {"name": "find", "arguments": '{"number": 7}'}}
+    server.first(completion("hello"), completion(None, "tool_calls", tool_calls=[call]), completion("It is lost."))
+    folder.api.run()
+    trial = folder.trial()
+    assert [event.get("role") or event["type"] for event in trial.events] == [
+        *("user", "tool_call", "tool_result", "assistant"),
+        *("user", "assistant"),
+    ]
+    assert (trial.model_calls, trial.simulator_model_calls, trial.cost) == (3, 3, 0.003)
+    own, users = (
+        [each.body for each in server.requests if each.body["model"] == name] for name in ("echo", "customer")
+    )
+    assert [each["role"] for each in own[-1]["messages"]] == ["user", "assistant", "tool", "assistant", "user"]
+    assert "canned" in json.dumps(own[-1]) and "canned" not in json.dumps(users)
+
+
+def test_a_limit_on_cost_ends_a_long_conversation_between_turns(tmp_path):
+    calls = []
+
+    def dear(chat):
+        calls.append(chat)
+        return Response("more", cost=1)
+
+    project = Project(tmp_path, cases=GOALS, systems={"app": System(python=dear, user=User(system=dear, max_turns=50))})
+    with pytest.raises(RunStopped, match="would pass the limit"):
+        project.run(max_cost=7.5)
+    assert 6 <= len(calls) <= 7
+
+
+def test_a_simulator_without_a_key_stops_the_run(talk, server):
+    folder = talk("model", "model")
+    server.script = lambda request: failure(401, "bad key")
+    with pytest.raises(RunStopped, match=r"the simulated user failed.*bad key"):
+        folder.api.run()
