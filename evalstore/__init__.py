@@ -77,6 +77,7 @@ _HOMES = {
     "LoggedTrial": "evalstore.importers.base",
     "Quota": "evalstore.process.quota",
     "aevaluate": "evalstore.project.evaluate",
+    "diff": "evalstore.project.evaluate",
     "evaluate": "evalstore.project.evaluate",
     "Feedback": "evalstore.project.feedback",
     "Skipped": "evalstore.project.feedback",
@@ -217,6 +218,7 @@ if TYPE_CHECKING:
     from evalstore.importers.base import LoggedTrial as LoggedTrial
     from evalstore.process.quota import Quota as Quota
     from evalstore.project.evaluate import aevaluate as aevaluate
+    from evalstore.project.evaluate import diff as diff
     from evalstore.project.evaluate import evaluate as evaluate
     from evalstore.project.feedback import Feedback as Feedback
     from evalstore.project.feedback import Skipped as Skipped

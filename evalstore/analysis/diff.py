@@ -1,23 +1,28 @@
 """Is one run better than another, and on which cases?"""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from evalstore.analysis.changes import Change, changes_between
 from evalstore.analysis.figures import MeasureDiff, measure_diff
 from evalstore.analysis.grades import awaited_commands, corrected_diff
-from evalstore.analysis.notebook import notebook_html
+from evalstore.analysis.notebook import measures_frame, notebook_html, short_repr
 from evalstore.analysis.run_info import RunInfo, run_info
 from evalstore.analysis.scored import Coverage, Scored
 from evalstore.analysis.tag_counts import TagCounts, fields_and_kinds, tag_counts
 from evalstore.analysis.usage import Usage, usage_of
 from evalstore.scorers.alignment import align
+from evalstore.stats.figures import figure, interval_text
 from evalstore.stats.intervals import STATISTICS_VERSION
-from evalstore.text import naturally
+from evalstore.text import counted, naturally
+from evalstore.values import Row
 from evalstore_objects import Hash, canonical
 from evalstore_objects.partitions import chunk_of
+
+if TYPE_CHECKING:
+    import pandas
 
 
 class SliceDiff(msgspec.Struct, frozen=True):
@@ -71,6 +76,24 @@ class Diff(msgspec.Struct, frozen=True, kw_only=True):
 
     def _repr_html_(self) -> str | None:
         return notebook_html(self)
+
+    def __repr__(self) -> str:
+        figures = (
+            f"{name} {figure(own.difference, signed=True)} {interval_text(own.interval, signed=True)}".strip()
+            for name, own in self.measures.items()
+        )
+        return short_repr(f"Diff of {self.candidate} against {self.baseline} on {counted(self.cases, 'case')}", figures)
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """A row for each measure, and for each in each slice. `better`, `worse` and `unknown` count cases."""
+        return measures_frame(self.measures, self.slices, _cells)
+
+
+def _cells(own: MeasureDiff) -> Row:
+    low, high = own.interval or (None, None)
+    figures = {"baseline": own.baseline, "candidate": own.candidate, "difference": own.difference}
+    counts = {"better": len(own.better), "worse": len(own.worse), "unknown": len(own.unknown)}
+    return {**figures, "low": low, "high": high, "direction": own.direction, **counts}
 
 
 def diff(pair: Scored, by: Sequence[str] = (), *, patch: bool = False) -> Diff:

@@ -19,7 +19,7 @@ from evalstore.runs.record import OUTPUT_COLUMNS
 from evalstore.scorers.alignment import align
 from evalstore.scorers.measures import EXEMPT, per_trial
 from evalstore.scorers.tags import Annotation
-from evalstore.text import as_text, natural_order, spreadsheet_text
+from evalstore.text import as_text, counted, natural_order, spreadsheet_text
 from evalstore_objects import Columns, InputError, canonical
 
 if TYPE_CHECKING:
@@ -51,6 +51,13 @@ class Results:
 
     def __len__(self) -> int:
         return len(self._order)
+
+    def __repr__(self) -> str:
+        return f"<Results of {self.run}: {counted(len(self), 'row')}, {counted(len(self._types), 'column')}>"
+
+    @property
+    def run(self) -> str:
+        return self.summary.run
 
     def rows(self) -> Iterator[dict[str, Any]]:
         return (dict(zip(self._types, self._spool[place], strict=True)) for place in self._order)

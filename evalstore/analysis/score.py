@@ -1,20 +1,26 @@
 """How good is one run?"""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from evalstore.analysis.figures import MeasureScore, measure_score
 from evalstore.analysis.grades import awaited_commands, corrected_score
-from evalstore.analysis.notebook import notebook_html
+from evalstore.analysis.notebook import measures_frame, notebook_html, short_repr
 from evalstore.analysis.run_info import RunInfo, run_info
 from evalstore.analysis.scored import Coverage, Scored
 from evalstore.analysis.tag_counts import TagCounts, failing_trials, fields_and_kinds, tag_counts
 from evalstore.analysis.usage import Usage, usage_of
 from evalstore.scorers.alignment import ANSWERED
 from evalstore.scorers.measures import EXEMPT
-from evalstore.text import naturally
+from evalstore.stats.figures import figure, interval_text
+from evalstore.text import counted, naturally
+from evalstore.values import Row
 from evalstore_objects import Hash
+
+if TYPE_CHECKING:
+    import pandas
 
 
 class SliceScore(Struct, frozen=True):
@@ -22,7 +28,7 @@ class SliceScore(Struct, frozen=True):
     measures: dict[str, MeasureScore]
 
 
-class Score(Struct, frozen=True, kw_only=True):
+class Score(Struct, frozen=True, kw_only=True, dict=True):
     run: str
     cases: int
     split: str
@@ -43,6 +49,27 @@ class Score(Struct, frozen=True, kw_only=True):
 
     def _repr_html_(self) -> str | None:
         return notebook_html(self)
+
+    def __repr__(self) -> str:
+        return short_repr(f"Score of {self.run} on {counted(self.cases, 'case')}", mean_texts(self.measures))
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """A row for each measure, and for each in each slice."""
+        return measures_frame(self.measures, self.slices, _cells)
+
+
+def mean_texts(measures: dict[str, MeasureScore]) -> list[str]:
+    return [
+        f"{name} {figure(own.mean)} {interval_text(own.interval)}".strip()
+        + (f" ({counted(own.errors, 'error')})" if own.errors else "")
+        for name, own in measures.items()
+    ]
+
+
+def _cells(own: MeasureScore) -> Row:
+    low, high = own.interval or (None, None)
+    counts = {"cases": own.cases, "passed": own.passed, "errors": own.errors, "unknown": own.unknown}
+    return {"mean": own.mean, "low": low, "high": high, **counts}
 
 
 def score(scored: Scored, by: Sequence[str] = (), *, failing: bool = False) -> Score:

@@ -61,6 +61,8 @@ class Config(msgspec.Struct, frozen=True):
     declared_scorers: Mapping[str, Scorer | PluginScorerTable] = {}
     gate: GateRules = msgspec.field(default_factory=GateRules)
     remotes: dict[str, str] = {}
+    # They came from Python, and so are in no file that a later command could read.
+    has_given_scorers: bool = False
 
     def __post_init__(self) -> None:
         folded: set[str] = set()

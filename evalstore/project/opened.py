@@ -87,4 +87,8 @@ def _suite_for(root: Path, store: Store, config: Config, cases: CurrentCases) ->
 
         with suppress(DamagedObject, msgspec.ValidationError):
             return PinnedSuite(root, store, config, cases)
+    if not config.declared_scorers and not config.has_given_scorers:
+        from evalstore.project.evaluated_suite import EvaluatedSuite
+
+        return EvaluatedSuite(root, store, config, cases)
     return Suite(root, store, config, cases)

@@ -7,7 +7,8 @@ from itertools import compress
 from msgspec.structs import replace
 
 from evalstore.analysis.diff import diff
-from evalstore.analysis.outcome import Outcome
+from evalstore.analysis.kept_scores import KeptScores
+from evalstore.analysis.outcome import Outcome, with_kept_scores
 from evalstore.analysis.run_info import run_info
 from evalstore.analysis.score import score
 from evalstore.analysis.scored import NothingCovered
@@ -25,7 +26,13 @@ from evalstore_objects import InputError
 def outcome_of(project: OpenProject, run: Run, ref: str | None, split: str | None) -> Outcome:
     result, notices, first_error = None, [*project.cases.notes, *project.paths.notes], None
     try:
-        result = score(project.suite.look_at([run], split))
+        scored = project.suite.look_at([run], split)
+        result = with_kept_scores(score(scored), KeptScores(project.store.root, scored.scores[0], scored.splits))
+        if project.config.has_given_scorers:
+            from evalstore.project.evaluated_suite import note_evaluation  # No command needs it.
+
+            with project.suite.context() as context:
+                note_evaluation(context, project.config, run, scored.scores[0])
     except InputError as error:
         notices.append(f"not scored: {error.message}")
     if notice := _redaction_notice(run):

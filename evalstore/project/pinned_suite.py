@@ -8,7 +8,7 @@ from evalstore.cases.dataset import Dataset
 from evalstore.gate.decision import GateInputs
 from evalstore.project.config import Config
 from evalstore.project.current_cases import CurrentCases
-from evalstore.project.suite import Suite
+from evalstore.project.evaluated_suite import EvaluatedSuite
 from evalstore.reports.report import pinned_inputs
 from evalstore.runs.record import Run
 from evalstore.scorers.cache import ScoreCache
@@ -23,7 +23,7 @@ from evalstore.systems.calls import TrialResult
 from evalstore.values import Row
 
 
-class PinnedSuite(Suite):
+class PinnedSuite(EvaluatedSuite):
     """It speaks for the pin's two runs. Any other run is treated as in a project with no scorers.
 
     Making one raises DamagedObject or ValidationError where the pin cannot be read.
@@ -85,5 +85,5 @@ class PinnedSuite(Suite):
 
     def notices(self, runs: Sequence[Run]) -> list[str]:
         if not self._covers(runs):
-            return []
+            return super().notices(runs)
         return [f"there is no project here, so the cases, scorers and rules are those of the pin {self._name}"]

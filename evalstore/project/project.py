@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from evalstore.project.config import FILE_NAME
 from evalstore.project.folder import find_root, store_folder
 from evalstore.project.opened import OpenProject
-from evalstore.project.overrides import Cases, FieldNames, Function, Overrides, PathLike, as_fields
+from evalstore.project.overrides import Cases, FieldNames, Function, Overrides, PathLike, Scorers, as_fields
+from evalstore.project.run_arguments import RunLike, RunsLike, pair_names, run_name, run_names
 from evalstore.project.run_options import RunOptions
 from evalstore.runner.control import Control, Progress
-from evalstore.scorers.protocol import Scorer
 from evalstore.store.store import STORE_NAME, Store
 from evalstore.systems.system import System
 from evalstore.text import as_names
@@ -67,7 +67,7 @@ class Project:
         cases: Cases | None = None,
         fields: FieldNames | None = None,
         systems: Mapping[str, System | Function] | None = None,
-        scorers: Mapping[str, Scorer | Function] | None = None,
+        scorers: Scorers | None = None,
         gate: Mapping[str, Any] | None = None,
         cluster: str | None = None,
         store: PathLike | None = None,
@@ -202,7 +202,7 @@ class Project:
 
     def amend(
         self,
-        run: str,
+        run: RunLike,
         outputs: Mapping[str, Any] | PathLike,
         *,
         note: str,
@@ -213,13 +213,13 @@ class Project:
         from evalstore.project.amending import amend_outputs
 
         label = None if trial is None else str(trial)
-        return amend_outputs(self.opened(), run, outputs, message=note, trial=label, ref=ref)
+        return amend_outputs(self.opened(), run_name(run), outputs, message=note, trial=label, ref=ref)
 
     # Looking at runs
 
     def score(
         self,
-        run: str | None = None,
+        run: RunLike | None = None,
         *,
         split: str | None = None,
         by: Sequence[str] = (),
@@ -233,11 +233,12 @@ class Project:
         from evalstore.analysis.score import score
         from evalstore.project.scoring import scored_run
 
+        run = run_name(run)
         return score(scored_run(self.opened().reading(run), run, split, method), as_names(by), failing=failing)
 
     def standings(
         self,
-        runs: Sequence[str],
+        runs: RunsLike,
         *,
         split: str | None = None,
         by: Sequence[str] = (),
@@ -248,12 +249,12 @@ class Project:
         from evalstore.project.scoring import rank_runs
 
         return rank_runs(
-            self.opened().reading(*as_names(runs)), as_names(runs), split, as_names(by), method, failing=failing
+            self.opened().reading(*run_names(runs)), run_names(runs), split, as_names(by), method, failing=failing
         )
 
     def frontier(
         self,
-        runs: Sequence[str],
+        runs: RunsLike,
         *,
         measure: str | None = None,
         axes: Sequence[str] = (),
@@ -264,30 +265,37 @@ class Project:
         from evalstore.analysis.frontier import frontier
         from evalstore.project.scoring import each_named_or_candidate, scored_runs
 
-        project = self.opened().reading(*as_names(runs))
-        names = each_named_or_candidate(project, as_names(runs))
+        project = self.opened().reading(*run_names(runs))
+        names = each_named_or_candidate(project, run_names(runs))
         return frontier(scored_runs(project, names, split), names, measure, as_names(axes), limits)
 
     def results(
-        self, run: str | None = None, *, split: str | None = None, where: Where = None, against: str | None = None
+        self,
+        run: RunLike | None = None,
+        *,
+        split: str | None = None,
+        where: Where = None,
+        against: RunLike | None = None,
     ) -> Results:
         """A row for each trial, or for each that the filter selects, to be written as a file or made a frame."""
         from evalstore.analysis.results import Results
         from evalstore.project.filtering import filtered_run
 
+        run, against = run_name(run), run_name(against)
         return Results(*filtered_run(self.opened().reading(run, against), run, where, against, split))
 
-    def repeats(self, run: str | None = None, *, split: str | None = None, by: Sequence[str] = ()) -> Repeats:
+    def repeats(self, run: RunLike | None = None, *, split: str | None = None, by: Sequence[str] = ()) -> Repeats:
         """pass@k and pass^k for every k up to the run's trials, and the unstable cases."""
         from evalstore.analysis.repeats import repeats
         from evalstore.project.scoring import scored_run
 
+        run = run_name(run)
         return repeats(scored_run(self.opened().reading(run), run, split), as_names(by))
 
     def diff(
         self,
-        baseline: str | None = None,
-        candidate: str | None = None,
+        baseline: RunLike | None = None,
+        candidate: RunLike | None = None,
         *,
         split: str | None = None,
         by: Sequence[str] = (),
@@ -298,21 +306,23 @@ class Project:
         """`patch` adds the changed lines of files. `outputs` adds the changed replies: all, or that many."""
         from evalstore.project.comparing import compare_runs
 
+        baseline, candidate = pair_names(baseline, candidate)
         project = self.opened().reading(baseline, candidate)
         return compare_runs(
             project, baseline, candidate, split=split, by=as_names(by), method=method, patch=patch, outputs=outputs
         )
 
-    def show(self, case: str | int, runs: Sequence[str] = ()) -> CaseView:
+    def show(self, case: str | int, runs: RunsLike = ()) -> CaseView:
         """One case, with each run's answer and its evidence. Without `runs`, the two that a bare `diff` compares."""
         from evalstore.project.showing import show_case
 
-        return show_case(self.opened().reading(*as_names(runs)), str(case), as_names(runs))
+        return show_case(self.opened().reading(*run_names(runs)), str(case), run_names(runs))
 
-    def blame(self, case: str | int, run: str | None = None) -> Blame:
+    def blame(self, case: str | int, run: RunLike | None = None) -> Blame:
         """Goes back through a ref's log to the run in which the case's reply last changed."""
         from evalstore.project.showing import blame_case
 
+        run = run_name(run)
         return blame_case(self.opened().reading(run), str(case), run)
 
     def status(self) -> Status:
@@ -332,10 +342,11 @@ class Project:
 
         return list_refs(self.opened())
 
-    def ref(self, name: str, run: str | None = None) -> Ref:
+    def ref(self, name: str, run: RunLike | None = None) -> Ref:
         """Where a name points; with `run`, after moving it there."""
         from evalstore.project.history import move_ref, read_ref
 
+        run = run_name(run)
         return read_ref(self.opened().reading(name), name) if run is None else move_ref(self.opened(), name, run)
 
     def cat(self, name: str) -> bytes:
@@ -349,7 +360,7 @@ class Project:
 
     def judge(
         self,
-        run: str | None = None,
+        run: RunLike | None = None,
         *,
         scorers: Sequence[str] = (),
         split: str | None = None,
@@ -363,11 +374,13 @@ class Project:
         from evalstore.project.judging import judge_run
 
         control = Control(progress, notify, max_cost)
-        return judge_run(self.opened(), run, as_names(scorers), split, control, retry_errors=retry_errors, batch=batch)
+        return judge_run(
+            self.opened(), run_name(run), as_names(scorers), split, control, retry_errors=retry_errors, batch=batch
+        )
 
     def dry_judge(
         self,
-        run: str | None = None,
+        run: RunLike | None = None,
         *,
         scorers: Sequence[str] = (),
         split: str | None = None,
@@ -377,13 +390,14 @@ class Project:
         """What `judge` would do, for each scorer. It asks nothing and needs no key."""
         from evalstore.project.judging import plan_judging
 
+        run = run_name(run)
         project = self.opened().reading(run)
         return plan_judging(project, run, as_names(scorers), split, retry_errors=retry_errors, is_batch=bool(batch))
 
     def pairwise(
         self,
-        baseline: str | None = None,
-        candidate: str | None = None,
+        baseline: RunLike | None = None,
+        candidate: RunLike | None = None,
         *,
         judge: str | None = None,
         rubric: str | None = None,
@@ -395,6 +409,7 @@ class Project:
         """Has a judge choose between two runs' answers. `judge` is a system's name, and by default the scorers' own."""
         from evalstore.project.pairwise import judge_pairwise
 
+        baseline, candidate = pair_names(baseline, candidate)
         return judge_pairwise(
             self.opened(),
             baseline,
@@ -408,7 +423,7 @@ class Project:
 
     def review(
         self,
-        runs: Sequence[str] = (),
+        runs: RunsLike = (),
         *,
         scorer: str | None = None,
         split: str | None = None,
@@ -416,7 +431,7 @@ class Project:
         ids: Sequence[str] = (),
         author: str | None = None,
         where: Where = None,
-        against: str | None = None,
+        against: RunLike | None = None,
         mine: bool = False,
     ) -> Review:
         """The answers that await a label. Without `runs`, of the two that a bare `diff` would compare.
@@ -428,13 +443,14 @@ class Project:
         from evalstore.project.filtered_review import filtered_review
         from evalstore.project.review import Review, runs_to_review
 
+        against = run_name(against)
         project = self.opened()
         if (chosen := CaseFilter.parse(where)) or against:
             if mine:
                 raise InputError("--mine shows all of your grades, and takes no filter", "leave out one of them")
             return filtered_review(
                 project,
-                as_names(runs),
+                run_names(runs),
                 chosen,
                 against,
                 scorer=scorer,
@@ -443,13 +459,13 @@ class Project:
                 ids=as_names(ids),
                 author=author,
             )
-        found = runs_to_review(project, as_names(runs))
+        found = runs_to_review(project, run_names(runs))
         return Review(project, found, scorer, split=split, sample=sample, ids=as_names(ids), author=author, mine=mine)
 
     def review_sheet(
         self,
         path: PathLike,
-        runs: Sequence[str] = (),
+        runs: RunsLike = (),
         *,
         scorer: str | None = None,
         split: str | None = None,
@@ -457,7 +473,7 @@ class Project:
         ids: Sequence[str] = (),
         author: str | None = None,
         where: Where = None,
-        against: str | None = None,
+        against: RunLike | None = None,
         mine: bool = False,
     ) -> int:
         """Writes what `review` gives as CSV, and gives the number of rows."""
@@ -479,7 +495,7 @@ class Project:
     def import_labels(
         self,
         path: PathLike,
-        runs: Sequence[str] = (),
+        runs: RunsLike = (),
         *,
         scorer: str | None = None,
         split: str | None = None,
@@ -492,7 +508,7 @@ class Project:
 
     def overrule(
         self,
-        run: str,
+        run: RunLike,
         case: str | int,
         grade: str | int | bool,
         *,
@@ -507,7 +523,7 @@ class Project:
 
     def tag(
         self,
-        run: str,
+        run: RunLike,
         case: str | int,
         tags: Sequence[str] = (),
         *,
@@ -523,6 +539,7 @@ class Project:
         """
         from evalstore.project.tagging import TagChange, tag_answer
 
+        run = run_name(run)
         project = self.opened().reading(run)
         change = TagChange(as_names(tags), as_names(remove), note, failure_class)
         return tag_answer(project, project.runs.resolve(run), str(case), change, trial, author)
@@ -532,7 +549,7 @@ class Project:
         a: PathLike,
         b: PathLike | None = None,
         *,
-        run: str | None = None,
+        run: RunLike | None = None,
         scorer: str | None = None,
         split: str | None = None,
         weights: Weights | None = None,
@@ -540,6 +557,7 @@ class Project:
         """Each side is a measure, `labels`, `labels:AUTHOR` or a file. A judge alone is compared with itself."""
         from evalstore.project.agreeing import GraderComparison
 
+        run = run_name(run)
         comparison = GraderComparison(self.opened().reading(run), run, scorer, split)
         return comparison.agreement(str(a), None if b is None else str(b), weights)
 
@@ -547,8 +565,8 @@ class Project:
 
     def gate(
         self,
-        baseline: str | None = None,
-        candidate: str | None = None,
+        baseline: RunLike | None = None,
+        candidate: RunLike | None = None,
         *,
         split: str | None = None,
         by: Sequence[str] = (),
@@ -558,6 +576,7 @@ class Project:
         from evalstore.project.branches import gated_runs
         from evalstore.project.gating import gate_runs
 
+        baseline, candidate = pair_names(baseline, candidate)
         project = self.opened() if promote else self.opened().reading(baseline, candidate)
         return gate_runs(project, gated_runs(project, baseline, candidate), split, as_names(by), promote=promote)
 
@@ -565,7 +584,7 @@ class Project:
         self,
         system: str | None = None,
         *,
-        against: str | None = None,
+        against: RunLike | None = None,
         at: str | None = None,
         split: str | None = None,
         max_repeats: int = 10,
@@ -578,13 +597,13 @@ class Project:
         from evalstore.project.deciding import DecisionOptions, decide
         from evalstore.runner.control import Control
 
-        options = DecisionOptions(against, at, split, max_repeats, fresh)
+        options = DecisionOptions(run_name(against), at, split, max_repeats, fresh)
         return decide(self.opened(), system, options, Control(progress, notify, max_cost))
 
     def power(
         self,
-        baseline: str | None = None,
-        candidate: str | None = None,
+        baseline: RunLike | None = None,
+        candidate: RunLike | None = None,
         *,
         split: str | None = None,
         effect: float | None = None,
@@ -598,6 +617,7 @@ class Project:
         from evalstore.analysis.power import power_from_figures, power_from_runs
         from evalstore.project.scoring import scored_runs
 
+        baseline, candidate = pair_names(baseline, candidate)
         if variance is not None and not (baseline or candidate):
             return power_from_figures(variance, within, cases, effect, alpha, power)
         if (variance, within, cases) != (None, None, None):
@@ -619,8 +639,8 @@ class Project:
 
     def report(
         self,
-        baseline: str | None = None,
-        candidate: str | None = None,
+        baseline: RunLike | None = None,
+        candidate: RunLike | None = None,
         *,
         split: str | None = None,
         by: Sequence[str] = (),
@@ -632,6 +652,7 @@ class Project:
         """Of two runs, or a pin's again. An `out` in .html asks for HTML. Only a report that verifies is pinned."""
         from evalstore.project.reporting import format_for, report_on
 
+        baseline, candidate = pair_names(baseline, candidate)
         form = format_for(format, out)
         project = self.opened() if pin else self.opened().reading(baseline, candidate)
         report = report_on(
@@ -644,7 +665,7 @@ class Project:
 
     def verify(
         self,
-        *targets: str | Path,
+        *targets: RunLike,
         signers: PathLike | None = None,
         require_signature: bool = False,
         quick: bool = False,
@@ -653,30 +674,31 @@ class Project:
         if not quick:
             from evalstore.project.verifying import verify_targets
 
-            return verify_targets(self.opened(), targets, signers, require_signature=require_signature)
+            return verify_targets(self.opened(), run_names(targets), signers, require_signature=require_signature)
         from evalstore.verify.hashes import check_hashes
 
         if targets or require_signature:
             raise InputError("a quick check is of the whole store's hashes, and of nothing else", "leave out --quick")
         return check_hashes(self.opened().store)
 
-    def sign(self, name: str, key: PathLike | None = None) -> Signed:
+    def sign(self, name: RunLike, key: PathLike | None = None) -> Signed:
         """Signs a pin or a run, if it verifies. The default key is git's `user.signingKey`."""
         from evalstore.project.verifying import sign_name
 
-        return sign_name(self.opened(), name, key)
+        return sign_name(self.opened(), run_name(name), key)
 
-    def export(self, run: str, out: PathLike) -> str:
+    def export(self, run: RunLike, out: PathLike) -> str:
         """Writes a run and all that it reaches as plain files. Gives the run's ID."""
         from evalstore.project.exporting import export_to
 
+        run = run_name(run)
         return export_to(self.opened().reading(run), run, Path(out))
 
-    def push(self, remote: PathLike = "origin", names: Sequence[str] = (), *, force: bool = False) -> Transfer:
+    def push(self, remote: PathLike = "origin", names: RunsLike = (), *, force: bool = False) -> Transfer:
         """Sends these refs, pins and runs, or every ref and pin. `force` moves a ref that someone else has moved."""
         from evalstore.project.sharing import push_to
 
-        return push_to(self.opened(), remote, as_names(names), force=force)
+        return push_to(self.opened(), remote, run_names(names), force=force)
 
     def pull(
         self, remote: PathLike = "origin", names: Sequence[str] = (), *, force: bool = False, repair: bool = False
@@ -698,17 +720,17 @@ class Project:
             raise InputError(f"{folder} has a store already", "use `evalstore pull` there")
         return project, clone_into(project.opened(), remote)
 
-    def bundle(self, names: Sequence[str], out: PathLike) -> Transfer:
+    def bundle(self, names: RunsLike, out: PathLike) -> Transfer:
         """One file with these pins or runs, and all that they reach."""
         from evalstore.project.sharing import bundle_to
 
-        return bundle_to(self.opened(), as_names(names), Path(out))
+        return bundle_to(self.opened(), run_names(names), Path(out))
 
-    def forget(self, run: str, *, force: bool = False) -> str:
+    def forget(self, run: RunLike, *, force: bool = False) -> str:
         """Drops a run's ID, its notes and its entries in refs' logs, so that `gc` removes it. Gives the ID."""
         from evalstore.project.sharing import forget_run
 
-        return forget_run(self.opened(), run, force=force)
+        return forget_run(self.opened(), run_name(run), force=force)
 
     def gc(self, *, dry_run: bool = False) -> Collected:
         """Removes the objects that nothing reaches."""

@@ -113,6 +113,16 @@ class Tags(Struct, frozen=True):
     found: dict[str, list[Tagging]]
 
 
+class Evaluation(Struct, frozen=True):
+    """The scorers given in Python, as `measures` on a `dataset`. A function's has a hash of its `code`."""
+
+    run: Hash
+    time: str
+    dataset: Hash
+    measures: list[dict[str, Any]]
+    code: dict[str, Hash]
+
+
 class SweepRecord(Struct, frozen=True, omit_defaults=True):
     """A sweep, noted on its first run. Each of `runs` has the `places` of its levels in the `factors`."""
 
@@ -130,8 +140,8 @@ class SweepRecord(Struct, frozen=True, omit_defaults=True):
     limits: dict[str, float] = {}
 
 
-Note: TypeAlias = Look | Verdicts | Judgements | Labels | Tags | SweepRecord
-T = TypeVar("T", Look, Verdicts, Judgements, Labels, Tags)
+Note: TypeAlias = Look | Verdicts | Judgements | Labels | Tags | Evaluation | SweepRecord
+T = TypeVar("T", Look, Verdicts, Judgements, Labels, Tags, Evaluation)
 SHAPES: dict[str, type[Note]] = {
     "look": Look,
     "verdicts": Verdicts,
@@ -139,6 +149,7 @@ SHAPES: dict[str, type[Note]] = {
     "labels": Labels,
     "overrulings": Labels,
     "tags": Tags,
+    "evaluation": Evaluation,
     "sweep": SweepRecord,
 }
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from evalstore.secrets.redaction import Redactor
 from evalstore.systems.modules import ProjectModules
 from evalstore.systems.snapshot import listed_files, project_path
-from evalstore.systems.system import System
+from evalstore.systems.system import System, is_prompt_text
 from evalstore.text import quoted
 from evalstore_objects import InputError, ObjectStore
 
@@ -43,8 +43,13 @@ class SystemSetup:
         return self.prompts[path].decode("utf-8-sig", "surrogateescape") if path else None
 
     def prompt_files(self) -> dict[str, bytes]:
-        """The prompts, by their paths in the project."""
-        return {project_path(self.root, self.root / path): content for path, content in self.prompts.items()}
+        """The prompts, by their paths in the project. One that was given as text has a name in angle brackets."""
+        return {self._name_of(prompt): content for prompt, content in self.prompts.items()}
+
+    def _name_of(self, prompt: str) -> str:
+        if os.path.isfile(self.root / prompt):
+            return project_path(self.root, self.root / prompt)
+        return "<prompt>" if prompt == self.system.prompt else "<system_prompt>"
 
     def code_files(self) -> dict[str, bytes]:
         """The code and data that have been read so far, by their paths in the project."""
@@ -56,8 +61,12 @@ class SystemSetup:
         listed = (project_path(self.root, path) for path in self.listed_files)
         return {*self.prompt_files(), *self.code_files(), *listed}
 
-    def _read_prompt(self, path: str) -> bytes:
-        if not os.path.isfile(self.root / path):
-            hint = "a prompt is a file, and paths start at the project's folder"
-            raise InputError(f"{self.owner}: the prompt {quoted(path)} was not found", hint)
-        return (self.root / path).read_bytes()
+    def _read_prompt(self, prompt: str) -> bytes:
+        if os.path.isfile(self.root / prompt):
+            return (self.root / prompt).read_bytes()
+        hint = "paths start at the project's folder; to give the text itself, end it with a new line"
+        if self.system.argv or self.system.agent:
+            hint = "its prompt must be a file, and paths start at the project's folder"
+        elif is_prompt_text(prompt):
+            return prompt.encode(errors="surrogateescape")
+        raise InputError(f"{self.owner}: the prompt {quoted(prompt)} was not found", hint)

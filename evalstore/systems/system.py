@@ -1,6 +1,7 @@
 """A system's definition."""
 
 import math
+import re
 import shlex
 from typing import Any, Literal
 
@@ -254,6 +255,12 @@ class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     def params_for(self, trial: int) -> dict[str, Any]:
         """The `params` of one trial. Each has a seed of its own, or repeats would only copy one answer."""
         return with_own_seed(to_json(self.params, keep_order=True), trial)
+
+
+def is_prompt_text(value: str) -> bool:
+    """Whether a prompt or a rubric that names no file is the text itself. A mistyped path must not pass for one."""
+    is_path = " " not in value.strip() or re.search(r"\.\w{1,8}$|^\S*/", value.strip())
+    return "{{" in value or "\n" in value or not is_path
 
 
 def with_own_seed(params: dict[str, Any], trial: int) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from evalstore.cases.dataset import DatasetRecord
 from evalstore.gate.stopped import DecisionRecord
 from evalstore.reports.report import ReportInputs, ReportRecord
-from evalstore.runs.notes import DECISION, Judgements, Labels, Look, PastLook, SweepRecord, Tags, Verdicts
+from evalstore.runs.notes import DECISION, Evaluation, Judgements, Labels, Look, PastLook, SweepRecord, Tags, Verdicts
 from evalstore.runs.record import RunRecord
 from evalstore.scorers.measures import Scores
 from evalstore.systems.snapshot import Tree
@@ -54,6 +54,7 @@ _LINKS: dict[str, tuple[type, Callable[[Any], Iterable[Hash | None]]]] = {
     "labels": (Labels, lambda note: [note.run]),
     "overrulings": (Labels, lambda note: [note.run]),
     "tags": (Tags, lambda note: [note.run]),
+    "evaluation": (Evaluation, lambda note: [note.run]),
     "sweep": (SweepRecord, lambda note: [note.run]),
     DECISION: (DecisionRecord, lambda note: [note.run, *note.first, *note.latest]),
     "signature": (Signature, lambda signature: [signature.target]),

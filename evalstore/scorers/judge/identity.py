@@ -1,5 +1,6 @@
 """A judge with a rubric, and the key that stands for both: its verdicts hold only under that key."""
 
+import os
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from functools import cached_property
@@ -89,11 +90,16 @@ class JudgeWithRubric:
         from evalstore.systems.modules import sources_named_by  # Slow to import.
 
         root, system, owner = self.context.root, self.system, f"the system {self.name}"
-        prompts = [root / path for path in (system.system_prompt, system.prompt) if path and (root / path).is_file()]
+        prompts = [
+            root / path for path in (system.system_prompt, system.prompt) if path and os.path.isfile(root / path)
+        ]
         code = [*listed_files(root, system, owner), *sources_named_by(root, target)]
         prompt_tree, code_tree = (
             Tree({project_path(root, path): hash_of_file("file", path) for path in paths}) for paths in (prompts, code)
         )
+        for name, text in (("<system_prompt>", system.system_prompt), ("<prompt>", system.prompt)):
+            if text and not os.path.isfile(root / text):
+                prompt_tree.files[name] = hash_of("file", text.encode(errors="surrogateescape"))
         definition = self.context.redactor.without_credentials(system.definition())
         return JudgeIdentity(definition, prompt_tree, code_tree, Tree({"rubric": self.rubric.hash}))
 

@@ -13,6 +13,7 @@ from evalstore.scorers.protocol import Grades
 from evalstore.store.attachments import MARK, replace_attachments
 from evalstore.systems.calls import Question
 from evalstore.systems.reasoning import may_have_reasoning, split_reasoning
+from evalstore.systems.system import is_prompt_text
 from evalstore.text import as_text, excerpt, quoted, some
 from evalstore.values import Row
 from evalstore_objects import InputError, canonical, hash_of
@@ -73,7 +74,10 @@ class Rubric:
         self._can_send_files = can_send_files
         self.source = rubric_source(root, name)
         self.hash = hash_of("file", self.source)
-        self.built_in = None if os.path.isfile(root / name) else name
+        is_file = os.path.isfile(root / name)
+        self.built_in = None if is_file or is_prompt_text(name) else name
+        if not is_file and not self.built_in:
+            name = quoted(name)
         text = self.source.decode("utf-8-sig", "replace")
         # Only what comes from the system is fenced, and a case may have a field with the name of a trial's variable.
         self._template = cache(lambda *of_trial: Template(text, name, fenced=(*form.graded, *of_trial)))
@@ -152,9 +156,11 @@ class Rubric:
 def rubric_source(root: Path, name: str) -> bytes:
     if os.path.isfile(root / name):
         return (root / name).read_bytes()
+    if is_prompt_text(name):
+        return name.encode(errors="surrogateescape")
     names = sorted(path.stem for path in _BUILT_IN.iterdir())
     if name not in names:
-        raise InputError(f"the rubric {excerpt(name)} was not found", f"name a file, or one of {some(names)}")
+        raise InputError(f"the rubric {excerpt(name)} was not found", f"give its text, a file, or one of {some(names)}")
     return (_BUILT_IN / f"{name}.md").read_bytes()
 
 

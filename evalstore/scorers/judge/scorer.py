@@ -1,5 +1,6 @@
 """The judge as a scorer: its definition, and the measure that its verdicts on record give."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
@@ -28,7 +29,7 @@ _HELD_TO_CASE = "against the case's context, as the trial does not show what was
 
 
 class Judge(Graded, frozen=True, kw_only=True):
-    """`judge` is a system's name, a system or a function. `rubric` is a file, or the name of one that is built in."""
+    """`judge` is a system's name, a system or a function. `rubric` is a file, a built-in one's name, or the text."""
 
     judge: Any
     rubric: str
@@ -69,14 +70,15 @@ class Judge(Graded, frozen=True, kw_only=True):
     def review_questions(self, name: str, context: ScorerContext) -> Callable[[Answer], str]:
         """A person who checks a judge is told all that the judge is."""
         judge = self.with_rubric(context)
-        path = judge.system.system_prompt
-        told = [(context.root / path).read_text("utf-8-sig", "replace").strip()] if path else []
+        told = judge.system.system_prompt or ""
+        if os.path.isfile(context.root / told):
+            told = (context.root / told).read_text("utf-8-sig", "replace")
 
         def question_for(answer: Answer) -> str:
             prompt = self.prompt_for(judge.rubric, answer)
             if isinstance(prompt, Check):
                 return f"{self.review_question(name, context.root)}\n\nThe judge was not asked: {prompt.evidence}"
-            return "\n\n".join([*told, prompt.for_a_person()])
+            return f"{told.strip()}\n\n{prompt.for_a_person()}".lstrip()
 
         return question_for
 

@@ -1,0 +1,145 @@
+import datetime
+
+import numpy
+import pandas
+import polars
+import pytest
+
+import evalstore
+from evalstore import Exact, InputError, Judge, Project, System
+from evalstore.project import evaluated_suite
+
+CASES = [{"id": f"c{n}", "input": n, "expected": str(n), "topic": "odd" if n % 2 else "even"} for n in range(4)]
+
+
+def right(number):
+    return str(number)
+
+
+def padded(number):
+    return f"{number}..." if number else "0"
+
+
+def short(output, topic):
+    return len(output) < 3 and topic in ("odd", "even")
+
+
+def in_a_new_process(monkeypatch):
+    monkeypatch.setattr(evaluated_suite, "_given_here", {})
+
+
+def read(frame, **options):
+    return Project(cases=frame, scorers=[], **options).read_cases()
+
+
+@pytest.mark.parametrize("library", [pandas, polars])
+def test_a_frames_cells_are_read_as_they_were_written(library):
+    columns = {
+        "id": numpy.array([7, 8]),
+        "input": ["a", "b"],
+        "expected": [4.0, float("nan")],
+        "share": numpy.array([0.1, numpy.nan], dtype="float32"),
+        "weight": [1.0, 2.0],
+        "asked": [datetime.datetime(2024, 5, 1, 9, 30), None],
+        "options": [[1, 2], None],
+    }
+    first, second = read(library.DataFrame(columns))
+    given = {"expected": 4, "share": 0.1, "weight": 1.0, "asked": "2024-05-01T09:30:00", "options": [1, 2]}
+    assert first == {"id": "7", "input": "a", **given} and type(first["expected"]) is int
+    assert second == {"id": "8", "input": "b", "weight": 2.0}
+
+
+def test_a_frames_index():
+    frame = pandas.DataFrame({"input": ["a", "b", "c"], "ticket": [5, 6, 7], "topic": ["x", "x", "y"]})
+
+    def ids(cases):
+        return {case["input"]: case["id"] for case in read(cases)}
+
+    assert ids(frame.set_index("ticket")) == {"a": "5", "b": "6", "c": "7"}
+    assert ids(frame.set_axis(["p", "q", "r"])) == {"a": "p", "b": "q", "c": "r"}
+    # Row numbers change with each filter and shuffle, so the same input would not be the same case.
+    assert ids(frame.iloc[::-1]) == ids(frame.iloc[::-1].reset_index(drop=True)) == ids(frame.to_dict("records"))
+    assert sorted(case["topic"] for case in read(frame.set_index(["topic", "ticket"]))) == ["x", "x", "y"]
+    assert ids(frame.set_index("topic")) == ids(frame)
+    with pytest.raises(InputError, match="several columns named input"):
+        read(pandas.concat([frame, frame["input"]], axis=1))
+
+
+def test_results_are_frames_and_have_short_reprs():
+    calls = []
+    frame = pandas.DataFrame(CASES).rename(columns={"input": "question"})
+    scorers = [Exact(), short, Exact, lambda output: calls.append(output) or True]
+    outcome = evalstore.evaluate(frame, padded, scorers, fields={"input": "question"})
+    assert list(outcome.measures) == ["exact", "short", "exact_2", "score"]
+    assert outcome.to_pandas()["scores.exact"].tolist() == [1, 0, 0, 0] and len(calls) == 4
+    assert outcome.score.to_pandas().set_index("measure").loc["short", ["mean", "cases"]].tolist() == [0.25, 4]
+    sliced = Project().score(outcome, by="topic").to_pandas().query("measure == 'exact'")
+    assert sliced["mean"].tolist() == [0.25, 0.5, 0] and sliced["slice"].tolist()[1:] == ["even", "odd"]
+    for result in (outcome, outcome.score, Project().results(outcome), Project().diff(outcome, outcome)):
+        assert outcome.run in repr(result) and len(repr(result)) < 250
+    assert "exact 0.250 [0.046, 0.699]" in repr(outcome)
+    with pytest.raises(InputError, match="'exact' is not a scorer"):
+        evalstore.evaluate(CASES, right, ["exact"])
+
+
+def test_a_result_goes_wherever_a_run_does(tmp_path):
+    old, new = (evalstore.evaluate(CASES, system, [Exact(), short]) for system in (right, padded))
+    project = Project()
+    diff = project.diff(old, new)
+    assert diff.to_pandas()[["measure", "difference", "worse"]].values.tolist() == [["exact", -0.75, 3], ["short", -0.75, 3]]
+    assert evalstore.diff(old.score, project.results(new)).measures == project.diff(diff).measures == diff.measures
+    assert project.gate(diff).verdict == "do-not-ship" and len(project.standings([old, new]).runs) == 2
+    assert project.show("c1", new).runs[0].trials[0].checks["short"].passed is False
+    assert len(project.results(new, where="worse", against=old)) == 3
+    assert project.ref("best", old).run == project.export(old, tmp_path / "out") == old.run
+    project.report(old, new, pin="v1")
+    assert project.verify().ok and project.verify(new, tmp_path / "out").ok
+    with pytest.raises(InputError, match="a dict names no run"):
+        project.score({})
+
+
+def test_diff_needs_neither_the_projects_cases_nor_its_store(folder, monkeypatch):
+    monkeypatch.chdir(folder.project(2).path)
+    old, new = (evalstore.evaluate(CASES, system, short, store="elsewhere") for system in (right, padded))
+    assert evalstore.diff(old, new).measures["short"].worse == ["c1", "c2", "c3"]
+
+
+def test_a_later_command_compares_only_what_one_scorer_gave(monkeypatch):
+    def within(limit):
+        return {"exact": Exact(), "brief": lambda output: len(output) < limit}
+
+    evalstore.evaluate(CASES, right, within(3))
+    evalstore.evaluate(CASES, padded, within(3))
+    evalstore.evaluate(CASES, padded, within(9), name="lenient")
+    assert Project.open().diff("padded", "lenient").measures["brief"].difference == 0
+    in_a_new_process(monkeypatch)
+    project = Project.open()
+    assert [own.difference for own in project.diff("right", "padded").measures.values()] == [-0.75, -0.75]
+    assert project.show("c1", ["padded"]).runs[0].trials[0].checks["brief"].passed is False
+    edited = project.diff("padded", "lenient")
+    assert (edited.measures["exact"].difference, edited.measures["brief"].difference) == (0, None)
+    assert "brief can be scored only in Python" in edited.notes[0]
+    assert project.gate("padded", "lenient").verdict == "inconclusive"
+
+
+def test_prompts_and_rubrics_as_text(server, monkeypatch):
+    def model(**prompts):
+        return System(model="vllm/m", base_url=f"{server.url}/v1", **prompts)
+
+    def judge(prompt):
+        return prompt.startswith("Is it about even?")
+
+    scorers = [Judge(judge=judge, rubric="Is it about {{ topic }}? {{ output }}")]
+    old, new = (
+        evalstore.evaluate(CASES, model(prompt=prompt, system_prompt="You are terse."), scorers, name=name)
+        for name, prompt in (("old", "Say {{ input }}"), ("new", "Copy {{ input }} as in a.json"))
+    )
+    sent = [[message["content"] for message in request.json["messages"]] for request in server.requests]
+    assert ["You are terse.", "Say 2"] in sent and ["You are terse.", "Copy 2 as in a.json"] in sent
+    in_a_new_process(monkeypatch)
+    diff = Project().diff(old, new)
+    assert [(each.what, each.detail) for each in diff.changed] == [("prompt", "<prompt>, +1 −1")]
+    assert diff.measures["judge"].candidate == 0.5 and Project().verify().ok
+    for path in ("prompts/my prompt.md", "system.md", "terse"):
+        with pytest.raises(InputError, match="was not found"):
+            evalstore.evaluate(CASES, model(system_prompt=path), scorers)
