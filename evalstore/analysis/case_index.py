@@ -62,7 +62,7 @@ class CaseIndex:
 
     def cases(self, where: Where) -> Flags:
         """A flag for each case of the dataset: whether any one of its trials meets all the conditions."""
-        return self._in_any_trial(self.trials(where))
+        return self.in_any_trial(self.trials(where))
 
     def ids(self, where: Where) -> list[str]:
         return naturally(compress(self._scored.dataset.ids, self.cases(where).tolist()))
@@ -71,7 +71,9 @@ class CaseIndex:
         """The places of the trials that fail it."""
         return np.flatnonzero(self._state("failing", measure).holds).tolist()
 
-    def _in_any_trial(self, flags: Flags) -> Flags:
+    def in_any_trial(self, flags: Flags) -> Flags:
+        if len(flags) == self._shape[0]:
+            return flags
         # numpy is many times faster along long rows than along short ones.
         return np.asarray(np.logical_or.reduce(flags.reshape(self._shape[0], -1).T.copy()))
 
@@ -136,7 +138,7 @@ class CaseIndex:
         failing = ~passing & ~np.isnan(values)
         if side == -2:
             # The baseline's trials do not pair with the candidate's, so this is said of the case.
-            fails, passes, unsure = map(self._in_any_trial, (failing, passing, unknown))
+            fails, passes, unsure = map(self.in_any_trial, (failing, passing, unknown))
             failing, passing, unknown = map(self._per_trial, (fails, passes & ~fails & ~unsure, unsure & ~fails))
         if state == "unknown":
             return _Found(unknown, self._nothing)

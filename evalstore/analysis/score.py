@@ -82,14 +82,22 @@ def _failing_cases(scored: Scored) -> dict[str, list[str]]:
 
 
 def error_cases(scored: Scored, side: int) -> list[str]:
+    return naturally(map(scored.dataset.ids.__getitem__, error_rows(scored, side)))
+
+
+def error_rows(scored: Scored, side: int) -> list[int]:
     scores = scored.scores[side]
-    rows = {trial // scores.repeats for trial, state in enumerate(scores.states) if state != ANSWERED}
+    rows = set()
+    if scores.has_unanswered:
+        rows = {trial // scores.repeats for trial, state in enumerate(scores.states) if state != ANSWERED}
     awaited = {trial for measure in scores.measures for trial in measure.awaited}
     for measure in scores.measures:
+        if None not in measure.values:
+            continue
         trials = {trial for trial, value in enumerate(measure.values) if value is None}
         # In scores that 0.1.0 stored, a combined measure does not say which of its trials await a verdict.
         empty = {
             trial // scores.repeats for trial in trials.difference(awaited if measure.is_combined else measure.awaited)
         }
         rows.update(row for row in empty if not measure.scope or measure.scope[row] != EXEMPT)
-    return naturally(scored.dataset.ids[row] for row in rows if scored.shared[row])
+    return [row for row in rows if scored.shared[row]]

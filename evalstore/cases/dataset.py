@@ -13,6 +13,7 @@ from evalstore.store.cache import FEWEST_TRIALS, Memo
 from evalstore.text import naturally, quoted, suggestion
 from evalstore.values import Row
 from evalstore_objects import Columns, Hash, InputError, ObjectStore, TableReader, canonical
+from evalstore_objects.partitions import chunk_of
 from evalstore_objects.tables import ColumnDigest, combine_digests
 
 T = TypeVar("T")
@@ -184,6 +185,10 @@ class Dataset:
     def cases(self) -> Iterator[Row]:
         for chunk in self.table.chunks(self.columns):
             yield from self.cases_in(chunk)
+
+    def row_of(self, case_id: str) -> int | None:
+        rows = self.table.rows_in(chunk_of(case_id, self.table.bits))
+        return next((row for row in rows if self.ids[row] == case_id), None)
 
     def case(self, case_id: str) -> dict[str, Any] | None:
         for row in self.table.find(case_id):

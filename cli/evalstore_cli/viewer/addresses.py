@@ -48,6 +48,8 @@ class Address(msgspec.Struct, frozen=True, omit_defaults=True):
         try:
             given = parse_qs(query, errors="surrogatepass")
             plain = {key: values if key in _LISTS else values[-1] for key, values in given.items()}
+            # A form has a box for conditions, and a list to add one from.
+            plain["where"] = " ".join(given.get("where", ())).strip()
             return msgspec.convert(plain, cls, strict=False)
         except (ValueError, msgspec.ValidationError) as error:
             raise InputError(f"the address cannot be read: {error}", "it may have been cut short or mistyped") from None
@@ -63,7 +65,8 @@ class Address(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def filter(self) -> Filter:
-        return Filter(self.show, self.measure, (self.field, self.slice) if self.field and self.slice else None, self.q)
+        within = (self.field, self.slice) if self.field and self.slice else None
+        return Filter(self.show, self.measure, within, self.q, self.where)
 
     def pairs(self, **changes: Any) -> list[tuple[str, Any]]:
         """A change to None takes a part away."""

@@ -1,6 +1,7 @@
 """One run, or two side by side: what `gate`, `diff`, `score` and `repeats` say of them, and their cases."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -8,6 +9,7 @@ from evalstore.analysis.changes import changes_between
 from evalstore.analysis.diff import diff
 from evalstore.analysis.repeats import repeats
 from evalstore.analysis.score import score
+from evalstore.analysis.tag_counts import TagKind, fields_and_kinds
 from evalstore.gate.decision import apply_gate
 from evalstore.gate.rules import GateRules
 from evalstore.gate.verdict import Gate
@@ -18,6 +20,8 @@ from evalstore.project.suite_edits import suite_edits
 from evalstore.render.report import measure_remarks
 from evalstore.runs.record import Run
 from evalstore_cli.viewer.case_list import CaseList
+from evalstore_cli.viewer.case_texts import CaseTexts
+from evalstore_cli.viewer.conditions import Option, TagRow, ready_conditions, tag_rows
 from evalstore_objects import InputError
 
 MAX_SLICES = 500
@@ -27,15 +31,21 @@ class Comparison:
     """`refusal` is why `gate` would give no verdict. A lone run has one only under rules that were set for it."""
 
     def __init__(
-        self, project: OpenProject, runs: Sequence[Run], names: Sequence[str], split: str | None, by: Sequence[str]
+        self,
+        project: OpenProject,
+        runs: Sequence[Run],
+        names: Sequence[str],
+        split: str | None,
+        by: Sequence[str],
+        texts: CaseTexts,
     ) -> None:
         # The gate checks the stored scores that were read, and those of other pages' runs must not count.
         project.suite.cache.used.clear()
         scored = self.scored = project.suite.glance_at(runs, split)
         scored.require_cases()
-        sizes = {
-            field: len(groups) for field, groups in scored.slices(by or project.suite.default_slices(scored)).items()
-        }
+        # Tags and classes are always counted.
+        fields = fields_and_kinds(scored, by)[0] or project.suite.default_slices(scored)
+        sizes = {field: len(groups) for field, groups in scored.slices(fields).items()}
         self.fields = [field for field, size in sizes.items() if size <= MAX_SLICES]
         self.too_finely_sliced = [field for field in sizes if field not in self.fields]
         self.gate: Gate | None = None
@@ -55,4 +65,12 @@ class Comparison:
         self.measure_remarks = measure_remarks(scored, self.diff) if self.diff else []
         self.result = self.diff or (gate and gate.score) or score(scored, self.fields)
         self.repeats = repeats(scored, ()) if len(runs) == 1 and runs[0].repeats > 1 else None
-        self.cases = CaseList(scored, self.diff, self.fields)
+        self.cases = CaseList(scored, texts)
+
+    @cached_property
+    def tags(self) -> dict[TagKind, list[TagRow]]:
+        return tag_rows(self.scored)
+
+    @cached_property
+    def conditions(self) -> dict[str, list[Option]]:
+        return ready_conditions(self.scored, self.fields, self.tags)

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 import jinja2
 
 from evalstore.analysis.run_info import run_info
+from evalstore.cases.slices import NONE
 from evalstore.gate.wording import coverage_text
 from evalstore.render.case_view import REDACTED, finding_text, truncation_text
 from evalstore.render.changes import change_text
@@ -14,6 +15,7 @@ from evalstore.render.measures import errors_text, grade_remarks, score_cells
 from evalstore.render.repeats import pass_cells
 from evalstore.render.runs import SIDES, totals_text
 from evalstore.render.sweep import MANY_EFFECTS, effect_cells
+from evalstore.render.tags import ONLY_COUNTS
 from evalstore.render.usage import call_texts, usage_grid
 from evalstore.stats.figures import figure, interval_text
 from evalstore.text import as_text
@@ -59,6 +61,8 @@ def page_templates() -> jinja2.Environment:
         zip=zip,
         token=guards.FORM_TOKEN,
         MANY_EFFECTS=MANY_EFFECTS,
+        NONE=NONE,
+        ONLY_COUNTS=ONLY_COUNTS,
         REDACTED=REDACTED,
         SIDES=SIDES,
     )

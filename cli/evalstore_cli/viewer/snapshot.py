@@ -13,6 +13,7 @@ from evalstore.analysis.history import Log
 from evalstore.cases.fields import ALL, HOLDOUT
 from evalstore.formats.source import split_part
 from evalstore.project.benchmarks import without_benchmarks
+from evalstore.project.comparing import pair_notices
 from evalstore.project.history import list_runs
 from evalstore.project.opened import OpenProject
 from evalstore.project.review import Review
@@ -21,6 +22,7 @@ from evalstore.reports.report import ReportRecord, stored_text
 from evalstore.runs.notes import SweepRecord
 from evalstore.runs.record import Run
 from evalstore.text import natural_key, naturally, quoted, suggestion
+from evalstore_cli.viewer.case_texts import CaseTexts
 from evalstore_cli.viewer.comparison import Comparison
 from evalstore_cli.viewer.decisions import Stop, stops_in
 from evalstore_cli.viewer.fronts import Front, front_of
@@ -37,7 +39,9 @@ _MOST_CASES_TO_HOLD_TWICE = 200_000
 class Snapshot:
     """It remembers what it has worked out, so it must be dropped when a file changes."""
 
-    def __init__(self, project: OpenProject, names: Sequence[str], reviews: dict[Any, Review]) -> None:
+    def __init__(
+        self, project: OpenProject, names: Sequence[str], reviews: dict[Any, Review], texts: CaseTexts
+    ) -> None:
         self.is_of_logs = any(project.runs.is_path(name) for name in names)
         self.project = project = project.over_scratch() if self.is_of_logs else project
         pairs, names = project.runs.like_pairs(names), project.runs.each_named(names)
@@ -49,9 +53,10 @@ class Snapshot:
         self.pairs = [[runs[name] for name in pair] for pair in pairs if runs.keys() >= set(pair)]
         # Reviews under way outlive the snapshot, since each label that is saved makes a new one.
         self.reviews = reviews
+        self.texts = texts
         self.history = lru_cache(16)(self._history)
         self.frontier = lru_cache(16)(self._frontier)
-        self._compared = lru_cache(2)(self._comparison)
+        self._compared = lru_cache(6)(self._comparison)
 
     def run(self, name: str) -> Run:
         if self.is_of_logs:
@@ -152,6 +157,9 @@ class Snapshot:
         found = list_runs(self.project, ref, split, RUNS_ON_A_PAGE, skip, kept, hides_holdout=True)
         return found, trends(self.project, found.runs)
 
+    def notices(self, runs: Sequence[Run]) -> list[str]:
+        return pair_notices(self.project, [self.name_of(run.hash, run.id) for run in runs], runs)
+
     def comparison(self, runs: Sequence[Run], split: str | None, by: Sequence[str]) -> Comparison:
         return self._compared(tuple(run.hash for run in runs), split, tuple(by))
 
@@ -159,7 +167,7 @@ class Snapshot:
         runs = [Run(self.project.store.objects, name) for name in hashes]
         if runs[-1].record.cases > _MOST_CASES_TO_HOLD_TWICE:
             self._compared.cache_clear()
-        return Comparison(self.project, runs, [self.name_of(run.hash, run.id) for run in runs], split, by)
+        return Comparison(self.project, runs, [self.name_of(run.hash, run.id) for run in runs], split, by, self.texts)
 
     @cached_property
     def sweeps(self) -> dict[Hash, SweepRecord]:
@@ -210,6 +218,7 @@ class Snapshots:
         self._names = names
         self._held: tuple[Snapshot, Stamp, list[Path], list[Any]] | None = None
         self._reviews: dict[Any, Review] = {}
+        self._texts = CaseTexts()
 
     def now(self) -> Snapshot:
         project = self._open_project()
@@ -220,7 +229,9 @@ class Snapshots:
             if is_same_project and earlier.notes == stamp.notes:
                 return snapshot
             self._held, self._reviews = None, self._reviews if is_same_project else {}
-        snapshot = Snapshot(project, self._names, self._reviews)
+            # It has the cases in memory, and keeps nothing of the notes.
+            project = snapshot.project if is_same_project and not snapshot.is_of_logs else project
+        snapshot = Snapshot(project, self._names, self._reviews, self._texts)
         attachments = list(snapshot.attachments())
         self._held = snapshot, stamp, attachments, times_of(attachments)
         return snapshot

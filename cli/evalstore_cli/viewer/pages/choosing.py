@@ -38,6 +38,6 @@ def first_page(now: Snapshot) -> str:
     with suppress(EvalstoreError, OSError):
         now.history(None, "", None, 1)
         if usual := now.usual():
-            now.comparison(usual, None, ())
+            now.texts.read_ahead(now.comparison(usual, None, ()).scored)
     is_all = len(now.given) == 1 or (len(now.given) == 2 and now.pairs)
     return url("/compare", run=[run.id for run in now.usual()]) if is_all else "/"

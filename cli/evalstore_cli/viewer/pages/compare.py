@@ -1,13 +1,17 @@
 """One run's scores or a pair's differences, and their cases."""
 
+from functools import partial
+
 from aiohttp import web
 
-from evalstore.project.comparing import pair_notices
+from evalstore.analysis.filters import CaseFilter
 from evalstore_cli.viewer.addresses import Address, url
-from evalstore_cli.viewer.case_list import CASES_ON_A_PAGE
+from evalstore_cli.viewer.case_list import CASES_ON_A_PAGE, CaseList
+from evalstore_cli.viewer.conditions import tagged, without_each
 from evalstore_cli.viewer.page_templates import TemplateValues
-from evalstore_cli.viewer.pages.choosing import chosen_runs, with_names
+from evalstore_cli.viewer.pages.choosing import chosen_runs
 from evalstore_cli.viewer.snapshot import Snapshot
+from evalstore_objects import InputError
 
 
 def compare(now: Snapshot, address: Address) -> TemplateValues:
@@ -15,20 +19,28 @@ def compare(now: Snapshot, address: Address) -> TemplateValues:
     if len(chosen) > 2:
         raise web.HTTPFound(url("/frontier", run=address.run, split=address.split))
     found = now.comparison(chosen, address.split, address.by)
-    places, cases = found.cases.select(address.filter), found.cases
-    kinds: tuple[str, ...] = (
-        ("all", "worse", "better", "fails", "error") if found.diff else ("all", "fails", "passes", "error")
-    )
-    if not found.result.measures:
-        kinds = ("all", "error")
-    first = (address.page - 1) * CASES_ON_A_PAGE
-    return {
+    found.cases.check(address.filter)
+    values = {
         "chosen": chosen,
         "found": found,
         "stop": now.stop_of(chosen, address.split),
         "is_reversed": now.is_reversed(chosen),
-        "notes": pair_notices(now.project, [name for name, _ in with_names(now, chosen)], chosen) if found.diff else [],
-        "counts": {kind: len(cases.select(address.filter._replace(show=kind))) for kind in (*kinds, address.show)},
-        "lines": cases.lines(places[first : first + CASES_ON_A_PAGE], address.measure),
+        "notes": now.notices(chosen) if found.diff else [],
+        "tagged": partial(tagged, found.scored),
         "size": CASES_ON_A_PAGE,
+    }
+    # A slip in the filter is told beside its box, where it can be mended.
+    try:
+        return values | _listed(found.cases, address)
+    except InputError as slip:
+        return values | {"slip": slip, "counts": {}, "conditions": [], "lines": []}
+
+
+def _listed(cases: CaseList, address: Address) -> TemplateValues:
+    chosen, first = address.filter, (address.page - 1) * CASES_ON_A_PAGE
+    return {
+        "slip": None,
+        "counts": {kind: cases.count(chosen._replace(show=kind)) for kind in (*cases.kinds, address.show)},
+        "conditions": without_each(CaseFilter.parse(address.where)),
+        "lines": cases.lines(cases.select(chosen)[first : first + CASES_ON_A_PAGE].tolist(), address.measure),
     }

@@ -58,11 +58,6 @@ addEventListener("DOMContentLoaded", () => {
     const isDark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
     localStorage.theme = root.dataset.theme = isDark ? "light" : "dark";
   };
-  const marks = document.getElementById("marks");
-  if (marks) {
-    marks.checked = sessionStorage.marks !== "false";
-    marks.onchange = () => (sessionStorage.marks = marks.checked);
-  }
 });
 
 // An element lists the keys that work it in data-key.

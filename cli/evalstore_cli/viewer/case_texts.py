@@ -1,0 +1,139 @@
+"""The texts of cases and answers, held for as long as they fit, and the search through them."""
+
+import re
+import unicodedata
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from functools import lru_cache
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evalstore.analysis.filter_columns import Flags
+from evalstore.analysis.scored import Scored
+from evalstore.cases.dataset import Dataset
+from evalstore.runs.record import Run
+from evalstore.scorers.alignment import align
+from evalstore.text import as_text, natural_order
+from evalstore_cli.viewer.previews import words_of
+from evalstore_objects import Columns
+
+T = TypeVar("T")
+
+_CHARACTERS_HELD = 320 << 20
+_PLAIN_MARKS = dict.fromkeys("‘’‚‛′ʼ", "'") | dict.fromkeys("“”„‟«»", '"') | dict.fromkeys("‐‑–—−", "-")
+# What the list puts between the pieces of a text that it has cut, or between two trials' answers.
+_CUT = re.compile(r"…| / |\t")
+
+
+class CaseTexts:
+    """All that it holds is known by hashes, so it serves every pair and split, whatever changes in the project."""
+
+    def __init__(self) -> None:
+        self._held: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
+        self._size = 0
+
+    def _remembered(self, key: Hashable, read: Callable[[], T], size_of: Callable[[T], int]) -> T:
+        if key not in self._held:
+            value = read()
+            self._held[key] = value, size_of(value)
+            self._size += self._held[key][1]
+        self._held.move_to_end(key)
+        while self._size > _CHARACTERS_HELD and len(self._held) > 1:
+            self._size -= self._held.popitem(last=False)[1][1]
+        found: T = self._held[key][0]
+        return found
+
+    def order(self, dataset: Dataset) -> NDArray[np.intp]:
+        """Its rows, in the natural order of their ids."""
+        return self._remembered(
+            (dataset.hash, "order"), lambda: np.array(natural_order(dataset.ids), np.intp), lambda rows: rows.nbytes
+        )
+
+    def chunk(self, dataset: Dataset, run: Run | None, number: int) -> Columns:
+        """The cases' own columns, or else a run's, with an entry for each trial."""
+
+        def read() -> Columns:
+            if run is None:
+                return dataset.table.chunk(number, ("id", "input", "expected"))
+            columns = next(align(run, dataset, ["output"], [number])).columns
+            return {name: columns[name] for name in ("output", "error")}
+
+        return self._remembered((dataset.hash, run and run.hash, number), read, _rough_size)
+
+    def read_ahead(self, scored: Scored) -> None:
+        """A page's cases lie in as many chunks as it has lines."""
+        for number in scored.dataset.table.chunk_numbers:
+            for run in (None, *scored.runs):
+                self.chunk(scored.dataset, run, number)
+            if self._size > _CHARACTERS_HELD // 2:
+                return
+
+    def matching(self, scored: Scored, query: str) -> Flags:
+        """For each case, whether its id, input, label or answers hold the text. It may be copied from the list."""
+        dataset, pieces = scored.dataset, _pieces(query)
+        flags = np.zeros(len(dataset), np.bool_)
+        for number in dataset.table.chunk_numbers:
+            sides = [self._searchable(dataset, run, number) for run in (None, *scored.runs)]
+            rows = dataset.table.rows_in(number)
+            places = set(range(len(rows)))
+            for piece in pieces:
+                places &= set[int]().union(*(_holding(texts, piece) for texts in sides))
+            flags[[rows.start + place for place in places]] = True
+        return flags
+
+    def _searchable(self, dataset: Dataset, run: Run | None, number: int) -> list[str]:
+        def read() -> list[str]:
+            columns, repeats = self.chunk(dataset, run, number), run.repeats if run else 1
+            if run:
+                columns = columns | {"error": [error and f"error: {error}" for error in columns["error"]]}
+            each_trial = (values[trial::repeats] for values in columns.values() for trial in range(repeats))
+            return [_folded("\0".join(map(_all_text, values))) for values in zip(*each_trial, strict=True)]
+
+        return self._remembered(
+            (dataset.hash, run and run.hash, number, "folded"), read, lambda own: sum(map(len, own))
+        )
+
+
+def _rough_size(columns: Columns) -> int:
+    samples = ((values[::20], len(values)) for values in columns.values() if values)
+    return sum(sum(map(len, map(as_text, some))) * count // len(some) for some, count in samples)
+
+
+def _all_text(value: Any) -> str:
+    """As the list shows it, and as a file has it."""
+    if value is None:
+        return ""
+    words = words_of(value)
+    return words if words is value else f"{words}\0{as_text(value)}"
+
+
+def _folded(text: str) -> str:
+    """Without the differences that a keyboard makes."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text)
+        for mark, plain in _PLAIN_MARKS.items():
+            text = text.replace(mark, plain)
+    return text.casefold()
+
+
+def _pieces(query: str) -> list[list[str]]:
+    """The words of each stretch that must be found. Quotes around it all need not be in the text."""
+    pieces = [_folded(piece).strip() for piece in _CUT.split(query)]
+    if pieces[0][:1] in ("'", '"') and pieces[-1].endswith(pieces[0][0]) and len(query.strip()) > 2:
+        pieces[0] = pieces[0][1:]
+        pieces[-1] = pieces[-1][:-1]
+    return [words for piece in pieces if (words := piece.split())]
+
+
+def _holding(texts: list[str], words: list[str]) -> list[int]:
+    longest = max(words, key=len)
+    places = [place for place, text in enumerate(texts) if longest in text]
+    return places if len(words) == 1 else [place for place in places if _phrase(*words).search(texts[place])]
+
+
+@lru_cache(16)
+def _phrase(*words: str) -> re.Pattern[str]:
+    """A page shows any run of spaces and line breaks as one space."""
+    return re.compile(r"\s+".join(map(re.escape, words)))

@@ -1,0 +1,111 @@
+"""Values as one line of a list: their words, and of two answers, the place where they differ."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from evalstore.analysis.diff import Reply
+from evalstore.render.values.layout import parts_of
+from evalstore.render.values.parts import Part
+from evalstore.scorers.checks import NO_MATCH
+from evalstore.scorers.protocol import Scorer
+from evalstore.text import excerpt, shared_end, shared_start
+
+_WIDTH = 160
+# Around a difference.
+_CONTEXT = 40
+_MOST_ANSWERS = 3
+_NO_MATCH = "(no match)"
+# Scripts without spaces have no word to keep whole.
+_WORD = re.compile(r"[^\W\u2e80-\uffff]{0,20}")
+
+
+class Preview(NamedTuple):
+    """`marked` is what the other run's answer does not have at that place."""
+
+    start: str
+    marked: str = ""
+    end: str = ""
+
+
+def words_of(value: Any) -> str:
+    """All that a value says, without JSON's marks and escapes."""
+    if isinstance(value, str) and not value.lstrip().startswith(("{", "[{", '["', "[\n", "data:")):
+        return value
+    return _words(parts_of(value))
+
+
+def _words(parts: Sequence[Part]) -> str:
+    return " · ".join(filter(None, map(_words_of_part, parts)))
+
+
+def _words_of_part(part: Part) -> str:
+    if part.kind == "aside":
+        return ""
+    if part.kind in ("image", "file"):
+        return f"[{part.text or part.kind}]"
+    if not part.inner and part.text:
+        return part.text
+    heading, inner = f"{part.title} {part.label}".strip(), _words(part.inner)
+    return f"{heading}: {inner}" if heading and inner else heading or inner
+
+
+def preview(value: Any) -> str:
+    """A long chat is known by its last turns."""
+    text = _in_one_line(words_of(value))
+    if len(text) > _WIDTH and isinstance(value, list | dict):
+        parts = parts_of(value)
+        parts = list(parts[0].inner) if len(parts) == 1 else parts
+        if len(parts) > 1 and parts[-1].kind == "turn":
+            return "… " + excerpt(_in_one_line(_words(parts[-1:])), _WIDTH)
+    return excerpt(text, _WIDTH)
+
+
+def answer_previews(sides: Sequence[Sequence[Reply]], extractor: Scorer) -> list[Preview]:
+    """For each run, the answers of its trials as the extractor reads them."""
+    texts = [_answers(replies, extractor) for replies in sides]
+    if len(texts) == 2 and texts[0] == texts[1] == [_NO_MATCH]:
+        texts = [_answers(replies, Scorer()) for replies in sides]
+    if len(texts) == 2 and set(texts[0]) != set(texts[1]) and max(map(len, map("".join, texts))) > _CONTEXT:
+        # Of several trials, one that the other run has nowhere.
+        old, new = (min(own, key=other.__contains__) for own, other in (texts, texts[::-1]))
+        return _around_difference(old, new)
+    return [Preview(_listed(own)) for own in texts]
+
+
+def _answers(replies: Sequence[Reply], extractor: Scorer) -> list[str]:
+    """Each once."""
+    found = (f"error: {reply.error}" if reply.error else extractor.answers([reply.output])[0] for reply in replies)
+    return list(dict.fromkeys(_NO_MATCH if each is NO_MATCH else _in_one_line(words_of(each)) for each in found))
+
+
+def _listed(answers: list[str]) -> str:
+    shown = answers[:_MOST_ANSWERS]
+    return " / ".join(excerpt(each, _WIDTH // len(shown)) for each in shown) + (" / …" if answers != shown else "")
+
+
+def _around_difference(old: str, new: str) -> list[Preview]:
+    start = _without_last_word(shared_start(old, new))
+    end = _without_last_word(shared_end(old[len(start) :], new[len(start) :])[::-1])[::-1]
+    if len(start) + len(end) < _CONTEXT // 4:
+        # To mark all of both would say nothing.
+        return [Preview(excerpt(text, _WIDTH)) for text in (old, new)]
+    before = start if len(start) <= _CONTEXT else "… " + _without_last_word(start[: -_CONTEXT - 1 : -1])[::-1].lstrip()
+    after = end if len(end) <= _CONTEXT else _without_last_word(end[:_CONTEXT]).rstrip() + " …"
+    middles = (text[len(start) : len(text) - len(end)] for text in (old, new))
+    return [Preview(before, _shortened(middle), after) for middle in middles]
+
+
+def _shortened(middle: str) -> str:
+    """Its ends are where the texts part and meet, so their spaces stay."""
+    return middle if len(middle) <= 2 * _CONTEXT + 3 else f"{middle[:_CONTEXT]} … {middle[-_CONTEXT:]}"
+
+
+def _without_last_word(text: str) -> str:
+    """It may have been cut in the middle."""
+    word = _WORD.match(text[:-21:-1])
+    return text[: len(text) - word.end()] if word else text
+
+
+def _in_one_line(text: str) -> str:
+    return " ".join(text.split())
