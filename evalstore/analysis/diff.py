@@ -119,8 +119,8 @@ def _figures(pair: Scored, by: Sequence[str]) -> tuple[dict[str, MeasureDiff], d
     }
 
 
-def replies(pair: Scored, wanted: set[str] | None = None) -> Iterator[OutputChange]:
-    """Of the shared cases, or only of those wanted."""
+def replies(pair: Scored, wanted: set[str] | None = None, *, whole: bool = False) -> Iterator[OutputChange]:
+    """Of the shared cases, or only of those wanted. With `whole`, a conversation stands for its last reply."""
     table = pair.dataset.table
     numbers = None if wanted is None else sorted({chunk_of(case, table.bits) for case in wanted})
     for sides in zip(*(align(run, pair.dataset, ["output"], numbers) for run in pair.runs), strict=True):
@@ -128,7 +128,7 @@ def replies(pair: Scored, wanted: set[str] | None = None) -> Iterator[OutputChan
             if pair.shared[row] and (wanted is None or case in wanted):
                 first, second = (
                     [
-                        Reply(side.columns["output"][at], side.columns["error"][at])
+                        Reply(side.whole_answer(at) if whole else side.columns["output"][at], side.columns["error"][at])
                         for at in range(place * run.repeats, (place + 1) * run.repeats)
                     ]
                     for side, run in zip(sides, pair.runs, strict=True)

@@ -55,7 +55,7 @@ def _prompts(pair: Scored, rubric: Rubric) -> tuple[JudgePrompts, Spool, list[Pr
     dataset, outages = pair.dataset, cases_in_outage(pair)
     prompts, asked, settled = JudgePrompts(), Spool(), []
     cases = (case for chunk in dataset.select(pair.shared, dataset.columns) for case in dataset.cases_in(chunk))
-    for case, both in zip(cases, replies(pair), strict=True):
+    for case, both in zip(cases, replies(pair, whole=True), strict=True):
         if preference := without_a_judge(both.case, both.baseline[0], both.candidate[0], outages):
             settled.append(preference)
             continue

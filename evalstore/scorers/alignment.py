@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.matching import inputs_agree
 from evalstore.runs.record import NO_ROW, Run
+from evalstore.systems.transcripts import whole_answer
 from evalstore_objects import Columns, canonical
 
 # What became of each trial of each current case.
@@ -25,12 +26,22 @@ class Aligned(NamedTuple):
     states: str
     columns: Columns
 
+    def whole_answer(self, trial: int) -> Any:
+        """Its output, or all of the conversation that the output ends."""
+        names = ("output", "ending", "events")
+        output, ending, events = (self.columns[name][trial] if name in self.columns else None for name in names)
+        return whole_answer(output, ending, events)
+
 
 def align(
     run: Run, dataset: Dataset, columns: Iterable[str], numbers: Iterable[int] | None = None
 ) -> Iterator[Aligned]:
     """Every chunk, or those with these `numbers`."""
     bits, repeats = dataset.table.bits, run.repeats
+    columns = set(columns)
+    if "output" in columns and "ending" in run.outputs:
+        # The rest of a conversation is part of the answer that a person's label is about.
+        columns |= {"ending", "events"}
     same_inputs = run.dataset.inputs_version == dataset.inputs_version
     for number in dataset.table.chunk_numbers if numbers is None else numbers:
         ids = dataset.table.read("id", number)

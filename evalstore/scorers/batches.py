@@ -12,6 +12,7 @@ from evalstore.runs.record import Run
 from evalstore.scorers.alignment import ANSWERED, Aligned, align
 from evalstore.scorers.measures import per_trial
 from evalstore.systems.calls import TrialResult
+from evalstore.systems.transcripts import whole_answer
 from evalstore.values import Row
 from evalstore_objects import Columns, canonical, hash_of
 
@@ -58,11 +59,17 @@ class Answer(NamedTuple):
     # Those of the trial, if its scorer reads these columns.
     events: list[Row] | None = None
     tool_calls: list[Any] | None = None
+    ending: str | None = None
+
+    @property
+    def whole(self) -> Any:
+        """The output, or all of the conversation that it ends."""
+        return whole_answer(self.output, self.ending, self.events)
 
     @property
     def label_key(self) -> str:
         """A label holds for the same answer to the same case, in any run."""
-        seen = [self.case["id"], self.case["input"], self.case.get("expected"), self.output]
+        seen = [self.case["id"], self.case["input"], self.case.get("expected"), self.whole]
         return hash_of("labelled", canonical.encode(seen))[:32]
 
 
@@ -85,7 +92,7 @@ class Answers:
 
     def __iter__(self) -> Iterator[Answer]:
         columns = self.batch.trials
-        steps = (compress(columns.get(name) or repeat(None), self._due) for name in ("events", "tool_calls"))
+        steps = (compress(columns.get(name) or repeat(None), self._due) for name in ("events", "tool_calls", "ending"))
         return map(Answer, self.trials, self.for_each(self.batch.rows), self.outputs, self.parts, *steps)
 
     @cached_property

@@ -84,7 +84,7 @@ def answer_keys(run: Run, dataset: Dataset, cases: Collection[str]) -> dict[int,
             for at in range(row * run.repeats, (row + 1) * run.repeats):
                 if (state := chunk.states[at]) not in (NOT_ASKED, CHANGED):
                     error = None if state == ANSWERED else chunk.columns["error"][at]
-                    found[first + at] = case["id"], answer_key(case, chunk.columns["output"][at], error)
+                    found[first + at] = case["id"], answer_key(case, chunk.whole_answer(at), error)
     return found
 
 

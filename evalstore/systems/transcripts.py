@@ -203,6 +203,26 @@ def totals(events: list[Row]) -> Row:
     return found
 
 
+def whole_answer(output: Any, ending: str | None, events: list[Row] | None) -> Any:
+    """The output or, where that is only a conversation's last reply, its messages and tool calls as a chat.
+
+    Two conversations that end alike are not the same answer. Times and ids, which vary by chance, are left out.
+    """
+    if not ending:
+        return output
+    chat: list[Row] = []
+    for event in events or ():
+        if event["type"] == "message":
+            chat.append({"role": event.get("role"), "content": event.get("text")})
+        elif event["type"] == "tool_call" or (event["type"] == "span" and event.get("kind") == "tool"):
+            call = {"name": event.get("name"), "arguments": event.get("input")}
+            chat.append({"role": "assistant", "content": None, "tool_calls": [{"type": "function", "function": call}]})
+    # `amend` changes the output alone.
+    if chat and chat[-1]["role"] == "assistant" and chat[-1]["content"] is not None:
+        chat.pop()
+    return [*chat, {"role": "assistant", "content": output}]
+
+
 def event_text(event: Row) -> tuple[str, str]:
     """A stored event's label and text, for people to read."""
     return read_event(event).shown()

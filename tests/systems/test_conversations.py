@@ -9,7 +9,7 @@ from collections import Counter
 
 import pytest
 
-from evalstore import InputError, Project, Response, RunStopped, System, User, init
+from evalstore import Exact, InputError, Project, Response, RunStopped, System, User, init
 from evalstore.systems.users import for_simulator, read_user
 from harness import EXACT, wait_until
 from server import completion, failure
@@ -443,3 +443,25 @@ def test_a_simulator_without_a_key_stops_the_run(talk, server):
     server.script = lambda request: failure(401, "bad key")
     with pytest.raises(RunStopped, match=r"the simulated user failed.*bad key"):
         folder.api.run()
+
+
+def test_conversations_that_end_alike_are_not_the_same_answer(tmp_path):
+    def saying(first):
+        return System(python=lambda chat: first if len(chat) == 1 else "three", user={"script": "turns"})
+
+    def prefers_kind(prompt):
+        return f"VERDICT: {'first' if prompt.index('Welcome') < prompt.index('Go away') else 'second'}"
+
+    systems = {"kind": saying("Welcome"), "again": saying("Welcome"), "rude": saying("Go away"), "judge": prefers_kind}
+    project = Project(tmp_path, cases=SCRIPTED, systems=systems, scorers={"correct": Exact()})
+    for name in ("kind", "again", "rude"):
+        project.run(name)
+    assert project.pairwise("rude", "kind", judge="judge").wins == 1
+    project.overrule("kind", "c0", "fail", note="too kind", author="tester")
+    keys = [
+        next(Exact().each_answer(run, run.dataset, [True])).label_key
+        for run in project.opened().runs.resolve_all(["kind", "again", "rude"])
+    ]
+    assert keys[0] == keys[1] != keys[2]
+    assert project.score("kind").measures["correct"].mean == 0
+    assert project.score("rude").measures["correct"].mean == 1
