@@ -9,6 +9,7 @@ from functools import cache
 from urllib.parse import parse_qs, urlsplit
 
 from server import completion, failure
+from vendors import Responses, Said
 
 EXPIRED, CANCELLED, LEFT_OUT = "expired", "canceled", "left out"
 
@@ -63,8 +64,10 @@ class BatchServer:
             batch["error"], requests = self.errors.pop(0), []
         files = {"out": bytearray(), "err": bytearray()}
         for name, body in reversed(requests):
-            if (outcome := self.answer(body["messages"][-1]["content"])) != LEFT_OUT:
+            if (outcome := self.answer(body.get("messages", body.get("input"))[-1]["content"])) != LEFT_OUT:
                 file, line = getattr(self, f"_{self.provider}_line")(name, body["model"], outcome)
+                if "input" in body and isinstance(outcome, str) and line["response"]:
+                    line["response"]["body"] = Responses().whole(Said(outcome))
                 files[file] += json.dumps(line).encode() + b"\n"
         self.files |= {
             f"{batch['id']}-{name}": bytes(content) for name, content in files.items() if content or name == "out"

@@ -123,6 +123,12 @@ def test_a_system_a_provider_and_an_importer(project, server):
     assert KEY.encode() not in project.stored_bytes()
 
 
+@pytest.mark.parametrize("setting", ["stream = true", 'tools = ["os.path:basename"]'])
+def test_a_format_of_a_plugins_own_refuses_streams_and_tools(project, setting):
+    project.edit("evalstore.toml", "[systems.hosted]", f"[systems.hosted]\n{setting}")
+    assert "the plug-in acme has a format of its own" in project.cli("run", "hosted", status=2).stderr
+
+
 def test_a_provider_of_one_line(project, site, server):
     line = re.search(r"`(ACME = .*?)`", PAGE)[1].replace("https://api.acme.example", server.url)
     site.write("acme_provider.py", f"from evalstore import Provider\n{line}\n")

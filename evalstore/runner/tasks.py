@@ -11,6 +11,7 @@ from typing import Any
 from evalstore.runner.loops import WORKER, Task, background_loop, holder_of, retire
 from evalstore.runner.pool import Abandoned, Pool, abandon
 from evalstore.systems.calls import CaseError, Question, TrialResult
+from evalstore.systems.tools.threads import CALLERS_LOOP
 
 _CLEAN_UP_SECONDS = 2
 _BLOCKED = "another case's call blocked the event loop"
@@ -21,6 +22,7 @@ class TaskPool(Pool[Task]):
 
     def _start(self) -> None:
         self._context = contextvars.copy_context()
+        self._context.run(CALLERS_LOOP.set, self._loop)
         self._workers: set[Task] = set()
         # Those that are overdue, and whose loop has not yet come round to cancelling them.
         self._unheard: set[Task] = set()

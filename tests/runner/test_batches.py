@@ -290,3 +290,12 @@ def test_what_a_batch_cannot_do_is_refused_before_any_call(app, vendor, server):
     with pytest.raises(InputError, match="limit on cost cannot be kept"):
         folder.api.run("app", batch=True, judge=False, max_cost=5)
     assert server.requests == []
+
+
+def test_a_batch_goes_to_the_responses_api_and_is_never_streamed(model, vendor):
+    api = 'api = "responses"' if vendor.provider == "openai" else ""
+    folder = model(2, f"{PRICES}stream = true\n{api}", f"{vendor.provider}/m")
+    assert folder.api.run(batch=True).measures["correct"].mean == 1
+    [batch] = vendor.batches
+    assert batch.get("endpoint") == ("/v1/responses" if api else None)
+    assert not any("stream" in body for _, body in batch["requests"])

@@ -1,16 +1,21 @@
 """Requests must be valid by the vendors' own types, and replies are built from them."""
 
 import json
+from typing import get_args
 
 import pytest
 from anthropic.types import Message
 from anthropic.types.message_create_params import MessageCreateParamsNonStreaming
 from openai.types.chat import ChatCompletion
 from openai.types.chat.completion_create_params import CompletionCreateParamsNonStreaming
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
+from yarl import URL
 
-from evalstore import InputError
+from evalstore import InputError, System
+from evalstore.systems.providers.choice import api_of
+from evalstore.systems.tools.functions import FunctionTool
 from server import completion
+from vendors import VENDORS, Chat, Responses, Said, vendor_id
 
 SCHEMA = {"type": "object", "properties": {"why": {"type": "string"}, "city": {"type": "string"}}}
 CHAT = [
@@ -218,3 +223,84 @@ def test_bad_settings(folder, settings, message):
 def test_anthropics_default_limit_leaves_room_to_think(model, name, params, most):
     plan = model(1, f"params = {{ {params} }}", f"anthropic/{name}").api.dry_run()
     assert plan.request["body"]["max_tokens"] == most
+
+
+def types_of(vendor):
+    """Of a request, of a whole reply, and of a stream's event."""
+    from anthropic import types as claude
+    from anthropic.types import message_create_params
+    from openai.types import chat, responses
+
+    way = "Streaming" if vendor.is_streamed else "NonStreaming"
+    if isinstance(vendor, Chat):
+        request = getattr(chat.completion_create_params, f"CompletionCreateParams{way}")
+        return request, chat.ChatCompletion, chat.ChatCompletionChunk
+    if isinstance(vendor, Responses):
+        request = getattr(responses.response_create_params, f"ResponseCreateParams{way}")
+        return request, responses.Response, responses.ResponseStreamEvent
+    return getattr(message_create_params, f"MessageCreateParams{way}"), claude.Message, claude.RawMessageStreamEvent
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("vendor", VENDORS, ids=vendor_id)
+def test_a_tool_loop_and_the_replies_that_other_tests_script(model, server, vendor):
+    request, whole, event = types_of(vendor)
+    said = Said("Looking.", [("find", {"order": 7}), ("lose", {})], "" if isinstance(vendor, Chat) else "Hm.")
+    whole.model_validate(vendor.whole(said))
+    if vendor.is_streamed:
+        events = [each for each in vendor.events(said) if each not in ("[DONE]", {"type": "ping"})]
+        TypeAdapter(list[event]).validate_python(events)
+    server.first(vendor.reply(said), vendor.reply("0"))
+    folder = model(settings=f'{vendor.settings}tools = ["shop:find"]', name=vendor.model)
+    folder.write("shop.py", "def find(order: int):\n    return [order]\n")
+    assert folder.api.run().measures["correct"].mean == 1
+    for each in server.requests:
+        assert_valid(each.body, request)
+
+
+@pytest.mark.slow
+def test_a_request_to_the_responses_api_with_files_and_the_params_of_chat(model, server):
+    fields = {
+        "tools": [{"type": "function", "function": {"name": "find", "parameters": SCHEMA}}],
+        "tool_choice": {"type": "function", "function": {"name": "find"}},
+        "response_format": {"type": "json_schema", "json_schema": {"name": "place", "schema": SCHEMA}},
+        "max_tokens": 99,
+        "reasoning_effort": "high",
+    }
+    server.first(Responses().reply("x"))
+    full_project(model, "openai/gpt-5.4", ["a.png", "b.pdf", "d.txt"], fields).api.run()
+    [request] = server.requests
+    assert_valid(request.body, types_of(Responses())[0])
+    parts = [part["type"] for part in request.body["input"][-1]["content"]]
+    assert parts == ["input_text", "input_image", "input_file", "input_text"]
+    assert json.dumps(request.body["text"]["format"]["schema"]) == json.dumps(SCHEMA)
+    assert request.body["include"] == ["reasoning.encrypted_content"]
+
+
+def test_each_model_that_the_sdk_lists_only_for_responses_is_asked_there():
+    from openai.types import ChatModel, ResponsesModel
+
+    def api(name):
+        return api_of(System(model=f"openai/{name}"), URL("http://127.0.0.1/v1"), name, {})
+
+    assert {api(name) for name in get_args(get_args(ResponsesModel)[-1])} == {"responses"}
+    assert {api(name) for name in get_args(ChatModel) if "-pro" not in name and "codex" not in name} == {"chat"}
+
+
+class Place(BaseModel):
+    city: str
+
+
+class Trip(BaseModel):
+    stops: list[Place]
+
+
+def test_a_tool_takes_pydantic_models():
+    def book(trip: Trip | None = None):
+        return trip
+
+    tool = FunctionTool(book, None, "it")
+    assert tool.parameters["$defs"].keys() == {"Place"}
+    assert tool.bound({"trip": {"stops": [{"city": "Oslo"}]}})() == Trip(stops=[Place(city="Oslo")])
+    with pytest.raises(ValueError, match="the argument trip of book is wrong"):
+        tool.bound({"trip": {"stops": [{}]}})

@@ -5,11 +5,14 @@ import inspect
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
+from contextvars import ContextVar
 from functools import cache
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
 _IDLE_SECONDS = 5
+# The loop of the program that awaits the run, if one does. Its async tools may hold clients that are tied to it.
+CALLERS_LOOP: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("callers_loop", default=None)
 
 
 class Ended(NamedTuple):
@@ -74,4 +77,5 @@ async def run_tool(call: Callable[[], Any], *, is_async: bool) -> Ended:
         ended = await asyncio.wrap_future(_THREADS.submit(call))
         # A decorator may hide that a function is async.
         return await run_tool(lambda: ended.value, is_async=True) if inspect.isawaitable(ended.value) else ended
-    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(_awaited(call), _tools_loop()))
+    loop = CALLERS_LOOP.get() or _tools_loop()
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(_awaited(call), loop))
