@@ -55,7 +55,7 @@ def _code_of(context: ScorerContext, name: str, scorer: Scorer) -> Hash:
     from evalstore.systems.captured import Captured  # Slow to import.
 
     function = context.function(scorer.python, f"the scorer {name}") if hasattr(scorer, "python") else scorer
-    return hash_of("scorer", canonical.encode(Captured(function, context.redactor).values))
+    return hash_of("scorer", canonical.encode(Captured([function], context.redactor).values))
 
 
 class _Noted(NamedTuple):

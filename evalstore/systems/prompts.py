@@ -37,13 +37,15 @@ class Prompt:
         self._parts: list[tuple[Message | None, Template | None]] = []
         self._input_is_last = system.prompt is None
         if system.system_prompt:
-            self._add({"role": "system", "content": _text(files, system.system_prompt)}, system.system_prompt)
+            text = _text(files, system.system_prompt)
+            self._add({"role": "system", "content": text}, _name_of(system.system_prompt, text))
         if system.prompt:
-            self._add_file(system.prompt, _text(files, system.prompt))
+            text = _text(files, system.prompt)
+            self._add_file(name := _name_of(system.prompt, text), text)
             if not system.user and not any(template and template.variables for _, template in self._parts):
                 raise InputError(
-                    f"{system.prompt} does not use the input, so every case would get the same request",
-                    "write {{ input }} where it belongs, or name the file as system_prompt",
+                    f"{name} does not use the input, so every case would get the same request",
+                    "write {{ input }} where it belongs, or give it as system_prompt",
                 )
 
     def _add_file(self, path: str, text: str) -> None:
@@ -120,6 +122,11 @@ class Prompt:
                     "give it a list of messages, each with a role and a content",
                 )
         return messages
+
+
+def _name_of(given: str, text: str) -> str:
+    """Its path, unless the text itself was given."""
+    return f"the prompt {quoted(text)}" if given == text else given
 
 
 def _token(marks: list[dict[str, Any]], mark: dict[str, Any]) -> str:

@@ -86,7 +86,10 @@ def test_a_result_goes_wherever_a_run_does(tmp_path):
     old, new = (evalstore.evaluate(CASES, system, [Exact(), short]) for system in (right, padded))
     project = Project()
     diff = project.diff(old, new)
-    assert diff.to_pandas()[["measure", "difference", "worse"]].values.tolist() == [["exact", -0.75, 3], ["short", -0.75, 3]]
+    assert diff.to_pandas()[["measure", "difference", "worse"]].values.tolist() == [
+        ["exact", -0.75, 3],
+        ["short", -0.75, 3],
+    ]
     assert evalstore.diff(old.score, project.results(new)).measures == project.diff(diff).measures == diff.measures
     assert project.gate(diff).verdict == "do-not-ship" and len(project.standings([old, new]).runs) == 2
     assert project.show("c1", new).runs[0].trials[0].checks["short"].passed is False
