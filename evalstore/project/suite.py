@@ -55,7 +55,7 @@ class Suite:
     def with_pure_scorers(self) -> "Suite":
         """For a command that needs to know which trials were answered, and shows no measure."""
         scorers = {name: each for name, each in output_scorers(self._config.scorers).items() if each.mode == "pure"}
-        return Suite(self._root, self._store, replace(self._config, scorers=scorers), self._cases)
+        return Suite(self._root, self._store, replace(self._config, declared_scorers=scorers), self._cases)
 
     def scorers_for(self, run: Run, dataset: Dataset) -> dict[str, Scorer]:
         return applicable_scorers(run, dataset, self._config.scorers)
