@@ -257,8 +257,9 @@ class Review:
         if trial is not None:
             if str(trial) not in run.trial_labels:
                 raise InputError(f"{run.id} has no trial {trial}", f"its trials are {some(run.trial_labels)}")
-            result = run.trials_of(self.items[0].case)[run.trial_labels.index(str(trial))]
-            keys = [key for key in keys if result.error is None and self.item(key).output == result.output]
+            place, answers = run.trial_labels.index(str(trial)), self._answers(run, {self.items[0].case})
+            given = {answer.label_key for answer in answers if answer.trial % run.repeats == place}
+            keys = [key for key in keys if self._entries[key].label_key in given]
         if len(keys) != 1:
             raise InputError(f"the case has {len(keys)} different answers", "name one that was given with --trial")
         self._save(OverrulingTopic(self.measure, self.grades), {keys[0]: (self.read(grade), note)}, set())

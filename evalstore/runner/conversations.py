@@ -16,7 +16,7 @@ from evalstore.systems.calls import Caller, Halt, Question, TrialResult
 from evalstore.systems.loading import LoadedSystem
 from evalstore.systems.pricing import Pricer
 from evalstore.systems.system import System
-from evalstore.systems.tools.threads import run_tool
+from evalstore.systems.tools.threads import CALLERS_LOOP, run_tool
 
 _CLOSE_SECONDS = 2
 
@@ -68,6 +68,7 @@ class ConversationCaller(Caller):
 
     def _talk(self, question: Question) -> TrialResult:
         exchange, seat = self._open(question), SEAT.get()
+        CALLERS_LOOP.set(seat.loop)
         try:
             while speaker := exchange.speaker:
                 started = self._begin_turn(exchange, seat)

@@ -458,10 +458,8 @@ def test_conversations_that_end_alike_are_not_the_same_answer(tmp_path):
         project.run(name)
     assert project.pairwise("rude", "kind", judge="judge").wins == 1
     project.overrule("kind", "c0", "fail", note="too kind", author="tester")
-    keys = [
-        next(Exact().each_answer(run, run.dataset, [True])).label_key
-        for run in project.opened().runs.resolve_all(["kind", "again", "rude"])
-    ]
+    runs = project.opened().runs.resolve_all(["kind", "again", "rude"])
+    keys = [next(Exact().each_answer(run, run.dataset, [True])).label_key for run in runs]
     assert keys[0] == keys[1] != keys[2]
     assert project.score("kind").measures["correct"].mean == 0
     assert project.score("rude").measures["correct"].mean == 1
