@@ -83,7 +83,8 @@ class CaseView(Struct, frozen=True, kw_only=True):
     # False for a case that is gone from the case set, and is shown as a run recorded it.
     current: bool
     runs: list[RunAnswers]
-    # Between the first trials of two runs.
+    # Of two runs, the trials that show best how the case moved, and the difference between their outputs.
+    compared_trials: tuple[str, str] | None = None
     word_diff: list[Span] | None
 
 
@@ -118,9 +119,9 @@ def with_annotations(answers: RunAnswers, case: Row, stored: StoredAnnotations) 
     return replace(answers, trials=trials)
 
 
-def with_word_diff(view: CaseView) -> CaseView:
-    """Where it shows two runs, and both answered in words."""
-    firsts = [each.trials[0] for each in view.runs if each.trials and each.trials[0].error is None]
-    if not len(view.runs) == len(firsts) == 2 or firsts[0].stream is not None:
+def with_word_diff(view: CaseView, before: Trial, after: Trial) -> CaseView:
+    """There is one where both answered in words."""
+    view = replace(view, compared_trials=(before.trial, after.trial))
+    if before.error is not None or after.error is not None or before.stream is not None:
         return view
-    return replace(view, word_diff=word_diff(as_text(firsts[0].output), as_text(firsts[1].output)))
+    return replace(view, word_diff=word_diff(as_text(before.output), as_text(after.output)))

@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from evalstore.analysis.matching import matches
+from evalstore.text import excerpt
 
 SpanKind: TypeAlias = Literal["same", "removed", "added"]
 
@@ -46,6 +47,18 @@ def fine_diff(before: str, after: str) -> list[Span]:
     spans = [Span("same", before[:head])]
     spans += _refined(before[head : len(before) - tail], after[head : len(after) - tail])
     return _joined([*spans, Span("same", before[len(before) - tail :])])
+
+
+def differing_excerpts(before: str, after: str, width: int) -> tuple[str, str]:
+    """One line of each. Of a long text, it is the stretch from the first difference to the last."""
+    if max(len(before), len(after)) <= width or before == after:
+        return excerpt(before, width), excerpt(after, width)
+    context, head = width // 4, _shared(before, after)
+    tail = _shared(before[head:][::-1], after[head:][::-1])
+    start, end = max(0, head - context), max(0, tail - context)
+    old, new = (excerpt(text[start : len(text) - end], width) for text in (before, after))
+    opening, closing = "… " if start else "", " …" if end else ""
+    return opening + old + closing, opening + new + closing
 
 
 def _shared(text: str, other: str) -> int:

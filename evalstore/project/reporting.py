@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from evalstore.project.gating import scored_afresh, verified_gate_inputs
 from evalstore.project.opened import OpenProject
 from evalstore.project.overrides import PathLike
+from evalstore.project.report_evidence import with_report_evidence
 from evalstore.project.scoring import checked_method
 from evalstore.project.status import require_coverage
 from evalstore.reports.report import (
@@ -59,6 +60,7 @@ def report_on(
             pair, gate_inputs = scored_afresh(project, runs, split, method)
         if pin is not None:
             require_coverage(project, names, pair, "a pinned report")
+        pair = with_report_evidence(project, pair)
         report = make_report(store, pair, gate_inputs, by or project.suite.default_slices(pair), form)
     if pin is not None:
         require_sound(store, pin, report.hash, "report")

@@ -6,8 +6,10 @@ from functools import partial
 from evalstore.analysis.blame import Blame, blame
 from evalstore.analysis.case_view import CaseView, run_answers, with_annotations, with_word_diff
 from evalstore.analysis.holdout import record_look
+from evalstore.analysis.telling_trials import telling_trials
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.fields import HOLDOUT
+from evalstore.project.case_grades import CaseGraders
 from evalstore.project.opened import OpenProject
 from evalstore.runs.record import Run
 from evalstore.scorers.tags import StoredAnnotations
@@ -22,7 +24,12 @@ _MAX_IDS_TO_SUGGEST_FROM = 20_000
 def show_case(project: OpenProject, case_id: str, names: Sequence[str]) -> CaseView:
     """Without `names`, in the two runs that a bare `diff` would compare."""
     named = [(name, project.runs.resolve(name)) for name in names or project.runs.usual()]
-    return with_word_diff(case_view(project, case_id, named, record_look))
+    view = case_view(project, case_id, named, record_look)
+    if len(view.runs) != 2 or not all(each.trials for each in view.runs):
+        return view
+    before, after = (each.trials for each in view.runs)
+    first, second = telling_trials(before, after, CaseGraders(project, named[1][1]).scales())
+    return with_word_diff(view, before[first], after[second])
 
 
 def blame_case(project: OpenProject, case_id: str, start: str | None) -> Blame:

@@ -27,7 +27,7 @@ class MovedCase(NamedTuple):
 
 
 def moved_cases(pair: Scored, cases: Mapping[str, Collection[str]]) -> dict[str, dict[str, MovedCase]]:
-    """Takes case ids by measure, and gives their rows by measure and id, in one pass over the texts."""
+    """Takes case ids by measure, and gives their rows as the first layout of a report has them."""
     values = {name: _values_by_case(pair, name, ids) for name, ids in cases.items()}
     extractors = {name: extractor_of(pair.measures[0][name], pair.scores[0].version) for name in cases}
     wanted = set[str]().union(*cases.values())
@@ -69,20 +69,20 @@ def answer_text(trials: list[Reply], extractor: Scorer) -> str:
 
 def gist(value: Any) -> str:
     """One line, with what a reader looks for first in a chat, a task or an agent's output."""
-    return excerpt(_words_of(value), 160)
+    return excerpt(words_of(value), 160)
 
 
-def _words_of(value: Any) -> str:
+def words_of(value: Any) -> str:
     match value:
         case [*_, {"role": _, "content": said}]:
-            return _words_of(said)
+            return words_of(said)
         case {"changes": dict(changes), "diff": _}:
-            files, message = some(list(changes), 3) or "nothing", _words_of(value.get("message") or "")
+            files, message = some(list(changes), 3) or "nothing", words_of(value.get("message") or "")
             return f"changed {files}; {message}".removesuffix("; ")
         case {"prompt": prompt} if fixture_of(value):
-            return _words_of(prompt)
+            return words_of(prompt)
         case dict() if MARK in value:
             return as_text(value[MARK])
         case dict() if value:
-            return "; ".join(f"{key}: {_words_of(inner)}" for key, inner in value.items())
+            return "; ".join(f"{key}: {words_of(inner)}" for key, inner in value.items())
     return as_text(value)

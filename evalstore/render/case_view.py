@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from evalstore.analysis.text_diff import word_diff
 from evalstore.render.document import BLANK, Block, Grid, Labelled
 from evalstore.render.tags import annotation_rows
 from evalstore.render.usage import call_texts
-from evalstore.systems.transcripts import event_text
+from evalstore.render.values.differences import compared_transcripts
+from evalstore.render.values.plain import parting_text, plain_text, value_text
+from evalstore.render.values.traces import transcript_parts
 from evalstore.text import as_text
 
 if TYPE_CHECKING:
@@ -25,13 +28,30 @@ def describe_case(view: CaseView) -> Iterator[Block]:
     yield Labelled("case", view.case if view.current else f"{view.case}  (no longer among the cases)", _MARGIN)
     for name, value in {"input": view.input, "expected": view.expected, **view.fields}.items():
         if value is not None or name == "input":
-            yield Labelled(name, as_text(value), _MARGIN)
+            yield Labelled(name, value_text(value), _MARGIN)
     for answers in view.runs:
         yield BLANK
         yield from _answers(answers)
-    if view.word_diff is not None:
+    if differences := list(_differences(view)):
         yield BLANK
-        yield Labelled("word diff", _word_diff_text(view.word_diff), _MARGIN)
+        yield from (Labelled(label, text, _MARGIN) for label, text in differences)
+
+
+def _differences(view: CaseView) -> Iterator[tuple[str, str]]:
+    if view.compared_trials is None:
+        return
+    before, after = (
+        next(trial for trial in answers.trials if trial.trial == label)
+        for answers, label in zip(view.runs, view.compared_trials, strict=True)
+    )
+    if any(len(answers.trials) > 1 for answers in view.runs):
+        yield "compared", f"trial {before.trial} against trial {after.trial}"
+    if before.events and after.events:
+        yield "first part", parting_text(compared_transcripts(before.events, after.events))
+    if view.word_diff is not None:
+        texts = value_text(before.output), value_text(after.output)
+        is_as_stored = texts == (as_text(before.output), as_text(after.output)) or texts[0] == texts[1]
+        yield "word diff", _word_diff_text(view.word_diff if is_as_stored else word_diff(*texts))
 
 
 def describe_grades(view: CaseView) -> Iterator[Block]:
@@ -51,7 +71,7 @@ def _answers(answers: RunAnswers) -> Iterator[Block]:
         yield "  was not asked this case"
     if answers.state == "changed":
         yield "  is not scored: the case has changed since"
-        yield Labelled("  was asked", as_text(answers.input), _MARGIN)
+        yield Labelled("  was asked", value_text(answers.input), _MARGIN)
     for trial in answers.trials:
         if len(answers.trials) > 1:
             yield Labelled("  trial", trial.trial, _MARGIN)
@@ -59,19 +79,19 @@ def _answers(answers: RunAnswers) -> Iterator[Block]:
             yield Labelled(f"  {label}", text, _MARGIN)
 
 
-def _trial_rows(trial: Trial) -> Iterator[tuple[str, str | Labelled]]:
-    for event in trial.events or ():
-        yield event["id"], Labelled(*event_text(event))
+def _trial_rows(trial: Trial) -> Iterator[tuple[str, str]]:
+    if trial.events:
+        yield "events", plain_text(transcript_parts(trial.events))
     if trial.stream is not None and isinstance(trial.output, dict):
         yield "diff", trial.output.get("diff") or "(nothing changed)"
     elif trial.error is None or trial.output is not None:
-        yield "output", as_text(trial.output) or "(empty)"
-    shows_tools = trial.tool_calls and not isinstance(trial.output, dict)
+        yield "output", value_text(trial.output) or "(empty)"
+    shows_tools = trial.tool_calls and not trial.events and not isinstance(trial.output, dict)
     texts = {
         "truncated": truncation_text(trial),
         "refusal": trial.refusal,
         "reasoning": trial.reasoning,
-        "tools": as_text(trial.tool_calls) if shows_tools else None,
+        "tools": value_text(trial.tool_calls) if shows_tools else None,
         "error": trial.error,
         "detail": trial.traceback,
         "redacted": REDACTED if trial.redacted else None,

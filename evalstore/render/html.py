@@ -25,22 +25,25 @@ from evalstore.render.gate import (
     group_grid,
     holdout_text,
 )
+from evalstore.render.html_cases import BOUND_TEXT, moved_sections
 from evalstore.render.measures import confusion_grid, plain_figure
 from evalstore.render.report import case_facts, cost_grid, measure_remarks, method_text, scorer_facts
 from evalstore.render.runs import settings_grid
 from evalstore.render.slices import MANY_SLICES
-from evalstore.render.values.layout import parts_of
+from evalstore.render.tags import ONLY_COUNTS, annotation_rows, notes_grid, paired_tag_grid
+from evalstore.render.values.layout import json_text, parts_of
 from evalstore.render.values.parts import Part
 from evalstore.render.values.patches import patch_lines
 from evalstore.render.values.shortening import shortened
 from evalstore.render.values.traces import transcript_parts
-from evalstore.text import counted, printable
+from evalstore.text import counted, excerpt, printable
 from evalstore_objects import Hash
 
-_MOVED_IN_FULL = 500
+_MOST_LISTED = 500
 
 # What the templates call, each by its own name.
 _FUNCTIONS = (
+    annotation_rows,
     blockers_grid,
     case_facts,
     change_texts,
@@ -49,10 +52,14 @@ _FUNCTIONS = (
     counted,
     criteria_grid,
     diff_cells,
+    excerpt,
     group_grid,
     holdout_text,
+    json_text,
     measure_remarks,
     method_text,
+    notes_grid,
+    paired_tag_grid,
     parts_of,
     patch_lines,
     plain_figure,
@@ -82,6 +89,7 @@ def templates(others: Sequence[jinja2.BaseLoader] = ()) -> jinja2.Environment:
         HOLDOUT=HOLDOUT,
         MANY_SLICES=MANY_SLICES,
         NOT_THE_HOLDOUT=NOT_THE_HOLDOUT,
+        ONLY_COUNTS=ONLY_COUNTS,
         Part=Part,
         RULE_MARKS=RULE_MARKS,
         THIN_SLICE=THIN_SLICE,
@@ -99,7 +107,10 @@ def _shown(value: Any) -> Any:
 
 def render_html(pair: Scored, gate: Gate, diff: Diff, inputs: Hash, *, is_earlier: bool) -> str:
     """Nothing here may depend on the machine, the clock, the folder or the names of refs."""
-    shown = {name: each.worse[:_MOVED_IN_FULL] + each.better[:_MOVED_IN_FULL] for name, each in diff.measures.items()}
-    moved = moved_cases(pair, shown)
-    page = templates().get_template("earlier/report.html" if is_earlier else "report.html")
-    return page.render(pair=pair, gate=gate, diff=diff, inputs=inputs, moved=moved, most=_MOVED_IN_FULL, links=None)
+    environment, about = templates(), {"pair": pair, "gate": gate, "diff": diff, "inputs": inputs, "links": None}
+    if is_earlier:
+        shown = {name: each.worse[:_MOST_LISTED] + each.better[:_MOST_LISTED] for name, each in diff.measures.items()}
+        page = environment.get_template("earlier/report.html")
+        return page.render(about, moved=moved_cases(pair, shown), most=_MOST_LISTED)
+    moved = moved_sections(pair, diff, environment.get_template("moved.html").module)
+    return environment.get_template("report.html").render(about, moved=moved, most=_MOST_LISTED, bound=BOUND_TEXT)

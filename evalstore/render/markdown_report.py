@@ -1,8 +1,9 @@
 """A report's sections in Markdown. Nothing here may depend on the machine, the clock, the folder or refs' names."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from evalstore.analysis.diff import Diff
+from evalstore.analysis.moves import most_explained, moved_lists
 from evalstore.analysis.scored import Scored
 from evalstore.cases.slices import THIN_SLICE
 from evalstore.gate.verdict import Gate
@@ -15,6 +16,7 @@ from evalstore.render.gate import group_grid
 from evalstore.render.markdown import markdown_of
 from evalstore.render.markdown_gate import verdict_details, verdict_opening
 from evalstore.render.measures import confusion_grid
+from evalstore.render.moved_rows import MovedRow, moved_rows
 from evalstore.render.report import case_facts, cost_grid, measure_remarks, method_text, scorer_facts
 from evalstore.render.runs import SIDES, settings_grid
 from evalstore.render.slices import MANY_SLICES
@@ -22,13 +24,16 @@ from evalstore.render.tags import report_tags
 from evalstore.text import counted
 from evalstore_objects import Hash
 
+_MOVED_HEADER = ("Case", *SIDES, "Input", "Expected", "Baseline's answer", "Candidate's answer")
+_CELL_WIDTH = 160
+
 
 def render_markdown(pair: Scored, gate: Gate, diff: Diff, inputs: Hash, *, is_earlier: bool) -> str:
     """The whole report. `verify` builds a pinned one again and compares the bytes, so its text must not change."""
-    return markdown_of(_report(pair, gate, diff, inputs))
+    return markdown_of(_report(pair, gate, diff, inputs, is_earlier))
 
 
-def _report(pair: Scored, gate: Gate, diff: Diff, inputs: Hash) -> Iterator[PageBlock]:
+def _report(pair: Scored, gate: Gate, diff: Diff, inputs: Hash, is_earlier: bool) -> Iterator[PageBlock]:
     yield Heading("Evaluation report", level=1)
     yield from verdict_opening(gate)
     yield from _runs(pair, diff)
@@ -39,7 +44,10 @@ def _report(pair: Scored, gate: Gate, diff: Diff, inputs: Hash) -> Iterator[Page
     yield from report_tags(pair, diff)
     yield from _groups(gate)
     yield from _usage(pair, diff)
-    yield from _moved(pair, diff)
+    yield Heading("Cases that moved")
+    if not any(measure.better or measure.worse for measure in diff.measures.values()):
+        yield "None."
+    yield from _earlier_moved(pair, diff) if is_earlier else _moved(pair, diff)
     yield from _method(pair, inputs)
 
 
@@ -87,23 +95,35 @@ def _usage(pair: Scored, diff: Diff) -> Iterator[PageBlock]:
 
 
 def _moved(pair: Scored, diff: Diff) -> Iterator[PageBlock]:
-    yield Heading("Cases that moved")
-    if not any(measure.better or measure.worse for measure in diff.measures.values()):
-        yield "None."
+    lists, most = moved_lists(pair, diff.measures, None), most_explained(diff.measures)
+    rows = {(row.measure, row.case): row for row in moved_rows(pair, lists, _CELL_WIDTH, most)}
+    for name, direction, moves in lists:
+        yield Heading(f"{direction.capitalize()} in {name}: {counted(len(moves), 'case')}", level=3)
+        listed = [rows[name, move.case] for move in moves]
+        cells = [(*_cells(row), *_named_answers(row), row.evidence[1]) for row in listed]
+        yield Grid(cells, (*_MOVED_HEADER, "Evidence for the candidate's score"))
+        if len(moves) > most:
+            yield f"The evidence is given for the first {most:,}. evalstore show gives it for any case."
+
+
+def _earlier_moved(pair: Scored, diff: Diff) -> Iterator[PageBlock]:
     moved = moved_cases(pair, {name: measure.worse + measure.better for name, measure in diff.measures.items()})
     for name, measure in diff.measures.items():
         for direction, ids in (("Worse", measure.worse), ("Better", measure.better)):
             if ids:
                 yield Heading(f"{direction} in {name}: {counted(len(ids), 'case')}", level=3)
-                yield _moved_grid(moved[name][case] for case in ids)
+                yield Grid([(*_cells(moved[name][case]), *moved[name][case].answers) for case in ids], _MOVED_HEADER)
 
 
-def _moved_grid(cases: Iterable[MovedCase]) -> Grid:
-    rows = []
-    for each in cases:
-        label = f"{each.case} (critical)" if each.is_critical else each.case
-        rows.append((label, *each.values, each.input, each.expected, *each.answers))
-    return Grid(rows, ("Case", *SIDES, "Input", "Expected", "Baseline's answer", "Candidate's answer"))
+def _cells(row: MovedCase | MovedRow) -> tuple[str, ...]:
+    label = f"{row.case} (critical)" if row.is_critical else row.case
+    return label, *row.values, row.input, row.expected
+
+
+def _named_answers(row: MovedRow) -> list[str]:
+    return [
+        f"trial {label}: {text}" if label else text for label, text in zip(row.trial_labels, row.answers, strict=True)
+    ]
 
 
 def _method(pair: Scored, inputs: Hash) -> Iterator[PageBlock]:

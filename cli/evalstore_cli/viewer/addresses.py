@@ -9,7 +9,7 @@ import msgspec
 from evalstore_cli.viewer.case_list import Filter
 from evalstore_objects import InputError
 
-_LISTS = ("run", "by", "ticked")
+_LISTS = ("run", "by", "ticked", "trial")
 
 
 class Address(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -38,6 +38,8 @@ class Address(msgspec.Struct, frozen=True, omit_defaults=True):
     where: str = ""
     # The name that the browser keeps, which is in no link.
     person: str | None = None
+    # The two trials that a case's page compares.
+    trial: list[str] = []
 
     def __post_init__(self) -> None:
         if self.page < 1 or (self.sample is not None and self.sample < 1):
@@ -88,7 +90,7 @@ class Address(msgspec.Struct, frozen=True, omit_defaults=True):
         return fresh.to("/compare", measure=measure, field=field, slice=label, show=show) + "#cases"
 
     def case(self, case: str) -> str:
-        return self.to("/case", id=case, page=None)
+        return self.to("/case", id=case, page=None, trial=None)
 
 
 def url(path: str, **parts: Any) -> str:

@@ -29,7 +29,7 @@ from evalstore_cli.terminal import emit
 from evalstore_cli.viewer import guards, person
 from evalstore_cli.viewer.addresses import Address
 from evalstore_cli.viewer.page_templates import TemplateValues, page_templates
-from evalstore_cli.viewer.pages.case import case
+from evalstore_cli.viewer.pages.case import case, save_tags
 from evalstore_cli.viewer.pages.choosing import first_page
 from evalstore_cli.viewer.pages.compare import compare
 from evalstore_cli.viewer.pages.frontier import frontier
@@ -44,7 +44,7 @@ T = TypeVar("T")
 _USUAL_PORTS = range(7425, 7525)
 _PAGES = {"/": runs} | {f"/{page.__name__}": page for page in (progress, compare, case, frontier, review)}
 # Each saves a form, and gives the address to go on to.
-_FORMS: dict[str, Callable[[Snapshot, Address, dict[str, str]], str]] = {"/review": save_grade}
+_FORMS: dict[str, Callable[[Snapshot, Address, dict[str, str]], str]] = {"/case": save_tags, "/review": save_grade}
 
 
 def serve(snapshots: Snapshots, port: int | None, *, opens_browser: bool, as_json: bool) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection
 from typing import Any
 
 import msgspec
@@ -17,30 +18,7 @@ _MOST_VALUES = 3000
 _DEEPEST = 12
 _LONGEST_JSON_TEXT = 2_000_000
 
-# In a message, a block or an event, these say nothing of what was said or done.
-_BOOKKEEPING = frozenset(
-    [
-        "id",
-        "status",
-        "index",
-        "signature",
-        "encrypted_content",
-        "cache_control",
-        "detail",
-        "additional_kwargs",
-        "response_metadata",
-        "usage_metadata",
-        "usage",
-        "timestamp",
-        "time",
-        "start",
-        "seconds",
-        "duration",
-        "latency",
-        "created",
-        "created_at",
-    ]
-)
+_USUAL = (("status", "completed"), ("status", "success"))
 _FENCE = re.compile(r" {0,8}(`{3,}|~{3,})[ \t]*([\w+#.-]{0,30})\s*")
 _SCALAR = re.compile(r"-?\d+(\.\d+)?([eE][-+]?\d+)?|true|false|null|\[\]|\{\}")
 _CODE_KEYS = frozenset(("code", "source", "script", "sql", "command", "cmd", "patch", "diff", "stdout", "stderr"))
@@ -85,16 +63,17 @@ class Layout:
 
     def shaped(self, shape: Shape, depth: int = 0) -> list[Part]:
         inner = [part for each in shape.content for part in self.parts(each, depth + 1)]
-        inner += self.leftovers(shape.rest, depth)
+        inner += self.leftovers(shape.rest, shape.asides, depth)
         if shape.kind is None:
             return inner
         return [Part(shape.kind, shape.label, inner, notes=shape.notes, has_failed=shape.has_failed)]
 
-    def leftovers(self, rest: Row, depth: int = 0) -> list[Part]:
+    def leftovers(self, rest: Row, asides: Collection[str], depth: int = 0) -> list[Part]:
         """The keys that a shape or an event has besides its own."""
         filled = {key: value for key, value in rest.items() if value not in (None, [], {}, "")}
-        parts = self.fields({key: value for key, value in filled.items() if key not in _BOOKKEEPING}, depth)
-        if kept := {key: value for key, value in filled.items() if key in _BOOKKEEPING}:
+        kept = {key: value for key, value in filled.items() if key in asides or (asides and (key, value) in _USUAL)}
+        parts = self.fields({key: value for key, value in filled.items() if key not in kept}, depth)
+        if kept:
             parts.append(Part("aside", ", ".join(kept), [Part("code", text=json_text(kept))]))
         return parts
 

@@ -12,6 +12,22 @@ from evalstore.store.trees import TREE
 from evalstore.text import as_text, excerpt
 from evalstore.values import Row
 
+# In a message or a block, these say nothing of what was said or done.
+BOOKKEEPING = frozenset(
+    [
+        "id",
+        "index",
+        "signature",
+        "encrypted_content",
+        "cache_control",
+        "response_metadata",
+        "usage_metadata",
+        "usage",
+        "timestamp",
+        "created_at",
+    ]
+)
+
 _LANGCHAIN_ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool", "function": "tool"}
 _TEXTS = ("text", "input_text", "output_text", "summary_text", "reasoning_text", "text-plain")
 _MEDIA = ("image", "image_url", "input_image", "audio", "input_audio", "video", "file", "input_file", "document")
@@ -31,13 +47,14 @@ class Shape(NamedTuple):
     label: str = ""
     notes: Sequence[str] = ()
     has_failed: bool = False
+    # The keys of `rest` that are put aside, and never compared.
+    asides: frozenset[str] = BOOKKEEPING
 
 
 def shape_of(value: Row, *, is_listed: bool) -> Shape | None:
     """Only a member of a list is taken for a document by keys as common as `text` and `id`."""
     value = _unwrapped(value)
-    kind = value.get("type") if isinstance(value.get("type"), str) else ""
-    assert isinstance(kind, str)
+    kind = value["type"] if isinstance(value.get("type"), str) else ""
     for recognise in (_message, _call, _result, _block, _media, _agent_work):
         if shape := recognise(dict(value), kind):
             return shape
@@ -65,11 +82,11 @@ def _take(value: Row, *keys: str) -> Any:
     return next((value.pop(key) for key in keys if value.get(key) is not None), None)
 
 
-def _notes(*values: Any) -> list[str]:
+def as_notes(*values: Any) -> list[str]:
     return [excerpt(value, 80) for value in values if value is not None]
 
 
-def _present(*values: Any) -> list[Any]:
+def present(*values: Any) -> list[Any]:
     return [value for value in values if value is not None]
 
 
@@ -81,13 +98,13 @@ def _message(value: Row, kind: str) -> Shape | None:
         del value["type"]
     said = _take(value, "content", "parts")
     if role in ("tool", "function"):
-        notes = _notes(_take(value, *_CALL_IDS))
+        notes = as_notes(_take(value, *_CALL_IDS))
         name = as_text(_take(value, "name") or "")
-        return Shape("result", _present(said), value, name, notes, value.get("status") == "error")
+        return Shape("result", present(said), value, name, notes, value.get("status") == "error")
     if isinstance(said, list):
         said = [_part_text(each) for each in said]
     calls = value.pop("tool_calls", None) or None
-    return Shape("turn", _present(said or None if calls else said, calls), value, role)
+    return Shape("turn", present(said or None if calls else said, calls), value, role)
 
 
 def _part_text(block: Any) -> Any:
@@ -106,15 +123,15 @@ def _call(value: Row, kind: str) -> Shape | None:
     if not isinstance(name := value.pop("name", None), str):
         return None
     value.pop("type", None)
-    return Shape("call", _present(_take(value, *_ARGUMENTS)), value, name, _notes(_take(value, *_CALL_IDS)))
+    return Shape("call", present(_take(value, *_ARGUMENTS)), value, name, as_notes(_take(value, *_CALL_IDS)))
 
 
 def _result(value: Row, kind: str) -> Shape | None:
     if not kind.endswith(("tool_result", "_call_output", "tool_call_response")):
         return None
     del value["type"]
-    content = _present(_take(value, "content", "output", "response", "result"))
-    name, notes = as_text(_take(value, "name") or ""), _notes(_take(value, *_CALL_IDS))
+    content = present(_take(value, "content", "output", "response", "result"))
+    name, notes = as_text(_take(value, "name") or ""), as_notes(_take(value, *_CALL_IDS))
     return Shape("result", content, value, name, notes, bool(value.pop("is_error", False)))
 
 
@@ -169,6 +186,4 @@ def document(value: Row) -> Shape:
     if value.get("type") == "Document":
         del value["type"]
     text, name = _take(value, *_DOCUMENT_TEXTS), _take(value, "title", "id", "source")
-    score = value.pop("score") if type(value.get("score")) in (int, float) else None
-    notes = [] if score is None else [f"score {score:.4g}" if isinstance(score, float) else f"score {score}"]
-    return Shape("document", _present(text), value, "" if name is None else as_text(name), notes)
+    return Shape("document", present(text), value, "" if name is None else as_text(name), asides=frozenset())

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from evalstore.render.values.layout import Layout, json_text
 from evalstore.render.values.parts import Part
-from evalstore.render.values.shapes import Shape, document
+from evalstore.render.values.shapes import BOOKKEEPING, Shape, as_notes, document, present
 from evalstore.stats.figures import money
 from evalstore.systems.transcripts import (
     Event,
@@ -20,11 +20,12 @@ from evalstore.systems.transcripts import (
     is_amount,
     read_event,
 )
-from evalstore.text import as_text, excerpt
+from evalstore.text import as_text
 from evalstore.values import Row
 
 _MOST_EVENTS = 2000
 _DEEPEST = 24
+_ASIDES = BOOKKEEPING | {"time", "start", "end", "seconds", "duration", "latency", "call", "span", "trace"}
 
 
 class _Node(NamedTuple):
@@ -77,20 +78,20 @@ class _Transcript:
         if isinstance(event, SpanEvent | ModelCallEvent):
             return [self._step(node, event)]
         if isinstance(event, UsageEvent):
-            return [Part("aside", notes=[*_texts(event.model), *_usage([event])])]
+            return [Part("aside", notes=[*as_notes(event.model), *_usage([event])])]
         if isinstance(event, StartEvent):
-            return [Part("aside", notes=["start", *_texts(event.model, event.version)])]
-        return self._layout.shaped(self._shape(event))
+            return [Part("aside", notes=["start", *as_notes(event.model, event.version)])]
+        return self._layout.shaped(self._shape(event)._replace(asides=_ASIDES))
 
     def _shape(self, event: Event) -> Shape:
-        said, rest = _present(event.text), dict(event.extra)
+        said, rest = present(event.text), dict(event.extra)
         if isinstance(event, ToolCallEvent):
-            return Shape("call", said + _present(event.input), rest, as_text(event.name or ""), _texts(event.call))
+            return Shape("call", said + present(event.input), rest, as_text(event.name or ""), as_notes(event.call))
         if isinstance(event, ToolResultEvent):
             name = None if event.call is None else self._tools.get(as_text(event.call))
             has_failed = bool(rest.pop("is_error", None) or rest.get("error"))
             return Shape(
-                "result", said + _present(event.output), rest, as_text(name or ""), _texts(event.call), has_failed
+                "result", said + present(event.output), rest, as_text(name or ""), as_notes(event.call), has_failed
             )
         if isinstance(event, ReasoningEvent):
             return Shape("reasoning", said, rest)
@@ -100,15 +101,15 @@ class _Transcript:
     def _step(self, node: _Node, event: SpanEvent | ModelCallEvent) -> Part:
         """What it was given, the steps inside it and what it gave: the order in which a difference spreads."""
         if isinstance(event, SpanEvent):
-            label, notes = as_text(event.name or event.kind or "step"), _texts(event.kind if event.name else None)
+            label, notes = as_text(event.name or event.kind or "step"), as_notes(event.kind if event.name else None)
             given, found = {"input": event.input}, self._documents(event.documents)
         else:
-            label, notes, given, found = "model", _texts(event.model), {"messages": event.messages}, []
+            label, notes, given, found = "model", as_notes(event.model), {"messages": event.messages}, []
         inner = [*self._fields(given), *self.parts(node.inner), *found]
         inner += self._fields({"text": event.text, "output": event.output, "error": event.error})
-        inner += self._layout.leftovers(event.extra)
+        inner += self._layout.leftovers(event.extra, _ASIDES)
         if is_amount(event.seconds):
-            notes.append(f"{event.seconds:.2f} s" if event.seconds >= 1 else f"{event.seconds * 1000:.3g} ms")
+            notes.append(_duration(event.seconds))
         notes += _usage([each for each in node.events() if isinstance(each, UsageEvent)])
         timing = None
         if self._seconds and (times := _times(event)):
@@ -121,14 +122,26 @@ class _Transcript:
     def _documents(self, found: Any) -> list[Part]:
         if not (isinstance(found, list) and found and all(isinstance(each, dict) for each in found[:100])):
             return self._fields({"documents": found})
-        parts = [part for each in found[:100] for part in self._layout.shaped(document(dict(each)))]
+        parts = [part for each in found[:100] for part in self._layout.shaped(_found_document(dict(each)))]
         return [Part("field", "documents", parts + (self._layout.parts(found[100:]) if found[100:] else []))]
+
+
+def _found_document(value: Row) -> Shape:
+    """Its score is not compared, since two searches that find the same seldom agree on every digit."""
+    score = value.pop("score") if isinstance(value.get("score"), float) else None
+    return document(value)._replace(notes=[] if score is None else [f"score {score:.4g}"])
 
 
 def _times(event: Event) -> tuple[float, float] | None:
     if isinstance(event, SpanEvent | ModelCallEvent) and is_amount(event.start) and is_amount(event.seconds):
         return event.start, event.seconds
     return None
+
+
+def _duration(seconds: float) -> str:
+    if seconds >= 1:
+        return f"{seconds:,.2f} s"
+    return f"{seconds * 1000:.{0 if seconds >= 0.01 else 1}f} ms"
 
 
 def _usage(calls: list[UsageEvent]) -> list[str]:
@@ -146,11 +159,3 @@ def _usage(calls: list[UsageEvent]) -> list[str]:
     if cost := total([each.cost for each in calls]):
         notes.append(cost[0] + money(cost[1]))
     return notes
-
-
-def _present(value: Any) -> list[Any]:
-    return [] if value is None else [value]
-
-
-def _texts(*values: Any) -> list[str]:
-    return [excerpt(value, 80) for value in values if value is not None]

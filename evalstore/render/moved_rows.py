@@ -1,0 +1,105 @@
+"""A report's row for a case that moved: the part of the two answers that differs, and the scorer's evidence."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from evalstore.analysis.moves import Move, MovedList
+from evalstore.analysis.scored import Scored
+from evalstore.analysis.text_diff import differing_excerpts
+from evalstore.render.answers import extractor_of, gist, words_of
+from evalstore.render.values.layout import parts_of
+from evalstore.render.values.plain import plain_text
+from evalstore.render.values.traces import transcript_parts
+from evalstore.scorers.checks import NO_MATCH
+from evalstore.scorers.evidence import PickedTrial, StoredEvidence, picked_trials
+from evalstore.scorers.protocol import Scorer
+from evalstore.text import excerpt
+
+_SHORT = 160
+
+
+class MovedRow(NamedTuple):
+    """Each pair is the baseline's, then the candidate's. `trial_labels` are empty where a run has only one."""
+
+    measure: str
+    case: str
+    is_critical: bool
+    input: str
+    expected: str
+    values: tuple[str, str]
+    trial_labels: tuple[str, str]
+    answers: tuple[str, str]
+    evidence: tuple[str, str]
+    # Only of the rows that are explained.
+    trials: tuple[PickedTrial, PickedTrial] | None
+
+
+def moved_rows(pair: Scored, lists: Sequence[MovedList], width: int, explained: int) -> Iterator[MovedRow]:
+    """In the order of the store. The first rows of each list are `explained`, and texts are cut to `width`."""
+    evidence = list(map(StoredEvidence, pair.scores))
+    extractors = {each.measure: extractor_of(pair.measures[0][each.measure], pair.scores[0].version) for each in lists}
+    labels = [run.trial_labels if run.repeats > 1 else [""] for run in pair.runs]
+    moves: dict[int, list[tuple[str, Move, bool]]] = {}
+    for each in lists:
+        for at, move in enumerate(each.moves):
+            moves.setdefault(move.trials[0] // pair.runs[0].repeats, []).append((each.measure, move, at < explained))
+    sides = (_by_case(pair, side, lists, evidence[side]) for side in (0, 1))
+    for row, before, after in zip(sorted(moves), *sides, strict=True):
+        for name, move, is_explained in moves[row]:
+            old, new = before[move.trials[0]], after[move.trials[1]]
+            reasons = "", ""
+            if is_explained:
+                reasons = excerpt(evidence[0].of(name, old), 2 * width), excerpt(evidence[1].of(name, new), 2 * width)
+            yield MovedRow(
+                measure=name,
+                case=move.case,
+                is_critical=bool(old.field("critical")),
+                input=gist(old.field("input")),
+                expected="" if old.field("expected") is None else gist(old.field("expected")),
+                values=_value_texts(*move.values),
+                trial_labels=(labels[0][old.place % len(labels[0])], labels[1][new.place % len(labels[1])]),
+                answers=differing_excerpts(*_answers(old, new, extractors[name]), width),
+                evidence=reasons,
+                trials=(old, new) if is_explained else None,
+            )
+
+
+def _by_case(
+    pair: Scored, side: int, lists: Sequence[MovedList], evidence: StoredEvidence
+) -> Iterator[dict[int, PickedTrial]]:
+    run, places = pair.runs[side], {move.trials[side] for each in lists for move in each.moves}
+    picked = picked_trials(run, pair.dataset, places, evidence.columns)
+    for _, trials in groupby(picked, lambda trial: trial.place // run.repeats):
+        yield {trial.place: trial for trial in trials}
+
+
+def _value_texts(old: float, new: float) -> tuple[str, str]:
+    """With as many digits as tell them apart."""
+    digits = next((digits for digits in range(3, 16) if f"{old:.{digits}g}" != f"{new:.{digits}g}"), 16)
+    return f"{old:.{digits}g}", f"{new:.{digits}g}"
+
+
+def _answers(old: PickedTrial, new: PickedTrial, extractor: Scorer) -> tuple[str, str]:
+    """What the scorer took from each output. Where that is the same, the outputs, or else the transcripts."""
+    answers = (
+        extractor.answers([trial.output])[0] if trial.error is None else f"error: {trial.error}" for trial in (old, new)
+    )
+    texts = _texts(*("(no match)" if answer is NO_MATCH else answer for answer in answers))
+    if texts[0] != texts[1] or old.error is not None:
+        return texts
+    if (outputs := _texts(old.output, new.output))[0] != outputs[1]:
+        return outputs
+    first, second = (plain_text(transcript_parts(trial.events or ()), has_notes=False) for trial in (old, new))
+    return texts if first == second else (first or texts[0], second or texts[1])
+
+
+def _texts(old: Any, new: Any) -> tuple[str, str]:
+    """A chat is given whole, since any of its turns may be the one that differs."""
+    if isinstance(old, str) and isinstance(new, str) and not new.startswith("data:"):
+        return old, new
+    texts = words_of(old), words_of(new)
+    is_work = isinstance(new, dict) and "diff" in new
+    if texts[0] != texts[1] and not isinstance(new, list) and (is_work or max(map(len, texts)) <= _SHORT):
+        return texts
+    return plain_text(parts_of(old), has_notes=False), plain_text(parts_of(new), has_notes=False)
