@@ -19,7 +19,7 @@ from evalstore.runs.record import Run
 from evalstore.scorers.cache import ScoreCache
 from evalstore.scorers.checks import Finding
 from evalstore.scorers.context import ScorerContext
-from evalstore.scorers.engine import score_case, score_runs
+from evalstore.scorers.engine import finding_of, score_case, score_runs
 from evalstore.scorers.measures import Measure, Scores
 from evalstore.scorers.protocol import Derived, Scorer
 from evalstore.scorers.registry import pure_scorer_of
@@ -130,8 +130,8 @@ class EvaluatedSuite(Suite):
         for name, measure in self._recorded(noted, run, dataset, scorers).items():
             if measure and case["id"] in dataset.ids:
                 for trial, own in enumerate(found, dataset.ids.index(case["id"]) * run.repeats):
-                    if (value := measure.values[trial]) is not None:
-                        own[name] = Finding(value, "as it was scored in Python", None)
+                    if measure.values[trial] is not None:
+                        own[name] = finding_of(measure, trial, "as it was scored in Python")
         return found
 
     def notices(self, runs: Sequence[Run]) -> list[str]:

@@ -136,10 +136,10 @@ def score_case(
         scorer = scorers.get(measure.name)
         explanations = trials[trial].explanations or {}
         if measure.is_imported and (explanation := explanations.get(measure.name.removesuffix(IMPORTED_SUFFIX))):
-            return _finding(measure, trial, explanation)
+            return finding_of(measure, trial, explanation)
         if isinstance(scorer, Derived):
-            return _finding(measure, trial, scorer.explain(measures, trial))
-        return _finding(measure, trial, evidence[measure.name][trial] if measure.name in evidence else AS_REPORTED)
+            return finding_of(measure, trial, scorer.explain(measures, trial))
+        return finding_of(measure, trial, evidence[measure.name][trial] if measure.name in evidence else AS_REPORTED)
 
     return [
         {name: finding(measure, at) for name, measure in measures.items() if _has_finding(measure, trial)}
@@ -155,7 +155,7 @@ def _has_finding(measure: Measure, trial: TrialResult) -> bool:
     )
 
 
-def _finding(measure: Measure, trial: int, evidence: str) -> Finding:
+def finding_of(measure: Measure, trial: int, evidence: str) -> Finding:
     value, scale = measure.values[trial], measure.scale
     for each in measure.overruled:
         if each.trial == trial:

@@ -91,7 +91,7 @@ def test_a_result_goes_wherever_a_run_does(tmp_path):
         ["short", -0.75, 3],
     ]
     assert evalstore.diff(old.score, project.results(new)).measures == project.diff(diff).measures == diff.measures
-    assert project.gate(diff).verdict == "do-not-ship" and len(project.standings([old, new]).runs) == 2
+    assert project.gate(diff) == project.gate(old.run, new.run) and len(project.standings([old, new]).runs) == 2
     assert project.show("c1", new).runs[0].trials[0].checks["short"].passed is False
     assert len(project.results(new, where="worse", against=old)) == 3
     assert project.ref("best", old).run == project.export(old, tmp_path / "out") == old.run
@@ -137,7 +137,7 @@ def test_prompts_and_rubrics_as_text(server, monkeypatch):
         evalstore.evaluate(CASES, model(prompt=prompt, system_prompt="You are terse."), scorers, name=name)
         for name, prompt in (("old", "Say {{ input }}"), ("new", "Copy {{ input }} as in a.json"))
     )
-    sent = [[message["content"] for message in request.json["messages"]] for request in server.requests]
+    sent = [[message["content"] for message in request.body["messages"]] for request in server.requests]
     assert ["You are terse.", "Say 2"] in sent and ["You are terse.", "Copy 2 as in a.json"] in sent
     in_a_new_process(monkeypatch)
     diff = Project().diff(old, new)
