@@ -20,7 +20,7 @@ _KINDS_OF_OPERATIONS = {
     "create_agent": "agent",
     "invoke_workflow": "chain",
 }
-_CALL_KINDS = ("llm", "embedding", "decision")
+CALL_KINDS = ("llm", "embedding", "decision")
 _MODELS = (
     *("llm.response.model_name", "llm.model_name", "embedding.model_name", "decision.model_name"),
     *("gen_ai.response.model", "gen_ai.request.model"),
@@ -50,6 +50,7 @@ _FREE_REQUEST = re.compile("Moderation|count_tokens|TokenCount")
 # A request that the server turned away, or that never left, is not billed.
 _REJECTED = re.compile(
     r"Error code: [45]\d\d|\b(?:BadRequest|Authentication|PermissionDenied|NotFound|RateLimit|InternalServer)Error\b"
+    r"|APIConnectionError|^Connection error"
 )
 # Instrumentations read the clock with different precision.
 _SLACK_NANOSECONDS = 1_000_000
@@ -88,7 +89,7 @@ def model_calls(spans: dict[str, SpanRecord]) -> dict[str, Row | None]:
             inside[outer.span.id].append(call)
         else:
             outermost.append(call)
-    _pair_siblings(outermost, inside)
+    _pair_siblings(outermost, list(seen.values()), inside)
     found: dict[str, Row | None] = {}
     for call in seen.values():
         same = [call]
@@ -108,19 +109,21 @@ def _ancestors(span: SpanRecord, spans: dict[str, SpanRecord]) -> Iterator[str]:
         span = spans[span.parent]
 
 
-def _pair_siblings(calls: list[SeenCall], inside: dict[str, list[SeenCall]]) -> None:
-    """LangChain's span of a call is not the parent of the SDK's. It lasts longer, and tells of the same exchange."""
-    if len({call.span.scope for call in calls}) < 2:
+def _pair_siblings(outermost: list[SeenCall], seen: list[SeenCall], inside: dict[str, list[SeenCall]]) -> None:
+    """Two spans of one call need not be parent and child, as LangChain's and the SDK's are not."""
+    if len({call.span.scope for call in seen}) < 2:
         return
-    # The shortest go first, so that none takes the only call that fits in another.
-    calls.sort(key=lambda call: (_end(call), -call.span.start))
-    unpaired = [call for call in calls if "langchain" not in call.span.scope]
-    for outer in calls:
-        if "langchain" in outer.span.scope and not inside[outer.span.id]:
-            fitting = [call for call in unpaired if _lies_in(call, outer) and _is_same_exchange(call, outer)]
+    # The first to end go first, so that none takes the only call that fits another.
+    outermost.sort(key=_end)
+    frameworks = [call for call in outermost if "langchain" in call.span.scope and not inside[call.span.id]]
+    others = [call for call in outermost if "langchain" not in call.span.scope]
+    sdks = [call for call in seen if call.span.scope in _SDK_SCOPES and not inside[call.span.id]]
+    for outers, is_inner in ((sdks, lambda call: not inside[call.span.id]), (frameworks, lambda call: True)):
+        for outer in outers:
+            fitting = [call for call in others if is_inner(call) and _is_same_call(call, outer)]
             if fitting:
                 inner = max(fitting, key=lambda call: (_last_words(call) == _last_words(outer), -call.span.start))
-                unpaired.remove(inner)
+                others.remove(inner)
                 inside[outer.span.id].append(inner)
 
 
@@ -128,17 +131,18 @@ def _end(call: SeenCall) -> float:
     return math.inf if call.span.end is None else call.span.end
 
 
-def _lies_in(inner: SeenCall, outer: SeenCall) -> bool:
-    """By its start alone, since a stream that is left early may be closed later."""
-    return outer.span.start - _SLACK_NANOSECONDS <= inner.span.start <= _end(outer) + _SLACK_NANOSECONDS
-
-
-def _is_same_exchange(one: SeenCall, other: SeenCall) -> bool:
-    if one.kind != other.kind:
+def _is_same_call(inner: SeenCall, outer: SeenCall) -> bool:
+    # By its start alone, since a stream that is left early may be closed later.
+    is_within = outer.span.start - _SLACK_NANOSECONDS <= inner.span.start <= _end(outer)
+    if not is_within or inner.kind != outer.kind or inner.span.scope == outer.span.scope:
         return False
-    if one.tokens == other.tokens and None not in one.tokens:
-        return True
-    return _last_words(one) == _last_words(other) or "messages" not in one.fields or "messages" not in other.fields
+    if None not in (*inner.tokens, *outer.tokens):
+        # Instrumentations differ on whether cached tokens are input.
+        is_alike = inner.tokens[1] == outer.tokens[1] and _last_words(inner) == _last_words(outer)
+        return inner.tokens == outer.tokens or is_alike
+    # A reply names the version of the model that was asked for.
+    shorter, longer = sorted((str(call.fields.get("model", "")) for call in (inner, outer)), key=len)
+    return longer.startswith(shorter) or (_last_words(inner) or 0) == _last_words(outer)
 
 
 def _last_words(call: SeenCall) -> Any:
@@ -147,7 +151,7 @@ def _last_words(call: SeenCall) -> Any:
 
 def _read(span: SpanRecord) -> SeenCall | None:
     kind = kind_of(span)
-    if kind not in _CALL_KINDS:
+    if kind not in CALL_KINDS:
         return None
     fields: Row = {name: _count(span.first(*keys)) for name, keys in _COUNTS.items()}
     error, model = span.failure(), span.first(*_MODELS)

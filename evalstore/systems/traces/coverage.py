@@ -1,0 +1,68 @@
+"""Whether the traces see all of an app's model calls, as far as its imports tell."""
+
+from collections.abc import Iterable
+
+from evalstore.plugins import imports_in
+from evalstore.systems.traces.libraries import FAILURES, OWN_SCOPES, has_instrumentation
+from evalstore.systems.traces.model_calls import CALL_KINDS, kind_of
+from evalstore.systems.traces.spans import SpanRecord
+
+# The instrumentation that sees each module's calls.
+_SEEN_BY = {
+    "openai": "openai",
+    "anthropic": "anthropic",
+    "langchain_openai": "openai",
+    "langchain_anthropic": "anthropic",
+    "langchain": "langchain",
+    "langchain_core": "langchain",
+    "langgraph": "langchain",
+}
+_OTHER_SDKS = frozenset(
+    ("cohere", "google.genai", "google.generativeai", "groq", "litellm", "mistralai", "ollama", "together", "vertexai")
+)
+# Through these, an app may reach a model or anything else.
+_OTHER_WAYS_OUT = frozenset(
+    (
+        *("aiohttp", "boto3", "grpc", "http.client", "httpx", "httpx2", "requests", "urllib.request", "urllib3"),
+        *("concurrent.futures.ProcessPoolExecutor", "multiprocessing", "subprocess"),
+    )
+)
+
+
+class Coverage:
+    def __init__(self, sources: Iterable[bytes]) -> None:
+        names = {dotted for source in sources for level, dotted in imports_in(source) if not level}
+        names |= {".".join(name.split(".")[:depth]) for name in names for depth in (1, 2)}
+        self._libraries = {_SEEN_BY[name] for name in names & _SEEN_BY.keys()}
+        self._sdks = names & {"openai", "anthropic"}
+        self._other_sdks = sorted(names & _OTHER_SDKS)
+        self._has_other_ways = bool(self._other_sdks or names & _OTHER_WAYS_OUT)
+
+    def is_whole(self) -> bool:
+        """Whether a trial in which no call was seen has made none."""
+        calls_models = bool(self._libraries - {"langchain"})
+        return calls_models and not self._has_other_ways and all(map(has_instrumentation, self._libraries))
+
+    def unseen_in(self, records: list[SpanRecord]) -> str | None:
+        """The SDKs whose calls may be missing beside these, unless the app has instrumentation of its own."""
+        unseen = [sdk for sdk in sorted(self._sdks) if sdk in FAILURES or not has_instrumentation(sdk)]
+        if not unseen and not self._other_sdks:
+            return None
+        scopes = {record.scope for record in records if kind_of(record) in CALL_KINDS}
+        return " and ".join(unseen + self._other_sdks) if scopes and scopes <= OWN_SCOPES else None
+
+    def notices(self, owner: str) -> list[str]:
+        found = []
+        if missing := sorted(library for library in self._libraries if not has_instrumentation(library)):
+            found.append(
+                f"{owner} imports {' and '.join(missing)}; to record its calls with their tokens and cost: "
+                "pip install 'evalstore[traces]'"
+            )
+        for library in sorted(self._libraries & FAILURES.keys()):
+            found.append(f"the calls of {owner} through {library} cannot be recorded: {FAILURES[library]}")
+        if self._other_sdks and self._libraries:
+            found.append(
+                f"{owner} imports {' and '.join(self._other_sdks)}, so its cost is unknown unless it has "
+                "instrumentation for that, or returns a Response with its usage"
+            )
+        return found

@@ -1,0 +1,148 @@
+"""Calls a function with a trace open, and adds the trace and its usage to the answer or the failure."""
+
+import time
+from collections.abc import Awaitable
+from functools import cached_property
+from typing import Any
+
+import msgspec
+
+from evalstore.systems.calls import Caller, CaseError, Halt, Question, Response, TrialResult
+from evalstore.systems.modules import describe_error, describe_traceback
+from evalstore.systems.pricing import Pricer
+from evalstore.systems.setup import SystemSetup
+from evalstore.systems.traces.coverage import Coverage
+from evalstore.systems.traces.libraries import FAILURES
+from evalstore.systems.traces.spans import SpanRecord
+from evalstore.systems.traces.trials import IN_FLIGHT, TRACE, Trace
+from evalstore.systems.transcript_parsing import events_of
+from evalstore.systems.usage import add_usage
+from evalstore.values import MAX_VALUE_BYTES, Row, to_json
+from evalstore_objects import canonical
+
+_MOST_BYTES = MAX_VALUE_BYTES // 4
+
+
+class TracedCall:
+    """Stands in for a caller's `call`. Where nothing was traced, an answer or a failure passes through as it is."""
+
+    def __init__(self, caller: Caller, setup: SystemSetup) -> None:
+        self._call, self._setup = caller.call, setup
+        self.coverage = Coverage(source for path, source in setup.modules.sources.items() if path.suffix == ".py")
+        self._sees_all = self.coverage.is_whole()
+
+    def __call__(self, question: Question) -> Any:
+        trace = Trace(question, self)
+        IN_FLIGHT.add(trace)
+        token = TRACE.set(trace)
+        try:
+            output = self._call(question)
+        except BaseException as error:
+            self._raise_with(trace, error)
+            raise
+        finally:
+            TRACE.reset(token)
+            IN_FLIGHT.discard(trace)
+        if type(output) is not str and isinstance(output, Awaitable):
+            return self._awaited(trace, output)
+        if trace.spans or trace.has_strays or self._sees_all or type(output) is Response:
+            return self._answer(trace, output)
+        return output
+
+    async def _awaited(self, trace: Trace, pending: Awaitable[Any]) -> Any:
+        IN_FLIGHT.add(trace)
+        TRACE.set(trace)
+        try:
+            output = await pending
+        except BaseException as error:
+            self._raise_with(trace, error)
+            raise
+        finally:
+            # Not by a token, since a coroutine that is dropped is closed in any context.
+            TRACE.set(None)
+            IN_FLIGHT.discard(trace)
+        if trace.spans or trace.has_strays or self._sees_all or type(output) is Response:
+            return self._answer(trace, output)
+        return output
+
+    def _answer(self, trace: Trace, output: Any) -> Response:
+        try:
+            is_response = type(output) in (Response, TrialResult)
+            response = msgspec.convert(to_json(output), type(output)) if is_response else Response(to_json(output))
+        except Exception as error:
+            evidence = self.add_trace(trace, TrialResult())
+            raise CaseError(f"the output cannot be stored: {error}", evidence=evidence) from None
+        return self.add_trace(trace, response)
+
+    def _raise_with(self, trace: Trace, error: BaseException) -> None:
+        """The calls before a failure were paid for."""
+        if trace.is_abandoned or not trace.spans or isinstance(error, Halt):
+            return
+        if not isinstance(error, Exception | SystemExit):
+            return
+        if isinstance(error, CaseError):
+            self.add_trace(trace, error.result)
+            return
+        evidence = self.add_trace(trace, TrialResult())
+        raise CaseError(describe_error(error), describe_traceback(error, self._setup.root), evidence=evidence) from error
+
+    def add_trace(self, trace: Trace, response: Response) -> Response:
+        events = events_of(response.events) if response.events else []
+        records = [record() for record in list(trace.spans)]
+        # A thread that the trial started may keep its trace for good.
+        trace.spans, trace.langchain = [], None
+        if records and response.latency is None:
+            response.latency = (time.time_ns() - trace.start) / 1e9
+        rows = _rows(records, trace.start, events) if records else []
+        if trace.has_strays:
+            rows.append(_unseen("a thread that serves several trials made a call, which may have been this one's"))
+        elif records and (unseen := self.coverage.unseen_in(records)):
+            rows.append(_unseen(f"calls through {unseen} are not recorded"))
+        events += (row | {"id": f"e{place}"} for place, row in enumerate(rows, len(events) + 1))
+        if events:
+            response.events = events
+            add_usage(response, self._pricer)
+        is_silent = (response.model_calls, response.input_tokens, response.output_tokens, response.cost) == (None,) * 4
+        if is_silent and self._sees_all and not FAILURES and response.output is not None:
+            response.model_calls = response.input_tokens = response.output_tokens = response.cost = 0
+        return response
+
+    @cached_property
+    def _pricer(self) -> Pricer:
+        return Pricer(self._setup.system)
+
+
+def evidence_of_time_out(question: Question) -> TrialResult:
+    """What the call for this question has done so far. Whatever it goes on to do is no other trial's."""
+    result = TrialResult(attempts=1)
+    for trace in list(IN_FLIGHT):
+        if trace.question is question:
+            trace.is_abandoned = True
+            IN_FLIGHT.discard(trace)
+            trace.owner.add_trace(trace, result)
+    if result.cost is None:
+        result.unpriced_attempts = 1
+    return result
+
+
+def _rows(records: list[SpanRecord], start: int, own_events: list[Row]) -> list[Row]:
+    from evalstore.systems.traces.events import trace_events  # Most runs have no spans.
+
+    rows = trace_events(records, start)
+    if any(event["type"] == "tool_call" for event in own_events):
+        rows = [row for row in rows if row["type"] not in ("tool_call", "tool_result")]
+    # The SDK takes bytes and other values that JSON lacks.
+    rows = msgspec.to_builtins(rows, str_keys=True, enc_hook=str)
+    # An agent sends its whole history with each call, which must not push its answer past the limit of a value.
+    excess = len(canonical.encode(rows)) - _MOST_BYTES
+    for field in ("messages", "attributes", "input", "output", "documents"):
+        for row in rows if excess > 0 else ():
+            if excess > 0 and field in row and row["type"] in ("model_call", "span"):
+                excess -= len(canonical.encode(row.pop(field)))
+                row["text"] = "shortened, because the trace is too long"
+    return rows
+
+
+def _unseen(reason: str) -> Row:
+    """A call with no tokens leaves the trial's unknown."""
+    return {"type": "model_call", "error": reason, "model_calls": 0}

@@ -1,0 +1,108 @@
+"""Which trial the running code works for, in any thread or task."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextvars import ContextVar
+from functools import cache, wraps
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from evalstore.systems.calls import Question
+from evalstore.systems.traces.spans import SpanRecord
+
+
+class Trace:
+    """The spans of one attempt at a trial. Each of `spans` gives its record as it then stands."""
+
+    # Set on the class, since a trial that makes no call should cost next to nothing.
+    is_abandoned = False
+    # A call was made that could be this trial's or another's.
+    has_strays = False
+    langchain: Any = None
+
+    def __init__(self, question: Question, owner: Any) -> None:
+        self.question, self.owner = question, owner
+        self.start = time.time_ns()
+        self.spans: list[Callable[[], SpanRecord]] = []
+
+
+class Parent(NamedTuple):
+    """A span that others can be inside."""
+
+    id: str
+    start: int
+
+
+TRACE: ContextVar[Trace | None] = ContextVar("trace", default=None)
+# The span from which this thread was given its work.
+HANDED_FROM: ContextVar[Parent | None] = ContextVar("handed_from", default=None)
+IN_FLIGHT: set[Trace] = set()
+# Each tells the span that the running code is inside, as far as one library knows.
+PARENT_FINDERS: list[Callable[[], Parent | None]] = [HANDED_FROM.get]
+
+
+def current_parent() -> Parent | None:
+    found = [parent for find in PARENT_FINDERS if (parent := find())]
+    return max(found, key=lambda parent: parent.start) if found else None
+
+
+def current_trace() -> Trace | None:
+    return trace if (trace := TRACE.get()) in IN_FLIGHT else None
+
+
+def paying_trace() -> Trace | None:
+    """The trace for a model call. One from a thread that serves all trials is placed only if one trial is running."""
+    trace = TRACE.get()
+    if trace in IN_FLIGHT:
+        return trace
+    if trace and trace.is_abandoned:
+        return None
+    running = list(IN_FLIGHT)
+    if len(running) == 1:
+        return running[0]
+    for each in running:
+        each.has_strays = True
+    return None
+
+
+def _for_this_trial(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Only the trial is handed on. The app's own context variables reach the thread as they would without it."""
+    trace, parent = TRACE.get(), current_parent()
+
+    def run(*arguments: Any, **options: Any) -> Any:
+        trace_token, parent_token = TRACE.set(trace), HANDED_FROM.set(parent)
+        try:
+            return function(*arguments, **options)
+        finally:
+            TRACE.reset(trace_token)
+            HANDED_FROM.reset(parent_token)
+
+    return run
+
+
+@cache
+def follow_threads() -> None:
+    start = threading.Thread.start
+
+    @wraps(start)
+    def start_for_trial(thread: threading.Thread) -> None:
+        if current_trace():
+            thread.run = _for_this_trial(thread.run)  # type: ignore[method-assign]
+        start(thread)
+
+    threading.Thread.start = start_for_trial  # type: ignore[method-assign,assignment]
+
+
+def follow_executors(module: ModuleType) -> None:
+    """A pool's threads outlast the trial that started them, so each piece of work says whose it is."""
+    submit = module.ThreadPoolExecutor.submit
+
+    @wraps(submit)
+    def submit_for_trial(executor: Any, function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+        # A subclass may pickle its work, to run it in another interpreter.
+        if IN_FLIGHT and type(executor).__name__ != "InterpreterPoolExecutor":
+            function = _for_this_trial(function)
+        return submit(executor, function, *arguments, **options)
+
+    module.ThreadPoolExecutor.submit = submit_for_trial
