@@ -11,6 +11,8 @@ _EXTRAS = {
     "langchain_core": "langchain",
     "math_verify": "math",
     "obstore": "buckets",
+    "openinference": "traces",
+    "opentelemetry": "traces",
     "pandas": "pandas",
     "polars": "polars",
     "pyarrow": "parquet",

@@ -8,8 +8,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from evalstore.runner import heartbeat
-from evalstore.systems.calls import Caller, CaseError, Question, TrialResult
+from evalstore.systems.calls import Caller, CaseError, Question
 from evalstore.systems.faults.time_outs import fault_of_time_out
+from evalstore.systems.traces.traced_call import evidence_of_time_out
 
 if TYPE_CHECKING:
     import asyncio
@@ -160,7 +161,7 @@ class Pool(Generic[Worker]):
         self, worker: Worker, question: Question, seconds: float, limit: float, on_time_out: OnTimeOut | None
     ) -> None:
         del self._in_flight[worker]
-        fault, evidence = fault_of_time_out(worker), TrialResult(attempts=1, unpriced_attempts=1)
+        fault, evidence = fault_of_time_out(worker), evidence_of_time_out(worker)
         failure = CaseError(f"timed out after {limit:g} s", None, fault, evidence)
         if on_time_out:
             failure = on_time_out(failure, seconds)

@@ -14,6 +14,7 @@ from evalstore.systems.calls import Caller, CaseError, Question, Response, Trial
 from evalstore.systems.modules import describe_error, describe_traceback
 from evalstore.systems.pricing import Pricer
 from evalstore.systems.transcript_parsing import events_of
+from evalstore.systems.usage import add_usage
 from evalstore.values import to_json
 from evalstore_objects import canonical
 
@@ -39,6 +40,8 @@ class Target(NamedTuple):
             if not self.caller.is_remote:
                 response = msgspec.convert(to_json(output), type(output))
                 response.events = response.events and events_of(response.events)
+                if response.events and self.pricer:
+                    add_usage(response, self.pricer)
             if self.pricer:
                 response.cost = self.pricer.cost(response)
             return response

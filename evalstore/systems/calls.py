@@ -1,7 +1,7 @@
 """What passes between a system and the runner."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
 import msgspec
@@ -158,6 +158,8 @@ class Caller:
     cost_source: Literal["price", "response", "nowhere"] = "response"
     # What it asks can change where no hash sees, so its answers are reused only if the system has a `version`.
     needs_version = False
+    # What the user should know before it is asked.
+    notices: Sequence[str] = ()
     # Raises InputError for a question that no request can be made from.
     check: Callable[[Question], Any] | None = None
     # A budget sets this. After an attempt that may have been billed, it gets the trial's result so far, and says

@@ -27,6 +27,12 @@ _CALL_SITES = (
     "evalstore.runner.threads",
     "evalstore.runner.tasks",
 )
+# These only pass an import or a call on, so what is read beneath them is read as if they were not there.
+_PASSING_ON = (
+    "evalstore.systems.traces.importing",
+    "evalstore.systems.traces.openai_requests",
+    "evalstore.systems.traces.trials",
+)
 _EVENTS = frozenset(
     (
         *("open", "sqlite3.connect", "os.rename", "os.remove", "os.mkdir"),
@@ -96,6 +102,9 @@ def reader_of(innermost: FrameType) -> Reader | None:
         author = _authors.get(frame.f_code.co_filename) or _author_of(frame.f_code.co_filename, module)
         if author == "user":
             return Reader(library is None, library or module, through)
+        if module in _PASSING_ON:
+            frame = frame.f_back
+            continue
         if author == "evalstore":
             is_own_import = "importlib" in callee and module != "evalstore.systems.modules"
             if not module.startswith(_CALL_SITES) or is_own_import:

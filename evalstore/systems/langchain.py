@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langchain_core.outputs import ChatGeneration, LLMResult
 from langchain_core.runnables import Runnable
 from msgspec import ValidationError
@@ -18,16 +18,8 @@ from evalstore.systems.prompts import Prompt
 from evalstore.systems.providers.anthropic import reported_tier
 from evalstore.systems.providers.openai import reported_cost, wire_messages
 from evalstore.systems.setup import SystemSetup
+from evalstore.systems.usage import usage_sum
 from evalstore.text import as_text
-
-_SUMMED = (
-    "input_tokens",
-    "cached_tokens",
-    "cache_write_tokens",
-    "cache_write_1h_tokens",
-    "output_tokens",
-    "reasoning_tokens",
-)
 
 
 class _CallRecorder(BaseCallbackHandler):
@@ -103,7 +95,7 @@ def runnable_caller(runnable: Runnable[Any, Any], setup: SystemSetup) -> Caller:
             paid = _total(calls.made, pricer)
             fault: FaultKind | None = "network" if read_finish_reason(paid) else None
             raise CaseError(describe_error(error), describe_traceback(error, setup.root), fault, paid) from error
-        response = _total(calls.made, pricer)
+        response, output = _total(calls.made, pricer), _without_history(output, question.input)
         if isinstance(output, AIMessage) and output.tool_calls:
             response.tool_calls = [{"name": each["name"], "arguments": each["args"]} for each in output.tool_calls]
         is_message = isinstance(output, BaseMessage)
@@ -115,21 +107,27 @@ def runnable_caller(runnable: Runnable[Any, Any], setup: SystemSetup) -> Caller:
     return caller
 
 
+def _without_history(output: Any, given: Any) -> Any:
+    """A LangGraph agent gives its whole state. Its answer is the last message, beside whatever else it has set."""
+    messages = output.get("messages") if isinstance(output, dict) else None
+    if not (isinstance(messages, list) and messages and isinstance(messages[-1], BaseMessage)):
+        return output
+    if output.get("structured_response") is not None:
+        return output["structured_response"]
+    reply = messages[-1] if isinstance(messages[-1], AIMessage | ToolMessage) else AIMessage("")
+    echoed = {key for key, value in given.items() if output.get(key) == value} if isinstance(given, dict) else set()
+    others = {key: value for key, value in output.items() if key not in {"messages", *echoed} and value is not None}
+    return {"text": str(reply.text), **others} if others else reply
+
+
 def _total(calls: list[Response], pricer: Pricer) -> Response:
-    """The calls' usage as one response. Tokens or a cost that any call lacks are left unknown."""
+    """The calls' usage as one response."""
     if not calls:
         return Response(None)
-    last = calls[-1]
-    total = Response(None, finish_reason=last.finish_reason, refusal=last.refusal, fingerprint=last.fingerprint)
+    for call in calls:
+        call.cost = pricer.cost_of_call(call)
+    total, last = usage_sum(calls), calls[-1]
+    total.refusal, total.fingerprint, total.tier = last.refusal, last.fingerprint, last.tier
     # A step that the server broke off spoils those that built on it.
-    if broken := next(filter(read_finish_reason, calls), None):
-        total.finish_reason = broken.finish_reason
-    total.tier = last.tier
-    total.model = " + ".join(sorted({call.model for call in calls if call.model})) or None
-    if all(call.input_tokens is not None for call in calls):
-        for name in _SUMMED:
-            counts = [count for call in calls if (count := getattr(call, name)) is not None]
-            setattr(total, name, sum(counts) if counts else None)
-    costs = [cost for call in calls if (cost := pricer.cost(call)) is not None]
-    total.cost = sum(costs) if len(costs) == len(calls) else None
+    total.finish_reason = next(filter(read_finish_reason, calls), last).finish_reason
     return total

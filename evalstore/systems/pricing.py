@@ -1,7 +1,9 @@
 """What a call cost: by the user's own prices, or by the genai-prices table as it stands when the run starts."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from msgspec.structs import astuple
@@ -13,6 +15,8 @@ from evalstore.systems.system import System
 BATCH_TIER = "batch"
 # The share of the usual price that OpenAI and Anthropic ask in a batch.
 BATCH_SHARE = 0.5
+# Between the names of the models that one trial called.
+MODEL_JOINER = " + "
 
 
 class _Rates(NamedTuple):
@@ -55,6 +59,30 @@ class Pricer:
         The system's own `prices` come first, then a cost that the response reports, and then the table, at the
         tier that the response reports, or else the one that was asked for.
         """
+        # Where several models answered, the table can price only each call.
+        if not self._own and MODEL_JOINER in (response.model or ""):
+            return response.cost
+        return self._cost(response, self._listing_or_requested)
+
+    def cost_of_call(self, call: Response) -> float | None:
+        """The same for one of an app's calls, which need not be to the system's `model`."""
+        return self._cost(call, self._listing_of_call)
+
+    def _listing_or_requested(self, model: str | None, tier: str | None) -> _Listing | None:
+        return self._listing(model, tier) or self._listing(None, tier)
+
+    def _listing_of_call(self, model: str | None, tier: str | None) -> _Listing | None:
+        if not model or not self._requested or model.startswith(self._requested):
+            return self._listing_or_requested(model, tier)
+        return self._listing(model, tier) or self._any_provider._listing(model, tier)
+
+    @cached_property
+    def _any_provider(self) -> "Pricer":
+        return Pricer(System(python=""))
+
+    def _cost(
+        self, response: Response, listing_of: Callable[[str | None, str | None], _Listing | None]
+    ) -> float | None:
         given, written = response.input_tokens, response.output_tokens
         if given is None or written is None or (response.cost is not None and not self._own):
             return response.cost
@@ -62,7 +90,7 @@ class Pricer:
         is_discounted = response.tier == BATCH_TIER and self._halves_batches
         if rates is None:
             tier = "default" if is_discounted else response.tier
-            listing = self._listing(response.model, tier) or self._listing(None, tier)
+            listing = listing_of(response.model, tier)
             if listing is None:
                 return None
             rates, fee = listing.rates[bisect_left(listing.starts, given)], listing.fee
@@ -107,6 +135,9 @@ class Pricer:
         listed = found.model_price
         rates: list[Any] = [listed.input_mtok, listed.output_mtok, listed.cache_read_mtok, listed.cache_write_mtok]
         rates.append(listed.cache_write_1h_mtok)
+        # An embedding model writes no tokens.
+        if rates[1] is None and "embed" in model:
+            rates[1] = 0
         if None in rates[:2]:
             return None
         starts = sorted({step.start for rate in rates for step in getattr(rate, "tiers", ())})

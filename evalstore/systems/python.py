@@ -11,12 +11,16 @@ from evalstore.systems.calls import Caller, Question
 from evalstore.systems.modules import ProjectModules
 from evalstore.systems.setup import SystemSetup
 from evalstore.systems.system import is_runnable
+from evalstore.systems.traces.libraries import tracing_libraries
+from evalstore.systems.traces.traced_call import TracedCall
 from evalstore_objects import InputError
 
 
 def load(setup: SystemSetup) -> Caller:
     system, modules = setup.system, setup.modules
     is_named = isinstance(system.python, str)
+    if not system.agent:
+        setup.exit_stack.enter_context(tracing_libraries())
     if is_named:
         setup.exit_stack.enter_context(modules.importing())
     target = modules.function(system.python, setup.owner)
@@ -24,6 +28,9 @@ def load(setup: SystemSetup) -> Caller:
         setup.inline_code = source_of(target, modules)
     modules.follow_imports()
     caller = _caller_of(target, setup)
+    if not system.agent:
+        caller.call = traced = TracedCall(caller, setup)
+        caller.notices = traced.coverage.notices(setup.owner)
     # A closure, an object or a notebook's function depends on values that are in no file.
     if not is_named:
         caller.needs_version = not inspect.isfunction(target) or bool(target.__closure__ or setup.inline_code)

@@ -7,7 +7,6 @@ from msgspec import Struct, convert
 from evalstore.store.attachments import Attachment
 from evalstore.systems.calls import Count, Response, reply_output
 from evalstore.systems.prompts import Message, content_parts
-from evalstore.systems.providers.choice import MOST_UNSTREAMED
 from evalstore.systems.providers.tool_use import ModelTurn, ToolOutcome, ToolRequest
 from evalstore.text import as_text
 from evalstore_objects import InputError, canonical

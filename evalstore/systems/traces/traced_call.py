@@ -1,5 +1,6 @@
 """Calls a function with a trace open, and adds the trace and its usage to the answer or the failure."""
 
+import threading
 import time
 from collections.abc import Awaitable
 from functools import cached_property
@@ -32,7 +33,7 @@ class TracedCall:
         self._sees_all = self.coverage.is_whole()
 
     def __call__(self, question: Question) -> Any:
-        trace = Trace(question, self)
+        trace = Trace(self)
         IN_FLIGHT.add(trace)
         token = TRACE.set(trace)
         try:
@@ -50,6 +51,10 @@ class TracedCall:
         return output
 
     async def _awaited(self, trace: Trace, pending: Awaitable[Any]) -> Any:
+        import asyncio  # Slow to import.
+
+        if trace.worker == threading.get_ident():
+            trace.worker = asyncio.current_task()
         IN_FLIGHT.add(trace)
         TRACE.set(trace)
         try:
@@ -84,7 +89,9 @@ class TracedCall:
             self.add_trace(trace, error.result)
             return
         evidence = self.add_trace(trace, TrialResult())
-        raise CaseError(describe_error(error), describe_traceback(error, self._setup.root), evidence=evidence) from error
+        raise CaseError(
+            describe_error(error), describe_traceback(error, self._setup.root), evidence=evidence
+        ) from error
 
     def add_trace(self, trace: Trace, response: Response) -> Response:
         events = events_of(response.events) if response.events else []
@@ -112,11 +119,11 @@ class TracedCall:
         return Pricer(self._setup.system)
 
 
-def evidence_of_time_out(question: Question) -> TrialResult:
-    """What the call for this question has done so far. Whatever it goes on to do is no other trial's."""
+def evidence_of_time_out(worker: object) -> TrialResult:
+    """What the call on this thread or task has done so far. Whatever it goes on to do is no other trial's."""
     result = TrialResult(attempts=1)
     for trace in list(IN_FLIGHT):
-        if trace.question is question:
+        if trace.worker == (worker.ident if isinstance(worker, threading.Thread) else worker):
             trace.is_abandoned = True
             IN_FLIGHT.discard(trace)
             trace.owner.add_trace(trace, result)

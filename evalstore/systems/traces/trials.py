@@ -8,7 +8,6 @@ from functools import cache, wraps
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from evalstore.systems.calls import Question
 from evalstore.systems.traces.spans import SpanRecord
 
 
@@ -21,8 +20,10 @@ class Trace:
     has_strays = False
     langchain: Any = None
 
-    def __init__(self, question: Question, owner: Any) -> None:
-        self.question, self.owner = question, owner
+    def __init__(self, owner: Any) -> None:
+        self.owner = owner
+        # The thread's id, or the task, that waits for the trial.
+        self.worker: object = threading.get_ident()
         self.start = time.time_ns()
         self.spans: list[Callable[[], SpanRecord]] = []
 
