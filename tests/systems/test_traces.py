@@ -1,0 +1,391 @@
+"""Unchanged apps on the real SDKs, against a server that counts their tokens."""
+
+import json
+import shutil
+import subprocess
+import sys
+import textwrap
+import threading
+
+import pytest
+
+import evalstore
+from evalstore import RunStopped
+from evalstore.runs.record import Run
+from harness import numbered
+from server import completion, failure
+from tracing import CLIENTS, INPUT, OUTPUT, app_project, counting, rows_of, usage_in
+
+ANTHROPIC = """\
+import anthropic
+client = anthropic.Anthropic(base_url="{url}", api_key="none")
+def request(text):
+    return dict(model="claude-haiku-4-5", max_tokens=9, messages=[dict(role="user", content=text)])
+"""
+# A chat model over the SDK, as langchain-openai's is.
+CHAT_MODEL = """
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+
+class Chat(BaseChatModel):
+    _llm_type = "test"
+
+    def _generate(self, messages, stop=None, run_manager=None):
+        reply = client.chat.completions.create(**request(messages[-1].content))
+        usage = dict(input_tokens=reply.usage.prompt_tokens, output_tokens=7, total_tokens=reply.usage.total_tokens)
+        said = AIMessage(reply.choices[0].message.content, usage_metadata=usage)
+        said.response_metadata["model_name"] = reply.model
+        return ChatResult(generations=[ChatGeneration(message=said)])
+"""
+TWO_CALLS = {
+    "sync": "def answer(text):\n    return ask(ask(text))",
+    "async": "import asyncio\nasync def answer(text):\n    return (await asyncio.gather(aask(text), aask(text)))[0]",
+    "to_thread": "import asyncio\nasync def answer(text):\n    return await asyncio.to_thread(ask, await aask(text))",
+    "thread": """
+        import threading
+        def answer(text):
+            (thread := threading.Thread(target=ask, args=[text])).start()
+            thread.join()
+            return ask(text)
+    """,
+    "shared pool": """
+        from concurrent.futures import ThreadPoolExecutor
+        pool = ThreadPoolExecutor(2)
+        def answer(text):
+            return list(pool.map(ask, [text, text]))[0]
+    """,
+}
+
+
+def run(folder, **options):
+    folder.api.run("app", **options)
+    return rows_of(folder)
+
+
+def events_of(row, kind):
+    return [event for event in row["events"] if event["type"] == kind]
+
+
+@pytest.mark.parametrize("way", TWO_CALLS)
+def test_each_trial_has_the_tokens_that_the_server_counted_for_it(folder, server, way):
+    cases = 32 if way in ("sync", "async") else 6
+    app_project(folder, server, TWO_CALLS[way], cases, "concurrency = 32")
+    if cases == 32:
+        # No reply comes before all 32 trials are in flight.
+        asked, everyone = set(), threading.Event()
+
+        def together(request):
+            asked.add(request.text)
+            if len(asked) == 32:
+                everyone.set()
+            assert everyone.wait(20)
+            return counting(request)
+
+        server.script = together
+    rows = run(folder)
+    assert [usage_in(row) for row in rows] == [(2, 2 * (100 + n), 14) for n in range(cases)]
+    assert [row["cost"] for row in rows] == pytest.approx([2 * ((100 + n) * INPUT + 7 * OUTPUT) for n in range(cases)])
+    call = events_of(rows[5], "model_call")[0]
+    assert (call["messages"], call["output"]["content"]) == ([{"role": "user", "content": "5"}], "5")
+    assert (call["model"], call["cost"]) == ("gpt-4o-mini", pytest.approx(rows[5]["cost"] / 2))
+    assert 0 <= call["start"] < call["start"] + call["seconds"] <= rows[5]["latency"] + 0.001
+
+
+def test_streams_responses_and_embeddings_are_priced_each_by_its_model(folder, server):
+    code = """
+        def answer(text):
+            client.models.list()
+            list(client.chat.completions.create(**request(text), stream=True, stream_options=dict(include_usage=True)))
+            client.embeddings.create(model="text-embedding-3-small", input=text)
+            list(client.responses.create(model="gpt-4o-mini", input=text, stream=True))
+            return client.responses.create(model="gpt-4o", input=text).output_text
+    """
+    [row] = run(app_project(folder, server, code))
+    assert usage_in(row) == (4, 400, 21)
+    assert row["cost"] == pytest.approx(2 * (100 * INPUT + 7 * OUTPUT) + 100 * 0.02e-6 + 100 * 2.5e-6 + 7 * 10e-6)
+    calls = events_of(row, "model_call")
+    assert [call["messages"][-1]["content"] for call in calls] == ["0"] * 4
+    assert [call.get("output", {}).get("content") for call in calls] == ["0", None, "0", "0"]
+
+
+def test_anthropics_calls_count_once_beside_the_sdks_own_spans(folder, server):
+    code = """
+        def answer(text):
+            list(client.messages.create(**request(text), stream=True))
+            with client.messages.stream(**request(text)) as stream:
+                stream.get_final_text()
+            return client.messages.create(**request(text)).content[0].text
+    """
+    [row] = run(app_project(folder, server, code, head=ANTHROPIC))
+    assert (usage_in(row), row["cached_tokens"]) == ((3, 300, 21), 150)
+    assert row["cost"] == pytest.approx(3 * (50 * 1e-6 + 50 * 0.1e-6 + 7 * 5e-6))
+    assert [event["type"] for event in row["events"]] == ["model_call"] * 3
+
+
+@pytest.mark.parametrize("reading", ["list(stream)", "next(stream)"])
+def test_a_stream_without_usage_leaves_the_cost_unknown_and_keeps_no_limit(folder, server, reading):
+    code = f"""
+        def answer(text):
+            stream = client.chat.completions.create(**request(text), stream=True)
+            {reading}
+            return ask(text)
+    """
+    rows = run(app_project(folder, server, code, 2))
+    assert (usage_in(rows[0]), rows[0].get("cost")) == ((2, None, None), None)
+    with pytest.raises(RunStopped, match="no known cost"):
+        run(folder, max_cost=1)
+
+
+def test_a_limit_on_cost_is_kept_and_a_trial_without_a_call_is_free(folder, server):
+    app_project(folder, server, "def answer(text):\n    return text if text == '0' else ask(text)", 9, "concurrency=1")
+    with pytest.raises(RunStopped, match="would pass the limit"):
+        run(folder, max_cost=3.5 * (100 * INPUT + 7 * OUTPUT))
+    assert len(server.requests) == 3
+    assert (run(folder)[0]["cost"], usage_in(rows_of(folder)[0])) == (0, (0, 0, 0))
+
+
+def test_an_app_that_may_call_a_model_unseen_is_never_free_or_cheap(folder, server):
+    [row] = run(app_project(folder, server, "import urllib.request\ndef answer(text):\n    return text"))
+    assert row.get("cost") is None
+    app_project(folder, server, "def answer(text):\n    return ask(text)\ndef other():\n    from google import genai")
+    assert "imports google.genai, so its cost is unknown" in folder.api.run().notes[0]
+    assert rows_of(folder)[0].get("cost") is None
+
+
+def test_a_call_from_a_thread_that_serves_all_trials_is_nobodys_guess(folder, server):
+    code = """
+        import queue, threading
+        work, both = queue.Queue(), threading.Barrier(2, timeout=20)
+        def serve():
+            for _ in range(2):
+                text, reply = work.get()
+                reply.put(ask(text))
+        threading.Thread(target=serve, daemon=True).start()
+        def answer(text):
+            both.wait()
+            work.put((ask(text), reply := queue.Queue()))
+            found = reply.get()
+            both.wait()
+            return found
+    """
+    assert [row.get("cost") for row in run(app_project(folder, server, code, 2))] == [None, None]
+    app_project(folder, server, code.replace("Barrier(2", "Barrier(1"), 2, "concurrency = 1")
+    assert list(map(usage_in, run(folder))) == [(2, 200, 14), (2, 202, 14)]
+
+
+@pytest.mark.parametrize("prefix, wait", [("", "time.sleep(0.01)"), ("async ", "await asyncio.sleep(0.01)")])
+def test_a_trial_that_fails_or_times_out_keeps_what_it_paid(folder, server, prefix, wait):
+    code = f"""
+        import asyncio, time
+        ask("0")
+        {prefix}def answer(text):
+            ask(text)
+            while text == "1":
+                {wait}
+            if text == "2":
+                raise ValueError("no")
+            return text
+    """
+    rows = run(app_project(folder, server, code, 3, "timeout = 0.6"))
+    assert [row["error"] for row in rows] == [None, "timed out after 0.6 s", "ValueError: no"]
+    assert [usage_in(row) for row in rows] == [(1, 100 + n, 7) for n in range(3)]
+    assert all(row["cost"] and len(row["events"]) == 1 for row in rows)
+
+
+def test_an_attempt_that_met_an_outage_is_paid_for_apart(folder, server, monkeypatch):
+    monkeypatch.setattr("evalstore.systems.faults.attempts.random.uniform", lambda *bounds: 0)
+    app_project(folder, server, TWO_CALLS["sync"])
+    server.script = lambda request: failure(503) if len(server.requests) == 2 else counting(request)
+    [row] = run(folder)
+    assert (usage_in(row), row["attempts"]) == ((2, 200, 14), 2)
+    assert row["retry_cost"] == pytest.approx(row["cost"] / 2)
+
+
+@pytest.mark.parametrize(
+    "stated, usage",
+    [
+        ("input_tokens=200, output_tokens=14", (2, 200, 14)),
+        ("input_tokens=100, output_tokens=7", (2, 200, 14)),
+        ("input_tokens=900, output_tokens=90", (2, 900, 90)),
+        ("events=[dict(type='usage', model='gpt-4o-mini', input_tokens=100, output_tokens=7)] * 2", (2, 200, 14)),
+    ],
+)
+def test_usage_that_the_function_states_too_is_not_counted_twice(folder, server, stated, usage):
+    code = f"import evalstore\ndef answer(text):\n    return evalstore.Response(ask(ask(text)), {stated})"
+    [row] = run(app_project(folder, server, code))
+    assert (usage_in(row), row["cost"]) == (usage, pytest.approx(usage[1] * INPUT + usage[2] * OUTPUT))
+
+
+@pytest.mark.parametrize("second, cost", [("gpt-4o", 2.65), ("unheard-of", None)])
+def test_usage_events_are_summed_and_priced_each_by_its_model(second, cost):
+    events = [
+        {"type": "usage", "model": model, "input_tokens": 1_000_000, "output_tokens": 0}
+        for model in ("gpt-4o-mini", second)
+    ]
+    project = evalstore.Project(
+        ".", cases=numbered(1), systems={"app": lambda text: evalstore.Response(text, events=events)}
+    )
+    project.run()
+    [row] = project.results("app").rows()
+    assert (usage_in(row), row.get("cost")) == ((2, 2_000_000, 0), cost)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def answer(text):\n    return Chat().batch([text, text])[0].content",
+        "from langchain_core.runnables import RunnableLambda\nanswer = Chat() | RunnableLambda(lambda m: ask(m.content))",
+    ],
+)
+def test_langchain_over_the_sdk_is_counted_once(folder, server, code):
+    rows = run(app_project(folder, server, CHAT_MODEL + code, 3))
+    assert [(usage_in(row), row["output"]) for row in rows] == [((2, 200 + 2 * n, 14), str(n)) for n in range(3)]
+    assert len(events_of(rows[0], "model_call")) == 2
+    if "Lambda" in code:
+        names = {span["span"]: span["name"] for span in events_of(rows[0], "span")}
+        assert [names[call["parent"]] for call in events_of(rows[0], "model_call")] == [
+            "RunnableSequence",
+            "RunnableLambda",
+        ]
+
+
+def test_the_tools_that_a_model_called_can_be_scored(folder, server):
+    code = """
+        from opentelemetry import trace
+        def answer(text):
+            messages = [dict(role="user", content=text)]
+            while (reply := client.chat.completions.create(model="m", messages=messages).choices[0].message).tool_calls:
+                with trace.get_tracer("app").start_as_current_span("find", attributes={"openinference.span.kind": "TOOL"}):
+                    messages += [reply, dict(role="tool", tool_call_id="c", content=f"found {len(messages)}")]
+            return reply.content
+    """
+    cases = [{"id": "a", "input": "0", "expected": ["find", "find"]}]
+    app_project(folder, server, code, cases, scorers='[scorers.tools]\ntype = "trajectory"\n')
+    call = {"id": "c", "type": "function", "function": {"name": "find", "arguments": '{"order": 1}'}}
+    server.first(*[completion(None, "tool_calls", tool_calls=[call])] * 2)
+    [row] = run(folder)
+    assert [(event["name"], event["input"]) for event in events_of(row, "tool_call")] == [("find", {"order": 1})] * 2
+    assert [event["output"] for event in events_of(row, "tool_result")] == ["found 1", "found 3"]
+    assert row["scores.tools"] == 1
+
+
+def test_a_judges_and_a_simulated_users_calls_are_their_own(folder, server):
+    code = """
+        def answer(chat):
+            return ask("1")
+        def user(chat):
+            return ask("20")
+        def judge(question):
+            return ask("300") and "GRADE: PASS"
+    """
+    settings = 'user = { system = "user", max_turns = 2 }\n[systems.user]\npython = "app:user"\n'
+    scorer = '[scorers.good]\ntype = "judge"\njudge = "judge"\nrubric = "r.md"\n[systems.judge]\npython = "app:judge"\n'
+    app_project(folder, server, code, settings=settings, scorers=scorer).write("r.md", "Is {{ output }} good?")
+    outcome = folder.api.run("app")
+    [row] = rows_of(folder)
+    assert (usage_in(row), row["simulator_input_tokens"]) == ((2, 202, 14), 240)
+    assert outcome.judging["good"].cost == pytest.approx(
+        sum(r.text == "300" for r in server.requests) * (400 * INPUT + 7 * OUTPUT)
+    )
+
+
+def test_traces_are_redacted_pinned_verified_and_shared(folder, server, tmp_path, monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", key := "k7Qw9zLm2Xv8Rt4Yp6Bn")
+    code = "import os\ndef answer(text):\n    return ask(f'{text} with {os.environ[\"SHOP_API_KEY\"]}')"
+    [row] = run(app_project(folder, server, code))
+    assert row["events"][0]["messages"][0]["content"] == "0 with [secret:SHOP_API_KEY]"
+    assert key.encode() not in folder.stored_bytes()
+    folder.api.report("app", pin="v1")
+    folder.api.push(tmp_path / "remote")
+    evalstore.clone(tmp_path / "remote", tmp_path / "copy")
+    copy = evalstore.Project(tmp_path / "copy")
+    assert copy.verify().ok
+    assert next(copy.results("app").rows())["events"] == row["events"]
+
+
+OWN_TRACING = """
+from opentelemetry import trace
+from opentelemetry.sdk.trace import TracerProvider, sampling
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+from openinference.instrumentation.anthropic import AnthropicInstrumentor
+from openinference.instrumentation.langchain import LangChainInstrumentor
+from openinference.instrumentation.openai import OpenAIInstrumentor
+import anthropic
+
+tracer, exported = trace.get_tracer("app"), InMemorySpanExporter()
+
+def set_up():
+    provider = TracerProvider(sampler=sampling.SAMPLER)
+    provider.add_span_processor(SimpleSpanProcessor(exported))
+    trace.set_tracer_provider(provider)
+    for instrumentor in (OpenAIInstrumentor, AnthropicInstrumentor, LangChainInstrumentor):
+        instrumentor().instrument()
+
+def answer(text):
+    IN_TRIAL
+    with tracer.start_as_current_span("outer"):
+        with tracer.start_as_current_span("find", attributes={"openinference.span.kind": "RETRIEVER"}) as span:
+            span.set_attribute("retrieval.documents.0.document.content", "a text")
+        Chat().invoke(ask(text))
+        anthropic.Anthropic(base_url="{url}", api_key="none").messages.create(**request(text), max_tokens=9)
+    spans = exported.get_finished_spans()
+    names = {span.context.span_id: span.name for span in spans}
+    return sorted([span.name, names[span.parent.span_id] if span.parent else ""] for span in spans)
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sampler, is_at_import", [("DEFAULT_ON", True), ("ALWAYS_OFF", False)])
+def test_an_apps_own_tracing_goes_on_as_it_would_alone(folder, server, sampler, is_at_import):
+    code = CHAT_MODEL + OWN_TRACING.replace("SAMPLER", sampler).replace("IN_TRIAL", "" if is_at_import else "set_up()")
+    app_project(folder, server, code + ("set_up()" if is_at_import else "")).cli("run")
+    [row] = rows_of(folder)
+    assert usage_in(row) == (3, 300, 21)
+    steps = [(event["type"], event.get("parent")) for event in row["events"]]
+    assert steps == [("span", None), ("span", "s1"), *[("model_call", "s1")] * 3]
+    assert row["events"][1]["documents"] == [{"text": "a text"}]
+    alone = subprocess.check_output(
+        [sys.executable, "-c", "import app, json; print(json.dumps(app.answer('0')))"], cwd=folder.path
+    )
+    assert row["output"] == json.loads(alone)
+    assert bool(row["output"]) == (sampler == "DEFAULT_ON")
+
+
+WITHOUT_EXTRA = """
+import evalstore.systems.traces.coverage as coverage, evalstore.systems.traces.libraries as libraries
+coverage.has_instrumentation = libraries.has_instrumentation = lambda library: False
+from evalstore_cli.main import main
+main()
+"""
+
+
+@pytest.mark.slow
+def test_tracing_changes_no_identity_and_its_absence_is_told_once(folder, server):
+    inside = "def answer(text):\n" + textwrap.indent(CLIENTS, "    ") + "    return ask(text)"
+    app_project(folder, server, inside, 4, head="")
+
+    def without_extra(*arguments):
+        command = [sys.executable, "-P", "-c", WITHOUT_EXTRA, "run", *arguments]
+        return subprocess.run(command, cwd=folder.path, capture_output=True, text=True)
+
+    def identity():
+        found = Run(folder.store.objects, folder.store.refs.get("app"))
+        return found.id, found.settings
+
+    done = without_extra()
+    assert (done.stdout + done.stderr).count("pip install 'evalstore[traces]'") == 1
+    plain = identity()
+    assert without_extra("--max-cost", "1").returncode == 4
+    shutil.rmtree(folder.store.objects.root)
+    folder.cli("run")
+    assert list(map(usage_in, rows_of(folder))) == [(1, 100 + n, 7) for n in range(4)]
+    assert identity() == plain
+
+
+@pytest.mark.slow
+def test_an_app_that_calls_no_model_imports_no_opentelemetry(folder, server):
+    code = "import sys\ndef answer(text):\n    return [name for name in sys.modules if name.startswith('opente')]"
+    app_project(folder, server, code).cli("run")
+    assert rows_of(folder)[0]["output"] == []
