@@ -15,6 +15,7 @@ FIRST_COMMANDS = {
     "langchain": "evalstore run",
     "agent": "evalstore run solver boaster cheater",
     "judge": "evalstore run baseline candidate",
+    "rag": "evalstore run baseline candidate",
     "chat": "evalstore run baseline candidate",
 }
 

@@ -121,11 +121,13 @@ class Pricer:
             return None
         import genai_prices  # Slow to import.
 
+        # The table does not tell whose these are by their names.
+        vendor = "openai" if model.startswith(("text-embedding-3", "text-embedding-ada")) else None
         try:
             found = genai_prices.calc_price(
                 genai_prices.Usage(),
                 model,
-                provider_id=provider.price_list if provider else None,
+                provider_id=provider.price_list if provider else vendor,
                 genai_request_timestamp=self._started,
                 # Each provider has its own name for the setting.
                 price_context=dict.fromkeys(("service_tier", "speed", "processing"), tier) if tier else None,

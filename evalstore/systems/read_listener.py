@@ -18,6 +18,8 @@ from evalstore.systems.variables import chooses_a_model, is_of_the_machine
 
 # These start a program only to learn about the machine.
 _ASK_ABOUT_THE_MACHINE = frozenset(("platform", "ctypes.util", "uuid"))
+# Their settings change no answer, and whether a run is traced must not change what it has read.
+_TELEMETRY = frozenset(("langsmith", "openinference", "opentelemetry"))
 
 
 class ReadSink(Protocol):
@@ -62,7 +64,7 @@ class EventListener:
 
     def _hear_variable(self, name: str, frame: FrameType) -> None:
         reader = reader_of(frame)
-        if reader is None or reader.module.startswith("dotenv"):
+        if reader is None or reader.module.startswith("dotenv") or reader.module.partition(".")[0] in _TELEMETRY:
             return
         if reader.is_user or name in self._sink.surroundings.settings or chooses_a_model(name):
             self._sink.add_variables([name])

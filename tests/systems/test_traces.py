@@ -8,6 +8,7 @@ import textwrap
 import threading
 
 import pytest
+from msgspec.structs import replace
 
 import evalstore
 from evalstore import RunStopped
@@ -296,7 +297,7 @@ def test_traces_are_redacted_pinned_verified_and_shared(folder, server, tmp_path
     [row] = run(app_project(folder, server, code))
     assert row["events"][0]["messages"][0]["content"] == "0 with [secret:SHOP_API_KEY]"
     assert key.encode() not in folder.stored_bytes()
-    folder.api.report("app", pin="v1")
+    folder.api.report("app", "app", pin="v1")
     folder.api.push(tmp_path / "remote")
     evalstore.clone(tmp_path / "remote", tmp_path / "copy")
     copy = evalstore.Project(tmp_path / "copy")
@@ -371,8 +372,8 @@ def test_tracing_changes_no_identity_and_its_absence_is_told_once(folder, server
         return subprocess.run(command, cwd=folder.path, capture_output=True, text=True)
 
     def identity():
-        found = Run(folder.store.objects, folder.store.refs.get("app"))
-        return found.id, found.settings
+        """A run's ID derives from these."""
+        return replace(Run(folder.store.objects, folder.store.refs.get("app")).settings, started="")
 
     done = without_extra()
     assert (done.stdout + done.stderr).count("pip install 'evalstore[traces]'") == 1
