@@ -118,13 +118,19 @@ def _pair_siblings(outermost: list[SeenCall], seen: list[SeenCall], inside: dict
     frameworks = [call for call in outermost if "langchain" in call.span.scope and not inside[call.span.id]]
     others = [call for call in outermost if "langchain" not in call.span.scope]
     sdks = [call for call in seen if call.span.scope in _SDK_SCOPES and not inside[call.span.id]]
-    for outers, is_inner in ((sdks, lambda call: not inside[call.span.id]), (frameworks, lambda call: True)):
-        for outer in outers:
-            fitting = [call for call in others if is_inner(call) and _is_same_call(call, outer)]
-            if fitting:
-                inner = max(fitting, key=lambda call: (_last_words(call) == _last_words(outer), -call.span.start))
-                others.remove(inner)
-                inside[outer.span.id].append(inner)
+    for outer in sdks:
+        _take_inner(outer, [call for call in others if not inside[call.span.id]], others, inside)
+    for outer in frameworks:
+        _take_inner(outer, others, others, inside)
+
+
+def _take_inner(
+    outer: SeenCall, candidates: list[SeenCall], unpaired: list[SeenCall], inside: dict[str, list[SeenCall]]
+) -> None:
+    if fitting := [call for call in candidates if _is_same_call(call, outer)]:
+        inner = max(fitting, key=lambda call: (_last_words(call) == _last_words(outer), -call.span.start))
+        unpaired.remove(inner)
+        inside[outer.span.id].append(inner)
 
 
 def _end(call: SeenCall) -> float:

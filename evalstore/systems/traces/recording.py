@@ -52,7 +52,7 @@ class RecordedSpan(NonRecordingSpan):
 
     def set_status(self, status: Status | StatusCode, description: str | None = None) -> None:
         if isinstance(status, Status):
-            status, description = status.status_code, status.description
+            description, status = status.description, status.status_code
         if status is not StatusCode.UNSET:
             self._record.error = (description or "") if status is StatusCode.ERROR else None
 
@@ -107,16 +107,16 @@ def record_spans_of(tracer_class: Any, own_scopes: Collection[str]) -> None:
 
     @wraps(start_span)
     def start_and_record(tracer: Any, name: str, context: Any = None, *arguments: Any, **options: Any) -> Any:
-        span = start_span(tracer, name, context, *arguments, **options)
+        span: Any = start_span(tracer, name, context, *arguments, **options)
         if (trace := current_trace()) is None:
             return span
         scope = getattr(getattr(tracer, "_instrumentation_scope", None), "name", "")
         # The no-op tracer gives the current span again, which may be one of ours.
         is_exported = not isinstance(span, NonRecordingSpan)
         if scope in own_scopes:
-            span = span if is_exported else NonRecordingSpan(span.get_span_context())
-            span.evalstore_parent = _parent(context)
-            return span
+            passed: Any = span if is_exported else NonRecordingSpan(span.get_span_context())
+            passed.evalstore_parent = _parent(context)
+            return passed
         given = dict(zip(("kind", "attributes", "links", "start_time"), arguments, strict=False)) | options
         record = _new_record(name, context, given.get("attributes"), given.get("start_time"), scope)
         if is_exported:

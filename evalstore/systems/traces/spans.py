@@ -37,7 +37,7 @@ class SpanRecord(msgspec.Struct, kw_only=True):
     def failure(self) -> str | None:
         if self.error is None:
             return None if self.end is not None else "it had not ended"
-        raised = next((about for name, about in reversed(self.events) if name == "exception"), {})
+        raised: Mapping[str, Any] = next((about for name, about in reversed(self.events) if name == "exception"), {})
         return self.error or as_text(raised.get("exception.message") or self.first("error.type") or "it failed")
 
 

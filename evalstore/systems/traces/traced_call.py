@@ -135,11 +135,11 @@ def evidence_of_time_out(worker: object) -> TrialResult:
 def _rows(records: list[SpanRecord], start: int, own_events: list[Row]) -> list[Row]:
     from evalstore.systems.traces.events import trace_events  # Most runs have no spans.
 
-    rows = trace_events(records, start)
+    rows: list[Row] = trace_events(records, start)
     if any(event["type"] == "tool_call" for event in own_events):
         rows = [row for row in rows if row["type"] not in ("tool_call", "tool_result")]
     # The SDK takes bytes and other values that JSON lacks.
-    rows = msgspec.to_builtins(rows, str_keys=True, enc_hook=str)
+    rows = list(msgspec.to_builtins(rows, str_keys=True, enc_hook=str))
     # An agent sends its whole history with each call, which must not push its answer past the limit of a value.
     excess = len(canonical.encode(rows)) - _MOST_BYTES
     for field in ("messages", "attributes", "input", "output", "documents"):
