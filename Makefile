@@ -70,7 +70,7 @@ demo: $(READY)
 # Times a built wheel, as users run it, beside each peer in an environment of its own.
 bench: $(patsubst benchmarks/peers/%.txt,.venv-%/ready,$(wildcard benchmarks/peers/*.txt))
 	test -d .venv-bench || $(PYTHON) -m venv .venv-bench
-	.venv-bench/bin/pip install -q .
+	.venv-bench/bin/pip install -q '.[traces]' openai
 	.venv-bench/bin/python benchmarks/bench.py $(ARGS)
 
 docs: $(READY)

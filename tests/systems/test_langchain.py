@@ -2,7 +2,7 @@ from itertools import repeat
 
 import pytest
 from langchain_core.language_models import GenericFakeChatModel, ParrotFakeChatModel
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.runnables import RunnableLambda
 
 import evalstore
@@ -80,3 +80,20 @@ def test_a_reply_that_was_cut_off_filtered_or_broken_off_is_known_as_such():
 def test_a_chain_that_fails_keeps_the_cost_of_its_calls():
     trial = trial_of(fake("gpt-4o-mini") | RunnableLambda(lambda message: 1 / 0))
     assert (trial.error, trial.fault, trial.cost) == ("ZeroDivisionError: division by zero", None, 0.15)
+
+
+@pytest.mark.parametrize(
+    "state, output",
+    [
+        ({}, "No idea"),
+        ({"topic": "capitals", "notes": None}, "No idea"),
+        ({"steps": 2}, {"text": "No idea", "steps": 2}),
+        ({"structured_response": {"city": "Rome"}}, {"city": "Rome"}),
+    ],
+)
+def test_a_graphs_answer_is_without_its_question(state, output):
+    graph = RunnableLambda(lambda given: {"messages": [HumanMessage(given["messages"]), AIMessage("No idea")], **state})
+    cases = [{"id": "c0", "input": {"messages": "Paris or Rome?", "topic": "capitals"}}]
+    project = Project(".", cases=cases, systems={"app": graph})
+    project.run()
+    assert project.show("c0", ["app"]).runs[0].trials[0].output == output

@@ -14,8 +14,8 @@ import evalstore
 from evalstore import RunStopped
 from evalstore.runs.record import Run
 from harness import numbered
+from sdk_apps import CLIENTS, INPUT, OUTPUT, app_project, counting, rows_of, usage_in
 from server import completion, failure
-from tracing import CLIENTS, INPUT, OUTPUT, app_project, counting, rows_of, usage_in
 
 ANTHROPIC = """\
 import anthropic
@@ -299,8 +299,7 @@ def test_traces_are_redacted_pinned_verified_and_shared(folder, server, tmp_path
     assert key.encode() not in folder.stored_bytes()
     folder.api.report("app", "app", pin="v1")
     folder.api.push(tmp_path / "remote")
-    evalstore.clone(tmp_path / "remote", tmp_path / "copy")
-    copy = evalstore.Project(tmp_path / "copy")
+    copy, _ = evalstore.Project.clone(tmp_path / "remote", tmp_path / "copy")
     assert copy.verify().ok
     assert next(copy.results("app").rows())["events"] == row["events"]
 
