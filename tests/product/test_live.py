@@ -121,7 +121,7 @@ def test_an_app_on_the_sdk_is_traced(project, base_url):
         import openai
         client = openai.OpenAI(base_url="{base_url}", api_key="none")
         def answer(country):
-            asked = [[{{"role": "user", "content": text}}] for text in (country, f"What is the capital of {{country}}?")]
+            asked = [[{{"role": "user", "content": text}}] for text in (country, f"Capital of {{country}}?")]
             replies = [client.chat.completions.create(model="{MODEL}", messages=each, max_tokens=8) for each in asked]
             return [[r.choices[0].message.content, r.usage.prompt_tokens, r.usage.completion_tokens] for r in replies]
     """

@@ -236,14 +236,14 @@ def test_usage_events_are_summed_and_priced_each_by_its_model(second, cost):
     "code",
     [
         "def answer(text):\n    return Chat().batch([text, text])[0].content",
-        "from langchain_core.runnables import RunnableLambda\nanswer = Chat() | RunnableLambda(lambda m: ask(m.content))",
+        "answer = Chat() | (lambda message: ask(message.content))",
     ],
 )
 def test_langchain_over_the_sdk_is_counted_once(folder, server, code):
     rows = run(app_project(folder, server, CHAT_MODEL + code, 3))
     assert [(usage_in(row), row["output"]) for row in rows] == [((2, 200 + 2 * n, 14), str(n)) for n in range(3)]
     assert len(events_of(rows[0], "model_call")) == 2
-    if "Lambda" in code:
+    if "lambda" in code:
         names = {span["span"]: span["name"] for span in events_of(rows[0], "span")}
         assert [names[call["parent"]] for call in events_of(rows[0], "model_call")] == [
             "RunnableSequence",
@@ -254,10 +254,11 @@ def test_langchain_over_the_sdk_is_counted_once(folder, server, code):
 def test_the_tools_that_a_model_called_can_be_scored(folder, server):
     code = """
         from opentelemetry import trace
+        tracer = trace.get_tracer("app")
         def answer(text):
             messages = [dict(role="user", content=text)]
             while (reply := client.chat.completions.create(model="m", messages=messages).choices[0].message).tool_calls:
-                with trace.get_tracer("app").start_as_current_span("find", attributes={"openinference.span.kind": "TOOL"}):
+                with tracer.start_as_current_span("find", attributes={"openinference.span.kind": "TOOL"}):
                     messages += [reply, dict(role="tool", tool_call_id="c", content=f"found {len(messages)}")]
             return reply.content
     """
