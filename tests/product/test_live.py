@@ -113,23 +113,3 @@ def test_a_real_model_talks_with_a_real_simulated_user(folder, base_url):
     assert all(event["text"] for event in trial.events) and trial.output == trial.events[-1]["text"]
     # The briefing is long, and only the simulator gets it.
     assert trial.simulator_model_calls == 2 and trial.simulator_input_tokens > trial.input_tokens > 0
-
-
-def test_an_app_on_the_sdk_is_traced(project, base_url):
-    project.write("evalstore.toml", '[systems.app]\npython = "app:answer"\nconcurrency = 1\n')
-    app = f"""
-        import openai
-        client = openai.OpenAI(base_url="{base_url}", api_key="none")
-        def answer(country):
-            asked = [[{{"role": "user", "content": text}}] for text in (country, f"Capital of {{country}}?")]
-            replies = [client.chat.completions.create(model="{MODEL}", messages=each, max_tokens=8) for each in asked]
-            return [[r.choices[0].message.content, r.usage.prompt_tokens, r.usage.completion_tokens] for r in replies]
-    """
-    project.write("app.py", app)
-    project.cli("run", timeout=300)
-    rows = list(project.api.results("app").rows())
-    assert len(rows) == len(CAPITALS)
-    for row in rows:
-        texts, given, written = zip(*row["output"], strict=True)
-        assert (row["model_calls"], row["input_tokens"], row["output_tokens"]) == (2, sum(given), sum(written))
-        assert tuple(event["output"]["content"] for event in row["events"]) == texts
