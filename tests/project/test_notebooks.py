@@ -1,4 +1,5 @@
 import datetime
+import textwrap
 
 import numpy
 import pandas
@@ -146,3 +147,43 @@ def test_prompts_and_rubrics_as_text(server, monkeypatch):
     for path in ("prompts/my prompt.md", "system.md", "terse"):
         with pytest.raises(InputError, match="was not found"):
             evalstore.evaluate(CASES, model(system_prompt=path), scorers)
+
+
+@pytest.mark.slow
+def test_in_a_jupyter_kernel(folder, monkeypatch):
+    from jupyter_client.manager import KernelManager
+
+    monkeypatch.setenv("IPYTHONDIR", str(folder.path.parent / "ipython"))
+    folder.path.mkdir(exist_ok=True)
+    manager = KernelManager(ip="127.0.0.1")
+    manager.start_kernel(cwd=folder.path)
+    client = manager.blocking_client()
+
+    def cell(code):
+        outputs = []
+        reply = client.execute_interactive(textwrap.dedent(code), timeout=120, output_hook=outputs.append)["content"]
+        assert reply["status"] == "ok", reply
+        return next((each["content"]["data"] for each in outputs if each["msg_type"] == "execute_result"), None)
+
+    try:
+        client.start_channels()
+        client.wait_for_ready(120)
+        shown = cell("""
+            import asyncio, evalstore, pandas
+            asyncio.get_running_loop()
+            frame = pandas.DataFrame({"input": ["1+1", "2+3", "4+4"], "expected": [2, 5, 8]})
+            async def add(question): return str(sum(map(int, question.split("+"))))
+            def guess(question): return "2 or so"
+            async def brief(output): return len(output) < 3
+            old = evalstore.evaluate(frame, guess, [evalstore.Exact(), brief])
+            old
+        """)
+        assert shown["text/plain"].startswith("<Outcome of guess-") and "<table>" in shown["text/html"]
+        cell("new = await evalstore.aevaluate(frame, add, [evalstore.Exact(), brief])")
+        assert cell("evalstore.diff(old, new).to_pandas().difference.tolist()")["text/plain"] == "[1.0, 1.0]"
+        assert cell("new.to_pandas().sort_values('input').output.tolist()")["text/plain"] == "['2', '5', '8']"
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)
+    measures = folder.json("diff", "guess", "add")["measures"]
+    assert {name: own["difference"] for name, own in measures.items()} == {"exact": 1, "brief": 1}
