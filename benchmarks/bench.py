@@ -10,7 +10,7 @@ from pathlib import Path
 
 from agents import solve_tasks
 from commands import every_command
-from conversations import hold_conversations, memory_of_conversations
+from conversations import hold_conversations, loop_with_tools, memory_of_conversations
 from curtailing import other_rules, overhead, real_pairs, sampling_systems
 from deciding import decide, look_at_large_runs
 from keeping import beside_git, many_runs
@@ -38,6 +38,7 @@ JOBS = {
     "many": [many_runs],
     "logs": [compare_logs],
     "chat": [partial(hold_conversations, size=640, delay=0.05), partial(memory_of_conversations, sizes=(5000, 50_000))],
+    "tools": [partial(loop_with_tools, size=640, delay=0.05)],
     "judge": [partial(ask_a_judge, size=size, delay=delay) for size, delay in ((1319, 0.05), (13190, 0))],
     "model": [partial(ask_a_model, size=size, delay=delay) for size, delay in ((1319, 0.05), (13190, 0))],
 }

@@ -1,4 +1,4 @@
-"""Holds conversations of six turns with one loopback model server, over 64 connections."""
+"""Holds conversations, and runs tool loops, of six turns with one loopback model server, over 64 connections."""
 
 import json
 import statistics
@@ -15,6 +15,14 @@ model = "openai/gpt-4o-mini"
 base_url = "{url}"
 concurrency = 64
 user = {{ script = "turns" }}
+"""
+WITH_TOOLS = """
+[systems.chat]
+model = "openai/gpt-4o-mini"
+base_url = "{url}"
+concurrency = 64
+prompt = "question.md"
+tools = ["calculator:add"]
 """
 OURS = [[EVALSTORE, "run", "chat", "--split", "all", "--json"]]
 
@@ -39,6 +47,25 @@ def hold_conversations(folder, data, size, delay, rounds):
             "bare aiohttp loop": [[sys.executable, "bare_chat.py", url]],
         }
         race(folder, contenders, rounds, note_rate)
+    compare_rates(rates)
+
+
+def loop_with_tools(folder, data, size, delay, rounds):
+    print(f"\nRun {size:,} tool loops of 6 turns, with replies after {delay * 1000:.0f} ms")
+    with served(folder, data, size, delay) as (url, rates, note_rate):
+        (folder / "question.md").write_text("Question: {{ input }}")
+        with open(folder / "evalstore.toml", "a") as config:
+            config.write(WITH_TOOLS.format(url=url))
+        contenders = {
+            "evalstore run": OURS,
+            "Inspect": [[peer("inspect"), "peer_tools.py", url]],
+            "bare aiohttp loop": [[sys.executable, "bare_tools.py", url]],
+        }
+        race(folder, contenders, rounds, note_rate)
+    compare_rates(rates)
+
+
+def compare_rates(rates):
     for name, found in rates.items():
         print(
             f"  {name:34}{statistics.median(found):7,.0f} requests a second  ({min(found):,.0f} to {max(found):,.0f})"

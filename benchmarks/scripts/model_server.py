@@ -29,6 +29,26 @@ VERDICT = completion("", "It gives the reference.\nVERDICT: pass")
 arrivals = []
 
 
+def tool_call(step):
+    function = {"name": "add", "arguments": json.dumps({"a": step, "b": 2})}
+    message = {"role": "assistant", "tool_calls": [{"id": f"call{step}", "type": "function", "function": function}]}
+    usage = {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120}
+    choice = {"index": 0, "finish_reason": "tool_calls", "message": message}
+    return http(json.dumps({"id": "1", "model": "gpt-4o-mini", "choices": [choice], "usage": usage}).encode())
+
+
+TOOL_CALLS = list(map(tool_call, range(5)))
+
+
+def reply_to(request):
+    """A request with tools gets five calls, one after another, and then the answer to its first message."""
+    messages = request["messages"]
+    if "tools" not in request:
+        return REPLIES.get(messages[-1]["content"], VERDICT)
+    step = len(messages) // 2
+    return TOOL_CALLS[step] if step < len(TOOL_CALLS) else REPLIES[messages[0]["content"]]
+
+
 class Connection(asyncio.Protocol):
     def connection_made(self, transport):
         self.transport, self.data = transport, b""
@@ -42,7 +62,7 @@ class Connection(asyncio.Protocol):
         elif blank and len(body) >= int(LENGTH.search(head)[1]):
             self.data = b""
             arrivals.append(time.perf_counter())
-            reply = REPLIES.get(msgspec.json.decode(body)["messages"][-1]["content"], VERDICT)
+            reply = reply_to(msgspec.json.decode(body))
             if DELAY:
                 asyncio.get_running_loop().call_later(DELAY, self.transport.write, reply)
             else:

@@ -113,3 +113,18 @@ def test_a_real_model_talks_with_a_real_simulated_user(folder, base_url):
     assert all(event["text"] for event in trial.events) and trial.output == trial.events[-1]["text"]
     # The briefing is long, and only the simulator gets it.
     assert trial.simulator_model_calls == 2 and trial.simulator_input_tokens > trial.input_tokens > 0
+
+
+@pytest.mark.parametrize("settings", ["stream = true", 'api = "responses"', 'api = "responses"\nstream = true'])
+def test_a_stream_and_the_responses_api_give_the_answers_of_a_plain_request(project, settings):
+    def rows():
+        project.api.run()
+        return list(project.api.results("app").rows())
+
+    plain = rows()
+    project.edit("evalstore.toml", "concurrency = 1", f"concurrency = 1\n{settings}")
+    for before, row in zip(plain, rows(), strict=True):
+        assert (row["output"], row["input_tokens"]) == (before["output"], before["input_tokens"])
+        assert row["output_tokens"] > 0
+        if "stream" in settings:
+            assert 0 < row["time_to_first_token"] < row["latency"]
