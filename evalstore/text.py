@@ -1,6 +1,5 @@
 """How values and ids read as text."""
 
-import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
@@ -49,7 +48,12 @@ def excerpt(value: Any, width: int = 60) -> str:
 
 
 def shared_start(text: str, other: str) -> str:
-    return os.path.commonprefix([text, other])  # noqa: RUF071 (these are no paths)
+    """It halves the search, so that long texts are compared in bulk."""
+    low, high = 0, min(len(text), len(other))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if text[low:middle] == other[low:middle] else (low, middle - 1)
+    return text[:low]
 
 
 def shared_end(text: str, other: str) -> str:

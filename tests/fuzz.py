@@ -22,6 +22,8 @@ def fuzz(target, seconds):
     with atheris.instrument_imports(include=["evalstore", "evalstore_objects", "evalstore_refs"]):
         from evalstore import EvalstoreError, Project
         from evalstore.remotes.catalog import read_catalog
+        from evalstore.render.values.plain import plain_text
+        from evalstore.render.values.traces import transcript_parts
         from evalstore.scorers.judge.rubric import Rubric, single
         from evalstore.systems import transcripts as events
         from evalstore_objects import canonical, frames, packs
@@ -51,7 +53,7 @@ def fuzz(target, seconds):
 
     def check_events(data):
         found = events.events_in(data.decode(errors="replace"))
-        return events.totals(found), events.last_words(found), list(map(events.event_text, found))
+        return events.totals(found), events.last_words(found), plain_text(transcript_parts(found))
 
     def check_verdicts(data):
         output, _, reply = data.decode(errors="replace").rpartition("\0")

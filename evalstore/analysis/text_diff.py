@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from evalstore.analysis.matching import matches
-from evalstore.text import excerpt
+from evalstore.text import excerpt, shared_end, shared_start
 
 SpanKind: TypeAlias = Literal["same", "removed", "added"]
 
@@ -42,8 +42,7 @@ def word_diff(before: str, after: str) -> list[Span]:
 def fine_diff(before: str, after: str) -> list[Span]:
     """Marks words, numbers and signs apart. It stays fine, and quick, in a text of any length."""
     # Words are only looked for between the first difference and the last.
-    head = max(0, _shared(before, after) - 80)
-    tail = max(0, _shared(before[head:][::-1], after[head:][::-1]) - 160)
+    head, tail = _shared_ends(before, after, 100)
     spans = [Span("same", before[:head])]
     spans += _refined(before[head : len(before) - tail], after[head : len(after) - tail])
     return _joined([*spans, Span("same", before[len(before) - tail :])])
@@ -53,21 +52,22 @@ def differing_excerpts(before: str, after: str, width: int) -> tuple[str, str]:
     """One line of each. Of a long text, it is the stretch from the first difference to the last."""
     if max(len(before), len(after)) <= width or before == after:
         return excerpt(before, width), excerpt(after, width)
-    context, head = width // 4, _shared(before, after)
-    tail = _shared(before[head:][::-1], after[head:][::-1])
-    start, end = max(0, head - context), max(0, tail - context)
+    start, end = _shared_ends(before, after, width // 4)
     old, new = (excerpt(text[start : len(text) - end], width) for text in (before, after))
     opening, closing = "… " if start else "", " …" if end else ""
     return opening + old + closing, opening + new + closing
 
 
-def _shared(text: str, other: str) -> int:
-    """How many letters both start with."""
-    low, high = 0, min(len(text), len(other))
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if text[low:middle] == other[low:middle] else (low, middle - 1)
-    return low
+def _shared_ends(before: str, after: str, margin: int) -> tuple[int, int]:
+    """How much both start and end with, less a margin around what differs, which ends at a space if it can."""
+    start = shared_start(before, after)
+    end = shared_end(before[len(start) :], after[len(start) :])
+    lengths = []
+    for shared in (start, end[::-1]):
+        length = max(0, len(shared) - margin)
+        space = shared.find(" ", length, length + margin // 2) if length else -1
+        lengths.append(length if space < 0 else space)
+    return lengths[0], lengths[1]
 
 
 def _refined(before: str, after: str) -> list[Span]:

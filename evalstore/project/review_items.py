@@ -8,11 +8,12 @@ from msgspec import Struct, to_builtins
 from evalstore.cases.fields import ROLES
 from evalstore.formats.source import fold
 from evalstore.formats.spool import Spool
+from evalstore.render.values.plain import plain_text
+from evalstore.render.values.traces import transcript_parts
 from evalstore.scorers.batches import Answer
 from evalstore.scorers.context import ScorerContext
 from evalstore.scorers.protocol import Scorer
 from evalstore.scorers.steps import steps_of
-from evalstore.systems.transcripts import event_text
 from evalstore.text import as_text
 from evalstore.values import Row
 
@@ -46,7 +47,7 @@ class ReviewItem(Struct, frozen=True):
 
 
 def _transcript_text(events: list[Row]) -> str:
-    return "\n".join(f"{label}: {text}" for label, text in map(event_text, events))
+    return plain_text(transcript_parts(events), has_notes=False)
 
 
 class ReviewItems(Sequence[ReviewItem]):

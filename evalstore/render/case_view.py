@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from evalstore.analysis.text_diff import word_diff
+from evalstore.analysis.text_diff import fine_diff
 from evalstore.render.document import BLANK, Block, Grid, Labelled
 from evalstore.render.tags import annotation_rows
 from evalstore.render.usage import call_texts
 from evalstore.render.values.differences import compared_transcripts
+from evalstore.render.values.layout import parts_of
 from evalstore.render.values.plain import parting_text, plain_text, value_text
 from evalstore.render.values.traces import transcript_parts
 from evalstore.text import as_text
@@ -49,9 +50,15 @@ def _differences(view: CaseView) -> Iterator[tuple[str, str]]:
     if before.events and after.events:
         yield "first part", parting_text(compared_transcripts(before.events, after.events))
     if view.word_diff is not None:
-        texts = value_text(before.output), value_text(after.output)
-        is_as_stored = texts == (as_text(before.output), as_text(after.output)) or texts[0] == texts[1]
-        yield "word diff", _word_diff_text(view.word_diff if is_as_stored else word_diff(*texts))
+        yield "word diff", _word_diff_text(_laid_out_diff(before.output, after.output) or view.word_diff)
+
+
+def _laid_out_diff(before: Any, after: Any) -> list[Span] | None:
+    """Between outputs that are not shown as they are stored, if that has anything to mark."""
+    if (value_text(before), value_text(after)) == (as_text(before), as_text(after)):
+        return None
+    old, new = (plain_text(parts_of(output), has_notes=False) for output in (before, after))
+    return None if old == new else fine_diff(old, new)
 
 
 def describe_grades(view: CaseView) -> Iterator[Block]:

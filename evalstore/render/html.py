@@ -12,10 +12,10 @@ from evalstore.cases.fields import HOLDOUT
 from evalstore.cases.slices import THIN_SLICE
 from evalstore.gate.verdict import Gate
 from evalstore.render import plots
-from evalstore.render.answers import moved_cases
 from evalstore.render.changes import change_texts
 from evalstore.render.diff import run_doubts
 from evalstore.render.diff_tables import diff_cells
+from evalstore.render.earlier_rows import moved_cases
 from evalstore.render.gate import (
     NOT_THE_HOLDOUT,
     RULE_MARKS,

@@ -21,8 +21,8 @@ from evalstore.store.attachments import MARK, read_attachment
 from evalstore.text import printable
 
 BOUND_TEXT = (
-    "Each row has the part of the answers that differs. The cases take at most 10 MB of this file: "
-    "those that got worse come first, and one that does not fit says so."
+    "Each case shows the part of its answers that differs. "
+    "The cases take at most 10 MB of this file, and those that got worse are given room first."
 )
 
 # In bytes. Images count towards the cases in full as well.

@@ -7,11 +7,11 @@ from evalstore.analysis.moves import most_explained, moved_lists
 from evalstore.analysis.scored import Scored
 from evalstore.cases.slices import THIN_SLICE
 from evalstore.gate.verdict import Gate
-from evalstore.render.answers import MovedCase, moved_cases
 from evalstore.render.changes import change_text
 from evalstore.render.diff import side_scores
 from evalstore.render.diff_tables import report_grid, report_slices_grid
 from evalstore.render.document import Bullets, Code, Grid, Heading, PageBlock, Paragraph
+from evalstore.render.earlier_rows import MovedCase, moved_cases
 from evalstore.render.gate import group_grid
 from evalstore.render.markdown import markdown_of
 from evalstore.render.markdown_gate import verdict_details, verdict_opening

@@ -2,21 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from evalstore.analysis.moves import Move, MovedList
 from evalstore.analysis.scored import Scored
 from evalstore.analysis.text_diff import differing_excerpts
-from evalstore.render.answers import extractor_of, gist, words_of
-from evalstore.render.values.layout import parts_of
-from evalstore.render.values.plain import plain_text
+from evalstore.render.answers import extractor_of
 from evalstore.render.values.traces import transcript_parts
+from evalstore.render.values.words import preview, words_in, words_of
 from evalstore.scorers.checks import NO_MATCH
 from evalstore.scorers.evidence import PickedTrial, StoredEvidence, picked_trials
 from evalstore.scorers.protocol import Scorer
 from evalstore.text import excerpt
-
-_SHORT = 160
 
 
 class MovedRow(NamedTuple):
@@ -55,8 +52,8 @@ def moved_rows(pair: Scored, lists: Sequence[MovedList], width: int, explained: 
                 measure=name,
                 case=move.case,
                 is_critical=bool(old.field("critical")),
-                input=gist(old.field("input")),
-                expected="" if old.field("expected") is None else gist(old.field("expected")),
+                input=preview(old.field("input")),
+                expected="" if old.field("expected") is None else preview(old.field("expected")),
                 values=_value_texts(*move.values),
                 trial_labels=(labels[0][old.place % len(labels[0])], labels[1][new.place % len(labels[1])]),
                 answers=differing_excerpts(*_answers(old, new, extractors[name]), width),
@@ -82,24 +79,17 @@ def _value_texts(old: float, new: float) -> tuple[str, str]:
 
 def _answers(old: PickedTrial, new: PickedTrial, extractor: Scorer) -> tuple[str, str]:
     """What the scorer took from each output. Where that is the same, the outputs, or else the transcripts."""
-    answers = (
-        extractor.answers([trial.output])[0] if trial.error is None else f"error: {trial.error}" for trial in (old, new)
-    )
-    texts = _texts(*("(no match)" if answer is NO_MATCH else answer for answer in answers))
-    if texts[0] != texts[1] or old.error is not None:
-        return texts
-    if (outputs := _texts(old.output, new.output))[0] != outputs[1]:
+    answers = _answer(old, extractor), _answer(new, extractor)
+    if answers[0] != answers[1] or old.error is not None:
+        return answers
+    if (outputs := (words_of(old.output), words_of(new.output)))[0] != outputs[1]:
         return outputs
-    first, second = (plain_text(transcript_parts(trial.events or ()), has_notes=False) for trial in (old, new))
-    return texts if first == second else (first or texts[0], second or texts[1])
+    first, second = (words_in(transcript_parts(trial.events or ())) for trial in (old, new))
+    return answers if first == second else (first or answers[0], second or answers[1])
 
 
-def _texts(old: Any, new: Any) -> tuple[str, str]:
-    """A chat is given whole, since any of its turns may be the one that differs."""
-    if isinstance(old, str) and isinstance(new, str) and not new.startswith("data:"):
-        return old, new
-    texts = words_of(old), words_of(new)
-    is_work = isinstance(new, dict) and "diff" in new
-    if texts[0] != texts[1] and not isinstance(new, list) and (is_work or max(map(len, texts)) <= _SHORT):
-        return texts
-    return plain_text(parts_of(old), has_notes=False), plain_text(parts_of(new), has_notes=False)
+def _answer(trial: PickedTrial, extractor: Scorer) -> str:
+    if trial.error is not None:
+        return f"error: {trial.error}"
+    [answer] = extractor.answers([trial.output])
+    return "(no match)" if answer is NO_MATCH else words_of(answer)

@@ -27,7 +27,7 @@ class Exact(RuleScorer, frozen=True, kw_only=True):
         evidence = super().evidence(answer, expected)
         found, wanted = (comparable(side, self.ignore_case) for side in (answer, expected))
         # A quotation leaves out the middle of a long text, and shows no spacing or invisible character.
-        if type(answer) is type(expected) is str and found != wanted and _as_seen(found) == _as_seen(wanted):
+        if _as_seen(found) == _as_seen(wanted) and found != wanted and not self.grade(answer, expected):
             at = len(shared_start(found, wanted))
             return f"{evidence}; from character {at + 1}, it has {found[at : at + 12]!a} for {wanted[at : at + 12]!a}"
         return evidence

@@ -35,10 +35,6 @@ class Event(msgspec.Struct, frozen=True, kw_only=True, tag_field="type"):
         row = {"type": self.type_name(), **fields, **self.extra}
         return {key: value for key, value in row.items() if value is not None}
 
-    def shown(self) -> tuple[str, str]:
-        """A label and a text, for people to read."""
-        return as_text(self.role or self.type_name()), _first_text(self.text, self.extra.get("output"))
-
 
 class MessageEvent(Event, frozen=True, kw_only=True, tag="message"):
     """What the user, the assistant or another `role` said."""
@@ -55,9 +51,6 @@ class ToolCallEvent(Event, frozen=True, kw_only=True, tag="tool_call"):
     name: object = None
     input: object = None
 
-    def shown(self) -> tuple[str, str]:
-        return "calls", f"{self.name} {_first_text(self.input)}"
-
 
 class ToolResultEvent(Event, frozen=True, kw_only=True, tag="tool_result"):
     """What the tool call with the id `call` gave."""
@@ -65,21 +58,12 @@ class ToolResultEvent(Event, frozen=True, kw_only=True, tag="tool_result"):
     call: object = None
     output: object = None
 
-    def shown(self) -> tuple[str, str]:
-        return as_text(self.role or "result"), _first_text(self.text, self.output)
-
 
 class _ModelEvent(Event, frozen=True, kw_only=True):
     """An event that may name the model, and the `version` of the harness around it."""
 
     model: object = None
     version: object = None
-
-    def shown(self) -> tuple[str, str]:
-        row = self.as_row()
-        return self.type_name(), ", ".join(
-            f"{key.replace('_', ' ')} {row[key]}" for key in sorted(row) if key != "type"
-        )
 
 
 class UsageEvent(_ModelEvent, frozen=True, kw_only=True, tag="usage"):
@@ -106,9 +90,6 @@ class ModelCallEvent(UsageEvent, frozen=True, kw_only=True, tag="model_call"):
     seconds: object = None
     error: object = None
 
-    def shown(self) -> tuple[str, str]:
-        return as_text(self.model or "model"), _first_text(self.error, self.output)
-
 
 class SpanEvent(Event, frozen=True, kw_only=True, tag="span"):
     """A step of an app, of a `kind` such as "retriever", "reranker", "tool" or "chain". The events inside it follow it.
@@ -125,9 +106,6 @@ class SpanEvent(Event, frozen=True, kw_only=True, tag="span"):
     start: object = None
     seconds: object = None
     error: object = None
-
-    def shown(self) -> tuple[str, str]:
-        return as_text(self.name or self.kind or "span"), _first_text(self.error, self.documents, self.output)
 
 
 class StartEvent(_ModelEvent, frozen=True, kw_only=True, tag="start"):
@@ -223,14 +201,5 @@ def whole_answer(output: Any, ending: str | None, events: list[Row] | None) -> A
     return [*chat, {"role": "assistant", "content": output}]
 
 
-def event_text(event: Row) -> tuple[str, str]:
-    """A stored event's label and text, for people to read."""
-    return read_event(event).shown()
-
-
 def is_amount(value: object) -> TypeGuard[float]:
     return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 1e12
-
-
-def _first_text(*values: object) -> str:
-    return next((as_text(value) for value in values if value is not None), "")

@@ -129,7 +129,7 @@ def test_an_agents_patch_and_a_sweeps_frontier(folder, view, page):
     page.locator(".chart a", has_text=sweep.variants[1].name).locator(".point").click()
     page.wait_for_url(f"**run={sweep.frontier.runs[1].run}")
     press(page, "j")
-    assert "/ len(values)" in page.inner_text(".patch .added") and "read solution.py" in page.inner_text(".events")
+    assert "/ len(values)" in page.inner_text(".v-patch .added") and "solution.py" in page.inner_text(".transcript")
 
 
 def test_a_run_in_progress_and_a_fault(folder, view, page):

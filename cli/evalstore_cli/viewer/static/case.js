@@ -33,3 +33,11 @@ addEventListener("DOMContentLoaded", () => {
   marks.onchange = () => (sessionStorage.marks = marks.checked);
   document.getElementById("next-change").onclick = jump;
 });
+
+// A page that is opened anew goes to its first change, unless that is in sight. Back and reload keep their place.
+addEventListener("load", () => {
+  const isNew = performance.getEntriesByType("navigation")[0].type === "navigate" && !location.hash && !scrollY;
+  const tops = [...document.querySelectorAll(CHANGES)].map((element) => element.getBoundingClientRect().top);
+  const isMarked = document.getElementById("marks")?.checked;
+  if (isNew && isMarked && tops.length && tops.every((top) => top > innerHeight - 40)) jump();
+});
