@@ -1,0 +1,84 @@
+"""The part of `judge` that sorts a run's failures into classes. It pays for no other answer."""
+
+from collections.abc import Iterator, Mapping
+
+from evalstore.analysis.case_index import CaseIndex
+from evalstore.analysis.filters import CaseFilter
+from evalstore.project.opened import OpenProject
+from evalstore.runner.control import Control
+from evalstore.runs.notes import Tagging
+from evalstore.runs.record import Run
+from evalstore.scorers.batches import Answer
+from evalstore.scorers.grader import JudgePlan, Judging
+from evalstore.scorers.judge.classes import Classifier
+from evalstore.scorers.judge.scorer import Judge
+from evalstore.scorers.tags import StoredAnnotations, add_taggings, answer_keys
+from evalstore_objects import InputError
+
+
+class ClassifyingJob:
+    """An answer has one class, from the first of the project's classifying scorers that applies to it."""
+
+    def __init__(self, project: OpenProject, run: Run, chosen: Mapping[str, Judge], split: str | None) -> None:
+        self._project, self._run, self._chosen = project, run, chosen
+        self._scored = scored = project.suite.glance_at([run], split)
+        scored.require_cases()
+        index, taken = CaseIndex(scored), set[int]()
+        self._trials: dict[str, set[int]] = {}
+        for name, scorer in project.config.classifiers.items():
+            scorer.validate(name, scored.dataset)
+            try:
+                flags = index.trials(CaseFilter.parse(["failing", scorer.where or ""]))
+            except InputError as error:
+                raise InputError(f"the scorer {name}: {error.message}", error.hint) from None
+            self._trials[name] = set(flags.nonzero()[0].tolist()) - taken
+            taken.update(answer.trial for answer in self._answers(name))
+
+    def _answers(self, name: str) -> Iterator[Answer]:
+        trials, dataset = self._trials[name], self._scored.dataset
+        selected = [False] * len(dataset)
+        for trial in trials:
+            selected[trial // self._run.repeats] = True
+        every = self._project.config.classifiers[name].each_answer(self._run, dataset, selected)
+        return (answer for answer in every if answer.trial in trials)
+
+    def plan(self, *, retry_errors: bool, is_batch: bool) -> dict[str, JudgePlan]:
+        with self._project.suite.context() as context:
+            return {
+                name: Classifier(scorer, context).grader.plan(
+                    self._run, self._answers(name), retry_errors=retry_errors, is_batch=is_batch
+                )
+                for name, scorer in self._chosen.items()
+            }
+
+    def ask(self, control: Control, resume_command: str, *, retry_errors: bool) -> dict[str, Judging]:
+        done = {}
+        with self._project.suite.context() as context:
+            for name, scorer in self._chosen.items():
+                classifier = Classifier(scorer, context)
+                done[name] = classifier.grader.ask(
+                    self._run, self._answers(name), control, resume_command=resume_command, retry_errors=retry_errors
+                )
+                self._note(name, classifier)
+        self._withdraw_dropped_classes()
+        return done
+
+    def _note(self, name: str, classifier: Classifier) -> None:
+        """As tags are, so that a class is read without the judge: in a clone, an export or a pin."""
+        stored, changes = StoredAnnotations(self._project.store), {}
+        for answer, found, reasoning in classifier.classes_of(self._run, self._answers(name)):
+            if found != stored.judged_class(key := answer.label_key):
+                changes[key] = Tagging(answer.case["id"], name, "", failure_class=found or "", reasoning=reasoning)
+        add_taggings(self._project.store, self._run, changes)
+
+    def _withdraw_dropped_classes(self) -> None:
+        """An answer that fails no longer is not asked about, and would keep a class that the project has dropped."""
+        store, classifiers = self._project.store, self._project.config.classifiers
+        known = {None, *(name for scorer in classifiers.values() for name in scorer.described_classes)}
+        stored, author = StoredAnnotations(store), next(iter(self._chosen))
+        changes = {
+            key: Tagging(case, author, "", failure_class="", reasoning="")
+            for trial, (case, key) in answer_keys(self._run, self._scored.dataset, stored.cases).items()
+            if self._scored.shared[trial // self._run.repeats] and stored.judged_class(key) not in known
+        }
+        add_taggings(store, self._run, changes)
