@@ -556,6 +556,30 @@ def test_people(say, check):
     check()
 
 
+SORTER = """
+def sort(prompt):
+    return "It declines.\\nVERDICT: refusal" if "can't help" in prompt else "Another team.\\nVERDICT: wrong team"
+"""
+
+
+def test_failures(say, check):
+    why = '[scorers.why]\ntype = "judge"\njudge = { python = "sorter:sort" }\nclasses = ["refusal", "wrong team"]\n'
+    desk(say.folder, why + 'of = "route"\n').write("sorter.py", SORTER)
+    say("score --all", "results --where 'worse=route not error'", "results --where 'failing=days finish_reason=length'")
+    say("results --where failing=rout", "results --where channel=caht", "results --where unstable", "score --by tag")
+    say(
+        "tag candidate T-10 'Time out' slow -m 'Twice today' --author Ada",
+        "tag candidate T-11 'time out' --json --author Bo",
+    )
+    say("tag candidate T-10 --remove slow --author Bo", "tag candidate T-10 --remove slow", "judge")
+    say("review --where failing=route --out sheet.csv", "results --where 'tag=\"time out\"'", "show T-10")
+    say.files("sheet.csv")
+    review_by_keys(say, "review --where worse=route --author Ada", "sq")
+    say.both("score --by tag --by class")
+    say("diff --by tag --by class", "gate --by class", "report")
+    check()
+
+
 def test_own_scorers(say, check):
     config = """
         [scorers.short]
