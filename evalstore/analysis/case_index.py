@@ -124,7 +124,10 @@ class CaseIndex:
         if state in ("worse", "better"):
             before, after = scored.samples_of([own[name] for own in scored.measures])[-2:]
             moved = measure_diff(before, after, scored.dataset.ids, scored.basis)
-            return _Found(self._of_ids(getattr(moved, state)), self._of_ids(moved.unknown))
+            unknown = self._of_ids(moved.unknown)
+            self._states["worse", name] = _Found(self._of_ids(moved.worse), unknown)
+            self._states["better", name] = _Found(self._of_ids(moved.better), unknown)
+            return self._states[state, name]
         if state == "unstable":
             taken = scored.sample_of(-1, name)
             return _Found(self._of_rows(unstable_rows(taken)), self._of_rows(list(taken.unknown_rows)))

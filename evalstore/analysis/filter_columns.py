@@ -27,6 +27,7 @@ class FilterColumn:
         """`values` are by the place of a trial, or with `repeats`, of a case. Trials that are hidden have none."""
         self._size, self._repeats = size, repeats
         self._codes_by_text: dict[str, int] = {}
+        self._has_texts = False
         known: dict[str, int] = {}
         places, codes = [], []
         for place, value in values:
@@ -34,8 +35,8 @@ class FilterColumn:
                 if item is None or item == "":
                     continue
                 if type(item) is not str or (code := known.get(item)) is None:
-                    whole = int(item) if type(item) is float and item.is_integer() else item
-                    code = self._codes_by_text.setdefault(comparable(whole), len(self._codes_by_text))
+                    self._has_texts |= type(item) is str
+                    code = self._codes_by_text.setdefault(comparable(_plain(item)), len(self._codes_by_text))
                     if type(item) is str and len(item) <= _LONGEST_TO_SUGGEST:
                         known[item] = code
                 places.append(place)
@@ -86,7 +87,8 @@ class FilterColumn:
         wanted = np.zeros(len(self._codes_by_text), np.bool_)
         if text in self._codes_by_text:
             wanted[self._codes_by_text[text]] = True
-        elif "." in text and math.isfinite(number := _number(text)):
+        # 2.0 is the number 2, but the text 1.10 is not the text 1.1.
+        elif not self._has_texts and "." in text and math.isfinite(number := _number(text)):
             return np.asarray(self._numbers == number)
         return wanted
 
@@ -102,6 +104,10 @@ class FilterColumn:
         if self and not known:
             return f"look for a part of it with {name}~TEXT"
         return suggestion(text, sorted(known), f"values of {name}")
+
+
+def _plain(value: Any) -> Any:
+    return int(value) if type(value) is float and value.is_integer() else value
 
 
 def _number(text: str) -> float:

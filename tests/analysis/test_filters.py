@@ -186,12 +186,16 @@ def test_conditions_hold_of_one_trial_together(folder):
 
 
 def test_a_name_with_two_meanings_is_not_guessed(folder):
-    folder.project([{"id": f"c{n}", "input": n, "expected": "a", "correct": n, "class": "x"} for n in (0, 1)])
+    folder.project(
+        [{"id": f"c{n}", "input": n, "expected": "a", "correct": n, "class": "x", "v": "1.1"} for n in (0, 1)]
+    )
     folder.imported("a", {"c0": "a", "c1": "b"})
     with pytest.raises(InputError, match="more than one way"):
         ids(folder.api, "correct=1", "a")
     assert [ids(folder.api, where, "a") for where in ("case.correct=1", "scores.correct=1")] == ["c1", "c0"]
     assert ids(folder.api, "class=x", "a") == "c0 c1"
+    with pytest.raises(InputError, match="no case has"):
+        ids(folder.api, "v=1.10", "a")
 
 
 @given(st.text(min_size=1, max_size=6), st.lists(st.text(max_size=6), min_size=1, max_size=3), st.booleans())
