@@ -36,10 +36,10 @@ def _report(pair: Scored, gate: Gate, diff: Diff, inputs: Hash) -> Iterator[Page
     yield from _measures(pair, diff)
     yield from _classes(diff)
     yield from _slices(diff)
-    yield from report_tags(pair, diff)
     yield from _groups(gate)
     yield from _usage(pair, diff)
     yield from _moved(pair, diff)
+    yield from report_tags(pair, diff)
     yield from _method(pair, inputs)
 
 
