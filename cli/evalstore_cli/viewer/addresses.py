@@ -9,7 +9,7 @@ import msgspec
 from evalstore_cli.viewer.case_list import Filter
 from evalstore_objects import InputError
 
-_LISTS = ("run", "by", "ticked")
+_LISTS = ("run", "by", "ticked", "trial")
 
 
 class Address(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -35,8 +35,11 @@ class Address(msgspec.Struct, frozen=True, omit_defaults=True):
     ticked: list[str] = []
     # Review lists the person's own grades.
     mine: bool = False
+    where: str = ""
     # The name that the browser keeps, which is in no link.
     person: str | None = None
+    # The two trials that a case's page compares.
+    trial: list[str] = []
 
     def __post_init__(self) -> None:
         if self.page < 1 or (self.sample is not None and self.sample < 1):
@@ -47,6 +50,8 @@ class Address(msgspec.Struct, frozen=True, omit_defaults=True):
         try:
             given = parse_qs(query, errors="surrogatepass")
             plain = {key: values if key in _LISTS else values[-1] for key, values in given.items()}
+            # A form has a box for conditions, and a list to add one from.
+            plain["where"] = " ".join(given.get("where", ())).strip()
             return msgspec.convert(plain, cls, strict=False)
         except (ValueError, msgspec.ValidationError) as error:
             raise InputError(f"the address cannot be read: {error}", "it may have been cut short or mistyped") from None
@@ -62,7 +67,8 @@ class Address(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def filter(self) -> Filter:
-        return Filter(self.show, self.measure, (self.field, self.slice) if self.field and self.slice else None, self.q)
+        within = (self.field, self.slice) if self.field and self.slice else None
+        return Filter(self.show, self.measure, within, self.q, self.where)
 
     def pairs(self, **changes: Any) -> list[tuple[str, Any]]:
         """A change to None takes a part away."""
@@ -84,7 +90,7 @@ class Address(msgspec.Struct, frozen=True, omit_defaults=True):
         return fresh.to("/compare", measure=measure, field=field, slice=label, show=show) + "#cases"
 
     def case(self, case: str) -> str:
-        return self.to("/case", id=case, page=None)
+        return self.to("/case", id=case, page=None, trial=None)
 
 
 def url(path: str, **parts: Any) -> str:
