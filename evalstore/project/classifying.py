@@ -1,9 +1,10 @@
 """The part of `judge` that sorts a run's failures into classes. It pays for no other answer."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 
 from evalstore.analysis.case_index import CaseIndex
-from evalstore.analysis.filters import CaseFilter
+from evalstore.analysis.filters import CaseFilter, Condition
+from evalstore.analysis.tag_counts import TagCounts, tag_counts
 from evalstore.project.opened import OpenProject
 from evalstore.runner.control import Control
 from evalstore.runs.notes import Tagging
@@ -11,7 +12,6 @@ from evalstore.runs.record import Run
 from evalstore.scorers.batches import Answer
 from evalstore.scorers.grader import JudgePlan, Judging
 from evalstore.scorers.judge.classes import Classifier
-from evalstore.scorers.judge.scorer import Judge
 from evalstore.scorers.tags import StoredAnnotations, add_taggings, answer_keys
 from evalstore_objects import InputError
 
@@ -19,8 +19,9 @@ from evalstore_objects import InputError
 class ClassifyingJob:
     """An answer has one class, from the first of the project's classifying scorers that applies to it."""
 
-    def __init__(self, project: OpenProject, run: Run, chosen: Mapping[str, Judge], split: str | None) -> None:
-        self._project, self._run, self._chosen = project, run, chosen
+    def __init__(self, project: OpenProject, run: Run, chosen: Sequence[str], split: str | None) -> None:
+        self._project, self._run = project, run
+        self._chosen = {name: project.config.classifiers[name] for name in chosen}
         self._scored = scored = project.suite.glance_at([run], split)
         scored.require_cases()
         index, taken = CaseIndex(scored), set[int]()
@@ -28,7 +29,7 @@ class ClassifyingJob:
         for name, scorer in project.config.classifiers.items():
             scorer.validate(name, scored.dataset)
             try:
-                flags = index.trials(CaseFilter.parse(["failing", scorer.where or ""]))
+                flags = index.trials(CaseFilter((Condition("failing", "=", (scorer.of,) if scorer.of else ()),)))
             except InputError as error:
                 raise InputError(f"the scorer {name}: {error.message}", error.hint) from None
             self._trials[name] = set(flags.nonzero()[0].tolist()) - taken
@@ -63,12 +64,17 @@ class ClassifyingJob:
         self._withdraw_dropped_classes()
         return done
 
+    def counts(self) -> TagCounts:
+        return tag_counts(self._scored, ["class"])
+
     def _note(self, name: str, classifier: Classifier) -> None:
         """As tags are, so that a class is read without the judge: in a clone, an export or a pin."""
-        stored, changes = StoredAnnotations(self._project.store), {}
-        for answer, found, reasoning in classifier.classes_of(self._run, self._answers(name)):
-            if found != stored.judged_class(key := answer.label_key):
-                changes[key] = Tagging(answer.case["id"], name, "", failure_class=found or "", reasoning=reasoning)
+        stored = StoredAnnotations(self._project.store)
+        found = {
+            answer.label_key: Tagging(answer.case["id"], name, "", failure_class=given or "", reasoning=reasoning)
+            for answer, given, reasoning in classifier.classes_of(self._run, self._answers(name))
+        }
+        changes = {key: each for key, each in found.items() if each.failure_class != (stored.judged_class(key) or "")}
         add_taggings(self._project.store, self._run, changes)
 
     def _withdraw_dropped_classes(self) -> None:

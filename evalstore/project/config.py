@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import msgspec
 
@@ -16,6 +16,9 @@ from evalstore.systems.users import with_simulator
 from evalstore.text import quoted, some, suggestion
 from evalstore_objects import InputError
 from evalstore_refs import RefName
+
+if TYPE_CHECKING:
+    from evalstore.scorers.judge.scorer import Judge
 
 T = TypeVar("T", bound=msgspec.Struct)
 
@@ -77,14 +80,26 @@ class Config(msgspec.Struct, frozen=True):
 
     @property
     def scorers(self) -> dict[str, Scorer]:
-        """It loads the plug-ins among them."""
-        declared = self.declared_scorers.items()
+        """It loads the plug-ins among them. Those that give no measure are left out, so no score or gate sees them."""
+        declared = self._measuring()
         return {name: each.load() if isinstance(each, PluginScorerTable) else each for name, each in declared}
 
     @property
     def built_in_scorers(self) -> dict[str, Scorer]:
-        declared = self.declared_scorers.items()
+        declared = self._measuring()
         return {name: each for name, each in declared if isinstance(each, Scorer) and not each.is_custom}
+
+    def _measuring(self) -> list[tuple[str, Scorer | PluginScorerTable]]:
+        classifiers = self.classifiers
+        return [(name, each) for name, each in self.declared_scorers.items() if name not in classifiers]
+
+    @property
+    def classifiers(self) -> "dict[str, Judge]":
+        """The judges that sort failures into classes."""
+        declared = self.declared_scorers.items()
+        return {
+            name: cast("Judge", each) for name, each in declared if isinstance(each, Scorer) and not each.is_measure
+        }
 
     @property
     def judges(self) -> dict[str, Any]:

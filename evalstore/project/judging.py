@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -23,6 +24,9 @@ from evalstore.store.store import Store
 from evalstore.text import suggestion
 from evalstore_objects import InputError
 
+if TYPE_CHECKING:
+    from evalstore.project.classifying import ClassifyingJob
+
 
 class GradingJob:
     """What each grader of a run is to be asked: those `named`, or all. By default, about every answer."""
@@ -38,10 +42,11 @@ class GradingJob:
         self._project, self._run = project, run
         self._dataset = dataset = project.cases.for_run(run)
         graded = _with_graders(applicable_scorers(run, dataset, project.config.scorers))
+        known = [*graded, *project.config.classifiers]
         for name in named:
-            if name not in graded:
-                raise InputError(f"there is no judge scorer {name!r}", suggestion(name, graded, "judge scorers"))
-        self.scorers = {name: graded[name] for name in named or graded}
+            if name not in known:
+                raise InputError(f"there is no judge scorer {name!r}", suggestion(name, known, "judge scorers"))
+        self.scorers = {name: graded[name] for name in named or graded if name in graded}
         for name, scorer in self.scorers.items():
             scorer.validate(name, dataset)
         self._selected = cases or dataset.flags(dataset.splits_for(split or ALL))
@@ -81,12 +86,19 @@ def judge_run(
 ) -> Outcome:
     name = name or project.runs.default_candidate()
     run = project.runs.resolve(name)
-    job = _job(project, run, scorers, split)
+    job, classifiers = _jobs(project, run, scorers, split)
+    command, counts = shlex.join(["evalstore", "judge", name]), {}
     with judging_ledger(project.store, [run], control, batch) as charging:
         if charging.executor:
             _prepare(project, job.scorers, charging)
-        judging = job.ask(charging, shlex.join(["evalstore", "judge", name]), retry_errors=retry_errors)
-    return judged_outcome(project, name, run, split, judging)
+        judging = job.ask(charging, command, retry_errors=retry_errors)
+        # Which answers fail is known only once the other verdicts are in.
+        if classifiers:
+            classifying = _classifying(project, run, classifiers, split)
+            judging |= classifying.ask(charging, command, retry_errors=retry_errors)
+            counts = classifying.counts()
+    outcome = judged_outcome(project, name, run, split, judging)
+    return replace(outcome, score=outcome.score and replace(outcome.score, tags=counts))
 
 
 @contextmanager
@@ -110,25 +122,40 @@ def plan_judging(
     is_batch: bool,
 ) -> dict[str, JudgePlan]:
     run = project.runs.resolve(name or project.runs.default_candidate())
-    return _job(project, run, scorers, split).plan(retry_errors=retry_errors, is_batch=is_batch)
+    job, classifiers = _jobs(project, run, scorers, split)
+    plans = job.plan(retry_errors=retry_errors, is_batch=is_batch)
+    if classifiers:
+        plans |= _classifying(project, run, classifiers, split).plan(retry_errors=retry_errors, is_batch=is_batch)
+    return plans
 
 
 def judged_outcome(
     project: OpenProject, name: str, run: Run, split: str | None, judging: dict[str, Judging]
 ) -> Outcome:
-    if split is None and run.record.split == HOLDOUT:
-        split = HOLDOUT
+    split = _shown_split(run, split)
     return replace(outcome_of(project, run, name if project.store.refs.get(name) else None, split), judging=judging)
 
 
-def _job(project: OpenProject, run: Run, scorers: Sequence[str], split: str | None) -> GradingJob:
-    job = GradingJob(project, run, scorers, split)
-    if not job.scorers:
+def _shown_split(run: Run, split: str | None) -> str | None:
+    return HOLDOUT if split is None and run.record.split == HOLDOUT else split
+
+
+def _classifying(project: OpenProject, run: Run, chosen: Sequence[str], split: str | None) -> "ClassifyingJob":
+    from evalstore.project.classifying import ClassifyingJob  # Brings numpy, which is slow to import.
+
+    return ClassifyingJob(project, run, chosen, _shown_split(run, split))
+
+
+def _jobs(project: OpenProject, run: Run, named: Sequence[str], split: str | None) -> tuple[GradingJob, list[str]]:
+    """The grading, and the names of the scorers that then sort the failures."""
+    job = GradingJob(project, run, named, split)
+    classifiers = [name for name in project.config.classifiers if name in named or not named]
+    if not job.scorers and not classifiers:
         raise InputError(
             "no scorer of this run is a judge, a verifier or a program",
             'add [scorers.NAME] with type = "judge", a judge and a rubric',
         )
-    return job
+    return job, classifiers
 
 
 def _with_graders(scorers: Mapping[str, Scorer]) -> dict[str, Scorer]:

@@ -88,6 +88,11 @@ class Scorer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag_
         return not type(self).__module__.startswith("evalstore.")
 
     @property
+    def is_measure(self) -> bool:
+        """False for a judge that only sorts failures into classes."""
+        return True
+
+    @property
     def reads_project_files(self) -> bool:
         return self.mode != "pure"
 

@@ -28,7 +28,7 @@ def command(
     """Get the verdicts that RUN lacks, and print its score. After a stop, the same command goes on.
 
     A verdict on the same answer, from the same judge and rubric, is never asked for twice. Verifiers and programs
-    are run here too, in the sandbox.
+    are run here too, in the sandbox. A judge with `classes` then sorts the failures.
     """
     project = options.open_project(run)
     if dry_run:

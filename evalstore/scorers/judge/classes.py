@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from evalstore.runs.notes import Judgement
@@ -13,7 +14,7 @@ from evalstore.scorers.grades import read_grade
 from evalstore.scorers.judge.grader import JudgeGrader
 from evalstore.scorers.judge.identity import JudgeWithRubric
 from evalstore.scorers.judge.replies import legible
-from evalstore.scorers.judge.rubric import JudgePrompt, Rubric, single
+from evalstore.scorers.judge.rubric import JudgePrompt, Rubric, VerdictForm, single
 from evalstore.scorers.judge.scorer import Judge
 from evalstore.scorers.verdicts import find_verdicts
 from evalstore.text import as_text
@@ -31,9 +32,9 @@ class Classifier:
         form = single(None)._replace(
             allowed=f"one of: {', '.join(self._names)}", read=lambda word: read_grade(word, (1, len(self._names)))
         )
-        self._judge = judge = JudgeWithRubric(context, scorer.judge_name, scorer.judge, scorer.rubric, form)
-        judge.rubric = _ClassRubric(context.root, scorer.rubric, form, can_send_files=bool(judge.system.model))
-        judge.rubric.numbered = _numbering(self._names)
+        rubric = scorer.rubric or "failure"
+        self._judge = judge = JudgeWithRubric(context, scorer.judge_name, scorer.judge, rubric, form)
+        judge.rubric = _ClassRubric(context.root, rubric, form, self._names, can_send_files=bool(judge.system.model))
         self.grader = JudgeGrader(judge, 1, self._prompt_for)
 
     def _prompt_for(self, rubric: Rubric, answer: Answer) -> JudgePrompt | Check:
@@ -60,12 +61,14 @@ class Classifier:
 class _ClassRubric(Rubric):
     """With each class's name as its number, a verdict is read by the rules of a grade on a scale."""
 
-    numbered: Callable[[str], str]
+    def __init__(self, root: Path, name: str, form: VerdictForm, names: list[str], *, can_send_files: bool) -> None:
+        super().__init__(root, name, form, can_send_files=can_send_files)
+        self._numbered = _numbering(names)
 
     def grade_in(self, reply: Any, prompt: JudgePrompt) -> int:
         text = legible(as_text(reply))
         is_bare = not _VERDICT_LINE.search(text)
-        text = self.numbered(text) if is_bare else self._in_verdicts(text)
+        text = self._numbered(text) if is_bare else self._in_verdicts(text)
         try:
             return super().grade_in(text, prompt._replace(text=self._in_verdicts(legible(prompt.text))))
         except ValueError as error:
@@ -74,15 +77,18 @@ class _ClassRubric(Rubric):
             raise
 
     def _in_verdicts(self, text: str) -> str:
-        return _VERDICT_LINE.sub(lambda line: self.numbered(line[0]), text)
+        return _VERDICT_LINE.sub(lambda line: self._numbered(line[0]), text)
 
 
 def _numbering(names: list[str]) -> Callable[[str], str]:
     """The longest name is tried first, so that "wrong unit" is not taken for "wrong"."""
     places = sorted(range(len(names)), key=lambda place: -len(names[place]))
-    spellings = ("[ _-]+".join(map(re.escape, re.split("[ _-]+", legible(names[place])))) for place in places)
-    pattern = re.compile(rf"(?<![^\W_])(?:{'|'.join(f'({each})' for each in spellings)})(?![^\W_])", re.IGNORECASE)
-    return lambda text: pattern.sub(lambda found: str(places[(found.lastindex or 1) - 1] + 1), text)
+    spellings = ["[ _-]+".join(map(re.escape, re.split("[ _-]+", legible(names[place])))) for place in places]
+    # The judge was shown no numbers, so one that it writes itself names no class.
+    groups = "|".join(f"({each})" for each in [*spellings, r"\d{1,9}"])
+    texts = [*(str(place + 1) for place in places), "none"]
+    pattern = re.compile(rf"(?<![^\W_])(?:{groups})(?![^\W_])", re.IGNORECASE)
+    return lambda text: pattern.sub(lambda found: texts[(found.lastindex or 1) - 1], text)
 
 
 def _listed(classes: Mapping[str, str]) -> str:

@@ -1,7 +1,8 @@
 """The judge as a scorer: its definition, and the measure that its verdicts on record give."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -20,6 +21,7 @@ from evalstore.scorers.judge.trial_variables import is_held_to_case, prompt_with
 from evalstore.scorers.measures import Measure, Values
 from evalstore.scorers.protocol import Checker, Reading, Scorer
 from evalstore.scorers.recorded import RecordedChecker
+from evalstore.scorers.tags import tag_name
 from evalstore.scorers.verdicts import LabelTopic, OnRecord, find_verdicts, rely_on_verdicts
 from evalstore.systems.system import System
 from evalstore.text import function_name
@@ -29,12 +31,18 @@ _HELD_TO_CASE = "against the case's context, as the trial does not show what was
 
 
 class Judge(Graded, frozen=True, kw_only=True):
-    """`judge` is a system's name, a system or a function. `rubric` is a file, a built-in one's name, or the text."""
+    """`judge` is a system's name, a system or a function. `rubric` is a file, a built-in one's name, or the text.
+
+    With `classes`, by name or with a description of each, it gives no measure: it sorts the answers that fail the
+    measure `of`, or any.
+    """
 
     judge: Any
-    rubric: str
+    rubric: str = ""
     # Only the first verdict counts. The others show how far the judge agrees with itself.
     repeats: int = 1
+    classes: list[str] | dict[str, str] | None = None
+    of: str | None = None
 
     found_by: ClassVar[str] = "judge"
     reading: ClassVar[Reading] = "reply"
@@ -44,6 +52,35 @@ class Judge(Graded, frozen=True, kw_only=True):
         super().__post_init__()
         if not 1 <= self.repeats <= 100:
             raise ValueError("repeats must be from 1 to 100")
+        if self.classes is not None:
+            self._check_classes(self.classes)
+        elif not self.rubric:
+            raise ValueError("a judge needs a rubric, or classes")
+        elif self.of:
+            raise ValueError("of goes with classes")
+
+    def _check_classes(self, classes: Collection[str]) -> None:
+        if self.range or self.threshold is not None or self.lower_is_better is not None or self.repeats > 1:
+            raise ValueError("a class is no grade, so classes take no range, threshold, lower_is_better or repeats")
+        if isinstance(classes, str) or not classes:
+            raise ValueError("classes must list at least one name")
+        try:
+            names = [re.sub("[ _-]+", " ", tag_name(name, "class")) for name in classes]
+        except InputError as error:
+            raise ValueError(f"{error.message}: {error.hint}") from None
+        if len(set(names)) < len(names):
+            raise ValueError("two classes have the same name")
+
+    @property
+    def is_measure(self) -> bool:
+        return self.classes is None
+
+    @property
+    def described_classes(self) -> dict[str, str]:
+        """With `other`, so that a failure that fits none is not forced into one."""
+        given = self.classes if isinstance(self.classes, dict) else dict.fromkeys(self.classes or (), "")
+        described = {tag_name(name, "class"): meaning for name, meaning in given.items()}
+        return described if "other" in described else described | {"other": "none of these fits"}
 
     @classmethod
     def read_options(cls, options: dict[str, Any], root: Path, read_system: Callable[[Any], System]) -> dict[str, Any]:
