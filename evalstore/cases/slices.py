@@ -57,11 +57,10 @@ def _labels(column: str, value: Any) -> set[str]:
 def automatic_slices(dataset: Dataset) -> list[str]:
     """Tags, `critical`, and the other fields that sort the cases into a few groups."""
     given = [column for column in ("tags", "critical") if column in dataset.table]
-    return given + [
-        column
-        for column in dataset.other_fields
-        if column not in (*CASE_RULE_FIELDS, "position") and _makes_few_groups(dataset, column)
-    ]
+    others = [column for column in dataset.other_fields if column not in (*CASE_RULE_FIELDS, "position")]
+    return given + dataset.remembered(
+        lambda: ["slices"], list[str], lambda: [column for column in others if _makes_few_groups(dataset, column)]
+    )
 
 
 def _makes_few_groups(dataset: Dataset, column: str) -> bool:

@@ -5,6 +5,7 @@ import unicodedata
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from functools import lru_cache
+from itertools import compress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -64,6 +65,7 @@ class CaseTexts:
 
     def read_ahead(self, scored: Scored) -> None:
         """A page's cases lie in as many chunks as it has lines."""
+        self.order(scored.dataset)
         for number in scored.dataset.table.chunk_numbers:
             for run in (None, *scored.runs):
                 self.chunk(scored.dataset, run, number)
@@ -75,12 +77,14 @@ class CaseTexts:
         dataset, pieces = scored.dataset, _pieces(query)
         flags = np.zeros(len(dataset), np.bool_)
         for number in dataset.table.chunk_numbers:
-            sides = [self._searchable(dataset, run, number) for run in (None, *scored.runs)]
             rows = dataset.table.rows_in(number)
-            places = set(range(len(rows)))
+            places = list(compress(range(len(rows)), scored.shared[rows.start : rows.stop]))
             for piece in pieces:
-                places &= set[int]().union(*(_holding(texts, piece) for texts in sides))
-            flags[[rows.start + place for place in places]] = True
+                lacking = places
+                for run in (None, *scored.runs):
+                    lacking = _without(piece, self._searchable(dataset, run, number), lacking)
+                places = list(set(places).difference(lacking))
+            flags[rows.start : rows.stop][places] = True
         return flags
 
     def _searchable(self, dataset: Dataset, run: Run | None, number: int) -> list[str]:
@@ -127,10 +131,12 @@ def _pieces(query: str) -> list[list[str]]:
     return [words for piece in pieces if (words := piece.split())]
 
 
-def _holding(texts: list[str], words: list[str]) -> list[int]:
+def _without(words: list[str], texts: list[str], places: list[int]) -> list[int]:
+    """Those of the places whose text does not have the words in a row."""
     longest = max(words, key=len)
-    places = [place for place, text in enumerate(texts) if longest in text]
-    return places if len(words) == 1 else [place for place in places if _phrase(*words).search(texts[place])]
+    if len(words) == 1:
+        return [place for place in places if longest not in texts[place]]
+    return [place for place in places if longest not in texts[place] or not _phrase(*words).search(texts[place])]
 
 
 @lru_cache(16)

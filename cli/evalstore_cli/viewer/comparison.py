@@ -9,20 +9,21 @@ from evalstore.analysis.changes import changes_between
 from evalstore.analysis.diff import diff
 from evalstore.analysis.repeats import repeats
 from evalstore.analysis.score import score
+from evalstore.analysis.scored import Scored
 from evalstore.analysis.tag_counts import TagKind, fields_and_kinds
-from evalstore.gate.decision import apply_gate
+from evalstore.gate.decision import GateInputs, apply_gate
 from evalstore.gate.rules import GateRules
 from evalstore.gate.verdict import Gate
-from evalstore.project.gating import verified_gate_inputs
 from evalstore.project.opened import OpenProject
 from evalstore.project.status import require_coverage
 from evalstore.project.suite_edits import suite_edits
 from evalstore.render.report import measure_remarks
 from evalstore.runs.record import Run
+from evalstore.verify.store import faults_of
 from evalstore_cli.viewer.case_list import CaseList
 from evalstore_cli.viewer.case_texts import CaseTexts
 from evalstore_cli.viewer.conditions import Option, TagRow, ready_conditions, tag_rows
-from evalstore_objects import InputError
+from evalstore_objects import Hash, InputError
 
 MAX_SLICES = 500
 
@@ -38,7 +39,9 @@ class Comparison:
         split: str | None,
         by: Sequence[str],
         texts: CaseTexts,
+        sound: set[Hash],
     ) -> None:
+        """`sound` has the runs and scores that have passed the gate's check, and is added to."""
         # The gate checks the stored scores that were read, and those of other pages' runs must not count.
         project.suite.cache.used.clear()
         scored = self.scored = project.suite.glance_at(runs, split)
@@ -53,7 +56,7 @@ class Comparison:
         if len(runs) > 1 or project.config.gate != GateRules():
             try:
                 require_coverage(project, names, scored, "a gate")
-                self.gate = apply_gate(scored, verified_gate_inputs(project, scored), names, self.fields)
+                self.gate = apply_gate(scored, _gate_inputs(project, scored, sound), names, self.fields)
             except InputError as error:
                 self.refusal = error
         gate = self.gate
@@ -74,3 +77,13 @@ class Comparison:
     @cached_property
     def conditions(self) -> dict[str, list[Option]]:
         return ready_conditions(self.scored, self.fields, self.tags)
+
+
+def _gate_inputs(project: OpenProject, scored: Scored, sound: set[Hash]) -> GateInputs:
+    """The check reads every file of a run, so each is checked once."""
+    runs = [run for run in scored.runs if run.hash not in sound]
+    others = list({*project.suite.cache.used, scored.dataset.hash} - sound)
+    faults = faults_of(project.store, runs, others) if runs or others else []
+    if not faults:
+        sound.update(others, (run.hash for run in runs))
+    return replace(project.suite.gate_inputs(scored), faults=faults)

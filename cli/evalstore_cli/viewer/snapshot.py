@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalstore.analysis.effects import sweeps_in
 from evalstore.analysis.history import Log
@@ -36,12 +36,19 @@ RUNS_ON_A_PAGE = 30
 _MOST_CASES_TO_HOLD_TWICE = 200_000
 
 
+class _Kept(NamedTuple):
+    """What outlives a snapshot. Each label, tag or first look at the holdout makes a new one."""
+
+    texts: CaseTexts
+    # These two last until the project changes.
+    reviews: dict[Any, Review]
+    sound: set[Hash]
+
+
 class Snapshot:
     """It remembers what it has worked out, so it must be dropped when a file changes."""
 
-    def __init__(
-        self, project: OpenProject, names: Sequence[str], reviews: dict[Any, Review], texts: CaseTexts
-    ) -> None:
+    def __init__(self, project: OpenProject, names: Sequence[str], kept: _Kept) -> None:
         self.is_of_logs = any(project.runs.is_path(name) for name in names)
         self.project = project = project.over_scratch() if self.is_of_logs else project
         pairs, names = project.runs.like_pairs(names), project.runs.each_named(names)
@@ -51,9 +58,7 @@ class Snapshot:
         self.given = {_label(name.removeprefix(folder), run): run for name, run in runs.items()}
         # A baseline and a candidate for each task or prompt that the given logs share.
         self.pairs = [[runs[name] for name in pair] for pair in pairs if runs.keys() >= set(pair)]
-        # Reviews under way outlive the snapshot, since each label that is saved makes a new one.
-        self.reviews = reviews
-        self.texts = texts
+        self.texts, self.reviews, self._sound = kept
         self.history = lru_cache(16)(self._history)
         self.frontier = lru_cache(16)(self._frontier)
         self._compared = lru_cache(6)(self._comparison)
@@ -167,7 +172,9 @@ class Snapshot:
         runs = [Run(self.project.store.objects, name) for name in hashes]
         if runs[-1].record.cases > _MOST_CASES_TO_HOLD_TWICE:
             self._compared.cache_clear()
-        return Comparison(self.project, runs, [self.name_of(run.hash, run.id) for run in runs], split, by, self.texts)
+        return Comparison(
+            self.project, runs, [self.name_of(run.hash, run.id) for run in runs], split, by, self.texts, self._sound
+        )
 
     @cached_property
     def sweeps(self) -> dict[Hash, SweepRecord]:
@@ -217,8 +224,7 @@ class Snapshots:
         self._open_project = open_project
         self._names = names
         self._held: tuple[Snapshot, Stamp, list[Path], list[Any]] | None = None
-        self._reviews: dict[Any, Review] = {}
-        self._texts = CaseTexts()
+        self._kept = _Kept(CaseTexts(), {}, set())
 
     def now(self) -> Snapshot:
         project = self._open_project()
@@ -228,10 +234,10 @@ class Snapshots:
             is_same_project = earlier.project == stamp.project and times == times_of(attachments)
             if is_same_project and earlier.notes == stamp.notes:
                 return snapshot
-            self._held, self._reviews = None, self._reviews if is_same_project else {}
+            self._held, self._kept = None, self._kept if is_same_project else _Kept(self._kept.texts, {}, set())
             # It has the cases in memory, and keeps nothing of the notes.
             project = snapshot.project if is_same_project and not snapshot.is_of_logs else project
-        snapshot = Snapshot(project, self._names, self._reviews, self._texts)
+        snapshot = Snapshot(project, self._names, self._kept)
         attachments = list(snapshot.attachments())
         self._held = snapshot, stamp, attachments, times_of(attachments)
         return snapshot
