@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 from evalstore_objects import canonical
 
@@ -72,33 +72,38 @@ def _length_first(match: re.Match[str]) -> str:
 
 def naturally(texts: Iterable[str]) -> list[str]:
     listed = list(texts)
-    return sorted(sorted(listed), key=len) if _are_numbered_alike(listed) else sorted(listed, key=natural_key)
+    numbering = _numbering(listed)
+    listed.sort(key=None if numbering else natural_key)
+    if numbering == "unpadded":
+        listed.sort(key=len)
+    return listed
 
 
 def natural_order(texts: Sequence[str]) -> list[int]:
     """Their places."""
-    places = range(len(texts))
-    if _are_numbered_alike(texts):
-        return sorted(sorted(places, key=texts.__getitem__), key=list(map(len, texts)).__getitem__)
-    return sorted(places, key=list(map(natural_key, texts)).__getitem__)
+    numbering = _numbering(texts)
+    places = sorted(range(len(texts)), key=(texts if numbering else list(map(natural_key, texts))).__getitem__)
+    if numbering == "unpadded":
+        places.sort(key=list(map(len, texts)).__getitem__)
+    return places
 
 
-def _are_numbered_alike(texts: Sequence[str]) -> bool:
-    """Whether many texts are in natural order when sorted by length and then as they are, which is much quicker.
+def _numbering(texts: Sequence[str]) -> Literal["padded", "unpadded"] | None:
+    """Many texts sort much faster without a key. That is so for those that differ only in digits at the same places.
 
-    So they are if they differ only in digits at the same places, or only in one number that is not padded.
+    Those that differ only in one number, which has no leading zeros, must then be sorted by length too.
     """
     if len(texts) < _FEWEST_TO_SORT_QUICKLY or "\n" in texts[0]:
-        return False
+        return None
     joined = "\n".join(texts) + "\n"
     shapes = joined.encode(errors="surrogatepass").translate(_DIGITS_AS_ZERO)
     if shapes == shapes[: shapes.index(b"\n") + 1] * len(texts):
-        return True
+        return "padded"
     words = _DIGITS.split(texts[0])
     if len(words) != 2 or joined.count("\n") != len(texts):
-        return False
+        return None
     pattern = "(?:0|[1-9][0-9]*)".join(map(re.escape, words))
-    return not re.search(f"\n(?!{pattern}\n|\\Z)", "\n" + joined)
+    return None if re.search(f"\n(?!{pattern}\n|\\Z)", "\n" + joined) else "unpadded"
 
 
 def counted(count: int, noun: str) -> str:

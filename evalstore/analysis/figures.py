@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import compress
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -87,7 +86,7 @@ class MeasureDiff(Struct, frozen=True, kw_only=True):
 
 
 def measure_score(taken: Sample, basis: Basis) -> MeasureScore:
-    per_case = taken.per_case()
+    per_case = taken.compact_per_case()
     score = _score(taken, per_case, Counter(per_case), basis, taken)
     if not taken.unknown:
         return score
@@ -97,7 +96,9 @@ def measure_score(taken: Sample, basis: Basis) -> MeasureScore:
     return replace(score, interval=(min(ends), max(ends)))
 
 
-def _score(taken: Sample, per_case: list[float], tally: Counter[float], basis: Basis, whole: Sample) -> MeasureScore:
+def _score(
+    taken: Sample, per_case: Sequence[float], tally: Counter[float], basis: Basis, whole: Sample
+) -> MeasureScore:
     """The figures are those of `taken`, and the errors those of the `whole` that it is a part of."""
     scale, measure = taken.scale, taken.measure
     interval, method = basis.score_interval(taken, per_case, tally)
@@ -135,7 +136,7 @@ def measure_diff(baseline: Sample, candidate: Sample, ids: Sequence[str], basis:
     old, new = known_in_all([baseline, candidate])
     if not old.rows:
         return _not_compared(measure_score(baseline, basis), measure_score(candidate, basis), unknown)
-    before, after, scale = old.per_case(), new.per_case(), old.scale
+    before, after, scale = old.compact_per_case(), new.compact_per_case(), old.scale
     paired = Pairs(before, after)
     pairs, (better, worse) = paired.tally, _moved(old, paired)
     interval, method = basis.difference_interval(old, new, pairs, ALPHA)
@@ -167,16 +168,19 @@ def measure_diff(baseline: Sample, candidate: Sample, ids: Sequence[str], basis:
 def moved_rows(baseline: Sample, candidate: Sample) -> tuple[list[int], list[int]]:
     """The cases that got better and those that got worse, among those that are known in both."""
     old, new = known_in_all([baseline, candidate])
-    return _moved(old, Pairs(old.per_case(), new.per_case()))
+    return _moved(old, _pairs(old, new))
+
+
+def _pairs(old: Sample, new: Sample) -> Pairs:
+    return Pairs(old.compact_per_case(), new.compact_per_case())
 
 
 def _moved(old: Sample, pairs: Pairs) -> tuple[list[int], list[int]]:
     # Averages of different trials can differ by rounding alone, and that is no move.
     least = (old.scale.high - old.scale.low) * 1e-12
     gains = {pair: (pair[1] - pair[0]) * old.scale.sign for pair in pairs.tally}
-    better = pairs.flags({pair for pair, gain in gains.items() if gain > least})
-    worse = pairs.flags({pair for pair, gain in gains.items() if gain < -least})
-    return list(compress(old.rows, better)), list(compress(old.rows, worse))
+    better = {pair for pair, gain in gains.items() if gain > least}
+    return pairs.rows(old.rows, better, {pair for pair, gain in gains.items() if gain < -least})
 
 
 def _not_compared(baseline: MeasureScore, candidate: MeasureScore, unknown: list[str]) -> MeasureDiff:
@@ -206,7 +210,7 @@ def _holds_anyway(direction: Direction, baseline: Sample, candidate: Sample, bas
     scale = baseline.scale
     earlier, later = (scale.best, scale.worst) if direction == "better" else (scale.worst, scale.best)
     old, new = baseline.assuming(earlier), candidate.assuming(later)
-    pairs = Pairs(old.per_case(), new.per_case()).tally
+    pairs = _pairs(old, new).tally
     return _direction(basis.difference_interval(old, new, pairs, alpha)[0], scale) == direction
 
 

@@ -1,7 +1,8 @@
 """Each case's value before and after, counted and searched at the speed of bytes where the values are few."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence, Set
+from itertools import compress, repeat
 from typing import TypeAlias
 
 Pair: TypeAlias = tuple[float, float]
@@ -27,16 +28,18 @@ class Pairs:
             pair = self._pairs_by_code[rest[0]] = before[first], after[first]
             self.tally[pair], rest = len(rest) - len(others), others
 
-    def flags(self, wanted: Collection[Pair]) -> Iterable[int]:
-        """For each case, whether its pair is one of these."""
-        if not wanted:
-            return ()
+    def rows(self, rows: Sequence[int], first: Set[Pair], second: Set[Pair]) -> tuple[list[int], list[int]]:
+        """Of the cases' rows, those with one of the `first` pairs, and those with one of the `second`."""
         if self._codes is None:
-            return map(wanted.__contains__, zip(self._before, self._after, strict=True))
-        table = bytearray(256)
-        for code, pair in self._pairs_by_code.items():
-            table[code] = pair in wanted
-        return self._codes.translate(table)
+            ways = dict.fromkeys(first, 1) | dict.fromkeys(second, 2)
+            kinds = bytes(map(ways.get, zip(self._before, self._after, strict=True), repeat(0)))
+        else:
+            table = bytearray(256)
+            for code, pair in self._pairs_by_code.items():
+                table[code] = 1 if pair in first else 2 if pair in second else 0
+            kinds = self._codes.translate(table)
+        found, kinds = list(compress(rows, kinds)), kinds.translate(None, b"\0")
+        return list(compress(found, kinds.replace(b"\2", b"\0"))), list(compress(found, kinds.replace(b"\1", b"\0")))
 
 
 def _pair_codes(before: Sequence[float], after: Sequence[float]) -> bytes | None:

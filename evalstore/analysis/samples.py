@@ -31,9 +31,12 @@ class Sample(Struct, frozen=True, dict=True):
     states: str
 
     @cached_property
+    def _bytes(self) -> bytes | None:
+        return small_integers(self.values)
+
+    @cached_property
     def errors(self) -> int:
-        # Bytes are much quicker to make than None is to look for.
-        return self.values.count(None) if small_integers(self.values) is None else 0
+        return self.values.count(None) if self._bytes is None else 0
 
     @cached_property
     def unknown(self) -> list[int]:
@@ -73,6 +76,10 @@ class Sample(Struct, frozen=True, dict=True):
     def filled(self) -> list[float]:
         worst = self.scale.worst
         return [worst if value is None else value for value in self.values] if self.errors else self.values  # type: ignore[return-value]
+
+    def compact_per_case(self) -> Sequence[float]:
+        """`per_case`, as bytes where they can hold it."""
+        return self._bytes if self._bytes is not None and self.repeats == 1 else self.per_case()
 
     def per_case(self) -> list[float]:
         if self.repeats == 1:

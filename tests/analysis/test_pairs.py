@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from itertools import compress
+from operator import gt, lt
 
 import pytest
 
@@ -18,8 +18,8 @@ def test_pairs_are_counted_in_order_and_found(values):
     before, after = draw.choices(values, k=400), draw.choices(values, k=400)
     plain, pairs = list(zip(before, after, strict=True)), Pairs(before, after)
     assert list(pairs.tally.items()) == list(Counter(plain).items())
-    risen = pairs.flags({pair for pair in plain if pair[1] > pair[0]})
-    assert list(compress(range(400), risen)) == [at for at, (old, new) in enumerate(plain) if new > old]
+    ways = [{pair for pair in plain if way(*pair)} for way in (lt, gt)]
+    assert pairs.rows(range(400), *ways) == tuple([at for at, pair in enumerate(plain) if pair in own] for own in ways)
 
 
 @pytest.mark.parametrize(

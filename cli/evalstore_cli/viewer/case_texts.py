@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import lru_cache
 from itertools import compress
 from typing import Any, TypeVar
@@ -63,14 +63,16 @@ class CaseTexts:
 
         return self._remembered((dataset.hash, run and run.hash, number), read, _rough_size)
 
-    def read_ahead(self, scored: Scored) -> None:
-        """A page's cases lie in as many chunks as it has lines."""
-        self.order(scored.dataset)
-        for number in scored.dataset.table.chunk_numbers:
-            for run in (None, *scored.runs):
-                self.chunk(scored.dataset, run, number)
-            if self._size > _CHARACTERS_HELD // 2:
-                return
+    def read_ahead(self, dataset: Dataset, runs: Iterable[Run]) -> Iterator[Run]:
+        """Gives each run that there was room for. A page's cases lie in as many chunks as it has lines."""
+        self.order(dataset)
+        for run in (None, *runs):
+            for number in dataset.table.chunk_numbers:
+                if self._size > _CHARACTERS_HELD // 2:
+                    return
+                self.chunk(dataset, run, number)
+            if run:
+                yield run
 
     def matching(self, scored: Scored, query: str) -> Flags:
         """For each case, whether its id, input, label or answers hold the text. It may be copied from the list."""

@@ -19,6 +19,7 @@ from evalstore.project.status import require_coverage
 from evalstore.project.suite_edits import suite_edits
 from evalstore.render.report import measure_remarks
 from evalstore.runs.record import Run
+from evalstore.store.store import Store
 from evalstore.verify.store import faults_of
 from evalstore_cli.viewer.case_list import CaseList
 from evalstore_cli.viewer.case_texts import CaseTexts
@@ -80,10 +81,14 @@ class Comparison:
 
 
 def _gate_inputs(project: OpenProject, scored: Scored, sound: set[Hash]) -> GateInputs:
-    """The check reads every file of a run, so each is checked once."""
-    runs = [run for run in scored.runs if run.hash not in sound]
-    others = list({*project.suite.cache.used, scored.dataset.hash} - sound)
-    faults = faults_of(project.store, runs, others) if runs or others else []
+    faults = faults_unless_known(project.store, scored.runs, {*project.suite.cache.used, scored.dataset.hash}, sound)
+    return replace(project.suite.gate_inputs(scored), faults=faults)
+
+
+def faults_unless_known(store: Store, runs: Sequence[Run], others: set[Hash], sound: set[Hash]) -> list[str]:
+    """The check reads every file of a run, so what has passed it joins the `sound`, and is not checked again."""
+    runs, others = [run for run in runs if run.hash not in sound], others - sound
+    faults = faults_of(store, runs, sorted(others)) if runs or others else []
     if not faults:
         sound.update(others, (run.hash for run in runs))
-    return replace(project.suite.gate_inputs(scored), faults=faults)
+    return faults

@@ -4,12 +4,13 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from itertools import combinations
+from itertools import combinations, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from evalstore.analysis.effects import sweeps_in
 from evalstore.analysis.history import Log
+from evalstore.analysis.scored import Scored
 from evalstore.cases.fields import ALL, HOLDOUT
 from evalstore.formats.source import split_part
 from evalstore.project.benchmarks import without_benchmarks
@@ -23,7 +24,7 @@ from evalstore.runs.notes import SweepRecord
 from evalstore.runs.record import Run
 from evalstore.text import natural_key, naturally, quoted, suggestion
 from evalstore_cli.viewer.case_texts import CaseTexts
-from evalstore_cli.viewer.comparison import Comparison
+from evalstore_cli.viewer.comparison import Comparison, faults_unless_known
 from evalstore_cli.viewer.decisions import Stop, stops_in
 from evalstore_cli.viewer.fronts import Front, front_of
 from evalstore_cli.viewer.sides import baseline_first
@@ -33,6 +34,7 @@ from evalstore_objects import EvalstoreError, Hash, InputError
 from evalstore_objects.objects import HASH
 
 RUNS_ON_A_PAGE = 30
+_REFS_READ_AHEAD = 4
 _MOST_CASES_TO_HOLD_TWICE = 200_000
 
 
@@ -161,6 +163,14 @@ class Snapshot:
         kept = keep if search or self.is_of_logs else None
         found = list_runs(self.project, ref, split, RUNS_ON_A_PAGE, skip, kept, hides_holdout=True)
         return found, trends(self.project, found.runs)
+
+    def read_ahead(self, opened: Scored) -> None:
+        """What other splits will need, and the pairs among the latest refs."""
+        dataset = opened.dataset
+        dataset.flags({HOLDOUT})
+        others = (run for run in self.named.values() if run.dataset.hash == dataset.hash)
+        for run in self.texts.read_ahead(dataset, [*opened.runs, *islice(others, _REFS_READ_AHEAD)]):
+            faults_unless_known(self.project.store, [run], set(), self._sound)
 
     def notices(self, runs: Sequence[Run]) -> list[str]:
         return pair_notices(self.project, [self.name_of(run.hash, run.id) for run in runs], runs)

@@ -6,7 +6,6 @@ from contextlib import suppress
 from aiohttp import web
 from msgspec.structs import replace
 
-from evalstore.cases.fields import HOLDOUT
 from evalstore.runs.record import Run
 from evalstore_cli.viewer.addresses import Address, url
 from evalstore_cli.viewer.snapshot import Snapshot
@@ -39,8 +38,6 @@ def first_page(now: Snapshot) -> str:
     with suppress(EvalstoreError, OSError):
         now.history(None, "", None, 1)
         if usual := now.usual():
-            scored = now.comparison(usual, None, ()).scored
-            now.texts.read_ahead(scored)
-            scored.dataset.flags({HOLDOUT})
+            now.read_ahead(now.comparison(usual, None, ()).scored)
     is_all = len(now.given) == 1 or (len(now.given) == 2 and now.pairs)
     return url("/compare", run=[run.id for run in now.usual()]) if is_all else "/"

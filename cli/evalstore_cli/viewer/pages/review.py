@@ -5,7 +5,7 @@ from typing import Any
 from aiohttp import web
 
 from evalstore.analysis.filters import CaseFilter
-from evalstore.project.filtered_review import filtered_review
+from evalstore.project.filtering import Filtered
 from evalstore.project.review import Review, gradable_scorers, likely_scorers
 from evalstore.project.review_items import ReviewItem
 from evalstore.project.sheets import shown_annotations
@@ -86,15 +86,19 @@ def _opened(now: Snapshot, runs: list[Run], address: Address) -> Review:
         raise InputError("labels for a log would be lost", "import it first: evalstore import PATH --as REF")
     where = CaseFilter.parse(address.where)
     likely = likely_scorers(now.project, runs[-1], where)
+    if address.measure in gradable_scorers(now.project, runs[-1]):
+        likely = [address.measure]
     options: dict[str, Any] = {"scorer": address.scorer or next(iter(likely), None), "author": address.name}
     if address.mine:
         return Review(now.project, runs, mine=True, **options)
     options |= {"split": address.split, "sample": address.sample}
-    key = (*(run.hash for run in runs), str(where), *options.items())
+    key = (*(run.hash for run in runs), address.filter, *options.items())
     if not address.item or key not in now.reviews:
-        if where:
-            names = [run.id for run in (runs[-2:] if where.compares else runs[-1:])]
-            now.reviews[key] = filtered_review(now.project, names, where, None, ids=(), **options)
+        if address.filter.is_narrowing:
+            # The very answers that the list of cases has under this filter.
+            found = now.comparison(runs[-2:], address.split, ())
+            answers = Filtered(found.scored.only(-1), found.cases.trials(address.filter).tolist()).answer_keys()
+            now.reviews[key] = Review(now.project, runs[-1:], answers=answers, **options)
         else:
             now.reviews[key] = Review(now.project, runs, **options)
     return now.reviews[key]
