@@ -206,7 +206,9 @@ SORT = r"""
 def sorted_by_judge(folder, *replies):
     folder.project(len(replies) + 1, EXACT + SORTER.replace("\n    ", "\n")).write("sorter.py", SORT)
     folder.imported("baseline", answers(len(replies) + 1))
-    folder.imported("candidate", answers(len(replies) + 1) | {f"c{n}": f"echo {text}" for n, text in enumerate(replies)})
+    folder.imported(
+        "candidate", answers(len(replies) + 1) | {f"c{n}": f"echo {text}" for n, text in enumerate(replies)}
+    )
     return folder.api.judge()
 
 
