@@ -11,8 +11,9 @@ from evalstore.analysis.moves import most_explained, moved_lists
 from evalstore.analysis.scored import Scored
 from evalstore.analysis.text_diff import fine_diff
 from evalstore.render.moved_rows import MovedRow, moved_rows
+from evalstore.render.values.differences import stretches_of
 from evalstore.render.values.layout import parts_of
-from evalstore.render.values.parts import Part, Stretch, remark
+from evalstore.render.values.parts import Part, remark
 from evalstore.render.values.shortening import shortened
 from evalstore.render.values.trials import compared_trials
 from evalstore.scorers.evidence import PickedTrial, StoredEvidence
@@ -82,10 +83,7 @@ def _marked(old: str, new: str) -> list[list[Part]]:
     spans = fine_diff(old, new)
     if 2 * sum(len(span.text) for span in spans if span.kind == "same") < min(len(old), len(new)):
         spans = []
-    stretches = (
-        [Stretch(span.kind, span.text) for span in spans if span.kind != other] for other in ("added", "removed")
-    )
-    return [[Part("text", text=text, stretches=own)] for text, own in zip((old, new), stretches, strict=True)]
+    return [[Part("text", text=text, stretches=own)] for text, own in zip((old, new), stretches_of(spans), strict=True)]
 
 
 class _CasesInFull:

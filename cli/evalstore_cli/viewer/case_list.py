@@ -14,11 +14,12 @@ from evalstore.analysis.filters import CaseFilter, Condition
 from evalstore.analysis.score import error_rows
 from evalstore.analysis.scored import Scored
 from evalstore.render.answers import extractor_of
+from evalstore.render.values.words import preview
 from evalstore.scorers.protocol import Scorer
 from evalstore.scorers.tags import Annotation
 from evalstore.text import quoted, suggestion
 from evalstore_cli.viewer.case_texts import CaseTexts
-from evalstore_cli.viewer.previews import Preview, answer_previews, preview
+from evalstore_cli.viewer.previews import Preview, answer_previews
 from evalstore_objects import InputError
 
 CASES_ON_A_PAGE = 50

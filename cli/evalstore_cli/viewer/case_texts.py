@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from evalstore.analysis.filter_columns import Flags
 from evalstore.analysis.scored import Scored
 from evalstore.cases.dataset import Dataset
+from evalstore.render.values.words import words_of
 from evalstore.runs.record import Run
 from evalstore.scorers.alignment import align
 from evalstore.text import as_text, natural_order
-from evalstore_cli.viewer.previews import words_of
 from evalstore_objects import Columns
 
 T = TypeVar("T")

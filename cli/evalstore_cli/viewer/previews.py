@@ -1,12 +1,12 @@
-"""Values as one line of a list: their words, and of two answers, the place where they differ."""
+"""The answers of a case as one line of a list each: of two, the place where they differ."""
 
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from evalstore.analysis.diff import Reply
-from evalstore.render.values.layout import parts_of
-from evalstore.render.values.parts import Part
+from evalstore.render.document import one_line
+from evalstore.render.values.words import words_of
 from evalstore.scorers.checks import NO_MATCH
 from evalstore.scorers.protocol import Scorer
 from evalstore.text import excerpt, shared_end, shared_start
@@ -28,39 +28,6 @@ class Preview(NamedTuple):
     end: str = ""
 
 
-def words_of(value: Any) -> str:
-    """All that a value says, without JSON's marks and escapes."""
-    if isinstance(value, str) and not value.lstrip().startswith(("{", "[{", '["', "[\n", "data:")):
-        return value
-    return _words(parts_of(value))
-
-
-def _words(parts: Sequence[Part]) -> str:
-    return " · ".join(filter(None, map(_words_of_part, parts)))
-
-
-def _words_of_part(part: Part) -> str:
-    if part.kind == "aside":
-        return ""
-    if part.kind in ("image", "file"):
-        return f"[{part.text or part.kind}]"
-    if not part.inner and part.text:
-        return part.text
-    heading, inner = f"{part.title} {part.label}".strip(), _words(part.inner)
-    return f"{heading}: {inner}" if heading and inner else heading or inner
-
-
-def preview(value: Any) -> str:
-    """A long chat is known by its last turns."""
-    text = _in_one_line(words_of(value))
-    if len(text) > _WIDTH and isinstance(value, list | dict):
-        parts = parts_of(value)
-        parts = list(parts[0].inner) if len(parts) == 1 else parts
-        if len(parts) > 1 and parts[-1].kind == "turn":
-            return "… " + excerpt(_in_one_line(_words(parts[-1:])), _WIDTH)
-    return excerpt(text, _WIDTH)
-
-
 def answer_previews(sides: Sequence[Sequence[Reply]], extractor: Scorer) -> list[Preview]:
     """For each run, the answers of its trials as the extractor reads them."""
     texts = [_answers(replies, extractor) for replies in sides]
@@ -76,7 +43,7 @@ def answer_previews(sides: Sequence[Sequence[Reply]], extractor: Scorer) -> list
 def _answers(replies: Sequence[Reply], extractor: Scorer) -> list[str]:
     """Each once."""
     found = (f"error: {reply.error}" if reply.error else extractor.answers([reply.output])[0] for reply in replies)
-    return list(dict.fromkeys(_NO_MATCH if each is NO_MATCH else _in_one_line(words_of(each)) for each in found))
+    return list(dict.fromkeys(_NO_MATCH if each is NO_MATCH else one_line(words_of(each)) for each in found))
 
 
 def _listed(answers: list[str]) -> str:
@@ -105,7 +72,3 @@ def _without_last_word(text: str) -> str:
     """It may have been cut in the middle."""
     word = _WORD.match(text[:-21:-1])
     return text[: len(text) - word.end()] if word else text
-
-
-def _in_one_line(text: str) -> str:
-    return " ".join(text.split())

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from msgspec.structs import replace
 
 from evalstore.analysis.matching import matches
-from evalstore.analysis.text_diff import fine_diff
+from evalstore.analysis.text_diff import Span, fine_diff
 from evalstore.render.values.layout import parts_of
 from evalstore.render.values.parts import Part, Stretch
 from evalstore.render.values.traces import transcript_parts
@@ -16,24 +16,35 @@ from evalstore_objects import canonical
 # The baseline's parts and the candidate's.
 Sides: TypeAlias = tuple[list[Part], list[Part]]
 
+# After this many changed letters, a text that differs is marked whole.
+_MOST_MARKED = 200_000
+
 
 def compared_values(before: Any, after: Any) -> Sides:
-    sides = _compared(parts_of(before), parts_of(after))
+    sides = _Comparison().of(parts_of(before), parts_of(after))
     are_texts = isinstance(before, str), isinstance(after, str)
     if differ(sides) or not any(are_texts) or before == after:
         return sides
     # They differ in what a layout leaves out, such as the spaces in JSON, or in that only one is a text.
     old, new = (each if all(are_texts) else canonical.encode(each).decode() for each in (before, after))
-    return _compared([Part("code", text=old)], [Part("code", text=new)])
+    return _Comparison().of([Part("code", text=old)], [Part("code", text=new)])
 
 
 def compared_transcripts(before: Sequence[Row], after: Sequence[Row]) -> Sides:
     """Times, costs and ids are not compared."""
-    return _with_parting(_compared(transcript_parts(before), transcript_parts(after)))
+    return _with_parting(_Comparison().of(transcript_parts(before), transcript_parts(after)))
 
 
 def differ(sides: Sides) -> bool:
     return any(part.change for side in sides for part in side)
+
+
+def stretches_of(spans: Sequence[Span]) -> tuple[list[Stretch], list[Stretch]]:
+    """The earlier text's and the later one's."""
+    old, new = (
+        [Stretch(span.kind, span.text) for span in spans if span.kind != other] for other in ("added", "removed")
+    )
+    return old, new
 
 
 def _content(part: Part) -> Hashable:
@@ -46,19 +57,37 @@ def _heading(part: Part) -> Hashable:
     return "text" if part.kind in ("text", "code") else (part.kind, part.label)
 
 
-def _compared(before: Sequence[Part], after: Sequence[Part]) -> Sides:
-    old, new = list(before), list(after)
-    for gone, come in _unmatched(old, new):
-        for is_pair, left, right in matches([_heading(old[at]) for at in gone], [_heading(new[at]) for at in come]):
-            if is_pair:
-                for first, second in zip(gone[left], come[right], strict=True):
-                    old[first], new[second] = _versions(old[first], new[second])
-                continue
-            for at in gone[left]:
-                old[at] = replace(old[at], change="removed")
-            for at in come[right]:
-                new[at] = replace(new[at], change="added")
-    return old, new
+class _Comparison:
+    def __init__(self) -> None:
+        self._left = _MOST_MARKED
+
+    def of(self, before: Sequence[Part], after: Sequence[Part]) -> Sides:
+        old, new = list(before), list(after)
+        for gone, come in _unmatched(old, new):
+            for is_pair, left, right in matches([_heading(old[at]) for at in gone], [_heading(new[at]) for at in come]):
+                if is_pair:
+                    for first, second in zip(gone[left], come[right], strict=True):
+                        old[first], new[second] = self._versions(old[first], new[second])
+                    continue
+                for at in gone[left]:
+                    old[at] = replace(old[at], change="removed")
+                for at in come[right]:
+                    new[at] = replace(new[at], change="added")
+        return old, new
+
+    def _versions(self, old: Part, new: Part) -> tuple[Part, Part]:
+        if _content(old) == _content(new):
+            return old, new
+        if old.kind in ("text", "code") and old.label == new.label and self._left > 0:
+            spans = fine_diff(old.text, new.text)
+            self._left -= sum(len(span.text) for span in spans if span.kind != "same")
+            removed, added = stretches_of(spans)
+            return replace(old, change="within", stretches=removed), replace(new, change="within", stretches=added)
+        if old.kind == "patch":
+            return replace(old, change="within"), replace(new, change="within")
+        if differ(inner := self.of(old.inner, new.inner)):
+            return replace(old, change="within", inner=inner[0]), replace(new, change="within", inner=inner[1])
+        return replace(old, change="removed"), replace(new, change="added")
 
 
 def _unmatched(old: list[Part], new: list[Part]) -> list[tuple[list[int], list[int]]]:
@@ -71,22 +100,6 @@ def _unmatched(old: list[Part], new: list[Part]) -> list[tuple[list[int], list[i
         second.sort(key=lambda at: (new[at].label not in keys, new[at].label))
     found = matches([_content(old[at]) for at in first], [_content(new[at]) for at in second])
     return [(first[each.old], second[each.new]) for each in found if not each.is_same]
-
-
-def _versions(old: Part, new: Part) -> tuple[Part, Part]:
-    if _content(old) == _content(new):
-        return old, new
-    if old.kind in ("text", "code") and old.label == new.label:
-        spans = fine_diff(old.text, new.text)
-        removed, added = (
-            [Stretch(span.kind, span.text) for span in spans if span.kind != other] for other in ("added", "removed")
-        )
-        return replace(old, change="within", stretches=removed), replace(new, change="within", stretches=added)
-    if old.kind == "patch":
-        return replace(old, change="within"), replace(new, change="within")
-    if differ(inner := _compared(old.inner, new.inner)):
-        return replace(old, change="within", inner=inner[0]), replace(new, change="within", inner=inner[1])
-    return replace(old, change="removed"), replace(new, change="added")
 
 
 def _with_parting(sides: Sides) -> Sides:
