@@ -46,6 +46,10 @@ TrialOption = Annotated[
 FieldOption = Annotated[
     tuple[str, ...], Option("--field", metavar="PART=COLUMN", help="Read this column as the id, input, expected, ….")
 ]
+SampleOption = Annotated[
+    int | None, Option("--sample", metavar="N", help="Take only this many cases, drawn at random.")
+]
+SeedOption = Annotated[int, Option("--seed", metavar="N", help="Another seed draws another sample.")]
 NoteOption = Annotated[str | None, Option("-m", "--note", metavar="NOTE", help="Keep this note with the run.")]
 ScorerOption = Annotated[
     str | None, Option("--scorer", metavar="NAME", help="The scorer to grade for, where there are several.")

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
 from evalstore.analysis.basis import Basis
@@ -62,6 +62,8 @@ class MeasureScore(Struct, frozen=True, kw_only=True):
     imported: bool
     classification: Confusion | None
     corrected: Corrected | None = None
+    # If any: the answers whose faithfulness was judged by the case's context, for want of what they retrieved.
+    held_to_case: int | UnsetType = UNSET
 
 
 class MeasureDiff(Struct, frozen=True, kw_only=True):
@@ -102,7 +104,7 @@ def _score(
     """The figures are those of `taken`, and the errors those of the `whole` that it is a part of."""
     scale, measure = taken.scale, taken.measure
     interval, method = basis.score_interval(taken, per_case, tally)
-    rows = set(whole.rows) if measure.awaited or measure.overruled else set()
+    rows = set(whole.rows) if measure.awaited or measure.overruled or measure.held_to_case else set()
     awaited = sum(trial // taken.repeats in rows for trial in measure.awaited)
     network_errors = whole.states.count(NETWORK_ERROR)
     classes = None
@@ -127,6 +129,7 @@ def _score(
         lower_is_better=scale.lower_is_better,
         imported=measure.is_imported and basis.scores_are_imported,
         classification=classes,
+        held_to_case=sum(trial // taken.repeats in rows for trial in measure.held_to_case) or UNSET,
     )
 
 

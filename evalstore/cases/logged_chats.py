@@ -10,7 +10,7 @@ from evalstore.formats.source import fold
 from evalstore.text import as_text
 from evalstore.values import Row
 
-_CONVERSATION = re.compile(r"(conversation|conv|session|thread|chat|dialog(ue)?|ticket|trace)(_?(id|uuid|no|number))?")
+CONVERSATION = re.compile(r"(conversation|conv|session|thread|chat|dialog(ue)?|ticket|trace)(_?(id|uuid|no|number))?")
 _ORDER = re.compile(r"(turn|message|msg)_(id|idx|index|no|number)|turn|seq(uence)?|order|position|step")
 _HEADINGS = ROLES | {
     **dict.fromkeys(("instruction", "input", "question", "q", "prompt", "inst"), "user"),
@@ -28,10 +28,11 @@ _OTHER_TOKENS = re.compile(r"</?s>|<bos>|<eos>|<end_of_turn>|<\|\w+\|>")
 
 def logged_chats(rows: list[Row]) -> list[Row] | None:
     """The rows with a list of messages for each chat, or None if they hold no such chats."""
-    return _from_message_rows(rows) or _from_transcripts(rows)
+    return from_message_rows(rows) or _from_transcripts(rows)
 
 
-def _from_message_rows(rows: list[Row]) -> list[Row] | None:
+def from_message_rows(rows: list[Row], *, keep_columns: bool = False) -> list[Row] | None:
+    """With `keep_columns`, a message has what its row has beyond the rest of its chat, such as its tokens."""
     columns = list(dict.fromkeys(name for row in rows for name in row))
     speaker = next((name for name in columns if _names_speakers(name, rows)), None)
     said = next((name for key in (*SAID, "body", "utterance") for name in columns if words(name).endswith(key)), None)
@@ -46,11 +47,12 @@ def _from_message_rows(rows: list[Row]) -> list[Row] | None:
         for name in others
     ):
         return None
-    return [
-        {name: chat[0].get(name) for name in shared}
-        | {"messages": [{"role": _role(row, speaker), "content": row.get(said) or ""} for row in chat]}
-        for chat in chats
-    ]
+    own = [name for name in others if keep_columns and name not in shared]
+
+    def message(row: Row) -> Row:
+        return {name: row.get(name) for name in own} | {"role": _role(row, speaker), "content": row.get(said) or ""}
+
+    return [{name: chat[0].get(name) for name in shared} | {"messages": list(map(message, chat))} for chat in chats]
 
 
 def _role(row: Row, speaker: str) -> str:
@@ -66,7 +68,7 @@ def _names_speakers(name: str, rows: list[Row]) -> bool:
 def _conversations(rows: list[Row], speaker: str, columns: list[str]) -> list[list[Row]]:
     """Where no column says which messages belong together, each reply ends a conversation."""
     order = next((name for name in columns if _ORDER.fullmatch(words(name))), None)
-    keys = [name for name in columns if _CONVERSATION.fullmatch(words(name))] or [
+    keys = [name for name in columns if CONVERSATION.fullmatch(words(name))] or [
         name for name in columns if words(name) == "id" and len({as_text(row.get(name)) for row in rows}) < len(rows)
     ]
     chats: dict[str | int, list[Row]] = {}

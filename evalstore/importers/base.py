@@ -3,13 +3,14 @@
 import codecs
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
+from evalstore.formats.columns import parse_id
 from evalstore.formats.json_rows import parse_json
 from evalstore.formats.limits import format_of, read_whole, unpacked
 from evalstore.formats.opening import each_row
@@ -94,6 +95,13 @@ class LoggedTrial(NamedTuple):
     trial: Any = None
     # Equal for the trials of one case, where there is no id.
     position: Any = None
+    # Other forms in which a project's case may have the same input.
+    other_inputs: Sequence[Any] = ()
+
+    @property
+    def case_key(self) -> tuple[bool, Any]:
+        """What the trials of one case share: its id, or else its position."""
+        return self.id is None, self.position if self.id is None else parse_id(self.id)
 
 
 class LoggedRun(NamedTuple):
@@ -110,6 +118,9 @@ class LoggedRun(NamedTuple):
     may_skip: bool = False
     # What it measures, where runs of another task are not to be compared with it.
     task: str | None = None
+    keeps_files: bool = True
+    # What was left out in reading it. They are known once `samples` has been gone through.
+    notes: Sequence[str] = ()
 
 
 class Importer(Protocol):

@@ -130,7 +130,9 @@ def import_log(
             trials=trials if len(trials) > 1 else [],
             note=redactor.redact(message),
             resolved_models=sorted(redactor.redact(list(tally.models))),
-            source_files=None if store.is_scratch else _keep_files(writer, logged.files, redactor),
+            source_files=_keep_files(writer, logged.files, redactor)
+            if logged.keeps_files and not store.is_scratch
+            else None,
         )
         return seal(store, writer, record, f"import {Path(name).name}")
 
@@ -145,14 +147,15 @@ def _known_cases(dataset: Dataset | None, logged: LoggedRun) -> dict[Any, Row] |
         by_content.setdefault(derived_id(content_of(case["input"])), []).append(case)
     known: dict[Any, Row] = {}
     for sample in logged.samples():
-        if (key := _key(sample)) in known:
+        if (key := sample.case_key) in known:
             continue
         # A position is an id only where the input bears it out.
         named = by_id.get(str(sample.position)) if sample.id is None else by_id.get(parse_id(sample.id))
-        alike = by_content.get(derived_id(content_of(sample.input)))
+        forms = (sample.input, *sample.other_inputs)
+        alike = next(filter(None, (by_content.get(derived_id(content_of(form))) for form in forms)), None)
         if (
             named
-            and inputs_agree(sample.input, named["input"])
+            and any(inputs_agree(form, named["input"]) for form in forms)
             and not (sample.id is None and (alike or sample.input is None))
         ):
             known[key] = named
@@ -161,11 +164,6 @@ def _known_cases(dataset: Dataset | None, logged: LoggedRun) -> dict[Any, Row] |
         else:
             return None
     return known if len({case["id"] for case in known.values()}) == len(known) else None
-
-
-def _key(sample: LoggedTrial) -> tuple[bool, Any]:
-    """What the trials of one case share: its id, or else its position."""
-    return sample.id is None, sample.position if sample.id is None else parse_id(sample.id)
 
 
 def _read(
@@ -184,7 +182,7 @@ def _read(
     while batch := list(islice(samples, _BATCH)):
         new_cases, case_ids = [], []
         for sample in batch:
-            if (key := _key(sample)) not in ids:
+            if (key := sample.case_key) not in ids:
                 case = known[key] if known else _case(sample, copies)
                 ids[key] = case["id"]
                 if redactor or known:

@@ -29,6 +29,12 @@ def outputs_source(path: Path, fields: Fields) -> Source:
     return file_source(path, str(path), (*_COLUMNS, fields.id))
 
 
+def has_outputs(source: Source) -> bool:
+    """Whether its first rows have a column of answers or of scores."""
+    first = next(by_column(source), None)
+    return first is None or any(name == "output" or name.startswith("scores") for name in first.spellings)
+
+
 class OutputRows:
     """A file's rows, each with its case's id. A row that has none is matched to a case by its input."""
 

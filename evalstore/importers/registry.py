@@ -11,6 +11,7 @@ from evalstore.importers import (
     lm_eval,
     openai_batch,
     openai_evals,
+    otlp,
     promptfoo,
     pydantic_evals,
     ragas,
@@ -31,6 +32,8 @@ def _is_importer(value: Any) -> bool:
 IMPORTERS: Registry[Importer] = Registry(
     "evalstore.importers",
     {
+        # It is first, since the collector writes JSON Lines to files of any name.
+        "otlp": otlp,
         "inspect": inspect_ai,
         "lm-eval": lm_eval,
         "tau-bench": tau_bench,

@@ -27,6 +27,14 @@ def encoding_notes(sources: Iterable[Source]) -> list[str]:
     return [f"{note}; if that is wrong, set encoding under [cases]" for source in sources for note in source.notes()]
 
 
+def _traces_source(path: Path, name: str) -> Source:
+    # These are slow to import.
+    from evalstore.importers.otlp import traces_in
+    from evalstore.importers.production import cases_source
+
+    return cases_source(traces_in(path, name), name, "trace")
+
+
 class CurrentCases:
     """From the case files, or from `rows` that the caller gave in their place."""
 
@@ -120,9 +128,15 @@ class CurrentCases:
         from evalstore.cases.attaching import Attacher
         from evalstore.cases.loading import LabelCheck, store_cases
         from evalstore.formats.opening import file_source, memory_source
+        from evalstore.formats.otlp import is_otlp
 
         store, config = self._store, self.config
-        sources = [file_source(path, name, config.fields.columns(), config.encoding) for name, path in files.items()]
+        sources = [
+            _traces_source(path, name)
+            if is_otlp(path)
+            else file_source(path, name, config.fields.columns(), config.encoding)
+            for name, path in files.items()
+        ]
         if self.rows is not None:
             sources.append(memory_source(self.rows, "cases"))
         checks = {

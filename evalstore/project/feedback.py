@@ -19,10 +19,16 @@ from evalstore.cases.dataset import Dataset
 from evalstore.cases.fields import HOLDOUT, ROLES, Fields, derived_id
 from evalstore.cases.files import case_files
 from evalstore.cases.parsing import case_columns
+from evalstore.cases.reshaping import chat_in
 from evalstore.formats.columns import by_column
 from evalstore.formats.encodings import encoding_of
 from evalstore.formats.opening import file_source, memory_source
+from evalstore.formats.otlp import is_otlp
 from evalstore.formats.source import Source, fold, rows_of
+from evalstore.importers.base import LoggedRun, LoggedTrial
+from evalstore.importers.chat_logs import read_chat_log
+from evalstore.importers.otlp import traces_in
+from evalstore.importers.production import Sample, as_sample, cases_source
 from evalstore.project.current_cases import CurrentCases
 from evalstore.project.opened import OpenProject
 from evalstore.store.store import scratch_store
@@ -48,16 +54,55 @@ class Feedback(Struct, frozen=True):
 
 
 def offered_rows(
-    project: OpenProject, rows: str | os.PathLike[str] | Iterable[Mapping[str, Any]], fields: Fields | None
+    project: OpenProject,
+    rows: str | os.PathLike[str] | Iterable[Mapping[str, Any]],
+    fields: Fields | None,
+    size: int | None,
+    seed: int,
 ) -> tuple[Source, Fields]:
     """Without `fields`, the columns are named as in the case file, or else `input`, `expected` and so on."""
-    own = project.cases.config.fields
-    if isinstance(rows, str | os.PathLike):
-        source = file_source(Path(rows), os.fspath(rows), [*(fields or own).columns(), *ROLES])
-    else:
+    own, sample = project.cases.config.fields, as_sample(size, seed)
+    if not isinstance(rows, str | os.PathLike):
         source = memory_source(list(rows), "feedback")
+    elif is_otlp(path := Path(rows)):
+        return _logged_cases(project, traces_in(path, str(path)), str(path), "trace", sample), fields or Fields()
+    else:
+        source = file_source(path, os.fspath(rows), [*(fields or own).columns(), *ROLES])
     first = next(by_column(source), None)
-    return source, fields or (own if first and all(name in first for name in own.columns_for("input")) else Fields())
+    is_like_cases = bool(first and all(name in first for name in own.columns_for("input")))
+    # Unless the project's fields take a chat apart, its replies would be sent along.
+    if not fields and (chats := read_chat_log(source)) and (not is_like_cases or own.input == chats.column):
+        return _logged_cases(project, chats.as_run(Path(source.name)), source.name, "chat", sample), Fields()
+    return sample.of_source(source) if sample else source, fields or (own if is_like_cases else Fields())
+
+
+def _logged_cases(project: OpenProject, logged: LoggedRun, name: str, unit: str, sample: Sample | None) -> Source:
+    """Each input is in the form that the project's own cases have, as far as it can be."""
+    usual = next(iter(project.cases.dataset().cases()), {}).get("input")
+    users = (system.user for system in project.config.systems.values() if system.user)
+    script = next((user.script for user in users if user.script), None)
+
+    def fitted(trial: LoggedTrial) -> LoggedTrial:
+        source = {} if trial.id is None else {"source": f"{name}, {unit} {trial.id}"}
+        return trial._replace(input=_like(usual, trial.input, script), fields=trial.fields | source)
+
+    drawn = sample.of_run(logged) if sample else logged
+    return cases_source(drawn._replace(samples=lambda: map(fitted, drawn.samples())), name, unit)
+
+
+def _like(usual: Any, given: Any, script: str | None) -> Any:
+    """`script` is the field in which the project's inputs list the user's turns."""
+    if type(given) is list and script:
+        given = {"turns": [turn["content"] for turn in chat_in(given) or () if turn["role"] == "user"]}
+    turns = [given] if type(given) is str else given.get("turns") if type(given) is dict and len(given) == 1 else None
+    if type(turns) is not list or not turns:
+        return given
+    if script:
+        return {script: turns} if type(usual) is dict else turns
+    if len(turns) > 1:
+        return [{"role": "user", "content": turn} for turn in turns]
+    is_one_text = type(usual) is dict and [type(value) for value in usual.values()] == [str]
+    return dict.fromkeys(usual, turns[0]) if is_one_text else turns[0]
 
 
 def add_feedback(

@@ -14,10 +14,13 @@ from evalstore.formats.opening import file_source
 from evalstore.formats.promptfoo_config import included_files
 from evalstore.formats.source import Batch, Source, split_part
 from evalstore.formats.writing import json_line
+from evalstore.importers.chat_logs import chat_log_in
+from evalstore.importers.production import Sample
 from evalstore.importers.registry import runs_in
 from evalstore.project.config import Config
 from evalstore.project.current_cases import encoding_notes
 from evalstore.project.opened import OpenProject
+from evalstore.secrets.environment import project_environment
 from evalstore.store.store import scratch_store
 from evalstore.text import natural_key
 from evalstore.values import Row
@@ -32,6 +35,7 @@ class FirstCases(NamedTuple):
     files: dict[str, bytes]
     notes: list[str]
     is_log: bool = False
+    sample: Sample | None = None
 
     @property
     def rows(self) -> list[Row]:
@@ -47,16 +51,19 @@ class FirstCases(NamedTuple):
         return "; ".join(parts)
 
 
-def read_first_cases(folder: Path, given: str) -> FirstCases:
+def read_first_cases(folder: Path, given: str, sample: Sample | None = None) -> FirstCases:
     path = split_part(Path(given))[0]
     if path.exists() and runs_in(path) is not None:
-        logged = OpenProject(Path.cwd(), scratch_store(), Config()).paths.import_run(Path(given)).dataset.cases()
-        rows = [{key: value for key, value in case.items() if key != "position"} for case in logged]
-        return _rewritten(folder, sorted(rows, key=lambda row: natural_key(row["id"])), [])._replace(is_log=True)
+        return _from_log(folder, given, sample)
     files = case_files(Path(), [given])
     batches = [_read(file, name) for name, file in files.items()]
     cases = FirstCases(batches, [given], {}, encoding_notes(source for source, _ in batches))
+    if path.is_file() and (log := chat_log_in(cases.rows)) and log.is_from_production:
+        return _from_log(folder, given, sample)
     chats = logged_chats(cases.rows)
+    if sample:
+        rows = reshaped(chats or cases.rows) or chats or cases.rows
+        return _rewritten(folder, [rows[at] for at in sample.of_rows(rows)], cases.notes)
     if rewritten := reshaped(chats or cases.rows) or chats:
         note = f"the chats or lists of {given} were rewritten in the usual form, so the project reads a copy"
         return _rewritten(folder, rewritten, [*cases.notes, note])
@@ -75,6 +82,15 @@ def read_first_cases(folder: Path, given: str) -> FirstCases:
         paths.append(f"{name}#{sheet}" if sheet else name)
     named = [(source._replace(name=name), batch) for name, (source, batch) in zip(paths, batches, strict=True)]
     return cases._replace(batches=named, paths=paths, files=copies)
+
+
+def _from_log(folder: Path, given: str, sample: Sample | None) -> FirstCases:
+    paths = OpenProject(Path.cwd(), scratch_store(), Config()).paths
+    logged = paths.import_run(Path(given), None, sample).dataset.cases()
+    with project_environment(folder) as redactor:
+        rows = [{key: redactor.redact(value) for key, value in case.items() if key != "position"} for case in logged]
+    rows.sort(key=lambda row: natural_key(row["id"]))
+    return _rewritten(folder, rows, paths.notes)._replace(is_log=True, sample=sample)
 
 
 def _rewritten(folder: Path, rows: list[Row], notes: list[str]) -> FirstCases:

@@ -26,15 +26,20 @@ def init(
     *,
     source: str | os.PathLike[str] | None = None,
     ask: Ask | None = None,
+    sample: int | None = None,
+    seed: int = 0,
 ) -> NewProject:
     """Writes an example that runs as it is, or a project around `source`: a file of cases, or another tool's log.
 
-    `ask` is called for what the source leaves open. Without it, that is listed in the result's `todo`.
+    `ask` is called for what the source leaves open. Without it, that is listed in the result's `todo`. With
+    `sample`, only that many of its cases are taken, which `seed` draws at random.
     """
     if source is not None:
         from evalstore.project.init_from import init_from  # Brings every reader.
 
-        return init_from(Path(folder), os.fspath(source), ask)
+        return init_from(Path(folder), os.fspath(source), ask, sample, seed)
+    if sample is not None:
+        raise InputError("there is no file to take a sample of", "name one with --from")
     if example not in FIRST_COMMANDS:
         raise InputError(f"there is no example {example!r}", suggestion(example, FIRST_COMMANDS, "examples"))
     template = Path(__file__).parent / "examples" / example

@@ -18,6 +18,7 @@ from evalstore.cases.fields import HOLDOUT
 from evalstore.cases.guessing import Layout, fields_line, guess_layout
 from evalstore.cases.loading import store_cases
 from evalstore.formats.source import Batch, Source
+from evalstore.importers.production import as_sample
 from evalstore.project.config import FILE_NAME
 from evalstore.project.first_cases import FirstCases, read_first_cases
 from evalstore.project.first_prompt import conversation_prompt, first_prompt
@@ -46,9 +47,11 @@ _GRADER = f'[systems.grader]\nmodel = "{_MODEL}"\n\n'
 _FEEDBACK = "feedback.jsonl"
 
 
-def init_from(folder: Path, source: str, ask: Ask | None = None) -> NewProject:
+def init_from(
+    folder: Path, source: str, ask: Ask | None = None, sample: int | None = None, seed: int = 0
+) -> NewProject:
     check_free(folder, [FILE_NAME])
-    cases = read_first_cases(folder, source)
+    cases = read_first_cases(folder, source, as_sample(sample, seed))
     return _ProjectDraft(folder, cases, ask).write(source)
 
 
@@ -94,7 +97,8 @@ class _ProjectDraft:
         shown = self._first_case(dataset, first, settings, files)
         written = write_files(self._folder, files | {FILE_NAME: config.encode()})
         if cases.is_log:
-            Project(self._folder).import_run(source, BASELINE)
+            size, seed = cases.sample or (None, 0)
+            Project(self._folder).import_run(source, BASELINE, sample=size, seed=seed)
         return NewProject(str(self._folder), written, "evalstore run --dry-run", self._notes, shown, self._todo)
 
     def _settled_layout(self) -> Layout:
@@ -102,6 +106,10 @@ class _ProjectDraft:
         if self._cases.is_log:
             label = "expected" if "expected" in layout.columns else None
             is_inside = all(path.partition(".")[0] in ("input", layout.chat) for path in layout.inputs)
+            if layout.is_script and is_inside:
+                script = layout.texts[-1].removeprefix("input.")
+                columns = layout.columns | {script: layout.columns[layout.texts[-1]]}
+                return Layout(columns=columns, texts=[script], label=label, is_script=True)
             if layout.inputs and is_inside and not layout.chat:
                 return replace(layout, label=label, others=[])
             chat = "input" if layout.chat in ("input", "input[:-1]") else layout.chat
@@ -197,7 +205,9 @@ class _ProjectDraft:
                 line = fields_line(self._fields | {"expected": layout.others[0]})
                 self._todo.append(f"if a column holds the right answer, name it under [cases], as in: {line}")
             self._todo.append(f"add a scorer to {FILE_NAME}; without labels, a judge with a rubric, or rules")
-            return None, _commented(JUDGE._replace(options=JUDGE.options | {"rubric": "helpfulness"}))
+            return None, _commented(
+                JUDGE._replace(options=JUDGE.options | {"rubric": "goal" if layout.is_script else "helpfulness"})
+            )
         labels = [None if is_blank(label) or label == [] else label for label in layout.columns[layout.label]]
         offered, needs_person = proposals(layout, labels, self._choices_field())
         objections = []

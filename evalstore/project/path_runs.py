@@ -16,6 +16,7 @@ from evalstore_objects import InputError
 if TYPE_CHECKING:
     from evalstore.importers.base import LoggedRun
     from evalstore.importers.pairing import NamedRun
+    from evalstore.importers.production import Sample
 
 
 class PathRuns:
@@ -27,23 +28,35 @@ class PathRuns:
         # What was guessed in reading files of outputs.
         self.notes: list[str] = []
 
-    def import_run(self, given: Path, message: str | None = None) -> Run:
+    def import_run(self, given: Path, message: str | None = None, sample: "Sample | None" = None) -> Run:
         """`given` may end in #PART, which picks one of a log's runs or a workbook's sheets."""
+        from evalstore.importers.chat_logs import read_chat_log
         from evalstore.importers.logs import import_log
-        from evalstore.importers.output_files import outputs_source, table_as_log
+        from evalstore.importers.output_files import has_outputs, outputs_source, table_as_log
         from evalstore.importers.outputs import import_outputs
         from evalstore.importers.pairing import pick
+        from evalstore.importers.registry import reading
 
         path, part = split_part(given)
         runs, cases = self._runs_in(path), self._cases
         with self._environment() as redactor:
-            if runs is None and cases.are_defined:
-                source = outputs_source(given, cases.config.fields)
+            source = outputs_source(given, cases.config.fields) if runs is None else None
+            if source and not has_outputs(source) and (chats := read_chat_log(source)):
+                runs, part = [chats.as_run(path)], None
+            elif source and cases.are_defined:
+                if sample:
+                    raise InputError(
+                        f"{given} answers the project's cases, so it is imported whole", "leave out --sample"
+                    )
                 run = import_outputs(self._store, cases.dataset(), cases.config.fields, source, message, redactor)
                 self.notes += source.notes()
                 return run
             logged = table_as_log(given, cases.config.fields) if runs is None else pick(runs, path, part)
-            return import_log(self._store, cases.dataset_if_any, logged, str(given), message, redactor)
+            with reading(str(given)):
+                logged = sample.of_run(logged) if sample else logged
+            run = import_log(self._store, cases.dataset_if_any, logged, str(given), message, redactor)
+            self.notes += logged.notes
+            return run
 
     def holds_logs(self, folder: Path) -> bool:
         from evalstore.importers.registry import holds_logs

@@ -120,13 +120,18 @@ class Project:
         *,
         source: str | None = None,
         fields: FieldNames | None = None,
+        sample: int | None = None,
+        seed: int = 0,
         dry_run: bool = False,
     ) -> Feedback:
-        """Adds new dev cases to the case file. `fields` names the columns of `rows`, where they differ."""
+        """Adds rows, traces or chats to the case file as dev cases: all, or a `sample` that `seed` draws.
+
+        `fields` names the columns of `rows`, where they differ.
+        """
         from evalstore.project.feedback import add_feedback, offered_rows
 
         project = self.opened()
-        offered, columns = offered_rows(project, rows, as_fields(fields) if fields else None)
+        offered, columns = offered_rows(project, rows, as_fields(fields) if fields else None, sample, seed)
         return add_feedback(project, offered, columns, source, dry_run=dry_run)
 
     # Making runs
@@ -194,11 +199,19 @@ class Project:
             else job.run(on_plan, on_stop, FrontierOptions(measure, as_names(axes), limits))
         )
 
-    def import_run(self, path: PathLike, ref: str | None = None, *, note: str | None = None) -> Outcome:
-        """Takes in a file of outputs, another tool's log, or an export."""
+    def import_run(
+        self,
+        path: PathLike,
+        ref: str | None = None,
+        *,
+        note: str | None = None,
+        sample: int | None = None,
+        seed: int = 0,
+    ) -> Outcome:
+        """Takes in a file of outputs, an export, or a log. Of a log, it may take a `sample` that `seed` draws."""
         from evalstore.project.importing import import_run
 
-        return import_run(self.opened(), Path(path), ref, note)
+        return import_run(self.opened(), Path(path), ref, note, sample, seed)
 
     def amend(
         self,

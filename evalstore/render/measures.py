@@ -97,6 +97,11 @@ def grade_remarks(name: str, score: MeasureScore, side: str = "") -> list[str]:
     remarks = []
     if score.corrected:
         remarks.append(f"{subject}, corrected: {corrected_text(score.corrected)}")
+    if isinstance(score.held_to_case, int):
+        remarks.append(
+            f"{subject}: the case's context stands in for what was retrieved, "
+            f"which is not recorded for {counted(score.held_to_case, 'answer')}"
+        )
     for each in score.overruled:
         before = "no value" if each.before is None else f"{each.before:g}"
         remarks.append(

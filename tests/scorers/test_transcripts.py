@@ -250,4 +250,5 @@ def test_faithfulness_says_when_the_cases_context_stands_in(folder):
     cases = [{"id": "c0", "input": "Why?", "context": "gold"}, {"id": "c1", "input": {"context": "given"}}]
     folder.project(cases, config, "def answer(x): return 1\ndef judge(prompt): return True").api.run("app")
     assert folder.trial().checks["true"].evidence.startswith("against the case's context")
+    assert "the case's context stands in for what was retrieved" in folder.cli("score", "app").stdout
     assert "the case's context" not in folder.trial("c1").checks["true"].evidence

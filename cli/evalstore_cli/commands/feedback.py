@@ -29,10 +29,12 @@ def command(
         ),
     ] = None,
     fields: options.FieldOption = (),
+    sample: options.SampleOption = None,
+    seed: options.SeedOption = 0,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be added, and write nothing.")] = False,
     as_json: options.JsonFlag = False,
 ) -> None:
-    """Add a bug, or each row of FILE, to the case file as a dev case with its source.
+    """Add a bug, or each row, trace or chat of FILE, to the case file as a dev case with its source.
 
     An input that the cases or the holdout have already is skipped.
     """
@@ -43,5 +45,7 @@ def command(
     is_one_bug = not file and question and source
     if not (is_file_alone or is_one_bug):
         context.fail("give either FILE, or --input with --source")
-    feedback = options.open_project().feedback(file or [case], source=source, fields=columns, dry_run=dry_run)
+    feedback = options.open_project().feedback(
+        file or [case], source=source, fields=columns, sample=sample, seed=seed, dry_run=dry_run
+    )
     emit(feedback, as_json, describe_feedback(feedback, dry_run=dry_run))

@@ -18,15 +18,15 @@ def command(
     ] = DEFAULT,
     source: Annotated[
         str | None,
-        typer.Option(
-            "--from", metavar="FILE", help="Start from your own cases, an hf:// data set, or another tool's log."
-        ),
+        typer.Option("--from", metavar="FILE", help="Start from your own cases, an hf:// data set, traces, or a log."),
     ] = None,
+    sample: options.SampleOption = None,
+    seed: options.SeedOption = 0,
     as_json: options.JsonFlag = False,
 ) -> None:
     """Write a project that runs as it is, and have git ignore .env. Nothing is overwritten."""
     can_ask = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty() and not as_json
-    project = init(folder, example, source=source, ask=_ask if can_ask else None)
+    project = init(folder, example, source=source, ask=_ask if can_ask else None, sample=sample, seed=seed)
     write_notices(project.notes)
     emit(project, as_json, describe_new_project(project))
 
