@@ -15,6 +15,7 @@ from evalstore.scorers.checks import Finding
 from evalstore.scorers.tags import Annotation, StoredAnnotations, answer_key
 from evalstore.systems.calls import Ending, FaultKind, TrialResult
 from evalstore.systems.faults.finish_reasons import is_truncated
+from evalstore.systems.transcripts import whole_answer
 from evalstore.text import as_text
 from evalstore.values import Row
 
@@ -114,7 +115,10 @@ def _trial(label: str, result: TrialResult, findings: dict[str, Finding]) -> Tri
 def with_annotations(answers: RunAnswers, case: Row, stored: StoredAnnotations) -> RunAnswers:
     if answers.state != "asked" or case["id"] not in stored.cases:
         return answers
-    found = (stored.of(answer_key(case, trial.output, trial.error)) or None for trial in answers.trials)
+    found = (
+        stored.of(answer_key(case, whole_answer(trial.output, trial.ending, trial.events), trial.error)) or None
+        for trial in answers.trials
+    )
     trials = [replace(trial, annotation=own) for trial, own in zip(answers.trials, found, strict=True)]
     return replace(answers, trials=trials)
 

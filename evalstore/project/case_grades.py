@@ -11,6 +11,7 @@ from evalstore.scorers.checks import Scale
 from evalstore.scorers.protocol import Scorer
 from evalstore.scorers.tags import answer_key
 from evalstore.scorers.verdicts import LabelTopic, look_up
+from evalstore.systems.transcripts import whole_answer
 
 
 class JudgeFacts(Struct, frozen=True):
@@ -55,7 +56,9 @@ class CaseGraders:
     def labels(self, view: CaseView, trials: Sequence[Trial]) -> list[dict[str, list[PersonLabel]]]:
         """For each trial and measure, each person's newest label."""
         case = {"id": view.case, "input": view.input, "expected": view.expected}
-        keys = [answer_key(case, trial.output, trial.error) for trial in trials]
+        keys = [
+            answer_key(case, whole_answer(trial.output, trial.ending, trial.events), trial.error) for trial in trials
+        ]
         found: dict[str, dict[str, list[PersonLabel]]] = {}
         for name, scorer in self._scorers.items():
             topic = LabelTopic(name, scorer.grades)

@@ -59,7 +59,7 @@ class Plan:
     ) -> None:
         """`run_named` finds the run that the selection, or that of the resumed run, says to reuse."""
         self.dataset, self.loaded = dataset, loaded
-        self.notices = list(loaded.caller.notices)
+        self.notices = [*loaded.caller.notices, *(loaded.simulator.caller.notices if loaded.simulator else ())]
         journals = journals_to_resume(store, loaded, selection, resume) if resume else []
         # The journal that it goes on with, and those that are to be joined to that one.
         self.earlier, self.joined = journals[0] if journals else None, journals[1:]

@@ -13,6 +13,7 @@ from evalstore import Exact, InputError, Project, Response, RunStopped, System, 
 from evalstore.systems.users import for_simulator, read_user
 from harness import EXACT, wait_until
 from server import completion, failure
+from tracing import INPUT, OUTPUT, app_project
 
 SCRIPTED = [{"id": "c0", "input": {"turns": ["one", "two", "three"], "plan": "gold"}, "expected": "three"}]
 GOALS = [{"id": "c0", "input": {"goal": "a refund", "persona": "curt", "plan": "gold"}, "expected": "more"}]
@@ -463,3 +464,32 @@ def test_conversations_that_end_alike_are_not_the_same_answer(tmp_path):
     assert keys[0] == keys[1] != keys[2]
     assert project.score("kind").measures["correct"].mean == 0
     assert project.score("rude").measures["correct"].mean == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("own", "user"), [("echo", "customer_async"), ("echo_async", "customer")])
+def test_traced_calls_belong_to_their_turn_and_their_side(folder, server, own, user):
+    pytest.importorskip("openinference.instrumentation.openai")
+    code = """
+        def echo(chat):
+            return ask(chat[-1]["content"])
+
+        async def echo_async(chat):
+            return await aask(chat[-1]["content"])
+
+        def customer(chat, input):
+            return str(int(ask("500")) - 500 + input["n"] + len(chat))
+
+        async def customer_async(chat, input):
+            return str(int(await aask("500")) - 500 + input["n"] + len(chat))
+    """
+    settings = f'user = {{ system = "customer", max_turns = 2 }}\n[systems.customer]\npython = "app:{user}"\n'
+    app_project(folder, server, code, copies(GOALS, 6), settings).edit("evalstore.toml", "app:answer", f"app:{own}")
+    folder.api.run(max_cost=1)
+    for n in range(6):
+        trial = folder.trial(f"c{n}")
+        steps = [event.get("text") or event["input_tokens"] for event in trial.events]
+        assert steps == [str(n + 2), n + 102, str(n + 2), str(n + 4), n + 104, str(n + 4)]
+        assert (trial.model_calls, trial.input_tokens) == (2, 2 * n + 206)
+        assert (trial.simulator_model_calls, trial.simulator_input_tokens) == (2, 1200)
+        assert trial.simulator_cost == pytest.approx(1200 * INPUT + 14 * OUTPUT)
