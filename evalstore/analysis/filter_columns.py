@@ -28,16 +28,16 @@ class FilterColumn:
         self._size, self._repeats = size, repeats
         self._codes_by_text: dict[str, int] = {}
         self._has_texts = False
-        known: dict[str, int] = {}
+        known: dict[str | int, int] = {}
         places, codes = [], []
         for place, value in values:
             for item in value if type(value) is list else (value,):
                 if item is None or item == "":
                     continue
-                if type(item) is not str or (code := known.get(item)) is None:
+                if type(item) not in (str, int) or (code := known.get(item)) is None:
                     self._has_texts |= type(item) is str
                     code = self._codes_by_text.setdefault(comparable(_plain(item)), len(self._codes_by_text))
-                    if type(item) is str and len(item) <= _LONGEST_TO_SUGGEST:
+                    if type(item) is int or (type(item) is str and len(item) <= _LONGEST_TO_SUGGEST):
                         known[item] = code
                 places.append(place)
                 codes.append(code)

@@ -121,6 +121,8 @@ class Review:
             )
         self.keys = sorted(self._entries, key=lambda key: (draw_rank(self._entries[key].case), key))
         self.total = len(self.keys)
+        # Selected, but with no output that the scorer grades, as after a crash.
+        self.left_out = len(answers) - self.total if answers and not (sample or mine) else 0
         # A picked label is no part of a judge's sample, so that answer is asked about again when it is drawn.
         labels = self._labels_by(author, self.keys) if self.is_drawn else {}
         self._closed = {

@@ -110,8 +110,10 @@ def describe_imported_labels(count: int) -> Iterator[Block]:
     yield f"took in {counted(count, 'label')}"
 
 
-def describe_filtered_review(*, labelled: int, tagged: int, total: int) -> Iterator[Block]:
+def describe_filtered_review(*, labelled: int, tagged: int, total: int, left_out: int) -> Iterator[Block]:
     yield f"{counted(total, 'answer')} selected: {tagged:,} tagged, {labelled:,} labelled"
+    if left_out:
+        yield f"{left_out:,} more with no output to grade, as after a crash; use `evalstore tag` for those"
 
 
 def describe_review_progress(*, labelled: int, still_open: int, total: int) -> Iterator[Block]:

@@ -172,6 +172,7 @@ def test_an_empty_selection_keeps_its_columns_and_the_whole_run_s_summary(pair):
 
 def test_review_takes_the_same_filter(pair):
     assert sorted(item.case for item in pair.review(where="failing=answer").items) == ["c1", "c2"]
+    assert pair.review(where="failing=answer").left_out == 1
     assert [item.case for item in pair.review(["baseline", "candidate"], where="worse=answer").items] == ["c1"]
 
 

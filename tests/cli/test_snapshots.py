@@ -574,7 +574,7 @@ def test_failures(say, check):
     say("tag candidate T-10 --remove slow --author Bo", "tag candidate T-10 --remove slow", "judge")
     say("review --where failing=route --out sheet.csv", "results --where 'tag=\"time out\"'", "show T-10")
     say.files("sheet.csv")
-    review_by_keys(say, "review --where worse=route --author Ada", "sq")
+    review_by_keys(say, "review --where failing=route --author Ada", "sq")
     say.both("score --by tag --by class")
     say("diff --by tag --by class", "gate --by class", "report")
     check()

@@ -82,6 +82,10 @@ def command(
         labelled, tagged = ask_for_grades(review) if review.items else (0, 0)
         still_open = 0 if mine else len(review.items) - labelled
         description = describe_review_progress(labelled=labelled, still_open=still_open, total=review.total)
+        counts = {"labelled": labelled, "open": still_open}
         if where:
-            description = describe_filtered_review(labelled=labelled, tagged=tagged, total=review.total)
-        emit({"labelled": labelled, "open": still_open, "tagged": tagged}, as_json, description)
+            counts |= {"tagged": tagged, "left_out": review.left_out}
+            description = describe_filtered_review(
+                labelled=labelled, tagged=tagged, total=review.total, left_out=review.left_out
+            )
+        emit(counts, as_json, description)
