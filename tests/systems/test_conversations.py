@@ -12,8 +12,8 @@ import pytest
 from evalstore import Exact, InputError, Project, Response, RunStopped, System, User, init
 from evalstore.systems.users import for_simulator, read_user
 from harness import EXACT, wait_until
+from sdk_apps import INPUT, OUTPUT, app_project
 from server import completion, failure
-from tracing import INPUT, OUTPUT, app_project
 
 SCRIPTED = [{"id": "c0", "input": {"turns": ["one", "two", "three"], "plan": "gold"}, "expected": "three"}]
 GOALS = [{"id": "c0", "input": {"goal": "a refund", "persona": "curt", "plan": "gold"}, "expected": "more"}]
@@ -469,7 +469,6 @@ def test_conversations_that_end_alike_are_not_the_same_answer(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize(("own", "user"), [("echo", "customer_async"), ("echo_async", "customer")])
 def test_traced_calls_belong_to_their_turn_and_their_side(folder, server, own, user):
-    pytest.importorskip("openinference.instrumentation.openai")
     code = """
         def echo(chat):
             return ask(chat[-1]["content"])
