@@ -172,6 +172,7 @@ def test_an_empty_selection_keeps_its_columns_and_the_whole_run_s_summary(pair):
 
 def test_review_takes_the_same_filter(pair):
     assert sorted(item.case for item in pair.review(where="failing=answer").items) == ["c1", "c2"]
+    assert pair.review(where="failing=answer").left_out == 1
     assert [item.case for item in pair.review(["baseline", "candidate"], where="worse=answer").items] == ["c1"]
 
 
@@ -186,12 +187,16 @@ def test_conditions_hold_of_one_trial_together(folder):
 
 
 def test_a_name_with_two_meanings_is_not_guessed(folder):
-    folder.project([{"id": f"c{n}", "input": n, "expected": "a", "correct": n, "class": "x"} for n in (0, 1)])
+    folder.project(
+        [{"id": f"c{n}", "input": n, "expected": "a", "correct": n, "class": "x", "v": "1.1"} for n in (0, 1)]
+    )
     folder.imported("a", {"c0": "a", "c1": "b"})
     with pytest.raises(InputError, match="more than one way"):
         ids(folder.api, "correct=1", "a")
     assert [ids(folder.api, where, "a") for where in ("case.correct=1", "scores.correct=1")] == ["c1", "c0"]
     assert ids(folder.api, "class=x", "a") == "c0 c1"
+    with pytest.raises(InputError, match="no case has"):
+        ids(folder.api, "v=1.10", "a")
 
 
 @given(st.text(min_size=1, max_size=6), st.lists(st.text(max_size=6), min_size=1, max_size=3), st.booleans())

@@ -9,9 +9,10 @@ from collections import Counter
 
 import pytest
 
-from evalstore import InputError, Project, Response, RunStopped, System, User, init
+from evalstore import Exact, InputError, Project, Response, RunStopped, System, User, init
 from evalstore.systems.users import for_simulator, read_user
 from harness import EXACT, wait_until
+from sdk_apps import INPUT, OUTPUT, app_project
 from server import completion, failure
 
 SCRIPTED = [{"id": "c0", "input": {"turns": ["one", "two", "three"], "plan": "gold"}, "expected": "three"}]
@@ -443,3 +444,51 @@ def test_a_simulator_without_a_key_stops_the_run(talk, server):
     server.script = lambda request: failure(401, "bad key")
     with pytest.raises(RunStopped, match=r"the simulated user failed.*bad key"):
         folder.api.run()
+
+
+def test_conversations_that_end_alike_are_not_the_same_answer(tmp_path):
+    def saying(first):
+        return System(python=lambda chat: first if len(chat) == 1 else "three", user={"script": "turns"})
+
+    def prefers_kind(prompt):
+        return f"VERDICT: {'first' if prompt.index('Welcome') < prompt.index('Go away') else 'second'}"
+
+    systems = {"kind": saying("Welcome"), "again": saying("Welcome"), "rude": saying("Go away"), "judge": prefers_kind}
+    project = Project(tmp_path, cases=SCRIPTED, systems=systems, scorers={"correct": Exact()})
+    for name in ("kind", "again", "rude"):
+        project.run(name)
+    assert project.pairwise("rude", "kind", judge="judge").wins == 1
+    project.overrule("kind", "c0", "fail", note="too kind", author="tester")
+    runs = project.opened().runs.resolve_all(["kind", "again", "rude"])
+    keys = [next(Exact().each_answer(run, run.dataset, [True])).label_key for run in runs]
+    assert keys[0] == keys[1] != keys[2]
+    assert project.score("kind").measures["correct"].mean == 0
+    assert project.score("rude").measures["correct"].mean == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("own", "user"), [("echo", "customer_async"), ("echo_async", "customer")])
+def test_traced_calls_belong_to_their_turn_and_their_side(folder, server, own, user):
+    code = """
+        def echo(chat):
+            return ask(chat[-1]["content"])
+
+        async def echo_async(chat):
+            return await aask(chat[-1]["content"])
+
+        def customer(chat, input):
+            return str(int(ask("500")) - 500 + input["n"] + len(chat))
+
+        async def customer_async(chat, input):
+            return str(int(await aask("500")) - 500 + input["n"] + len(chat))
+    """
+    settings = f'user = {{ system = "customer", max_turns = 2 }}\n[systems.customer]\npython = "app:{user}"\n'
+    app_project(folder, server, code, copies(GOALS, 6), settings).edit("evalstore.toml", "app:answer", f"app:{own}")
+    folder.api.run(max_cost=1)
+    for n in range(6):
+        trial = folder.trial(f"c{n}")
+        steps = [event.get("text") or event["input_tokens"] for event in trial.events]
+        assert steps == [str(n + 2), n + 102, str(n + 2), str(n + 4), n + 104, str(n + 4)]
+        assert (trial.model_calls, trial.input_tokens) == (2, 2 * n + 206)
+        assert (trial.simulator_model_calls, trial.simulator_input_tokens) == (2, 1200)
+        assert trial.simulator_cost == pytest.approx(1200 * INPUT + 14 * OUTPUT)
