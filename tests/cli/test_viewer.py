@@ -230,3 +230,59 @@ def test_an_unknown_neither_passes_nor_fails_nor_moves(folder, view):
     for page in ("/", "/compare?run=candidate", "/frontier?run=baseline&run=candidate&measure=good"):
         status, text, _ = fetch(urljoin(url, page))
         assert status == 200 and "unknown" in text
+
+
+def test_every_error_page_offers_a_way_on_and_no_flag(folder, view):
+    folder.project([case | {"split": "holdout" if n else "dev"} for n, case in enumerate(numbered(3))])
+    folder.imported("baseline", answers(3))
+    folder.imported("candidate", answers(3, wrong={1}))
+    base = view(folder)
+    for path in (
+        "nowhere",
+        "compare?split=nope",
+        "compare?run=nope",
+        "compare?by=nope",
+        "compare?measure=nope",
+        "compare?page=x",
+        "compare?run=candidate&where=worse",
+        "compare?where=unstable",
+        "case?id=nope",
+        "frontier?sweep=nope",
+        "frontier?require=cheap",
+        "frontier?measure=nope",
+        "review?scorer=nope",
+        "?ticked=nope",
+    ):
+        page = fetch(base + path)[1]
+        problem = re.search(
+            r'<section class="verdict inconclusive">\n<h2>(?:This|These|Nothing).*?</section>', page, re.S
+        )
+        way = html.unescape(re.search(r'class="button main" href="([^"#]*)', problem[0])[1])
+        status, onward, _ = fetch(urljoin(base, way))
+        assert " --" not in problem[0] and status == 200 and 'class="ways"' not in onward, path
+    folder.write("evalstore.toml", "[broken")
+    assert "Try again" in fetch(base + "compare")[1]
+
+
+def test_the_verdict_is_the_gates_also_beside_a_damaged_run(pair, view):
+    good = pair.imported("good", answers(120))
+    cached = set(pair.store.scores.targets())
+    bad = pair.imported("bad", answers(120, wrong={0}))
+    [scores] = set(pair.store.scores.targets()) - cached
+    forged = pair.store.objects.load(scores, "scores", dict)
+    forged["measures"][0]["values"] = [1] * 120
+    with pair.store.objects.writing() as writer:
+        name = writer.save("scores", forged)
+    for path in pair.store.scores.folder.iterdir():
+        path.write_text(path.read_text().replace(scores, name))
+    base = view(pair)
+
+    def verdict(*runs):
+        return re.search(
+            r'class="verdict ([\w-]+)" aria-label="Verdict"',
+            fetch(f"{base}compare?{urlencode({'run': runs}, True)}")[1],
+        )[1]
+
+    assert verdict("baseline", bad.run) == "do-not-ship"
+    for runs in (("baseline", good.run), ("good", "baseline"), ("baseline", "candidate")):
+        assert verdict(*runs) == pair.api.gate(*runs).verdict
