@@ -41,13 +41,13 @@ def _report(pair: Scored, gate: Gate, diff: Diff, inputs: Hash, is_earlier: bool
     yield from _measures(pair, diff)
     yield from _classes(diff)
     yield from _slices(diff)
-    yield from report_tags(pair, diff)
     yield from _groups(gate)
     yield from _usage(pair, diff)
     yield Heading("Cases that moved")
     if not any(measure.better or measure.worse for measure in diff.measures.values()):
         yield "None."
     yield from _earlier_moved(pair, diff) if is_earlier else _moved(pair, diff)
+    yield from report_tags(pair, diff)
     yield from _method(pair, inputs)
 
 
