@@ -43,7 +43,7 @@ def decide(folder, data, size, critical, rounds):
 
 
 def look_at_large_runs(folder, data, rounds):
-    print("\ndiff and show on 1,319 and on 1,000,000 scored cases (goal: within 3x)")
+    print("\ndiff and show on 1,319 and on 1,000,000 scored cases (goal: within 3x, and 4x for the first diff)")
     steps = {"diff, the first": ["diff"], "diff, again": ["diff"], "show": ["show", "gsm-0000100"]}
     times = {name: {} for name in steps}
     for size in (1319, 1_000_000):

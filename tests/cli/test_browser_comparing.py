@@ -86,10 +86,11 @@ def support(folder):
         field = "doc"
         against = "topic"
         [scorers.refused]
-        type = "refusal"
-        field = "reply"
+        type = "regex"
+        pattern = "can't help"
+        lower_is_better = true
     """
-    asked = ['Where’s my "blue"\nparcel?', *(f"Question {n}" for n in range(1, 8))]  # noqa: RUF001
+    asked = ['Where’s my "blue"\nparcel?', *(f"Question {n}" for n in range(1, 8))]
     cases = [
         {"id": f"c{n}", "input": chat("Hi", "Hello!", each), "expected": "30 days", "topic": "ab"[n % 2], "odd": n > 5}
         for n, each in enumerate(asked)
@@ -117,7 +118,7 @@ def test_the_list_reads_as_words_and_finds_what_is_copied_from_it(support, view,
     assert "{" not in page.inner_text(".cases") and "\\" not in page.inner_text(".cases")
     assert page.locator(".cases mark").all_inner_texts() == ["30", "14"] * 4
     asked = page.locator(".cases .asked").first.inner_text()
-    assert asked == 'user: Hi · assistant: Hello! · user: Where’s my "blue" parcel?'  # noqa: RUF001
+    assert asked == 'user: Hi · assistant: Hello! · user: Where’s my "blue" parcel?'
     answer = page.locator(".cases tr", has_text="c1").locator("[data-label=Candidate]").inner_text()
     for words in (asked, "where's my “blue” parcel", '"Where\'s my"'):
         assert search(page, words) == ["c0"], words
@@ -188,10 +189,10 @@ def test_the_frontier_is_the_commands(folder, view, page):
 
 def test_a_sweeps_frontier_keeps_its_limits_and_shows_its_levels(folder, view, page):
     app = """
-        from evalstore import Result
+        from evalstore import Response
         def answer(text, style):
             is_long = "length" in style
-            return Result(text if is_long or int(text) > 2 else "", cost=0.05 if is_long else 0.01)
+            return Response(text if is_long or int(text) > 2 else "", cost=0.05 if is_long else 0.01)
     """
     folder.project(10, f'{EXACT}[systems.app]\npython = "app:answer"\nparams = {{ style = "" }}\n', app)
     styles = ["Answer at length, with care", "Answer briefly and plainly"]

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from evalstore.cases.fields import HOLDOUT
 from evalstore.gate.stopped import DecisionRecord
+from evalstore.project.contender import PARTIAL_NOTE
 from evalstore.render.decision import stopping_text
 from evalstore.runs.notes import DECISION, notes_of_kind
 from evalstore.runs.record import Run
@@ -40,7 +41,14 @@ class Stop:
 
     def is_about(self, run: Run) -> bool:
         """A whole run is the baseline of many decisions, and none of them stopped it."""
-        return run.hash in self.candidates or (run.hash in self.hashes and run.record.partial)
+        if run.hash in self.hashes:
+            return run.hash in self.candidates or run.record.partial
+        # The record does not name the runs that only tried whether a system's answers vary.
+        return run.record.note == PARTIAL_NOTE and any(
+            own.settings.system == run.settings.system
+            and (own.settings.started or "") <= (run.settings.started or "") <= self.time
+            for own in self.runs
+        )
 
     @cached_property
     def explanation(self) -> list[str]:
