@@ -38,7 +38,7 @@ test-install: $(READY)
 test-live: $(READY) .venv-live/ready
 	$(BIN)/pytest -q -m live
 
-# Needs chromium on the PATH.
+# Needs chromium and firefox-esr on the PATH.
 test-browser: bytecode
 	$(BIN)/pytest -q -n auto -m browser
 

@@ -91,7 +91,6 @@ def test_a_name_a_note_and_the_grades_outlast_a_restart(folder, view, browser):
         page.goto(address)
         page.goto(urljoin(address, "/review"))
         page.fill("[name=author]:visible", "Zoë; tester")
-        press(page, "Enter")
         page.fill("[name=note]", "first note")
         with page.expect_navigation():
             page.get_by_role("button", name="Pass").click()

@@ -35,13 +35,20 @@ def review(now: Snapshot, address: Address) -> TemplateValues:
     if address.item in found.keys:
         return shown | _about(found, found.item(address.item or ""), address)
     if address.mine:
-        labelled = runs_labelled_by(now.project.store, found.author)
-        elsewhere = [(run, measure) for run, measure in labelled if run not in chosen or measure != found.measure]
-        return shown | {"elsewhere": elsewhere, "size": _GRADES_ON_A_PAGE}
+        return shown | {"elsewhere": _elsewhere(now, found), "size": _GRADES_ON_A_PAGE}
     # Each answer has an address of its own, so that Back and reload show the answer that was seen.
     if first := next(iter(found.still_open()), None):
         raise web.HTTPFound(address.to("/review", item=first))
     return shown
+
+
+def _elsewhere(now: Snapshot, found: Review) -> list[tuple[list[Run], str]]:
+    """The runs and the measures of the author's other grades. These runs stay together, to keep them blind."""
+    here = {run.hash for run in found.runs}
+    labelled = runs_labelled_by(now.project.store, found.author)
+    measures = sorted({measure for run, measure in labelled if run.hash in here} - {found.measure})
+    others = [([run], measure) for run, measure in labelled if run.hash not in here]
+    return [*((list(found.runs), measure) for measure in measures), *others]
 
 
 def _about(found: Review, item: ReviewItem, address: Address) -> TemplateValues:
@@ -72,10 +79,12 @@ def save_grade(now: Snapshot, address: Address, form: dict[str, str]) -> str:
     change = TagChange.between(tags_in(form.get("shown_tags", "")), tags_in(form.get("tags", "")))
     if not (grade or change or note is not None):
         raise InputError("there is no grade, and no new tag or note")
+    # A note that was there is changed where it is. A new one goes with the grade, if there is one.
+    is_rewritten = note is not None and bool(form.get("shown_note") or not grade)
     if grade:
-        found.label(item, grade, note)
-    elif note is not None:
-        found.rewrite_note(item, note)
+        found.label(item, grade, None if is_rewritten else note)
+    if is_rewritten:
+        found.rewrite_note(item, note or "")
     found.save_tags({item.key: change})
     return _onward(found, item.key, address)
 

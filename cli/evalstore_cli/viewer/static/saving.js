@@ -25,6 +25,9 @@ function tell(form, problem) {
 // Gives the address to go on to, or the problem.
 async function send(form, submitter) {
   const body = new URLSearchParams(new FormData(form, submitter));
+  // A name that was typed on the page counts, even if it has not been applied.
+  const name = document.querySelector("[name=author]:not([type=hidden])");
+  if (name) body.set("author", name.value);
   try {
     // The page's own token is of no use after a restart.
     const token = await fetch("/token");
