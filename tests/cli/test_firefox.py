@@ -45,7 +45,7 @@ def firefox(tmp_path_factory):
 
     program = shutil.which("firefox-esr") or shutil.which("firefox")
     assert program, "neither firefox-esr nor firefox is on the PATH"
-    # The driver's own settings turn off telemetry and updates. Whatever else would leave goes to a port that refuses it.
+    # The driver's own settings turn off telemetry and updates. Any other request goes to a port that refuses it.
     with socket.socket() as refusing:
         refusing.bind(("127.0.0.1", 0))
         prefs = {"network.proxy.type": 1, "network.proxy.failover_direct": False, "network.proxy.allow_bypass": False}
