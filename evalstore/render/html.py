@@ -36,6 +36,7 @@ from evalstore.render.values.parts import Part
 from evalstore.render.values.patches import patch_lines
 from evalstore.render.values.shortening import shortened
 from evalstore.render.values.traces import transcript_parts
+from evalstore.render.values.words import words_of
 from evalstore.text import counted, excerpt, printable
 from evalstore_objects import Hash
 
@@ -68,6 +69,7 @@ _FUNCTIONS = (
     settings_grid,
     shortened,
     transcript_parts,
+    words_of,
 )
 
 

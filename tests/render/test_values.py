@@ -189,9 +189,9 @@ def test_a_trace_is_a_tree_with_times_and_costs():
 def test_two_trials_part_at_the_first_step_that_differs():
     assert not differ(compared_transcripts(trace("d1"), trace("d1", 3.0, "c2")))
     assert parting_text(compared_transcripts(trace("d1"), trace("d2", 3.0, "c2"))).split("\n") == [
-        "in answer > search",
-        "- documents: document d1: t",
-        "+ documents: document d2: t",
+        "in answer > search > documents",
+        "- document d1: t",
+        "+ document d2: t",
     ]
     said = [{"type": "message", "role": "user", "text": text} for text in "ab"]
     assert parting_text(compared_transcripts(said, said[:1])) == "- user: b\n+ It has no more here."

@@ -126,4 +126,8 @@ def _with_parting(sides: Sides) -> Sides:
 
 
 def _are_versions_of_a_step(old: Part, new: Part) -> bool:
-    return old.kind == new.kind == "step" and old.change == new.change == "within"
+    """Or of its list of messages or documents."""
+    is_list = old.kind == "field" and all(
+        part.kind in ("turn", "result", "document") for part in (*old.inner, *new.inner)
+    )
+    return old.kind == new.kind and old.change == new.change == "within" and (old.kind == "step" or is_list)

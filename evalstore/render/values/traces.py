@@ -141,6 +141,8 @@ def _times(event: Event) -> tuple[float, float] | None:
 def _duration(seconds: float) -> str:
     if seconds >= 1:
         return f"{seconds:,.2f} s"
+    if seconds < 0.0001:
+        return "<0.1 ms"
     return f"{seconds * 1000:.{0 if seconds >= 0.01 else 1}f} ms"
 
 
