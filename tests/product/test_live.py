@@ -115,16 +115,16 @@ def test_a_real_model_talks_with_a_real_simulated_user(folder, base_url):
     assert trial.simulator_model_calls == 2 and trial.simulator_input_tokens > trial.input_tokens > 0
 
 
-@pytest.mark.parametrize("settings", ["stream = true", 'api = "responses"', 'api = "responses"\nstream = true'])
-def test_a_stream_and_the_responses_api_give_the_answers_of_a_plain_request(project, settings):
-    def rows():
-        project.api.run()
-        return list(project.api.results("app").rows())
+def test_a_stream_and_the_responses_api_give_the_answer_of_a_plain_request(project):
+    def row(settings):
+        project.write("evalstore.toml", config.replace("concurrency = 1", settings))
+        return next(project.api.results(project.api.run(ids=["France"]).run).rows())
 
-    plain = rows()
-    project.edit("evalstore.toml", "concurrency = 1", f"concurrency = 1\n{settings}")
-    for before, row in zip(plain, rows(), strict=True):
-        assert (row["output"], row["input_tokens"]) == (before["output"], before["input_tokens"])
-        assert row["output_tokens"] > 0
+    config = project.read("evalstore.toml")
+    plain = row("")
+    for settings in ("stream = true", 'api = "responses"', 'api = "responses"\nstream = true'):
+        found = row(settings)
+        assert (found["output"], found["input_tokens"]) == (plain["output"], plain["input_tokens"])
+        assert "Paris" in found["output"] and found["output_tokens"] > 0
         if "stream" in settings:
-            assert 0 < row["time_to_first_token"] < row["latency"]
+            assert 0 < found["time_to_first_token"] < found["latency"]
