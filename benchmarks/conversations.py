@@ -21,7 +21,7 @@ WITH_TOOLS = """
 model = "openai/gpt-4o-mini"
 base_url = "{url}"
 concurrency = 64
-prompt = "question.md"
+prompt = "prompt.md"
 tools = ["calculator:add"]
 """
 OURS = [[EVALSTORE, "run", "chat", "--split", "all", "--json"]]
@@ -53,7 +53,6 @@ def hold_conversations(folder, data, size, delay, rounds):
 def loop_with_tools(folder, data, size, delay, rounds):
     print(f"\nRun {size:,} tool loops of 6 turns, with replies after {delay * 1000:.0f} ms")
     with served(folder, data, size, delay) as (url, rates, note_rate):
-        (folder / "question.md").write_text("Question: {{ input }}")
         with open(folder / "evalstore.toml", "a") as config:
             config.write(WITH_TOOLS.format(url=url))
         contenders = {

@@ -107,11 +107,12 @@ def call_texts(trial: Trial) -> dict[str, str]:
         "cost": cost,
         "failed attempts": _failed_attempts(trial.retry_cost, trial.unpriced_attempts),
         "latency": _seconds(trial.latency),
-        "first token": _seconds(trial.time_to_first_token),
         "attempts": str(trial.attempts) if (trial.attempts or 0) > 1 else None,
         "reused": "from the run's parent" if trial.reused else None,
         "ended": _ENDINGS.get(trial.ending),
     }
+    if trial.latency is not None and trial.time_to_first_token is not None:
+        texts["latency"] = f"{_seconds(trial.latency)}, first token at {_seconds(trial.time_to_first_token)}"
     if trial.simulator_latency is not None:
         texts["simulated user"] = _spend(
             trial.simulator_input_tokens, trial.simulator_output_tokens, trial.simulator_cost, trial.simulator_latency

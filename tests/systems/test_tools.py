@@ -11,6 +11,7 @@ from typing import Annotated, Literal
 import pytest
 
 from evalstore import InputError, Project, System
+from evalstore.analysis.changes import definition_changes
 from evalstore.runner.control import CostLimitReached
 from evalstore.systems.providers import openai, responses
 from evalstore.systems.tools.functions import FunctionTool
@@ -167,6 +168,12 @@ def test_the_code_of_tools_and_what_they_read_are_part_of_the_identity(shop, ser
     for file, old, new in (("status.csv", "sent", "lost"), ("shop.py", "Finds", "Looks up")):
         folder.edit(file, old, new)
         assert folder.api.run(reuse="app").info.reused == 0
+
+
+def test_diff_names_a_change_of_tools_or_of_max_steps():
+    before, after = System(model="m", tools=["a:b"]), System(model="m", tools=["a:c"], max_steps=3)
+    [change] = definition_changes(before.definition(), after.definition())
+    assert "a:c" in change.detail and "max_steps" in change.detail
 
 
 def given(folder, server, **settings):
