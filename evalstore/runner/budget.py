@@ -149,8 +149,11 @@ class Account:
         if is_cut_short and result.cost is not None:
             return self.limit_reached()
         if result.full_cost is None and (result.error is None or is_cut_short):
-            subject = "an answer" if result.cost is None else "a message of the simulated user"
-            return Halt(f"{subject} came with no known cost, so the limit cannot be kept", "leave out --max-cost")
+            subject, remedy = "an answer", "leave out --max-cost"
+            if result.cost is not None:
+                subject = "a message of the simulated user"
+                remedy = f"have it return a Response with a cost, even of 0, or {remedy}"
+            return Halt(f"{subject} came with no known cost, so the limit cannot be kept", remedy)
         if not self._budget.knows_cost_of(self._payer):
             self._blind_calls += unpriced
         if self._blind_calls < _MOST_BLIND_CALLS:

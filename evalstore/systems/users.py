@@ -24,13 +24,14 @@ _GREETING = "Hello! How can I help you?"
 # Not even a template that names them gets these.
 _USERS_OWN_FIELDS = ("goal", "persona")
 # "Done." is what a user says after "please restart it", so without brackets only capitals count.
-_MARKER = r"(?:(?:[\[<{(]{1,3}|#{2,3}) ?(?i:done) ?(?:[\]>})]{1,3}|#{2,3})|\bDONE\b)"
-_ANY_MARKER = re.compile(_MARKER)
+_MARKED = r"(?:(?:[\[<{(]{1,3}|#{2,3}) ?(?i:done) ?(?:[\]>})]{1,3}|#{2,3})|\*\*DONE\*\*)"
+_QUOTES = r"[*_`\"']{0,4}"
+_SENTENCE_START = r"(?:^|(?<=[\n.!?:,–—]))[ \t]{0,8}"
+_ANY_MARKER = re.compile(rf"{_MARKED}|(?<![A-Z])DONE(?![A-Z])")
+# It opens a sentence or ends the message. A bare DONE is a whole sentence, as it is not in "I want this DONE".
 _ENDING = re.compile(
-    # A bare DONE must be a sentence of its own, as it is not in "I want this DONE".
-    rf"(?:(?:^|(?<=[\n.!?:]))[ \t*_`\"']{{0,8}}(?=DONE)|(?!DONE)){_MARKER}[\W_]{{0,12}}\Z"
-    rf"|^[\s*_`\"']{{0,8}}(?!DONE[ ,]){_MARKER}[*_`\"'.]{{0,8}}"
-    rf"|(?<=\n)[ *_`]{{0,8}}{_MARKER}[ *_`.]{{0,8}}(?=\n)"
+    rf"{_SENTENCE_START}{_QUOTES}(?:{_MARKED}|DONE(?={_QUOTES} ?(?:[.!\n]|\Z))){_QUOTES}[.!]?"
+    rf"|{_QUOTES}{_MARKED}[\W_]{{0,12}}\Z"
 )
 
 
@@ -110,7 +111,7 @@ def briefing(turn: Turn) -> list[Row]:
 
 def for_simulator(reply: str) -> str:
     """A reply without the marker, so that a simulator that repeats it does not end the conversation."""
-    return _ANY_MARKER.sub("done", reply) if reply.strip() else "(no reply)"
+    return _ANY_MARKER.sub("finished", reply) if reply.strip() else "(no reply)"
 
 
 def read_user(text: str) -> tuple[str, bool]:

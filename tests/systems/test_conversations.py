@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 from collections import Counter
+from functools import partial
 
 import pytest
 
@@ -46,6 +47,7 @@ SIDES = """
         return "hello" if len(chat) == 2 else time.sleep(5) if os.path.exists("hang") else 1 / 0
 """
 FILTER = "import json, sys, app; print(getattr(app, sys.argv[1])(json.load(sys.stdin)))"
+slow = partial(pytest.param, marks=pytest.mark.slow)
 
 
 @pytest.fixture
@@ -87,7 +89,7 @@ def copies(cases, count):
     return [cases[0] | {"id": f"c{n}", "input": cases[0]["input"] | {"n": n}} for n in range(count)]
 
 
-@pytest.mark.parametrize("kind", ["model", "function", "async", "command", "service"])
+@pytest.mark.parametrize("kind", ["model", "function", "async", slow("command"), "service"])
 def test_each_kind_of_system_follows_a_script(talk, kind):
     folder = talk(kind)
     folder.api.run()
@@ -99,7 +101,13 @@ def test_each_kind_of_system_follows_a_script(talk, kind):
 
 @pytest.mark.parametrize(
     ("own", "user"),
-    [("model", "function"), ("function", "model"), ("async", "service"), ("service", "async"), ("async", "command")],
+    [
+        ("model", "function"),
+        ("function", "model"),
+        ("async", "service"),
+        ("service", "async"),
+        slow("async", "command"),
+    ],
 )
 def test_each_kind_of_system_can_play_the_user(talk, own, user):
     folder = talk(own, user)
@@ -164,6 +172,9 @@ def test_a_service_gets_the_last_message_and_an_id_for_each_conversation(folder,
         ("Thanks! [DONE]", "Thanks!"),
         ("Thanks. DONE.", "Thanks."),
         ("Thanks\nDONE", "Thanks"),
+        ("thanks **DONE**", "thanks"),
+        ("Thank you, DONE", "Thank you,"),
+        ("Thanks! [DONE] Bye.", "Thanks! Bye."),
         ("[DONE] Bye", "Bye"),
         ("Bye\n[DONE]\nThe goal is met.", "Bye\n\nThe goal is met."),
         *((text, None) for text in ("Done.", "I want this DONE", "DONE already, and now?", "Is [done] a tag?", "?")),
@@ -174,12 +185,13 @@ def test_how_a_simulator_says_that_it_is_done(text, words):
     assert not read_user(for_simulator(text))[1]
 
 
-def test_the_system_cannot_end_the_conversation(tmp_path):
-    system = System(python=lambda chat: "[DONE]", user=User(system=lambda chat: chat[-1]["content"], max_turns=3))
+@pytest.mark.parametrize("reply", ["[DONE]", "[**DONE**]", ""])
+def test_the_system_cannot_end_the_conversation(tmp_path, reply):
+    system = System(python=lambda chat: reply, user=User(system=lambda chat: chat[-1]["content"], max_turns=3))
     project = Project(tmp_path, cases=GOALS, systems={"app": system})
     project.run()
     trial = project.show("c0", ["app"]).runs[0].trials[0]
-    assert (trial.ending, trial.output, len(trial.events)) == ("max_turns", "[DONE]", 6)
+    assert (trial.ending, trial.output, len(trial.events)) == ("max_turns", reply, 6)
 
 
 @pytest.mark.parametrize("script", [None, [], "one", ["one", " "], ["one", 2], [{"role": "assistant", "content": "x"}]])
@@ -205,7 +217,7 @@ def test_a_bad_user_is_refused(folder, user, problem):
         folder.project(SCRIPTED, f'[systems.app]\npython = "app:echo"\nuser = {user}\n', SIDES).api.run()
 
 
-@pytest.mark.parametrize("hangs", [False, True])
+@pytest.mark.parametrize("hangs", [False, slow(True)])
 def test_a_failure_keeps_the_turns_before_it_and_is_its_own_sides(talk, monkeypatch, hangs):
     folder = talk("paid", "function", "timeout = 0.2\n")
     monkeypatch.chdir(folder.path)
@@ -221,6 +233,7 @@ def test_a_failure_keeps_the_turns_before_it_and_is_its_own_sides(talk, monkeypa
     assert trial.latency < 0.1
 
 
+@pytest.mark.slow
 def test_the_time_limit_is_for_each_turn(tmp_path):
     async def slow(chat):
         await asyncio.sleep(0.1)
@@ -262,6 +275,7 @@ def test_the_simulators_cost_counts_toward_the_limit(talk, server):
     assert len(server.requests) == 30
 
 
+@pytest.mark.slow
 def test_a_change_to_the_simulator_is_a_change_to_the_run(talk):
     folder = talk("model", "function")
     folder.api.run(ref="before")
@@ -281,6 +295,7 @@ def test_a_change_to_the_simulator_is_a_change_to_the_run(talk):
         folder.edit(name, new, old)
 
 
+@pytest.mark.slow
 def test_a_simulator_that_no_hash_can_see_needs_a_version_of_its_own(talk):
     folder = talk("model", "service", 'version = "1"\n')
     folder.api.run()
@@ -290,6 +305,7 @@ def test_a_simulator_that_no_hash_can_see_needs_a_version_of_its_own(talk):
     assert folder.trial().reused
 
 
+@pytest.mark.slow
 def test_a_sweep_varies_the_user(talk):
     sweep = talk("model", "function").api.sweep("app", {"user.max_turns": [1, 2]})
     assert [talk("model").trial(run=each.name).output for each in sweep.variants] == ["hello", "more"]
@@ -345,6 +361,7 @@ def test_a_simulator_that_ends_the_process_is_not_the_systems_failure(talk):
     assert (folder.trial().fault, folder.trial().error.partition(" ended")[0]) == ("network", "the simulated user")
 
 
+@pytest.mark.slow
 def test_a_runnable_gets_its_system_prompt_and_the_chat(folder):
     pytest.importorskip("langchain_core")
     source = """
