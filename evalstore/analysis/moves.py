@@ -33,8 +33,8 @@ def most_explained(measures: Mapping[str, MeasureDiff]) -> int:
     return max(1, min(_MOST_IN_A_LIST, _MOST_IN_ALL_LISTS // max(lists, 1)))
 
 
-def moved_lists(pair: Scored, measures: Mapping[str, MeasureDiff], most: int | None) -> list[MovedList]:
-    """Each with its first `most` cases, or with None, all."""
+def moved_lists(pair: Scored, measures: Mapping[str, MeasureDiff], most: int) -> list[MovedList]:
+    """Each with its first `most` cases."""
     wanted = {case for each in measures.values() for case in each.worse[:most] + each.better[:most]}
     ids = pair.dataset.ids
     rows = {ids[row]: row for row in compress(range(len(ids)), map(wanted.__contains__, ids))}

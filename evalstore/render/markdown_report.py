@@ -26,6 +26,7 @@ from evalstore_objects import Hash
 
 _MOVED_HEADER = ("Case", *SIDES, "Input", "Expected", "Baseline's answer", "Candidate's answer")
 _CELL_WIDTH = 160
+_MOST_ROWS = 2000
 
 
 def render_markdown(pair: Scored, gate: Gate, diff: Diff, inputs: Hash, *, is_earlier: bool) -> str:
@@ -95,15 +96,18 @@ def _usage(pair: Scored, diff: Diff) -> Iterator[PageBlock]:
 
 
 def _moved(pair: Scored, diff: Diff) -> Iterator[PageBlock]:
-    lists, most = moved_lists(pair, diff.measures, None), most_explained(diff.measures)
-    rows = {(row.measure, row.case): row for row in moved_rows(pair, lists, _CELL_WIDTH, most)}
+    lists, most = moved_lists(pair, diff.measures, _MOST_ROWS), most_explained(diff.measures)
+    rows = {(row.measure, row.case): row._replace(trials=None) for row in moved_rows(pair, lists, _CELL_WIDTH, most)}
     for name, direction, moves in lists:
-        yield Heading(f"{direction.capitalize()} in {name}: {counted(len(moves), 'case')}", level=3)
+        ids = diff.measures[name].worse if direction == "worse" else diff.measures[name].better
+        yield Heading(f"{direction.capitalize()} in {name}: {counted(len(ids), 'case')}", level=3)
         listed = [rows[name, move.case] for move in moves]
         cells = [(*_cells(row), *_named_answers(row), row.evidence[1]) for row in listed]
         yield Grid(cells, (*_MOVED_HEADER, "Evidence for the candidate's score"))
         if len(moves) > most:
-            yield f"The evidence is given for the first {most:,}. evalstore show gives it for any case."
+            yield Paragraph([f"The first {most:,} have their evidence. ", Code("evalstore show"), " gives it for any."])
+        if rest := ids[len(moves) :]:
+            yield f"And {len(rest):,} more: {', '.join(rest)}"
 
 
 def _earlier_moved(pair: Scored, diff: Diff) -> Iterator[PageBlock]:

@@ -4,7 +4,8 @@ import re
 import shutil
 
 from browsing import PIXEL
-from evalstore.render import html_cases
+from evalstore import Exact
+from evalstore.render import html_cases, markdown_report
 from evalstore.render.case_view import describe_case
 from evalstore_cli.terminal import text_of
 from harness import EXACT, Folder, answers, numbered
@@ -27,6 +28,11 @@ GRADERS = """
 
 def words(markup):
     return " ".join(html.unescape(re.sub(r"</?(ins|del)>|(<[^>]*>)", lambda tag: " " * bool(tag[2]), markup)).split())
+
+
+def test_exact_says_where_structures_that_read_alike_differ():
+    found, expected = ({"text": f"{START}{days} days.{END}"} for days in (14, 30))
+    assert Exact().evidence(found, expected).endswith("it has '14 days. We ' for '30 days. We '")
 
 
 def test_long_replies_show_what_changed_and_why(folder):
@@ -86,3 +92,11 @@ def test_the_cases_keep_within_their_room(folder, monkeypatch):
     assert 2 < in_full < rows < 59 and cases.count("No room for it in full") == rows - in_full
     assert cases.count(f'src="data:image/png;base64,{PIXEL}"') == 2 and "Not in this report: dot.png" in cases
     assert f"And {59 - rows} more" in cases and "diff --all" in cases and len(cases) < 12_000
+
+
+def test_a_long_list_in_markdown_names_every_case(folder, monkeypatch):
+    monkeypatch.setattr(markdown_report, "_MOST_ROWS", 2)
+    folder.project(4).imported("baseline", answers(4))
+    folder.imported("candidate", answers(4, wrong=range(4)))
+    text = folder.api.report().markdown
+    assert "Worse in correct: 4 cases" in text and "| c1 | 1 | 0 |" in text and "\nAnd 2 more: c2, c3\n" in text
