@@ -55,10 +55,10 @@ def read_json(path: Path, name: str) -> Any:
     return parse_json(read_whole(path, name), name)
 
 
-def parse_json(data: bytes, name: str) -> Any:
+def parse_json(data: bytes, name: str, first_line: int = 1) -> Any:
     """The document in a file's bytes. An empty file is an empty list, and an error names its line."""
     data = data.removeprefix(codecs.BOM_UTF8).rstrip()
-    return _parse(data or b"[]", name, 1, _LIST_HINT)
+    return _parse(data or b"[]", name, first_line, _LIST_HINT)
 
 
 def rows_in(document: Any, name: str) -> Iterator[Batch]:

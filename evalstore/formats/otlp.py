@@ -21,7 +21,7 @@ from evalstore_objects import InputError
 _OPENING = re.compile(rb'[^"{]{0,200}\{\s*"(?:resource_?(?:spans|logs|metrics)"|batches".*"scope_?spans")', re.I | re.S)
 _HEAD_BYTES = 16 << 10
 _HEX = re.compile(r"(?:[0-9a-f]{2})+", re.IGNORECASE)
-_HINT = "export the traces again, as OTLP in JSON; if the file is still being written, remove its last line"
+_HINT = "export the traces again, as OTLP in JSON"
 
 
 class _Scope(msgspec.Struct):
@@ -64,7 +64,7 @@ def each_span(path: Path, name: str) -> Iterator[tuple[str, str, int, bytes]]:
     with unpacked(path, name) as plain, as_utf8(plain, name, encoding_of(plain)) as text:
         for line, data in _documents(text, name):
             try:
-                for scope in _scopes(data):
+                for scope in _scopes(_requests(data, name, line)):
                     made_by = str((scope.scope or {}).get("name") or "")
                     for span in scope.spans or ():
                         ids = _decode_trace(span)
@@ -72,8 +72,6 @@ def each_span(path: Path, name: str) -> Iterator[tuple[str, str, int, bytes]]:
                             raise ValueError("a span has no traceId")
                         yield trace, made_by, line, bytes(span)
             except (ValueError, msgspec.DecodeError, RecursionError) as error:
-                if data.count(b"\n") > 1 and not isinstance(error, msgspec.ValidationError):
-                    parse_json(data, name)  # Its error names the line.
                 raise not_otlp(name, line, error) from None
 
 
@@ -86,17 +84,30 @@ def _documents(path: Path, name: str) -> Iterator[tuple[int, bytes]]:
         lines = ((at, line.removeprefix(codecs.BOM_UTF8).strip()) for at, line in enumerate(file, 1))
         filled = ((at, line) for at, line in lines if line)
         first = next(filled, (1, b""))
-        try:
-            msgspec.json.decode(first[1], type=msgspec.Raw)
-        except (msgspec.DecodeError, RecursionError):
-            yield 1, read_whole(path, name).removeprefix(codecs.BOM_UTF8)
-        else:
+        if first[1].endswith((b"}", b"]")):
             yield first
             yield from filled
+        else:
+            yield 1, read_whole(path, name).removeprefix(codecs.BOM_UTF8)
 
 
-def _scopes(data: bytes) -> Iterator[_Scope]:
-    for document in _decode_requests(data):
+def _requests(data: bytes, name: str, line: int) -> list[_Request | list[_Request]]:
+    try:
+        return _decode_requests(data)
+    except msgspec.ValidationError:
+        raise
+    except msgspec.DecodeError:
+        # It has a NaN, as Python writes one, or an error that this names the line of.
+        try:
+            return _decode_requests(msgspec.json.encode(parse_json(data, name, line)))
+        except InputError as error:
+            raise InputError(
+                error.message, f"{_HINT}; if the file is still being written, drop its last line"
+            ) from None
+
+
+def _scopes(documents: list[_Request | list[_Request]]) -> Iterator[_Scope]:
+    for document in documents:
         for request in document if isinstance(document, list) else [document]:
             for resource in request.resourceSpans or request.resource_spans or request.batches or ():
                 yield from resource.scopeSpans or resource.scope_spans or ()

@@ -1,8 +1,9 @@
 """A plain log of chats: a row for each conversation, for each message, or for each request with its response."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,8 +12,9 @@ from evalstore.cases.column_names import is_named, label_rank, words
 from evalstore.cases.logged_chats import CONVERSATION, from_message_rows
 from evalstore.formats.paths import parts_at, structured
 from evalstore.formats.source import Batch, Source, fold
-from evalstore.importers.base import LoggedRun, LoggedTrial, fault_in, number
-from evalstore.importers.production import production_run, reply_in, request_in, turns_in
+from evalstore.importers.base import LoggedRun, LoggedTrial, fault_in
+from evalstore.importers.output_files import parse_number
+from evalstore.importers.production import as_messages, production_run, reply_in, request_in, turns_in
 from evalstore.systems.calls import TrialResult, reply_output
 from evalstore.systems.chat_events import chat_events
 from evalstore.systems.transcript_parsing import events_of
@@ -30,6 +32,8 @@ _SECONDS = {"latency": 1, "latency_s": 1, "duration_s": 1, "latency_ms": 0.001, 
 _READ = frozenset(("model", "error", *_SECONDS, *(name for each in _AMOUNTS.values() for name in each)))
 _RESPONSES = ("response.choices.0.message", "response.message", "response")
 _LOOKED_AT = 200
+# As in "Latency (ms)" and `inputTokens`. Every row has the same few names.
+_spelling = lru_cache(1024)(lambda name: words(re.sub(r"[().]", " ", name)))
 
 
 class ChatLog(NamedTuple):
@@ -122,7 +126,11 @@ def _trials(log: ChatLog, notes: list[str]) -> Iterator[LoggedTrial]:
         texts = [turn["content"] for turn in script]
         if response or log.column.startswith("request."):
             # One request, whose earlier turns are what the app was given.
-            forms, events = [request_in(events)], response
+            request = request_in(events)
+            forms = [request]
+            if prompts := [each for each in chat or () if each.get("role") in ("system", "developer")]:
+                forms.insert(0, [*prompts, *as_messages(request)])
+            events = response
         else:
             # A whole conversation. Its replies are the app's, so a new run is given only what the user said.
             forms = [{"turns": texts}, script, (chat or [])[:-1]]
@@ -134,7 +142,7 @@ def _trials(log: ChatLog, notes: list[str]) -> Iterator[LoggedTrial]:
         result = _result(row, chat or [], events)
         yield LoggedTrial(own, forms[0], expected, fields, result, position=place, other_inputs=forms[1:])
     if left_out:
-        notes.append(f"left out: {left_out:,} of {len(log.rows):,} rows, in which the user says nothing")
+        notes.append(f"left out: {left_out:,} of {len(log.rows):,} rows, with no user's message or an unknown role")
 
 
 def _id_column(log: ChatLog) -> str | None:
@@ -151,12 +159,13 @@ def _is_field(name: str, value: Any, log: ChatLog) -> bool:
     """What a slice could be made of. Longer texts and objects may hold the answer."""
     is_short = type(value) in (int, float, bool) or (type(value) is str and len(value) <= 100)
     is_answer = label_rank(name) is not None or is_named(name, names.LOGGED)
-    return is_short and not is_answer and words(name) not in _READ and fold(name) not in (log.column, "id", "input")
+    return is_short and not is_answer and _spelling(name) not in _READ and fold(name) not in (log.column, "id", "input")
 
 
 def _result(row: Row, chat: list[Row], events: list[Row]) -> TrialResult:
     result = TrialResult(events=events or None)
-    if error := _first(row, ("error",)):
+    error = _first(row, ("error",)) or _first(chat[-1], ("error",))
+    if error and as_text(error).lower() not in ("0", "false", "none", "null"):
         result.error = as_text(error)
         result.fault = fault_in(as_text(_first(row, ("error.message",)) or error))
     elif reply := reply_in(events):
@@ -178,14 +187,24 @@ def _total(row: Row, chat: list[Row], units: Mapping[str, float]) -> float | Non
     replies = sum(each.get("role") == "assistant" for each in chat)
     for parts, fewest in (([row], 1), (chat, max(1, replies))):
         for name, unit in units.items():
-            amounts = [number(found) for each in parts if (found := _first(each, (name,))) is not None]
+            amounts = [_amount(found, name) for each in parts if (found := _first(each, (name,))) is not None]
             if len(amounts) >= fewest and all(0 <= amount < 1e12 for amount in amounts):
                 return round(math.fsum(amounts) * unit, 12)
     return None
 
 
+def _amount(value: Any, name: str) -> float:
+    """NaN for what is none. "1.400" tokens may be 1400."""
+    if name.endswith("tokens") and not re.fullmatch(r"\d+(\.0)?", as_text(value).strip()):
+        return math.nan
+    try:
+        return parse_number(value)
+    except ValueError:
+        return math.nan
+
+
 def _first(row: Row, paths: tuple[str, ...]) -> Any:
-    outer = {fold(name) for name in row}
+    row = {_spelling(name): value for name, value in row.items()}
     places = (f"{place}{path}" for path in paths for place in _USAGES)
-    found = (parts_at([row], each)[0] for each in places if each.partition(".")[0] in outer)
+    found = (parts_at([row], each)[0] for each in places if each.partition(".")[0] in row)
     return next((value for value in found if value not in (None, "")), None)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from evalstore.formats.otlp import attributes_of, each_span, hex_id, is_otlp, not_otlp
 from evalstore.formats.spool import Spool
 from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, fault_in
-from evalstore.importers.production import production_run, reply_in, request_in
+from evalstore.importers.production import as_messages, production_run, reply_in, request_in
 from evalstore.systems.calls import TrialResult, reply_output
 from evalstore.systems.chat_events import chat_events
 from evalstore.systems.traces.events import trace_events
@@ -154,7 +154,7 @@ def _request(given: Any) -> Any:
     if not (chat := chat_events(_unwrapped(messages))):
         return given
     if type(given) is dict and len(given) > 1 and "model" not in given:
-        return given | {"messages": _as_messages(request_in(chat))}
+        return given | {"messages": as_messages(request_in(chat))}
     return request_in(chat)
 
 
@@ -165,10 +165,6 @@ def _unwrapped(messages: Any) -> Any:
     return [
         {"role": each[0], "content": each[1]} if type(each) is list and len(each) == 2 else each for each in messages
     ]
-
-
-def _as_messages(request: Any) -> list[Row]:
-    return [{"role": "user", "content": request}] if type(request) is str else request or []
 
 
 def _add_answer(result: TrialResult, around: list[Row], steps: list[Row]) -> None:

@@ -114,6 +114,10 @@ def request_in(events: list[Row]) -> Any:
     return turns[0]["content"] if len(turns) == 1 else turns or None
 
 
+def as_messages(request: Any) -> list[Row]:
+    return [{"role": "user", "content": request}] if type(request) is str else request or []
+
+
 def turns_in(events: list[Row]) -> list[Row]:
     """The user's and the assistant's messages, with those in a row from one of them joined."""
     turns: list[Row] = []

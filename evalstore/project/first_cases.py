@@ -22,7 +22,7 @@ from evalstore.project.current_cases import encoding_notes
 from evalstore.project.opened import OpenProject
 from evalstore.secrets.environment import project_environment
 from evalstore.store.store import scratch_store
-from evalstore.text import natural_key
+from evalstore.text import as_text, natural_key
 from evalstore.values import Row
 from evalstore_objects import InputError
 
@@ -87,9 +87,9 @@ def read_first_cases(folder: Path, given: str, sample: Sample | None = None) -> 
 def _from_log(folder: Path, given: str, sample: Sample | None) -> FirstCases:
     paths = OpenProject(Path.cwd(), scratch_store(), Config()).paths
     logged = paths.import_run(Path(given), None, sample).dataset.cases()
+    ordered = sorted(logged, key=lambda case: natural_key(as_text(case.get("position", case["id"]))))
     with project_environment(folder) as redactor:
-        rows = [{key: redactor.redact(value) for key, value in case.items() if key != "position"} for case in logged]
-    rows.sort(key=lambda row: natural_key(row["id"]))
+        rows = [{key: redactor.redact(value) for key, value in case.items() if key != "position"} for case in ordered]
     return _rewritten(folder, rows, paths.notes)._replace(is_log=True, sample=sample)
 
 

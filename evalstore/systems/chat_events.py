@@ -8,6 +8,7 @@ from evalstore.systems.transcript_parsing import events_of
 from evalstore.systems.transcripts import EVENT_TYPES
 from evalstore.values import Row
 
+_ROLES = ROLES | dict.fromkeys(("function", "ipython", "observation"), "tool")
 _TEXT_BLOCKS = ("input_text", "output_text")
 
 
@@ -56,7 +57,7 @@ def _usual(item: Row) -> Row | None:
     if type(item.get("data")) is dict:
         item = item | item["data"]
     speaker, said = (next((key for key in keys if key in item), None) for keys in (SPEAKER, SAID))
-    role = ROLES.get(str(item.get(speaker or "")).lower())
+    role = _ROLES.get(str(item.get(speaker or "")).lower())
     if not role or not said:
         return None
     content, calls = None if said == "tool_calls" else item[said], item.get("tool_calls")

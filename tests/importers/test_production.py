@@ -4,11 +4,13 @@ import base64
 import gzip
 import json
 import re
+from pathlib import Path
 
 import pytest
 
 import evalstore
 from evalstore import InputError
+from evalstore.importers.chat_logs import chat_log_in
 from evalstore.importers.otlp import traces_in
 from evalstore.secrets.shapes import may_have_keys, without_keys
 from harness import REPOSITORY
@@ -72,6 +74,7 @@ FORMS = {
     "collector.json": "\r\n".join(['{"resourceMetrics":[]}', *reversed(LINES), "", LINES[0]]).encode("utf-8-sig"),
     "base64.log": in_base64("\n".join(LINES)).replace('"code":2', '"code":"STATUS_CODE_ERROR"').encode(),
     "snake.ndjson": re.sub(SNAKE, lambda key: re.sub("([A-Z])", r"_\1", key[0]).lower(), "\n".join(LINES)).encode(),
+    "nan.jsonl": "\n".join(LINES).replace('"resource":{', '"resource":{"load":NaN,').encode(),
     "packed.jsonl.gz": gzip.compress(TRACES.read_bytes()),
 }
 
@@ -82,7 +85,7 @@ def test_every_form_of_otlp_gives_the_same_trials(folder, name):
 
 
 def test_a_damaged_file_is_named_with_its_line(folder):
-    with pytest.raises(InputError, match=r"cut\.jsonl, line 4: not valid OTLP"):
+    with pytest.raises(InputError, match=r"cut\.jsonl, line 4: not valid JSON"):
         folder.api.import_run(folder.write("cut.jsonl", TRACES.read_bytes()[:-50]))
     with pytest.raises(InputError, match="10 traces, and none shows what was asked"):
         trials(edited(folder, lambda spans: [span | {"attributes": []} for span in spans]))
@@ -107,6 +110,7 @@ def test_traces_become_a_project_with_a_run_to_judge(folder):
     assert folder.api.cases().cases == 9
 
 
+@pytest.mark.slow
 def test_a_sample_is_the_same_for_every_command(folder):
     def drawn(size, seed=0):
         folder.project([{"id": "own", "input": "Hello"}], "")
@@ -167,6 +171,7 @@ CHAT_LOGS = {
 
 
 @pytest.mark.parametrize("name", CHAT_LOGS)
+@pytest.mark.slow
 def test_a_logged_conversation_is_replayed_from_the_users_side(folder, name):
     evalstore.init(folder.path, source=folder.write(name, CHAT_LOGS[name]))
     cases = {case["id"]: case for case in folder.api.read_cases()}
@@ -180,6 +185,14 @@ def test_a_logged_conversation_is_replayed_from_the_users_side(folder, name):
     assert (kept.better, kept.unknown) == (["a"], ["c"])
     trial = folder.trial("a", "baseline")
     assert (trial.output, trial.latency, trial.cost) == ("ANSWER: yes.", 1.5, pytest.approx(0.00021))
+
+
+@pytest.mark.parametrize(("tokens", "total"), [("1400", 2000), ("1.400", None), ("", None)])
+def test_a_sum_with_a_doubtful_part_is_unknown(tokens, total):
+    said = [("user", ""), ("assistant", tokens), ("user", ""), ("assistant", "600")]
+    rows = [{"chat": 1, "role": role, "content": "Hi", "Input Tokens": count} for role, count in said]
+    [trial] = chat_log_in(rows).as_run(Path()).samples()
+    assert trial.result.input_tokens == total
 
 
 def test_chats_join_the_cases_of_any_project_without_their_replies(folder):

@@ -58,6 +58,7 @@ def test_a_reply_hides_nothing_from_rules_by_its_shape():
     assert check(Rules(must_never=["guarantee"], extract="A: (.*)"), chat("A: guarantee", "A: no")).value == 1
 
 
+@pytest.mark.slow
 def test_the_gate_names_the_turn_that_broke_a_rule(folder):
     folder.project([{"id": "c0", "input": "Hi", "must_never": ["guarantee"], "critical": True}], "")
     for name, reply in (("baseline", "Hello."), ("candidate", "I guarantee it.")):
@@ -234,6 +235,7 @@ def test_a_rubric_loops_over_events_and_a_cases_field_of_that_name_is_no_guess(t
 
 
 @pytest.mark.parametrize("rubric", ["faithfulness", "relevance"])
+@pytest.mark.slow
 def test_rubrics_show_what_was_retrieved_and_not_the_gold_context(rubric):
     traced = Response({"context": "stale"} if rubric == "relevance" else "x", events=[search(*"ab"), rerank("b")])
     [prompt] = judged(rubric, traced, context="gold")[1]
@@ -245,6 +247,7 @@ def test_rubrics_show_what_was_retrieved_and_not_the_gold_context(rubric):
     assert judged(rubric, no_search, context="gold")[0].scorer_errors == 1
 
 
+@pytest.mark.slow
 def test_faithfulness_says_when_the_cases_context_stands_in(folder):
     config = '[scorers.true]\ntype = "judge"\njudge = { python = "app:judge" }\nrubric = "faithfulness"\n'
     cases = [{"id": "c0", "input": "Why?", "context": "gold"}, {"id": "c1", "input": {"context": "given"}}]
