@@ -139,7 +139,7 @@ def test_a_stream_without_usage_leaves_the_cost_unknown_and_keeps_no_limit(folde
 
 
 def test_a_limit_on_cost_is_kept_and_a_trial_without_a_call_is_free(folder, server):
-    app_project(folder, server, "def answer(text):\n    return text if text == '0' else ask(text)", 9, "concurrency=1")
+    app_project(folder, server, "def answer(text):\n    return text if text == '0' else ask(text)", 9)
     with pytest.raises(RunStopped, match="would pass the limit"):
         run(folder, max_cost=3.5 * (100 * INPUT + 7 * OUTPUT))
     assert len(server.requests) == 3
@@ -390,3 +390,20 @@ def test_an_app_that_calls_no_model_imports_no_opentelemetry(folder, server):
     code = "import sys\ndef answer(text):\n    return [name for name in sys.modules if name.startswith('opente')]"
     app_project(folder, server, code).cli("run")
     assert rows_of(folder)[0]["output"] == []
+
+
+@pytest.mark.slow
+def test_a_clusters_workers_trace_their_trials(folder, server):
+    from distributed import LocalCluster
+
+    app_project(folder, server, TWO_CALLS["shared pool"], 6)
+    local = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, threads_per_worker=3, **local) as cluster:
+        rows = run(folder, cluster=cluster.scheduler_address, max_cost=1)
+    assert list(map(usage_in, rows)) == [(2, 2 * (100 + n), 14) for n in range(6)]
+    assert rows[0]["cost"] == pytest.approx(2 * (100 * INPUT + 7 * OUTPUT))
+
+
+def test_a_models_row_counts_its_call(model):
+    [row] = run(model())
+    assert (usage_in(row), row["cost"]) == ((1, 1000, 100), None)

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from evalstore.plugins import imports_in
 from evalstore.systems.traces.libraries import FAILURES, OWN_SCOPES, has_instrumentation
-from evalstore.systems.traces.model_calls import CALL_KINDS, kind_of
 from evalstore.systems.traces.spans import SpanRecord
 
 # The instrumentation that sees each module's calls.
@@ -30,7 +29,10 @@ _OTHER_WAYS_OUT = frozenset(
 
 
 class Coverage:
-    def __init__(self, sources: Iterable[bytes]) -> None:
+    def __init__(self, sources: list[bytes]) -> None:
+        # Parsing takes time, and the other imports matter only beside one of these.
+        if not any(name.encode() in source for source in sources for name in _SEEN_BY):
+            sources = []
         names = {dotted for source in sources for level, dotted in imports_in(source) if not level}
         names |= {".".join(name.split(".")[:depth]) for name in names for depth in (1, 2)}
         self._libraries = {_SEEN_BY[name] for name in names & _SEEN_BY.keys()}
@@ -48,6 +50,8 @@ class Coverage:
         unseen = [sdk for sdk in sorted(self._sdks) if sdk in FAILURES or not has_instrumentation(sdk)]
         if not unseen and not self._other_sdks:
             return None
+        from evalstore.systems.traces.model_calls import CALL_KINDS, kind_of  # Most runs have no spans.
+
         scopes = {record.scope for record in records if kind_of(record) in CALL_KINDS}
         return " and ".join(unseen + self._other_sdks) if scopes and scopes <= OWN_SCOPES else None
 

@@ -46,7 +46,7 @@ _COUNTS = {
 }
 # OpenInference gives every request of an SDK the kind of a model call, also those that are free.
 _SDK_SCOPES = ("openinference.instrumentation.openai", "openinference.instrumentation.anthropic")
-_FREE_REQUEST = re.compile("Moderation|count_tokens|TokenCount")
+_FREE_REQUEST = re.compile(r"^Moderation(?:Create)?Response$|\.count_tokens\b|TokenCountResponse$")
 # A request that the server turned away, or that never left, is not billed.
 _REJECTED = re.compile(
     r"Error code: [45]\d\d|\b(?:BadRequest|Authentication|PermissionDenied|NotFound|RateLimit|InternalServer)Error\b"
@@ -157,17 +157,14 @@ def _last_words(call: SeenCall) -> Any:
 
 def _read(span: SpanRecord) -> SeenCall | None:
     kind = kind_of(span)
-    if kind not in CALL_KINDS:
+    if kind not in CALL_KINDS or _FREE_REQUEST.search(span.name):
         return None
     fields: Row = {name: _count(span.first(*keys)) for name, keys in _COUNTS.items()}
     error, model = span.failure(), span.first(*_MODELS)
     if span.scope in _SDK_SCOPES or model is None:
         request = object_in(span.first("llm.invocation_parameters", "embedding.invocation_parameters", "input.value"))
         model = model or request.get("model")
-        is_request_to_model = bool(request and (model or fields["input_tokens"])) and not _FREE_REQUEST.search(
-            span.name
-        )
-        if span.scope in _SDK_SCOPES and not is_request_to_model:
+        if span.scope in _SDK_SCOPES and not (request and (model or fields["input_tokens"])):
             return None
     if kind == "embedding":
         fields["output_tokens"] = None if fields["input_tokens"] is None else 0

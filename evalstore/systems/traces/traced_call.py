@@ -22,6 +22,7 @@ from evalstore.values import MAX_VALUE_BYTES, Row, to_json
 from evalstore_objects import canonical
 
 _MOST_BYTES = MAX_VALUE_BYTES // 4
+_RESPONSES = (Response, TrialResult)
 
 
 class TracedCall:
@@ -29,7 +30,7 @@ class TracedCall:
 
     def __init__(self, caller: Caller, setup: SystemSetup) -> None:
         self._call, self._setup = caller.call, setup
-        self.coverage = Coverage(source for path, source in setup.modules.sources.items() if path.suffix == ".py")
+        self.coverage = Coverage([source for path, source in setup.modules.sources.items() if path.suffix == ".py"])
         self._sees_all = self.coverage.is_whole()
 
     def __call__(self, question: Question) -> Any:
@@ -46,7 +47,7 @@ class TracedCall:
             IN_FLIGHT.discard(trace)
         if type(output) is not str and isinstance(output, Awaitable):
             return self._awaited(trace, output)
-        if trace.spans or trace.has_strays or self._sees_all or type(output) is Response:
+        if trace.spans or trace.has_strays or self._sees_all or type(output) in _RESPONSES:
             return self._answer(trace, output)
         return output
 
@@ -66,13 +67,13 @@ class TracedCall:
             # Not by a token, since a coroutine that is dropped is closed in any context.
             TRACE.set(None)
             IN_FLIGHT.discard(trace)
-        if trace.spans or trace.has_strays or self._sees_all or type(output) is Response:
+        if trace.spans or trace.has_strays or self._sees_all or type(output) in _RESPONSES:
             return self._answer(trace, output)
         return output
 
     def _answer(self, trace: Trace, output: Any) -> Response:
         try:
-            is_response = type(output) in (Response, TrialResult)
+            is_response = type(output) in _RESPONSES
             response = msgspec.convert(to_json(output), type(output)) if is_response else Response(to_json(output))
         except Exception as error:
             evidence = self.add_trace(trace, TrialResult())
