@@ -19,6 +19,7 @@ from models import ask_a_judge, ask_a_model
 from racing import REPOSITORY
 from shapes import SHAPES
 from storing import compare_runs, import_and_score, one_more_run, rescore, run_and_save, start_up
+from tracing import memory_of_traces, trace_an_app
 from viewing import view_pages
 
 JOBS = {
@@ -39,6 +40,7 @@ JOBS = {
     "logs": [compare_logs],
     "chat": [partial(hold_conversations, size=640, delay=0.05), partial(memory_of_conversations, sizes=(5000, 50_000))],
     "tools": [partial(loop_with_tools, size=640, delay=0.05)],
+    "traces": [partial(trace_an_app, size=13_190), partial(memory_of_traces, sizes=(5000, 50_000))],
     "judge": [partial(ask_a_judge, size=size, delay=delay) for size, delay in ((1319, 0.05), (13190, 0))],
     "model": [partial(ask_a_model, size=size, delay=delay) for size, delay in ((1319, 0.05), (13190, 0))],
 }

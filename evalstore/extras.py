@@ -11,7 +11,6 @@ _EXTRAS = {
     "langchain_core": "langchain",
     "math_verify": "math",
     "obstore": "buckets",
-    "openinference": "traces",
     "opentelemetry": "traces",
     "pandas": "pandas",
     "polars": "polars",
@@ -20,7 +19,9 @@ _EXTRAS = {
 
 
 def install_hint(error: BaseException) -> str | None:
-    extra = _EXTRAS.get((error.name or "").partition(".")[0]) if isinstance(error, ModuleNotFoundError) else None
+    name = (error.name or "") if isinstance(error, ModuleNotFoundError) else ""
+    # Many other packages install their modules under this one.
+    extra = _EXTRAS.get(name if name.startswith("opentelemetry.") else name.partition(".")[0])
     return extra and f"pip install 'evalstore[{extra}]'"
 
 

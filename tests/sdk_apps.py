@@ -2,11 +2,15 @@
 
 import json
 import re
+import sys
 import textwrap
+
+import pytest
 
 from harness import EXACT
 from server import completion
 
+needs_openinference = pytest.mark.skipif(sys.version_info >= (3, 15), reason="OpenInference has no release for it")
 # gpt-4o-mini's dollars for a token.
 INPUT, OUTPUT = 0.15e-6, 0.6e-6
 CLIENTS = """\

@@ -37,7 +37,7 @@ class Target(NamedTuple):
             response: Response = output
             if isinstance(output, TrialResult) and output.ending:
                 return output  # Each of a conversation's turns has been through this.
-            if not self.caller.is_remote:
+            if not self.caller.is_remote and not (self.caller.checks_events and response.events):
                 response = msgspec.convert(to_json(output), type(output))
                 response.events = response.events and events_of(response.events)
                 if response.events and self.pricer:

@@ -160,6 +160,8 @@ class Caller:
     cost_source: Literal["price", "response", "nowhere"] = "response"
     # What it asks can change where no hash sees, so its answers are reused only if the system has a `version`.
     needs_version = False
+    # A response of its that has events is well-formed, and their usage is summed.
+    checks_events = False
     # What the user should know before it is asked.
     notices: Sequence[str] = ()
     # Raises InputError for a question that no request can be made from.

@@ -30,7 +30,7 @@ def load(setup: SystemSetup) -> Caller:
     caller = _caller_of(target, setup)
     if not system.agent:
         caller.call = traced = TracedCall(caller, setup)
-        caller.notices = traced.coverage.notices(setup.owner)
+        caller.checks_events, caller.notices = True, traced.coverage.notices(setup.owner)
     # A closure, an object or a notebook's function depends on values that are in no file.
     if not is_named:
         caller.needs_version = not inspect.isfunction(target) or bool(target.__closure__ or setup.inline_code)

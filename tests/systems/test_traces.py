@@ -14,9 +14,10 @@ import evalstore
 from evalstore import RunStopped
 from evalstore.runs.record import Run
 from harness import numbered
-from sdk_apps import CLIENTS, INPUT, OUTPUT, app_project, counting, rows_of, usage_in
+from sdk_apps import CLIENTS, INPUT, OUTPUT, app_project, counting, needs_openinference, rows_of, usage_in
 from server import completion, failure
 
+pytestmark = needs_openinference
 ANTHROPIC = """\
 import anthropic
 client = anthropic.Anthropic(base_url="{url}", api_key="none")

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+import sys
+
 from evalstore.plugins import imports_in
 from evalstore.systems.traces.libraries import FAILURES, OWN_SCOPES, has_instrumentation
 from evalstore.systems.traces.spans import SpanRecord
@@ -58,8 +60,9 @@ class Coverage:
     def notices(self, owner: str) -> list[str]:
         found = []
         if missing := sorted(library for library in self._libraries if not has_instrumentation(library)):
+            where = ", on Python 3.14 or earlier" if sys.version_info >= (3, 15) else ""
             found.append(
-                f"{owner} imports {' and '.join(missing)}; to record its calls with their tokens and cost: "
+                f"{owner} imports {' and '.join(missing)}; to record its calls with their tokens and cost{where}: "
                 "pip install 'evalstore[traces]'"
             )
         for library in sorted(self._libraries & FAILURES.keys()):
