@@ -11,6 +11,7 @@ from msgspec import Struct
 from evalstore.analysis.grades import awaited_commands
 from evalstore.analysis.samples import Sample, known_in_all, trial_rows
 from evalstore.analysis.scored import Coverage, Scored
+from evalstore.analysis.usage import is_one_call
 from evalstore.cases.dataset import Dataset
 from evalstore.runs.record import Run
 from evalstore.scorers.alignment import ANSWERED, align
@@ -230,8 +231,7 @@ def _per_case(run: Run, dataset: Dataset, taken: Sample) -> dict[str, list[float
             for name, column in columns.items():
                 column += chunk.columns[name]
     cells = {name: [column[row] for row in rows] for name, column in columns.items()}
-    # A model system is one call.
-    if "model_calls" not in cells and "endpoint" in run.settings.definition and "http" not in run.settings.definition:
+    if is_one_call(run):
         cells["model_calls"] = [1] * len(rows)
     found = {SUCCESS: taken.per_case()}
     for axis, parts in _COLUMNS.items():

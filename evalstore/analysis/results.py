@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from evalstore.analysis.samples import UNKNOWN_STATES
 from evalstore.analysis.score import score
 from evalstore.analysis.scored import Scored
+from evalstore.analysis.usage import is_one_call
 from evalstore.extras import needing_extra
 from evalstore.formats.spool import Spool
 from evalstore.formats.writing import json_line
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     import polars
 
 _ROWS_AT_ONCE = 2000
+# A run that has one of these columns has them all.
+_USAGE = ("input_tokens", "output_tokens", "cost", "model_calls")
 
 
 class Results:
@@ -152,6 +155,7 @@ def _annotation_text(own: Annotation | None, name: str) -> str | None:
 def _chunks(scored: Scored, kept: list[bool] | None) -> Iterator[Columns]:
     [run], dataset = scored.runs, scored.dataset
     recorded = [name for name in OUTPUT_COLUMNS if name in run.outputs and name not in ("output", "error", "scores")]
+    usage = _USAGE if any(name in recorded for name in _USAGE) else ()
     [annotations] = scored.annotations
     annotated = [
         name for name in ("tag", "class", "note") if any(_annotation_text(own, name) for own in annotations.values())
@@ -160,7 +164,7 @@ def _chunks(scored: Scored, kept: list[bool] | None) -> Iterator[Columns]:
         rows = dataset.table.rows_in(chunk.number)
         columns: Columns = {"id": [], "trial": run.trial_labels * len(rows)}
         for name, values in dataset.table.chunk(chunk.number, dataset.columns).items():
-            is_taken = name in ("trial", "output", "error", *recorded)
+            is_taken = name in ("trial", "output", "error", *recorded, *usage)
             columns[f"case.{name}" if is_taken else dataset.spelling(name)] = per_trial(values, run.repeats)
         columns |= {name: chunk.columns[name] for name in ("output", "error")}
         trials = range(rows.start * run.repeats, rows.stop * run.repeats)
@@ -174,6 +178,9 @@ def _chunks(scored: Scored, kept: list[bool] | None) -> Iterator[Columns]:
                 )
             ]
         columns |= {name: chunk.columns[name] for name in recorded}
+        columns |= {name: [None] * len(trials) for name in usage if name not in recorded}
+        if usage and is_one_call(run):
+            columns["model_calls"] = [None if tokens is None else 1 for tokens in columns["input_tokens"]]
         for name in annotated:
             columns[f"failure.{name}"] = [_annotation_text(annotations.get(trial), name) for trial in trials]
         chosen = per_trial(scored.shared[rows.start : rows.stop], run.repeats)

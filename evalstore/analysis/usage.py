@@ -138,6 +138,12 @@ def _simulator_usage(known: dict[str, list[Any]]) -> SimulatorUsage:
     )
 
 
+def is_one_call(run: Run) -> bool:
+    """Whether each of its trials is a single call to a model, which records no `model_calls`."""
+    definition = run.settings.definition
+    return "model_calls" not in run.outputs and "endpoint" in definition and "http" not in definition
+
+
 def _undiscounted(cost: float | None, tier: str | None) -> float | None:
     return cost / BATCH_SHARE if cost and tier == BATCH_TIER else cost
 

@@ -207,5 +207,7 @@ class Account:
 
 
 def _price_shown_by(result: TrialResult) -> float | None:
-    """A failure or a refusal that cost nothing says nothing of what an answer costs."""
+    """A failure, a refusal or a trial without a call that cost nothing says nothing of what an answer costs."""
+    if result.model_calls == 0 and not result.cost:
+        return None
     return result.full_cost if result.error is None and not result.refusal else result.full_cost or None

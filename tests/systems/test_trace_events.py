@@ -84,8 +84,15 @@ def test_other_calls_at_the_same_time_are_not_taken_for_one():
 def test_only_a_call_that_was_turned_away_is_known_to_be_free():
     asked = {"gen_ai.operation.name": "chat"}
     failures = [span("a", 1, 2, asked, error="Error code: 429"), span("b", 2, 3, asked, error="Request timed out.")]
-    assert tokens_of(*failures, span("c", 3, None, asked), span("messages.count_tokens", 4, 5, asked)) == [0, None, None]
+    assert tokens_of(*failures, span("c", 3, None, asked), span("messages.count_tokens", 4, 5, asked)) == [
+        0,
+        None,
+        None,
+    ]
 
 
 def test_spans_that_are_each_others_parents_are_kept():
-    assert {row["name"] for row in trace_events([span("a", 1, 2, parent="b"), span("b", 1, 2, parent="a")])} == {"a", "b"}
+    assert {row["name"] for row in trace_events([span("a", 1, 2, parent="b"), span("b", 1, 2, parent="a")])} == {
+        "a",
+        "b",
+    }

@@ -1,7 +1,5 @@
 """Whether the traces see all of an app's model calls, as far as its imports tell."""
 
-from collections.abc import Iterable
-
 import sys
 
 from evalstore.plugins import imports_in
