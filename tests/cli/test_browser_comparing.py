@@ -140,7 +140,11 @@ def test_a_filter_is_built_from_a_list_and_leads_to_a_review_of_its_cases(suppor
         click(page, "Filter", "button")
     where = page.get_by_label("Conditions").input_value()
     assert where == "failing=answer passing=retrieval"
-    assert listed(page) == sorted(row["id"] for row in support.api.results("candidate", where=where)) == ["c2", "c4"]
+    assert (
+        listed(page)
+        == sorted(row["id"] for row in support.api.results("candidate", where=where).rows())
+        == ["c2", "c4"]
+    )
     page.get_by_label("Add a condition").select_option(label="length")
     click(page, "Filter", "button")
     assert listed(page) == ["c4"]
@@ -190,8 +194,8 @@ def test_the_frontier_is_the_commands(folder, view, page):
 def test_a_sweeps_frontier_keeps_its_limits_and_shows_its_levels(folder, view, page):
     app = """
         from evalstore import Response
-        def answer(text, style):
-            is_long = "length" in style
+        def answer(text, params):
+            is_long = "length" in params["style"]
             return Response(text if is_long or int(text) > 2 else "", cost=0.05 if is_long else 0.01)
     """
     folder.project(10, f'{EXACT}[systems.app]\npython = "app:answer"\nparams = {{ style = "" }}\n', app)
