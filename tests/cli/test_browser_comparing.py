@@ -149,9 +149,9 @@ def test_a_filter_is_built_from_a_list_and_leads_to_a_review_of_its_cases(suppor
     click(page, "Filter", "button")
     assert listed(page) == ["c4"]
     click(page, "finish_reason=length ✕")
-    assert search(page, "Question 2") == ["c2"]
+    assert search(page, "Question 4") == ["c4"]
     click(page, "Review this case")
-    assert "Question 2" in text(page)
+    assert "Question 4" in text(page)
     page.goto(base + "compare?where=topik=a")
     assert "did you mean topic?" in text(page) and page.get_by_label("Conditions").input_value() == "topik=a"
     counts = [row.split("\t") for row in page.locator(".tags tbody tr").all_inner_texts()]
@@ -221,3 +221,34 @@ def test_a_run_that_decide_stopped_says_where_and_why(folder, view, page):
     assert "Do not ship" in said and f"the verdict is certain after {decision.cases} of 400 cases" in said
     assert all(reason in said for reason in decision.reasons)
     assert page.inner_text("h1") == f"{decision.candidate} against {decision.baseline}"
+
+
+def test_ticks_and_controls_agree_with_the_page_after_paging_back_and_reload(folder, view, page):
+    folder.project([case | {"split": ("dev", "test")[n % 2]} for n, case in enumerate(numbered(4))])
+    for n in range(31):
+        folder.imported("app", answers(4) | {"c0": f"try {n}"})
+    page.goto(view(folder))
+
+    def ticked():
+        return page.locator("[name=ticked]:checked").count()
+
+    page.get_by_role("checkbox", name="app", exact=True).check()
+    click(page, "Next")
+    page.get_by_role("checkbox", name="app~30").check()
+    shared = page.url
+    for step, count in ((page.reload, 2), (page.go_back, 1), (page.go_forward, 2), (lambda: page.goto(shared), 2)):
+        step()
+        assert ticked() == count
+    page.get_by_label("Search").fill("no such run")
+    click(page, "Search", "button")
+    page.go_back()
+    assert page.get_by_label("Search").input_value() == ""
+    click(page, "Compare ticked", "button")
+    assert page.inner_text("h1") == "app against app~30"
+    page.get_by_label("Split").select_option("test")
+    click(page, "Compare", "button")
+    assert search(page, "3") == ["c3"]
+    for split, words, cases in (("test", "", ["c1", "c3"]), ("", "", ["c0", "c1", "c2", "c3"])):
+        page.go_back()
+        assert (page.get_by_label("Split").input_value(), page.get_by_label("Text").input_value()) == (split, words)
+        assert listed(page) == cases

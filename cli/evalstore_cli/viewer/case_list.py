@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalstore.analysis.case_index import CaseIndex
-from evalstore.analysis.diff import Reply
+from evalstore.analysis.diff import Reply, replies_differ
 from evalstore.analysis.filter_columns import Flags
 from evalstore.analysis.filters import CaseFilter, Condition
 from evalstore.analysis.score import error_rows
@@ -65,6 +65,8 @@ class Line(NamedTuple):
     values: dict[str, list[str]]
     moves: dict[str, str]
     has_error: bool
+    # Whether the two runs gave the very same outputs.
+    is_same: bool
     # Those of the candidate's trials.
     annotations: list[Annotation]
 
@@ -182,6 +184,7 @@ class CaseList:
             values=values,
             moves=moves,
             has_error=bool(self._errors[row]),
+            is_same=len(sides) == 2 and not replies_differ(*sides),
             annotations=list(filter(None, annotations)),
         )
 

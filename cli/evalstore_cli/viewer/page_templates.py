@@ -21,7 +21,7 @@ from evalstore.stats.figures import figure, interval_text
 from evalstore.text import as_text
 from evalstore_cli.viewer import guards
 from evalstore_cli.viewer.addresses import url
-from evalstore_cli.viewer.problems import hint_for_page, offers_holdout, ways_on
+from evalstore_cli.viewer.problems import hint_for_page, offers_holdout, ways_on, ways_to_own_split
 from evalstore_cli.viewer.trends import split_of
 
 TemplateValues: TypeAlias = dict[str, Any]
@@ -41,6 +41,7 @@ _FUNCTIONS = (
     offers_holdout,
     split_of,
     ways_on,
+    ways_to_own_split,
     interval_text,
     pass_cells,
     point_cells,

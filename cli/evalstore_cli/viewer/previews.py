@@ -43,7 +43,9 @@ def answer_previews(sides: Sequence[Sequence[Reply]], extractor: Scorer) -> list
 def _answers(replies: Sequence[Reply], extractor: Scorer) -> list[str]:
     """Each once."""
     found = (f"error: {reply.error}" if reply.error else extractor.answers([reply.output])[0] for reply in replies)
-    return list(dict.fromkeys(_NO_MATCH if each is NO_MATCH else one_line(words_of(each)) for each in found))
+    return list(
+        dict.fromkeys(_NO_MATCH if each is NO_MATCH else one_line(words_of(each)) or "(empty)" for each in found)
+    )
 
 
 def _listed(answers: list[str]) -> str:
@@ -57,7 +59,9 @@ def _around_difference(old: str, new: str) -> list[Preview]:
     if len(start) + len(end) < _CONTEXT // 4:
         # To mark all of both would say nothing.
         return [Preview(excerpt(text, _WIDTH)) for text in (old, new)]
-    before = start if len(start) <= _CONTEXT else "… " + _without_last_word(start[: -_CONTEXT - 1 : -1])[::-1].lstrip()
+    before = (
+        start if len(start) <= _CONTEXT else "… " + _without_last_word(start[: -_CONTEXT - 1 : -1])[::-1].lstrip(" .,;")
+    )
     after = end if len(end) <= _CONTEXT else _without_last_word(end[:_CONTEXT]).rstrip() + " …"
     middles = (text[len(start) : len(text) - len(end)] for text in (old, new))
     return [Preview(before, _shortened(middle), after) for middle in middles]

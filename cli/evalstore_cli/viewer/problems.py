@@ -62,21 +62,30 @@ def _ways_with_runs(now: Snapshot, path: str, address: Address) -> Iterator[Way]
     plain = Address(address.run, address.split, sweep=address.sweep)
     if address.to(path) != plain.to(path):
         yield Way("Show it without these choices", plain.to(path))
-    splits = now.splits(runs)
-    # A run of every case says nothing of where to look, unless the holdout is all that there is.
-    own = dict.fromkeys(HOLDOUT if splits == [HOLDOUT] else run.record.split for run in runs)
-    if len(shared := own.keys() - {ALL}) == 1 and (split := shared.pop()) in splits and split != address.split:
-        yield Way(_TO_THE_HOLDOUT if split == HOLDOUT else f"Show {split}", address.to(path, split=split, page=None))
-    if address.split and list(own) != [HOLDOUT]:
+    yield from ways_to_own_split(now, path, address, runs)
+    own = {run.record.split for run in runs}
+    if address.split and own != {HOLDOUT}:
         yield Way("Show the usual split", address.to(path, split=None, page=None))
     earlier = [_before_holdout(now, run) for run in runs]
     if HOLDOUT in own and (ids := [run.id for run in earlier if run]) and len(set(ids)) == len(runs):
         yield Way("Show the latest runs outside the holdout", url(path, run=ids))
-    if len(runs) == 2 and not swept:
+    if swept or own == {HOLDOUT}:
+        return
+    if len(runs) == 2:
         for run in runs:
             yield Way(f"Show {now.name_of(run.hash, run.id)} alone", url("/compare", run=run.id))
     elif path != "/compare" and len(runs) == 1:
         yield Way("Show the run", url("/compare", run=address.run))
+
+
+def ways_to_own_split(now: Snapshot, path: str, address: Address, runs: list[Run]) -> list[Way]:
+    """Where the runs were all made on one split, and the address has another."""
+    splits = now.splits(runs)
+    # A run of every case says nothing of where to look, unless the holdout is all that there is.
+    own = {HOLDOUT if splits == [HOLDOUT] else run.record.split for run in runs} - {ALL}
+    if len(own) != 1 or (split := own.pop()) not in splits or split == address.split:
+        return []
+    return [Way(_TO_THE_HOLDOUT if split == HOLDOUT else f"Show {split}", address.to(path, split=split, page=None))]
 
 
 def _before_holdout(now: Snapshot, run: Run) -> Run | None:
