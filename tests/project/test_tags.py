@@ -71,6 +71,7 @@ def test_each_trial_has_its_own_tags_and_so_has_a_crash(folder):
     assert counts(folder.api, "a") == [("x", 1), ("(none)", 1)]
 
 
+@pytest.mark.slow
 def test_two_people_s_tags_merge_whatever_their_clocks_say(project, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(tags, "now", lambda: "2999-01-01T00:00:00.000000+00:00")
@@ -90,6 +91,7 @@ def test_two_people_s_tags_merge_whatever_their_clocks_say(project, tmp_path, mo
 
 
 @pytest.mark.parametrize("way", ["bundle", "export", "forget"])
+@pytest.mark.slow
 def test_a_tag_that_was_given_on_another_run_travels(project, tmp_path, way):
     project.tag("baseline", "c1", ["shared", "slip"], note="why")
     project.tag("candidate", "c1", remove="slip")
@@ -108,6 +110,7 @@ def test_a_tag_that_was_given_on_another_run_travels(project, tmp_path, way):
     assert not there.verify().faults
 
 
+@pytest.mark.slow
 def test_a_note_from_a_review_shows_everywhere_and_a_pin_keeps_what_it_had(project):
     review = project.review("candidate", ids="c2", author="first")
     review.label(review.items[0], "pass", "The label is out of date")
@@ -126,6 +129,7 @@ def test_a_note_from_a_review_shows_everywhere_and_a_pin_keeps_what_it_had(proje
     assert not project.verify("v1").faults
 
 
+@pytest.mark.slow
 def test_the_holdout_s_tags_stay_hidden(folder):
     folder.project([*numbered(2), {"id": "c2", "input": "2", "expected": "2", "split": "holdout"}])
     folder.imported("baseline", answers(3))
@@ -136,6 +140,7 @@ def test_the_holdout_s_tags_stay_hidden(folder):
     assert counts(folder.api, split="holdout") == [("secret", 1)]
 
 
+@pytest.mark.slow
 def test_a_sheet_gives_and_takes_off_tags_with_no_grade(project, tmp_path):
     project.tag("candidate", "c2", ["old", "kept"])
     path = tmp_path / "sheet.csv"
@@ -229,6 +234,7 @@ def test_a_judge_sorts_only_the_failures_and_gives_no_measure(folder):
     assert counts(project, kind="class") == [("wrong unit", 1), ("(none)", 2)]
 
 
+@pytest.mark.slow
 def test_a_doubtful_or_planted_class_is_none(folder):
     outcome = sorted_by_judge(
         folder,
