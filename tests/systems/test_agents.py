@@ -1,6 +1,7 @@
 import gzip
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -53,7 +54,7 @@ def test_the_example_tells_work_from_words(folder, tmp_path):
     assert "protected paths: test_shown.py" in folder.trial("mean", "cheater").checks["solved"].evidence
     # The same on every machine.
     assert folder.trial("mean", "solver").output["base"] == "5960a94ba5e6f2e56718e713a91af0c971941bf2"
-    assert "e3        calls     edit" in folder.cli("show", "mean", "--run", "solver").stdout
+    assert "\n            calls edit" in folder.cli("show", "mean", "--run", "solver").stdout
     folder.api.report("boaster", "solver", pin="v1")
     folder.api.export("solver", tmp_path / "out")
     assert folder.api.verify().ok and folder.api.verify(tmp_path / "out").ok
@@ -377,4 +378,4 @@ def test_tau_benchs_transcripts_import_and_replay(data, folder):
     measures = folder.api.import_run(log, "app").measures
     looks = sum(any(each.get("name") == "get_user_details" for each in row["traj"]) for row in rows)
     assert (measures["reward"].mean, measures["looks"].mean) == pytest.approx((0.1, looks / 20))
-    assert 'calls     get_user_details {"user_id":"mia_li_3668"}' in folder.cli("show", "0").stdout
+    assert re.search(r"calls get_user_details.*: user_id: mia_li_3668\n", folder.cli("show", "0").stdout)

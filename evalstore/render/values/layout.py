@@ -18,7 +18,7 @@ _MOST_VALUES = 3000
 _DEEPEST = 12
 _LONGEST_JSON_TEXT = 2_000_000
 
-_USUAL = (("status", "completed"), ("status", "success"))
+_USUAL = (("status", "completed"), ("status", "success"), ("additional_kwargs", {"refusal": None}))
 _FENCE = re.compile(r" {0,8}(`{3,}|~{3,})[ \t]*([\w+#.-]{0,30})\s*")
 _SCALAR = re.compile(r"-?\d+(\.\d+)?([eE][-+]?\d+)?|true|false|null|\[\]|\{\}")
 _CODE_KEYS = frozenset(("code", "source", "script", "sql", "command", "cmd", "patch", "diff", "stdout", "stderr"))
