@@ -3,11 +3,18 @@
 import math
 from collections import Counter
 from datetime import date, time
-from typing import Any
+from typing import Any, Protocol
 
 from evalstore.text import some
 from evalstore.values import Row
 from evalstore_objects import Columns, InputError
+
+
+class Frame(Protocol):
+    @property
+    def columns(self) -> Any: ...
+    @property
+    def shape(self) -> tuple[int, int]: ...
 
 
 def is_frame(value: object) -> bool:

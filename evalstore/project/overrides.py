@@ -1,30 +1,24 @@
 """What the caller of the Python API gives in place of parts of evalstore.toml."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 from msgspec.structs import replace
 
 from evalstore.cases.fields import Fields
-from evalstore.formats.frames import frame_rows, is_frame
+from evalstore.formats.frames import Frame, frame_rows, is_frame
 from evalstore.project.config import FILE_NAME, CasesConfig, Config, gate_rules, read_config
 from evalstore.scorers.protocol import Scorer
 from evalstore.systems.system import System
 from evalstore.text import excerpt
 from evalstore_objects import InputError
 
-if TYPE_CHECKING:
-    import pandas
-    import polars
-
 PathLike: TypeAlias = str | os.PathLike[str]
-Cases: TypeAlias = "PathLike | Iterable[Mapping[str, Any]] | pandas.DataFrame | polars.DataFrame"
+Cases: TypeAlias = PathLike | Iterable[Mapping[str, Any]] | Frame
 Function: TypeAlias = Callable[..., Any]
 Scorers: TypeAlias = Scorer | Function | Iterable[Scorer | Function] | Mapping[str, Scorer | Function]
 FieldNames: TypeAlias = Mapping[str, str | list[str]]

@@ -1,21 +1,32 @@
 """In Python, a result may stand where a RUN goes. It stands for its whole run, and a `Diff` for its two."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, TypeAlias, overload
+from typing import Protocol, TypeAlias, overload, runtime_checkable
 
 from evalstore_objects import InputError
 
-if TYPE_CHECKING:
-    from evalstore.analysis.diff import Diff
-    from evalstore.analysis.outcome import Outcome
-    from evalstore.analysis.results import Results
-    from evalstore.analysis.score import Score
 
-RunLike: TypeAlias = "str | os.PathLike[str] | Outcome | Score | Results | Diff"
-RunsLike: TypeAlias = "RunLike | Iterable[RunLike]"
+@runtime_checkable
+class OfOneRun(Protocol):
+    """Such as an `Outcome`, a `Score` or `Results`."""
+
+    @property
+    def run(self) -> str: ...
+
+
+@runtime_checkable
+class OfTwoRuns(Protocol):
+    """Such as a `Diff`."""
+
+    @property
+    def baseline(self) -> str: ...
+    @property
+    def candidate(self) -> str: ...
+
+
+RunLike: TypeAlias = str | os.PathLike[str] | OfOneRun | OfTwoRuns
+RunsLike: TypeAlias = RunLike | Iterable[RunLike]
 
 
 @overload
@@ -43,10 +54,10 @@ def pair_names(baseline: RunLike | None, candidate: RunLike | None) -> tuple[str
 def _names_of(given: object) -> list[str]:
     if isinstance(given, str | os.PathLike):
         return [os.fspath(given)]
-    for fields in (("run",), ("baseline", "candidate")):
-        names = [name for field in fields if isinstance(name := getattr(given, field, None), str)]
-        if len(names) == len(fields):
-            return names
+    if isinstance(given, OfOneRun) and isinstance(given.run, str):
+        return [given.run]
+    if isinstance(given, OfTwoRuns) and isinstance(given.baseline, str):
+        return [given.baseline, given.candidate]
     raise InputError(
         f"a {type(given).__name__} names no run", "give a ref, a run's ID, a path, or what evaluate or score returned"
     )
