@@ -123,7 +123,8 @@ def test_a_stream_and_the_responses_api_give_the_answer_of_a_plain_request(proje
     config = project.read("evalstore.toml")
     plain = row("")
     for settings in ("stream = true", 'api = "responses"', 'api = "responses"\nstream = true'):
-        found = row(settings)
+        found = row(f"retries = 0\n{settings}")
+        assert found.get("error") is None
         assert (found["output"], found["input_tokens"]) == (plain["output"], plain["input_tokens"])
         assert "Paris" in found["output"] and found["output_tokens"] > 0
         if "stream" in settings:

@@ -41,7 +41,7 @@ def test_a_stream_gives_what_the_whole_reply_does_and_the_time_to_its_first_toke
 @each_vendor
 def test_a_stream_that_breaks_off_is_never_a_short_answer(model, server, vendor):
     events = vendor.events(Said("10"))
-    replies = [sse(events[:cut]) for cut in range(len(events))]
+    replies = [sse(events[:cut]) for cut in range(len(events) - ("[DONE]" in events))]
     replies += [sse([*events[:-1], vendor.error(), events[-1]]), sse([*events[:-1], "{torn", events[-1]])]
     replies += [sse([*events[:-1], {"error": {"type": "invalid_request_error", "message": "No."}}])]
     status, whole, headers = sse(events)
@@ -85,6 +85,10 @@ def test_events_may_be_split_anywhere():
     body = sse(Chat().events(Said("Zoë 🙂")))[1].replace(b"\n", b"\r\n").replace(b', "model"', b',\r\ndata:"model"')
     stream = assembled(body[at : at + 1] for at in range(len(body.rstrip())))
     assert stream.whole["choices"][0]["message"]["content"] == "Zoë 🙂"
+
+
+def test_the_usage_after_a_finish_reason_closes_a_stream_that_has_no_done():
+    assert assembled([sse(Chat().events(Said("x"))[:-1])[1]]).whole["usage"]["completion_tokens"] == 100
 
 
 def test_an_opening_chunk_is_no_token():

@@ -36,6 +36,9 @@ class StreamedReply:
     def done(self) -> None:
         """For the data `[DONE]`."""
 
+    def ran_out(self) -> None:
+        """For a body that has come whole, with no closing event."""
+
     async def read(self, content: aiohttp.StreamReader) -> bytes:
         """Reads to the closing event. If the body is JSON and no stream, its start is given instead."""
         block = await content.readany()
@@ -58,6 +61,8 @@ class StreamedReply:
         with suppress(ValueError):
             self._read_line(pending.rstrip(b"\r"), data)
             self._take(data)
+            if not self.has_ended:
+                self.ran_out()
         if not content.at_eof():
             with suppress(TimeoutError, aiohttp.ClientError):
                 async with asyncio.timeout(_CLOSING_SECONDS):

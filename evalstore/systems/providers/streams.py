@@ -20,6 +20,7 @@ class ChatStream(StreamedReply):
         self._choice: dict[str, Any] = {}
         self._message: dict[str, Any] = {}
         self._texts: dict[str, list[str]] = {}
+        self._has_last_usage = False
         self._calls: list[dict[str, Any]] = []
         self._call_at: dict[Any, dict[str, Any]] = {}
 
@@ -28,12 +29,11 @@ class ChatStream(StreamedReply):
         for key in ("model", "system_fingerprint", "service_tier", "usage"):
             if event.get(key):
                 self._completion[key] = event[key]
-        if not event.get("choices"):
-            return False
-        choice = event["choices"][0]
+        choice = event["choices"][0] if event.get("choices") else {}
         for key in ("finish_reason", "error"):
             if choice.get(key):
                 self._choice[key] = choice[key]
+        self._has_last_usage = bool(self._choice and (event.get("usage") or self._has_last_usage))
         has_token = False
         for key, value in (choice.get("delta") or {}).items():
             if value:
@@ -73,6 +73,11 @@ class ChatStream(StreamedReply):
                 joined[key] += value
             elif value or key not in joined:
                 joined[key] = value
+
+    def ran_out(self) -> None:
+        # Some servers send no `[DONE]`, and close with the usage that follows the finish reason.
+        if self._has_last_usage:
+            self.done()
 
     def done(self) -> None:
         # A gateway closes the stream as usual when the server behind it has gone.
