@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote
 
 import msgspec
@@ -33,10 +33,12 @@ from evalstore.systems.providers.tool_use import ModelTurn, ToolFormat, unforced
 from evalstore.systems.providers.wire_format import WireFormat
 from evalstore.systems.setup import SystemSetup
 from evalstore.systems.system import with_own_seed
-from evalstore.systems.tools.toolbox import Toolbox
 from evalstore.text import excerpt
 from evalstore.values import TOO_DEEP, to_json, too_deep
 from evalstore_objects import InputError, canonical
+
+if TYPE_CHECKING:
+    from evalstore.systems.tools.toolbox import Toolbox
 
 
 class _BuiltInFormat(NamedTuple):
@@ -83,7 +85,9 @@ class ModelCaller(RemoteCaller):
         super().__init__(system, address_of(base, self.path, self._provider), setup.redactor, owner)
         self._toolbox: Toolbox | None = None
         if self._built_in and system.runs_tools:
-            self._toolbox = Toolbox(setup, params.get("tools", []), self._built_in.tools)
+            from evalstore.systems.tools import toolbox  # No other model needs it.
+
+            self._toolbox = toolbox.Toolbox(setup, params.get("tools", []), self._built_in.tools)
             params["tools"], self.needs_version = self._toolbox.schemas, self._toolbox.needs_version
             self.call, self.check, self.check_case = self._ask_with_tools, self._check_loop, self._toolbox.for_case
         if self._format is responses_format:

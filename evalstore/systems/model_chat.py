@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from msgspec.structs import astuple
 
@@ -13,10 +13,12 @@ from evalstore.systems.prompts import Message
 from evalstore.systems.providers.tool_use import ModelTurn, ToolOutcome, ToolRequest
 from evalstore.systems.sums import added
 from evalstore.systems.system import System
-from evalstore.systems.tools.toolbox import ToolsOfCase
 from evalstore.systems.transcript_parsing import numbered
 from evalstore.systems.transcripts import Event, MessageEvent, ReasoningEvent, ToolCallEvent, ToolResultEvent
 from evalstore.text import as_text, counted
+
+if TYPE_CHECKING:
+    from evalstore.systems.tools.toolbox import ToolsOfCase
 
 
 class ChatModel(Protocol):
@@ -32,7 +34,7 @@ class ChatModel(Protocol):
 class ModelChat:
     """Keeps what the model must be told again, and what its calls have used."""
 
-    def __init__(self, model: ChatModel, question: Question, tools: ToolsOfCase | None) -> None:
+    def __init__(self, model: ChatModel, question: Question, tools: "ToolsOfCase | None") -> None:
         self._model, self._question, self._tools = model, question, tools
         self._messages: list[Message] = []
         self._tool_calls: list[object] = []
@@ -108,7 +110,7 @@ class ModelChat:
             self.events.append(MessageEvent(role="assistant", text=text))
         self.events += (ToolCallEvent(call=call.id, name=call.name, input=call.arguments) for call in calls)
 
-    async def _run(self, tools: ToolsOfCase, calls: list[ToolRequest], total: TrialResult) -> None:
+    async def _run(self, tools: "ToolsOfCase", calls: list[ToolRequest], total: TrialResult) -> None:
         """A turn's calls are made at the same time, and their results are given in order."""
         started = time.perf_counter()
         try:

@@ -4,7 +4,6 @@ import asyncio
 import inspect
 import threading
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future
 from contextvars import ContextVar
 from functools import cache
 from queue import Empty, SimpleQueue
@@ -26,32 +25,44 @@ class _Threads:
     """As many as there are calls at once. They are daemons, since the standard pool waits at exit for a hung call."""
 
     def __init__(self) -> None:
-        self._calls: SimpleQueue[tuple[Callable[[], Any], Future[Ended]]] = SimpleQueue()
-        self._idle = threading.Semaphore(0)
+        self._calls: SimpleQueue[tuple[Callable[[], Any], asyncio.Future[Ended]]] = SimpleQueue()
+        self._lock, self._idle = threading.Lock(), 0
 
-    def submit(self, call: Callable[[], Any]) -> Future[Ended]:
-        future: Future[Ended] = Future()
-        future.set_running_or_notify_cancel()
-        if not self._idle.acquire(blocking=False):
+    def submit(self, call: Callable[[], Any]) -> asyncio.Future[Ended]:
+        future = asyncio.get_running_loop().create_future()
+        if not self._take_idle():
             threading.Thread(target=self._work, daemon=True, name="evalstore-tool").start()
         self._calls.put((call, future))
         return future
 
+    def _take_idle(self) -> bool:
+        with self._lock:
+            if not self._idle:
+                return False
+            self._idle -= 1
+            return True
+
     def _work(self) -> None:
         while True:
             try:
-                call, future = self._calls.get(timeout=_IDLE_SECONDS)
+                self._run(*self._calls.get(timeout=_IDLE_SECONDS))
             except Empty:
-                if self._idle.acquire(blocking=False):
+                if self._take_idle():
                     return
-                continue
-            try:
-                ended = Ended(call())
-            except BaseException as error:
-                ended = Ended(error=error)
-            self._idle.release()
-            future.set_result(ended)
-            del call, future, ended
+
+    def _run(self, call: Callable[[], Any], future: asyncio.Future[Ended]) -> None:
+        try:
+            ended = Ended(call())
+        except BaseException as error:
+            ended = Ended(error=error)
+        with self._lock:
+            self._idle += 1
+        future.get_loop().call_soon_threadsafe(_hand_over, future, ended)
+
+
+def _hand_over(future: asyncio.Future[Ended], ended: Ended) -> None:
+    if not future.cancelled():
+        future.set_result(ended)
 
 
 _THREADS = _Threads()
@@ -74,7 +85,7 @@ async def _awaited(call: Callable[[], Awaitable[Any]]) -> Ended:
 
 async def run_tool(call: Callable[[], Any], *, is_async: bool) -> Ended:
     if not is_async:
-        ended = await asyncio.wrap_future(_THREADS.submit(call))
+        ended = await _THREADS.submit(call)
         # A decorator may hide that a function is async.
         return await run_tool(lambda: ended.value, is_async=True) if inspect.isawaitable(ended.value) else ended
     loop = CALLERS_LOOP.get() or _tools_loop()

@@ -2,9 +2,10 @@
 
 import asyncio
 import inspect
-from copy import deepcopy
 from traceback import walk_tb
 from typing import Any, NamedTuple
+
+import msgspec
 
 from evalstore.plugins import is_installed
 from evalstore.systems.calls import CaseError, Halt, Question
@@ -83,7 +84,7 @@ class Toolbox:
         tool = self._functions.get(call.name)
         try:
             # A copy, since the function may change what it is given.
-            bound = tool.bound(deepcopy(call.arguments)) if tool else None
+            bound = tool.bound(msgspec.to_builtins(call.arguments)) if tool else None
         except Exception as error:
             return self._error(call, str(error))
         for each in canned:
