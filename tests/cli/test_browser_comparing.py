@@ -245,10 +245,13 @@ def test_ticks_and_controls_agree_with_the_page_after_paging_back_and_reload(fol
     assert page.get_by_label("Search").input_value() == ""
     click(page, "Compare ticked", "button")
     assert page.inner_text("h1") == "app against app~30"
-    page.get_by_label("Split").select_option("test")
+    page.locator("select[name=split]").select_option("test")
     click(page, "Compare", "button")
     assert search(page, "3") == ["c3"]
     for split, words, cases in (("test", "", ["c1", "c3"]), ("", "", ["c0", "c1", "c2", "c3"])):
         page.go_back()
-        assert (page.get_by_label("Split").input_value(), page.get_by_label("Text").input_value()) == (split, words)
+        assert (page.locator("select[name=split]").input_value(), page.get_by_label("Text").input_value()) == (
+            split,
+            words,
+        )
         assert listed(page) == cases

@@ -119,3 +119,23 @@ def test_a_review_with_back_a_reload_and_a_restart(folder, view, tab):
     review = folder.api.review(author="tester", mine=True)
     labels = [review.own_labels()[key].verdict for key in review.keys]
     assert [(label.grade, label.note) for label in labels] == [(9, "warm"), (2, "curt")]
+
+
+def test_ticks_and_the_split_agree_with_the_page_after_back_and_reload(triage, view, tab):
+    def ticked():
+        return [box.get_attribute("aria-label") for box in tab.driver.find_elements("css selector", ":checked")]
+
+    tab.driver.navigate(view(triage))
+    for name in ("candidate", "baseline"):
+        tab.find(f"[aria-label={name}]").click()
+    tab.driver.refresh()
+    assert sorted(ticked()) == ["baseline", "candidate"]
+    tab.find("button.main").click()
+    tab.shows("candidate against baseline")
+    tab.find("[name=split] [value=dev]").click()
+    tab.find("form button").click()
+    wait_until(lambda: "split=dev" in tab.driver.get_url())
+    tab.driver.go_back()
+    assert tab.value("select[name=split]") == ""
+    tab.driver.go_back()
+    assert sorted(ticked()) == ["baseline", "candidate"]
