@@ -208,6 +208,6 @@ class Account:
 
 def _price_shown_by(result: TrialResult) -> float | None:
     """A failure, a refusal or a trial without a call that cost nothing says nothing of what an answer costs."""
-    if result.model_calls == 0 and not result.cost:
+    if result.model_calls == 0 and not result.full_cost:
         return None
     return result.full_cost if result.error is None and not result.refusal else result.full_cost or None
