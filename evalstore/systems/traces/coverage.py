@@ -1,10 +1,9 @@
 """Whether the traces see all of an app's model calls, as far as its imports tell."""
 
-from collections.abc import Iterable
+import sys
 
 from evalstore.plugins import imports_in
 from evalstore.systems.traces.libraries import FAILURES, OWN_SCOPES, has_instrumentation
-from evalstore.systems.traces.model_calls import CALL_KINDS, kind_of
 from evalstore.systems.traces.spans import SpanRecord
 
 # The instrumentation that sees each module's calls.
@@ -30,7 +29,10 @@ _OTHER_WAYS_OUT = frozenset(
 
 
 class Coverage:
-    def __init__(self, sources: Iterable[bytes]) -> None:
+    def __init__(self, sources: list[bytes]) -> None:
+        # Parsing takes time, and the other imports matter only beside one of these.
+        if not any(name.encode() in source for source in sources for name in _SEEN_BY):
+            sources = []
         names = {dotted for source in sources for level, dotted in imports_in(source) if not level}
         names |= {".".join(name.split(".")[:depth]) for name in names for depth in (1, 2)}
         self._libraries = {_SEEN_BY[name] for name in names & _SEEN_BY.keys()}
@@ -48,14 +50,17 @@ class Coverage:
         unseen = [sdk for sdk in sorted(self._sdks) if sdk in FAILURES or not has_instrumentation(sdk)]
         if not unseen and not self._other_sdks:
             return None
+        from evalstore.systems.traces.model_calls import CALL_KINDS, kind_of  # Most runs have no spans.
+
         scopes = {record.scope for record in records if kind_of(record) in CALL_KINDS}
         return " and ".join(unseen + self._other_sdks) if scopes and scopes <= OWN_SCOPES else None
 
     def notices(self, owner: str) -> list[str]:
         found = []
         if missing := sorted(library for library in self._libraries if not has_instrumentation(library)):
+            where = ", on Python 3.14 or earlier" if sys.version_info >= (3, 15) else ""
             found.append(
-                f"{owner} imports {' and '.join(missing)}; to record its calls with their tokens and cost: "
+                f"{owner} imports {' and '.join(missing)}; to record its calls with their tokens and cost{where}: "
                 "pip install 'evalstore[traces]'"
             )
         for library in sorted(self._libraries & FAILURES.keys()):
