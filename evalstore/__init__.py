@@ -84,6 +84,8 @@ _HOMES = {
     "init": "evalstore.project.init",
     "Project": "evalstore.project.project",
     "Review": "evalstore.project.review",
+    "Label": "evalstore.runs.notes",
+    "ReviewItem": "evalstore.project.review_items",
     "Collected": "evalstore.remotes.gc",
     "Conflict": "evalstore.remotes.selection",
     "Transfer": "evalstore.remotes.selection",
@@ -225,6 +227,7 @@ if TYPE_CHECKING:
     from evalstore.project.init import init as init
     from evalstore.project.project import Project as Project
     from evalstore.project.review import Review as Review
+    from evalstore.project.review_items import ReviewItem as ReviewItem
     from evalstore.remotes.gc import Collected as Collected
     from evalstore.remotes.selection import Conflict as Conflict
     from evalstore.remotes.selection import Transfer as Transfer
@@ -233,6 +236,7 @@ if TYPE_CHECKING:
     from evalstore.reports.report import Report as Report
     from evalstore.runner.control import Progress as Progress
     from evalstore.runner.control import RunStopped as RunStopped
+    from evalstore.runs.notes import Label as Label
     from evalstore.runs.plan import DryRun as DryRun
     from evalstore.runs.record import LogInfo as LogInfo
     from evalstore.scorers.all import All as All
