@@ -129,3 +129,23 @@ def test_a_stream_and_the_responses_api_give_the_answer_of_a_plain_request(proje
         assert "Paris" in found["output"] and found["output_tokens"] > 0
         if "stream" in settings:
             assert 0 < found["time_to_first_token"] < found["latency"]
+
+
+def test_an_app_on_the_sdk_is_traced(project, base_url):
+    project.write("evalstore.toml", '[systems.app]\npython = "app:answer"\nconcurrency = 1\n')
+    app = f"""
+        import openai
+        client = openai.OpenAI(base_url="{base_url}", api_key="none")
+        def answer(country):
+            asked = [[{{"role": "user", "content": text}}] for text in (country, f"Capital of {{country}}?")]
+            replies = [client.chat.completions.create(model="{MODEL}", messages=each, max_tokens=8) for each in asked]
+            return [[r.choices[0].message.content, r.usage.prompt_tokens, r.usage.completion_tokens] for r in replies]
+    """
+    project.write("app.py", app)
+    project.cli("run", timeout=300)
+    rows = list(project.api.results("app").rows())
+    assert len(rows) == len(CAPITALS)
+    for row in rows:
+        texts, given, written = zip(*row["output"], strict=True)
+        assert (row["model_calls"], row["input_tokens"], row["output_tokens"]) == (2, sum(given), sum(written))
+        assert tuple(event["output"]["content"] for event in row["events"]) == texts

@@ -28,7 +28,7 @@ _OTHER_WAYS_OUT = frozenset(
 )
 
 
-class Coverage:
+class TraceCoverage:
     def __init__(self, sources: list[bytes]) -> None:
         # Parsing takes time, and the other imports matter only beside one of these.
         if not any(name.encode() in source for source in sources for name in _SEEN_BY):

@@ -12,7 +12,7 @@ from evalstore.systems.calls import Caller, CaseError, Halt, Question, Response,
 from evalstore.systems.modules import describe_error, describe_traceback
 from evalstore.systems.pricing import Pricer
 from evalstore.systems.setup import SystemSetup
-from evalstore.systems.traces.coverage import Coverage
+from evalstore.systems.traces.coverage import TraceCoverage
 from evalstore.systems.traces.libraries import FAILURES
 from evalstore.systems.traces.spans import SpanRecord
 from evalstore.systems.traces.trials import IN_FLIGHT, TRACE, Trace
@@ -30,7 +30,9 @@ class TracedCall:
 
     def __init__(self, caller: Caller, setup: SystemSetup) -> None:
         self._call, self._setup = caller.call, setup
-        self.coverage = Coverage([source for path, source in setup.modules.sources.items() if path.suffix == ".py"])
+        self.coverage = TraceCoverage(
+            [source for path, source in setup.modules.sources.items() if path.suffix == ".py"]
+        )
         self._sees_all = self.coverage.is_whole()
 
     def __call__(self, question: Question) -> Any:
