@@ -13,7 +13,7 @@ _FEWEST_TO_SORT_QUICKLY = 500
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-class Listing(list[Any]):
+class ShownList(list[Any]):
     """Items that a rubric can loop over, and that are written as this text when it shows them whole."""
 
     def __init__(self, items: list[Any], text: str) -> None:

@@ -24,7 +24,7 @@ _HEX = re.compile(r"(?:[0-9a-f]{2})+", re.IGNORECASE)
 _HINT = "export the traces again, as OTLP in JSON"
 
 
-class _Scope(msgspec.Struct):
+class _ScopeSpans(msgspec.Struct):
     """Each list has its name in OTLP, and the one that protobuf's own printers may give it."""
 
     scope: Row | None = None
@@ -32,8 +32,8 @@ class _Scope(msgspec.Struct):
 
 
 class _Resource(msgspec.Struct):
-    scopeSpans: list[_Scope] | None = None
-    scope_spans: list[_Scope] | None = None
+    scopeSpans: list[_ScopeSpans] | None = None
+    scope_spans: list[_ScopeSpans] | None = None
 
 
 class _Request(msgspec.Struct):
@@ -106,7 +106,7 @@ def _requests(data: bytes, name: str, line: int) -> list[_Request | list[_Reques
             ) from None
 
 
-def _scopes(documents: list[_Request | list[_Request]]) -> Iterator[_Scope]:
+def _scopes(documents: list[_Request | list[_Request]]) -> Iterator[_ScopeSpans]:
     for document in documents:
         for request in document if isinstance(document, list) else [document]:
             for resource in request.resourceSpans or request.resource_spans or request.batches or ():

@@ -29,7 +29,7 @@ _STEPS = ("span", "model_call")
 _CONTENT_HINT = "have the instrumentation record messages, as OpenInference's does by default"
 
 
-class _Trace(NamedTuple):
+class _LoggedTrace(NamedTuple):
     """It `has_root` if the file holds the span where the app began its work."""
 
     spans: list[SpanRecord]
@@ -75,7 +75,7 @@ def _trials(path: Path, name: str, notes: list[str]) -> Iterator[LoggedTrial]:
         notes.append(f"left out of {name}: {counted(len(places) - cases, 'trace')} with no input")
 
 
-def _read_trace(name: str, found: list[tuple[str, int, bytes]]) -> _Trace:
+def _read_trace(name: str, found: list[tuple[str, int, bytes]]) -> _LoggedTrace:
     spans, has_root = [], False
     for scope, line, data in found:
         try:
@@ -85,7 +85,7 @@ def _read_trace(name: str, found: list[tuple[str, int, bytes]]) -> _Trace:
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
             raise not_otlp(name, line, error) from None
         has_root = has_root or record.parent is None or bool(is_called)
-    return _Trace(spans, has_root)
+    return _LoggedTrace(spans, has_root)
 
 
 def _record(span: Row, scope: str) -> SpanRecord:

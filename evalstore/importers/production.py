@@ -22,7 +22,7 @@ from evalstore.values import Row
 from evalstore_objects import InputError, canonical, hash_of
 
 
-class Sample(NamedTuple):
+class RandomSample(NamedTuple):
     """A random `size` of the items. One seed always draws the same ones, and a larger sample holds a smaller one."""
 
     size: int
@@ -51,10 +51,10 @@ class Sample(NamedTuple):
         return hash_of("sample", canonical.encode([self.seed, key]))
 
 
-def as_sample(size: int | None, seed: int) -> Sample | None:
+def as_sample(size: int | None, seed: int) -> RandomSample | None:
     if size is not None and size < 1:
         raise InputError(f"a sample cannot have {size} cases", "give 1 or more")
-    return None if size is None else Sample(size, seed)
+    return None if size is None else RandomSample(size, seed)
 
 
 def production_run(tool: str, path: Path, trials: Callable[[list[str]], Iterable[LoggedTrial]]) -> LoggedRun:

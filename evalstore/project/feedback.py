@@ -28,7 +28,7 @@ from evalstore.formats.source import Source, fold, rows_of
 from evalstore.importers.base import LoggedRun, LoggedTrial
 from evalstore.importers.chat_logs import read_chat_log
 from evalstore.importers.otlp import traces_in
-from evalstore.importers.production import Sample, as_sample, cases_source
+from evalstore.importers.production import RandomSample, as_sample, cases_source
 from evalstore.project.current_cases import CurrentCases
 from evalstore.project.opened import OpenProject
 from evalstore.store.store import scratch_store
@@ -76,7 +76,7 @@ def offered_rows(
     return sample.of_source(source) if sample else source, fields or (own if is_like_cases else Fields())
 
 
-def _logged_cases(project: OpenProject, logged: LoggedRun, name: str, unit: str, sample: Sample | None) -> Source:
+def _logged_cases(project: OpenProject, logged: LoggedRun, name: str, unit: str, sample: RandomSample | None) -> Source:
     """Each input is in the form that the project's own cases have, as far as it can be."""
     usual = next(iter(project.cases.dataset().cases()), {}).get("input")
     users = (system.user for system in project.config.systems.values() if system.user)

@@ -15,7 +15,7 @@ from evalstore.formats.promptfoo_config import included_files
 from evalstore.formats.source import Batch, Source, split_part
 from evalstore.formats.writing import json_line
 from evalstore.importers.chat_logs import chat_log_in
-from evalstore.importers.production import Sample
+from evalstore.importers.production import RandomSample
 from evalstore.importers.registry import runs_in
 from evalstore.project.config import Config
 from evalstore.project.current_cases import encoding_notes
@@ -35,7 +35,7 @@ class FirstCases(NamedTuple):
     files: dict[str, bytes]
     notes: list[str]
     is_log: bool = False
-    sample: Sample | None = None
+    sample: RandomSample | None = None
 
     @property
     def rows(self) -> list[Row]:
@@ -51,7 +51,7 @@ class FirstCases(NamedTuple):
         return "; ".join(parts)
 
 
-def read_first_cases(folder: Path, given: str, sample: Sample | None = None) -> FirstCases:
+def read_first_cases(folder: Path, given: str, sample: RandomSample | None = None) -> FirstCases:
     path = split_part(Path(given))[0]
     if path.exists() and runs_in(path) is not None:
         return _from_log(folder, given, sample)
@@ -84,7 +84,7 @@ def read_first_cases(folder: Path, given: str, sample: Sample | None = None) -> 
     return cases._replace(batches=named, paths=paths, files=copies)
 
 
-def _from_log(folder: Path, given: str, sample: Sample | None) -> FirstCases:
+def _from_log(folder: Path, given: str, sample: RandomSample | None) -> FirstCases:
     paths = OpenProject(Path.cwd(), scratch_store(), Config()).paths
     logged = paths.import_run(Path(given), None, sample).dataset.cases()
     ordered = sorted(logged, key=lambda case: natural_key(as_text(case.get("position", case["id"]))))

@@ -16,7 +16,7 @@ from evalstore_objects import InputError
 if TYPE_CHECKING:
     from evalstore.importers.base import LoggedRun
     from evalstore.importers.pairing import NamedRun
-    from evalstore.importers.production import Sample
+    from evalstore.importers.production import RandomSample
 
 
 class PathRuns:
@@ -28,7 +28,7 @@ class PathRuns:
         # What was guessed in reading files of outputs.
         self.notes: list[str] = []
 
-    def import_run(self, given: Path, message: str | None = None, sample: "Sample | None" = None) -> Run:
+    def import_run(self, given: Path, message: str | None = None, sample: "RandomSample | None" = None) -> Run:
         """`given` may end in #PART, which picks one of a log's runs or a workbook's sheets."""
         from evalstore.importers.chat_logs import read_chat_log
         from evalstore.importers.logs import import_log

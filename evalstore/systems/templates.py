@@ -11,7 +11,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from evalstore.formats.source import fold
 from evalstore.systems.calls import Question
-from evalstore.text import Listing, as_text, quoted, some
+from evalstore.text import ShownList, as_text, quoted, some
 from evalstore.values import Row
 from evalstore_objects import InputError
 
@@ -26,7 +26,7 @@ class _JinjaSandbox(ImmutableSandboxedEnvironment):
 
 
 def _fenced(value: Any, tag: str) -> str:
-    return f"<{tag}>\n{value if type(value) is Listing else as_text(_defined(value))}\n</{tag}>"
+    return f"<{tag}>\n{value if type(value) is ShownList else as_text(_defined(value))}\n</{tag}>"
 
 
 def _defined(value: Any) -> Any:

@@ -13,7 +13,7 @@ from evalstore.scorers.retrieved import document_text, documents_in_output, docu
 from evalstore.scorers.steps import steps_of
 from evalstore.systems.chat_events import chat_events, split_chat
 from evalstore.systems.transcripts import Event, MessageEvent, SpanEvent, ToolCallEvent, ToolResultEvent, read_events
-from evalstore.text import Listing, as_text
+from evalstore.text import ShownList, as_text
 from evalstore.values import Row
 from evalstore_objects import InputError
 
@@ -27,7 +27,7 @@ def prompt_with_trial(rubric: Rubric, answer: Answer) -> JudgePrompt:
     of_case = rubric.case_variables(case)
     if rubric.built_in == "faithfulness":
         context = _context(answer, of_case.get("context"))
-        if type(context) is Listing:
+        if type(context) is ShownList:
             return rubric.prompt(case, graded, {"context": context})
         return rubric.prompt(case | {"context": context}, graded)
     found = {}
@@ -49,7 +49,7 @@ def is_held_to_case(answer: Answer) -> bool:
     return _seen_context(answer) is None
 
 
-def _transcript(answer: Answer) -> Listing:
+def _transcript(answer: Answer) -> ShownList:
     """From the request to the reply. The input and the output stand in for the messages that the events lack."""
     steps = steps_of(answer.output, answer.events, answer.tool_calls)
     speakers = [step.role for step in steps if type(step) is MessageEvent]
@@ -58,7 +58,7 @@ def _transcript(answer: Answer) -> Listing:
     if "assistant" not in speakers and not split_chat(answer.output):
         steps.append(MessageEvent(role="assistant", text=_reply(answer)))
     rows = list(map(_row, steps))
-    return Listing(rows, "\n".join(_block(*_heading_and_text(row)) for row in rows))
+    return ShownList(rows, "\n".join(_block(*_heading_and_text(row)) for row in rows))
 
 
 def _request(given: Any) -> list[Event]:
@@ -115,7 +115,7 @@ def _numbered(texts: list[Any]) -> str:
     return "\n".join(_block(f"document {place}", text) for place, text in enumerate(texts, 1)) or "(no documents)"
 
 
-def _retrieved(answer: Answer) -> Listing:
+def _retrieved(answer: Answer) -> ShownList:
     """The texts that the spans found, or else the output's. Raises InputError where neither has any."""
     documents = documents_in_spans(answer.events)
     if documents is None or (documents and not any(map(document_text, documents))):
@@ -124,7 +124,7 @@ def _retrieved(answer: Answer) -> Listing:
         if documents is None and not in_vain:
             raise InputError(_UNRECORDED)
     texts = list(map(_document, documents if type(documents) is list else [] if documents is None else [documents]))
-    return Listing(texts, _numbered(texts))
+    return ShownList(texts, _numbered(texts))
 
 
 def _seen_context(answer: Answer) -> Any:
