@@ -101,7 +101,9 @@ def padded_end(sums: Sums, sizes: Floats, end: float) -> Floats:
     spread = sums.squares - 2 * centre * sums.products + centre**2 * (sizes @ sizes)
     spread = np.maximum(spread, 0) + PAD * (typical * (end - centre)) ** 2
     quantile = t_quantile(1 - ALPHA / 2, max(1, round(total / typical) - 1))
-    limit: Floats = centre + np.sign(end) * quantile * np.sqrt(spread / (total * (total - typical)))
+    # Clusters have the variance of leaving out one at a time, which is a little larger.
+    divisor = (total - typical) * (total - typical if typical > 1 else total)
+    limit: Floats = centre + np.sign(end) * quantile * np.sqrt(spread / divisor)
     return limit
 
 
