@@ -1,8 +1,8 @@
 """How values and ids read as text."""
 
-import os
 import re
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, cast
 
@@ -49,7 +49,8 @@ def excerpt(value: Any, width: int = 60) -> str:
 
 
 def shared_start(text: str, other: str) -> str:
-    return os.path.commonprefix([text, other])  # noqa: RUF071 (these are no paths)
+    length = bisect_left(range(1, len(text) + 1), True, key=lambda end: text[:end] != other[:end])
+    return text[:length]
 
 
 def shared_end(text: str, other: str) -> str:

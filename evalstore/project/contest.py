@@ -11,7 +11,7 @@ from evalstore.gate.stopped import Noise
 from evalstore.project.contender import Contender, Shared
 from evalstore.project.judging import GradingJob, has_graders
 from evalstore.runs.record import Run
-from evalstore.runs.reuse import answers_of
+from evalstore.runs.reuse import results_of
 from evalstore.scorers.cache import ScoreCache
 from evalstore.scorers.measures import Scores
 from evalstore.stats.stopping import Flags
@@ -129,7 +129,7 @@ class Contest:
 def _varies(run: Run) -> bool:
     """Whether any case has two trials with different results. An unknown shows nothing."""
     firsts: dict[str, bytes] = {}
-    for line in answers_of(run, with_failures=True):
+    for line in results_of(run, with_failures=True):
         result = canonical.encode([_without_call_ids(line.output), line.error is None])
         if firsts.setdefault(line.id, result) != result:
             return True

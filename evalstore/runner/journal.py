@@ -80,6 +80,17 @@ class Journal:
             while line:
                 line = line[self._file.write(line) :]
 
+    def extend(self, lines: Iterable[bytes]) -> None:
+        """For lines that can be had again, and so need not be written one by one."""
+        block = bytearray()
+        for line in lines:
+            block += line + b"\n"
+            if len(block) > BATCH_BYTES:
+                self.append(bytes(block[:-1]))
+                block.clear()
+        if block:
+            self.append(bytes(block[:-1]))
+
     def rewrite(self, header: Any, joined: Sequence["Journal"] = ()) -> None:
         """Gives it a new header, and moves the lines of the `joined` journals to its end. A stop loses none."""
         with replacing(self.path) as copy:

@@ -226,7 +226,7 @@ class Plan:
     def _reusable(self) -> Iterator[ResultLine]:
         if self.parent:
             inputs = {question.case: question.input_key for question in self.questions(repeats=1)}
-            yield from reusable_lines(self.parent, inputs, self.repeats)
+            yield from reusable_lines(self.parent, self.dataset, inputs, self.repeats)
 
     def take_over(self) -> Iterator[ResultLine]:
         """The parent's answers that are still open, as journal lines. Each is settled as it is given."""

@@ -101,8 +101,7 @@ def _job(plan: Plan, target: Target, journal: Journal, ledger: Ledger, control: 
         # They belong to the reused answers, which outlast the parent if that is forgotten.
         for path in sorted(plan.parent.code.files.keys() - plan.loaded.code.files.keys() - plan.late_modules.keys()):
             journal.append(canonical.encode(ModuleLine(path, plan.parent.code.files[path])))
-    for line in plan.take_over():
-        journal.append(canonical.encode(line))
+    journal.extend(map(canonical.encode, plan.take_over()))
     done = len(plan.settled)
     breaker = CircuitBreaker(
         plan.total - done,

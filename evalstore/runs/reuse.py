@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain
 
+from evalstore.cases.dataset import Dataset
 from evalstore.runner.journal import ResultLine, input_key
 from evalstore.runs.record import OUTPUT_COLUMNS, Run
 from evalstore.systems.loading import LoadedSystem, differences
@@ -31,23 +32,43 @@ def reason_not_to_reuse(earlier: Run, loaded: LoadedSystem, *, needs_version: bo
     return None
 
 
+def results_of(run: Run, *, with_failures: bool = False) -> Iterator[ResultLine]:
+    """Each trial that has no error, as the line of a journal that lacks its input key.
+
+    `with_failures` leaves out only the unknown ones.
+    """
+    columns = ["id", *(name for name in OUTPUT_COLUMNS if name in run.outputs)]
+    for chunk in run.outputs.chunks(columns):
+        for place, row in enumerate(zip(*chunk.values(), strict=True)):
+            line = ResultLine(**dict(zip(columns, row, strict=True)), trial=place % run.repeats + 1, input="")
+            if line.error is None or (with_failures and line.fault != "network"):
+                yield line
+
+
 def answers_of(run: Run, *, with_failures: bool = False) -> Iterator[ResultLine]:
-    """Each trial that has no error, as the line of a journal. `with_failures` leaves out only the unknown ones."""
-    columns = [name for name in OUTPUT_COLUMNS if name in run.outputs or name == "output"]
-    rows = chain.from_iterable(zip(*chunk.values(), strict=True) for chunk in run.outputs.chunks(columns))
-    for cases in run.dataset.select(run.asked(), ("id", "input")):
-        for case, value in zip(cases["id"], cases["input"], strict=True):
+    """`results_of`, with their input keys."""
+    chunks = run.dataset.select(run.asked(), ("id", "input"))
+    cases = chain.from_iterable(zip(chunk["id"], chunk["input"], strict=True) for chunk in chunks)
+    case, key = None, ""
+    for line in results_of(run, with_failures=with_failures):
+        if line.id != case:
+            # Both tables are in the one order that ids give.
+            case, value = next(each for each in cases if each[0] == line.id)
             key = input_key(value)
-            for trial in range(1, run.repeats + 1):
-                line = ResultLine(**dict(zip(columns, next(rows), strict=True)), id=case, trial=trial, input=key)
-                if line.error is None or (with_failures and line.fault != "network"):
-                    yield line
+        line.input = key
+        yield line
 
 
 def reusable_lines(
-    earlier: Run, inputs: dict[str, str], repeats: int, *, with_failures: bool = False
+    earlier: Run, dataset: Dataset, inputs: dict[str, str], repeats: int, *, with_failures: bool = False
 ) -> Iterator[ResultLine]:
-    """Journal lines for the cases that `inputs` gives the input keys of. An answer follows a renamed case."""
+    """Journal lines for the cases of `dataset` whose keys are in `inputs`. An answer follows a renamed case."""
+    if earlier.dataset.inputs_version == dataset.inputs_version:
+        for line in results_of(earlier, with_failures=with_failures):
+            if line.trial <= repeats and line.id in inputs:
+                line.input, line.reused = inputs[line.id], True
+                yield line
+        return
     stayed = {line.id for line in answers_of(earlier, with_failures=with_failures) if inputs.get(line.id) == line.input}
     unclaimed: dict[str, list[str]] = {}
     for case, key in inputs.items():

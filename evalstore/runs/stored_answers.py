@@ -6,7 +6,7 @@ from itertools import compress
 from evalstore.cases.dataset import Dataset
 from evalstore.runner.journal import ResultLine
 from evalstore.runs.plan import Plan
-from evalstore.runs.record import OUTPUT_COLUMNS, Run, newest_runs
+from evalstore.runs.record import Run, newest_runs
 from evalstore.runs.resuming import Resume
 from evalstore.runs.reuse import reason_not_to_reuse, reusable_lines
 from evalstore.runs.unfinished import Selection
@@ -40,23 +40,10 @@ class StoredAnswers:
     def lines(self, repeats: int) -> Iterator[tuple[Run, ResultLine]]:
         taken: set[tuple[str, int]] = set()
         for run in self.runs:
-            for line in self._lines_of(run, repeats):
+            for line in reusable_lines(run, self._dataset, self._inputs, repeats, with_failures=True):
                 if (trial := (line.id, line.trial)) not in taken and line.model not in self._retired_models:
                     taken.add(trial)
                     yield run, line
-
-    def _lines_of(self, run: Run, repeats: int) -> Iterator[ResultLine]:
-        if run.record.dataset != self._dataset.hash:
-            yield from reusable_lines(run, self._inputs, repeats, with_failures=True)
-            return
-        # No case has been changed or renamed, so the outputs alone say it all.
-        columns = ["id", *(name for name in OUTPUT_COLUMNS if name in run.outputs)]
-        for chunk in run.outputs.chunks(columns):
-            for place, row in enumerate(zip(*chunk.values(), strict=True)):
-                fields, trial = dict(zip(chunk, row, strict=True)), place % run.repeats + 1
-                if trial <= repeats and fields["id"] in self._inputs and fields.get("fault") != "network":
-                    fields["reused"] = True
-                    yield ResultLine(**fields, trial=trial, input=self._inputs[fields["id"]])
 
 
 class StepPlan(Plan):

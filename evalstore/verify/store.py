@@ -189,7 +189,7 @@ def _guarded(subject: str, check: Callable[[Findings], None]) -> Findings:
         ValueError,
         AttributeError,
         ArithmeticError,
-        RecursionError,
+        RuntimeError,
         MemoryError,
     ) as error:
         problem = error.message if isinstance(error, EvalstoreError) else repr(error)
