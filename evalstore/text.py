@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, cast
 
@@ -49,8 +48,12 @@ def excerpt(value: Any, width: int = 60) -> str:
 
 
 def shared_start(text: str, other: str) -> str:
-    length = bisect_left(range(1, len(text) + 1), True, key=lambda end: text[:end] != other[:end])
-    return text[:length]
+    """It halves the search, so that long texts are compared in bulk."""
+    low, high = 0, min(len(text), len(other))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if text[low:middle] == other[low:middle] else (low, middle - 1)
+    return text[:low]
 
 
 def shared_end(text: str, other: str) -> str:
