@@ -9,9 +9,11 @@ import sys
 from typing import NamedTuple
 
 from racing import EVALSTORE, timed
-from shapes import SHAPES, make_shaped
+from shapes import PYTHON_JUDGE, SHAPES, make_shaped
 
-JUDGE = "[scorers.judged]\ntype = 'judge'\njudge = { python = 'shaped:judge' }\nrubric = 'correctness'\n"
+# These are given every split, so that each reads all of the cases.
+TAKE_A_SPLIT = {"score", "diff", "gate", "repeats", "power", "frontier", "report", "results", "review", "sweep"}
+TAKE_A_SPLIT |= {"judge", "agree", "pairwise"}
 
 
 class Step(NamedTuple):
@@ -49,6 +51,11 @@ STEPS = [
     Step("report", "report --out r.md", "report(out='r.md')"),
     Step("report --pin", "report --out r.html --pin v1", "report(out='r.html', pin='v1')"),
     Step("results", "results candidate --out out/r.csv", "results('candidate').write('out/r.csv')"),
+    Step(
+        "results --where",
+        "results candidate --where failing --out out/r.csv",
+        "results('candidate', where='failing').write('out/r.csv')",
+    ),
     Step("export", "export candidate --out out/export", "export('candidate', 'out/export')"),
     Step("verify an export", "verify out/export", "verify('out/export')"),
     Step("verify", "verify", "verify()"),
@@ -73,7 +80,7 @@ STEPS = [
     Step("forget", "forget again --force", "forget('again', force=True)"),
     Step("gc", "gc", "gc()"),
     Step("rescore", "score candidate", "score('candidate')", "[scorers.has]\ntype = 'contains'\n"),
-    Step("judge", "judge candidate", "judge('candidate')", JUDGE),
+    Step("judge", "judge candidate", "judge('candidate')", PYTHON_JUDGE),
     Step("score, judged", "score candidate", "score('candidate')"),
     Step("show, judged", "show {case}", "show({case})"),
     Step("agree", "agree correct judged", "agree('correct', 'judged')"),
@@ -115,9 +122,11 @@ def one_pass(folder, way, repeats):
     for step in STEPS:
         with open(folder / "evalstore.toml", "a") as config:
             config.write(step.config)
-        script = f"import evalstore; {'' if step.name == 'init' else 'evalstore.Project().'}{step.call.format(**given)}"
-        command = (
-            [EVALSTORE, *shlex.split(step.words.format(**given))] if way == "CLI" else [sys.executable, "-c", script]
-        )
+        words, call = shlex.split(step.words.format(**given)), step.call.format(**given)
+        if words[0] in TAKE_A_SPLIT:
+            words += ["--split", "all"]
+            call = call.replace(")", ", split='all')", 1).replace("(, ", "(")
+        script = f"import evalstore; {'' if step.name == 'init' else 'evalstore.Project().'}{call}"
+        command = [EVALSTORE, *words] if way == "CLI" else [sys.executable, "-c", script]
         seconds, peak, _ = timed(folder, command, allowed=(0, 1, 3) if step.name == "gate" and way == "CLI" else (0,))
         yield step.name, (seconds, peak)

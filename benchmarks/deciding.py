@@ -18,7 +18,7 @@ COMMANDS = {
 
 
 def decide(folder, data, size, critical, rounds):
-    print(f"\nDecide on two runs of {size:,} cases, {critical:.0%} of them critical (goal: within 1.5x of diff)")
+    print(f"\nDecide on two runs of {size:,} cases, {critical:.0%} of them critical (goal: as long as scoring both)")
     for ref, answers in (("baseline", "175b_finetuning"), ("candidate", "175b_verification")):
         make_project(folder, data, size, answers)
         cases = [
@@ -59,3 +59,16 @@ def look_at_large_runs(folder, data, rounds):
         small, large = map(statistics.median, by_size.values())
         cells = (f"{statistics.median(each):.3f} s ({min(each):.3f} to {max(each):.3f})" for each in by_size.values())
         print(f"  ratio: {name} takes {' and '.join(cells)}, {large / small:.1f}x")
+
+
+def show_a_large_output(folder, data, rounds):
+    print("\nshow of one case among 200 outputs of 2 MB (goal: under 100 MiB)")
+    cases = (json.dumps({"id": number, "input": str(number), "expected": "7"}) for number in range(200))
+    (folder / "cases.jsonl").write_text("\n".join(cases))
+    (folder / "app.py").write_text(
+        "import random\ndef answer(x): return random.Random(x).randbytes(900_000).hex(' ', 4)"
+    )
+    (folder / "evalstore.toml").write_text("[systems.app]\npython = 'app:answer'\n[scorers.has]\ntype = 'contains'\n")
+    timed(folder, [EVALSTORE, "run"])
+    seconds, peaks, _ = zip(*(timed(folder, [EVALSTORE, "show", "7"]) for _ in range(rounds)), strict=True)
+    print(f"  {statistics.median(seconds):.2f} s, {max(peaks):.0f} MiB")

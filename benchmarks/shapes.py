@@ -17,6 +17,8 @@ MORE_SCORERS = "".join(
     for n in range(7)
 )
 
+PYTHON_JUDGE = "[scorers.judged]\ntype = 'judge'\njudge = { python = 'shaped:judge' }\nrubric = 'correctness'\n"
+
 
 class Shape(NamedTuple):
     sizes: tuple[int, ...]

@@ -25,7 +25,12 @@ def completion(question, answer):
 
 
 REPLIES = {f"Question: {question}": completion(question, answer) for question, answer in ANSWERS.items()}
-VERDICT = completion("", "It gives the reference.\nVERDICT: pass")
+# By a word that only one tool's prompt has: its forms of a pass and of a fail.
+VERDICTS = {
+    "VERDICT": [completion("", f"It was compared.\nVERDICT: {word}") for word in ("pass", "fail")],
+    "GRADE": [completion("", f"It was compared.\nGRADE: {letter}") for letter in "CI"],
+    "JSON": [completion("", json.dumps({"reason": "It was compared.", "score": score})) for score in (10, 0)],
+}
 arrivals = []
 
 
@@ -40,11 +45,17 @@ def tool_call(step):
 TOOL_CALLS = list(map(tool_call, range(5)))
 
 
+def verdict_on(prompt):
+    """By the number of sums in the answer, so that all tools get one score only if each shows the judge its answer."""
+    forms = next(forms for word, forms in VERDICTS.items() if word in prompt)
+    return forms[prompt.count("<<") % 2]
+
+
 def reply_to(request):
     """A request with tools gets five calls, one after another, and then the answer to its first message."""
     messages = request["messages"]
     if "tools" not in request:
-        return REPLIES.get(messages[-1]["content"], VERDICT)
+        return REPLIES.get(messages[-1]["content"]) or verdict_on(messages[-1]["content"])
     step = len(messages) // 2
     return TOOL_CALLS[step] if step < len(TOOL_CALLS) else REPLIES[messages[0]["content"]]
 
