@@ -12,7 +12,8 @@ from agents import solve_tasks
 from commands import every_command
 from conversations import hold_conversations, loop_with_tools, memory_of_conversations
 from curtailing import other_rules, overhead, real_pairs, sampling_systems
-from deciding import decide, look_at_large_runs
+from deciding import decide, look_at_large_runs, show_a_large_output
+from judging import judged_run, python_judge
 from keeping import beside_git, many_runs
 from logs import compare_logs
 from models import ask_a_judge, ask_a_model
@@ -23,7 +24,7 @@ from tracing import memory_of_traces, trace_an_app
 from viewing import view_pages
 
 JOBS = {
-    "run": [partial(run_and_save, size=size, goal=goal) for size, goal in ((1319, 3), (13_190, 5), (131_900, 10))],
+    "run": [partial(run_and_save, size=size, goal=goal) for size, goal in ((1319, 4), (13_190, 6), (131_900, 10))],
     "rescore": [rescore],
     "compare": [compare_runs],
     "start": [start_up],
@@ -32,7 +33,7 @@ JOBS = {
     "import": [partial(import_and_score, size=1_000_000, varied=varied) for varied in (True, False)],
     "gate": [partial(decide, size=size, critical=share) for size in (1319, 100_000) for share in (0, 0.01)],
     "decide": [real_pairs, other_rules, sampling_systems, overhead],
-    "large": [look_at_large_runs],
+    "large": [look_at_large_runs, show_a_large_output],
     "view": [view_pages],
     "agent": [solve_tasks],
     "git": [partial(beside_git, share=share) for share in (1, 0.01)],
@@ -41,6 +42,8 @@ JOBS = {
     "chat": [partial(hold_conversations, size=640, delay=0.05), partial(memory_of_conversations, sizes=(5000, 50_000))],
     "tools": [partial(loop_with_tools, size=640, delay=0.05)],
     "traces": [partial(trace_an_app, size=13_190), partial(memory_of_traces, sizes=(5000, 50_000))],
+    "judged": [partial(judged_run, size=13_190)],
+    "graders": [partial(python_judge, size=131_900)],
     "judge": [partial(ask_a_judge, size=size, delay=delay) for size, delay in ((1319, 0.05), (13190, 0))],
     "model": [partial(ask_a_model, size=size, delay=delay) for size, delay in ((1319, 0.05), (13190, 0))],
 }

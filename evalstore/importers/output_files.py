@@ -12,7 +12,7 @@ from evalstore.cases.fields import Fields, derived_id
 from evalstore.formats.columns import BatchColumns, by_column, parse_id
 from evalstore.formats.opening import file_source
 from evalstore.formats.source import Source, split_part
-from evalstore.importers.base import LoggedRun, LoggedTrial
+from evalstore.importers.base import LoggedRun, LoggedTrial, fault_in
 from evalstore.runs.record import LogInfo
 from evalstore.systems.calls import TrialResult
 from evalstore.systems.transcript_parsing import events_in, events_of
@@ -84,6 +84,8 @@ def result_columns(batch: BatchColumns) -> Columns:
     }
     columns |= {name: batch.parsed(name, parse) for name, parse in parsers.items() if name in batch}
     _check_answered(batch, columns)
+    if any(faults := list(map(fault_in, columns.get("error", ())))):
+        columns["fault"] = faults
     return {name: values for name, values in columns.items() if values}
 
 
