@@ -17,6 +17,7 @@ from judging import judged_run, python_judge
 from keeping import beside_git, many_runs
 from logs import compare_logs
 from models import ask_a_judge, ask_a_model
+from production import import_traces
 from racing import REPOSITORY
 from shapes import SHAPES
 from storing import compare_runs, import_and_score, one_more_run, rescore, run_and_save, start_up
@@ -38,6 +39,7 @@ JOBS = {
     "agent": [solve_tasks],
     "git": [partial(beside_git, share=share) for share in (1, 0.01)],
     "many": [many_runs],
+    "otlp": [partial(import_traces, sizes=(10_000, 100_000))],
     "logs": [compare_logs],
     "chat": [partial(hold_conversations, size=640, delay=0.05), partial(memory_of_conversations, sizes=(5000, 50_000))],
     "tools": [partial(loop_with_tools, size=640, delay=0.05)],

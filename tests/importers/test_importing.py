@@ -74,14 +74,11 @@ def test_a_bad_amendment_is_refused(folder, outputs, note, message):
         folder.api.amend("a", outputs, note=note)
 
 
-
-
 def test_an_outage_in_an_outputs_file_is_unknown_and_makes_no_case_worse(folder):
     folder.project(4)
     folder.imported("baseline", answers(4))
-    errors = ["HTTP 503 Service Unavailable", "KeyError: 503"]
-    rows = [{"id": row["id"], "error": error} for row, error in zip(answers(2), errors, strict=True)]
-    folder.imported("candidate", [*rows, *answers(4)[2:]])
+    failed = [{"id": "c0", "error": "HTTP 503 Service Unavailable"}, {"id": "c1", "error": "KeyError: 503"}]
+    folder.imported("candidate", [*failed, {"id": "c2", "output": "2"}, {"id": "c3", "output": "3"}])
     figures = folder.api.score("candidate").measures["correct"]
     assert (figures.network_errors, figures.system_errors) == (1, 1)
-    assert folder.api.diff().measures["correct"].worse == [rows[1]["id"]]
+    assert folder.api.diff().measures["correct"].worse == ["c1"]
