@@ -197,6 +197,7 @@ def test_two_trials_part_at_the_first_step_that_differs():
     assert parting_text(compared_transcripts(said, said[:1])) == "- user: b\n+ It has no more here."
 
 
+@pytest.mark.slow
 def test_huge_deep_and_circular_values_give_a_small_page():
     deep = "end"
     for _ in range(95):

@@ -3,6 +3,8 @@ import html
 import re
 import shutil
 
+import pytest
+
 from browsing import PIXEL
 from evalstore import Exact
 from evalstore.render import html_cases, markdown_report
@@ -47,6 +49,7 @@ def test_long_replies_show_what_changed_and_why(folder):
     assert f"{START}You have 14 days.{END}" in words(in_full)
 
 
+@pytest.mark.slow
 def test_a_whole_chat_and_the_trial_that_got_worse(folder):
     def chat(greeting):
         return [{"role": "assistant", "content": greeting}, {"role": "user", "content": "Bye"}]
@@ -63,6 +66,7 @@ def test_a_whole_chat_and_the_trial_that_got_worse(folder):
     assert "compared    trial 3 against trial 3\nword diff   assistant: [-Hello-]{+What+}\n" in shown
 
 
+@pytest.mark.slow
 def test_a_judges_and_a_functions_evidence_and_notes_are_pinned(folder, tmp_path):
     folder.project(numbered(2), JUDGED, None).write("app.py", GRADERS)
     folder.write("rubric.md", "Is it kind?\n\n{{ output }}")
@@ -80,6 +84,7 @@ def test_a_judges_and_a_functions_evidence_and_notes_are_pinned(folder, tmp_path
     assert not (found := audit.verify()).faults and found.checked["reports"] == 2
 
 
+@pytest.mark.slow
 def test_the_cases_keep_within_their_room(folder, monkeypatch):
     for name, size in (("_ROWS", 6000), ("_IN_FULL", 4000), ("_IMAGES", 300), ("_IDS", 50)):
         monkeypatch.setattr(html_cases, name, size)
