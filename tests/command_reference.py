@@ -11,7 +11,7 @@ INTRODUCTION = """\
 <!-- Written by `make docs` from the commands' help. -->
 
 A RUN is a ref (`candidate`), an earlier value of one (`candidate~2`), a run ID, a unique prefix of an ID or a hash, a
-git commit, which stands for the newest run of its files, or the path of [another tool's log](logs/index.md).
+git commit, which stands for the newest run of its files, or the path of [another tool's log](logs.md).
 
 Without `--split`, commands use every case outside `holdout`; `--split all` takes every case. Results go to stdout, and
 notices and progress to stderr. `--json` prints the value that the [Python API](python.md) returns.

@@ -45,16 +45,29 @@ def run_console(block):
         assert re.fullmatch(pattern, steady(done.stdout), re.DOTALL), f"{command}\n{done.stdout}"
 
 
+def prose(page):
+    return BLOCK.sub("", page.read_text("utf-8"))
+
+
+def anchors(page):
+    """Those that GitHub makes of its headings."""
+    headings = re.findall(r"^#+ (.+)$", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def links(page):
+    """The file and the anchor of each link within the repository."""
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        yield (page.parent / path).resolve() if path else page, anchor
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "page", [pytest.param(page, id=page.stem, marks=[needs_sandbox] * (page.stem == "agents")) for page in PAGES]
+    "page", [pytest.param(page, id=page.stem, marks=needs_sandbox if page.stem == "agent" else ()) for page in PAGES]
 )
-def test_examples_and_links(page, tmp_path):
-    text = page.read_text("utf-8")
-    for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
-        assert (page.parent / link).exists(), link
+def test_examples(page, tmp_path):
     script = ""
-    for language, title, block in BLOCK.findall(text):
+    for language, title, block in BLOCK.findall(page.read_text("utf-8")):
         if title:
             Path(title).parent.mkdir(parents=True, exist_ok=True)
             Path(title).write_text(block, "utf-8")
@@ -69,6 +82,26 @@ def test_examples_and_links(page, tmp_path):
         Path("example.py").write_text(script, "utf-8")
         done = shell("python example.py")
         assert done.returncode == 0, done.stdout
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    broken = [
+        f"{page.name}: {target.name}#{anchor}"
+        for page in [*PAGES, REPOSITORY / "CHANGELOG.md"]
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert broken == []
+
+
+def test_the_readme_links_to_every_page():
+    readme, *others = PAGES
+    assert set(others) <= {target for target, _ in links(readme)}
+
+
+def test_the_manual_stays_short():
+    words = sum(len(page.read_text("utf-8").split()) for page in PAGES if page.name != "commands.md")
+    assert words <= 25_000
 
 
 def test_the_command_reference_is_current():
