@@ -72,3 +72,13 @@ def test_a_bad_amendment_is_refused(folder, outputs, note, message):
     folder.project(1).imported("a", answers(1))
     with pytest.raises(InputError, match=message):
         folder.api.amend("a", outputs, note=note)
+
+
+def test_an_outage_in_an_outputs_file_is_unknown_and_makes_no_case_worse(folder):
+    folder.project(4)
+    folder.imported("baseline", answers(4))
+    failed = [{"id": "c0", "error": "HTTP 503 Service Unavailable"}, {"id": "c1", "error": "KeyError: 503"}]
+    folder.imported("candidate", [*failed, {"id": "c2", "output": "2"}, {"id": "c3", "output": "3"}])
+    figures = folder.api.score("candidate").measures["correct"]
+    assert (figures.network_errors, figures.system_errors) == (1, 1)
+    assert folder.api.diff().measures["correct"].worse == ["c1"]
