@@ -26,6 +26,8 @@ def appended(content: bytes, encoding: str, ending: str, rows: Sequence[Row], wa
     """
     mark = next(filter(content.startswith, _MARKS), b"")
     encoding = _MARKS.get(mark, encoding)
+    if ending in (".jsonl", ".ndjson"):
+        return content + _json_lines(content, mark, encoding, rows)
     text = content.removeprefix(mark).decode(encoding)
     newline = "\r\n" if "\r\n" in text else "\n"
     if ending == ".json":
@@ -35,11 +37,17 @@ def appended(content: bytes, encoding: str, ending: str, rows: Sequence[Row], wa
             text += newline
         if ending in TABLES:
             text = _in_table(text, rows, ending, wanted, newline)
-        elif ending in (".jsonl", ".ndjson"):
-            text += "".join(_json(row) + newline for row in rows)
         else:
             text += _yaml(text, rows).replace("\n", newline)
     return mark + text.encode(encoding)
+
+
+def _json_lines(content: bytes, mark: bytes, encoding: str, rows: Sequence[Row]) -> bytes:
+    """What follows the content, which is not decoded, since such files can be very large."""
+    newline = "\r\n" if "\r\n".encode(encoding) in content else "\n"
+    is_ended = content == mark or content.endswith(("\r".encode(encoding), "\n".encode(encoding)))
+    lines = "".join(_json(row) + newline for row in rows)
+    return (lines if is_ended else newline + lines).encode(encoding)
 
 
 def _json(row: object, indent: int | None = None) -> str:
