@@ -115,7 +115,7 @@ def frontier(
             notices.append(
                 f"no run has a known {axis}, so the front leaves it out"
                 if is_useless
-                else f"{some(unknown)}: {axis} is unknown, so no run beats it"
+                else f"{some(unknown)}: {axis} is unknown, so it stays on the front"
             )
             chosen = [each for each in chosen if each != axis or not is_useless]
     signs = dict.fromkeys(AXES, -1) | {SUCCESS: samples[0].scale.sign}
@@ -151,17 +151,24 @@ def frontier(
             for axis, limit in limits.items()
         )
     ]
-    reason = "no run is known to keep the limits"
+    reason = "no run is known to be within the limits"
     if fitting:
         best = fitting[0]
-        reason = f"it has the best {measure}"
+        tied = [place for place in fitting[1:] if not gain(best, place, SUCCESS)]
+        reason = f"it ties with {some([names[place] for place in tied])} for" if tied else "it has"
+        reason += f" the best {measure} score"
         if limits:
             reason += " of those within the limits"
+        if tied and all(beats(best, place) for place in tied):
+            edges = [axis for axis in chosen if any(gain(best, place, axis) for place in tied)]
+            reason += f", and wins on {' or '.join(edges)}"
         rivals = [
-            names[place] for place in fitting[1:] if not beats(best, place) and gap(place, best, SUCCESS).within_noise
+            names[place]
+            for place in fitting[1:]
+            if place not in tied and not beats(best, place) and gap(place, best, SUCCESS).within_noise
         ]
         if rivals:
-            reason += f", though its lead over {some(rivals)} is within noise"
+            reason += f", though its gap to {some(rivals)} is within noise"
     levels = levels or _differing_settings(scored.runs)
     tallies = [Counter(own[SUCCESS]) for own in values]
     return Frontier(

@@ -41,7 +41,7 @@ def paired_result(label: str, diff: MeasureDiff, margin: float | None, basis: Ba
     figures = f"{figure(diff.difference, signed=True)} {interval_text(diff.interval, signed=True)}"
     if verdict == "inconclusive":
         doubt = (
-            "that may be worse than the margin"
+            "so it may be worse than the margin allows"
             if margin is not None
             else f"a drop of over {TOLERATED_DROP:.0%} that may be chance"
         )
@@ -50,7 +50,7 @@ def paired_result(label: str, diff: MeasureDiff, margin: float | None, basis: Ba
     if verdict == "do-not-ship":
         return RuleResult("measures", rule, verdict, f"{figures}, worse", diff.worse)
     if diff.unknown and diff.direction != "better":
-        remark = f"and it holds whatever {counted(len(diff.unknown), 'unknown case')} would give"
+        remark = f"and {counted(len(diff.unknown), 'unknown case')} cannot change the result"
         if margin is None and low <= 0 and version > 1:
             remark += f", though even the known {basis.unit}s could miss a drop of {figure(abs(low))}"
     elif low > 0:
@@ -68,7 +68,7 @@ def _what_would_settle(gain: float, interval: Interval, margin: float | None, co
     if margin is not None and gain + margin > 0:
         factors.append((gain - interval[0]) / (gain + margin))
     if not factors:
-        return f"no number of {unit}s can show that a difference of zero is above zero; allow a margin"
+        return f"no number of {unit}s can settle a tie while the margin is 0; allow a margin"
     more = max(1, math.ceil(count * (min(factors) ** 2 - 1)))
     step = 10 ** max(0, len(str(more)) - 2)
     return f"about {counted(math.ceil(more / step) * step, f'more {unit}')}, if the difference stays as it is"

@@ -27,14 +27,14 @@ from evalstore.gate.spec import Criterion
 from evalstore.gate.thresholds import PASSES, group_of, measure_named, no_cases, threshold_result
 from evalstore.gate.unknowns import GatedRuns
 from evalstore.gate.verdict import GATE_VERSION, Gate, Group, RuleResult, overall
-from evalstore.gate.wording import coverage_text
+from evalstore.gate.wording import coverage_text, in_first_words
 from evalstore.runs.benchmarks import benchmark_fault
 from evalstore.text import counted, naturally, quoted, some, suggestion
 from evalstore_objects import InputError
 
 NOTHING_TO_CHECK = RuleResult(
     "measures",
-    "there is something to check",
+    "the gate has a rule to check",
     "inconclusive",
     "no rule applies",
     settle=["add a line under [gate], such as min = { NAME = 0.9 }"],
@@ -73,6 +73,9 @@ def apply_gate(
     elif not results:
         results.append(NOTHING_TO_CHECK)
     results = [*fault_results(terms.faults), *_run_results(scored), *results]
+    if version == 1:
+        results = list(map(in_first_words, results))
+        criteria = [(ruling, replace(each, finding=in_first_words(ruling).finding)) for ruling, each in criteria]
     gate = replace(
         gate_of(results, [run.id for run in scored.runs], scored.split),
         cases=len(scored.rows),
@@ -172,7 +175,12 @@ def _run_results(scored: Scored) -> Iterator[RuleResult]:
             )
         if fault := benchmark_fault(run):
             yield RuleResult(
-                "runs", f"{run.id} is steady", "inconclusive", fault, [], ["steady the benchmark, and run it again"]
+                "runs",
+                f"{run.id} is steady",
+                "inconclusive",
+                fault,
+                [],
+                ["make the benchmark less noisy, and run it again"],
             )
 
 

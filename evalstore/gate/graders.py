@@ -99,5 +99,5 @@ def _held_to(gated: GatedRuns, rule: str, holds: bool, finding: str, name: str, 
     if holds:
         return RuleResult("graders", rule, "ship", finding)
     return RuleResult(
-        "graders", rule, "inconclusive", finding, gated.ids(rows), [f"mend the rubric or the judge of {name}"]
+        "graders", rule, "inconclusive", finding, gated.ids(rows), [f"fix the rubric or the judge of {name}"]
     )

@@ -44,13 +44,14 @@ class GatedRuns:
         if is_certain and (plain.verdict == "ship" or not any(taken.unknown for taken in samples)):
             return plain
         if is_certain and plain.verdict == "do-not-ship":
-            return replace(lucky, finding=f"even if every unknown goes its way, {lucky.finding}")
+            return replace(lucky, finding=f"even with every unknown in the candidate's favour, {lucky.finding}")
         found = [
             (side, taken.rows[trial // taken.repeats], taken.states[trial])
             for (side, taken), trials in zip(sides, doubtful, strict=True)
             for trial in trials
         ]
-        finding = f"it turns on {counted(len(found), 'error')}: at best, {lucky.finding}; at worst, {unlucky.finding}"
+        errors = counted(len(found), "error")
+        finding = f"the result depends on {errors}: at best, {lucky.finding}; at worst, {unlucky.finding}"
         if not all(taken.has_figure for taken in samples):
             finding = f"there is no figure yet: {counted(len(found), 'trial')} without a verdict"
         return self.undecided(plain, finding, found)
@@ -75,7 +76,7 @@ class GatedRuns:
             ):
                 return f"{command_for(self.scored, name, measure)} --retry-errors, or overrule the judge"
         if by_scorer:
-            return f"mend the scorer or the label: {shlex.join(['evalstore', 'show', *self.ids([row]), '--run', name])}"
+            return f"fix the scorer or the label: {shlex.join(['evalstore', 'show', *self.ids([row]), '--run', name])}"
         if run.settings.origin != "recorded":
             return f"import {name} again, with an output in place of each error"
         return shlex.join(["evalstore", "run", "--retry-errors", name])

@@ -61,7 +61,7 @@ def _graded_text(agreement: Agreement) -> str:
 
 def _kappa_text(agreement: Agreement) -> str:
     if agreement.kappa is None or not agreement.interval:
-        return "undefined: both only ever give one value"
+        return "undefined: both graders always give the same value"
     text = f"{figure(agreement.kappa)} {interval_text(agreement.interval)}"
     return text if agreement.weights == "none" else f"{text}, {agreement.weights} weights"
 

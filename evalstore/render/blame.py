@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 def describe_blame(blame: Blame) -> Iterator[Block]:
     rows = [("case", blame.case), ("last changed in" if blame.previous else "unchanged since", run_text(blame.info))]
     if blame.previous:
-        rows.append(("from", blame.previous))
-        rows += [("with", change_text(change)) for change in blame.changed]
+        rows.append(("previous run", blame.previous))
+        rows += [("changed", change_text(change)) for change in blame.changed]
         if blame.score_changed_in != blame.run:
             rows.append(("score changed in", blame.score_changed_in or "no run"))
     yield Grid(rows)

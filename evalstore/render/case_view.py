@@ -48,7 +48,7 @@ def _differences(view: CaseView) -> Iterator[tuple[str, str]]:
     if any(len(answers.trials) > 1 for answers in view.runs):
         yield "compared", f"trial {before.trial} against trial {after.trial}"
     if before.events and after.events:
-        yield "first part", parting_text(compared_transcripts(before.events, after.events))
+        yield "diverges", parting_text(compared_transcripts(before.events, after.events))
     if view.word_diff is not None:
         yield "word diff", _word_diff_text(_laid_out_diff(before.output, after.output) or view.word_diff)
 
@@ -77,7 +77,7 @@ def _answers(answers: RunAnswers) -> Iterator[Block]:
     if answers.state == "not asked":
         yield "  was not asked this case"
     if answers.state == "changed":
-        yield "  is not scored: the case has changed since"
+        yield "  not scored: the case has changed since this run"
         yield Labelled("  was asked", value_text(answers.input), _MARGIN)
     for trial in answers.trials:
         if len(answers.trials) > 1:
@@ -126,10 +126,10 @@ def truncation_text(trial: Trial) -> str | None:
     if not trial.truncated:
         return None
     if trial.output:
-        return "it reached its limit on tokens in mid-answer"
+        return "it reached its token limit in mid-answer"
     if trial.reasoning or trial.reasoning_tokens:
-        return "it reasoned up to its limit on tokens, and wrote nothing"
-    return "it reached its limit on tokens, and wrote nothing"
+        return "it used up its token limit on reasoning, and wrote nothing"
+    return "it reached its token limit, and wrote nothing"
 
 
 def _word_diff_text(spans: list[Span]) -> str:

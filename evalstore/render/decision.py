@@ -12,7 +12,7 @@ from evalstore.text import counted
 def describe_decision(decision: Decision, extent: Extent) -> Iterator[Block]:
     yield from gate_blocks(decision, extent)
     for label, text in decision_rows(decision):
-        yield Labelled(f"{label}:", text, margin=9)
+        yield Labelled(f"{label}:", text, margin=max(9, len(label) + 2))
     yield from step_after_gate(decision)
 
 
@@ -20,17 +20,17 @@ def decision_rows(decision: Decision) -> Iterator[tuple[str, str]]:
     where = stopping_text(decision.stopped, decision.cases, decision.cases_in_split, decision.repeats)
     yield "stopped", f"{where}; {counted(decision.calls, 'call')} made"
     for use in decision.stored:
-        yield "stored", f"{counted(use.answers, 'answer')} of {use.name}{_age(use)}"
+        yield "reused", f"{counted(use.answers, 'stored answer')} of {use.name}{_age(use)}"
     if decision.verdict != "do-not-ship":
         for command in decision.finish:
-            yield "finish", command
+            yield "to finish", command
 
 
 def stopping_text(stopped: Stopped, cases: int, cases_in_split: int, repeats: int) -> str:
-    reason = {"certain": "the verdict is certain", "complete": "every case was asked", "limit": "at a limit"}
+    reason = {"certain": "the verdict is certain", "complete": "every case was asked", "limit": "a limit was reached"}
     text = reason[stopped]
     if 0 < cases < cases_in_split:
-        text += f" after {cases:,} of {cases_in_split:,} cases, and the figures are of those alone"
+        text += f" after {cases:,} of {cases_in_split:,} cases, and the figures cover only those"
     elif repeats > 1:
         text += f" after {repeats} trials of each case"
     return text

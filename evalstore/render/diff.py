@@ -78,7 +78,7 @@ def diff_blocks(diff: Diff, extent: Extent) -> Iterator[Block]:
                 yield f"{label:7} {id_list(ids, extent)}"
         yield from map(one_line, diff_grade_remarks(name, measure))
     for command in diff.awaited:
-        yield f"missing: {command}"
+        yield f"to get what is missing: {command}"
     if diff.unpaired_measures:
         yield f"not compared, because only one run has them: {some(diff.unpaired_measures)}"
 

@@ -21,5 +21,5 @@ def estimate_text(estimate: CostEstimate) -> str:
         return money(0)
     text = f"{total_text([estimate])} for {counted(estimate.calls, 'call')}: {estimate.basis}"
     if estimate.cost_at_limit:
-        text += f"; {money(estimate.cost_at_limit)} if every answer reaches its limit of tokens"
+        text += f"; {money(estimate.cost_at_limit)} if every answer reaches its token limit"
     return text

@@ -9,6 +9,7 @@ from evalstore.analysis.frontier import AXES, Frontier, Point
 from evalstore.gate.wording import coverage_text
 from evalstore.render.document import BLANK, Block, Bullets, Grid
 from evalstore.render.markdown import markdown_of
+from evalstore.render.runs import in_split
 from evalstore.stats.figures import figure, interval_text, money
 from evalstore.text import as_text, counted
 
@@ -44,8 +45,19 @@ def _mean_text(axis: str, value: float | None) -> str:
 
 
 def describe_frontier(frontier: Frontier) -> Iterator[Block]:
+    yield recommendation_text(frontier)
+    yield BLANK
+    yield from frontier_tables(frontier)
+
+
+def recommendation_text(frontier: Frontier) -> str:
+    return f"recommended: {frontier.recommendation or 'none'}; {frontier.reason}"
+
+
+def frontier_tables(frontier: Frontier) -> Iterator[Block]:
+    """The runs, the gaps between them and the notes, without the recommendation."""
     axes = " and ".join(frontier.axes)
-    yield f"{frontier.cases:,} cases in {frontier.split}; means for one trial; the front is over {axes}"
+    yield f"{_cases_text(frontier)}, means per trial; a run is on the front if no other beats it on {axes}"
     gaps = {point.left_out for point in frontier.runs}
     if len(gaps) == 1 and all(gaps):
         yield f"left out for all runs: {coverage_text(gaps.pop())}"
@@ -55,12 +67,16 @@ def describe_frontier(frontier: Frontier) -> Iterator[Block]:
                 yield f"left out for {point.name}, and so for all: {coverage_text(point.left_out)}"
     yield BLANK
     yield _points_grid(frontier)
-    yield BLANK
     if frontier.gaps:
-        yield _gaps_grid(frontier)
         yield BLANK
-    yield from frontier.notes
-    yield f"recommended: {frontier.recommendation or 'none'}; {frontier.reason}"
+        yield _gaps_grid(frontier)
+    if frontier.notes:
+        yield BLANK
+        yield from frontier.notes
+
+
+def _cases_text(frontier: Frontier) -> str:
+    return f"{counted(frontier.cases, 'case')}{in_split(frontier.split)}"
 
 
 def frontier_markdown(frontier: Frontier, caveats: Sequence[str] = ()) -> str:
@@ -72,12 +88,13 @@ def frontier_markdown(frontier: Frontier, caveats: Sequence[str] = ()) -> str:
         figures = cells.success, cells.interval, str(point.errors), cells.means["cost"], cells.means["latency"]
         rows.append((point.name, *levels, *figures, cells.standing))
     header = ("run", *frontier.runs[0].levels, frontier.measure, "95% interval", "errors", "cost", "latency", "front")
-    facts = [f"{counted(frontier.cases, 'case')} in {frontier.split}; cost and latency are means for one trial"]
+    facts = [f"{_cases_text(frontier)}; cost and latency are means per trial"]
     if gaps := [point.left_out for point in frontier.runs if point.left_out]:
         most = max(gaps, key=lambda gap: gap.not_asked + gap.changed)
         facts.append(f"left out for all runs: at least {coverage_text(most)}")
-    recommendation = f"recommended: {frontier.recommendation or 'none'}; {frontier.reason}"
-    return markdown_of([Grid(rows, header), Bullets([*caveats, *facts, *frontier.notes, recommendation])])
+    return markdown_of(
+        [recommendation_text(frontier), Grid(rows, header), Bullets([*caveats, *facts, *frontier.notes])]
+    )
 
 
 def _points_grid(frontier: Frontier) -> Grid:
@@ -101,4 +118,4 @@ def _gaps_grid(frontier: Frontier) -> Grid:
         )
         for gap in frontier.gaps
     ]
-    return Grid(rows, right=[2])
+    return Grid(rows, ("gap", "in", "difference", "95% interval", ""), right=[2])

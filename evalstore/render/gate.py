@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from evalstore.render.diff import diff_tables, pair_rows, run_doubts
 from evalstore.render.document import BLANK, Block, Extent, Grid, Labelled, id_list, rest_line, show_step
-from evalstore.render.runs import run_text
+from evalstore.render.runs import in_split, run_text
 from evalstore.render.score import score_tables
 from evalstore.text import counted, some
 
 if TYPE_CHECKING:
     from evalstore.analysis.holdout import HoldoutUse
-    from evalstore.gate.verdict import Blocker, Gate, Group
+    from evalstore.gate.verdict import Blocker, Gate, Group, Verdict
 
 VERDICTS = {"ship": "ship", "do-not-ship": "do not ship", "inconclusive": "inconclusive"}
 RULE_MARKS = {"ship": "pass", "do-not-ship": "FAIL", "inconclusive": "open"}
@@ -21,6 +22,7 @@ NOT_THE_HOLDOUT = "This is not the holdout, so the system may have been tuned on
 
 _CRITERION_MARKS = {"ship": "met", "do-not-ship": "not met", "inconclusive": "not known"}
 _FEW_BLOCKERS = 20
+_FEW_RULES = 5
 
 
 def describe_gate(gate: Gate, extent: Extent) -> Iterator[Block]:
@@ -37,6 +39,9 @@ def step_after_gate(gate: Gate) -> Iterator[Block]:
 
 def gate_blocks(gate: Gate, extent: Extent) -> Iterator[Block]:
     """The runs, their figures, the blockers, each rule and the verdict, without a next step."""
+    if len(gate.rules) > _FEW_RULES:
+        yield _headline(gate)
+        yield BLANK
     yield _about(gate)
     yield BLANK
     if gate.diff:
@@ -55,7 +60,15 @@ def gate_blocks(gate: Gate, extent: Extent) -> Iterator[Block]:
     promotion = f"; baseline is now {gate.candidate}" if gate.promoted else ""
     yield f"verdict: {VERDICTS[gate.verdict]}{promotion}"
     for step in gate.settle:
-        yield Labelled("settle:", step, margin=9)
+        yield Labelled("to settle:", step, margin=11)
+
+
+def _headline(gate: Gate) -> str:
+    """The answer, for the top of a long list of rules."""
+    counts = Counter(rule.verdict for rule in gate.rules)
+    results: dict[Verdict, str] = {"do-not-ship": "failed", "inconclusive": "open", "ship": "passed"}
+    parts = [f"{counts[verdict]:,} {result}" for verdict, result in results.items() if counts[verdict]]
+    return f"{VERDICTS[gate.verdict]}: of {len(gate.rules):,} rules, {', '.join(parts)}"
 
 
 def _about(gate: Gate) -> Grid:
@@ -64,12 +77,12 @@ def _about(gate: Gate) -> Grid:
     else:
         rows = [("candidate", run_text(gate.score.info) if gate.score else gate.candidate)]
     if gate.cases:
-        rows.append(("cases", f"{gate.cases:,} in {gate.split}"))
+        rows.append(("cases", f"{gate.cases:,}{in_split(gate.split)}"))
     if gate.holdout:
         rows.append(("holdout", holdout_text(gate.holdout)))
     if gate.diff:
-        rows += [("mind", doubt) for doubt in run_doubts(gate.diff)]
-    rows += [("mind", edit) for edit in gate.edits]
+        rows += [("note", doubt) for doubt in run_doubts(gate.diff)]
+    rows += [("note", edit) for edit in gate.edits]
     return Grid(rows)
 
 

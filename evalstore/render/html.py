@@ -29,7 +29,7 @@ from evalstore.render.html_cases import BOUND_TEXT, moved_sections
 from evalstore.render.measures import confusion_grid, plain_figure
 from evalstore.render.report import case_facts, cost_grid, measure_remarks, method_text, scorer_facts
 from evalstore.render.runs import settings_grid
-from evalstore.render.slices import MANY_SLICES
+from evalstore.render.slices import EARLIER_MANY_SLICES, MANY_SLICES
 from evalstore.render.tags import ONLY_COUNTS, annotation_rows, notes_grid, paired_tag_grid
 from evalstore.render.values.layout import json_text, parts_of
 from evalstore.render.values.parts import Part
@@ -113,6 +113,6 @@ def render_html(pair: Scored, gate: Gate, diff: Diff, inputs: Hash, *, is_earlie
     if is_earlier:
         shown = {name: each.worse[:_MOST_LISTED] + each.better[:_MOST_LISTED] for name, each in diff.measures.items()}
         page = environment.get_template("earlier/report.html")
-        return page.render(about, moved=moved_cases(pair, shown), most=_MOST_LISTED)
+        return page.render(about, moved=moved_cases(pair, shown), most=_MOST_LISTED, MANY_SLICES=EARLIER_MANY_SLICES)
     moved = moved_sections(pair, diff, environment.get_template("moved.html").module)
     return environment.get_template("report.html").render(about, moved=moved, most=_MOST_LISTED, bound=BOUND_TEXT)

@@ -26,7 +26,7 @@ def describe_log(log: Log) -> Iterator[Block]:
 def _row(entry: LogEntry) -> tuple[str, ...]:
     cases = f"{entry.cases:,} {entry.split}"
     if entry.info.partial:
-        cases += " (try)"
+        cases += " (partial)"
     scores = [f"{measure_label(name, score)} {figure(score.mean)}" for name, score in entry.measures.items()]
     if errors := max((score.errors for score in entry.measures.values()), default=0):
         scores.append(counted(errors, "error"))

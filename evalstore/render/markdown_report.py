@@ -19,7 +19,7 @@ from evalstore.render.measures import confusion_grid
 from evalstore.render.moved_rows import MovedRow, moved_rows
 from evalstore.render.report import case_facts, cost_grid, measure_remarks, method_text, scorer_facts
 from evalstore.render.runs import SIDES, settings_grid
-from evalstore.render.slices import MANY_SLICES
+from evalstore.render.slices import EARLIER_MANY_SLICES, MANY_SLICES
 from evalstore.render.tags import report_tags
 from evalstore.text import counted
 from evalstore_objects import Hash
@@ -41,7 +41,7 @@ def _report(pair: Scored, gate: Gate, diff: Diff, inputs: Hash, is_earlier: bool
     yield from verdict_details(gate)
     yield from _measures(pair, diff)
     yield from _classes(diff)
-    yield from _slices(diff)
+    yield from _slices(diff, EARLIER_MANY_SLICES if is_earlier else MANY_SLICES)
     yield from _groups(gate)
     yield from _usage(pair, diff)
     yield Heading("Cases that moved")
@@ -73,10 +73,10 @@ def _classes(diff: Diff) -> Iterator[PageBlock]:
                 yield confusion_grid(score.classification)
 
 
-def _slices(diff: Diff) -> Iterator[PageBlock]:
+def _slices(diff: Diff, correction: str) -> Iterator[PageBlock]:
     if diff.slices and diff.measures:
         yield Heading("Slices")
-        yield f"A slice of fewer than {THIN_SLICE} cases is marked thin. {MANY_SLICES}"
+        yield f"A slice of fewer than {THIN_SLICE} cases is marked thin. {correction}"
     for field in diff.slices:
         for name in diff.measures:
             yield Heading(f"Slices of {name} by {field}", level=3)

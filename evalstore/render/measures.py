@@ -83,7 +83,7 @@ def counting_text(score: MeasureScore, own_failures: str) -> str:
         return own_failures
     if score.unknown == score.errors:
         return "left out as unknown"
-    return "with unknowns left out and the rest as the worst value"
+    return "with unknowns left out and the other errors scored as the worst value"
 
 
 def corrected_text(corrected: Corrected, *, signed: bool = False) -> str:

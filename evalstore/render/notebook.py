@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from evalstore.analysis.diff import Diff
 from evalstore.analysis.notebook import notebook_html
 from evalstore.analysis.score import Score
+from evalstore.render.runs import in_split
 from evalstore.text import counted, printable
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ def score_html(score: Score) -> str:
     from evalstore.render.score import score_grid, score_remarks
     from evalstore.render.slices import grid_with_slices
 
-    caption = f"{score.run}, on {counted(score.cases, 'case')} in {score.split}"
+    caption = f"{score.run}, on {counted(score.cases, 'case')}{in_split(score.split)}"
     return _html(caption, grid_with_slices(score.measures, score.slices, score_grid), score_remarks(score))
 
 
@@ -30,7 +31,7 @@ def diff_html(diff: Diff) -> str:
     from evalstore.render.diff_tables import diff_grid
     from evalstore.render.slices import grid_with_slices
 
-    caption = f"{diff.candidate} against {diff.baseline}, on {counted(diff.cases, 'case')} in {diff.split}"
+    caption = f"{diff.candidate} against {diff.baseline}, on {counted(diff.cases, 'case')}{in_split(diff.split)}"
     return _html(caption, grid_with_slices(diff.measures, diff.slices, diff_grid), diff_remarks(diff))
 
 

@@ -9,7 +9,7 @@ from evalstore.cases.fields import HOLDOUT
 from evalstore.render.changes import change_rows
 from evalstore.render.diff import diff_blocks, first_moved, left_out_rows
 from evalstore.render.document import BLANK, Block, Extent, Grid, next_step, show_step
-from evalstore.render.runs import run_text
+from evalstore.render.runs import in_split, run_text
 from evalstore.render.score import score_blocks
 from evalstore.render.usage import judging_text
 from evalstore.text import counted, excerpt
@@ -27,7 +27,7 @@ def describe_outcome(outcome: Outcome) -> Iterator[Block]:
     for name, judging in outcome.judging.items():
         yield f"verdicts for {name}: {judging_text(judging)}"
     if outcome.first_error:
-        yield f"first:  {excerpt(outcome.first_error, 200)}"
+        yield f"first error: {excerpt(outcome.first_error, 200)}"
     yield BLANK
     if diff := outcome.diff:
         against = ("against", f"{outcome.against}, {run_text(diff.baseline_info)}")
@@ -40,7 +40,7 @@ def _unscored(outcome: Outcome) -> Grid:
     rows = [("run", run_text(outcome.info))]
     if outcome.ref:
         rows.append(("ref", outcome.ref))
-    rows.append(("cases", f"{outcome.cases:,} in {outcome.info.split}"))
+    rows.append(("cases", f"{outcome.cases:,}{in_split(outcome.info.split)}"))
     return Grid(rows)
 
 
@@ -78,6 +78,6 @@ def run_notices(outcome: Outcome) -> Iterator[str]:
     if outcome.invalid:
         yield f"the benchmark {system} is not valid, so no ref was moved: {outcome.invalid}"
     if outcome.resumed is not None:
-        yield f"{system} went on from {counted(outcome.resumed, 'saved answer')}"
+        yield f"{system} resumed from {counted(outcome.resumed, 'saved answer')}"
     for path in outcome.info.edited_while_running:
         yield f"{path} changed while {system} was running"

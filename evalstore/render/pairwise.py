@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from evalstore.render.diff import left_out_rows
 from evalstore.render.document import BLANK, Block, Extent, Grid, id_list
+from evalstore.render.runs import in_split
 from evalstore.render.usage import judging_text
 from evalstore.stats.figures import figure, interval_text
 
@@ -20,14 +21,15 @@ def describe_pairwise(pairwise: Pairwise, extent: Extent) -> Iterator[Block]:
             ("baseline", pairwise.baseline),
             ("candidate", pairwise.candidate),
             ("judge", f"{pairwise.judge}: {judging_text(pairwise.judging)}"),
-            ("cases", f"{pairwise.cases:,} in {pairwise.split}"),
+            ("cases", f"{pairwise.cases:,}{in_split(pairwise.split)}"),
             *left_out_rows(*pairwise.left_out),
         ]
     )
     yield BLANK
     yield _wins_grid(pairwise)
     yield BLANK
-    yield f"the order flipped the verdict in {pairwise.flipped.count:,} of {pairwise.flipped.of:,}, which count as ties"
+    flipped = f"{pairwise.flipped.count:,} of {pairwise.flipped.of:,}"
+    yield f"swapping the two answers flipped the verdict in {flipped}; a flip counts as a tie"
     yield f"the longer answer won in {pairwise.longer_won.count:,} of {pairwise.longer_won.of:,}"
     for result, label in (("win", "wins:"), ("loss", "losses:"), ("error", "errors:")):
         if ids := [each.case for each in pairwise.results if each.result == result]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from evalstore.render.document import Block, Labelled
 from evalstore.render.estimates import estimate_text, total_text
+from evalstore.render.runs import in_split
 from evalstore.text import counted
 from evalstore_objects import canonical
 
@@ -30,7 +31,7 @@ class JudgePlanLike(Protocol):
 
 def describe_dry_runs(plans: Sequence[DryRun]) -> Iterator[Block]:
     for plan in plans:
-        cases = f"{plan.cases:,} in {plan.split}, {counted(plan.repeats, 'trial')} each"
+        cases = f"{plan.cases:,}{in_split(plan.split)}, {counted(plan.repeats, 'trial')} each"
         if plan.resumed:
             cases += f", {plan.resumed:,} resumed"
         if plan.reused:
@@ -44,7 +45,7 @@ def describe_dry_runs(plans: Sequence[DryRun]) -> Iterator[Block]:
             parts = (f"{each.name}: {estimate_text(each)}" for each in plan.estimates)
             yield Labelled("cost", "\n".join([total_text(plan.estimates), *parts]))
         if plan.case and plan.request:
-            yield Labelled("first", plan.case)
+            yield Labelled("case", plan.case)
             yield Labelled("request", canonical.pretty(plan.request).decode().rstrip())
     if len(plans) > 1:
         yield Labelled("total", total_text([each for plan in plans for each in plan.estimates]))
@@ -53,7 +54,7 @@ def describe_dry_runs(plans: Sequence[DryRun]) -> Iterator[Block]:
 def describe_judge_plans(plans: Mapping[str, JudgePlanLike]) -> Iterator[Block]:
     for scorer, plan in plans.items():
         yield Labelled("scorer", scorer)
-        yield Labelled("calls", f"{plan.calls:,}, with {plan.reused:,} on record")
+        yield Labelled("calls", f"{plan.calls:,}, with {counted(plan.reused, 'verdict')} reused")
         if plan.estimate:
             yield Labelled("cost", estimate_text(plan.estimate))
         if plan.prompt:

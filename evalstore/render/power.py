@@ -23,14 +23,13 @@ def describe_power(power: Power) -> Iterator[Block]:
 def _rows(power: Power, name: str) -> Iterator[tuple[str, str]]:
     size = power.measures[name]
     within = "" if name == "stated" else f" in {name}"
-    if size.observed is not None:
-        yield "observed", f"{figure(size.observed, signed=True)}{within}{_settling_text(size.more_to_settle)}"
-    yield "effect", f"{size.effect:g}{within}, at alpha {power.alpha:g} and power {power.power:g}"
-    yield "variance", f"{size.variance:.4g}"
-    yield "needs", counted(size.cases_needed, "case")
+    yield "needs", f"{counted(size.cases_needed, 'case')} to show an effect of {size.effect:g}{within}"
     if size.cases and size.detectable_effect:
         yield "now", f"{counted(size.cases, 'case')} can show an effect of {figure(size.detectable_effect)}"
+    if size.observed is not None:
+        yield "observed", f"{figure(size.observed, signed=True)}{within}{_settling_text(size.more_to_settle)}"
     yield from _repeats_rows(size)
+    yield "assuming", f"variance {size.variance:.4g}, alpha {power.alpha:g} and power {power.power:g}"
 
 
 def _settling_text(more_cases: int | None) -> str:
@@ -41,10 +40,10 @@ def _settling_text(more_cases: int | None) -> str:
 
 def _repeats_rows(size: SampleSize) -> Iterator[tuple[str, str]]:
     if size.cases_needed_by_repeats:
-        needs = [f"{cases:,} at {repeats}" for repeats, cases in size.cases_needed_by_repeats.items()]
-        yield "by repeats", ", ".join(needs)
+        needs = [f"{cases:,} × {repeats}" for repeats, cases in size.cases_needed_by_repeats.items()]
+        yield "repeats", f"cases × repeats that would do: {', '.join(needs)}"
         if size.cases:
             enough = counted(size.repeats_needed, "repeat") if size.repeats_needed else "no number of repeats"
-            yield "or", f"{enough} of these {size.cases:,} cases would do"
+            yield "", f"with these {size.cases:,} cases, {enough} would be enough"
     elif size.cases:
-        yield "repeats", "to know what they would add, run both with --repeats 2 or more"
+        yield "repeats", "to see how much they would help, run both systems with --repeats 2 or more"

@@ -71,7 +71,7 @@ def describe_report_file(out: Path, *, verdict: str, digest: str, pin: str | Non
     if is_stored:
         yield next_step("verify", str(out))
     else:
-        yield "a report on logs is not stored: repeat this to get the same bytes, or add --pin NAME for `verify`"
+        yield "this report on logs was not stored; to check it later with `verify`, add --pin NAME"
 
 
 def pin_notice(pin: str, digest: str) -> str:
@@ -98,7 +98,7 @@ def describe_forgotten(run: str) -> Iterator[Block]:
 def describe_collection(*, removed: int, size: int, kept: int, is_busy: bool, dry_run: bool) -> Iterator[Block]:
     """What `gc` did. `is_busy` says that another command was writing, whose objects were spared."""
     verb = "would remove" if dry_run else "removed"
-    spared = ", with all that a running command wrote" if is_busy else ""
+    spared = ", including everything that a running command has written" if is_busy else ""
     yield f"{verb} {counted(removed, 'object')}, {counted(size, 'byte')}; {kept:,} stay{spared}"
 
 
@@ -107,7 +107,7 @@ def describe_sheet(out: Path, answers: int) -> Iterator[Block]:
 
 
 def describe_imported_labels(count: int) -> Iterator[Block]:
-    yield f"took in {counted(count, 'label')}"
+    yield f"imported {counted(count, 'label')}"
 
 
 def describe_filtered_review(*, labelled: int, tagged: int, total: int, left_out: int) -> Iterator[Block]:

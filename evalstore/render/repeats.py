@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from evalstore.gate.wording import coverage_text
 from evalstore.render.document import BLANK, Block, Extent, Grid, id_list, next_step, show_step
 from evalstore.render.measures import NO_MEASURES
-from evalstore.render.runs import run_text
+from evalstore.render.runs import in_split, run_text
 from evalstore.stats.figures import figure, interval_text
 from evalstore.text import counted
 
@@ -22,7 +22,7 @@ def describe_repeats(repeats: Repeats, extent: Extent, split: str | None) -> Ite
     """`split` is the one that was asked for, if any, which the next step asks for too."""
     rows = [
         ("run", run_text(repeats.info)),
-        ("cases", f"{repeats.cases:,} in {repeats.split}, {counted(repeats.trials, 'trial')} each"),
+        ("cases", f"{repeats.cases:,}{in_split(repeats.split)}, {counted(repeats.trials, 'trial')} each"),
     ]
     if repeats.left_out:
         rows.append(("left out", coverage_text(repeats.left_out)))

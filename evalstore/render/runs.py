@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from evalstore.cases.fields import ALL
 from evalstore.render.document import Grid
 from evalstore.text import counted, excerpt
 
@@ -58,7 +59,7 @@ def run_text(info: RunInfo) -> str:
 
 def cases_text(cases: int, split: str, dataset_version: str, repeats: int = 1) -> str:
     trials = f", {repeats} trials each" if repeats > 1 else ""
-    return f"{cases:,} in {split}{trials}, dataset {dataset_version[:12]}"
+    return f"{cases:,}{in_split(split)}{trials}, dataset {dataset_version[:12]}"
 
 
 def sides_header(runs: int) -> tuple[str, ...]:
@@ -90,3 +91,8 @@ def _settings(run: Run, info: RunInfo) -> dict[str, str | None]:
         "Dataset version when recorded": run.dataset.version,
         "Note": info.note,
     }
+
+
+def in_split(split: str) -> str:
+    """What follows a count of cases: nothing, where they are from every split."""
+    return "" if split == ALL else f" in {split}"

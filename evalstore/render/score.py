@@ -33,7 +33,7 @@ def score_blocks(score: Score, extent: Extent, ref: str | None = None) -> Iterat
     if is_worth_showing(score.usage):
         yield BLANK
         yield Grid(usage_rows([score.usage]))
-    if remarks := [*_grade_remarks(score), *(f"missing: {command}" for command in score.awaited)]:
+    if remarks := [*_grade_remarks(score), *(f"to get what is missing: {command}" for command in score.awaited)]:
         yield BLANK
         yield from map(one_line, remarks)
     if failing := {name: ids for name, ids in (score.failing or {}).items() if ids}:

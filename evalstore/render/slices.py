@@ -5,7 +5,9 @@ from typing import Protocol, TypeVar
 
 from evalstore.render.document import Grid
 
-MANY_SLICES = "A slice is called better or worse only if that holds when all the slices are allowed for."
+MANY_SLICES = "Each slice's better or worse is corrected for multiple comparisons; its interval is not."
+# As pins with the first layout have it.
+EARLIER_MANY_SLICES = "A slice is called better or worse only if that holds when all the slices are allowed for."
 
 # A measure's score, or its difference.
 M = TypeVar("M", covariant=True)

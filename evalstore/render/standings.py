@@ -11,10 +11,10 @@ from evalstore.gate.wording import coverage_text
 from evalstore.render.document import BLANK, Block, Extent, Grid
 from evalstore.render.markdown import markdown_of
 from evalstore.render.measures import errors_text, measure_label, score_cells
-from evalstore.render.runs import totals_text
+from evalstore.render.runs import in_split, totals_text
 from evalstore.render.score import score_blocks
 from evalstore.stats.figures import figure, interval_text
-from evalstore.text import spreadsheet_text
+from evalstore.text import some, spreadsheet_text
 
 if TYPE_CHECKING:
     from evalstore.analysis.standings import Ranking, Standings
@@ -24,6 +24,9 @@ _CSV_HEADER = "name,run,measure,cases,errors,mean,low,high,gap,gap_low,gap_high,
 
 def describe_standings(standings: Standings, extent: Extent) -> Iterator[Block]:
     """The table has no room for slices or failing cases, so with those each run's own score comes first."""
+    if leaders := list(_leaders(standings)):
+        yield from leaders
+        yield BLANK
     first = standings.runs[0]
     if first.slices or first.tags or first.failing:
         for score in standings.runs:
@@ -34,11 +37,27 @@ def describe_standings(standings: Standings, extent: Extent) -> Iterator[Block]:
 
 
 def standings_markdown(standings: Standings) -> str:
-    return markdown_of([_grid(standings), *_remarks(standings)])
+    return markdown_of([*_leaders(standings), _grid(standings), *_remarks(standings)])
+
+
+def _leaders(standings: Standings) -> Iterator[str]:
+    """For each measure, the best run and those that it is not shown to beat."""
+    for measure, ranking in standings.measures.items():
+        gaps = [(name, gap) for name, gap in zip(standings.names, ranking.gaps, strict=True) if gap]
+        if not gaps:
+            continue
+        groups: dict[str, list[str]] = {"tied with": [], "not clearly ahead of": [], "clearly ahead of": []}
+        for name, gap in gaps:
+            if gap.direction == "worse":
+                groups["clearly ahead of"].append(name)
+            else:
+                groups["not clearly ahead of" if gap.difference else "tied with"].append(name)
+        relations = "; ".join(f"{relation} {some(names)}" for relation, names in groups.items() if names)
+        yield f"best in {measure}: {standings.names[ranking.best]}, {relations}"
 
 
 def _grid(standings: Standings) -> Grid:
-    header = ["run", f"cases in {standings.runs[0].split}"]
+    header = ["run", f"cases{in_split(standings.runs[0].split)}"]
     for measure, ranking in standings.measures.items():
         header += [measure_label(measure, standings.runs[ranking.best].measures[measure]), "gap to the best"]
     rows = []
@@ -66,7 +85,7 @@ def _remarks(standings: Standings) -> Iterator[str]:
         if totals := totals_text(score.info):
             yield f"{name} has {totals}"
         if score.left_out:
-            yield f"left out for {name}: {coverage_text(score.left_out)}; a gap is on the cases that two runs share"
+            yield f"left out for {name}: {coverage_text(score.left_out)}; gaps use the cases that both runs have"
         for measure, own in score.measures.items():
             if own.errors:
                 yield f"errors of {name} in {measure}: {errors_text(own)}"

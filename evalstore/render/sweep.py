@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from evalstore.render.document import BLANK, Block, Grid
 from evalstore.render.estimates import total_text
-from evalstore.render.frontier import describe_frontier, frontier_markdown
+from evalstore.render.frontier import frontier_markdown, frontier_tables, recommendation_text
 from evalstore.render.markdown import markdown_of
 from evalstore.stats.figures import figure, interval_text, money
 from evalstore.systems.estimates import total_cost
@@ -16,7 +16,7 @@ from evalstore.text import as_text, counted, some
 if TYPE_CHECKING:
     from evalstore.analysis.effects import Effect, Sweep
 
-MANY_EFFECTS = "An effect is called better or worse only if that holds when all of them are allowed for."
+MANY_EFFECTS = "Each effect's better or worse is corrected for multiple comparisons; its interval is not."
 
 
 class EffectCells(NamedTuple):
@@ -37,7 +37,7 @@ def effect_cells(effect: Effect) -> EffectCells:
 
 def _caveats(sweep: Sweep) -> Iterator[str]:
     if sweep.is_stopped:
-        yield "the sweep was stopped, so these figures are of the cases so far"
+        yield "the sweep was stopped, so these figures cover only the cases answered so far"
     if done := sum(not variant.calls for variant in sweep.variants):
         yield f"{done:,} of {counted(len(sweep.variants), 'variant')} had all their answers in the store already"
 
@@ -50,7 +50,10 @@ def sweep_markdown(sweep: Sweep) -> str:
 
 
 def describe_sweep(sweep: Sweep) -> Iterator[Block]:
+    if sweep.frontier:
+        yield recommendation_text(sweep.frontier)
     yield from _caveats(sweep)
+    yield BLANK
     rows = []
     for each in sweep.effects:
         cells = effect_cells(each)
@@ -59,9 +62,9 @@ def describe_sweep(sweep: Sweep) -> Iterator[Block]:
         )
     yield Grid(rows, ("factor", "change", "measure", "effect", "95% interval", "cost", ""), right=(3, 5))
     yield MANY_EFFECTS
-    yield BLANK
     if sweep.frontier:
-        yield from describe_frontier(sweep.frontier)
+        yield BLANK
+        yield from frontier_tables(sweep.frontier)
 
 
 def describe_sweep_plan(plan: Sweep) -> Iterator[Block]:

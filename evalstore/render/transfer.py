@@ -48,7 +48,7 @@ def _amounts(verb: str, transfer: TransferLike) -> Iterator[Block]:
         return
     objects = counted(transfer.objects, "object")
     if transfer.mended:
-        objects += f", {transfer.mended:,} of them to mend the store"
+        objects += f", {transfer.mended:,} of them to repair the store"
     yield f"{verb} {objects}: {counted(transfer.runs, 'run')}, {counted(transfer.bytes, 'byte')}"
     if transfer.names:
         yield f"names: {some(transfer.names, 20)}"

@@ -130,7 +130,7 @@ def judging_text(judging: Judging) -> str:
     if judging.errors:
         parts.append(counted(judging.errors, "error"))
     if judging.first_error:
-        parts.append(f"first: {excerpt(judging.first_error, 240)}")
+        parts.append(f"first error: {excerpt(judging.first_error, 240)}")
     return ", ".join(parts)
 
 

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from evalstore.render.document import BLANK, Block, Labelled
 from evalstore.render.gate import VERDICTS
-from evalstore.text import counted
+from evalstore.text import counted, some
 
 _CHECKED_NOUNS = {"objects": "object", "runs": "run", "scores": "score set", "reports": "report"}
 
@@ -62,6 +62,10 @@ class VerificationLike(Protocol):
 
 
 def describe_verification(verification: VerificationLike) -> Iterator[Block]:
+    if len(verification.faults) > 1:
+        subjects = list(dict.fromkeys(fault.subject for fault in verification.faults))
+        yield f"{counted(len(verification.faults), 'fault')}, in {some(subjects)}"
+        yield BLANK
     for fault in verification.faults:
         yield Labelled("fault", fault.subject)
         yield Labelled("", fault.problem)

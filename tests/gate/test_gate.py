@@ -180,7 +180,7 @@ def test_the_baselines_errors_are_never_why_a_candidate_ships(pair, folder):
     )
     gate = folder.api.gate()
     assert gate.diff.measures["correct"].difference == 0 and gate.verdict == "inconclusive"
-    assert "it turns on 10 errors" in gate.reasons[0]
+    assert "the result depends on 10 errors" in gate.reasons[0]
 
 
 @pytest.mark.slow

@@ -137,7 +137,7 @@ def test_reasoning_to_the_limit_is_truncation_with_its_usage(model, server):
     outcome = folder.api.run()
     assert (len(server.requests), outcome.score.usage.truncated, outcome.measures["correct"].mean) == (1, 1, 0)
     shown = folder.cli("show", "c0").stdout
-    assert "it reasoned up to its limit on tokens, and wrote nothing" in shown and "512 (512 reasoning) out" in shown
+    assert "it used up its token limit on reasoning, and wrote nothing" in shown and "512 (512 reasoning) out" in shown
 
 
 @pytest.mark.parametrize(
