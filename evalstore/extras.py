@@ -21,8 +21,12 @@ _EXTRAS = {
 def install_hint(error: BaseException) -> str | None:
     name = (error.name or "") if isinstance(error, ModuleNotFoundError) else ""
     # Many other packages install their modules under this one.
-    extra = _EXTRAS.get(name if name.startswith("opentelemetry.") else name.partition(".")[0])
-    return extra and f"pip install 'evalstore[{extra}]'"
+    library = name if name.startswith("opentelemetry.") else name.partition(".")[0]
+    return install_command(library) if library in _EXTRAS else None
+
+
+def install_command(library: str) -> str:
+    return f"pip install 'evalstore[{_EXTRAS[library]}]'"
 
 
 @contextmanager

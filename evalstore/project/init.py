@@ -1,8 +1,10 @@
 """`init`: a new project from an example, or from the user's own file."""
 
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
+from evalstore.extras import install_command
 from evalstore.project.new_project import Ask, NewProject, write_files
 from evalstore.text import suggestion
 from evalstore_objects import InputError
@@ -18,6 +20,7 @@ FIRST_COMMANDS = {
     "rag": "evalstore run baseline candidate",
     "chat": "evalstore run baseline candidate",
 }
+_LIBRARIES = {"langchain": "langchain_core", "rag": "opentelemetry"}
 
 
 def init(
@@ -45,4 +48,6 @@ def init(
     template = Path(__file__).parent / "examples" / example
     sources = sorted(path for path in template.rglob("*") if path.is_file() and path.suffix != ".pyc")
     written = write_files(Path(folder), {path.relative_to(template).as_posix(): path.read_bytes() for path in sources})
-    return NewProject(str(folder), written, FIRST_COMMANDS[example])
+    library = _LIBRARIES.get(example)
+    todo = [install_command(library)] if library and not find_spec(library) else []
+    return NewProject(str(folder), written, FIRST_COMMANDS[example], todo=todo)

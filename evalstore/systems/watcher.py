@@ -27,7 +27,7 @@ from evalstore.text import lazy_pattern
 _KEY_FILE = lazy_pattern(
     r"\.netrc|\.?(?:.*[-_])?(?:credentials?|api[-_]?keys?)(?:\.\w+)?|.*\.(?:pem|key|p12)", re.IGNORECASE
 )
-_OPENED_BY_COMPILED_CODE = lazy_pattern(
+_OPENED_BY_COMPILED_CODE = re.compile(
     rb"""["']([\w ./-]+\.(?:parquet|arrow|feather|duckdb|faiss|index|onnx|safetensors|gguf|h5|model|pdf))["']"""
 )
 
