@@ -65,6 +65,7 @@ def test_gsm8k_needs_no_option(data, name):
     "model", ["Meta-Llama-3-70B", "Mistral-7B-Instruct-v0.2", "Qwen1.5-72B-Chat", "gemini-1.5-pro-002"]
 )
 def test_mmlu_pro_where_an_output_states_one_answer(data, model):
+    """Other outputs may differ: `choice` takes the last of several answers, fails a hedge, and reads more wordings."""
     folder = data / "mmlu-pro"
     labels = {
         case["id"]: case["answer"] for case in map(json.loads, (folder / "cases.jsonl").read_bytes().splitlines())
