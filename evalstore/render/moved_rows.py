@@ -66,7 +66,9 @@ def _by_case(
     pair: Scored, side: int, lists: Sequence[MovedList], evidence: StoredEvidence
 ) -> Iterator[dict[int, PickedTrial]]:
     run, places = pair.runs[side], {move.trials[side] for each in lists for move in each.moves}
-    picked = picked_trials(run, pair.dataset, places, evidence.columns)
+    # The case is shown from the baseline's trial.
+    fields = pair.dataset.columns if side == 0 else evidence.fields(pair.dataset)
+    picked = picked_trials(run, pair.dataset, places, evidence.columns, fields)
     for _, trials in groupby(picked, lambda trial: trial.place // run.repeats):
         yield {trial.place: trial for trial in trials}
 

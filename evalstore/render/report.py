@@ -11,6 +11,7 @@ from evalstore.render.measures import counting_text, errors_text
 from evalstore.render.runs import SIDES
 from evalstore.render.usage import usage_rows
 from evalstore.text import as_text, counted, some
+from evalstore_objects import hash_of
 
 
 def case_facts(pair: Scored, diff: Diff) -> list[str]:
@@ -18,7 +19,7 @@ def case_facts(pair: Scored, diff: Diff) -> list[str]:
     return [
         f"Split: {diff.split}, {counted(diff.cases, 'case')} compared",
         f"Dataset version now: {diff.dataset_version}",
-        f"Inputs version now, of the cases compared: {pair.dataset.inputs_version_of(pair.shared)}",
+        f"Inputs version now, of the cases compared: {_inputs_version(pair)}",
     ]
 
 
@@ -70,3 +71,10 @@ def scorer_facts(pair: Scored) -> list[str]:
 def method_text(pair: Scored) -> str:
     clusters = f" Cases with the same {pair.cluster} count as one cluster." if pair.cluster else ""
     return f"The difference is candidate − baseline, paired by case, with a case's trials averaged first.{clusters}"
+
+
+def _inputs_version(pair: Scored) -> str:
+    dataset, shared = pair.dataset, pair.shared
+    return dataset.remembered(
+        lambda: ["inputs", hash_of("flags", bytes(shared))], str, lambda: dataset.inputs_version_of(shared)
+    )

@@ -17,6 +17,7 @@ from evalstore.scorers.measures import IMPORTED_SUFFIX, Measure, Scores
 from evalstore.scorers.protocol import AS_REPORTED, Derived, Scorer
 from evalstore.scorers.registry import pure_scorer_of
 from evalstore.scorers.rule_scorer import RuleScorer
+from evalstore.scorers.selection import case_fields
 from evalstore.values import Row
 
 _LONGEST_KEPT = 4000
@@ -37,12 +38,14 @@ class PickedTrial(NamedTuple):
         return self.batch.cases.get(name, [None])[0]
 
 
-def picked_trials(run: Run, dataset: Dataset, places: Iterable[int], columns: Iterable[str]) -> Iterator[PickedTrial]:
-    """In order, reading only the chunks that hold them."""
+def picked_trials(
+    run: Run, dataset: Dataset, places: Iterable[int], columns: Iterable[str], fields: Collection[str]
+) -> Iterator[PickedTrial]:
+    """In order, with these `columns` of the run and `fields` of the cases. Only the chunks that hold them are read."""
     chunks = groupby(sorted(places), lambda place: dataset.table.place_of(place // run.repeats)[0])
     by_chunk = {number: list(own) for number, own in chunks}
     for chunk in align(run, dataset, {"output", "events", *columns}, by_chunk):
-        batch = batch_of(run, dataset, chunk, dataset.columns)
+        batch = batch_of(run, dataset, chunk, fields)
         for place in by_chunk[chunk.number]:
             at = place - batch.first_trial
             cases = {name: [values[at // run.repeats]] for name, values in batch.cases.items()}
@@ -55,7 +58,7 @@ def with_evidence(
     context: ScorerContext, run: Run, dataset: Dataset, scorers: Mapping[str, Scorer], scores: Scores, places: set[int]
 ) -> Scores:
     """The scores, with these trials' evidence from each scorer that only the project or its notes can explain."""
-    picked = list(picked_trials(run, dataset, places, OUTPUT_COLUMNS))
+    picked = list(picked_trials(run, dataset, places, OUTPUT_COLUMNS, dataset.columns))
     if not picked:
         return scores
     batch = _joined([each.batch for each in picked], dataset)
@@ -108,6 +111,10 @@ class StoredEvidence:
         """Those that a trial must be picked with."""
         read = (column for scorer in self._scorers.values() if scorer for column in scorer.run_columns)
         return {"explanations", *read}
+
+    def fields(self, dataset: Dataset) -> Collection[str]:
+        """Those of its case that a trial must be picked with."""
+        return case_fields(dataset, filter(None, self._scorers.values()))
 
     def of(self, name: str, trial: PickedTrial) -> str:
         measure = self._measures[name]

@@ -62,13 +62,36 @@ def _reuse_problems(run: Run) -> Iterator[str]:
         parent.code.files.items() <= run.code.files.items()
     ):
         yield f"it reuses answers from {parent.id}, which is a run of another system"
-    else:
+    elif not _copies_the_same_rows(run, parent):
         offered = set(map(fingerprint, answers_of(parent)))
         taken = [(line.id, fingerprint(line)) for line in answers_of(run) if line.reused is not None]
         if cases := naturally({case for case, found in taken if found not in offered}):
             yield f"the answers that it reuses are not those of {parent.id}, in {some(cases)}"
         elif len(taken) != run.record.reused:
             yield f"it reuses {len(taken):,} answers, not the {run.record.reused:,} that it records"
+
+
+def _copies_the_same_rows(run: Run, parent: Run) -> bool:
+    """A quick proof, by columns, for the usual reuse: of the same cases, each answer from its own row."""
+    if (run.dataset.inputs_version, run.repeats) != (parent.dataset.inputs_version, parent.repeats):
+        return False
+    columns = {"id", "error", *run.outputs.table.columns, *parent.outputs.table.columns} - {"reused"}
+    reused, repeats = 0, run.repeats
+    for number in run.outputs.chunk_numbers:
+        own, offered = (
+            run.outputs.chunk(number, {"reused", *columns}),
+            parent.outputs.covering(number, run.outputs.bits, columns),
+        )
+        first_rows = {case: place * repeats for place, case in enumerate(offered["id"][::repeats])}
+        rows = [row for row, flag in enumerate(own["reused"]) if flag is not None]
+        if any(own["id"][row] not in first_rows or own["error"][row] is not None for row in rows):
+            return False
+        sources = [first_rows[own["id"][row]] + row % repeats for row in rows]
+        for name in columns:
+            if not canonical.same([own[name][row] for row in rows], [offered[name][row] for row in sources]):
+                return False
+        reused += len(rows)
+    return reused == run.record.reused
 
 
 def _amendment_problems(run: Run) -> Iterator[str]:
