@@ -8,7 +8,7 @@ from functools import partial
 from itertools import chain, takewhile
 from typing import Any
 
-from msgspec.structs import astuple
+from msgspec.structs import asdict, astuple
 
 from evalstore.runner.budget import Account, Budget, OverBudget, Room
 from evalstore.runner.control import Control, Progress
@@ -138,7 +138,8 @@ class Job:
         encoded = canonical.encode(line)
         if len(encoded) > MAX_VALUE_BYTES:
             error = "the output is past the limit of 64 MiB"
-            line = ResultLine(error=error, cost=line.cost, id=line.id, trial=line.trial, input=line.input)
+            figures = {name: value for name, value in asdict(line).items() if type(value) in (int, float)}
+            line = ResultLine(error=error, id=line.id, input=line.input, **figures)
             encoded = canonical.encode(line)
         if self.target.redactor.may_be_in(encoded):
             encoded = canonical.encode(without_secrets(line, self.target.redactor))

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from evalstore import Judge, Project, Response, RunStopped, System
+from evalstore import Judge, Project, Response, RunStopped, System, User
 from harness import numbered, wait_until
 from server import completion
 
@@ -129,3 +129,14 @@ def test_calls_in_flight_at_a_stop_stay_counted(model, server):
         project.run(max_cost=4, resume=True)
     over.set()
     assert len(server.requests) == 4
+
+
+def test_an_output_that_is_too_large_keeps_all_that_it_cost(monkeypatch):
+    monkeypatch.setattr("evalstore.runner.runner.MAX_VALUE_BYTES", 1000)
+    user = User(system=lambda chat: Response("hi", cost=1), max_turns=1)
+    system = System(python=lambda chat: Response("x" * 1000, input_tokens=7, cost=2), user=user)
+    project = Project(cases=numbered(1), systems={"app": system})
+    project.run()
+    [row] = project.results("app").rows()
+    assert "past the limit" in row["error"]
+    assert (row["cost"], row.get("simulator_cost"), row.get("input_tokens")) == (2, 1, 7)
