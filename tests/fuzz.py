@@ -20,12 +20,15 @@ def fuzz(target, seconds):
     import atheris
 
     with atheris.instrument_imports(include=["evalstore", "evalstore_objects", "evalstore_refs"]):
-        from evalstore import EvalstoreError, Project
+        from evalstore import EvalstoreError, Project, Response, System
         from evalstore.remotes.catalog import read_catalog
         from evalstore.render.values.plain import plain_text
         from evalstore.render.values.traces import transcript_parts
         from evalstore.scorers.judge.rubric import Rubric, single
-        from evalstore.systems import transcripts as events
+        from evalstore.systems.pricing import Pricer
+        from evalstore.systems.transcript_parsing import events_in
+        from evalstore.systems.transcripts import last_words
+        from evalstore.systems.usage import add_usage
         from evalstore_objects import canonical, frames, packs
 
     rubric = Rubric(Path(), "helpfulness", single((1, 5)))
@@ -52,8 +55,9 @@ def fuzz(target, seconds):
         Project().cases(file)
 
     def check_events(data):
-        found = events.events_in(data.decode(errors="replace"))
-        return events.totals(found), events.last_words(found), plain_text(transcript_parts(found))
+        found = events_in(data.decode(errors="replace"))
+        add_usage(Response(None, events=found), Pricer(System(python=str)))
+        return last_words(found), plain_text(transcript_parts(found))
 
     def check_verdicts(data):
         output, _, reply = data.decode(errors="replace").rpartition("\0")

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from evalstore.formats.paths import structured
-from evalstore.systems.chat_events import read_call, split_chat
+from evalstore.systems.chat_events import split_chat
+from evalstore.systems.chat_forms import read_call
 from evalstore.systems.transcripts import (
     Event,
     MessageEvent,

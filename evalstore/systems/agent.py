@@ -15,12 +15,14 @@ from evalstore.secrets.environment import required
 from evalstore.store.trees import changes_in, fixture_of, read_tree, unified_diff, write_tree
 from evalstore.systems.calls import Caller, CaseError, Question, Response
 from evalstore.systems.faults.programs import read_exit_status
+from evalstore.systems.pricing import Pricer
 from evalstore.systems.scripts import find_program
 from evalstore.systems.setup import SystemSetup
 from evalstore.systems.system import Sandbox
 from evalstore.systems.templates import Template, variables_for
 from evalstore.systems.transcript_parsing import events_in
-from evalstore.systems.transcripts import last_words, totals
+from evalstore.systems.transcripts import last_words, model_and_version
+from evalstore.systems.usage import add_usage
 from evalstore.text import as_text, function_name, quoted
 from evalstore_objects import InputError
 
@@ -45,6 +47,7 @@ class AgentCaller(Caller):
         root, system, owner = setup.root, setup.system, setup.owner
         self._root, self._system, self._owner = root, system, owner
         self._objects, self._redactor = setup.objects, setup.redactor
+        self._pricer = Pricer(system)
         self._bundle = sorted(setup.all_paths())
         self.private = Private([root], [setup.objects.root])
         self._prompt = (root / system.prompt).read_text("utf-8-sig", "replace") if system.prompt else None
@@ -169,10 +172,19 @@ class AgentCaller(Caller):
             output |= {"changes": changes, "diff": unified_diff(base, changes)}
         except (ValueError, OSError) as error:
             problem = f"its workspace cannot be recorded: {error}"
-        response = Response(output, events=events, stream=stream, latency=ended.seconds, **totals(events))
+        response = self._with_usage(Response(output, events=events, stream=stream, latency=ended.seconds))
         if problem:
             complaint = self._redactor.tail(ended.stderr, _STDERR_KEPT)
             raise CaseError(problem, complaint or None, read_exit_status(ended.status), response)
+        return response
+
+    def _with_usage(self, response: Response) -> Response:
+        model, response.fingerprint = model_and_version(response.events or [])
+        response.model = model
+        add_usage(response, self._pricer)
+        # Its sub-agents' models go unnamed, unless their tokens could then be priced as its own.
+        if model and (response.cost is not None or response.input_tokens is None):
+            response.model = model
         return response
 
 

@@ -14,6 +14,8 @@ FaultKind: TypeAlias = Literal["network", "request"]
 
 # Why a conversation ended: the script did, the simulator was done, or the system gave a refusal with no words.
 Ending: TypeAlias = Literal["script", "done", "max_turns", "refusal"]
+# Between the names of the models that one trial called.
+MODEL_JOINER = " + "
 
 
 class Turn(NamedTuple):

@@ -8,15 +8,13 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import astuple
 
-from evalstore.systems.calls import Response
+from evalstore.systems.calls import MODEL_JOINER, Response
 from evalstore.systems.providers.registry import provider_name, provider_of
 from evalstore.systems.system import System
 
 BATCH_TIER = "batch"
 # The share of the usual price that OpenAI and Anthropic ask in a batch.
 BATCH_SHARE = 0.5
-# Between the names of the models that one trial called.
-MODEL_JOINER = " + "
 
 
 class _Rates(NamedTuple):

@@ -2,21 +2,14 @@
 
 from msgspec.structs import astuple
 
-from evalstore.systems.calls import Response, TrialResult
+from evalstore.systems.calls import MODEL_JOINER, Response, TrialResult
 
 # None is "not known", so one call without it leaves the sum unknown.
-_WHOLES = ("input_tokens", "output_tokens", "cost")
+WHOLES = ("input_tokens", "output_tokens", "cost")
 # None is "none".
-_PARTS = (
-    "cached_tokens",
-    "cache_write_tokens",
-    "cache_write_1h_tokens",
-    "reasoning_tokens",
-    "model_calls",
-    "latency",
-    "retry_cost",
-    "unpriced_attempts",
-)
+TOKEN_PARTS = ("cached_tokens", "cache_write_tokens", "cache_write_1h_tokens", "reasoning_tokens")
+_TOKENS = ("input_tokens", "output_tokens", *TOKEN_PARTS)
+_PARTS = (*TOKEN_PARTS, "model_calls", "latency", "retry_cost", "unpriced_attempts")
 
 
 def added(earlier: TrialResult, latest: Response) -> TrialResult:
@@ -26,7 +19,7 @@ def added(earlier: TrialResult, latest: Response) -> TrialResult:
         if (amount := getattr(earlier, name)) is not None:
             setattr(total, name, amount + (getattr(total, name) or 0))
     is_turned_down = latest.cost == 0 and latest.input_tokens is None
-    for name in _WHOLES:
+    for name in WHOLES:
         before, now = getattr(earlier, name), getattr(total, name)
         if now is None and (total.error is not None or is_turned_down):
             setattr(total, name, before)
@@ -36,3 +29,20 @@ def added(earlier: TrialResult, latest: Response) -> TrialResult:
     total.attempts = (earlier.attempts or 1) + (total.attempts or 1) - 1
     total.model, total.fingerprint = total.model or earlier.model, total.fingerprint or earlier.fingerprint
     return total
+
+
+def usage_sum(calls: list[Response]) -> Response:
+    """For calls that are priced. Tokens or a cost that any of them lacks are left unknown."""
+    total = Response(None, model=MODEL_JOINER.join(sorted({call.model for call in calls if call.model})) or None)
+    if all(map(has_tokens, calls)):
+        for name in _TOKENS:
+            counts = [count for call in calls if (count := getattr(call, name)) is not None]
+            setattr(total, name, sum(counts) if counts else None)
+    costs = [call.cost for call in calls if call.cost is not None]
+    total.cost = round(sum(costs), 12) if len(costs) == len(calls) else None
+    total.model_calls = sum(1 if call.model_calls is None else call.model_calls for call in calls)
+    return total
+
+
+def has_tokens(usage: Response) -> bool:
+    return usage.input_tokens is not None and usage.output_tokens is not None

@@ -21,6 +21,8 @@ from evalstore.text import as_text
 from evalstore.values import Row, too_deep
 from evalstore_objects import canonical
 
+_UNKNOWN_FORM = (LookupError, TypeError, AttributeError, ValueError)
+
 
 def events_of(items: Iterable[Any]) -> list[Row]:
     """Texts, chat messages, events and lines of Claude Code's stream, as the rows to store.
@@ -32,8 +34,8 @@ def events_of(items: Iterable[Any]) -> list[Row]:
     for item in items:
         try:
             events += list(_parse_item(item, counted))
-        except (LookupError, TypeError, AttributeError, ValueError):
-            events.append(OtherEvent(text=as_text(item)))
+        except _UNKNOWN_FORM:
+            events += _parse_other(item, counted)
     return numbered(event.as_row() for event in events)
 
 
@@ -76,6 +78,16 @@ def _parse_item(item: Any, counted: StreamUsage) -> Iterable[Event]:
     return _parse_claude_code(item, counted)
 
 
+def _parse_other(item: Any, counted: StreamUsage) -> list[Event]:
+    """An item in another form that apps use, such as a Responses item. Anything else is kept as text."""
+    from evalstore.systems.chat_forms import usual_item  # Most runs have no such item.
+
+    with suppress(*_UNKNOWN_FORM):
+        if events := list(_parse_item(usual_item(item), counted)):
+            return events
+    return [OtherEvent(text=as_text(item))]
+
+
 def _parse_claude_code(line: Row, counted: StreamUsage) -> Iterator[Event]:
     match line["type"]:
         case "assistant" | "user" as role:
@@ -108,7 +120,7 @@ def _parse_message(message: Row) -> Iterator[Event]:
 
 def _parse_block(block: Row, role: object) -> Event:
     match block["type"]:
-        case "text":
+        case "text" | "input_text" | "output_text":
             return MessageEvent(role=role, text=block["text"])
         case "thinking":
             return ReasoningEvent(text=block["thinking"])

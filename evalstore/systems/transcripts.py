@@ -160,25 +160,11 @@ def last_words(events: list[Row]) -> Any:
     return ""
 
 
-def totals(events: list[Row]) -> Row:
-    """The tokens, cost, calls, model and fingerprint of a transcript, as fields of a `Response`."""
-    usages = read_events(events, UsageEvent)
-    amounts = {
-        "input_tokens": [usage.input_tokens for usage in usages],
-        "cached_tokens": [usage.cached_tokens for usage in usages],
-        "cache_write_tokens": [usage.cache_write_tokens for usage in usages],
-        "output_tokens": [usage.output_tokens for usage in usages],
-        "cost": [usage.cost for usage in usages],
-        "model_calls": [1 if usage.model_calls is None else usage.model_calls for usage in usages],
-    }
-    found: Row = {}
-    for name, values in amounts.items():
-        if valid := list(filter(is_amount, values)):
-            found[name] = sum(valid) if name == "cost" else int(sum(valid))
+def model_and_version(events: list[Row]) -> tuple[str | None, str | None]:
+    """The first model that a transcript names, and the first version of its harness."""
     naming = read_events(events, _ModelEvent)
-    found["model"] = next((as_text(event.model) for event in naming if event.model is not None), None)
-    found["fingerprint"] = next((as_text(event.version) for event in naming if event.version is not None), None)
-    return found
+    model = next((as_text(event.model) for event in naming if event.model is not None), None)
+    return model, next((as_text(event.version) for event in naming if event.version is not None), None)
 
 
 def whole_answer(output: Any, ending: str | None, events: list[Row] | None) -> Any:
@@ -189,10 +175,13 @@ def whole_answer(output: Any, ending: str | None, events: list[Row] | None) -> A
     if not ending:
         return output
     chat: list[Row] = []
+    # A tool's span tells of the same call as its `tool_call`, where there is one.
+    called = [event.get("name") for event in events or () if event["type"] == "tool_call"]
     for event in events or ():
+        is_tools_span = event["type"] == "span" and event.get("kind") == "tool"
         if event["type"] == "message":
             chat.append({"role": event.get("role"), "content": event.get("text")})
-        elif event["type"] == "tool_call" or (event["type"] == "span" and event.get("kind") == "tool"):
+        elif event["type"] == "tool_call" or (is_tools_span and event.get("name") not in called):
             call = {"name": event.get("name"), "arguments": event.get("input")}
             chat.append({"role": "assistant", "content": None, "tool_calls": [{"type": "function", "function": call}]})
     # `amend` changes the output alone.

@@ -10,10 +10,13 @@ from pathlib import Path
 import pytest
 
 import evalstore
-from evalstore import InputError
+from evalstore import InputError, Response, System
 from evalstore.store.trees import File, write_tree
+from evalstore.systems.chat_events import chat_events
+from evalstore.systems.pricing import Pricer
 from evalstore.systems.transcript_parsing import events_in, events_of
-from evalstore.systems.transcripts import ToolCallEvent, read_events, totals
+from evalstore.systems.transcripts import ToolCallEvent, read_events
+from evalstore.systems.usage import add_usage
 from harness import needs_sandbox, wait_until
 
 pytestmark = needs_sandbox
@@ -311,10 +314,33 @@ def test_claude_codes_stream(task):
     assert (trial.checks["path"].passed, trial.checks["edits"].evidence) == (True, "never calls Edit")
 
 
+@pytest.mark.parametrize("status", [0, 1])
+def test_each_call_of_an_agent_has_its_own_price(task, status):
+    usage = {"type": "usage", "input_tokens": 1_000_000, "output_tokens": 0}
+    calls = [usage | {"model": "gpt-4o-mini", "cost": 0.25}, usage | {"model": "gpt-4o"}]
+    project = task("".join(f"echo '{json.dumps(call)}'\n" for call in calls) + f"exit {status}")
+    project.api.run()
+    assert project.trial().cost == pytest.approx(2.75)
+
+
 def test_odd_lines_in_a_stream_are_kept():
     events = events_in('plain\n{broken\n{"type": "assistant"}\n{"type": "usage", "cost": "free", "output_tokens": -1}')
     assert [each["type"] for each in events] == ["message", "other", "usage"]
-    assert totals(events) == {"model_calls": 1, "model": None, "fingerprint": None}
+    add_usage(response := Response(None, events=events), Pricer(System(python=str)))
+    assert response == Response(None, events=events, model_calls=1)
+
+
+def test_events_may_be_in_any_form_that_a_chat_in_an_output_may():
+    items = [
+        {"type": "function_call", "call_id": "c", "name": "refund", "arguments": '{"order": 1}'},
+        {"type": "function_call_output", "call_id": "c", "output": "done"},
+        {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Refunded"}]},
+        {"type": "ai", "content": "", "tool_calls": [{"name": "close", "args": {}, "id": "d"}]},
+        {"role": "assistant", "tool_calls": [{"name": "log", "arguments": {}}]},
+    ]
+    events = events_of(items)
+    assert [each["type"] for each in events] == ["tool_call", "tool_result", "message", "tool_call", "tool_call"]
+    assert events == chat_events(items)
 
 
 def test_a_users_own_events_keep_their_keys_and_values():

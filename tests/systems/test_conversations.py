@@ -11,6 +11,7 @@ from functools import partial
 import pytest
 
 from evalstore import Exact, InputError, Project, Response, RunStopped, System, User, init
+from evalstore.systems.transcripts import whole_answer
 from evalstore.systems.users import for_simulator, read_user
 from harness import EXACT, wait_until
 from sdk_apps import INPUT, OUTPUT, app_project
@@ -509,3 +510,9 @@ def test_traced_calls_belong_to_their_turn_and_their_side(folder, server, own, u
         assert (trial.model_calls, trial.input_tokens) == (2, 2 * n + 206)
         assert (trial.simulator_model_calls, trial.simulator_input_tokens) == (2, 1200)
         assert trial.simulator_cost == pytest.approx(1200 * INPUT + 14 * OUTPUT)
+
+
+def test_a_traced_tool_call_is_in_the_whole_answer_once():
+    call, span = {"type": "tool_call", "name": "find"}, {"type": "span", "kind": "tool", "name": "find"}
+    [once, *others] = (whole_answer("ok", "script", events) for events in ([call], [span], [span, call]))
+    assert others == [once, once]

@@ -4,7 +4,7 @@ import pytest
 from evalstore import InputError, Project, Response, RunStopped, System
 from evalstore.systems.pricing import Pricer
 from evalstore.systems.transcript_parsing import events_of
-from evalstore.systems.transcripts import totals
+from evalstore.systems.usage import add_usage
 from harness import numbered
 from server import USAGE, completion
 
@@ -118,11 +118,16 @@ def test_a_cost_follows_the_tier_and_the_price_that_the_reply_reports(model, ser
     assert model(1, f"params = {{ {params} }}", name).api.run().score.usage.cost == pytest.approx(billed)
 
 
+def usage_of(*lines):
+    add_usage(response := Response(None, events=events_of(lines)), Pricer(System(python=str)))
+    return response
+
+
 def test_an_agents_tokens_include_those_of_its_sub_agents():
     used = {"inputTokens": 100, "outputTokens": 10, "cacheReadInputTokens": 50}
     line = {"type": "result", "usage": {"input_tokens": 100}, "modelUsage": {"large": used, "small": used}}
-    found = totals(events_of([line]))
-    assert (found["input_tokens"], found["cached_tokens"], found["output_tokens"]) == (300, 100, 20)
+    found = usage_of(line)
+    assert (found.input_tokens, found.cached_tokens, found.output_tokens) == (300, 100, 20)
 
 
 def test_an_agents_running_totals_are_counted_once():
@@ -130,6 +135,6 @@ def test_an_agents_running_totals_are_counted_once():
         usage = {"usage": {"input_tokens": turn}, "modelUsage": {"m": {"inputTokens": so_far}}}
         return {"type": "result", "session_id": "s", "total_cost_usd": so_far / 100} | usage
 
-    one_process = totals(events_of([result(100, 100), result(200, 300)]))
-    two_processes = totals(events_of([result(100, 100), result(200, 200)]))
-    assert [(each["input_tokens"], each["cost"]) for each in (one_process, two_processes)] == [(300, 3), (300, 3)]
+    one_process = usage_of(result(100, 100), result(200, 300))
+    two_processes = usage_of(result(100, 100), result(200, 200))
+    assert [(each.input_tokens, each.cost) for each in (one_process, two_processes)] == [(300, 3), (300, 3)]
