@@ -88,7 +88,7 @@ class Registry(Generic[T]):
         return f"{package}, code {hash_of('plugin', canonical.encode([entry.value, hashes]))[:12]}"
 
     @contextmanager
-    def guard(self, name: str, failure: str, hint: str = "mend or uninstall its package") -> Iterator[None]:
+    def guard(self, name: str, failure: str, hint: str = "fix or uninstall its package") -> Iterator[None]:
         """Turns what a plug-in's code raises into an error that names the plug-in. Its own InputError passes."""
         try:
             yield

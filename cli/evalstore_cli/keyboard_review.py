@@ -21,7 +21,7 @@ def ask_for_grades(review: Review) -> tuple[int, int]:
     """Saves each grade and tag as it is given. It returns how many answers were graded, and how many tagged."""
     if not sys.stdin.isatty():
         raise InputError(
-            "a review needs a terminal", "or write a sheet with --out FILE, and take it in with --from FILE"
+            "a review needs a terminal", "or write a sheet with --out FILE, and read it back with --from FILE"
         )
     grades, legend = _grade_keys(review)
     place, note, graded = 0, "", set()
@@ -51,7 +51,7 @@ def ask_for_grades(review: Review) -> tuple[int, int]:
 
 def _ask_for_tags(review: Review, item: ReviewItem) -> bool:
     """Whether any was given or taken off."""
-    words = [word.strip() for word in _read_line("tags, with commas between; -TAG takes one off").split(",")]
+    words = [word.strip() for word in _read_line("tags, separated by commas; -TAG removes one").split(",")]
     added = [word for word in words if word and not word.startswith("-")]
     removed = [word[1:] for word in words if word.startswith("-")]
     try:

@@ -53,9 +53,9 @@ def _supervised_status() -> int:
         message += f", while it was asking {some(cases)}"
         if ended.is_exit or restarts == _MOST_RESTARTS:
             again = "with --resume" if sys.argv[1] in _RESUMED else "as it is"
-            hint = f"repeat the command {again}; a case that ends the process twice gets that as its error"
+            hint = f"repeat the command {again}; a case that crashes the process twice is recorded as an error"
             return _fail(COULD_NOT_FINISH, message, hint)
-        typer.echo(printable(f"note: {message}; going on in a new process"), err=True)
+        typer.echo(printable(f"note: {message}; continuing in a new process"), err=True)
         restarts += 1
         if sys.argv[1] in _RESUMED and "--resume" not in sys.argv:
             sys.argv.insert(2, "--resume")
@@ -88,7 +88,7 @@ def _status() -> int:
             error, FileNotFoundError | FileExistsError | IsADirectoryError | NotADirectoryError | PermissionError
         )
         place = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
-        hint = "check the path, and your rights to it" if is_usage else "mend that, and repeat the command"
+        hint = "check the path and its permissions" if is_usage else "fix that, and repeat the command"
         return _fail(2 if is_usage else COULD_NOT_FINISH, f"{place}{error.strerror or error}", hint)
     except Exception as error:
         import traceback

@@ -29,7 +29,7 @@ RetryVerdictsFlag = Annotated[bool, Option("--retry-errors", help="Ask again whe
 
 SplitOption = Annotated[
     str | None,
-    Option("--split", metavar="S", help="Use this split, or all. Without it: every case outside the holdout."),
+    Option("--split", metavar="S", help="Use this split, or all. The default is every case outside the holdout."),
 ]
 ByOption = Annotated[tuple[str, ...], Option("--by", metavar="FIELD", help="Slice by this field. May be repeated.")]
 WhereOption = Annotated[
@@ -41,10 +41,11 @@ AgainstOption = Annotated[
     Option("--against", metavar="RUN", autocompletion=complete_refs, help="What `worse` and `better` compare with."),
 ]
 TrialOption = Annotated[
-    str | None, Option("--trial", metavar="LABEL", help="The trial, where the case has different answers.")
+    str | None, Option("--trial", metavar="LABEL", help="Which trial, if the case's trials have different answers.")
 ]
 FieldOption = Annotated[
-    tuple[str, ...], Option("--field", metavar="PART=COLUMN", help="Read this column as the id, input, expected, ….")
+    tuple[str, ...],
+    Option("--field", metavar="PART=COLUMN", help="Read COLUMN as this part of a case, such as input=Question."),
 ]
 SampleOption = Annotated[
     int | None, Option("--sample", metavar="N", help="Take only this many cases, drawn at random.")
@@ -55,7 +56,7 @@ ScorerOption = Annotated[
     str | None, Option("--scorer", metavar="NAME", help="The scorer to grade for, where there are several.")
 ]
 AuthorOption = Annotated[
-    str | None, Option("--author", metavar="NAME", help="Who grades. The default is your name in git.")
+    str | None, Option("--author", metavar="NAME", help="The grader's name. The default is your name in git.")
 ]
 
 RepeatsOption = Annotated[int | None, Option("--repeats", metavar="K", min=1, help="Ask each case K times.")]
@@ -63,14 +64,15 @@ ConcurrencyOption = Annotated[
     int | None, Option("--concurrency", metavar="N", min=1, help="Ask N cases at once. The default is 8.")
 ]
 MaxCostOption = Annotated[
-    float | None, Option("--max-cost", metavar="USD", min=0, help="Stop, resumably, before it costs more.")
+    float | None,
+    Option("--max-cost", metavar="USD", min=0, help="Stop before it costs more than this. It can be resumed."),
 ]
 BatchFlag = Annotated[
     bool | None,
     Option("--batch/--no-batch", help="Ask through OpenAI's or Anthropic's batch API: half the price, within a day."),
 ]
 ClusterOption = Annotated[
-    str | None, Option("--cluster", metavar="ADDRESS", help="Hand the trials to this Dask scheduler.")
+    str | None, Option("--cluster", metavar="ADDRESS", help="Run the trials on this Dask scheduler's workers.")
 ]
 
 MeasureOption = Annotated[
@@ -82,7 +84,7 @@ AxisOption = Annotated[
     Option(
         "--axis",
         metavar="[success|cost|latency|tokens|calls|variance]",
-        help="Draw the front over these. The default is success and cost.",
+        help="Compare runs on this axis. May be repeated. The default is success and cost.",
     ),
 ]
 RequireOption = Annotated[
@@ -90,7 +92,7 @@ RequireOption = Annotated[
     Option(
         "--require",
         metavar="AXIS=LIMIT",
-        help="Recommend only a run with at least this success, or at most this on another axis.",
+        help="Recommend only a run within this limit: a minimum for success, a maximum for other axes.",
     ),
 ]
 

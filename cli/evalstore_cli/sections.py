@@ -5,7 +5,7 @@ They are listed here so that --help loads no command, and a command loads no oth
 
 SECTIONS = {
     "Start": {
-        "init": ("Write a project that runs as it is.", "capitals --from questions.xlsx"),
+        "init": ("Create a project that is ready to run.", "capitals --from questions.xlsx"),
         "cases": ("Check the cases, and count them by split and slice.", "--by topic"),
         "feedback": (
             "Turn a bug or production feedback into dev cases.",
@@ -13,18 +13,18 @@ SECTIONS = {
         ),
     },
     "Record": {
-        "run": ("Ask a system every case, and print its score.", "baseline candidate"),
+        "run": ("Run a system on every case, and print its score.", "baseline candidate"),
         "sweep": ("Run variants of a system, and say what each factor does.", "app --factor params.temperature=0,1"),
-        "import": ("Take in outputs, another tool's log, or an export.", "outputs.jsonl --as baseline"),
+        "import": ("Import outputs, another tool's log, or an export.", "outputs.jsonl --as baseline"),
         "amend": (
-            "Correct an output, in a new run that says so.",
+            "Correct an output, in a new run marked as amended.",
             'candidate --case T-3 --output billing -m "Pasted wrongly"',
         ),
     },
     "Look": {
         "diff": ("Compare two runs, case by case.", "baseline candidate"),
         "score": ("Print each measure with its interval.", "candidate --by topic"),
-        "frontier": ("Set success against cost, latency, tokens and calls.", "small large --require cost=0.01"),
+        "frontier": ("Compare runs on success, cost, latency, tokens and calls.", "small large --require cost=0.01"),
         "show": ("Show one case, its outputs and the evidence.", "T-3 --run baseline --run candidate"),
         "view": ("Read runs, comparisons and cases in a browser.", "old.eval new.eval"),
         "blame": ("Find the run in which a case last changed.", "T-3"),
@@ -37,14 +37,14 @@ SECTIONS = {
         "review": ("Grade answers yourself, blind to their run.", "--sample 100"),
         "tag": ("Tag an answer, or write a note on it.", 'candidate T-3 "wrong team" -m "Reads refund as billing"'),
         "overrule": (
-            "Put your grade in place of a scorer's on one case.",
+            "Replace a scorer's grade on one case with yours.",
             'candidate T-3 pass -m "Both teams are right"',
         ),
-        "agree": ("Say how far two graders agree.", "helpful labels"),
+        "agree": ("Measure how well two graders agree.", "helpful labels"),
     },
     "Decide": {
-        "decide": ("Ask only as much as the gate's verdict needs, and give it.", "--at main"),
-        "gate": ("Say whether a candidate may ship, by the exit status too.", "baseline candidate --split holdout"),
+        "decide": ("Run just enough cases to say whether a change may ship.", "--at main"),
+        "gate": ("Say whether a recorded run may ship, and exit 0 if so.", "baseline candidate --split holdout"),
         "repeats": ("Print pass@k, pass^k and the unstable cases.", "candidate"),
         "power": ("Say how many cases or repeats an effect needs.", "baseline candidate --effect 0.02"),
         "spec": ("Check acceptance criteria, or write a template.", "--template"),
@@ -59,12 +59,12 @@ SECTIONS = {
     },
     "Move and maintain": {
         "push": ("Send refs, pins and runs to a folder or a bucket.", "s3://bucket/evals"),
-        "pull": ("Take them in from a remote or a bundle, or repair the store.", "origin baseline"),
+        "pull": ("Fetch them from a remote or a bundle, or repair the store.", "origin baseline"),
         "clone": ("Make a new store from a remote or a bundle.", "v1.bundle audit"),
         "bundle": ("Write a pin or a run as one file.", "v1"),
-        "sign": ("Vouch for a pin or a run with an SSH key.", "v1 --key ~/.ssh/id_ed25519"),
+        "sign": ("Sign a pin or a run with an SSH key.", "v1 --key ~/.ssh/id_ed25519"),
         "forget": ("Drop a run from the store.", "candidate~2"),
-        "gc": ("Remove the objects that nothing reaches.", "--dry-run"),
+        "gc": ("Remove the objects that nothing refers to.", "--dry-run"),
     },
     "Set up": {
         "completion": ("Print the script that completes commands in your shell.", "bash"),

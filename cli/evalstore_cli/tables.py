@@ -7,6 +7,6 @@ import typer
 TableFormatOption = Annotated[
     Literal["text", "markdown"],
     typer.Option(
-        "--format", metavar="[text|markdown]", help="Markdown is one table of levels, score, cost and latency."
+        "--format", metavar="[text|markdown]", help="Markdown gives one table of levels, score, cost and latency."
     ),
 ]

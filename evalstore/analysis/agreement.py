@@ -70,7 +70,7 @@ def compare_graders(a: GraderValues, b: GraderValues, weights: Weights | None) -
     _check_alike(a, b, shared, values)
     is_named = isinstance(values[-1], str)
     if is_named and weights not in (None, "none"):
-        raise InputError(f"{quoted(values[-1])} is no number, so there is nothing to weigh by", "leave out --weights")
+        raise InputError(f"{quoted(values[-1])} is not a number, so weights cannot be used", "leave out --weights")
     places = {value: float(place if is_named else value) for place, value in enumerate(values)}
     table = {(places[first], places[second]): count for (first, second), count in pairs.items()}
     weights = weights or ("none" if is_named else usual_weights(table))

@@ -44,7 +44,7 @@ def check_figures(effect: float | None, alpha: float, power: float) -> None:
     if not (1e-12 <= alpha < 0.999 and 0.5 <= power < 1 and (effect is None or 1e-9 < abs(effect) < _LARGEST)):
         raise InputError(
             "alpha must be between 1e-12 and 0.999, the power from 0.5 to below 1, and the effect from 1e-9 to 1e100",
-            "leave one out for its usual value",
+            "leave an option out to get its default",
         )
 
 
@@ -97,7 +97,7 @@ def power_from_runs(pair: Scored, effect: float | None, alpha: float, power: flo
         spread = variance({**changes, -span: changes[-span] + 0.5, span: changes[span] + 0.5})
         if abs(effect or 0) > span:
             raise InputError(
-                f"an effect of {effect:g} is past the range of {name}", "five points in a hundred are 0.05"
+                f"an effect of {effect:g} is larger than the range of {name}", "write 5 percentage points as 0.05"
             )
         pairs = Counter(zip(before.per_case(), after.per_case(), strict=True))
         difference, ((low, high), _) = mean(changes), pair.basis.difference_interval(before, after, pairs, ALPHA)

@@ -120,7 +120,9 @@ class Scored:
         own = {run.record.split for run in self.runs}
         hint = "run again on the cases as they are now"
         if any(run.has_own_cases for run in self.runs):
-            hint = "cases pair by id and input, or by content where a log only numbers them; see one with `results`"
+            hint = (
+                "cases are matched by id and input, or by content if a log only numbers them; list them with `results`"
+            )
         if len(own) == 1 and self.split not in own and (name := own.pop()) not in ("all", f"all but {HOLDOUT}"):
             hint = f"add --split {shlex.quote(name)}"
         subject = " and ".join(f"{run.id} (run on {run.record.split})" for run in self.runs)

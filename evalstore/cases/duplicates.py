@@ -128,5 +128,5 @@ def check_splits_apart(inputs_by_split: dict[str | None, set[int]], read: CaseRe
             case.place,
             f"the case {quoted(case.id)} in {case.split or 'no split'} has the same input as {quoted(other.id)} "
             f"in {other.split or 'no split'} ({other.seen_from(case)}){_further(pairs)}",
-            "keep each input in one split, or what is tuned on one leaks into the other",
+            "keep each input in one split only; otherwise tuning on one split leaks into the other",
         )

@@ -77,7 +77,7 @@ class Tasks:
                 files, prefix = self._at_commit(*name.rsplit("@", 1)), f"<{name}>"
             # A case file may come from anyone, and what it names is handed to a model.
             elif self._root not in path.parents or any(part[0] == "." for part in path.relative_to(self._root).parts):
-                raise ValueError(f"the {role} {quoted(name)} is no folder inside the project, or is a hidden one")
+                raise ValueError(f"the {role} {quoted(name)} is not a folder inside the project, or is hidden")
             elif not path.is_dir():
                 raise ValueError(f"the {role} folder {quoted(name)} was not found")
             else:

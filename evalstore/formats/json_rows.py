@@ -15,8 +15,8 @@ from evalstore.values import MAX_VALUE_BYTES, TOO_DEEP, Row
 from evalstore_objects import InputError, canonical
 
 _decode_rows = msgspec.json.Decoder(dict).decode_lines
-_LINES_HINT = "a .jsonl file has one JSON object on each line; name a file with one JSON list .json"
-_LIST_HINT = "it takes one list of objects; name a file with a JSON object on each line .jsonl"
+_LINES_HINT = "a .jsonl file has one JSON object on each line; if it holds one JSON list, rename it to .json"
+_LIST_HINT = "it takes one list of objects; if it has a JSON object on each line, rename it to .jsonl"
 _USUAL_KEYS = ("cases", "tests", "examples")
 _ITEMS_PER_BATCH = 10_000
 

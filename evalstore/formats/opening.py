@@ -37,7 +37,7 @@ def file_source(path: Path, name: str, columns: Collection[str], encoding: str |
     kind = format_of(path)
     require_file(path, name)
     if kind not in _UNITS or (sheet and kind != ".xlsx"):
-        raise InputError(f"{name}: its ending names no format that evalstore reads", f"use one of {' '.join(_UNITS)}")
+        raise InputError(f"{name}: its extension is not one that evalstore reads", f"use one of {' '.join(_UNITS)}")
 
     detected: set[str] = set()
 

@@ -23,7 +23,7 @@ def grader_results(gated: GatedRuns, rules: GateRules) -> Iterator[RuleResult]:
     for name in (*rules.min_kappa, *rules.min_self_agreement):
         if name not in judged:
             raise InputError(
-                f"[gate] names {quoted(name)}, which is no judge's measure", suggestion(name, judged, "judges")
+                f"[gate] names {quoted(name)}, which is not a judge's measure", suggestion(name, judged, "judges")
             )
     yield from (_review(gated, measure) for measure in measures.values() if measure.is_reviewed)
     yield from (_with_people(gated, name, line) for name, line in rules.min_kappa.items())

@@ -65,7 +65,7 @@ def threshold_result(
 ) -> RuleResult:
     if is_max != (measure.scale.lower_is_better and not what):
         better, key = ("higher", "min") if is_max else ("lower", "max")
-        raise InputError(f"[gate]: {better} is better for {label}, so its line belongs in {key}", "move it there")
+        raise InputError(f"[gate]: {better} is better for {label}, so its threshold belongs in {key}", "move it there")
     rule = threshold_rule(label, line, is_max=is_max)
     run, taken = gated.scored.runs[-1], sample(gated.scored.scores[-1], measure, rows)
     if not taken.rows:

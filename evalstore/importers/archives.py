@@ -17,7 +17,9 @@ def open_archive(path: Path, name: str) -> "zipfile.ZipFile":
     try:
         archive = zipfile.ZipFile(path)
     except zipfile.BadZipFile:
-        raise InputError(f"{name} is cut short, or is no .eval log", "copy it again, once its run has ended") from None
+        raise InputError(
+            f"{name} is cut short, or is not an .eval log", "copy it again, once its run has ended"
+        ) from None
     sizes = [member.file_size for member in archive.infolist()]
     check_unpacked(sum(sizes), path, name)
     if max(sizes, default=0) > MAX_WHOLE_BYTES:

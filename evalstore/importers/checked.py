@@ -19,7 +19,7 @@ from evalstore.text import some
 from evalstore.values import to_json
 from evalstore_objects import InputError
 
-_HINT = "check the file; if it is whole, mend the plug-in"
+_HINT = "check the file; if it is intact, fix the plug-in"
 
 
 def read_with_plugin(importers: Registry[Importer], log: LogFile) -> list[LoggedRun] | None:

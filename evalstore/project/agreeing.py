@@ -40,7 +40,8 @@ class GraderComparison:
             return compare_graders(*self._repeats(a), weights)
         if b is None:
             raise InputError(
-                f"{a} is a file, so it needs a second side", "name another file, a measure or labels after it"
+                f"{a} is a file, so it needs a second grader to compare with",
+                "name another file, a measure or labels after it",
             )
         names = (self._parts(text)[1] for text in (a, b) if not self._is_file(text))
         self._scorer = self._scorer or next((name for name in names if name.partition(":")[0] != LABELS), None)
@@ -70,7 +71,7 @@ class GraderComparison:
         scored = self._of(run)
         if name not in scored.names:
             raise InputError(
-                f"{quoted(name)} is no file, and no measure", suggestion(name, [*scored.names, LABELS], "sides")
+                f"{quoted(name)} is neither a file nor a measure", suggestion(name, [*scored.names, LABELS], "sides")
             )
         return scored, scored.measures[0][name]
 
@@ -110,7 +111,7 @@ class GraderComparison:
         scored, measure = self._measure(text)
         if not measure.repeated:
             hint = f"for a judge against itself, give [scorers.{measure.name}] repeats = 2, then: evalstore judge"
-            raise InputError(f"{measure.name} has no repeated verdicts, and there is no second side", hint)
+            raise InputError(f"{measure.name} has no repeated verdicts, and no second grader was named", hint)
         first, second = (
             {_unit(scored, trial): value for trial, values in measure.repeated if (value := values[at]) is not None}
             for at in (0, 1)

@@ -36,7 +36,7 @@ def _by_hash(objects: ObjectStore, prefix: str) -> Hash | None:
     matches = objects.hashes(prefix) if len(prefix) >= MIN_PREFIX and re.fullmatch("[0-9a-f]+", prefix) else []
     if len(matches) > 1:
         raise InputError(
-            f"{prefix} is the start of several hashes: {some([name[:12] for name in matches])}", "give more of it"
+            f"{prefix} matches several hashes: {some([name[:12] for name in matches])}", "type more of its characters"
         )
     return matches[0] if matches else None
 

@@ -86,7 +86,9 @@ def find_sides(
         own_runs = [each for each in own_runs if not each.record.at]
         other_runs = [each for each in other_runs if each.record.at == commit or each is run]
     if commit and own.reads_more and (project.root / ".env").is_file() and not is_tracked(project.root, commit, ".env"):
-        notify("no commit holds .env, so both sides use today's; to judge a change to it, compare with an earlier run")
+        notify(
+            ".env is not in git, so both sides use the current one; to test a change to it, compare with an earlier run"
+        )
     _retire_models(shared, [*own_runs, *other_runs], notify)
     candidate = Contender(shared, name, usable(own_runs), name)
     common = {each.hash for each in own_runs} & {each.hash for each in other_runs}
@@ -131,7 +133,9 @@ def _load(shared: Shared, name: str, at: str | None) -> _Loaded:
     project = shared.project
     with system_loaded(project, name, at) as loaded:
         if loaded.system.benchmark:
-            raise InputError(f"{name} is a benchmark, which has no cases to stop among", "use `run`, then `gate`")
+            raise InputError(
+                f"{name} is a benchmark, which has no cases, so `decide` cannot stop it early", "use `run`, then `gate`"
+            )
         runs = runs_of(project.store, loaded)
         return _Loaded(runs, _identity(loaded), loaded.watcher is not None, loaded.is_provable)
 

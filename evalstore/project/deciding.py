@@ -138,7 +138,7 @@ class _Deciding:
             and gate.diff
             and any(each.unknown for each in gate.diff.measures.values())
         ):
-            gate = replace(gate, settle=[f"some trials are unknown; this asks for them again: {self._shared.command}"])
+            gate = replace(gate, settle=[f"some trials are unknown; retry them with: {self._shared.command}"])
         return Decision(
             **asdict(gate),
             calls=sum(side.calls for side in everyone),
@@ -180,11 +180,9 @@ class _Deciding:
         self._record(outlook, terms, gate)
         self._name_runs(sides, outlook)
         if look.noises[0] and not look.noises[0].trials:
-            self._notify(f"{names[0]} cannot be asked again, so the noise in its run stays, and counts in the forecast")
+            self._notify(f"{names[0]} cannot be run again, so its noise stays; the forecast includes it")
         if stopped == "limit" and not is_at_cost_limit:
-            self._notify(
-                f"noise remains after {counted(look.rounds, 'trial')} of each case; this is the verdict on them all"
-            )
+            self._notify(f"noise remains after {counted(look.rounds, 'trial')} of each case; the verdict uses them all")
         if gate.diff:
             gate = replace(gate, diff=replace(gate.diff, names=(gate.diff.baseline, gate.diff.candidate)))
         return gate, stopped
@@ -250,7 +248,7 @@ class _Deciding:
             total = sum(
                 calls * (max(known) if (own := costs[side]) is None else own) for side, calls in open_calls.items()
             )
-            text += f"; the calls cost about {money(total)}, going by {basis}"
+            text += f"; the calls cost about {money(total)}, based on {basis}"
         if (limit := self._shared.control.max_cost) is not None:
             text += f"; it stops before {money(limit)}"
         return f"this decision makes {text}"

@@ -119,7 +119,7 @@ def _check_options(options: RunOptions) -> None:
         raise TypeError(f"run() has no option {unknown.pop()!r}")
     if options.get("reuse") and options.get("retry_errors"):
         raise InputError(
-            "give a run to reuse, or a run whose errors are to be asked again, not both",
+            "a run can reuse answers or retry errors, but not both",
             "leave out --reuse or --retry-errors",
         )
 

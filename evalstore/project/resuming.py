@@ -34,9 +34,7 @@ def command_ledgers(
                 and not entry.stage().is_done
             ):
                 command = resume_command([name], Selection())
-                control.notify(
-                    f"this is a new run, and {name} has a stopped one in batches; go on with that by: {command}"
-                )
+                control.notify(f"this is a new run, and {name} has a stopped one in batches; resume it with: {command}")
     with ledgers_for(project.store, stopped, kept, control, is_resume=is_resume) as (ledgers, budgeted):
         control = with_batches(project.store, ledgers, budgeted, options.get("batch"))
         if options.get("cluster") and control is not budgeted:

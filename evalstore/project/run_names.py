@@ -62,7 +62,7 @@ class RunNames:
         matches = self._by_prefix(text.lower())
         if len(matches) > 1:
             ids = sorted(Run(store.objects, name).id for name in matches)
-            raise InputError(f"{text} is the start of several runs: {some(ids)}", "give more of it")
+            raise InputError(f"{text} matches several runs: {some(ids)}", "type more of its characters")
         return matches.pop() if matches else self._by_commit(text)
 
     def _by_prefix(self, prefix: str) -> set[Hash]:

@@ -111,9 +111,9 @@ def _check_store(project: OpenProject, check: StoreCheck, findings: Findings) ->
     if not store.objects.exists() and store.objects.hashes():
         findings.fault(str(store.root / "format"), "the store's format file is missing", "restore it from a backup")
     for _, header in unfinished(store.journals):
-        findings.skip(f"unfinished run of {header.system}", "a journal has no hashes until its run is sealed")
+        findings.skip(f"unfinished run of {header.system}", "it has no hashes to check until it finishes")
     if is_misremembered:
-        problem = "the cases that the store remembers for this file are not the file's"
+        problem = "the store's cached cases for this file differ from the file"
         findings.fault(", ".join(project.cases.config.paths), problem, "delete the store's cache folder")
 
 

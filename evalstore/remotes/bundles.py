@@ -29,7 +29,7 @@ def is_bundle(path: Path) -> bool:
 
 def write_bundle(store: Store, chosen: Catalog, path: Path) -> Transfer:
     if path.exists() and not is_bundle(path):
-        raise InputError(f"{path} exists, and is no bundle", "choose another name")
+        raise InputError(f"{path} exists, and is not a bundle", "choose another name")
     reach = outgoing(store, chosen)
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile(dir=path.parent) as pack, replacing(path) as file:
@@ -51,7 +51,7 @@ class Bundle:
         self.name, self._path = str(path.absolute()), path
         length = int.from_bytes(read_range(path, len(_FIRST_LINE), _START))
         if not is_bundle(path) or length > MAX_CATALOG_BYTES:
-            raise InputError(f"{path} is no bundle, or its start is damaged", "get it again from its sender")
+            raise InputError(f"{path} is not a bundle, or its start is damaged", "get it again from its sender")
         self._start = _START + length
         self.catalog = read_catalog(read_range(path, _START, self._start), str(path))
         sizes = [sum(entry[1] for entry in entries) for entries in self.catalog.packs.values()]

@@ -120,11 +120,14 @@ def _check_forgettable(store: Store, run: Run, *, force: bool) -> None:
     pins = store.pins.entries()
     reach.read(entry.target for entry in pins)
     if needing := [entry.name for entry in pins if run.hash in reach.closure(entry.target)]:
-        raise InputError(f"{run.id} cannot be forgotten: the pin {some(needing)} needs it", "a pin is for good")
+        raise InputError(
+            f"{run.id} cannot be forgotten: the pin {some(needing)} needs it", "a pin is permanent, and so are its runs"
+        )
     if children := [other.id for other, _ in newest_runs(store) if other.record.parent == run.hash]:
         raise InputError(f"{run.id} cannot be forgotten: {some(children)} was made from it", "forget that first")
     refs = store.refs.entries()
     if (naming := [entry.name for entry in refs if entry.target == run.hash]) and not force:
         raise InputError(
-            f"the ref {some(naming)} names {run.id}", "move it first; or --force sends it back to its value before"
+            f"the ref {some(naming)} names {run.id}",
+            "move the ref first, or use --force to reset it to its previous value",
         )

@@ -38,14 +38,16 @@ class Arrivals:
             reach.read_again(due)
         if all_or_nothing and reach.damage:
             name, error = next(iter(reach.damage.items()))
-            raise InputError(f"{self._source.name} is not whole: {name}: {error.problem}", "nothing was taken from it")
+            raise InputError(
+                f"{self._source.name} is incomplete or damaged: {name}: {error.problem}", "nothing was taken from it"
+            )
 
     def fetch(self, names: Iterable[Hash]) -> None:
         objects, wanted = self.store.objects, set(names)
         bases = {base for name in wanted if (base := self._places[name].base) and not objects.is_whole(base)}
         if any(base not in self._places or self._places[base].base for base in bases):
             raise InputError(
-                f"{self._source.name} is not whole: an object is a difference from one that it lacks",
+                f"{self._source.name} is incomplete or damaged: an object is stored as a delta of a missing one",
                 "have its sender push or bundle it again",
             )
         for step in (bases, wanted - bases):
@@ -109,7 +111,7 @@ def pull(store: Store, source: PackSource, names: Sequence[str], *, force: bool)
         runs = sum(store.runs.get(key) is None for key in chosen.runs)
         new, conflicts = adopt(store, chosen, source, force=force)
     if conflicts:
-        hint = "all else was pulled, every run too; --force takes theirs for a ref, and `clone` shows their pin"
+        hint = "everything else was pulled; to take their value of a ref, use --force; to see their pin, use `clone`"
         raise Conflict("\n".join(conflicts), hint)
     return Transfer(len(arrivals.names), arrivals.bytes, new, runs, mended)
 
@@ -169,7 +171,9 @@ def adopt(store: Store, chosen: Catalog, source: PackSource, *, force: bool) -> 
                 tracker.agree(name, values)
                 new += [name] * (ours != target)
             elif has_moved:
-                conflicts.append(f"{name} has moved both here and there; theirs is {Run(store.objects, target).id}")
+                conflicts.append(
+                    f"{name} has moved both here and on the remote; theirs is {Run(store.objects, target).id}"
+                )
         except InputError as error:
             conflicts.append(error.message)
     return new, conflicts

@@ -79,7 +79,7 @@ def push(store: Store, remote: Remote, chosen: Catalog, *, force: bool) -> Trans
         if (theirs := remote.catalog.refs.get(name)) and theirs[-1] == target == store.refs.get(name):
             tracker.agree(name, theirs)
     if conflicts:
-        hint = "all else was pushed, every run too; see theirs with `evalstore pull`, or move a ref anyway with --force"
+        hint = "everything else was pushed; see their change with `evalstore pull`, or overwrite a ref with --force"
         raise Conflict("\n".join(conflicts), hint)
     return Transfer(len(missing), sent + written, [*change.refs, *change.pins], len(change.runs))
 

@@ -28,7 +28,7 @@ from evalstore.render.gate import (
 from evalstore.render.html_cases import BOUND_TEXT, moved_sections
 from evalstore.render.measures import confusion_grid, plain_figure
 from evalstore.render.report import case_facts, cost_grid, measure_remarks, method_text, scorer_facts
-from evalstore.render.runs import settings_grid
+from evalstore.render.runs import in_split, settings_grid
 from evalstore.render.slices import EARLIER_MANY_SLICES, MANY_SLICES
 from evalstore.render.tags import ONLY_COUNTS, annotation_rows, notes_grid, paired_tag_grid
 from evalstore.render.values.layout import json_text, parts_of
@@ -56,6 +56,7 @@ _FUNCTIONS = (
     excerpt,
     group_grid,
     holdout_text,
+    in_split,
     json_text,
     measure_remarks,
     method_text,

@@ -5,7 +5,7 @@ from typing import Protocol, TypeVar
 
 from evalstore.render.document import Grid
 
-MANY_SLICES = "Each slice's better or worse is corrected for multiple comparisons; its interval is not."
+MANY_SLICES = "A slice is called better or worse only after correcting for multiple comparisons."
 # As pins with the first layout have it.
 EARLIER_MANY_SLICES = "A slice is called better or worse only if that holds when all the slices are allowed for."
 

@@ -16,7 +16,7 @@ from evalstore.text import as_text, counted, some
 if TYPE_CHECKING:
     from evalstore.analysis.effects import Effect, Sweep
 
-MANY_EFFECTS = "Each effect's better or worse is corrected for multiple comparisons; its interval is not."
+MANY_EFFECTS = "An effect is called better or worse only after correcting for multiple comparisons."
 
 
 class EffectCells(NamedTuple):

@@ -119,7 +119,7 @@ class _BatchQueue:
                 continue
             self._follow(journal, [waiting.pop(key) for key in keys])
             batch = f"the batch {journal.batch}" if journal.batch else "a batch"
-            self._notify(f"{self._caller.name} goes on with {counted(len(keys), 'request')} in {batch}, sent earlier")
+            self._notify(f"{self._caller.name} resumes with {counted(len(keys), 'request')} in {batch}, sent earlier")
         self._waiting = deque(waiting.values())
 
     def advance(self) -> None:
@@ -129,7 +129,7 @@ class _BatchQueue:
             try:
                 self._poll(sent)
             except TransferFailed as error:
-                remedy = error.failed.remedy or "wait until the server is well"
+                remedy = error.failed.remedy or "wait until the server has recovered"
                 if error.failed.message.startswith("HTTP 404"):
                     remedy = f"use the key that submitted it, or delete {sent.journal.path} to ask again"
                 batch = f"its batch {sent.journal.batch}" if sent.journal.batch else "its batch"
@@ -156,7 +156,9 @@ class _BatchQueue:
             journal.confirm(self._api.submit(journal.token, bodies))
         except Unconfirmed as error:
             self._sent[-1] = sent._replace(due=time.monotonic() + _ARRIVAL_SECONDS)
-            self._notify(f"a batch of {self._caller.name} may not have arrived, and is looked for: {error}")
+            self._notify(
+                f"a batch of {self._caller.name} may not have arrived, so evalstore is looking for it: {error}"
+            )
         except TransferFailed as error:
             failed = error.failed
             is_too_large = failed.meaning == "case"
@@ -167,7 +169,7 @@ class _BatchQueue:
         else:
             self._notify(
                 f"{self._caller.name} has {counted(len(requests), 'request')} in the batch {journal.batch}, "
-                "which may take 24 hours and goes on if this command is stopped"
+                "which may take 24 hours and continues if this command is stopped"
             )
 
     def _follow(self, journal: BatchJournal, requests: list[_BatchRequest]) -> _SentBatch:

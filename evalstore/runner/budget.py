@@ -117,7 +117,7 @@ class Account:
 
     def limit_reached(self) -> Halt:
         limit, spent = self._budget.limit, self._budget.committed()
-        cause = f"one more call would pass the limit of ${limit:g}, with ${spent:g} spent"
+        cause = f"one more call would exceed the limit of ${limit:g}, with ${spent:g} spent"
         return OverBudget(cause, "raise --max-cost, or leave it out")
 
     def release(self, question: Question) -> None:
@@ -153,13 +153,13 @@ class Account:
             if result.cost is not None:
                 subject = "a message of the simulated user"
                 remedy = f"have it return a Response with a cost, even of 0, or {remedy}"
-            return Halt(f"{subject} came with no known cost, so the limit cannot be kept", remedy)
+            return Halt(f"{subject} came with no known cost, so the limit cannot be enforced", remedy)
         if not self._budget.knows_cost_of(self._payer):
             self._blind_calls += unpriced
         if self._blind_calls < _MOST_BLIND_CALLS:
             return None
-        cause = f"its first calls failed at an unknown cost, so the limit cannot be kept: {result.error}"
-        return Halt(cause, "mend that, or leave out --max-cost")
+        cause = f"its first calls failed at an unknown cost, so the limit cannot be enforced: {result.error}"
+        return Halt(cause, "fix that, or leave out --max-cost")
 
     def _may_pay_again(self, question: Question, so_far: TrialResult) -> bool:
         budget, key = self._budget, (question.case, question.trial)

@@ -49,4 +49,4 @@ def stopped(subject: str, error: BaseException, saved: str, resume_command: str)
     cause = "" if isinstance(error, KeyboardInterrupt) else f": {error}"
     remedy = f"{error.remedy}, then " if isinstance(error, Halt) and error.remedy else ""
     kind = CostLimitReached if isinstance(error, OverBudget) else RunStopped
-    return kind(f"{subject} was stopped{cause}\n{saved}", f"{remedy}go on with: {resume_command}")
+    return kind(f"{subject} was stopped{cause}\n{saved}", f"{remedy}resume with: {resume_command}")

@@ -127,7 +127,7 @@ def answer(package: Opaque, task: Opaque) -> WorkerReply:
     try:
         loaded, caller, objects = _HOST.thread.submit(_HOST.load, package.value).result()
     except EvalstoreError as error:
-        return WorkerReply(None, (f"a worker cannot load it: {error.message}", "mend the workers"))
+        return WorkerReply(None, (f"a worker cannot load it: {error.message}", "fix the workers' environment"))
     if has_budget:
         # The budget is the client's, and cannot be asked from here. So a trial goes on, but nothing is retried.
         caller.may_pay_again = lambda question, so_far: so_far.error is None

@@ -59,7 +59,7 @@ class Journal:
             time.sleep(0.02)
         if not is_locked or not path.exists():
             self._guard.close()
-            raise InputError("that run is still going on in another process", "wait for it, or stop it first")
+            raise InputError("that run is still in progress in another process", "wait for it, or stop it first")
         self._open()
 
     def _open(self) -> None:

@@ -63,4 +63,4 @@ class CircuitBreaker:
             self._in_a_row += 1
         if self._in_a_row < _NETWORK_ERRORS_IN_A_ROW:
             return None
-        return Halt(f"{self._in_a_row} calls in a row failed: {result.error}", "wait until the server is well")
+        return Halt(f"{self._in_a_row} calls in a row failed: {result.error}", "wait until the server has recovered")

@@ -31,4 +31,4 @@ def _check_price(name: str, caller: Caller, pricer: Pricer, control: Control) ->
         hint = "leave out --max-cost"
         if is_unpriced:
             hint = "give the system prices = { input = …, output = … }, each for a million tokens"
-        raise InputError(f"a limit on cost cannot be kept, because what {name} costs is unknown", hint)
+        raise InputError(f"a limit on cost cannot be enforced, because the cost of {name} is unknown", hint)

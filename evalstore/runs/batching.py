@@ -21,7 +21,7 @@ def with_batches(store: Store, ledgers: Sequence[Ledger], control: Control, batc
         return control
     if control.max_cost is not None:
         raise InputError(
-            "a limit on cost cannot be kept in a batch, whose calls are all paid for before any cost is known",
+            "a limit on cost cannot be enforced in a batch: all its calls are paid for before any cost is known",
             "leave out --max-cost and see an estimate with --dry-run, or use --no-batch",
         )
     from evalstore.runner.batches import BatchExecutor  # Brings aiohttp, which is slow to import.

@@ -62,7 +62,7 @@ def _of_side(
 ) -> CostEstimate:
     """`growth` has, for each conversation, the bytes that each turn after the first adds to a request."""
     if usage.cost is not None:
-        return CostEstimate(name, trials, trials * usage.cost, "going by the cost of earlier conversations")
+        return CostEstimate(name, trials, trials * usage.cost, "based on the cost of earlier conversations")
     bodies = [
         [first | {"earlier": "x" * size} for size in accumulate(sizes, initial=0)]
         for first, sizes in zip(firsts, growth, strict=False)

@@ -22,7 +22,7 @@ _LEFT_BY_DESKTOPS = (".DS_Store", "Thumbs.db", "desktop.ini")
 
 class EditedExport(InputError):
     def __init__(self, file: Path, problem: str) -> None:
-        hint = "export the run again; an honest correction is made with `evalstore amend`"
+        hint = "export the run again; to correct an output, use `evalstore amend`"
         super().__init__(f"{file} is not as it was exported: {problem}", hint)
         self.file, self.problem = file, problem
 
@@ -97,7 +97,7 @@ def _present(file: Path) -> Path:
 
 def _expect(holds: bool, file: Path) -> None:
     if not holds:
-        raise EditedExport(file, "its content does not give the hash that the run records")
+        raise EditedExport(file, "its content does not match the hash that the run records")
 
 
 def _read_manifest(folder: Path) -> Manifest:

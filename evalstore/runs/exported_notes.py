@@ -43,7 +43,7 @@ def notes_hash(folder: Path) -> Hash | None:
 
 
 def read_notes(folder: Path, scratch: Store, run: Run) -> None:
-    """Raises ValueError for one that does not give its hash."""
+    """Raises ValueError for one that does not match its hash."""
     lines = (folder / NOTES).read_bytes().splitlines() if (folder / NOTES).is_file() else []
     with scratch.objects.writing() as writer:
         for number, text in enumerate(lines, 1):
@@ -59,5 +59,5 @@ def read_notes(folder: Path, scratch: Store, run: Run) -> None:
             except (ValueError, KeyError, OSError, RecursionError, msgspec.ValidationError):
                 is_whole = False
             if not is_whole:
-                raise ValueError(f"line {number}, or a file that it names, does not give its hash")
+                raise ValueError(f"line {number}, or a file that it names, does not match its hash")
             scratch.notes.append(run.id, line.hash, line.reason)

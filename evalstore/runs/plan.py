@@ -116,14 +116,14 @@ class Plan:
         self.finished = sealed if sealed and self._is_all_of(sealed) else None
         if self.finished:
             self.settled = {question[:2] for question in self.questions()}
-            self.notices.append(f"{loaded.name} was finished already, as {self.finished.id}")
+            self.notices.append(f"{loaded.name} has already finished, as {self.finished.id}")
         elif not self.earlier:
             if resume and resume.is_unknown:
                 self.notices.append(f"{loaded.name} has no unfinished run, so this is a new one")
             self.notices += notices_of_unfinished(store, loaded, selection.at)
         for left in self.left_unfinished(self.earlier.header.selections if self.earlier else [self.owed]):
             command = resume_command([loaded.name], left)
-            self.notices.append(f"the stopped run of {loaded.name} is still unfinished; go on with: {command}")
+            self.notices.append(f"the stopped run of {loaded.name} is still unfinished; resume with: {command}")
 
     @property
     def is_changed(self) -> bool:
@@ -174,7 +174,7 @@ class Plan:
         is_going_on = self.earlier and self.earlier.header.selection.reuse == run.id
         reason = reason_not_to_reuse(run, self.loaded, needs_version=not (selection.retry or is_going_on))
         if reason and selection.retry:
-            raise InputError(f"the errors of {run.id} cannot be asked again: {reason}", "make a new run")
+            raise InputError(f"the errors of {run.id} cannot be retried: {reason}", "make a new run")
         if reason:
             self.notices.append(f"nothing is reused from {run.id}: {reason}")
             return replace(selection, reuse=None)
@@ -182,7 +182,7 @@ class Plan:
         if not selection.retry:
             return replace(selection, reuse=run.id)
         if "error" not in run.outputs:
-            raise InputError(f"{run.id} has no errors to ask again", "see its score with `evalstore score`")
+            raise InputError(f"{run.id} has no errors to retry", "see its score with `evalstore score`")
         return replace(selection.over(selection_of(run, ref)), retry=run.id)
 
     def questions(self, repeats: int | None = None) -> Iterator[Question]:

@@ -43,7 +43,7 @@ def journals_to_resume(store: Store, loaded: LoadedSystem, given: Selection, res
         if not refusal and not is_superseded(store, journal.header) and _answers_in(journal):
             name = loaded.name
             refusal = InputError(
-                f"the unfinished run of {name} cannot go on, because the system has changed since: {some(changed)}",
+                f"the unfinished run of {name} cannot resume, because the system has changed since: {some(changed)}",
                 f"undo that and resume, or start afresh with: evalstore run {name}",
             )
     if refusal:
@@ -60,7 +60,7 @@ def notices_of_unfinished(store: Store, loaded: LoadedSystem, at: str | None) ->
             command = resume_command([loaded.name], journal.header.selection)
             yield (
                 f"this is a new run, and {loaded.name} has an unfinished one with {counted(answers, 'saved answer')}; "
-                f"go on with that by: {command}"
+                f"resume it with: {command}"
             )
 
 

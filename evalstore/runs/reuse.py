@@ -28,7 +28,7 @@ def reason_not_to_reuse(earlier: Run, loaded: LoadedSystem, *, needs_version: bo
         subject = loaded.name
         if loaded.system.version is not None or not loaded.caller.needs_version:
             subject = f"the simulated user of {subject}"
-        return f"no hash can show that {subject} is the same, and it has no version"
+        return f"evalstore cannot tell whether {subject} has changed, and it has no version"
     return None
 
 

@@ -27,6 +27,6 @@ def bound_run(store: Store, run_id: str, outputs: TableReader) -> Run | None:
     if run.record.outputs != outputs.hash and outputs_digest(run.outputs.table) != outputs_digest(outputs.table):
         raise InputError(
             f"the store already has the run {run_id}, with other outputs",
-            "one of the two was changed after it was recorded; an honest correction is made with `evalstore amend`",
+            "one of the two was changed after it was recorded; to correct an output, use `evalstore amend`",
         )
     return run

@@ -13,7 +13,7 @@ class All(Derived, frozen=True):
     def __post_init__(self) -> None:
         super().__post_init__()
         if not self.of or self.lower_is_better:
-            raise ValueError("it needs the names of measures in `of`, and a pass is better than a fail")
+            raise ValueError("it needs the names of measures in `of`, and cannot have lower_is_better")
 
     @property
     def parts(self) -> Sequence[str]:

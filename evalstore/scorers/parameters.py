@@ -106,7 +106,7 @@ class Parameters:
         if role is None:
             known = [*_OFFERED, *sorted(self._fields.difference(_OFFERED)), *TRIAL_FIELDS]
             raise InputError(
-                f"the scorer {self._scorer} needs an argument {name!r}, which is no field of a case or a trial",
+                f"the scorer {self._scorer} needs an argument {name!r}, which is not a field of a case or a trial",
                 suggestion(name, known, "names that a scorer can take"),
             )
         self._unclaimed.remove(role)

@@ -76,7 +76,9 @@ class Scorer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag_
         if self.threshold is not None and not (
             low <= self.threshold <= high and self.threshold != self.raw_scale.worst
         ):
-            raise ValueError(f"the threshold must be between {low:g} and {high:g}, and must fail something")
+            raise ValueError(
+                f"the threshold must be between {low:g} and {high:g}, and some value must be able to fail it"
+            )
 
     @property
     def mode(self) -> Mode:

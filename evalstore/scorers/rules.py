@@ -47,7 +47,7 @@ class Rules(RuleScorer, frozen=True, kw_only=True):
         if any(is_blank(rule) for name in RULE_FIELDS for rule in getattr(self, name)):
             raise ValueError("an empty rule would match every output")
         if self.lower_is_better:
-            raise ValueError("keeping the rules is better than breaking them")
+            raise ValueError("a scorer of rules cannot have lower_is_better")
         for pattern in (*self.must_match, *self.must_never_match):
             compile_pattern(pattern, "pattern")
 

@@ -54,7 +54,9 @@ class Sandboxed(Scorer, frozen=True, kw_only=True):
         super().__post_init__()
         compile_pattern(self.expect or "", "expect")
         if not 0 < self.timeout < math.inf or self.memory < 16 or self.lower_is_better:
-            raise ValueError("it needs a timeout above zero and at least 16 MiB, and a pass is better than a fail")
+            raise ValueError(
+                "it needs a timeout above zero and at least 16 MiB of memory, and cannot have lower_is_better"
+            )
         Quota(self.memory, self.processes, self.disk).check()
 
     def seen_of(self, case: Row) -> Any:

@@ -82,13 +82,13 @@ def estimate_requests(
     if priced and not system.runs_tools:
         return priced
     if recorded.cost is not None:
-        return CostEstimate(name, calls, calls * recorded.cost, "going by the cost of earlier calls")
+        return CostEstimate(name, calls, calls * recorded.cost, "based on the cost of earlier calls")
     if priced and priced.cost is not None:
         first = f"the first steps alone cost about {money(priced.cost)}"
         return CostEstimate(
             name, calls, None, f"a run with --limit will show how many steps its tool loops take; {first}"
         )
-    reason = "its price is not known; set its `prices`" if bodies else "no earlier call has a cost on record"
+    reason = "its price is not known; set its `prices`" if bodies else "no earlier call has a recorded cost"
     return CostEstimate(name, calls, None, reason)
 
 
@@ -110,6 +110,6 @@ def _by_tokens(
         return None
     tokens = f"about {sum(given) / len(given):,.0f} tokens in and {written:,.0f} out for each"
     if recorded.output_tokens is not None:
-        return CostEstimate(name, calls, cost, f"{tokens}, going by earlier answers")
+        return CostEstimate(name, calls, cost, f"{tokens}, based on earlier answers")
     at_limit = cost_with(limit) if limit and limit > written else None
     return CostEstimate(name, calls, cost, f"{tokens}; the length of an answer is assumed", at_limit)

@@ -74,5 +74,5 @@ def _with_levels(base: System, levels: dict[str, Any]) -> System:
         return msgspec.convert(options, System)
     except (msgspec.ValidationError, TypeError, ValueError) as error:
         raise InputError(
-            f"the variant {quoted(levels)} is no system: {str(error).replace('`$.', '`')}", "change that level"
+            f"the variant {quoted(levels)} is not a valid system: {str(error).replace('`$.', '`')}", "change that level"
         ) from None

@@ -44,7 +44,7 @@ def check_report_file(store: Store, path: Path, findings: Findings) -> dict[str,
         problem = (
             "this store has no report with the inputs that it names"
             if inputs
-            else "it names no inputs: it is cut short, or is no report"
+            else "it names no inputs: it is cut short, or is not a report"
         )
         remedy = "verify it in the project that made it, or name its bundle too; if this is that project, it was edited"
         findings.fault(str(path), problem, remedy)

@@ -15,7 +15,7 @@ def check_hashes(store: Store) -> Verification:
             lambda at: [name for name in names[at::count] if not store.objects.is_whole(name)], range(count)
         )
     for name in sorted(name for part in parts for name in part):
-        findings.fault(name, "its content does not give its hash", "see what it affects with `evalstore verify`")
+        findings.fault(name, "its content does not match its hash", "see what it affects with `evalstore verify`")
     findings.checked["objects"] = len(names)
     findings.skip("all but the hashes", "a quick check finds no missing object, and rebuilds nothing")
     return findings.result()

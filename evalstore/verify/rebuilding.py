@@ -53,7 +53,7 @@ def check_scores(store: Store, name: Hash, findings: Findings) -> None:
             if stored.version < SCORERS_VERSION and _reads_outputs(measure):
                 findings.skip(run.id, f"{scores} are from an earlier version of the scorers; this one differs{where}")
             else:
-                findings.fault(run.id, f"its outputs do not give {scores}{where}", _RESCORE)
+                findings.fault(run.id, f"its outputs do not reproduce {scores}{where}", _RESCORE)
 
 
 def _reads_outputs(measure: Measure) -> bool:
@@ -65,7 +65,7 @@ def _why_not_recomputed(measure: Measure) -> str:
         return f"the values of the scorer {measure.name} were not recomputed: that needs {library}"
     if measure.found_by == "code":
         return f"the values of the scorer {measure.name} were not recomputed: verify runs none of a project's code"
-    return f"the grades in {measure.name} are a {measure.found_by}'s, on record and not asked for again"
+    return f"the grades in {measure.name} are a {measure.found_by}'s, and verify does not ask for them again"
 
 
 def check_report(objects: ObjectStore, name: Hash, subject: str, findings: Findings) -> None:
@@ -85,7 +85,7 @@ def check_report(objects: ObjectStore, name: Hash, subject: str, findings: Findi
         return
     findings.checked["reports"] += 1
     if rebuilt != stored:
-        problem = f"its stored inputs do not give this report again: {first_difference(rebuilt, stored)}"
+        problem = f"its stored inputs do not reproduce this report: {first_difference(rebuilt, stored)}"
         findings.fault(subject, problem, "do not trust it; make the report again with `evalstore report`")
     elif not subject.startswith("report ") and subject != name:
         findings.reports.append(Rebuilt(subject, name, gate.verdict, list(run_doubts(diff))))

@@ -30,7 +30,7 @@ def _problems(run: Run) -> Iterator[str]:
     if settings.run_id() != run.id:
         yield f"its settings give the ID {settings.run_id()}, not this one"
     if run.record.configuration != (configuration_hash(settings.definition) if settings.definition else None):
-        yield "its definition does not give its configuration hash"
+        yield "its definition does not match its configuration hash"
     run.outputs.check()
     if len(run.outputs) != run.record.cases * run.repeats:
         yield "its outputs are not one for each trial of each case that it was asked"
@@ -41,7 +41,7 @@ def _problems(run: Run) -> Iterator[str]:
     if sum(asked) != run.record.cases or any(a != b for a, b in zip_longest(expected_ids, rows)):
         yield "its outputs are not one for each trial of each case that it was asked"
     elif run.dataset.inputs_version_of(asked) != settings.inputs:
-        yield "its cases do not give the inputs version in its settings"
+        yield "its cases do not match the inputs version in its settings"
     if settings.origin == "imported" and settings.source != outputs_digest(run.outputs.table):
         yield "its outputs are not those that were imported"
     if settings.origin == "amended" or run.edits:

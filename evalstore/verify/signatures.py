@@ -108,7 +108,7 @@ def _vouches(subject: str, signature: Signature, target: Hash, findings: Finding
         # This accepts any key, so it shows only that the signature is for this statement.
         if _keygen("check-novalidate", "-n", NAMESPACE, "-s", file, given=statement).returncode:
             findings.fault(
-                subject, "it has a signature that is not for it", "do not trust it: it was changed after signing"
+                subject, "it has a signature that does not match it", "do not trust it: it was changed after signing"
             )
             return False
         found = _keygen("find-principals", "-f", trust.signers, "-s", file).stdout if trust.signers else b""
@@ -122,7 +122,7 @@ def _vouches(subject: str, signature: Signature, target: Hash, findings: Finding
     reason = (
         f"its signer is not allowed by {trust.signers}"
         if trust.signers
-        else "it is signed; say whom you trust with --signers"
+        else "it is signed; to check the signature, list the signers you trust with --signers"
     )
     findings.skip(subject, reason)
     return False

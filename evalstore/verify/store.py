@@ -166,7 +166,9 @@ class StoreCheck:
                 remedy = "restore the object from a backup, or move a ref with `evalstore ref NAME RUN`"
                 findings.fault(subject, f"it points to nothing: the {kind} {target[:12]} is missing", remedy)
             elif damaged:
-                findings.skip(subject, "it reaches a damaged or missing object, so its other checks could not be made")
+                findings.skip(
+                    subject, "it depends on a damaged or missing object, so its other checks could not be made"
+                )
             elif reach.kinds[target] != kind:
                 findings.fault(
                     subject, f"it points to a {reach.kinds[target]}, not to a {kind}", "restore it from a backup"

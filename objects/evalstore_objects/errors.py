@@ -23,7 +23,9 @@ class DamagedObject(EvalstoreError):
     """Stored bytes that are not what their name promises."""
 
     def __init__(self, subject: str, problem: str) -> None:
-        super().__init__(f"{subject}: {problem}", "run `evalstore verify` to see what this affects and how to mend it")
+        super().__init__(
+            f"{subject}: {problem}", "run `evalstore verify` to see what this affects and how to repair it"
+        )
         self.subject = subject
         self.problem = problem
 

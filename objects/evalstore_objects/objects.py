@@ -124,7 +124,7 @@ class ObjectStore:
                 raise DamagedObject(name, f"it is stored as a difference from {base[:12]}, which is damaged") from None
         plain = _plain(name, frame, based_on)
         if blake3(plain).hexdigest() != name:
-            raise DamagedObject(name, "the object was changed: its content does not give its hash")
+            raise DamagedObject(name, "the object was changed: its content does not match its hash")
         kind, _, data = plain.partition(b"\n")
         return kind.decode(errors="replace"), data
 

@@ -33,5 +33,5 @@ def arrived(name: Hash, frame: bytes, base: bytes | None = None) -> tuple[str, b
     plain = unpacked(name, frame, base)
     kind, newline, data = plain.partition(b"\n")
     if blake3(plain).hexdigest() != name or not (newline and kind.isascii()):
-        raise DamagedObject(name, "its content does not give its hash")
+        raise DamagedObject(name, "its content does not match its hash")
     return kind.decode(), data

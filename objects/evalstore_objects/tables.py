@@ -163,4 +163,4 @@ class TableReader:
             for chunk in column.chunks:
                 digest.add(self._objects.get(chunk, "chunk"))
             if digest.result() != column.digest:
-                raise DamagedObject(self.hash, f"the values of its column {name!r} do not give the column's digest")
+                raise DamagedObject(self.hash, f"the values of its column {name!r} do not match the column's digest")

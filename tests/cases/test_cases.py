@@ -81,7 +81,7 @@ def test_fields_name_other_columns(folder):
         ("c.jsonl", '{"input": ' + "[" * 200 + "]" * 200 + "}", "line 1: .*nested more than 100"),
         ("c.jsonl", '{"input": ' + "[" * 100_000, "nested more than 100"),
         ("c.jsonl", "", "has no cases"),
-        ("c.docx", "a", "no format that evalstore reads"),
+        ("c.docx", "a", "not one that evalstore reads"),
     ],
     ids=lambda value: str(value)[:30],
 )

@@ -208,14 +208,14 @@ def test_a_sweeps_frontier_keeps_its_limits_and_shows_its_levels(folder, view, p
     assert [each.strip() for each in page.locator("tbody td.text").all_inner_texts() if each in styles] == styles
     page.get_by_label("Limits").fill("none")
     click(page, "Draw", "button")
-    assert f"({styles[0]}); it has the best correct" in text(page)
+    assert f"({styles[0]}); it has the best correct score" in text(page)
 
 
 def test_a_run_that_decide_stopped_says_where_and_why(folder, view, page):
     folder.project(400, TWO_SYSTEMS, "def old(text): return text\ndef new(text): return text * (int(text) % 2)")
     decision = folder.api.decide("candidate", against="baseline")
     page.goto(view(folder))
-    assert "(try)" not in text(page)
+    assert "(partial)" not in text(page)
     click(page, "decide stopped early")
     said = page.get_by_label("Decision").inner_text()
     assert "Do not ship" in said and f"the verdict is certain after {decision.cases} of 400 cases" in said

@@ -35,7 +35,7 @@ def test_cached_cases_that_are_not_the_files(worse):
     worse.write("cases.jsonl", numbered(40))
     true.write_bytes(other.read_bytes())
     assert worse.api.diff().dataset_version == false
-    assert "not the file's" in worse.api.verify().faults[0].problem
+    assert "differ from the file" in worse.api.verify().faults[0].problem
     assert_refused(worse)
 
 
@@ -48,7 +48,7 @@ def test_cached_scores_that_are_not_the_outputs(worse):
             entry.write_text(forged)
             store.mark_sound(forged)
     assert worse.api.score("candidate").measures["correct"].passed == 40
-    assert "its outputs do not give" in worse.api.verify().faults[0].problem
+    assert "its outputs do not reproduce" in worse.api.verify().faults[0].problem
     assert_refused(worse)
 
 

@@ -54,7 +54,7 @@ def test_logs_alone_say_how_many_more_cases_would_settle_it(folder):
         )
     assert "+0.040 in ok: about 433 more cases would settle it" in folder.cli("power", "a.jsonl", "b.jsonl").stdout
     assert "these cases settle it" in folder.cli("power", "c.jsonl", "b.jsonl", "--effect", "5%").stdout
-    assert "past the range" in folder.cli("power", "a.jsonl", "b.jsonl", "--effect", "5", status=2).stderr
+    assert "larger than the range" in folder.cli("power", "a.jsonl", "b.jsonl", "--effect", "5", status=2).stderr
     assert "next:" not in folder.cli("report", "a.jsonl", "b.jsonl", "--out", "r.html").stdout
 
 

@@ -174,7 +174,7 @@ def test_a_plain_run_tells_of_a_stopped_batch(app, vendor, server):
     interrupt(vendor, folder.api.run, batch=True)
     server.script = echo
     folder.api.run(notify=notices.append)
-    assert "a stopped one in batches; go on with that by: evalstore run app --resume" in notices[0]
+    assert "a stopped one in batches; resume it with: evalstore run app --resume" in notices[0]
 
 
 @only_openai

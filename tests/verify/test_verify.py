@@ -117,7 +117,7 @@ def test_stored_scores_that_the_outputs_do_not_give(triage):
         entry.write_text(
             save(triage, "scores", replace(scores, measures=[replace(scores.measures[0], values=flattering)]))
         )
-    assert_fault(triage, candidate(triage).id, "do not give its stored scores", "candidate")
+    assert_fault(triage, candidate(triage).id, "do not reproduce its stored scores", "candidate")
     assert "(99/99)" not in triage.api.report(pin="v1").markdown
 
 
@@ -126,7 +126,7 @@ def test_a_report_that_its_inputs_do_not_give(triage):
     with triage.store.objects.writing() as writer:
         text = writer.put("markdown", report.markdown.replace("88/99", "98/99").encode())
     triage.store.pins.bind("v1", save(triage, "report", ReportRecord(report.inputs, text)))
-    assert_fault(triage, "v1", "do not give this report again")
+    assert_fault(triage, "v1", "do not reproduce this report")
 
 
 def test_a_report_of_another_version_is_named_as_not_checked(triage):
@@ -156,4 +156,4 @@ def test_cases_that_are_not_the_files(triage):
     [other] = set(triage.store.datasets.folder.iterdir()) - {entry}
     entry.write_text(other.read_text())
     triage.write("cases.jsonl", original)
-    assert_fault(triage, "cases.jsonl", "are not the file's")
+    assert_fault(triage, "cases.jsonl", "differ from the file")

@@ -13,7 +13,10 @@ def command(
     run: Annotated[
         str | None,
         typer.Option(
-            "--run", metavar="RUN", autocompletion=complete_refs, help="Go back from here, not from the candidate."
+            "--run",
+            metavar="RUN",
+            autocompletion=complete_refs,
+            help="Search back from this run. The default is the candidate.",
         ),
     ] = None,
     as_json: options.JsonFlag = False,

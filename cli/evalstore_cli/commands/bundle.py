@@ -16,7 +16,7 @@ def command(
     ] = None,
     as_json: options.JsonFlag = False,
 ) -> None:
-    """Write one file with these pins or runs and all that they reach, the holdout's cases too."""
+    """Write one file with these pins or runs and all that they depend on, including the holdout's cases."""
     path = out or Path(names[0].replace("/", "-") + ".bundle")
     transfer = options.open_project().bundle(names, path)
     emit(transfer, as_json, describe_bundle(transfer, path))

@@ -14,7 +14,7 @@ def command(
     folder: Annotated[str | None, typer.Argument(metavar="DIR")] = None,
     as_json: options.JsonFlag = False,
 ) -> None:
-    """Make a store in DIR from a remote or a bundle, which becomes its origin. DIR is by default named like it."""
+    """Make a store in DIR from a remote or a bundle, which becomes its origin. DIR defaults to the source's name."""
     folder = folder or Path(remote).stem
     _, transfer = Project.clone(remote, folder)
     emit(transfer, as_json, describe_clone(transfer, folder))

@@ -23,16 +23,16 @@ def command(
         int, typer.Option("--max-repeats", metavar="K", min=1, help="Ask each case at most this often.")
     ] = 10,
     max_cost: options.MaxCostOption = None,
-    fresh: Annotated[bool, typer.Option("--fresh", help="Ask anew, and use no stored answer.")] = False,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Ask every case again, and reuse no stored answer.")] = False,
     junit: JunitOption = None,
     summary: SummaryOption = None,
     everything: options.AllFlag = False,
     as_json: options.JsonFlag = False,
 ) -> int:
-    """Ask SYSTEM and its baseline only as much as the gate's verdict needs. Exit as `gate` does.
+    """Run SYSTEM and its baseline on just enough cases to reach the gate's verdict. Exit as `gate` does.
 
     It uses the answers that the store has, stops when the verdict is certain, and repeats while noise leaves it open.
-    After a stop, give the same command again.
+    If it is interrupted, repeat the command to resume.
     """
     with progress_bar("deciding") as progress:
         decision = options.open_project().decide(

@@ -26,7 +26,7 @@ def command(
 ) -> None:
     """Say what changed from run A to run B, the paired difference with its interval, and which cases moved.
 
-    Without A: baseline, or else B's run before this one. Without B too: candidate, or the only system.
+    B defaults to candidate, or the only system. A defaults to baseline, or else to B's previous run.
     """
     replies: bool | int = outputs
     if outputs and not (everything or as_json):

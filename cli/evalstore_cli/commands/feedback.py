@@ -36,7 +36,7 @@ def command(
 ) -> None:
     """Add a bug, or each row, trace or chat of FILE, to the case file as a dev case with its source.
 
-    An input that the cases or the holdout have already is skipped.
+    An input that is already among the cases, or in the holdout, is skipped.
     """
     columns = options.parse_fields(context, fields)
     parts = {"input": question, "expected": expected, "id": case_id, "tags": tags, "critical": critical}

@@ -10,7 +10,7 @@ from evalstore_cli.terminal import emit
 def command(
     run: options.RunArgument,
     force: Annotated[
-        bool, typer.Option("--force", help="Forget it though a ref names it. The ref goes back to its value before.")
+        bool, typer.Option("--force", help="Forget it even if a ref names it. The ref goes back to its previous value.")
     ] = False,
     as_json: options.JsonFlag = False,
 ) -> None:

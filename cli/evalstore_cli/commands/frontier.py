@@ -13,9 +13,9 @@ def command(
     form: TableFormatOption = "text",
     as_json: options.JsonFlag = False,
 ) -> None:
-    """Set success, cost, latency, tokens, model calls and variance side by side, on the cases that the runs share.
+    """Compare runs on success, cost, latency, tokens, model calls and variance, using the cases that they share.
 
-    The front is the runs that no other beats on the means. Each gap has a paired interval.
+    A run is on the front if no other beats it on the chosen axes. Each gap has a paired interval.
     """
     limits = options.parse_limits(require)
     frontier = options.open_project(*runs).frontier(runs, split=split, measure=measure, axes=axes, limits=limits)

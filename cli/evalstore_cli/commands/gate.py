@@ -19,10 +19,10 @@ def command(
     everything: options.AllFlag = False,
     as_json: options.JsonFlag = False,
 ) -> int:
-    """Decide whether run B may ship in place of run A. Exit 0 to ship, 1 not to, and 3 if it is inconclusive.
+    """Decide whether run B may ship in place of run A. Exit 0 for ship, 1 for do not ship, and 3 for inconclusive.
 
-    One run alone is held to the rules that need no baseline. With none: candidate, or the only system, against
-    baseline.
+    One run alone is held to the rules that need no baseline. With no runs named, it compares candidate, or the
+    only system, with baseline.
     """
     gate = options.open_project(baseline, candidate).gate(baseline, candidate, split=split, by=by, promote=promote)
     save_verdict(gate, junit, summary)

@@ -11,9 +11,9 @@ def command(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be removed.")] = False,
     as_json: options.JsonFlag = False,
 ) -> None:
-    """Remove the objects that no ref, pin, run ID, report, note, journal or log entry reaches.
+    """Remove the objects that no ref, pin, run ID, report, note, journal or log entry refers to.
 
-    It also stores runs that are much alike as differences from each other.
+    It also saves space by storing similar runs as deltas.
     """
     done = options.open_project().gc(dry_run=dry_run)
     description = describe_collection(

@@ -16,7 +16,7 @@ def command(
     seed: options.SeedOption = 0,
     as_json: options.JsonFlag = False,
 ) -> None:
-    """Take in a file of outputs, a tool's log, OTLP traces, a chat log, or a folder that `export` wrote.
+    """Import a file of outputs, a tool's log, OTLP traces, a chat log, or a folder that `export` wrote.
 
     A file of outputs has a row for each trial: id (or input) and output, and optionally trial,
     error, cost, latency and scores.

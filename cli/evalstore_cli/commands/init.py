@@ -24,7 +24,7 @@ def command(
     seed: options.SeedOption = 0,
     as_json: options.JsonFlag = False,
 ) -> None:
-    """Write a project that runs as it is, and have git ignore .env. Nothing is overwritten."""
+    """Create a project that is ready to run, and have git ignore .env. Nothing is overwritten."""
     can_ask = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty() and not as_json
     project = init(folder, example, source=source, ask=_ask if can_ask else None, sample=sample, seed=seed)
     write_notices(project.notes)

@@ -15,17 +15,18 @@ def command(
     ] = (),
     split: Annotated[
         str | None,
-        typer.Option("--split", metavar="S", help="Judge only this split. Without it: every answer of the run."),
+        typer.Option("--split", metavar="S", help="Judge only this split. The default is every answer of the run."),
     ] = None,
     retry_errors: options.RetryVerdictsFlag = False,
     max_cost: options.MaxCostOption = None,
     batch: options.BatchFlag = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show the first prompt, the calls and their cost; make none.")
+        bool,
+        typer.Option("--dry-run", help="Show the first prompt, the number of calls and their cost, and call nothing."),
     ] = False,
     as_json: options.JsonFlag = False,
 ) -> None:
-    """Get the verdicts that RUN lacks, and print its score. After a stop, the same command goes on.
+    """Get the verdicts that RUN lacks, and print its score. If it stops, repeat the command to resume.
 
     A verdict on the same answer, from the same judge and rubric, is never asked for twice. Verifiers and programs
     are run here too, in the sandbox. A judge with `classes` then sorts the failures.

@@ -29,23 +29,30 @@ def command(
     variance: Annotated[
         float | None,
         typer.Option(
-            "--variance", metavar="V", parser=_number, help="In place of runs: of one case's difference, such as 1/9."
+            "--variance",
+            metavar="V",
+            parser=_number,
+            help="The variance of one case's difference, such as 1/9, in place of runs.",
         ),
     ] = None,
     within: Annotated[
         float | None,
         typer.Option(
-            "--within", metavar="V", parser=_number, help="The part of --variance that is between a case's trials."
+            "--within",
+            metavar="V",
+            parser=_number,
+            help="The part of --variance that comes from noise between a case's trials.",
         ),
     ] = None,
     cases: Annotated[
-        int | None, typer.Option("--size", metavar="N", min=1, help="With --variance: the cases that you have.")
+        int | None,
+        typer.Option("--size", metavar="N", min=1, help="With --variance: the number of cases that you have."),
     ] = None,
     alpha: Annotated[
         float, typer.Option("--alpha", metavar="P", parser=_number, help="The chance of a false alarm.")
     ] = 0.05,
     power: Annotated[
-        float, typer.Option("--power", metavar="P", parser=_number, help="The chance to show the effect.")
+        float, typer.Option("--power", metavar="P", parser=_number, help="The chance of detecting the effect.")
     ] = 0.8,
     as_json: options.JsonFlag = False,
 ) -> None:

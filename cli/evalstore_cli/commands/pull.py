@@ -17,9 +17,9 @@ def command(
     repair: Annotated[bool, typer.Option("--repair", help="Only restore what is damaged or missing here.")] = False,
     as_json: options.JsonFlag = False,
 ) -> None:
-    """Take in these refs, pins and run IDs, or all of them, from REMOTE: a name, a folder, a bucket's URL or a bundle.
+    """Fetch these refs, pins and run IDs, or all of them, from REMOTE: a name, a folder, a bucket's URL or a bundle.
 
-    Everything is verified before it reaches the store. It exits 1 where a name has moved on both sides.
+    Everything is verified before it reaches the store. It exits 1 if a name has moved on both sides.
     """
     transfer = options.open_project(required=False).pull(remote, names, force=force, repair=repair)
     emit(transfer, as_json, describe_pull(transfer))

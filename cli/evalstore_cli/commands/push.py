@@ -18,7 +18,7 @@ def command(
 ) -> None:
     """Send these refs, pins and runs, or every ref and pin, to REMOTE: a name, a folder or a bucket's URL.
 
-    It exits 1 where a name was set by someone else first. All else is sent even so.
+    If someone else set a name first, it sends everything else and exits 1.
     """
     transfer = options.open_project().push(remote, names, force=force)
     emit(transfer, as_json, describe_push(transfer))

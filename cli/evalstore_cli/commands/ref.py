@@ -13,7 +13,7 @@ def command(
     run: options.OptionalRunArgument = None,
     as_json: options.JsonFlag = False,
 ) -> None:
-    """List the refs, print the run ID that NAME stands for, or point NAME at RUN. NAME~1 keeps its last value."""
+    """List the refs, print the run ID that NAME stands for, or point NAME at RUN. NAME~1 is its previous value."""
     project = options.open_project(name, run)
     if name is None:
         refs = project.refs()

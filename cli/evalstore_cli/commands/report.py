@@ -22,13 +22,13 @@ def command(
         typer.Option(
             "--format",
             metavar="[markdown|html]",
-            help="The default is HTML for a FILE in .html, and otherwise Markdown.",
+            help="The default is HTML if FILE ends in .html, and otherwise Markdown.",
         ),
     ] = None,
     pin: Annotated[
         str | None,
         typer.Option(
-            "--pin", metavar="NAME", help="Bind this name for good to the report and all that it was built from."
+            "--pin", metavar="NAME", help="Give the report this permanent name, and keep all that it was built from."
         ),
     ] = None,
     as_json: options.JsonFlag = False,

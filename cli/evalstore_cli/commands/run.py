@@ -20,7 +20,8 @@ def command(
     context: typer.Context,
     systems: Annotated[tuple[str, ...], typer.Argument(metavar="SYSTEM", autocompletion=complete_systems)] = (),
     ref: Annotated[
-        str | None, typer.Option("--as", metavar="REF", help="Move this ref, not the one named like the system.")
+        str | None,
+        typer.Option("--as", metavar="REF", help="Point this ref at the run. The default is the system's name."),
     ] = None,
     split: options.SplitOption = None,
     repeats: options.RepeatsOption = None,
@@ -32,28 +33,30 @@ def command(
         ),
     ] = None,
     resume: Annotated[
-        bool, typer.Option("--resume", help="Go on with a run that was stopped, with the options that it had.")
+        bool, typer.Option("--resume", help="Resume a stopped run, with the options that it had.")
     ] = False,
     reuse: Annotated[
         str | None,
         typer.Option(
-            "--reuse", metavar="RUN", help="Take over this run's answers, where the input and the system are the same."
+            "--reuse", metavar="RUN", help="Reuse this run's answers, where the input and the system are the same."
         ),
     ] = None,
     retry_errors: Annotated[
         str | None,
         typer.Option(
-            "--retry-errors", metavar="RUN", help="Ask only this run's errors again, in a new run that names it."
+            "--retry-errors", metavar="RUN", help="Retry this run's errors in a new run, and reuse its other answers."
         ),
     ] = None,
     at: Annotated[
         str | None,
-        typer.Option("--at", metavar="GITREV", help="Take the system from this commit, and ask it today's cases."),
+        typer.Option("--at", metavar="GITREV", help="Run the system as it was at this commit, on the current cases."),
     ] = None,
     max_cost: options.MaxCostOption = None,
     batch: options.BatchFlag = None,
     cluster: options.ClusterOption = None,
-    no_judge: Annotated[bool, typer.Option("--no-judge", help="Leave the verdicts to `evalstore judge`.")] = False,
+    no_judge: Annotated[
+        bool, typer.Option("--no-judge", help="Call no judge now; use `evalstore judge` later.")
+    ] = False,
     limit: Annotated[
         int | None, typer.Option("--limit", metavar="N", min=1, help="Try the first N cases, and move no ref.")
     ] = None,
@@ -61,12 +64,13 @@ def command(
         tuple[str, ...], typer.Option("--cases", metavar="ID...", help="Try these cases, and move no ref.")
     ] = (),
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show the first request, the calls and their cost; make none.")
+        bool,
+        typer.Option("--dry-run", help="Show the first request, the number of calls and their cost, and call nothing."),
     ] = False,
     note: options.NoteOption = None,
     as_json: options.JsonFlag = False,
 ) -> int:
-    """Ask each SYSTEM, or the only one, every case. Print its score, and its change against the baseline.
+    """Run each SYSTEM, or the only one, on every case. Print its score, and its change from the baseline.
 
     Every answer is saved as it arrives. A case that fails or times out is that case's error, and the run goes on. A
     fault that would hit every case stops it, with exit status 4.

@@ -27,7 +27,7 @@ def command(
     """
     project = options.open_project(*runs)
     if form and (by or as_json):
-        context.fail("--format goes with neither --by nor --json")
+        context.fail("--format cannot be used with --by or --json")
     standings = project.standings(runs, split=split, by=by, method=options.method(bootstrap), failing=everything)
     if form == "csv":
         write_bytes([standings_csv(standings)])

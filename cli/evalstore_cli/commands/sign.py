@@ -16,6 +16,6 @@ def command(
     ] = None,
     as_json: options.JsonFlag = False,
 ) -> None:
-    """Vouch for a pin or a run with an SSH key. The signature travels with it."""
+    """Sign a pin or a run with an SSH key. The signature travels with it."""
     signed = options.open_project().sign(name, key)
     emit(signed, as_json, describe_signature(signed.name, signed.hash))

@@ -20,21 +20,21 @@ def command(
         typer.Option(
             "--factor",
             metavar="OPTION=A,B",
-            help="Vary this option, such as model or params.effort. The levels may be a JSON list.",
+            help="Vary this option, such as model or params.effort. The values may be a JSON list.",
         ),
     ] = (),
     one_at_a_time: Annotated[
         bool,
-        typer.Option("--one-at-a-time", help="Change one factor at a time from the first levels, in place of a grid."),
+        typer.Option("--one-at-a-time", help="Vary one factor at a time, with the others at their first value."),
     ] = False,
     split: options.SplitOption = None,
     repeats: options.RepeatsOption = None,
     limit: Annotated[
         int | None, typer.Option("--limit", metavar="N", min=1, help="Try the first N cases, and move no ref.")
     ] = None,
-    fresh: Annotated[bool, typer.Option("--fresh", help="Ask anew, and use no stored run of a variant.")] = False,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Run every variant again, and reuse no stored run.")] = False,
     concurrency: options.ConcurrencyOption = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on with a sweep that was stopped.")] = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Resume a stopped sweep.")] = False,
     max_cost: options.MaxCostOption = None,
     cluster: options.ClusterOption = None,
     measure: options.MeasureOption = None,
@@ -44,7 +44,7 @@ def command(
     form: TableFormatOption = "text",
     as_json: options.JsonFlag = False,
 ) -> None:
-    """Run variants of SYSTEM in turns. Print each factor's effect, the front and a recommendation."""
+    """Run variants of SYSTEM. Print the recommended one, each factor's effect, and a table of the variants."""
     limits = options.parse_limits(require)
 
     def show(sweep: Sweep) -> None:

@@ -15,9 +15,12 @@ def command(
         Path | None, typer.Option("--signers", metavar="FILE", help="Your allowed-signers file. The default is git's.")
     ] = None,
     require_signature: Annotated[
-        bool, typer.Option("--require-signature", help="Fail unless an allowed signer has signed it, or each pin.")
+        bool,
+        typer.Option(
+            "--require-signature", help="Fail unless an allowed signer has signed what you name, or else every pin."
+        ),
     ] = False,
-    quick: Annotated[bool, typer.Option("--quick", help="Check only that each object gives its hash.")] = False,
+    quick: Annotated[bool, typer.Option("--quick", help="Check only that each object matches its hash.")] = False,
     as_json: options.JsonFlag = False,
 ) -> int:
     """Check the whole store, or these runs, pins, report files, exports and bundles. Exit 1 on any fault."""

@@ -14,7 +14,7 @@ def command(
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Print the address, and open nothing.")] = False,
     as_json: options.JsonFlag = False,
 ) -> None:
-    """Show the store in a browser, on 127.0.0.1, until Ctrl-C. With RUNs, which may be logs, open on those."""
+    """Show the store in a browser, on 127.0.0.1, until Ctrl-C. Name runs or logs to start with those."""
     from evalstore_cli.viewer.server import serve  # Brings aiohttp, which --help does not need.
     from evalstore_cli.viewer.snapshot import Snapshots
 

@@ -63,7 +63,7 @@ class Stop:
         scored, gate = outlook.look.latest, outlook.gate()
         where = stopping_text(record.stopped, gate.cases, sum(scored.dataset.flags(scored.splits)), outlook.look.rounds)
         if record.stopped == "limit":
-            where += "; the limit was that on " + ("repeats" if outlook.is_last_round else "cost")
+            where += " (" + ("--max-repeats" if outlook.is_last_round else "--max-cost") + ")"
         yield where
         yield from gate.reasons
 

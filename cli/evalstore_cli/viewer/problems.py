@@ -61,11 +61,11 @@ def _ways_with_runs(now: Snapshot, path: str, address: Address) -> Iterator[Way]
         return
     plain = Address(address.run, address.split, sweep=address.sweep)
     if address.to(path) != plain.to(path):
-        yield Way("Show it without these choices", plain.to(path))
+        yield Way("Show it without these options", plain.to(path))
     yield from ways_to_own_split(now, path, address, runs)
     own = {run.record.split for run in runs}
     if address.split and own != {HOLDOUT}:
-        yield Way("Show the usual split", address.to(path, split=None, page=None))
+        yield Way("Show the default split", address.to(path, split=None, page=None))
     earlier = [_before_holdout(now, run) for run in runs]
     if HOLDOUT in own and (ids := [run.id for run in earlier if run]) and len(set(ids)) == len(runs):
         yield Way("Show the latest runs outside the holdout", url(path, run=ids))

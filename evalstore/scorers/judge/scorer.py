@@ -57,11 +57,11 @@ class Judge(Graded, frozen=True, kw_only=True):
         elif not self.rubric:
             raise ValueError("a judge needs a rubric, or classes")
         elif self.of:
-            raise ValueError("of goes with classes")
+            raise ValueError("`of` can be set only together with `classes`")
 
     def _check_classes(self, classes: Collection[str]) -> None:
         if self.range or self.threshold is not None or self.lower_is_better is not None or self.repeats > 1:
-            raise ValueError("a class is no grade, so classes take no range, threshold, lower_is_better or repeats")
+            raise ValueError("a class is not a grade, so classes take no range, threshold, lower_is_better or repeats")
         if isinstance(classes, str) or not classes:
             raise ValueError("classes must list at least one name")
         try:

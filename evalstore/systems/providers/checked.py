@@ -56,4 +56,4 @@ class CheckedFormat:
 
     def _halt(self, problem: str) -> Halt:
         cause = f"the plug-in {self._provider} cannot read a reply: {excerpt(self._redactor.redact(problem), 400)}"
-        return Halt(cause, "mend the plug-in or the server")
+        return Halt(cause, "fix the plug-in or the server")
