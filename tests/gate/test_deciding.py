@@ -153,7 +153,7 @@ def test_a_baseline_that_cannot_be_asked_keeps_its_noise(folder):
         "old", {f"c{n}": str(n) if n % 5 < 3 else "" for n in range(40)}
     )
     decision = folder.api.decide(against="old", max_repeats=3)
-    assert not calls(folder, "baseline") and any("cannot be asked again" in note for note in decision.notes)
+    assert not calls(folder, "baseline") and any("cannot be run again" in note for note in decision.notes)
 
 
 def test_a_failure_of_the_system_gets_no_second_try(folder):

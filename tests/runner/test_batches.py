@@ -287,7 +287,7 @@ def test_what_a_batch_cannot_do_is_refused_before_any_call(app, vendor, server):
         folder.api.run("app", batch=True)
     with pytest.raises(InputError, match="grader cannot be asked in a batch"):
         list(folder.api.run_each(["app", "grader"], batch=True, judge=False))
-    with pytest.raises(InputError, match="limit on cost cannot be kept"):
+    with pytest.raises(InputError, match="limit on cost cannot be enforced"):
         folder.api.run("app", batch=True, judge=False, max_cost=5)
     assert server.requests == []
 

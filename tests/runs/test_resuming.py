@@ -81,7 +81,7 @@ def test_a_changed_system_is_not_resumed(folder):
 def test_a_run_that_is_going_on_is_not_resumed(folder):
     with held(folder) as process:
         try:
-            with pytest.raises(InputError, match="still going on"):
+            with pytest.raises(InputError, match="still in progress"):
                 folder.api.run(resume=True)
         finally:
             process.kill()
