@@ -54,7 +54,7 @@ class Findings:
 
     def add(self, other: "Findings") -> None:
         for kind, count in other.checked.items():
-            self.checked[kind] += count
+            self.checked[kind] = self.checked.get(kind, 0) + count
         self.signers += other.signers
         self.reports += other.reports
         self._faults |= other._faults
