@@ -154,18 +154,24 @@ def frontier(
     reason = "no run is known to be within the limits"
     if fitting:
         best = fitting[0]
+        # For each run that it beats, the other axes on which it is ahead.
+        edges = {
+            place: [axis for axis in chosen if axis != SUCCESS and gain(best, place, axis)]
+            for place in fitting
+            if beats(best, place)
+        }
         tied = [place for place in fitting[1:] if not gain(best, place, SUCCESS)]
         reason = f"it ties with {some([names[place] for place in tied])} for" if tied else "it has"
         reason += f" the best {measure} score"
         if limits:
             reason += " of those within the limits"
-        if tied and all(beats(best, place) for place in tied):
-            edges = [axis for axis in chosen if any(gain(best, place, axis) for place in tied)]
-            reason += f", and wins on {' or '.join(edges)}"
+        if tied and all(map(edges.get, tied)):
+            axes_won = dict.fromkeys(axis for place in tied for axis in edges[place])
+            reason += f", and wins on {' or '.join(axes_won)}"
         rivals = [
             names[place]
             for place in fitting[1:]
-            if place not in tied and not beats(best, place) and gap(place, best, SUCCESS).within_noise
+            if place not in tied and not edges.get(place) and gap(place, best, SUCCESS).within_noise
         ]
         if rivals:
             reason += f", though its gap to {some(rivals)} is within noise"

@@ -4,10 +4,11 @@ import zlib
 
 import pytest
 from markdown_it import MarkdownIt
+from msgspec.structs import replace
 
 from evalstore import InputError
-from evalstore.reports.report import RENDERER_VERSIONS
-from harness import Folder, answers, numbered
+from evalstore.reports.report import RENDERER_VERSIONS, ReportInputs, render, stored_pair
+from harness import EXACT, Folder, answers, numbered
 
 
 def test_a_report_names_its_runs_versions_and_every_moved_case(triage):
@@ -109,3 +110,22 @@ def test_a_notebook_shows_tables(folder):
     assert "<td>1/2</td><td>0.500</td>" in outcome._repr_html_() == outcome.score._repr_html_()
     shown = folder.api.diff(by=["topic"])._repr_html_()
     assert "<td>2/2</td><td>1/2</td><td>−0.500</td>" in shown and "topic = &lt;i&gt;" in shown and "<i>" not in shown
+
+
+@pytest.mark.parametrize(
+    ("margin", "errors", "words"),
+    [
+        (0.1, 0, "], that may be worse than the margin"),
+        (0, 0, "can show that a difference of zero is above zero"),
+        (0.1, 9, "it turns on 9 errors"),
+        (0.1, 0, "when all the slices are allowed for"),
+    ],
+)
+def test_the_first_layout_keeps_its_words(folder, margin, errors, words):
+    folder.project(numbered(20, topic="a"), f"{EXACT}\n[gate]\nmargin = {{ correct = {margin} }}\n")
+    rows = [{"id": f"c{n}", "error": "down"} if n < errors else {"id": f"c{n}", "output": str(n)} for n in range(20)]
+    folder.imported("baseline", rows)
+    folder.imported("candidate", answers(20))
+    report, objects = folder.api.report(by=["topic"]), folder.store.objects
+    inputs = replace(objects.load(report.inputs, "report-inputs", ReportInputs), renderer=2)
+    assert words in render(stored_pair(objects, inputs), inputs)[0].decode() and words not in report.markdown
