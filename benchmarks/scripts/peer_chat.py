@@ -1,14 +1,9 @@
-"""Hold conversations, score and save with Inspect, at its quickest: with no display and no live log."""
+"""Hold conversations, score and save with Inspect."""
 
-import json
-import sys
-
-import inspect_ai
 from inspect_ai.dataset import Sample
-from inspect_ai.model import ChatMessageUser, get_model
-from inspect_ai.scorer import Score, accuracy, scorer
+from inspect_ai.model import ChatMessageUser
 from inspect_ai.solver import solver
-from plain_scoring import is_correct
+from inspect_task import correct, count_passes
 
 
 @solver
@@ -23,25 +18,9 @@ def follow_script():
     return solve
 
 
-@scorer(metrics=[accuracy()])
-def correct():
-    async def score(state, target):
-        return Score(value=int(is_correct(state.output.completion, target.text)))
-
-    return score
+def sample_of(case):
+    first, *later = case["input"]["turns"]
+    return Sample(first, target=case["expected"], metadata={"later": later})
 
 
-with open("cases.jsonl", encoding="utf-8") as file:
-    samples = [
-        Sample(case["input"]["turns"][0], target=case["expected"], metadata={"later": case["input"]["turns"][1:]})
-        for case in map(json.loads, file)
-    ]
-[log] = inspect_ai.eval(
-    inspect_ai.Task(dataset=samples, solver=follow_script(), scorer=correct()),
-    model=get_model("openai/gpt-4o-mini", base_url=sys.argv[1], api_key="none", responses_api=False),
-    max_connections=64,
-    display="none",
-    log_realtime=False,
-    log_dir="peer-logs",
-)
-print(round(log.results.scores[0].metrics["accuracy"].value * len(samples)))
+print(count_passes(sample_of, follow_script(), correct()))
