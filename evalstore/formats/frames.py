@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Collection
 from datetime import date, time
 from typing import Any, Protocol
 
@@ -29,10 +30,16 @@ def _library_of(value: object) -> str | None:
     return None
 
 
-def frame_rows(frame: Any, id_column: str) -> list[Row]:
+def frame_rows(frame: Any, id_column: str, input_columns: Collection[str]) -> list[Row]:
     """A missing cell is left out of its row."""
     columns = _pandas_columns(frame, id_column) if _library_of(frame) == "pandas" else _polars_columns(frame)
-    cells = zip(*map(_whole_again, columns.values()), strict=True)
+    inputs = set(map(str.casefold, input_columns))
+    # A missing cell turns whole numbers into floats, which outlast it. The system gets floats unless one is missing.
+    kept = (
+        own if name.casefold() in inputs and all(cell is not None for cell in own) else _whole_again(own)
+        for name, own in columns.items()
+    )
+    cells = zip(*kept, strict=True)
     return [{name: cell for name, cell in zip(columns, row, strict=True) if cell is not None} for row in cells]
 
 
@@ -77,8 +84,8 @@ def _plain(cell: Any) -> Any:
 
 
 def _whole_again(cells: list[Any]) -> list[Any]:
-    """A missing cell turns a column of whole numbers into floats, and an answer of 4 is not the text 4.0."""
-    present = [cell for cell in cells if cell is not None]
-    if len(present) < len(cells) and all(isinstance(cell, float) and cell.is_integer() for cell in present):
+    """Floats that are all whole become integers, since an answer of 4 is not the text 4.0."""
+    present = (cell for cell in cells if cell is not None)
+    if all(isinstance(cell, float) and cell.is_integer() and abs(cell) <= 2**53 for cell in present):
         return [None if cell is None else int(cell) for cell in cells]
     return cells

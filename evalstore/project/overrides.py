@@ -68,7 +68,8 @@ def as_fields(names: FieldNames) -> Fields:
 
 
 def as_rows(cases: Any, fields: Fields | None) -> list[Mapping[str, Any]]:
-    return list(frame_rows(cases, (fields or Fields()).id) if is_frame(cases) else cases)
+    fields = fields or Fields()
+    return list(frame_rows(cases, fields.id, fields.columns_for("input")) if is_frame(cases) else cases)
 
 
 def name_of(function: object, otherwise: str) -> str:
