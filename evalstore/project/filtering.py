@@ -17,11 +17,12 @@ class Filtered(NamedTuple):
     scored: Scored
     trials: list[bool] | None
 
-    def answer_keys(self) -> set[str]:
+    def answer_keys(self) -> dict[str, str]:
+        """Each with its case."""
         [run], dataset = self.scored.runs, self.scored.dataset
         places = list(compress(count(), self.trials or ()))
         keys = answer_keys(run, dataset, {dataset.ids[place // run.repeats] for place in places})
-        return {keys[place][1] for place in places}
+        return {key: case for case, key in map(keys.__getitem__, places)}
 
 
 def filtered_run(

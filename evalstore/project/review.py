@@ -21,7 +21,7 @@ from evalstore.scorers.protocol import Scorer
 from evalstore.scorers.selection import applicable_scorers, output_scorers
 from evalstore.scorers.tags import Annotation, StoredAnnotations
 from evalstore.scorers.verdicts import LabelTopic, OnRecord, OverrulingTopic
-from evalstore.text import as_names, as_text, quoted, some, suggestion, tidy
+from evalstore.text import as_names, as_text, naturally, quoted, some, suggestion, tidy
 from evalstore_objects import InputError, hash_of
 
 
@@ -70,8 +70,8 @@ def _no_scorer() -> InputError:
 class Review:
     """With `ids`, those cases are picked. Otherwise cases are drawn: all of the split, or the first `sample`.
 
-    With `answers`, the label keys that a filter selected, only those are shown. They count as picked, since a sample
-    that was chosen by its outcome says nothing of the rest.
+    With `answers`, the label keys that a filter selected and their cases, only those are shown. They count as picked,
+    since a sample that was chosen by its outcome says nothing of the rest.
 
     With `mine`, the answers that the author has graded are picked, so that they can change a grade.
 
@@ -89,7 +89,7 @@ class Review:
         sample: int | None = None,
         ids: Sequence[str] = (),
         author: str | None = None,
-        answers: Collection[str] | None = None,
+        answers: Mapping[str, str] | None = None,
         mine: bool = False,
     ) -> None:
         self._project, self.runs, self.is_of_own_grades = project, runs, mine
@@ -103,15 +103,17 @@ class Review:
             raise InputError("a sample is drawn at random, so it cannot be of picked cases", "leave out --sample")
         self._entries: dict[str, _AnswerToReview] = {}
         self._spooled = SpooledAnswers(self.measure, self._scorer, project.suite.context())
-        self._split, self._selected = split or ("all" if ids or mine else None), answers
+        self._split = split or ("all" if ids or mine else None)
+        self._selected: Collection[str] | None = answers
         among = set(map(tidy, ids)) or None
         if mine:
             own = labels_by(project.store, runs[-1], self._topic, answers, self.author)
             self._selected, among = own.keys(), among or {label.verdict.case for label in own.values()}
         self.is_drawn = self.can_grade and not ids and self._selected is None
+        gradable: dict[str, str] = {}
         if sample:
-            cases = {answer.case["id"] for run in runs for answer in self._answers(run, None)}
-            among = set(heapq.nsmallest(sample, cases, key=draw_rank))
+            gradable = {answer.label_key: answer.case["id"] for run in runs for answer in self._answers(run, None)}
+            among = set(heapq.nsmallest(sample, set(gradable.values()), key=draw_rank))
         for run in runs:
             self._add(run, among)
         absent = (among or set()).difference(entry.case for entry in self._entries.values())
@@ -122,7 +124,11 @@ class Review:
         self.keys = sorted(self._entries, key=lambda key: (draw_rank(self._entries[key].case), key))
         self.total = len(self.keys)
         # Selected, but with no output that the scorer grades, as after a crash.
-        self.left_out = len(answers) - self.total if answers and not (sample or mine) else 0
+        lacking = []
+        if answers and not mine:
+            gradable |= {entry.label_key: entry.case for entry in self._entries.values()}
+            lacking = [case for key, case in answers.items() if key not in gradable]
+        self.left_out, self.left_out_cases = len(lacking), naturally(set(lacking))
         # A picked label is no part of a judge's sample, so that answer is asked about again when it is drawn.
         labels = self._labels_by(author, self.keys) if self.is_drawn else {}
         self._closed = {

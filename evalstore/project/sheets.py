@@ -1,21 +1,25 @@
 """A review as a sheet that goes out and comes back."""
 
 import csv
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from evalstore.formats.columns import by_column
 from evalstore.formats.opening import file_source
-from evalstore.project.review import Review
+from evalstore.project.opened import OpenProject
+from evalstore.project.review import Review, gradable_scorers, likely_scorers
 from evalstore.project.review_items import SHOWN
 from evalstore.project.tagging import TagChange
+from evalstore.runs.record import Run
 from evalstore.scorers.grades import grade_text, grades_text
 from evalstore.scorers.tags import Annotation, tags_in
-from evalstore.text import as_text, printable, quoted, spreadsheet_text
+from evalstore.text import as_text, counted, printable, quoted, some, spreadsheet_text
 from evalstore_objects import InputError
 
 # By this, a tag that was deleted from the sheet is told from one that somebody else has given since.
 _TAGS_BEFORE = "tags_before"
+_COLUMNS = ("item", "id", "score", "note", "tags", _TAGS_BEFORE)
+_MOST_LISTED = 20
 
 
 def shown_annotations(review: Review, keys: Iterable[str]) -> dict[str, Annotation]:
@@ -23,7 +27,7 @@ def shown_annotations(review: Review, keys: Iterable[str]) -> dict[str, Annotati
     return review.annotations(key for key in keys if review.picked_key(key) == key)
 
 
-def write_sheet(review: Review, path: Path) -> int:
+def write_sheet(review: Review, path: Path, notify: Callable[[str], None]) -> int:
     """Gives the number of rows. A sheet that is there may hold someone's work, so it is never overwritten."""
     used = {name for item in review.items for name, text in item.texts().items() if text}
     shown = [name for name in SHOWN if name in used or name == "output"]
@@ -47,12 +51,34 @@ def write_sheet(review: Review, path: Path) -> int:
             texts += [grade_text(label.grade, review.grades), label.note] if label else ["", ""]
             texts += (tags.get(item.key, "") for _ in tag_columns)
             writer.writerow([item.key, *(spreadsheet_text(printable(text.replace("\r\n", "\n"))) for text in texts)])
+    if cases := review.left_out_cases:
+        notify(
+            f"{path} leaves out {counted(len(cases), 'selected case')} with a trial that gave no answer, or that "
+            f"the scorer does not apply to: {some(cases, _MOST_LISTED)}; use `evalstore tag` for those"
+        )
     return len(review.items)
+
+
+def review_of_sheet(
+    project: OpenProject, runs: Sequence[Run], path: Path, scorer: str | None, *, split: str | None, author: str | None
+) -> Review:
+    """Without a `scorer`, of the one that the sheet's items were made for, which a filter may have chosen."""
+    if scorer is None:
+        items = {
+            item for batch in by_column(file_source(path, str(path), _COLUMNS)) for item in batch.ids("item") if item
+        }
+        names = dict.fromkeys([*likely_scorers(project, runs[-1]), *gradable_scorers(project, runs[-1])])
+        if items:
+            for name in names:
+                review = Review(project, runs, name, split=split, author=author)
+                if any(key in items or review.picked_key(key) in items for key in review.keys):
+                    return review
+    return Review(project, runs, scorer, split=split, author=author)
 
 
 def take_sheet(review: Review, path: Path) -> int:
     """Gives the number of answers that it grades, tags or notes. One bad row refuses them all."""
-    source = file_source(path, str(path), ("item", "id", "score", "note", "tags", _TAGS_BEFORE))
+    source = file_source(path, str(path), _COLUMNS)
     by_case = review.keys_by_case()
     known = {key: (key, True) for keys in by_case.values() for key in keys}
     known |= {review.picked_key(key): (key, False) for key in known}
@@ -78,7 +104,7 @@ def take_sheet(review: Review, path: Path) -> int:
             if item is None and len(by_case.get(case, ())) > 1:
                 raise batch.error(index, f"the case {quoted(case)} has several answers", "name one run, or use a sheet")
             if item not in known and (item or case not in by_case):
-                hint = "name the runs and the scorer that the sheet was made for"
+                hint = "name the runs, the split and the scorer that the sheet was made for"
                 raise batch.error(
                     index, f"{quoted(item or case)} is no answer of these runs to the present cases", hint
                 )

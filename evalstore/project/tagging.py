@@ -68,6 +68,9 @@ def tag_answer(
     for tag in map(tag_name, change.remove):
         if tag not in standing.tags:
             raise InputError(f"the answer to {case} has no tag {quoted(tag)}", suggestion(tag, standing.tags, "tags"))
+    classes = {name: None for scorer in project.config.classifiers.values() for name in scorer.described_classes}
+    if classes and change.failure_class and (given := tag_name(change.failure_class, "class")) not in classes:
+        raise InputError(f"there is no class {quoted(given)}", suggestion(given, classes, "classes"))
     save_tags(project, run, {(case, key): change}, author_or_user(project, author))
     return StoredAnnotations(project.store).of(key)
 

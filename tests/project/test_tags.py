@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from evalstore import InputError, Judge, Project
+from evalstore import Exact, Human, InputError, Judge, Project
 from evalstore.render.agreement import describe_agreement
 from evalstore.render.case_view import describe_case
 from evalstore.render.diff import describe_diff
@@ -164,6 +164,24 @@ def test_a_sheet_gives_and_takes_off_tags_with_no_grade(project, tmp_path):
     assert "kept" not in blind.read_text("utf-8")
 
 
+def test_a_sheet_names_the_cases_that_it_leaves_out_and_knows_its_scorer(tmp_path):
+    cases = [{"id": f"c{n}", "input": n, "expected": "1", "tags": ["risky"] if n == 3 else []} for n in range(4)]
+    scorers = {"correct": Exact(), "safe": Human(reason="Is it safe?", risk="low", when={"tags": "risky"})}
+    project = Project(cases=cases, systems={"candidate": lambda number: str(1 // number)}, scorers=scorers)
+    project.run()
+    with pytest.warns(UserWarning, match="leaves out 1 selected case .*: c0;"):
+        assert project.review_sheet(path := tmp_path / "sheet.csv", where="failing=correct") == 2
+    notices = []
+    assert project.review_sheet(tmp_path / "one.csv", where="failing", sample=1, notify=notices.append) == 1
+    assert ": c0 c2;" in notices[0].replace(",", "")
+    rows = list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
+    path.write_text("item,score,tags\n" + "".join(f"{row['item']},fail,slip\n" for row in rows))
+    assert project.import_labels(path) == 2
+    assert counts(project) == [("slip", 2), ("(none)", 1)]
+    assert len(project.review(scorer="correct", mine=True).items) == 2
+    assert not project.review(scorer="safe", mine=True).items
+
+
 def test_keys_tag_an_answer_and_keep_a_note_with_no_grade(project, monkeypatch):
     keys, lines = iter("tttmq"), iter(["a, b", "(bad", "-a", "look again"])
     monkeypatch.setattr("sys.stdin.isatty", lambda: True)
@@ -224,6 +242,8 @@ def test_a_judge_sorts_only_the_failures_and_gives_no_measure(folder):
     assert counts(project, kind="class") == [("wrong unit", 2), ("other", 1), ("wrong", 1)]
     assert outcome.score.tags == project.score(by="class").tags
     assert list(project.gate().diff.measures) == ["correct"]
+    with pytest.raises(InputError, match='no class "wrong units"'):
+        project.tag("candidate", "c2", failure_class="Wrong units")
     project.tag("candidate", "c2", failure_class="wrong unit")
     assert project.dry_judge()["why"].calls == project.judge().judging["why"].calls == 0
     assert counts(project, kind="class")[0] == ("wrong unit", 3)

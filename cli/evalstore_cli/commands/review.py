@@ -11,7 +11,7 @@ from evalstore.render.receipts import (
 )
 from evalstore_cli import options
 from evalstore_cli.keyboard_review import ask_for_grades
-from evalstore_cli.terminal import emit
+from evalstore_cli.terminal import emit, write_notices
 
 
 def command(
@@ -51,6 +51,7 @@ def command(
     if filled and (where or against):
         context.fail("a sheet names its own answers, so --from takes no filter")
     if sheet:
+        notices: list[str] = []
         rows = project.review_sheet(
             sheet,
             runs,
@@ -62,8 +63,10 @@ def command(
             where=where,
             against=against,
             mine=mine,
+            notify=notices.append,
         )
-        emit({"rows": rows}, as_json, describe_sheet(sheet, rows))
+        write_notices(notices)
+        emit({"rows": rows, "notes": notices}, as_json, describe_sheet(sheet, rows))
     elif filled:
         labelled = project.import_labels(filled, runs, scorer=scorer, split=split, author=author)
         emit({"labelled": labelled}, as_json, describe_imported_labels(labelled))
