@@ -201,7 +201,7 @@ class CaseIndex:
         return path if column == path or self._column(source, path) else None
 
     def _names_in(self, source: str) -> list[str]:
-        return self._scored.dataset.columns if source == "case" else list(OUTPUT_COLUMNS)
+        return self._scored.dataset.columns if source == "case" else ["trial", *OUTPUT_COLUMNS]
 
     @cached_property
     def names(self) -> list[str]:
@@ -241,6 +241,8 @@ class CaseIndex:
             return zip(places.tolist(), values[places].tolist(), strict=True)
         if source == "failure":
             return ((trial, _ANNOTATED[path](own)) for trial, own in scored.annotations[-1].items())
+        if path == "trial":
+            return compress(enumerate(self._run.trial_labels * self._shape[0]), self._shown.tolist())
         column = column_of(path, OUTPUT_COLUMNS) or path
         chunks = align(self._run, scored.dataset, [column])
         parts = (part for chunk in chunks for part in parts_at(chunk.columns[column], path[len(column) :]))

@@ -20,6 +20,8 @@ class KeptScores(NamedTuple):
     store: Path
     scores: Scores
     splits: set[str]
+    # The ids of cases that were given from Python, in their order.
+    order: list[str]
 
     def results(self) -> "Results":
         from evalstore.analysis.results import Results  # Few runs are made a frame.
@@ -27,4 +29,5 @@ class KeptScores(NamedTuple):
         store = Store(self.store)
         run, dataset = Run(store.objects, self.scores.run), Dataset(store.objects, self.scores.dataset, store.memo)
         annotations = [StoredAnnotations(store).of_run(run, dataset)]
-        return Results(Scored([run], [self.scores], dataset, self.splits, annotate=lambda runs, cases: annotations))
+        scored = Scored([run], [self.scores], dataset, self.splits, annotate=lambda runs, cases: annotations)
+        return Results(scored, order=self.order)

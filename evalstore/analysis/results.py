@@ -4,7 +4,7 @@ import codecs
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -36,8 +36,11 @@ class Results:
     """A measure's column is `scores.NAME`. The system's own failure has the worst value there. An unknown has none,
     and nor has a case that the measure does not apply to. The rows wait on disk."""
 
-    def __init__(self, scored: Scored, trials: list[bool] | None = None) -> None:
-        """`trials` flags those to keep. The `summary` is of all, since a filter may select by the outcome."""
+    def __init__(self, scored: Scored, trials: list[bool] | None = None, order: Sequence[str] = ()) -> None:
+        """`trials` flags those to keep. The `summary` is of all, since a filter may select by the outcome.
+
+        The rows follow the ids in `order`, so that they line up with a caller's own cases. Otherwise they go by id.
+        """
         self.summary, self._spool = score(scored), Spool()
         self._types: dict[str, set[type]] = {}
         self._largest: dict[str, int] = {}
@@ -51,6 +54,9 @@ class Results:
             for row in zip(*chunk.values(), strict=True):
                 self._spool.append(row)
         self._order = natural_order(ids)
+        if order:
+            places = {case: place for place, case in enumerate(order)}
+            self._order.sort(key=lambda row: places.get(ids[row], len(places)))
 
     def __len__(self) -> int:
         return len(self._order)

@@ -36,8 +36,12 @@ def store_cases(
     attacher: Attacher,
     *,
     keep_duplicates: bool = False,
+    on_ids: Callable[[list[str]], None] | None = None,
 ) -> Hash:
-    """Stores the sources' cases as one dataset, and gives its hash. Raises InputError for bad rows."""
+    """Stores the sources' cases as one dataset, and gives its hash. Raises InputError for bad rows.
+
+    A dataset does not keep the order of its cases, so `on_ids` is told their ids as they are read.
+    """
     sources = list(map(with_promptfoo_tests, sources))
     again = partial(placed_cases, sources, fields, attacher)
     own_ids = numbered_ids(again) if keep_duplicates else {}
@@ -54,6 +58,8 @@ def store_cases(
                 if own_ids:
                     ids = zip(batch.places, columns["id"], strict=True)
                     columns["id"] = [own_ids.get((source.name, place), given) for place, given in ids]
+                if on_ids:
+                    on_ids(columns["id"])
                 first_rows = first_rows or batch.rows
                 found.update(batch.spellings)
                 absent = {name for name in absent if name not in batch}

@@ -47,6 +47,8 @@ class CurrentCases:
         self._dataset: Dataset | None = None
         # What was guessed in reading the files, if this command had to read them.
         self.notes: list[str] = []
+        # The ids of `rows` in their order, once they have been read.
+        self.given_order: list[str] = []
 
     def dataset(self) -> Dataset:
         if self._dataset is None:
@@ -146,7 +148,17 @@ class CurrentCases:
         environment = project_environment(self._root, self._key_variables) if self._has_tasks else nullcontext()
         with environment as redactor, store.objects.writing() as writer:
             attacher = Attacher(writer, self._root, config.attachments, task_redactor=redactor)
-            name = store_cases(writer, sources, config.fields, checks, attacher, keep_duplicates=config.keep_duplicates)
+            order: list[str] = []
+            name = store_cases(
+                writer,
+                sources,
+                config.fields,
+                checks,
+                attacher,
+                keep_duplicates=config.keep_duplicates,
+                on_ids=None if self.rows is None else order.extend,
+            )
+        self.given_order = order
         self.notes = [*encoding_notes(sources), *attacher.notes()]
         dataset = Dataset(store.objects, name, store.memo)
         store.mark_sound(name)

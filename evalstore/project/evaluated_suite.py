@@ -62,14 +62,19 @@ class _Noted(NamedTuple):
     note: Evaluation
     measures: dict[str, Measure]
 
+    def has_scorer_of(self, other: "_Noted", name: str) -> bool:
+        own, code = self.measures.get(name), self.note.code.get(name)
+        return own is not None and (own.scorer, code) == (other.measures[name].scorer, other.note.code.get(name))
+
+    def is_like(self, other: "_Noted") -> bool:
+        """Whether both are of the same scorers on the same cases."""
+        if (self.note.dataset, self.measures.keys()) != (other.note.dataset, other.measures.keys()):
+            return False
+        return all(self.has_scorer_of(other, name) for name in self.measures)
+
     def values_for(self, wanted: "_Noted", name: str, dataset: Dataset) -> Measure | None:
         """Only those that the same scorer gave on the same cases."""
-        own = self.measures.get(name)
-        is_same = own and (own.scorer, self.note.code.get(name)) == (
-            wanted.measures[name].scorer,
-            wanted.note.code.get(name),
-        )
-        return own if is_same and self.note.dataset == dataset.hash else None
+        return self.measures[name] if self.has_scorer_of(wanted, name) and self.note.dataset == dataset.hash else None
 
 
 class EvaluatedSuite(Suite):
@@ -146,4 +151,11 @@ class EvaluatedSuite(Suite):
                     f"{some(lacking)} can be scored only in Python, and {run.id} was not scored there by the same code "
                     "on the same cases: compare them with evalstore.diff, or add the scorer to evalstore.toml"
                 )
+            if own := self._noted(run):
+                shared = (name for name in scorers if name in own.measures and name in noted.measures)
+                if edited := [name for name in shared if not own.has_scorer_of(noted, name)]:
+                    notices.append(
+                        f"{some(edited)} has changed since {run.id} was scored, so its figure here may differ: "
+                        "both runs are scored as the candidate was"
+                    )
         return notices

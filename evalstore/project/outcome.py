@@ -27,7 +27,8 @@ def outcome_of(project: OpenProject, run: Run, ref: str | None, split: str | Non
     result, notices, first_error = None, [*project.cases.notes, *project.paths.notes], None
     try:
         scored = project.suite.look_at([run], split)
-        result = with_kept_scores(score(scored), KeptScores(project.store.root, scored.scores[0], scored.splits))
+        kept = KeptScores(project.store.root, scored.scores[0], scored.splits, project.cases.given_order)
+        result = with_kept_scores(score(scored), kept)
         if project.config.has_given_scorers:
             from evalstore.project.evaluated_suite import note_evaluation  # No command needs it.
 

@@ -38,10 +38,18 @@ class PinnedSuite(EvaluatedSuite):
         self._dataset = Dataset(store.objects, scores[0].dataset)
         pure = {each.name: scorer for each in scores[-1].measures if (scorer := pure_scorer_of(each))}
         self._scorers = output_scorers(pure)
+        self._candidate = Run(store.objects, scores[-1].run)
         self.default_runs = [Run(store.objects, own.run).id for own in scores]
 
     def _covers(self, runs: Sequence[Run]) -> bool:
         return bool(runs) and all(run.hash in self._scores for run in runs)
+
+    def _speaks_for(self, runs: Sequence[Run]) -> bool:
+        """The pin holds its baseline to the candidate's scorers and cases. From Python, it may have had others."""
+        if not self._covers(runs):
+            return False
+        own, candidates = self._noted(runs[-1]), self._noted(self._candidate)
+        return own is None or candidates is None or own.is_like(candidates)
 
     def scorers_for(self, run: Run, dataset: Dataset) -> dict[str, Scorer]:
         """The pin's built-in ones apply to a run that was made from one of its own, too."""
@@ -50,7 +58,7 @@ class PinnedSuite(EvaluatedSuite):
         return super().scorers_for(run, dataset)
 
     def _scored(self, runs: Sequence[Run], split: str | None, method: Method, cache: ScoreCache) -> Scored:
-        if self._covers(runs):
+        if self._speaks_for(runs):
             pinned = set(self._inputs.splits)
             splits = self._dataset.splits_for(split) if split else pinned
             # Only the pin's own cases are sure to have been scored by a judge or by the project's code.
@@ -64,7 +72,7 @@ class PinnedSuite(EvaluatedSuite):
         return scored if scored.dataset is self._dataset else super()._counting_looks(scored, record)
 
     def case(self, case_id: str, runs: Sequence[Run]) -> Row | None:
-        return self._dataset.case(case_id) if self._covers(runs) else super().case(case_id, runs)
+        return self._dataset.case(case_id) if self._speaks_for(runs) else super().case(case_id, runs)
 
     def findings(self, run: Run, case: Row, trials: Sequence[TrialResult]) -> list[dict[str, Finding]]:
         found = super().findings(run, case, trials)
@@ -81,9 +89,9 @@ class PinnedSuite(EvaluatedSuite):
                 yield measure.name, Finding(measure.values[trial], f"as the pin {self._name} records it", None)
 
     def gate_inputs(self, scored: Scored) -> GateInputs:
-        return self._inputs.terms if self._covers(scored.runs) else super().gate_inputs(scored)
+        return self._inputs.terms if self._speaks_for(scored.runs) else super().gate_inputs(scored)
 
     def notices(self, runs: Sequence[Run]) -> list[str]:
-        if not self._covers(runs):
+        if not self._speaks_for(runs):
             return super().notices(runs)
         return [f"there is no project here, so the cases, scorers and rules are those of the pin {self._name}"]

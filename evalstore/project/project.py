@@ -6,6 +6,7 @@ A workflow is imported when it is first used, because start-up is most of a smal
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
@@ -295,7 +296,9 @@ class Project:
         from evalstore.project.filtering import filtered_run
 
         run, against = run_name(run), run_name(against)
-        return Results(*filtered_run(self.opened().reading(run, against), run, where, against, split))
+        project = self.opened().reading(run, against)
+        scored, trials = filtered_run(project, run, where, against, split)
+        return Results(scored, trials, project.cases.given_order)
 
     def repeats(self, run: RunLike | None = None, *, split: str | None = None, by: Sequence[str] = ()) -> Repeats:
         """pass@k and pass^k for every k up to the run's trials, and the unstable cases."""
@@ -488,8 +491,12 @@ class Project:
         where: Where = None,
         against: RunLike | None = None,
         mine: bool = False,
+        notify: Callable[[str], None] = warnings.warn,
     ) -> int:
-        """Writes what `review` gives as CSV, and gives the number of rows."""
+        """Writes what `review` gives as CSV, and gives the number of rows.
+
+        `notify` is told of the cases that the filter selects, but that have no answer to grade.
+        """
         from evalstore.project.sheets import write_sheet
 
         review = self.review(
@@ -503,7 +510,7 @@ class Project:
             against=against,
             mine=mine,
         )
-        return write_sheet(review, Path(path))
+        return write_sheet(review, Path(path), notify)
 
     def import_labels(
         self,
@@ -515,9 +522,12 @@ class Project:
         author: str | None = None,
     ) -> int:
         """From a sheet that was filled in, or any file with `id` and `score` or `tags`. Gives the number of rows."""
-        from evalstore.project.sheets import take_sheet
+        from evalstore.project.review import runs_to_review
+        from evalstore.project.sheets import review_of_sheet, take_sheet
 
-        return take_sheet(self.review(runs, scorer=scorer, split=split, author=author), Path(path))
+        project, sheet = self.opened(), Path(path)
+        chosen = runs_to_review(project, run_names(runs))
+        return take_sheet(review_of_sheet(project, chosen, sheet, scorer, split=split, author=author), sheet)
 
     def overrule(
         self,

@@ -31,7 +31,8 @@ def diff_html(diff: Diff) -> str:
     from evalstore.render.slices import grid_with_slices
 
     caption = f"{diff.candidate} against {diff.baseline}, on {counted(diff.cases, 'case')} in {diff.split}"
-    return _html(caption, grid_with_slices(diff.measures, diff.slices, diff_grid), diff_remarks(diff))
+    remarks = [*diff.notes, *diff_remarks(diff)]
+    return _html(caption, grid_with_slices(diff.measures, diff.slices, diff_grid), remarks)
 
 
 def _html(caption: str, grid: Grid, remarks: Iterable[str]) -> str:

@@ -50,6 +50,23 @@ def test_a_frames_cells_are_read_as_they_were_written(library):
     assert second == {"id": "8", "input": "b", "weight": 2.0}
 
 
+@pytest.mark.parametrize("library", [pandas, polars])
+def test_whole_labels_stay_whole_once_the_missing_one_is_dropped(library):
+    frame = library.DataFrame({"input": [1.0, 2.0, 4.0], "expected": [1.0, 2.0, 5.0], "mixed": [1.0, 2.5, 1e20]})
+    scorers = [evalstore.Contains(), evalstore.Classification(), evalstore.Regex(), evalstore.Fuzzy()]
+    outcome = evalstore.evaluate(frame, lambda number: repr(number).removesuffix(".0"), scorers)
+    assert [own.mean for own in outcome.measures.values()] == pytest.approx([2 / 3] * 4)
+    assert {type(case[name]) for case in read(frame) for name in ("input", "mixed")} == {float}
+
+
+def test_rows_come_back_in_the_order_of_the_callers_cases():
+    frame = pandas.DataFrame({"input": [5, 3, 9, 1, 7], "expected": "5"})
+    outcome = evalstore.evaluate(frame, right, Exact(), repeats=2)
+    assert outcome.to_pandas()["output"].tolist() == list("5533991177")
+    project = Project(cases=frame, scorers=Exact())
+    assert [row["output"] for row in project.results(outcome, where="failing trial=2").rows()] == list("3917")
+
+
 def test_a_frames_index():
     frame = pandas.DataFrame({"input": ["a", "b", "c"], "ticket": [5, 6, 7], "topic": ["x", "x", "y"]})
 
@@ -124,6 +141,18 @@ def test_a_later_command_compares_only_what_one_scorer_gave(monkeypatch):
     assert (edited.measures["exact"].difference, edited.measures["brief"].difference) == (0, None)
     assert "brief can be scored only in Python" in edited.notes[0]
     assert project.gate("padded", "lenient").verdict == "inconclusive"
+
+
+def test_a_pin_leaves_its_baseline_its_own_scorers_and_labels(monkeypatch):
+    old = evalstore.evaluate(CASES, padded, {"exact": Exact(), "brief": lambda output: len(output) < 3}, name="old")
+    relabelled = [case | {"expected": padded(case["input"])} for case in CASES]
+    new = evalstore.evaluate(relabelled, padded, {"exact": Exact(), "brief": lambda output: True}, name="new")
+    assert f"brief has changed since {old.run} was scored" in evalstore.diff(old, new)._repr_html_()
+    Project().report(old, new, pin="v1")
+    assert evalstore.diff(new, old).measures["brief"].baseline == 0.25
+    in_a_new_process(monkeypatch)
+    assert [own.mean for own in Project().score(old).measures.values()] == [0.25, 0.25]
+    assert [own.baseline for own in Project().diff(old, new).measures.values()] == [1, 1]
 
 
 def test_prompts_and_rubrics_as_text(server, monkeypatch):
