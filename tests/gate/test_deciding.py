@@ -153,7 +153,7 @@ def test_a_baseline_that_cannot_be_asked_keeps_its_noise(folder):
         "old", {f"c{n}": str(n) if n % 5 < 3 else "" for n in range(40)}
     )
     decision = folder.api.decide(against="old", max_repeats=3)
-    assert not calls(folder, "baseline") and any("cannot be asked again" in note for note in decision.notes)
+    assert not calls(folder, "baseline") and any("cannot be run again" in note for note in decision.notes)
 
 
 def test_a_failure_of_the_system_gets_no_second_try(folder):
@@ -318,7 +318,7 @@ def test_a_decision_travels_and_goes_with_either_run(folder):
 def test_the_command(folder):
     done = pair(folder, 200, candidate="n % 2").cli("decide", "--summary", "s.md", "--junit", "j.xml", status=1)
     assert done.stderr.startswith("note: this decision makes at most 4,000 calls")
-    assert re.search(r"certain after \d+ of 200 cases, and the figures are of those alone", done.stdout)
+    assert re.search(r"certain after \d+ of 200 cases, and the figures cover only those", done.stdout)
     assert "of 200 cases" in folder.read("s.md") and "<failure" in folder.read("j.xml")
     again = json.loads(folder.cli("decide", "--json", status=1).stdout)
     assert (again["calls"], again["stopped"], again["verdict"]) == (0, "certain", "do-not-ship")

@@ -174,7 +174,7 @@ def test_a_plain_run_tells_of_a_stopped_batch(app, vendor, server):
     interrupt(vendor, folder.api.run, batch=True)
     server.script = echo
     folder.api.run(notify=notices.append)
-    assert "a stopped one in batches; go on with that by: evalstore run app --resume" in notices[0]
+    assert "a stopped one in batches; resume it with: evalstore run app --resume" in notices[0]
 
 
 @only_openai
@@ -287,7 +287,7 @@ def test_what_a_batch_cannot_do_is_refused_before_any_call(app, vendor, server):
         folder.api.run("app", batch=True)
     with pytest.raises(InputError, match="grader cannot be asked in a batch"):
         list(folder.api.run_each(["app", "grader"], batch=True, judge=False))
-    with pytest.raises(InputError, match="limit on cost cannot be kept"):
+    with pytest.raises(InputError, match="limit on cost cannot be enforced"):
         folder.api.run("app", batch=True, judge=False, max_cost=5)
     assert server.requests == []
 
