@@ -96,3 +96,31 @@ def test_spans_that_are_each_others_parents_are_kept():
         "a",
         "b",
     }
+
+
+def test_a_reply_from_langchains_cache_is_free():
+    def replied(start, **usage):
+        result = {"generations": [[{"message": {"kwargs": {"usage_metadata": usage}}}]]}
+        return span(
+            str(start), start, start + 1, openinference() | {"output.value": json.dumps(result)}, scope=LANGCHAIN
+        )
+
+    rows = trace_events([replied(1), replied(3, total_cost=0), replied(5, total_cost=0.5)])
+    assert [(row["input_tokens"], row.get("model_calls")) for row in rows] == [(5, None), (0, 0), (5, None)]
+
+
+def test_a_prompt_of_no_tokens_is_unknown_unless_another_span_counted_it():
+    outer = span("a", 1, 4, openinference(0), scope=LANGCHAIN)
+    assert tokens_of(outer) == [None]
+    inner = span("b", 2, 3, genai(9) | {"gen_ai.usage.cache_write.input_tokens": 4}, "a", scope="x")
+    [row] = trace_events([outer, inner])
+    assert (row["input_tokens"], row["cache_write_tokens"], row["messages"][0]["content"]) == (9, 4, "hi")
+
+
+def test_anthropics_stream_that_was_left_early_has_no_count_of_its_output():
+    def written(reason):
+        reply = {"output.value": json.dumps({"type": "message", "stop_reason": reason})}
+        call = span("a", 1, 2, openinference() | reply, scope="openinference.instrumentation.anthropic")
+        return trace_events([call])[0].get("output_tokens")
+
+    assert (written("end_turn"), written(None)) == (1, None)

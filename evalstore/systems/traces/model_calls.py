@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from evalstore.systems.traces.messages import answered, asked
-from evalstore.systems.traces.spans import SpanRecord, object_in, without_none
+from evalstore.systems.traces.spans import SpanRecord, object_in, objects_in, without_none
 from evalstore.values import Row
 
 _KINDS_OF_OPERATIONS = {
@@ -40,10 +40,12 @@ _COUNTS = {
     ),
     "cache_write_tokens": (
         "llm.token_count.prompt_details.cache_write",
+        "gen_ai.usage.cache_write.input_tokens",
         *("gen_ai.usage.cache_creation.input_tokens", "gen_ai.usage.cache_creation_input_tokens"),
     ),
     "reasoning_tokens": ("llm.token_count.completion_details.reasoning", "gen_ai.usage.reasoning.output_tokens"),
 }
+_INPUT_COUNTS = ("input_tokens", "cached_tokens", "cache_write_tokens")
 # OpenInference gives every request of an SDK the kind of a model call, also those that are free.
 _SDK_SCOPES = ("openinference.instrumentation.openai", "openinference.instrumentation.anthropic")
 _FREE_REQUEST = re.compile(r"^Moderation(?:Create)?Response$|\.count_tokens\b|TokenCountResponse$")
@@ -52,8 +54,10 @@ _REJECTED = re.compile(
     r"Error code: [45]\d\d|\b(?:BadRequest|Authentication|PermissionDenied|NotFound|RateLimit|InternalServer)Error\b"
     r"|APIConnectionError|^Connection error"
 )
+_FREE = {"input_tokens": 0, "output_tokens": 0, "cost": 0, "model_calls": 0}
+_TEXTS = ("messages", "output")
 # Instrumentations read the clock with different precision.
-_SLACK_NANOSECONDS = 1_000_000
+SLACK_NANOSECONDS = 1_000_000
 
 
 class SeenCall(NamedTuple):
@@ -78,7 +82,7 @@ def kind_of(span: SpanRecord) -> str | None:
 
 def model_calls(spans: dict[str, SpanRecord]) -> dict[str, Row | None]:
     """The fields of each call's event, by the id of its outermost span. A span that only repeats a call has None."""
-    seen = {span.id: call for span in spans.values() if (call := _read(span))}
+    seen = {span.id: call for span in spans.values() if (call := read_call(span))}
     if len(seen) < 2:
         return {key: call.fields for key, call in seen.items()}
     inside: dict[str, list[SeenCall]] = {key: [] for key in seen}
@@ -98,7 +102,9 @@ def model_calls(spans: dict[str, SpanRecord]) -> dict[str, Row | None]:
         # A span around several calls is a step, and its usage is theirs.
         if len(inner) < 2:
             best = max(reversed(same), key=lambda each: (None not in each.tokens, "messages" in each.fields))
-            found.setdefault(call.span.id, best.fields)
+            # The span that has the tokens may have no texts.
+            texts = {name: each.fields[name] for each in same for name in _TEXTS if name in each.fields}
+            found.setdefault(call.span.id, texts | best.fields)
             found.update(dict.fromkeys(each.span.id for each in same[1:]))
     return found
 
@@ -139,7 +145,7 @@ def _end(call: SeenCall) -> float:
 
 def _is_same_call(inner: SeenCall, outer: SeenCall) -> bool:
     # By its start alone, since a stream that is left early may be closed later.
-    is_within = outer.span.start - _SLACK_NANOSECONDS <= inner.span.start <= _end(outer)
+    is_within = outer.span.start - SLACK_NANOSECONDS <= inner.span.start <= _end(outer)
     if not is_within or inner.kind != outer.kind or inner.span.scope == outer.span.scope:
         return False
     if None not in (*inner.tokens, *outer.tokens):
@@ -155,7 +161,7 @@ def _last_words(call: SeenCall) -> Any:
     return call.fields["messages"][-1].get("content") if "messages" in call.fields else None
 
 
-def _read(span: SpanRecord) -> SeenCall | None:
+def read_call(span: SpanRecord) -> SeenCall | None:
     kind = kind_of(span)
     if kind not in CALL_KINDS or _FREE_REQUEST.search(span.name):
         return None
@@ -172,7 +178,12 @@ def _read(span: SpanRecord) -> SeenCall | None:
         fields |= _billing_details(span)
         fields["output"] = answered(span)
     if error and fields["input_tokens"] is None and _REJECTED.search(error):
-        fields |= {"input_tokens": 0, "output_tokens": 0, "cost": 0, "model_calls": 0}
+        fields |= _FREE
+    elif _is_from_cache(span):
+        fields |= dict.fromkeys(_COUNTS) | _FREE
+    elif fields["output_tokens"] and not any(fields[name] for name in _INPUT_COUNTS):
+        # No prompt is empty. LangChain writes 0 where a stream's last chunk does not repeat the count.
+        fields["input_tokens"] = None
     fields |= {"model": model, "messages": asked(span) or None, "error": error}
     return SeenCall(span, str(kind), without_none(fields))
 
@@ -184,12 +195,27 @@ def _billing_details(span: SpanRecord) -> Row:
     tier = reply.get("service_tier") or ("fast" if usage.get("speed") == "fast" else usage.get("service_tier"))
     tier = tier or span.first("openai.response.service_tier", "gen_ai.openai.response.service_tier")
     cost = span.attributes.get("llm.cost.total", usage.get("cost"))
-    return {
+    details = {
         "cost": cost if isinstance(cost, int | float) and 0 <= cost < 1e12 else None,
         "tier": tier if isinstance(tier, str) else None,
         "cache_write_1h_tokens": _count(object_in(usage.get("cache_creation")).get("ephemeral_1h_input_tokens"))
         or None,
     }
+    # Anthropic counts a stream's output at its end. One that was left early has only the count that it began with.
+    if reply.get("type") == "message" and reply.get("stop_reason", "") is None:
+        details["output_tokens"] = None
+    return details
+
+
+def _is_from_cache(span: SpanRecord) -> bool:
+    """LangChain's cache gives a reply again with its first usage, and marks it by a cost of zero."""
+    result = span.first("output.value") if "langchain" in span.scope else None
+    if not (isinstance(result, str) and '"total_cost"' in result):
+        return False
+    generations = object_in(result).get("generations")
+    replies = objects_in(generations[0]) if isinstance(generations, list) and generations else []
+    messages = (object_in(object_in(each.get("message")).get("kwargs")) for each in replies)
+    return any(object_in(message.get("usage_metadata")).get("total_cost") == 0 for message in messages)
 
 
 def _count(value: Any) -> int | None:
