@@ -64,6 +64,8 @@ class Usage(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # Of the replies that were streamed.
     p50_time_to_first_token: float | None = None
     p95_time_to_first_token: float | None = None
+    # The answers whose tokens are unknown, where other trials have theirs. The totals of tokens lack them.
+    uncounted: int = 0
     # No part of the figures above.
     simulator: SimulatorUsage | None = None
 
@@ -71,7 +73,7 @@ class Usage(Struct, frozen=True, kw_only=True, omit_defaults=True):
 def usage_of(scored: Scored, side: int) -> Usage:
     run, dataset = scored.runs[side], scored.dataset
     return dataset.remembered(
-        lambda: ["usage", STATISTICS_VERSION, run.hash, scored.shared_hash],
+        lambda: ["run usage", STATISTICS_VERSION, run.hash, scored.shared_hash],
         Usage,
         lambda: _usage(run, dataset, scored.shared),
         run.repeats,
@@ -84,7 +86,7 @@ def _usage(run: Run, dataset: Dataset, flags: list[bool]) -> Usage:
         names += (name for name in (*_SIMULATOR_COLUMNS, "ending") if name in run.outputs)
     known: dict[str, list[Any]] = {name: [] for name in names}
     reached: dict[str, list[float]] = {name: [] for name in ("cost", *_TIMES) if name in names}
-    rows, start, unpriced = per_trial(flags, run.repeats), 0, False
+    rows, start, unpriced, uncounted = per_trial(flags, run.repeats), 0, False, 0
     if names:
         for chunk in align(run, dataset, names):
             chosen = rows[start : start + len(chunk.states)]
@@ -101,6 +103,8 @@ def _usage(run: Run, dataset: Dataset, flags: list[bool]) -> Usage:
                 values += [value for value in compress(column, is_reached) if value is not None]
             if "cost" in known:
                 unpriced |= (ANSWERED, None) in compress(zip(chunk.states, chunk.columns["cost"], strict=True), chosen)
+            if "input_tokens" in known and None in (tokens := chunk.columns["input_tokens"]):
+                uncounted += list(compress(zip(chunk.states, tokens, strict=True), chosen)).count((ANSWERED, None))
     costs, latencies = known.get("cost"), sorted(reached.get("latency", ()))
     waits = sorted(reached.get("time_to_first_token", ()))
     total = math.fsum(costs) if costs else None
@@ -120,6 +124,7 @@ def _usage(run: Run, dataset: Dataset, flags: list[bool]) -> Usage:
         refused=len(known.get("refusal", ())),
         retry_cost=math.fsum(known.get("retry_cost", ())),
         unpriced_attempts=sum(known.get("unpriced_attempts", ())),
+        uncounted=uncounted if known.get("input_tokens") else 0,
         simulator=_simulator_usage(known) if known.get("simulator_latency") else None,
     )
 

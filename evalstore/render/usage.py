@@ -54,9 +54,12 @@ def _usage_texts(usage: Usage) -> dict[str, str | None]:
         cost = money(usage.cost)
     elif usage.known_cost is not None:
         cost = f"{money(usage.known_cost)} for {usage.priced:,} of {usage.trials:,} trials, the rest unknown"
+    given = _tokens(usage.input_tokens, usage.cached_tokens, "cached")
+    written = _tokens(usage.output_tokens, usage.reasoning_tokens, "reasoning")
+    lacking = f", and {counted(usage.uncounted, 'trial')} unknown" if usage.uncounted else ""
     return {
-        "input tokens": _tokens(usage.input_tokens, usage.cached_tokens, "cached"),
-        "output tokens": _tokens(usage.output_tokens, usage.reasoning_tokens, "reasoning"),
+        "input tokens": given and given + lacking,
+        "output tokens": written and written + lacking,
         "cost": cost,
         "failed attempts": _failed_attempts(usage.retry_cost, usage.unpriced_attempts),
         "p50 latency": _seconds(usage.p50_latency),

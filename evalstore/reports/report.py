@@ -122,8 +122,15 @@ def render(pair: Scored, inputs: ReportInputs) -> tuple[bytes, Gate, Diff]:
     write = render_markdown
     if inputs.format == "html":
         from evalstore.render.html import render_html as write  # Brings Jinja, which is slow to import.
-    text = write(pair, gate, gate.diff, hash_of("report-inputs", encoded), is_earlier=inputs.has_earlier_renderer)
+    shown = _as_earlier(gate.diff) if inputs.has_earlier_renderer else gate.diff
+    text = write(pair, gate, shown, hash_of("report-inputs", encoded), is_earlier=inputs.has_earlier_renderer)
     return text.encode(), gate, gate.diff
+
+
+def _as_earlier(diff: Diff) -> Diff:
+    """The earlier renderer's reports do not say that a total of tokens lacks some trials."""
+    before, after = (replace(usage, uncounted=0) for usage in (diff.baseline_usage, diff.candidate_usage))
+    return replace(diff, baseline_usage=before, candidate_usage=after)
 
 
 def make_report(store: Store, pair: Scored, terms: GateInputs, by: Sequence[str], form: Format) -> Report:

@@ -12,8 +12,9 @@ from msgspec.structs import replace
 
 import evalstore
 from evalstore import RunStopped
+from evalstore.render.usage import usage_rows
 from evalstore.runs.record import Run
-from harness import numbered
+from harness import EXACT, numbered
 from sdk_apps import CLIENTS, INPUT, OUTPUT, app_project, counting, needs_openinference, rows_of, usage_in
 from server import completion, failure
 
@@ -420,3 +421,17 @@ def test_a_clusters_workers_trace_their_trials(folder, server):
 def test_a_models_row_counts_its_call(model):
     [row] = run(model())
     assert (usage_in(row), row["cost"]) == ((1, 1000, 100), None)
+
+
+def test_a_total_of_tokens_says_how_many_trials_it_lacks(folder):
+    code = """
+        import evalstore
+        def answer(text):
+            return evalstore.Response(text, input_tokens=5, output_tokens=1) if text == "0" else text
+    """
+    folder.project(3, EXACT + '[systems.app]\npython = "app:answer"', textwrap.dedent(code) + "import urllib.request")
+    usage = folder.api.run().score.usage
+    assert usage_rows([usage])[:2] == [
+        ["input tokens", "5, and 2 trials unknown"],
+        ["output tokens", "1, and 2 trials unknown"],
+    ]
