@@ -1,6 +1,7 @@
 """Chats logged as a row for each message, or as one text. Sent as they are, they would give the answer away."""
 
 import re
+from datetime import UTC, datetime
 from typing import Any
 
 from evalstore.cases.column_names import label_rank, words
@@ -12,6 +13,7 @@ from evalstore.values import Row
 
 CONVERSATION = re.compile(r"(conversation|conv|session|thread|chat|dialog(ue)?|ticket|trace)(_?(id|uuid|no|number))?")
 _ORDER = re.compile(r"(turn|message|msg)_(id|idx|index|no|number)|turn|seq(uence)?|order|position|step")
+_TIME = re.compile(r"time_?stamp|ts|(date_?)?time|date|(created|sent)(_(at|on|time))?")
 _HEADINGS = ROLES | {
     **dict.fromkeys(("instruction", "input", "question", "q", "prompt", "inst"), "user"),
     **dict.fromkeys(("response", "output", "answer", "a", "/inst"), "assistant"),
@@ -71,6 +73,9 @@ def _conversations(rows: list[Row], speaker: str, columns: list[str]) -> list[li
     keys = [name for name in columns if CONVERSATION.fullmatch(words(name))] or [
         name for name in columns if words(name) == "id" and len({as_text(row.get(name)) for row in rows}) < len(rows)
     ]
+    time = next((name for name in columns if _TIME.fullmatch(words(name))), None)
+    if time and not keys:
+        rows = _oldest_first(rows, time, only_reversed=True)
     chats: dict[str | int, list[Row]] = {}
     count, last = 0, ""
     for row in rows:
@@ -80,7 +85,27 @@ def _conversations(rows: list[Row], speaker: str, columns: list[str]) -> list[li
         chats.setdefault(as_text(row.get(keys[0])) if keys else count, []).append(row)
     if order and all(re.fullmatch(r"\d{1,18}", as_text(row.get(order))) for row in rows):
         return [sorted(chat, key=lambda row: int(row[order])) for chat in chats.values()]
-    return list(chats.values())
+    return [_oldest_first(chat, time) if time else chat for chat in chats.values()]
+
+
+def _oldest_first(rows: list[Row], time: str, *, only_reversed: bool = False) -> list[Row]:
+    """A log is often exported with its newest message first, which would put each reply after the wrong question."""
+    try:
+        times = [_seconds(as_text(row.get(time)).strip()) for row in rows]
+    except (ValueError, OverflowError):
+        return rows
+    places = list(range(len(rows)))
+    # Messages of one second keep the order that the file's direction gives them.
+    if times[0] > times[-1] and times == sorted(times, reverse=True):
+        places.reverse()
+    return [rows[at] for at in (places if only_reversed else sorted(places, key=times.__getitem__))]
+
+
+def _seconds(text: str) -> float:
+    if re.fullmatch(r"\d+(\.\d+)?", text):
+        return float(text)
+    moment = datetime.fromisoformat(text.removesuffix(" UTC"))
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
 def _from_transcripts(rows: list[Row]) -> list[Row] | None:

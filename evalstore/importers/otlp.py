@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from evalstore.formats.otlp import attributes_of, each_span, hex_id, is_otlp, not_otlp
 from evalstore.formats.spool import Spool
 from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, fault_in
+from evalstore.importers.echoes import echoed_traces
 from evalstore.importers.production import as_messages, production_run, reply_in, request_in
 from evalstore.systems.calls import TrialResult, reply_output
 from evalstore.systems.chat_events import chat_events
@@ -51,11 +52,22 @@ def traces_in(path: Path, name: str) -> LoggedRun:
 def _trials(path: Path, name: str, notes: list[str]) -> Iterator[LoggedTrial]:
     """A trace's spans may be anywhere in the file, so they wait on disk until it has all been read."""
     spool, places = Spool(), dict[str, "array[int]"]()
-    for trace_id, *span in each_span(path, name):
-        places.setdefault(trace_id, array("Q")).append(spool.append(tuple(span)))
+    in_langchain = set()
+    for trace_id, scope, *span in each_span(path, name):
+        places.setdefault(trace_id, array("Q")).append(spool.append((scope, *span)))
+        if "langchain" in scope:
+            in_langchain.add(trace_id)
+
+    def read(trace_id: str) -> _LoggedTrace:
+        return _read_trace(name, [spool[place] for place in places[trace_id]])
+
+    others = [trace_id for trace_id in places if trace_id not in in_langchain] if in_langchain else []
+    if echoes := echoed_traces(in_langchain, others, lambda trace_id: read(trace_id).spans):
+        notes.append(f"left out of {name}: {counted(len(echoes), 'trace')} of a call that LangChain's trace has too")
+        places = {trace_id: own for trace_id, own in places.items() if trace_id not in echoes}
     cases, rootless = 0, []
-    for trace_id, own in places.items():
-        trace = _read_trace(name, [spool[place] for place in own])
+    for trace_id in places:
+        trace = read(trace_id)
         if not trace.has_root:
             rootless.append(trace_id)
         elif trial := _trial(trace_id, trace.spans):
@@ -64,7 +76,7 @@ def _trials(path: Path, name: str, notes: list[str]) -> Iterator[LoggedTrial]:
     # Where no trace has its root, the exporter leaves roots out. Otherwise the file ends in the midst of these.
     is_cut = bool(cases)
     for trace_id in rootless:
-        if trial := _trial(trace_id, _read_trace(name, [spool[place] for place in places[trace_id]]).spans):
+        if trial := _trial(trace_id, read(trace_id).spans):
             if is_cut and trial.result.error is None:
                 _leave_unknown(trial.result, "the file lacks the trace's root span, so its answer is not known")
             cases += 1

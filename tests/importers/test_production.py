@@ -237,3 +237,31 @@ def test_other_tools_exports_need_only_nested_fields(folder, row, fields):
     assert {"id": "r1", "input": "Why?", "expected": "So."}.items() <= json.loads(
         folder.read("cases.jsonl").splitlines()[-1]
     ).items()
+
+
+def test_the_sdks_trace_of_a_call_that_langchain_made_is_no_second_case(folder):
+    def call(number, library, start, end, question="Open?"):
+        attributes = {
+            "openinference.span.kind": "LLM",
+            "llm.invocation_parameters": '{"model": "m"}',
+            "llm.input_messages.0.message.content": question,
+            "llm.output_messages.0.message.content": "Yes",
+        }
+        span = {"traceId": f"{number:032x}", "spanId": f"{number:016x}"}
+        span |= {"startTimeUnixNano": start * 10**9, "endTimeUnixNano": end * 10**9}
+        span["attributes"] = [{"key": key, "value": {"stringValue": text}} for key, text in attributes.items()]
+        scope = {"name": f"openinference.instrumentation.{library}"}
+        return {"resourceSpans": [{"scopeSpans": [{"scope": scope, "spans": [span]}]}]}
+
+    beside = [call(3, "openai", 2, 3, "Closed?"), call(4, "openai", 4, 5), call(5, "openai", 7, 8)]
+    path = folder.write("split.jsonl", [call(2, "openai", 3, 4), call(1, "langchain", 1, 6), *beside])
+    assert [int(trial.id, 16) for trial in trials(path)] == [1, 3, 4, 5]
+
+
+@pytest.mark.parametrize("ids", [{"chat_id": "a"}, {}])
+@pytest.mark.parametrize("time", ["2026-01-01T00:00:0{}Z", "176000000{}"])
+def test_a_log_with_its_newest_message_first_is_read_in_order(ids, time):
+    messages = chat("Red?", "Yes", "Blue?", "No")
+    rows = [each | ids | {"created_at": time.format(at // 2)} for at, each in enumerate(messages)]
+    found = [message["content"] for row in chat_log_in(rows[::-1]).rows for message in row["messages"]]
+    assert found == ["Red?", "Yes", "Blue?", "No"]
