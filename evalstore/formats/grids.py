@@ -12,6 +12,7 @@ from evalstore_objects import InputError
 
 HEADER_SEARCH_ROWS = 20
 _USUAL = frozenset(("question", "prompt", "query", "answer"))
+_VALUE = re.compile(r"^[-+$]?\d[\d\W_TZ]*$|\s.*[.?!]$")
 _NUMBERED = re.compile(r"column \d+")
 
 
@@ -37,8 +38,24 @@ def find_header(rows: Sequence[list[str]], wanted: Collection[str]) -> Header:
         return Header(known[above], 0, len(rows[above]), above)
     widths = [len(cells) if sum(map(bool, cells)) > 1 else 0 for cells in rows]
     width, alike = next(iter(Counter(filter(None, widths)).most_common(1)), (0, 0))
-    usual = (at for at, cells in enumerate(rows) if widths[at] >= width and _USUAL.intersection(map(fold, cells)))
+    usual = (at for at in range(len(rows)) if widths[at] >= width and _has_usual_name(rows, at))
     return Header(0, alike, width, next(usual, widths.index(width)) if alike > len(rows) // 4 else 0)
+
+
+def _has_usual_name(rows: Sequence[list[str]], at: int) -> bool:
+    """In a row of data, a word such as "question" is a value: it is beside a number or a sentence, or comes again."""
+    cells = rows[at]
+    if (
+        at
+        and any(_VALUE.search(cell.strip()) for cell in cells)
+        and any(len(row) >= len(cells) and all(row) for row in rows[:at])
+    ):
+        return False
+    others = [row for row in rows if row != cells] if at else []
+    return any(
+        fold(cell) in _USUAL and not any(row[place : place + 1] == [cell] for row in others)
+        for place, cell in enumerate(cells)
+    )
 
 
 def has_no_header(found: Header, wanted: Collection[str]) -> bool:
