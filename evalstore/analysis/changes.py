@@ -1,6 +1,7 @@
 """What differs between the settings of two runs, or between a run and the working copy."""
 
 from collections.abc import Iterable, Iterator
+from fnmatch import fnmatch
 from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
@@ -161,6 +162,28 @@ def simulator_file_changes(definition: dict[str, Any], changed: Iterable[str]) -
     """Says which of the changed files are the simulator's, since the scores may have moved for that alone."""
     if paths := sorted({*changed}.intersection(definition.get("user_files", ()))):
         yield Change("simulated user", some(paths))
+
+
+def simulator_differences(before: Run, after: Run) -> list[str]:
+    """What surely sets two runs' simulated users apart. A file that the system may share with its user does not."""
+    old, new = before.settings.definition, after.settings.definition
+    if not all("system" in definition.get("user", {}) for definition in (old, new)):
+        return []
+    addresses = dict.fromkeys(("endpoint", "base_url"))
+    changed = _unequal(before.files.files, after.files.files)
+    own = [path for path in changed if _names_file(new["user"]["system"], path) and not _names_file(new, path)]
+    return _differing(_user_parts(old) | addresses, _user_parts(new) | addresses) + own
+
+
+def _names_file(definition: dict[str, Any], path: str) -> bool:
+    """Whether it is one of a system's prompts, its listed files, its script, or the module of its function or a tool."""
+    functions = [definition.get("python", ""), *definition.get("tools", ())]
+    module = "." + path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+    if path.endswith(".py") and any(module.endswith("." + each.partition(":")[0]) for each in functions):
+        return True
+    named = [definition.get("prompt", ""), definition.get("system_prompt", ""), *definition.get("command", ())]
+    named += (each.partition(":")[0] for each in functions)
+    return any(fnmatch(path, each.removeprefix("./")) for each in (*named, *definition.get("files", ())))
 
 
 def _user_parts(definition: dict[str, Any]) -> dict[str, Any]:

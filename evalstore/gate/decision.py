@@ -7,6 +7,7 @@ from itertools import compress
 from msgspec import Struct
 from msgspec.structs import replace
 
+from evalstore.analysis.changes import simulator_differences
 from evalstore.analysis.diff import Diff, diff
 from evalstore.analysis.figures import MeasureDiff, measure_diff
 from evalstore.analysis.holdout import HoldoutUse
@@ -162,6 +163,14 @@ def _skip_results(scored: Scored) -> Iterator[RuleResult]:
 
 def _run_results(scored: Scored) -> Iterator[RuleResult]:
     yield from _skip_results(scored)
+    if len(scored.runs) > 1 and (differences := simulator_differences(scored.runs[0], scored.runs[-1])):
+        yield RuleResult(
+            "runs",
+            "both runs have the same simulated user",
+            "inconclusive",
+            f"it differs in {some(differences)}, which alone can move the scores",
+            settle=["run the baseline's system again, with the candidate's simulated user"],
+        )
     for run, gap in zip(scored.runs, scored.left_out, strict=True):
         if gap:
             finding = f"it leaves out {coverage_text(gap)}"

@@ -18,7 +18,6 @@ from evalstore.systems.users import (
     script_of,
     simulators_turn,
     systems_turn,
-    text_of,
 )
 from evalstore.values import Row
 
@@ -34,6 +33,9 @@ class Exchange:
         self._events: list[Row] = []
         self._simulator_events: list[Row] = []
         self._ending: Ending | None = None
+        # A reply that was refused or cut off counts in whichever turn it came.
+        self._refusal: str | None = None
+        self._cut_off: str | None = None
         self.simulator: Speaker | None = None
         self.speaker: Speaker | None
         if simulator and system.simulator:
@@ -85,15 +87,17 @@ class Exchange:
     def result(self) -> TrialResult:
         result = _joined(self._system.total, self.simulator.total if self.simulator else None)
         result.events, result.ending = numbered(self._events), self._ending
+        result.refusal, result.finish_reason = self._refusal, self._cut_off or result.finish_reason
         # Its messages are in `events`. These are worth keeping where there is more to them.
         if any(event["type"] != "message" for event in self._simulator_events):
             result.simulator_events = numbered(self._simulator_events)
         return result
 
     def _after_system(self, reply: TrialResult) -> None:
-        text, replies = text_of(reply.output), self._system.replies
-        if isinstance(reply.output, dict) and reply.output.keys() == {"role", "content"}:
-            reply.output = reply.output["content"]
+        text, replies = self._system.said, self._system.replies
+        self._refusal = self._refusal or reply.refusal
+        if is_truncated(reply.finish_reason):
+            self._cut_off = reply.finish_reason
         if reply.refusal and not text:
             self._end("refusal")
         elif replies == self._turns:
@@ -105,7 +109,8 @@ class Exchange:
             self._tell_system(self._script[replies])
 
     def _after_simulator(self, reply: TrialResult) -> None:
-        words, is_done = read_user(text := text_of(reply.output))
+        assert self.simulator
+        words, is_done = read_user(text := self.simulator.said)
         has_begun = self._system.replies > 0
         if reply.refusal:
             raise self._failure(TrialResult(error=f"it refused: {reply.refusal}"))

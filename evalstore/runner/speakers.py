@@ -6,9 +6,9 @@ from msgspec.structs import astuple, replace
 
 from evalstore.runner.targets import Target, failure_result
 from evalstore.systems.calls import Question, Response, TrialResult, Turn
+from evalstore.systems.replies import read_reply, since_last_message, with_reply
 from evalstore.systems.sums import added
-from evalstore.systems.transcripts import MessageEvent
-from evalstore.systems.users import text_of
+from evalstore.text import as_text
 from evalstore.values import Row
 
 if TYPE_CHECKING:
@@ -26,6 +26,8 @@ class Speaker:
         # Its last reply or its failure, with the tokens, cost and time of all its turns.
         self.total: TrialResult | None = None
         self.replies = 0
+        # The text of its last reply.
+        self.said = ""
         self._began = 0.0
 
     def hear(self, text: str) -> None:
@@ -60,13 +62,12 @@ class Speaker:
         events = self._book(result, seconds)
         if result.error is not None:
             return events
-        text = text_of(result.output)
-        self._chat.append({"role": "assistant", "content": text})
+        assert self.total
+        reply = read_reply(result.output)
+        self.said, self.total.output = reply.text, reply.output
+        self._chat.append({"role": "assistant", "content": reply.text})
         self.replies += 1
-        last = next((event for event in reversed(events) if event["type"] == "message"), {})
-        if (last.get("role"), last.get("text")) != ("assistant", text):
-            events.append(MessageEvent(role="assistant", text=text).as_row())
-        return events
+        return with_reply(events, reply)
 
     def failed(self, failure: BaseException, seconds: float) -> list[Row]:
         """Books a turn that gave no reply, and gives what is known of its events."""
@@ -75,7 +76,7 @@ class Speaker:
     def _book(self, result: TrialResult, seconds: float) -> list[Row]:
         if result.latency is None:
             result.latency = seconds
-        events = [self._placed(event) for event in _since_last_message(result.events or [])]
+        events = [self._placed(event) for event in since_last_message(result.events or [])]
         tool_calls = [*((self.total and self.total.tool_calls) or ()), *(result.tool_calls or ())]
         self.total = self.with_attempts(result)
         self.total.tool_calls = tool_calls or None
@@ -112,7 +113,7 @@ class ModelSpeaker(Speaker):
         return so_far
 
     def answered(self, output: Any, seconds: float) -> list[Row]:
-        self.total = output
+        self.total, self.said = output, as_text(output.output)
         self.replies += 1
         return [event.as_row() for event in self._model_chat.events]
 
@@ -129,12 +130,3 @@ def _with_zeros(result: TrialResult, other: TrialResult) -> TrialResult:
         return result
     zeros: Row = {name: 0 for name in _USAGE if getattr(other, name) is not None}
     return replace(result, **zeros) if zeros else result
-
-
-def _since_last_message(events: list[Row]) -> list[Row]:
-    """An app may give its whole history as the events of each turn. Its calls and spans are kept wherever they are."""
-    users = [at for at, event in enumerate(events) if event["type"] == "message" and event.get("role") == "user"]
-    if not users:
-        return events
-    traced = [event for event in events[: users[-1]] if event["type"] in ("span", "model_call")]
-    return traced + events[users[-1] + 1 :]

@@ -11,6 +11,7 @@ from msgspec import ValidationError
 
 from evalstore.store.attachments import read_attachment, replace_attachments
 from evalstore.systems.calls import Caller, CaseError, FaultKind, Question, Response, reply_output
+from evalstore.systems.chat_events import chat_events
 from evalstore.systems.faults.finish_reasons import read_finish_reason
 from evalstore.systems.modules import describe_error, describe_traceback
 from evalstore.systems.pricing import Pricer
@@ -20,6 +21,7 @@ from evalstore.systems.providers.openai import reported_cost, wire_messages
 from evalstore.systems.setup import SystemSetup
 from evalstore.systems.usage import usage_sum
 from evalstore.text import as_text
+from evalstore.values import to_json
 
 
 class _CallRecorder(BaseCallbackHandler):
@@ -95,7 +97,10 @@ def runnable_caller(runnable: Runnable[Any, Any], setup: SystemSetup) -> Caller:
             paid = _total(calls.made, pricer)
             fault: FaultKind | None = "network" if read_finish_reason(paid) else None
             raise CaseError(describe_error(error), describe_traceback(error, setup.root), fault, paid) from error
-        response, output = _total(calls.made, pricer), _without_history(output, question.input)
+        response = _total(calls.made, pricer)
+        if question.turn and (messages := _messages_of(output)):
+            response.events = chat_events(to_json(messages))
+        output = _without_history(output, question.input)
         if isinstance(output, AIMessage) and output.tool_calls:
             response.tool_calls = [{"name": each["name"], "arguments": each["args"]} for each in output.tool_calls]
         is_message = isinstance(output, BaseMessage)
@@ -107,10 +112,15 @@ def runnable_caller(runnable: Runnable[Any, Any], setup: SystemSetup) -> Caller:
     return caller
 
 
+def _messages_of(output: Any) -> list[Any]:
+    """Those of a LangGraph agent's state."""
+    messages = output.get("messages") if isinstance(output, dict) else None
+    return messages if isinstance(messages, list) and messages and isinstance(messages[-1], BaseMessage) else []
+
+
 def _without_history(output: Any, given: Any) -> Any:
     """A LangGraph agent gives its whole state. Its answer is the last message, beside whatever else it has set."""
-    messages = output.get("messages") if isinstance(output, dict) else None
-    if not (isinstance(messages, list) and messages and isinstance(messages[-1], BaseMessage)):
+    if not (messages := _messages_of(output)):
         return output
     if output.get("structured_response") is not None:
         return output["structured_response"]

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -120,10 +119,3 @@ def read_user(text: str) -> tuple[str, bool]:
     if markers and not any(map(str.isalnum, words)):
         words = ""
     return words.strip(), bool(markers) or not words
-
-
-def text_of(output: Any) -> str:
-    """What an output says in a chat. It may be a whole message."""
-    if isinstance(output, dict) and output.get("role") in ("assistant", "user") and "content" in output:
-        output = output["content"]
-    return "" if output is None else as_text(output)

@@ -294,9 +294,9 @@ def test_a_signature_and_a_docstring_make_the_schema_and_check_the_arguments():
     assert (properties["items"]["description"], "secret" in properties) == ("What to send.", False)
     assert properties["size"] == {"enum": [1, 2], "type": "integer", "description": "Boxes."}
     arguments = {"key": 0, "items": [{"name": "pen"}], "speed": "fast"}
-    assert tool.bound(arguments)() == (0, [Item("pen")], Speed.FAST, 1, "mine")
+    assert tool.bound(tool.checked(arguments))() == (0, [Item("pen")], Speed.FAST, 1, "mine")
     with pytest.raises(ValueError, match="no argument secret"):
-        tool.bound(arguments | {"secret": "theirs"})
+        tool.checked(arguments | {"secret": "theirs"})
 
 
 def test_a_function_that_no_model_could_call_is_refused():
@@ -307,3 +307,36 @@ def test_a_function_that_no_model_could_call_is_refused():
     for function, problem in ((opaque, "JSON cannot hold"), (unknown, "cannot be read"), (lambda: 0, "has a name")):
         with pytest.raises(InputError, match=problem):
             FunctionTool(function, None, "it")
+
+
+def test_pydantics_fields_give_a_parameter_its_default_its_description_and_its_limits():
+    from pydantic import Field, PositiveInt
+
+    def order(
+        item: str = Field(description="What."),
+        size: int = Field(5, le=9),
+        count: Annotated[int, Field(gt=0)] = 1,
+        tags: list[str] = Field(default_factory=list),  # noqa: B008
+        floor: PositiveInt = None,
+        note: Annotated[str, "For the driver."] = None,  # noqa: RUF013
+    ):
+        return item, size, count, tags, floor, note
+
+    tool = FunctionTool(order, None, "it")
+    properties = tool.parameters["properties"]
+    assert tool.parameters["required"] == ["item"]
+    assert properties["item"] == {"type": "string", "description": "What."}
+    assert (properties["size"], properties["count"]["exclusiveMinimum"]) == ({"type": "integer", "maximum": 9}, 0)
+    assert properties["note"]["description"] == "For the driver."
+    assert tool.bound(tool.checked({"item": "pen", "floor": None}))() == ("pen", 5, 1, [], None, None)
+    for wrong in ({"size": 10}, {"count": 0}, {"floor": -1}, {"item": 1}):
+        with pytest.raises(ValueError, match=f"the argument {next(iter(wrong))} of order is wrong"):
+            tool.checked({"item": "pen"} | wrong)
+
+
+def test_a_canned_result_answers_arguments_as_the_function_would_get_them(shop, server):
+    server.first(CHAT.reply(calling("find", order="7")), CHAT.reply("0"))
+    found = [{"name": "find", "arguments": {"order": 7}, "result": "lost"}]
+    cases = [{"id": "c0", "input": {"question": "?", "found": found}, "expected": "0"}]
+    shop(cases=cases, settings='tool_results = "found"').api.run()
+    assert CHAT.results(server.requests[1].body) == [("call0", "lost")]

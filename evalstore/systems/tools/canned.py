@@ -20,9 +20,11 @@ class CannedResult(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     result: Any
     arguments: dict[str, Any] = {}
 
-    def answers(self, call: ToolRequest) -> bool:
+    def answers(self, call: ToolRequest, checked: dict[str, Any]) -> bool:
+        """An argument counts as it was sent, or as the function would get it: "7" is 7 for an `int`."""
         return call.name == self.name and all(
-            key in call.arguments and call.arguments[key] == value for key, value in self.arguments.items()
+            key in call.arguments and value in (call.arguments[key], checked.get(key, call.arguments[key]))
+            for key, value in self.arguments.items()
         )
 
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from types import SimpleNamespace
-from typing import Annotated, Any, get_args, get_origin, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin, get_type_hints
 
 import msgspec
 
@@ -14,7 +14,11 @@ from evalstore.systems.system import is_runnable
 from evalstore.text import quoted
 from evalstore_objects import InputError
 
+if TYPE_CHECKING:
+    from evalstore.systems.tools.pydantic_fields import PydanticField
+
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_PYDANTIC = ("pydantic.fields", "pydantic.types", "annotated_types")
 _JSON_TYPES = {str: "string", int: "integer", bool: "boolean"}
 
 
@@ -43,14 +47,38 @@ class FunctionTool:
         }
         self._takes_others = any(each.kind is each.VAR_KEYWORD for each in declared)
         self._fixed = fixed
-        self._types = {name: self._type_of(each, named) for name, each in self._declared.items()}
-        self._required = [name for name, each in self._declared.items() if each.default is each.empty]
+        self._types: dict[str, Any] = {}
+        self._descriptions: dict[str, str | None] = {}
+        self._fields: dict[str, PydanticField] = {}
+        self._required: list[str] = []
+        for each in self._declared.values():
+            self._add(each, self._type_of(each, named))
         import docstring_parser  # Slow to import.
 
         docstring = docstring_parser.parse(inspect.getdoc(named) or "")
         self.description = "\n\n".join(filter(None, (docstring.short_description, docstring.long_description)))
         self.parameters = self._schema({each.arg_name: each.description for each in docstring.params})
         self.is_async = inspect.iscoroutinefunction(named) or inspect.iscoroutinefunction(type(named).__call__)
+
+    def _add(self, parameter: inspect.Parameter, hint: Any) -> None:
+        name, default = parameter.name, parameter.default
+        description, is_required, may_be_none = _description_in(hint), default is parameter.empty, default is None
+        if any(type(note).__module__.startswith(_PYDANTIC) for note in (default, *_notes_in(hint))):
+            from evalstore.systems.tools.pydantic_fields import PydanticField  # Slow to import.
+
+            try:
+                field = self._fields[name] = PydanticField(hint, default)
+            except TypeError:
+                raise self._unfit(name, hint) from None
+            description = field.description or description
+            is_required, may_be_none = field.default is None, field.may_be_none
+        self._types[name], self._descriptions[name] = hint | None if may_be_none else hint, description
+        if is_required:
+            self._required.append(name)
+
+    def _unfit(self, name: str, hint: Any) -> InputError:
+        problem = f"{self._place}: {name} has the type {hint}, which JSON cannot hold"
+        return InputError(problem, "use plain types, dataclasses, TypedDicts or pydantic models")
 
     def _type_of(self, parameter: inspect.Parameter, function: Any) -> Any:
         if parameter.annotation is parameter.empty:
@@ -60,35 +88,34 @@ class FunctionTool:
         try:
             # One at a time, so that the return type need not be importable.
             holder = SimpleNamespace(__annotations__={"it": parameter.annotation})
-            hint = get_type_hints(holder, names, include_extras=True)["it"]
+            return get_type_hints(holder, names, include_extras=True)["it"]
         except (NameError, TypeError, SyntaxError, AttributeError) as error:
             problem = f"{self._place}: the type of {parameter.name} cannot be read: {error}"
             raise InputError(problem, "import or define it at the top of the module") from None
-        return hint | None if parameter.default is None else hint
 
     def _schema(self, descriptions: dict[str, str | None]) -> dict[str, Any]:
         """Defaults are left out, since one may be a key."""
         properties, definitions = {}, dict[str, Any]()
         for name, hint in self._types.items():
+            field = self._fields.get(name)
             try:
-                schema = msgspec.json.schema(hint, schema_hook=_pydantic_schema)
+                schema = (field and field.schema) or msgspec.json.schema(hint, schema_hook=_pydantic_schema)
             except TypeError:
-                problem = f"{self._place}: {name} has the type {hint}, which JSON cannot hold"
-                raise InputError(problem, "use plain types, dataclasses, TypedDicts or pydantic models") from None
+                raise self._unfit(name, hint) from None
             for part in list(_tables_in(schema)):
                 definitions |= part.pop("$defs", {})
                 # Gemini refuses a choice of values that has no type.
                 kinds = set(map(type, part["enum"])) if isinstance(part.get("enum"), list) else set()
                 if len(kinds) == 1 and (kind := _JSON_TYPES.get(kinds.pop())):
                     part.setdefault("type", kind)
-            if description := _description_in(hint) or descriptions.get(name):
+            if description := self._descriptions[name] or descriptions.get(name):
                 schema["description"] = description
             properties[name] = schema
         whole = {"type": "object", "properties": properties, "required": self._required}
         return whole | {"$defs": definitions} if definitions else whole
 
-    def bound(self, arguments: dict[str, Any]) -> Callable[[], Any]:
-        """The call with a model's arguments, each as its declared type. Raises ValueError for any that are wrong."""
+    def checked(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """A model's arguments, each as its declared type. Raises ValueError for any that are wrong."""
         others = arguments.keys() - self._declared.keys()
         if unknown := sorted(others & self._fixed if self._takes_others else others):
             raise ValueError(f"{self.name} has no argument {unknown[0]}; it has {', '.join(self._declared) or 'none'}")
@@ -97,18 +124,32 @@ class FunctionTool:
         values = {}
         for name, value in arguments.items():
             try:
-                values[name] = msgspec.convert(value, self._types.get(name, Any), strict=False, dec_hook=_as_pydantic)
-            except msgspec.ValidationError as error:
+                values[name] = self._converted(name, value)
+            except (msgspec.ValidationError, ValueError) as error:
                 raise ValueError(f"the argument {name} of {self.name} is wrong: {error}") from None
+        return values
+
+    def _converted(self, name: str, value: Any) -> Any:
+        if (field := self._fields.get(name)) and field.schema:
+            return field.checked(value)
+        return msgspec.convert(value, self._types.get(name, Any), strict=False, dec_hook=_as_pydantic)
+
+    def bound(self, checked: dict[str, Any]) -> Callable[[], Any]:
+        """The call with these arguments. Python itself would pass a `Field`, and not the default that it holds."""
+        values = {name: each.default() for name, each in self._fields.items() if each.default and name not in checked}
+        values |= checked
         places = (each for each in self._declared.values() if each.kind is each.POSITIONAL_ONLY)
         positional = [values.pop(each.name, each.default) for each in places]
         return partial(self.function, *positional, **values)
 
 
+def _notes_in(hint: Any) -> tuple[Any, ...]:
+    return get_args(hint)[1:] if get_origin(hint) is Annotated else ()
+
+
 def _description_in(hint: Any) -> str | None:
     """From `Annotated[int, "text"]`, or from pydantic's `Field` or msgspec's `Meta` in that place."""
-    notes = get_args(hint)[1:] if get_origin(hint) is Annotated else ()
-    texts = (note if isinstance(note, str) else getattr(note, "description", None) for note in notes)
+    texts = (note if isinstance(note, str) else getattr(note, "description", None) for note in _notes_in(hint))
     return next(filter(None, texts), None)
 
 

@@ -84,11 +84,12 @@ class Toolbox:
         tool = self._functions.get(call.name)
         try:
             # A copy, since the function may change what it is given.
-            bound = tool.bound(msgspec.to_builtins(call.arguments)) if tool else None
+            checked = tool.checked(msgspec.to_builtins(call.arguments)) if tool else {}
+            bound = tool.bound(checked) if tool else None
         except Exception as error:
             return self._error(call, str(error))
         for each in canned:
-            if each.answers(call):
+            if each.answers(call, checked):
                 return ToolOutcome(call, each.result)
         # A real call could act on the world, which the case's author meant to keep out of it.
         if not tool or not bound or any(each.name == call.name for each in canned):
