@@ -176,7 +176,7 @@ def simulator_differences(before: Run, after: Run) -> list[str]:
 
 
 def _names_file(definition: dict[str, Any], path: str) -> bool:
-    """Whether it is one of a system's prompts, its listed files, its script, or the module of its function or a tool."""
+    """Whether it is one of a system's prompts, its listed files, its script, or its functions' modules."""
     functions = [definition.get("python", ""), *definition.get("tools", ())]
     module = "." + path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
     if path.endswith(".py") and any(module.endswith("." + each.partition(":")[0]) for each in functions):
