@@ -169,8 +169,9 @@ def test_a_sheet_names_the_cases_that_it_leaves_out_and_knows_its_scorer(tmp_pat
     scorers = {"correct": Exact(), "safe": Human(reason="Is it safe?", risk="low", when={"tags": "risky"})}
     project = Project(cases=cases, systems={"candidate": lambda number: str(1 // number)}, scorers=scorers)
     project.run()
+    path = tmp_path / "sheet.csv"
     with pytest.warns(UserWarning, match="leaves out 1 selected case .*: c0;"):
-        assert project.review_sheet(path := tmp_path / "sheet.csv", where="failing=correct") == 2
+        assert project.review_sheet(path, where="failing=correct") == 2
     notices = []
     assert project.review_sheet(tmp_path / "one.csv", where="failing", sample=1, notify=notices.append) == 1
     assert ": c0 c2;" in notices[0].replace(",", "")
