@@ -17,9 +17,9 @@ from evalstore.systems.modules import describe_error, describe_traceback
 from evalstore.systems.pricing import Pricer
 from evalstore.systems.prompts import Prompt
 from evalstore.systems.providers.anthropic import reported_tier
-from evalstore.systems.providers.openai import reported_cost, wire_messages
+from evalstore.systems.providers.openai import reported_usage, wire_messages
 from evalstore.systems.setup import SystemSetup
-from evalstore.systems.usage import usage_sum
+from evalstore.systems.sums import usage_sum
 from evalstore.text import as_text
 from evalstore.values import to_json
 
@@ -59,7 +59,10 @@ def _evidence(message: BaseMessage) -> Response:
     )
     # The provider's own usage, which LangChain passes on in whatever form it has.
     with suppress(ValidationError):
-        found.cost = reported_cost(about.get("token_usage") or {})
+        billed = reported_usage(about.get("token_usage") or {})
+        found.cost = billed.cost
+        if (billed.output_tokens or 0) > (found.output_tokens or 0):
+            found.output_tokens, found.reasoning_tokens = billed.output_tokens, billed.reasoning_tokens
         found.tier = found.tier or reported_tier(about.get("usage") or {})
     return found
 

@@ -62,6 +62,8 @@ def test_each_integrations_details_are_priced():
     trial = trial_of(replying(flex, {"flex_cache_read": 1000, "flex": 0}, {"flex_reasoning": 900}))
     assert (trial.cached_tokens, trial.reasoning_tokens, trial.cost) == (1000, 900, pytest.approx(0.0022875))
     assert trial_of(replying({"model_name": "a/b", "token_usage": {"cost": 0.5}})).cost == 0.5
+    only_in_total = {"prompt_tokens": 1000, "completion_tokens": 1000, "total_tokens": 2500}
+    assert trial_of(replying({"token_usage": only_in_total})).output_tokens == 1500
 
 
 def test_a_reply_that_was_cut_off_filtered_or_broken_off_is_known_as_such():

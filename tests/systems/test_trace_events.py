@@ -124,3 +124,12 @@ def test_anthropics_stream_that_was_left_early_has_no_count_of_its_output():
         return trace_events([call])[0].get("output_tokens")
 
     assert (written("end_turn"), written(None)) == (1, None)
+
+
+def test_a_traced_call_is_billed_as_the_servers_reply_says():
+    """xAI and Gemini count reasoning only in the total, and OpenRouter gives only its fee beside a user's own key."""
+    usage = {"prompt_tokens": 5, "completion_tokens": 1, "total_tokens": 106, "cost": 0.01, "is_byok": True}
+    reply = {"output.value": json.dumps({"usage": usage | {"cost_details": {"upstream_inference_cost": 0.25}}})}
+    framework = span("chain", 1, 4, openinference(), scope=LANGCHAIN)
+    [call] = trace_events([framework, span("sdk", 2, 3, openinference() | reply, scope=SDK)])
+    assert (call["output_tokens"], call["reasoning_tokens"], call["cost"]) == (101, 100, 0.26)

@@ -135,9 +135,9 @@ def usage(body: bytes) -> Response:
     return _usage(canonical.decode_as(body, _BilledCompletion))
 
 
-def reported_cost(usage: Any) -> float | None:
-    """The cost in a reply's decoded `usage`, if it has one."""
-    return convert(usage, _CompletionUsage).dollars
+def reported_usage(usage: Any) -> Response:
+    """The tokens and cost in a reply's decoded `usage`."""
+    return _usage(_BilledCompletion(usage=convert(usage, _CompletionUsage)))
 
 
 def _usage(completion: _BilledCompletion) -> Response:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from evalstore.systems.calls import Count, Response, reply_output
 from evalstore.systems.prompts import Message
 from evalstore.systems.providers.openai import headers as headers
-from evalstore.systems.providers.openai import reported_cost
+from evalstore.systems.providers.openai import reported_usage
 from evalstore.systems.providers.openai import tool as tool
 from evalstore.systems.providers.responses_request import request as request
 from evalstore.systems.providers.tool_use import ModelTurn, ToolOutcome, ToolRequest, arguments_in
@@ -109,7 +109,7 @@ def _usage(reply: _BilledResponse) -> Response:
     cost = None
     if used.cost is not None or used.cost_in_usd_ticks is not None:
         names = ("cost", "is_byok", "cost_details", "cost_in_usd_ticks")
-        cost = reported_cost({name: getattr(used, name) for name in names})
+        cost = reported_usage({name: getattr(used, name) for name in names}).cost
     return Response(
         None,
         model=reply.model,

@@ -5,8 +5,13 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from msgspec import ValidationError
+
+from evalstore.systems.calls import Response
+from evalstore.systems.providers.openai import reported_usage
 from evalstore.systems.traces.messages import answered, asked
 from evalstore.systems.traces.spans import SpanRecord, object_in, objects_in, without_none
+from evalstore.systems.transcripts import is_amount
 from evalstore.values import Row
 
 _KINDS_OF_OPERATIONS = {
@@ -66,10 +71,8 @@ class SeenCall(NamedTuple):
     span: SpanRecord
     kind: str
     fields: Row
-
-    @property
-    def tokens(self) -> tuple[Any, Any]:
-        return self.fields.get("input_tokens"), self.fields.get("output_tokens")
+    # In and out, as the span counts them, by which it is paired with another of the same call.
+    tokens: tuple[int | None, int | None]
 
 
 def kind_of(span: SpanRecord) -> str | None:
@@ -172,10 +175,12 @@ def read_call(span: SpanRecord) -> SeenCall | None:
         model = model or request.get("model")
         if span.scope in _SDK_SCOPES and not (request and (model or fields["input_tokens"])):
             return None
+    reply = object_in(span.first("output.value")) if span.scope in _SDK_SCOPES and kind != "embedding" else {}
+    billed = _billed(reply)
     if kind == "embedding":
         fields["output_tokens"] = None if fields["input_tokens"] is None else 0
     else:
-        fields |= _billing_details(span)
+        fields |= _billing_details(span, reply, billed.cost)
         fields["output"] = answered(span)
     if error and fields["input_tokens"] is None and _REJECTED.search(error):
         fields |= _FREE
@@ -184,19 +189,29 @@ def read_call(span: SpanRecord) -> SeenCall | None:
     elif fields["output_tokens"] and not any(fields[name] for name in _INPUT_COUNTS):
         # No prompt is empty. LangChain writes 0 where a stream's last chunk does not repeat the count.
         fields["input_tokens"] = None
+    tokens = fields["input_tokens"], fields["output_tokens"]
+    if (billed.output_tokens or 0) > (fields["output_tokens"] or 0):
+        fields |= {"output_tokens": billed.output_tokens, "reasoning_tokens": billed.reasoning_tokens}
     fields |= {"model": model, "messages": asked(span) or None, "error": error}
-    return SeenCall(span, str(kind), without_none(fields))
+    return SeenCall(span, str(kind), without_none(fields), tokens)
 
 
-def _billing_details(span: SpanRecord) -> Row:
+def _billed(reply: Row) -> Response:
+    """Some servers that speak OpenAI's format bill more than the instrumentation reads."""
+    try:
+        return reported_usage(reply.get("usage") or {})
+    except ValidationError:
+        return Response(None)
+
+
+def _billing_details(span: SpanRecord, reply: Row, reported_cost: float | None) -> Row:
     """What decides a price beside the tokens. The conventions lack most of it, but the server's reply is there."""
-    reply = object_in(span.first("output.value")) if span.scope in _SDK_SCOPES else {}
     usage = object_in(reply.get("usage"))
     tier = reply.get("service_tier") or ("fast" if usage.get("speed") == "fast" else usage.get("service_tier"))
     tier = tier or span.first("openai.response.service_tier", "gen_ai.openai.response.service_tier")
-    cost = span.attributes.get("llm.cost.total", usage.get("cost"))
+    cost = span.attributes.get("llm.cost.total", reported_cost)
     details = {
-        "cost": cost if isinstance(cost, int | float) and 0 <= cost < 1e12 else None,
+        "cost": cost if is_amount(cost) else None,
         "tier": tier if isinstance(tier, str) else None,
         "cache_write_1h_tokens": _count(object_in(usage.get("cache_creation")).get("ephemeral_1h_input_tokens"))
         or None,
@@ -221,4 +236,4 @@ def _is_from_cache(span: SpanRecord) -> bool:
 def _count(value: Any) -> int | None:
     if isinstance(value, str) and value.isdecimal() and len(value) < 13:
         return int(value)
-    return int(value) if type(value) in (int, float) and 0 <= value < 1e12 else None
+    return int(value) if is_amount(value) else None
