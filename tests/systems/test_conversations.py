@@ -452,7 +452,7 @@ def test_a_limit_on_cost_ends_a_long_conversation_between_turns(tmp_path):
         return Response("more", cost=1)
 
     project = Project(tmp_path, cases=GOALS, systems={"app": System(python=dear, user=User(system=dear, max_turns=50))})
-    with pytest.raises(RunStopped, match="would pass the limit"):
+    with pytest.raises(RunStopped, match="would exceed the limit"):
         project.run(max_cost=7.5)
     assert 6 <= len(calls) <= 7
 
