@@ -89,10 +89,11 @@ def test_a_stopped_sweep_shows_the_cases_so_far_and_resumes(folder):
     assert [each.success for each in so_far.frontier.runs] == [0, 1, 1]
     sweep = project.sweep(None, factors, resume=True)
     assert sum(each.calls for each in sweep.variants) == 7 and sweep.frontier.cases == 6 and project.verify().ok
-    table = sweep_markdown(sweep).splitlines()[:5]
+    recommendation, _, *table = sweep_markdown(sweep).splitlines()[:7]
+    assert recommendation.startswith("recommended: app-big-") and "it ties with app-ab-" in recommendation
     assert table[0].startswith("| run | params.size | correct | 95% interval | errors | cost | latency |")
     assert r"| a\|b | 1.000 |" in table[4]
-    assert frontier_markdown(project.frontier([each.name for each in sweep.variants])).splitlines()[:5] == table
+    assert frontier_markdown(project.frontier([each.name for each in sweep.variants])).splitlines()[2:7] == table
 
 
 def test_reused_answers_are_estimated_for_a_new_judge(folder):

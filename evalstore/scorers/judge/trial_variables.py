@@ -21,6 +21,10 @@ _UNRECORDED = "the trial does not show what was retrieved: no span has documents
 _PLAIN_NAME = re.compile(r"[\w.-]+")
 
 
+class _NoPrompt(InputError):
+    """The rubric cannot be filled in for this trial. The message becomes its evidence, which has no hint."""
+
+
 def prompt_with_trial(rubric: Rubric, answer: Answer) -> JudgePrompt:
     """Raises InputError where the trial cannot give what the rubric shows."""
     case, graded = answer.case, (answer.part, answer.output)
@@ -35,12 +39,12 @@ def prompt_with_trial(rubric: Rubric, answer: Answer) -> JudgePrompt:
         if name in rubric.variables and (rubric.built_in or name not in of_case):
             found[name] = read(answer)
         elif name in rubric.variables and answer.events:
-            raise InputError(
+            raise _NoPrompt(
                 f"the rubric's {name} may be the case's field or the trial's; "
                 f"write case.{name} or input.{name} for the field, or rename it"
             )
     if not found and rubric.variables.isdisjoint(rubric.form.graded):
-        raise InputError("the rubric shows the case's own fields, and nothing of the trial; write {{ output }} in it")
+        raise _NoPrompt("the rubric shows the case's own fields, and nothing of the trial; write {{ output }} in it")
     return rubric.prompt(case, graded, found)
 
 
@@ -122,7 +126,7 @@ def _retrieved(answer: Answer) -> ShownList:
         in_vain = documents is None and searched_in_vain(answer.events)
         documents = documents_in_output(answer.output)
         if documents is None and not in_vain:
-            raise InputError(_UNRECORDED)
+            raise _NoPrompt(_UNRECORDED)
     texts = list(map(_document, documents if type(documents) is list else [] if documents is None else [documents]))
     return ShownList(texts, _numbered(texts))
 
@@ -143,5 +147,5 @@ def _context(answer: Answer, of_case: Any) -> Any:
         return seen
     # Where an app's steps are on record and none is a search, the case's context is not what it answered from.
     if of_case is None or read_events(answer.events or (), SpanEvent):
-        raise InputError(_UNRECORDED)
+        raise _NoPrompt(_UNRECORDED)
     return of_case

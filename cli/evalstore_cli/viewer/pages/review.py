@@ -78,7 +78,9 @@ def save_grade(now: Snapshot, address: Address, form: dict[str, str]) -> str:
     note = None if form.get("note", "") == form.get("shown_note", "") else form.get("note", "").strip()
     change = TagChange.between(tags_in(form.get("shown_tags", "")), tags_in(form.get("tags", "")))
     if not (grade or change or note is not None):
-        raise InputError("there is no grade, and no new tag or note")
+        raise InputError(
+            "nothing was saved: there is no grade, and no new tag or note", "give one, or skip this answer"
+        )
     # A note that was there is changed where it is. A new one goes with the grade, if there is one.
     is_rewritten = note is not None and bool(form.get("shown_note") or not grade)
     if grade:
