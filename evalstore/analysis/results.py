@@ -102,7 +102,7 @@ class Results:
         path = Path(path)
         ending = path.suffix.lower()
         if ending not in (".csv", ".json", ".parquet"):
-            raise InputError(f"{path}: its ending names no format for results", "use .csv, .json or .parquet")
+            raise InputError(f"{path}: its extension is not a format for results", "use .csv, .json or .parquet")
         path.parent.mkdir(parents=True, exist_ok=True)
         if ending == ".parquet":
             return self._write_parquet(path)

@@ -645,7 +645,7 @@ class Project:
             return power_from_figures(variance, within, cases, effect, alpha, power)
         if (variance, within, cases) != (None, None, None):
             raise InputError(
-                "give either runs, or a variance with the figures that go with it",
+                "give either runs or --variance, not both",
                 "leave out the runs, or --variance, --within and --size",
             )
         project = self.opened().reading(baseline, candidate)
@@ -701,7 +701,10 @@ class Project:
         from evalstore.verify.hashes import check_hashes
 
         if targets or require_signature:
-            raise InputError("a quick check is of the whole store's hashes, and of nothing else", "leave out --quick")
+            raise InputError(
+                "a quick check covers only the whole store's hashes, so it takes no names and checks no signatures",
+                "leave out --quick",
+            )
         return check_hashes(self.opened().store)
 
     def sign(self, name: RunLike, key: PathLike | None = None) -> Signed:

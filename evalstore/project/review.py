@@ -100,7 +100,9 @@ class Review:
         self.question = self._scorer.review_question(self.measure, project.root)
         self.meaning = grades_meaning(self._scorer)
         if (ids or mine) and sample:
-            raise InputError("a sample is drawn at random, so it cannot be of picked cases", "leave out --sample")
+            raise InputError(
+                "a sample is drawn at random, so it cannot be combined with chosen cases", "leave out --sample"
+            )
         self._entries: dict[str, _AnswerToReview] = {}
         self._spooled = SpooledAnswers(self.measure, self._scorer, project.suite.context())
         self._split = split or ("all" if ids or mine else None)
@@ -260,7 +262,7 @@ class Review:
         """Of one run and one picked case: every trial, or the one with this label."""
         [run] = self.runs
         if not note.strip():
-            raise InputError("an overruling needs a note that says why", "add -m and the reason")
+            raise InputError("overruling a grade needs a note that says why", "add -m and the reason")
         keys = list(self._entries)
         if trial is not None:
             if str(trial) not in run.trial_labels:

@@ -106,7 +106,7 @@ def take_sheet(review: Review, path: Path) -> int:
             if item not in known and (item or case not in by_case):
                 hint = "name the runs, the split and the scorer that the sheet was made for"
                 raise batch.error(
-                    index, f"{quoted(item or case)} is no answer of these runs to the present cases", hint
+                    index, f"{quoted(item or case)} is not among these runs' answers to the current cases", hint
                 )
             key, is_drawn = known[item] if item else (by_case[case][0], False)
             if change and changes.setdefault(key, change) != change:

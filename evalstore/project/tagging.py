@@ -40,7 +40,9 @@ def author_or_user(project: OpenProject, author: str | None) -> str:
 def save_tags(project: OpenProject, run: Run, changes: Mapping[tuple[str, str], TagChange], author: str) -> None:
     """A change for each answer, by its case and its key. It is on disk when this returns."""
     if project.store.is_scratch:
-        raise InputError("a log that is read from its path cannot keep tags", "take it in with `evalstore import`")
+        raise InputError(
+            "a log that is read from its path cannot keep tags", "import it first, with `evalstore import`"
+        )
     taggings = {}
     with project.environment() as redactor:
         for (case, key), change in changes.items():

@@ -35,14 +35,15 @@ def command(
         typer.Option("--out", metavar="FILE", help="Write the open answers as CSV, to be graded elsewhere."),
     ] = None,
     filled: Annotated[
-        Path | None, typer.Option("--from", metavar="FILE", help="Take in a sheet, or a file with id and score.")
+        Path | None,
+        typer.Option("--from", metavar="FILE", help="Import a filled-in sheet, or a file with id and score."),
     ] = None,
     author: options.AuthorOption = None,
     as_json: options.JsonFlag = False,
 ) -> None:
     """Grade answers with one key each, in a random order and blind to their run. Stop at any time, and go on later.
 
-    Without RUN: the two that `diff` would compare. With --author, only that person's labels count as done.
+    The default runs are those that `diff` compares. With --author, only that person's labels count as done.
     With --where, it shows the answers of one run that the filter selects, to be tagged or graded.
     """
     project = options.open_project(*runs)
