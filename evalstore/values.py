@@ -9,6 +9,8 @@ import msgspec
 
 from evalstore_objects import canonical
 
+Row: TypeAlias = dict[str, Any]
+
 MAX_VALUE_BYTES = 64 << 20
 MAX_DEPTH = 100
 TOO_DEEP = f"a value is nested more than {MAX_DEPTH} levels deep"
@@ -55,6 +57,19 @@ def _unwrap(value: Any) -> Any:
     if isinstance(value, str):
         return "".join(value)
     raise TypeError(f"a {type(value).__name__} is not text or JSON")
+
+
+def without_none(row: Row) -> Row:
+    return {key: value for key, value in row.items() if value is not None}
+
+
+def json_or_text(text: Any) -> Any:
+    """The value of JSON text. Anything else is given back as it is."""
+    try:
+        value = canonical.decode(text.encode())
+    except (ValueError, AttributeError, RecursionError):
+        return text
+    return text if too_deep([value]) else value
 
 
 def pick(value: Any, path: str) -> Any:
@@ -111,6 +126,3 @@ def _strict_json(text: str) -> Any:
     if too_deep([value]):
         raise ValueError(TOO_DEEP)
     return value
-
-
-Row: TypeAlias = dict[str, Any]

@@ -14,7 +14,7 @@ from evalstore.project.opened import OpenProject
 from evalstore.project.planning import system_loaded
 from evalstore.remotes.gc import forget
 from evalstore.runner.control import Control, Progress
-from evalstore.runs.estimates import estimate_system, first_questions
+from evalstore.runs.estimates import estimate_system, first_trials
 from evalstore.runs.ledgers import Ledger
 from evalstore.runs.notes import SHAPES, add_note, kind_in, notes_in
 from evalstore.runs.record import Run
@@ -83,7 +83,7 @@ class Contender:
         shared = self._shared
         with self._loaded() as loaded:
             # One trial of each case stands for the others.
-            questions = first_questions(shared.dataset, shared.selected.tolist())
+            questions = first_trials(shared.dataset, shared.selected.tolist())
             return estimate_system(shared.project.store, loaded, questions, len(shared.inputs), calls).cost
 
     def run_of(self, cases: Flags, repeats: int) -> Run:

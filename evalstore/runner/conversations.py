@@ -16,7 +16,7 @@ from evalstore.systems.calls import Caller, Halt, Question, TrialResult
 from evalstore.systems.loading import LoadedSystem
 from evalstore.systems.pricing import Pricer
 from evalstore.systems.system import System
-from evalstore.systems.tools.threads import CALLERS_LOOP, run_tool
+from evalstore.systems.tools.threads import CALLERS_LOOP, call_apart
 
 _CLOSE_SECONDS = 2
 
@@ -147,7 +147,7 @@ def _pending_reply(speaker: Speaker) -> Awaitable[Any]:
 
 
 async def _on_a_thread(call: Callable[[], Any]) -> Any:
-    output, error = await run_tool(call, is_async=False)
+    output, error = await call_apart(call, is_async=False)
     if error:
         raise error
     return output

@@ -56,7 +56,7 @@ def with_attachments_noted(estimate: CostEstimate, dataset: Dataset) -> CostEsti
     return replace(estimate, basis=f"{estimate.basis}, and images and PDFs are not counted", cost_at_limit=None)
 
 
-def first_questions(dataset: Dataset, asked: list[bool]) -> Iterator[Question]:
+def first_trials(dataset: Dataset, asked: list[bool]) -> Iterator[Question]:
     for chunk in dataset.select(asked, ("id", "input")):
         for case, value in zip(chunk["id"], chunk["input"], strict=True):
             yield Question(case, 1, value, "")
@@ -96,6 +96,6 @@ def _input_ratio(run: Run, loaded: LoadedSystem) -> float | None:
     if loaded.system.kind != "model" or reason_not_to_reuse(run, loaded, needs_version=False):
         return None
     billed = islice(_column(run, "input_tokens"), 0, SAMPLE_SIZE * run.repeats, run.repeats)
-    pairs = [each for each in zip(first_questions(run.dataset, run.asked()), billed, strict=False) if each[1]]
+    pairs = [each for each in zip(first_trials(run.dataset, run.asked()), billed, strict=False) if each[1]]
     counted = sum(map(tokens_in, request_bodies(loaded, (question for question, _ in pairs))))
     return sum(tokens for _, tokens in pairs) / counted if pairs else None

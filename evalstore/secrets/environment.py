@@ -1,28 +1,23 @@
 """The variables that a project runs with: those of the process, and of its `.env`."""
 
 import os
-import re
 import threading
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from evalstore.secrets.recognition import (
-    is_secret_name,
-)
-from evalstore.secrets.redaction import Redactor
+from evalstore.secrets.recognition import is_secret_name
+from evalstore.secrets.redaction import VARIABLE, Redactor
 from evalstore_objects import EvalstoreError, InputError
-
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
 def variables_in(text: str) -> list[str]:
-    return _VARIABLE.findall(text)
+    return VARIABLE.findall(text)
 
 
 def expand(text: str, owner: str) -> str:
     """Puts the environment's value in place of each ${NAME}."""
-    return _VARIABLE.sub(lambda found: required(found[1], owner), text)
+    return VARIABLE.sub(lambda found: required(found[1], owner), text)
 
 
 def required(name: str, owner: str) -> str:

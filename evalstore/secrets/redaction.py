@@ -17,7 +17,7 @@ from evalstore.text import shared_end, shared_start
 
 MARKER = re.compile(r"\[secret:[^\]]+\]")
 _ASSIGNMENT = re.compile(r"(?:^|[,\s])-{0,2}([\w-]{3,40})=([^,\s$]+)")
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
+VARIABLE = re.compile(r"\$\{(\w+)\}")
 _ESCAPED_IN_JSON = re.compile(r'["\\\x00-\x1f]')
 
 
@@ -53,10 +53,6 @@ class Redactor:
         # Where a key's ends are looked for, the whole of it need not be.
         sought = [*self._ends, *(each for each in self._markers if not any(end in each for end in self._ends))]
         self._encoded = list({max(_ESCAPED_IN_JSON.split(each), key=len).encode() for each in sought})
-
-    def add_url(self, url: str, name: str) -> None:
-        for secret, _ in url_secrets(url):
-            self.add(secret, name)
 
     def may_be_in(self, data: bytes) -> bool:
         """A quick test on plain or JSON-encoded bytes."""
@@ -101,7 +97,7 @@ class Redactor:
         for found in _ASSIGNMENT.finditer(settings):
             if is_secret_setting(found[1], found[2]):
                 self.add(found[2], found[1])
-        if not name.endswith("_env") and not _VARIABLE.search(settings):
+        if not name.endswith("_env") and not VARIABLE.search(settings):
             word = (settings.split() or [""])[-1]
             if is_secret_setting(name, word) or name.lower().endswith(
                 ("authorization", "api-key", "api_key", "cookie")
@@ -109,7 +105,7 @@ class Redactor:
                 self.add(word, name)
                 return f"[secret:{name}]"
         for secret, start in sorted(url_secrets(settings), key=lambda found: -found[1]):
-            if not _VARIABLE.fullmatch(secret):
+            if not VARIABLE.fullmatch(secret):
                 self.add(secret, "url")
                 settings = f"{settings[:start]}[secret:url]{settings[start + len(secret) :]}"
         return self.redact(settings)

@@ -20,7 +20,7 @@ from blake3 import blake3
 from evalstore.plugins import OUR_PACKAGES, is_installed
 from evalstore.secrets.redaction import Redactor
 from evalstore.systems.system import System
-from evalstore.systems.variables import is_key, slow_hash, without_keys
+from evalstore.systems.variables import is_key, slow_hash, without_known_keys
 
 _DEEPEST = 60
 _DEEPEST_IN_LIBRARIES = 6
@@ -68,7 +68,7 @@ class Captured:
     def _shape(self, value: Any, name: str, depth: int, library_depth: int) -> Any:
         """Plain data that is equal for equal values, in any process."""
         if isinstance(value, str):
-            return None if is_key(name, value) else without_keys(value, self._redactor) or None
+            return None if is_key(name, value) else without_known_keys(value, self._redactor) or None
         if value is None or isinstance(value, int | float | bytes | Enum):
             return repr(value)
         if isinstance(value, CodeType):

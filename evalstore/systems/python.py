@@ -13,6 +13,7 @@ from evalstore.systems.setup import SystemSetup
 from evalstore.systems.system import is_runnable
 from evalstore.systems.traces.libraries import tracing_libraries
 from evalstore.systems.traces.traced_call import TracedCall
+from evalstore.values import without_none
 from evalstore_objects import InputError
 
 
@@ -31,9 +32,8 @@ def load(setup: SystemSetup) -> Caller:
     if not system.agent:
         caller.call = traced = TracedCall(caller, setup)
         caller.checks_events, caller.notices = True, traced.coverage.notices(setup.owner)
-    # A closure, an object or a notebook's function depends on values that are in no file.
     if not is_named:
-        caller.needs_version = not inspect.isfunction(target) or bool(target.__closure__ or setup.inline_code)
+        caller.needs_version = holds_unhashed_values(target, setup.inline_code)
     return caller
 
 
@@ -58,7 +58,7 @@ def _function_caller(function: Callable[..., Any], setup: SystemSetup) -> Caller
         "system_prompt": setup.prompt_text(system.system_prompt),
         "model": system.model,
     }
-    fixed = {name: value for name, value in settings.items() if value is not None}
+    fixed = without_none(settings)
     of_turn = ("conversation", "input") if setup.is_talking else ()
     wanted = _named_after_input(function, ["params", "trial", *of_turn, *fixed], setup.owner)
     open_attachment = partial(read_attachment, setup.objects)
@@ -73,8 +73,7 @@ def _function_caller(function: Callable[..., Any], setup: SystemSetup) -> Caller
             offered |= {"conversation": turn.conversation, "input": replace_attachments(turn.input, open_attachment)}
         return function(given, **{name: offered[name] for name in wanted})
 
-    is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
-    return Caller(call, is_async=is_async)
+    return Caller(call, is_async=is_async(function))
 
 
 def _named_after_input(function: Callable[..., Any], offered: Collection[str], owner: str) -> list[str]:
@@ -108,3 +107,12 @@ def source_of(function: Callable[..., Any], modules: ProjectModules) -> dict[str
     except OSError:
         constants = [value for value in code.co_consts if not inspect.iscode(value)]
         return {"<function>": repr((code.co_code, code.co_names, constants)).encode()}
+
+
+def holds_unhashed_values(function: Any, inline_code: dict[str, bytes]) -> bool:
+    """A closure, an object or a notebook's function depends on values that are in no file."""
+    return not inspect.isfunction(function) or bool(function.__closure__ or inline_code)
+
+
+def is_async(function: Callable[..., Any]) -> bool:
+    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)

@@ -18,8 +18,7 @@ from evalstore.systems.transcripts import (
     read_event,
 )
 from evalstore.text import as_text
-from evalstore.values import Row, too_deep
-from evalstore_objects import canonical
+from evalstore.values import Row, json_or_text
 
 _UNKNOWN_FORM = (LookupError, TypeError, AttributeError, ValueError)
 
@@ -47,7 +46,7 @@ def events_in(stream: str) -> list[Row]:
     """What an agent printed, as rows to store. A JSON object is an event, and other lines together are a message."""
     items: list[Any] = []
     for line in stream.split("\n"):
-        value = _json_or_text(line) if line.startswith("{") else line
+        value = json_or_text(line) if line.startswith("{") else line
         if isinstance(value, dict):
             items.append(value)
         elif items and isinstance(items[-1], list):
@@ -56,14 +55,6 @@ def events_in(stream: str) -> list[Row]:
             items.append([line])
     texts = ("\n".join(item).strip() if isinstance(item, list) else item for item in items)
     return events_of(filter(None, texts))
-
-
-def _json_or_text(text: Any) -> Any:
-    with suppress(ValueError, RecursionError, AttributeError):
-        value = canonical.decode(text.encode())
-        if not too_deep([value]):
-            return value
-    return text
 
 
 def _parse_item(item: Any, counted: StreamUsage) -> Iterable[Event]:
@@ -115,7 +106,7 @@ def _parse_message(message: Row) -> Iterator[Event]:
         yield MessageEvent(role=role, text=content)
     for call in message.get("tool_calls") or ():
         function = call["function"]
-        yield ToolCallEvent(call=call.get("id"), name=function["name"], input=_json_or_text(function["arguments"]))
+        yield ToolCallEvent(call=call.get("id"), name=function["name"], input=json_or_text(function["arguments"]))
 
 
 def _parse_block(block: Row, role: object) -> Event:

@@ -9,7 +9,7 @@ from typing import Any, TypeGuard, TypeVar, cast
 import msgspec
 
 from evalstore.text import as_text
-from evalstore.values import Row
+from evalstore.values import Row, without_none
 
 
 class Event(msgspec.Struct, frozen=True, kw_only=True, tag_field="type"):
@@ -32,8 +32,7 @@ class Event(msgspec.Struct, frozen=True, kw_only=True, tag_field="type"):
         """The stored form, without its `id`."""
         fields = msgspec.structs.asdict(self)
         del fields["extra"]
-        row = {"type": self.type_name(), **fields, **self.extra}
-        return {key: value for key, value in row.items() if value is not None}
+        return without_none({"type": self.type_name(), **fields, **self.extra})
 
 
 class MessageEvent(Event, frozen=True, kw_only=True, tag="message"):

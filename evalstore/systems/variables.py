@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from evalstore.secrets.recognition import is_secret_name
-from evalstore.secrets.redaction import Redactor
+from evalstore.secrets.redaction import MARKER, Redactor
 from evalstore.systems.reads import ABSENT
 from evalstore.text import lazy_pattern
 
@@ -20,7 +20,6 @@ _SURELY_A_KEY = lazy_pattern(r"API_?KEY|SECRET|PASS(?:WORD|WD|PHRASE)|CREDENTIAL
 # Under another name that suggests a key, a word or a small number is a setting: MAX_TOKENS=100, AUTH=basic.
 _PLAIN = lazy_pattern(r"[a-z_]{1,11}|\d{1,7}(?:\.\d+)?")
 _ENDS_AS_A_KEY = lazy_pattern(r"(?:KEY|TOKEN|AUTH|AUTHORIZATION|COOKIE|PASS|PWD|PAT)(?:_ID|_?\d+)?$", re.IGNORECASE)
-_MARKER = lazy_pattern(r"\[secret:[^\]]*\]")
 # What a vendor's client asks for to choose its model or its server.
 _CHOOSES_A_MODEL = lazy_pattern(
     r"(?:^|_)(?:MODEL(?:_NAME|_ID)?|DEPLOYMENT(?:_NAME)?|BASE_URL|API_BASE|OPENAI_ENDPOINT)$"
@@ -44,15 +43,15 @@ def is_key(name: str, value: str) -> bool:
     return bool(_ENDS_AS_A_KEY.search(name)) and not _PLAIN.fullmatch(value) and " " not in value
 
 
-def without_keys(text: str, redactor: Redactor) -> str:
-    return _MARKER.sub("", redactor.redact(text))
+def without_known_keys(text: str, redactor: Redactor) -> str:
+    return MARKER.sub("", redactor.redact(text))
 
 
 def state_of(name: str, value: str | None, root: Path, redactor: Redactor) -> str:
     """A key is ABSENT, whether it is set or not. Where the project lies makes no difference."""
     if value is None or is_key(name, value):
         return ABSENT
-    plain = without_keys(value, redactor)
+    plain = without_known_keys(value, redactor)
     if value and not plain.strip():
         return ABSENT
     return slow_hash(name, plain.replace(str(root), "."))

@@ -10,6 +10,7 @@ from evalstore.systems.calls import Count, Response, reply_output
 from evalstore.systems.prompts import Message, content_parts
 from evalstore.systems.providers.tool_use import ModelTurn, ToolOutcome, ToolRequest
 from evalstore.text import as_text
+from evalstore.values import without_none
 from evalstore_objects import InputError, canonical
 
 PATH = "v1/messages"
@@ -156,7 +157,7 @@ def turn(body: bytes) -> ModelTurn:
     """Thinking goes back as it came, with its signature. The API refuses an empty text."""
     blocks, calls = [], []
     for given in canonical.decode_as(body, _MessageReply).content:
-        block = {key: value for key, value in given.items() if value is not None}
+        block = without_none(given)
         if block["type"] == "tool_use":
             calls.append(ToolRequest(block["id"], block["name"], given["input"]))
             # A stream passes on arguments that are no JSON, which the API does not take back.

@@ -8,9 +8,10 @@ from msgspec import Struct, convert
 from evalstore.store.attachments import Attachment
 from evalstore.systems.calls import Amount, Count, Response, reply_output
 from evalstore.systems.prompts import Message, content_parts
-from evalstore.systems.providers.tool_use import ModelTurn, ToolOutcome, ToolRequest, arguments_in
+from evalstore.systems.providers.tool_use import ModelTurn, ToolOutcome, ToolRequest
 from evalstore.systems.reasoning import split_reasoning
 from evalstore.text import as_text
+from evalstore.values import json_or_text
 from evalstore_objects import InputError, canonical
 
 PATH = "chat/completions"
@@ -167,7 +168,7 @@ def _usage(completion: _BilledCompletion) -> Response:
 def _tool_call(call: dict[str, Any]) -> dict[str, Any]:
     """A tool call without its id, which differs in every reply. Arguments that are not JSON stay text."""
     function = call.get("function") or call["custom"]
-    return {"name": function["name"], "arguments": arguments_in(function.get("arguments", function.get("input")))}
+    return {"name": function["name"], "arguments": json_or_text(function.get("arguments", function.get("input")))}
 
 
 def tool(name: str, description: str, parameters: dict[str, Any]) -> dict[str, Any]:

@@ -10,9 +10,10 @@ from evalstore.systems.providers.openai import headers as headers
 from evalstore.systems.providers.openai import reported_usage
 from evalstore.systems.providers.openai import tool as tool
 from evalstore.systems.providers.responses_request import request as request
-from evalstore.systems.providers.tool_use import ModelTurn, ToolOutcome, ToolRequest, arguments_in
+from evalstore.systems.providers.tool_use import ModelTurn, ToolOutcome, ToolRequest
 from evalstore.systems.reasoning import split_reasoning
 from evalstore.text import as_text
+from evalstore.values import json_or_text, without_none
 from evalstore_objects import canonical
 
 PATH = "responses"
@@ -93,7 +94,7 @@ def _finish_reason(reply: _ResponseReply, *, has_calls: bool) -> str:
 
 def _calls(reply: _ResponseReply) -> list[ToolRequest]:
     return [
-        ToolRequest(item.get("call_id", ""), item["name"], arguments_in(item.get("arguments", item.get("input"))))
+        ToolRequest(item.get("call_id", ""), item["name"], json_or_text(item.get("arguments", item.get("input"))))
         for item in reply.items("function_call", "custom_tool_call")
     ]
 
@@ -125,7 +126,7 @@ def _usage(reply: _BilledResponse) -> Response:
 
 def turn(body: bytes) -> ModelTurn:
     reply = canonical.decode_as(body, _ResponseReply)
-    items = [{key: value for key, value in item.items() if value is not None} for item in reply.output]
+    items = list(map(without_none, reply.output))
     if not all(item.get("encrypted_content") or item.get("content") for item in reply.items("reasoning")):
         # The server would look such reasoning up by its id, or by those of the items after it, and it kept none.
         others = (item for item in items if item["type"] != "reasoning")

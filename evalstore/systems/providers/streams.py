@@ -3,14 +3,14 @@
 from typing import Any
 
 from evalstore.systems.http.event_stream import StreamedReply
-from evalstore.systems.providers.tool_use import arguments_in
+from evalstore.values import json_or_text, without_none
 
 _CHAT_TEXTS = ("content", "refusal", "reasoning", "reasoning_content")
 _CLAUDE_TEXTS = {"text_delta": "text", "thinking_delta": "thinking", "signature_delta": "signature"}
 
 
 def _known(fields: dict[str, Any] | None) -> dict[str, Any]:
-    return {key: value for key, value in (fields or {}).items() if value is not None}
+    return without_none(fields or {})
 
 
 class ChatStream(StreamedReply):
@@ -94,7 +94,7 @@ def _is_another(call: dict[str, Any], new_id: str | None) -> bool:
     """Whether a piece that has a name begins a new call. Without an id, it does if this call's arguments are whole."""
     if new_id:
         return new_id != call.get("id")
-    return isinstance(arguments_in(call.get("function", {}).get("arguments")), dict)
+    return isinstance(json_or_text(call.get("function", {}).get("arguments")), dict)
 
 
 def _add_thought(thoughts: list[dict[str, Any]], piece: dict[str, Any]) -> None:
@@ -168,7 +168,7 @@ class MessageStream(StreamedReply):
         for (index, field), pieces in self._pieces.items():
             block, text = self._blocks[index], "".join(pieces)
             if field == "partial_json":
-                block["input"] = arguments_in(text)
+                block["input"] = json_or_text(text)
             else:
                 block[field] = (block.get(field) or "") + text
         self.whole = self._message | {"content": list(self._blocks.values())}

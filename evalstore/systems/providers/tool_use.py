@@ -3,8 +3,6 @@
 from typing import Any, NamedTuple, Protocol
 
 from evalstore.systems.prompts import Message
-from evalstore.values import too_deep
-from evalstore_objects import canonical
 
 
 class ToolRequest(NamedTuple):
@@ -42,15 +40,6 @@ class ToolFormat(Protocol):
 
     def tool_messages(self, outcomes: list[ToolOutcome]) -> list[Message]:
         """The messages that answer one turn's calls."""
-
-
-def arguments_in(text: Any) -> Any:
-    """The value of JSON text. Anything else is given back as it is."""
-    try:
-        arguments = canonical.decode(text.encode())
-    except (ValueError, AttributeError, RecursionError):
-        return text
-    return text if too_deep([arguments]) else arguments
 
 
 def tool_name(tool: dict[str, Any]) -> Any:

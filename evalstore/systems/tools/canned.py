@@ -6,8 +6,9 @@ from typing import Any
 import msgspec
 
 from evalstore.systems.calls import Question
-from evalstore.systems.providers.tool_use import ToolRequest, arguments_in
+from evalstore.systems.providers.tool_use import ToolRequest
 from evalstore.text import quoted, suggestion
+from evalstore.values import json_or_text
 from evalstore_objects import InputError
 
 _FORMS = 'give it {"TOOL": RESULT}, or a list of {"name", "arguments", "result"}, or {} for none'
@@ -34,7 +35,7 @@ def canned_results(question: Question, field: str, tools: Collection[str]) -> li
     if not isinstance(question.input, dict) or field not in question.input:
         raise InputError(f"{place} has no {quoted(field)} in its input, which tool_results names", _FORMS)
     # A spreadsheet's cell holds JSON as text.
-    given = arguments_in(question.input[field] or {})
+    given = json_or_text(question.input[field] or {})
     try:
         if isinstance(given, dict):
             results = [CannedResult(name, result) for name, result in given.items()]

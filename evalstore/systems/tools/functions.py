@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin, get_type
 
 import msgspec
 
+from evalstore.systems.python import is_async
 from evalstore.systems.system import is_runnable
 from evalstore.text import quoted
 from evalstore_objects import InputError
@@ -58,7 +59,7 @@ class FunctionTool:
         docstring = docstring_parser.parse(inspect.getdoc(named) or "")
         self.description = "\n\n".join(filter(None, (docstring.short_description, docstring.long_description)))
         self.parameters = self._schema({each.arg_name: each.description for each in docstring.params})
-        self.is_async = inspect.iscoroutinefunction(named) or inspect.iscoroutinefunction(type(named).__call__)
+        self.is_async = is_async(named)
 
     def _add(self, parameter: inspect.Parameter, hint: Any) -> None:
         name, default = parameter.name, parameter.default

@@ -14,7 +14,7 @@ _IDLE_SECONDS = 5
 CALLERS_LOOP: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("callers_loop", default=None)
 
 
-class Ended(NamedTuple):
+class CallResult(NamedTuple):
     """What a call returned, or else raised."""
 
     value: Any = None
@@ -25,10 +25,10 @@ class _Threads:
     """As many as there are calls at once. They are daemons, since the standard pool waits at exit for a hung call."""
 
     def __init__(self) -> None:
-        self._calls: SimpleQueue[tuple[Callable[[], Any], asyncio.Future[Ended]]] = SimpleQueue()
+        self._calls: SimpleQueue[tuple[Callable[[], Any], asyncio.Future[CallResult]]] = SimpleQueue()
         self._lock, self._idle = threading.Lock(), 0
 
-    def submit(self, call: Callable[[], Any]) -> asyncio.Future[Ended]:
+    def submit(self, call: Callable[[], Any]) -> asyncio.Future[CallResult]:
         future = asyncio.get_running_loop().create_future()
         if not self._take_idle():
             threading.Thread(target=self._work, daemon=True, name="evalstore-tool").start()
@@ -50,19 +50,19 @@ class _Threads:
                 if self._take_idle():
                     return
 
-    def _run(self, call: Callable[[], Any], future: asyncio.Future[Ended]) -> None:
+    def _run(self, call: Callable[[], Any], future: asyncio.Future[CallResult]) -> None:
         try:
-            ended = Ended(call())
+            result = CallResult(call())
         except BaseException as error:
-            ended = Ended(error=error)
+            result = CallResult(error=error)
         with self._lock:
             self._idle += 1
-        future.get_loop().call_soon_threadsafe(_hand_over, future, ended)
+        future.get_loop().call_soon_threadsafe(_hand_over, future, result)
 
 
-def _hand_over(future: asyncio.Future[Ended], ended: Ended) -> None:
+def _hand_over(future: asyncio.Future[CallResult], result: CallResult) -> None:
     if not future.cancelled():
-        future.set_result(ended)
+        future.set_result(result)
 
 
 _THREADS = _Threads()
@@ -76,17 +76,17 @@ def _tools_loop() -> asyncio.AbstractEventLoop:
     return loop
 
 
-async def _awaited(call: Callable[[], Awaitable[Any]]) -> Ended:
+async def _awaited(call: Callable[[], Awaitable[Any]]) -> CallResult:
     try:
-        return Ended(await call())
+        return CallResult(await call())
     except BaseException as error:
-        return Ended(error=error)
+        return CallResult(error=error)
 
 
-async def run_tool(call: Callable[[], Any], *, is_async: bool) -> Ended:
+async def call_apart(call: Callable[[], Any], *, is_async: bool) -> CallResult:
     if not is_async:
-        ended = await _THREADS.submit(call)
+        result = await _THREADS.submit(call)
         # A decorator may hide that a function is async.
-        return await run_tool(lambda: ended.value, is_async=True) if inspect.isawaitable(ended.value) else ended
+        return await call_apart(lambda: result.value, is_async=True) if inspect.isawaitable(result.value) else result
     loop = CALLERS_LOOP.get() or _tools_loop()
     return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(_awaited(call), loop))

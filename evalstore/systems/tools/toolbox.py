@@ -1,7 +1,6 @@
 """A system's tools, and the answer to each call that its model makes."""
 
 import asyncio
-import inspect
 from traceback import walk_tb
 from typing import Any, NamedTuple
 
@@ -13,11 +12,11 @@ from evalstore.systems.faults.exceptions import read_exception
 from evalstore.systems.modules import describe_error, describe_traceback
 from evalstore.systems.prompts import Message
 from evalstore.systems.providers.tool_use import ToolFormat, ToolOutcome, ToolRequest, tool_name
-from evalstore.systems.python import source_of
+from evalstore.systems.python import holds_unhashed_values, source_of
 from evalstore.systems.setup import SystemSetup
 from evalstore.systems.tools.canned import CannedResult, canned_results
 from evalstore.systems.tools.functions import FunctionTool
-from evalstore.systems.tools.threads import run_tool
+from evalstore.systems.tools.threads import call_apart
 from evalstore.text import excerpt, quoted
 from evalstore.values import to_json
 from evalstore_objects import InputError
@@ -30,7 +29,6 @@ class Toolbox:
 
     def __init__(self, setup: SystemSetup, written: Any, wire_format: ToolFormat) -> None:
         self._setup, self._system, self._format = setup, setup.system, wire_format
-        # A closure, an object or a notebook's function depends on values that are in no file.
         self.needs_version = False
         self._functions: dict[str, FunctionTool] = {}
         self._load_functions()
@@ -64,7 +62,7 @@ class Toolbox:
             if name is None:
                 inline = source_of(target, setup.modules)
                 setup.inline_code |= {f"<tool {tool.name}>": code for code in inline.values()}
-                if inline or not inspect.isfunction(target) or target.__closure__:
+                if holds_unhashed_values(target, inline):
                     self.needs_version = True
         setup.modules.follow_imports()
 
@@ -96,7 +94,7 @@ class Toolbox:
             return self._error(call, f"{call.name} has no result for these arguments")
         try:
             async with asyncio.timeout(self._system.timeout):
-                ended = await run_tool(bound, is_async=tool.is_async)
+                ended = await call_apart(bound, is_async=tool.is_async)
         except TimeoutError:
             raise CaseError(
                 f"the tool {call.name} timed out after {self._system.timeout:g} s", fault="network"

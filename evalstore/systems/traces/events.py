@@ -6,8 +6,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from evalstore.systems.traces.model_calls import kind_of, model_calls
-from evalstore.systems.traces.spans import SpanRecord, decoded, numbered, object_in, objects_in, without_none
-from evalstore.values import Row
+from evalstore.systems.traces.spans import SpanRecord, decoded, flattened_list, object_in, objects_in
+from evalstore.values import Row, without_none
 
 
 def trace_events(records: Iterable[SpanRecord], start: int | None = None) -> list[Row]:
@@ -89,7 +89,7 @@ def _step(span: SpanRecord) -> Row:
 
 def _documents(span: SpanRecord) -> list[Row] | None:
     for prefix in ("reranker.output_documents", "retrieval.documents"):
-        if found := numbered(span.attributes, prefix):
+        if found := flattened_list(span.attributes, prefix):
             return [_document({key.removeprefix("document."): value for key, value in each.items()}) for each in found]
     listed = span.first("gen_ai.retrieval.documents")
     return None if listed is None else _listed_documents(listed)

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from evalstore.systems.traces.spans import SpanRecord, decoded, numbered, object_in, objects_in, without_none
+from evalstore.systems.traces.spans import SpanRecord, decoded, flattened_list, object_in, objects_in
 from evalstore.text import as_text
-from evalstore.values import Row
+from evalstore.values import Row, without_none
 
 # The first GenAI conventions gave each message a span event.
 _ROLES_OF_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
@@ -13,19 +13,19 @@ _ROLES_OF_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user"
 def asked(span: SpanRecord) -> list[Row]:
     """What the model was sent."""
     attributes = span.attributes
-    if found := numbered(attributes, "llm.input_messages"):
+    if found := flattened_list(attributes, "llm.input_messages"):
         return list(map(_from_openinference, found))
     if found := objects_in(_content(span, "gen_ai.input.messages")):
         instructions = _content(span, "gen_ai.system_instructions")
         if instructions:
             found = [{"role": "system", "parts": instructions}, *found]
         return [message for each in found for message in _from_parts(each)]
-    if found := numbered(attributes, "gen_ai.prompt"):
+    if found := flattened_list(attributes, "gen_ai.prompt"):
         return list(map(_from_flat, found))
     if found := [_from_event(about, _ROLES_OF_EVENTS[name]) for name, about in span.events if name in _ROLES_OF_EVENTS]:
         return found
-    texts = [each.get("embedding.text") for each in numbered(attributes, "embedding.embeddings")]
-    texts += [each.get("prompt.text") for each in numbered(attributes, "llm.prompts")]
+    texts = [each.get("embedding.text") for each in flattened_list(attributes, "embedding.embeddings")]
+    texts += [each.get("prompt.text") for each in flattened_list(attributes, "llm.prompts")]
     texts = texts or [_content(span, "gen_ai.prompt") or span.first("llm.prompts", "input.value")]
     if len(texts) == 1 and (found := objects_in(texts[0])) and all("role" in each for each in found):
         return found
@@ -35,13 +35,13 @@ def asked(span: SpanRecord) -> list[Row]:
 def answered(span: SpanRecord) -> Row | None:
     """The model's reply."""
     attributes = span.attributes
-    if found := numbered(attributes, "llm.output_messages"):
+    if found := flattened_list(attributes, "llm.output_messages"):
         messages = list(map(_from_openinference, found))
         # The Responses API gives one reply as several items. Elsewhere they are choices, of which the first is kept.
         return messages[0] if object_in(span.first("llm.invocation_parameters")).get("n", 1) != 1 else _joined(messages)
     if found := objects_in(_content(span, "gen_ai.output.messages")):
         return _joined(_from_parts(found[0]))
-    if found := numbered(attributes, "gen_ai.completion"):
+    if found := flattened_list(attributes, "gen_ai.completion"):
         return _from_flat({"role": "assistant"} | found[0])
     for name, about in span.events:
         if name == "gen_ai.choice":
@@ -78,12 +78,12 @@ def _joined(messages: list[Row]) -> Row:
 def _from_openinference(message: Row) -> Row:
     content, call = message.get("message.content"), message.get("message.tool_call_id")
     if content is None:
-        parts = numbered(message, "message.contents")
+        parts = flattened_list(message, "message.contents")
         said = [part for part in parts if part.get("message_content.type") not in ("reasoning", "tool_use")]
         content = _text([part.get("message_content.text", f"[{part.get('message_content.type')}]") for part in said])
     calls = [
         _call(each.get("tool_call.id"), each.get("tool_call.function.name"), each.get("tool_call.function.arguments"))
-        for each in numbered(message, "message.tool_calls")
+        for each in flattened_list(message, "message.tool_calls")
     ]
     if not calls and (name := message.get("message.function_call_name")):
         calls = [_call(None, name, message.get("message.function_call_arguments_json"))]
@@ -112,7 +112,9 @@ def _from_parts(message: Row) -> list[Row]:
 
 
 def _from_flat(message: Row) -> Row:
-    calls = [_call(each.get("id"), each.get("name"), each.get("arguments")) for each in numbered(message, "tool_calls")]
+    calls = [
+        _call(each.get("id"), each.get("name"), each.get("arguments")) for each in flattened_list(message, "tool_calls")
+    ]
     return _message(message.get("role"), message.get("content"), calls, message.get("tool_call_id"))
 
 

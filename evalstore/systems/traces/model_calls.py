@@ -10,9 +10,9 @@ from msgspec import ValidationError
 from evalstore.systems.calls import Response
 from evalstore.systems.providers.openai import reported_usage
 from evalstore.systems.traces.messages import answered, asked
-from evalstore.systems.traces.spans import SpanRecord, object_in, objects_in, without_none
+from evalstore.systems.traces.spans import SpanRecord, object_in, objects_in
 from evalstore.systems.transcripts import is_amount
-from evalstore.values import Row
+from evalstore.values import Row, without_none
 
 _KINDS_OF_OPERATIONS = {
     "chat": "llm",

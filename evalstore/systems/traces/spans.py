@@ -41,7 +41,7 @@ class SpanRecord(msgspec.Struct, kw_only=True):
         return self.error or as_text(raised.get("exception.message") or self.first("error.type") or "it failed")
 
 
-def numbered(attributes: Mapping[str, Any], prefix: str) -> list[Row]:
+def flattened_list(attributes: Mapping[str, Any], prefix: str) -> list[Row]:
     """A list that was flattened to keys such as `prefix.0.name`. Each item has what follows its number as its keys."""
     items: dict[int, Row] = {}
     prefix += "."
@@ -72,7 +72,3 @@ def object_in(value: Any) -> Row:
 def objects_in(value: Any) -> list[Row]:
     found = decoded(value)
     return [item for item in map(decoded, found) if isinstance(item, dict)] if isinstance(found, list) else []
-
-
-def without_none(row: Row) -> Row:
-    return {key: value for key, value in row.items() if value is not None}
