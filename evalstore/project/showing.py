@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 from evalstore.analysis.blame import Blame, blame
 from evalstore.analysis.case_view import CaseView, run_answers, with_annotations, with_word_diff
@@ -37,6 +38,13 @@ def blame_case(project: OpenProject, case_id: str, start: str | None) -> Blame:
     return blame(case_view(project, case_id, history, record_look), dict(history))
 
 
+def find_case(project: OpenProject, case_id: str, runs: Sequence[Run]) -> tuple[dict[str, Any] | None, bool]:
+    """The case as it is now, or else as the last of the runs had it; and whether it is current."""
+    if current := project.suite.case(case_id, runs):
+        return current, True
+    return next(filter(None, (run.dataset.case(case_id) for run in reversed(runs))), None), False
+
+
 def case_view(
     project: OpenProject,
     case_id: str,
@@ -46,8 +54,7 @@ def case_view(
     """`count_look` is called for each run that answered it, if it is in the holdout."""
     case_id, runs = tidy(case_id), [run for _, run in named]
     has_own_cases = bool(runs) and not project.cases.apply_to(runs)
-    current = project.suite.case(case_id, runs)
-    case = current or next(filter(None, (run.dataset.case(case_id) for run in reversed(runs))), None)
+    case, is_current = find_case(project, case_id, runs)
     if case is None:
         dataset = runs[-1].dataset if has_own_cases else project.cases.dataset()
         known = dataset.ids if len(dataset) <= _MAX_IDS_TO_SUGGEST_FROM else dataset.table.read("id", 0)
@@ -63,7 +70,7 @@ def case_view(
         input=case["input"],
         expected=case.get("expected"),
         fields={name: value for name, value in case.items() if name not in ("id", "input", "expected")},
-        current=current is not None or has_own_cases,
+        current=is_current or has_own_cases,
         runs=answers,
         word_diff=None,
     )

@@ -51,6 +51,13 @@ class DiffCells(NamedTuple):
     method: str
 
     @property
+    def totals(self) -> tuple[str, str]:
+        """The two means, as counts only if both are: nobody can compare 207/230 with 0.793."""
+        if self.baseline.share and self.candidate.share:
+            return self.baseline.share, self.candidate.share
+        return self.baseline.mean, self.candidate.mean
+
+    @property
     def difference_with_interval(self) -> str:
         return f"{self.difference} {self.interval}".rstrip()
 
@@ -85,7 +92,7 @@ def diff_grid(measures: Mapping[str, MeasureDiff]) -> Grid:
     rows = []
     for name, measure in measures.items():
         cells = diff_cells(name, measure)
-        figures = [cells.baseline.total, cells.candidate.total, cells.difference, cells.interval]
+        figures = [*cells.totals, cells.difference, cells.interval]
         rows.append([cells.baseline.label, *figures, cells.better.number, cells.worse.number, cells.direction])
         rows += _classification_rows(measure)
     header = ("", "baseline", "candidate", "difference", "95% interval", "better", "worse", "")
@@ -112,7 +119,7 @@ def summary_grid(diff: Diff) -> Grid:
     rows = []
     for name, measure in diff.measures.items():
         cells = diff_cells(name, measure)
-        figures = [cells.baseline.total, cells.candidate.total, cells.difference_with_interval, cells.direction]
+        figures = [*cells.totals, cells.difference_with_interval, cells.direction]
         rows.append([cells.candidate.label, *figures, cells.better.number, cells.worse.with_ids(_IDS_IN_A_SUMMARY)])
     return Grid(rows, ("Measure", "Baseline", "Candidate", "Difference, 95%", "Candidate is", "Better", "Worse"))
 

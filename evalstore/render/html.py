@@ -1,5 +1,6 @@
 """Writes a report as one HTML file, and sets up the templates, which the viewer shares."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -26,7 +27,7 @@ from evalstore.render.gate import (
     holdout_text,
 )
 from evalstore.render.html_cases import BOUND_TEXT, moved_sections
-from evalstore.render.measures import confusion_grid, plain_figure
+from evalstore.render.measures import confusion_grid, plain_figure, plain_figures
 from evalstore.render.report import case_facts, cost_grid, measure_remarks, method_text, scorer_facts
 from evalstore.render.runs import settings_grid
 from evalstore.render.slices import EARLIER_MANY_SLICES, MANY_SLICES
@@ -41,6 +42,9 @@ from evalstore.text import counted, excerpt, printable
 from evalstore_objects import Hash
 
 _MOST_LISTED = 500
+_RIGHT_TO_LEFT = r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
+# In a value on one line: a field's text, from its first such letter to its last, with the marks that end it.
+_RIGHT_TO_LEFT_FIELD = re.compile(rf"(?<=: )({_RIGHT_TO_LEFT}(?:(?! · ).)*{_RIGHT_TO_LEFT}[^\w\s]*)")
 
 # What the templates call, each by its own name.
 _FUNCTIONS = (
@@ -64,6 +68,7 @@ _FUNCTIONS = (
     parts_of,
     patch_lines,
     plain_figure,
+    plain_figures,
     run_doubts,
     scorer_facts,
     settings_grid,
@@ -98,7 +103,14 @@ def templates(others: Sequence[jinja2.BaseLoader] = ()) -> jinja2.Environment:
         VERDICTS=VERDICTS,
     )
     environment.filters["grouped"] = "{:,}".format
+    environment.filters["isolated"] = _isolated
     return environment
+
+
+def _isolated(line: str) -> Markup:
+    """After a Latin name, the clauses of an Arabic or Hebrew field would be laid out from left to right."""
+    pieces = _RIGHT_TO_LEFT_FIELD.split(line)
+    return Markup().join(Markup("<bdi>{}</bdi>").format(piece) if at % 2 else piece for at, piece in enumerate(pieces))
 
 
 def _shown(value: Any) -> Any:

@@ -65,14 +65,30 @@ def plain_figure(score: MeasureScore) -> str:
     return figure(score.mean) if score.passed is None or score.mean is None else f"{score.mean:.1%}"
 
 
+def plain_figures(*scores: MeasureScore) -> list[str]:
+    """Figures that are read side by side are all percentages, or none is."""
+    are_shares = all(score.passed is not None or score.mean is None for score in scores)
+    return [plain_figure(score) if are_shares else figure(score.mean) for score in scores]
+
+
 def errors_text(score: MeasureScore) -> str:
     """The trials without a value, counted by cause. It is empty if there are none."""
+    return ", ".join(filter(None, (failures_text(score), awaited_text(score))))
+
+
+def awaited_text(score: MeasureScore) -> str:
+    """The trials that a person or a judge has yet to grade."""
+    noun = "open review" if score.found_by == "person" else "missing verdict"
+    return counted(score.awaited, noun) if score.awaited else ""
+
+
+def failures_text(score: MeasureScore) -> str:
+    """The trials in which something went wrong."""
     causes = (
         (score.system_errors, "system error"),
         (score.network_errors, "network error"),
         (score.missing, "missing output"),
         (score.scorer_errors, "judge error" if score.found_by == "judge" else "scorer error"),
-        (score.awaited, "open review" if score.found_by == "person" else "missing verdict"),
     )
     return ", ".join(counted(count, noun) for count, noun in causes if count)
 

@@ -50,6 +50,10 @@ def test_the_holdout_is_one_click_away_and_never_nearer(folder, view, page):
         click(page, "Show the holdout")
         assert "10 cases in holdout" in text(page)
     assert page.inner_text(".verdict h2").lower().endswith(folder.api.gate(split="holdout").verdict)
+    click(page, "Runs")
+    click(page, "Review")
+    click(page, "Show the latest runs outside the holdout")
+    assert "0 of " in text(page)
 
 
 def test_ticked_runs_keep_their_sides_and_one_click_swaps_them(folder, view, page):
@@ -202,6 +206,9 @@ def test_a_sweeps_frontier_keeps_its_limits_and_shows_its_levels(folder, view, p
     styles = ["Answer at length, with care", "Answer briefly and plainly"]
     front = folder.api.sweep("app", {"params.style": styles}, limits={"cost": 0.02}).frontier
     page.goto(signed_in(page, view, folder) + "frontier")
+    assert page.get_by_label("Limits").input_value() == "cost=0.02"
+    click(page, "Refs")
+    assert "it has the best correct" in text(page)
     click(page, "Sweep of app")
     assert f"Recommended: {front.recommendation} ({styles[1]}); {front.reason}" in text(page)
     assert page.get_by_label("Limits").input_value() == "cost=0.02"
@@ -218,7 +225,7 @@ def test_a_run_that_decide_stopped_says_where_and_why(folder, view, page):
     assert "(try)" not in text(page)
     click(page, "decide stopped early")
     said = page.get_by_label("Decision").inner_text()
-    assert "Do not ship" in said and f"the verdict is certain after {decision.cases} of 400 cases" in said
+    assert "Do not ship" in said and f"The verdict is certain after {decision.cases} of 400 cases" in said
     assert all(reason in said for reason in decision.reasons)
     assert page.inner_text("h1") == f"{decision.candidate} against {decision.baseline}"
 

@@ -124,9 +124,8 @@ def test_the_whole_rubric_and_a_choice_of_scorer(folder, view, page):
     folder.imported("app", {"c0": "A refund is on its way"})
     page.goto(signed_in(page, view, folder) + "review?author=tester")
     assert "Is it polite?" in text(page) and "No refunds on sale items" in text(page)
-    page.select_option("[name=scorer]", "allowed")
     with page.expect_navigation():
-        page.get_by_role("button", name="Apply").click()
+        page.select_option("[name=scorer]", "allowed")
     assert "Does A refund is on its way keep to the policy No refunds on sale items? Be strict." in text(page)
     assert "Pass: the answer meets the rubric" in text(page)
     press(page, "f")

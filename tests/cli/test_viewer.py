@@ -10,7 +10,7 @@ from urllib.parse import urlencode, urljoin, urlsplit
 
 import pytest
 
-from harness import answers, numbered
+from harness import EXACT, answers, numbered
 
 pytestmark = pytest.mark.slow
 
@@ -286,3 +286,47 @@ def test_the_verdict_is_the_gates_also_beside_a_damaged_run(pair, view):
     assert verdict("baseline", bad.run) == "do-not-ship"
     for runs in (("baseline", good.run), ("good", "baseline"), ("baseline", "candidate")):
         assert verdict(*runs) == pair.api.gate(*runs).verdict
+
+
+def link_to(page, text):
+    return html.unescape(re.search(rf'href="/([^"#]*)[^"]*"[^>]*>{text}</a>', page)[1])
+
+
+def test_a_link_to_a_holdout_case_shows_it_only_with_its_split(folder, view):
+    folder.project([case | {"split": split} for case, split in zip(numbered(2), ("dev", "holdout"), strict=True)])
+    folder.imported("candidate", {"c0": "0", "c1": "held back"})
+    base = view(folder)
+    page = fetch(base + "case?id=c1")[1]
+    assert "held back" not in page and not folder.store.notes.keys()
+    assert "held back" in fetch(base + link_to(page, "Show the holdout"))[1] and folder.store.notes.keys()
+
+
+def test_open_reviews_lead_to_their_cases_and_the_tabs_keep_the_runs(folder, view):
+    folder.project(3, '[scorers.safe]\ntype = "human"\nreason = "Safe?"\nrisk = "low"\n')
+    first = folder.imported("app", [{"id": "c0", "error": "down"}, *({"id": f"c{n}", "output": "a"} for n in (1, 2))])
+    base = view(folder)
+    runs = fetch(base)[1]
+    assert listed(base + link_to(runs, "2 open reviews")) == ["c1", "c2"]
+    assert listed(base + link_to(runs, "1 system error")) == ["c0"]
+    assert "(2 open reviews), 1 error" in folder.cli("log").stdout
+    folder.imported("app", answers(3))
+    assert link_to(fetch(base + "compare?run=app~1")[1], "Review") == f"review?run={first.run}"
+
+
+def test_it_opens_on_a_decision_where_there_is_no_ref(folder, view):
+    systems = '[systems.baseline]\npython = "app:old"\n[systems.candidate]\npython = "app:new"\n'
+    cases = [case | {"critical": n == 0} for n, case in enumerate(numbered(60))]
+    folder.project(cases, EXACT + systems, "def old(text): return text\ndef new(text): return ''")
+    decision = folder.api.decide(max_repeats=1)
+    page = fetch(view(folder) + "compare")[1]
+    assert not folder.store.refs.keys() and f"<title>{decision.candidate} against {decision.baseline}" in page
+    assert "Not met: <strong>every critical case passes" in page
+
+
+def test_short_japanese_answers_are_marked_and_an_arabic_field_keeps_its_order(folder, view):
+    arabic = "أريد استرداد المبلغ (refund) الآن."
+    folder.project([{"id": "c0", "input": {"ask": arabic, "note": "<b>"}, "expected": "x"}])
+    folder.imported("baseline", {"c0": "ご注文を確認しました。返金できます。"})
+    folder.imported("candidate", {"c0": "ご注文を確認しました。返金できません。"})
+    page = fetch(view(folder) + "compare")[1]
+    assert "<mark>せん</mark>" in page and f"ask: <bdi>{arabic}</bdi> · note: &lt;b&gt;" in page

@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 
 from evalstore import InputError
 from evalstore.reports.report import RENDERER_VERSIONS
-from harness import Folder, answers, numbered
+from harness import EXACT, Folder, answers, numbered
 
 
 def test_a_report_names_its_runs_versions_and_every_moved_case(triage):
@@ -101,6 +101,19 @@ def test_a_change_to_a_layout_raises_its_version(folder, form, version, checksum
     folder.imported("candidate", answers(8, wrong={1, 2}) | {"c2": "<b>"})
     text = re.sub(rb"[0-9a-f]{64}", b"", folder.api.report(format=form).content)
     assert (RENDERER_VERSIONS[form], zlib.crc32(text)) == (version, checksum)
+
+
+def test_both_sides_are_in_one_form_and_failed_rules_come_first(folder):
+    human = '[scorers.safe]\ntype = "human"\nreason = "Safe?"\nrisk = "low"\n'
+    systems = '[systems.baseline]\npython = "app:old"\n[systems.candidate]\npython = "app:new"\n'
+    app = "def old(text): return text\ndef new(text, trial): return text * (trial == 1)"
+    folder.project(20, EXACT + human + systems, app)
+    for system in ("baseline", "candidate"):
+        folder.api.run(system, repeats=2)
+    page = folder.api.report(format="html").content.decode()
+    assert "is 0.500 for the candidate, against 1.000 for" in page and "20/20</td>" not in page
+    assert page.index("<li>Not met") < page.index("<li>Open")
+    assert "<td>1.000</td><td>0.500</td>" in folder.api.diff()._repr_html_()
 
 
 def test_a_notebook_shows_tables(folder):

@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from evalstore.analysis.case_index import CaseIndex
 from evalstore.analysis.diff import Reply, replies_differ
+from evalstore.analysis.figures import MeasureScore
 from evalstore.analysis.filter_columns import Flags
 from evalstore.analysis.filters import CaseFilter, Condition
 from evalstore.analysis.score import error_rows
 from evalstore.analysis.scored import Scored
 from evalstore.render.answers import extractor_of
+from evalstore.render.measures import awaited_text, failures_text
 from evalstore.render.values.words import preview
 from evalstore.scorers.protocol import Scorer
 from evalstore.scorers.tags import Annotation
@@ -35,6 +37,7 @@ _STATES = {
     "fails": ("failing",),
     "passes": ("passing",),
     "unstable": ("unstable",),
+    "unknown": ("unknown",),
     "error": (),
     "baseline-fails": ("baseline.failing",),
     "baseline-passes": ("baseline.passing",),
@@ -187,6 +190,11 @@ class CaseList:
             is_same=len(sides) == 2 and not replies_differ(*sides),
             annotations=list(filter(None, annotations)),
         )
+
+
+def error_counts(score: MeasureScore) -> list[tuple[str, str]]:
+    """The trials without a value in words, after the kind of case that lists them."""
+    return [(kind, text) for kind, text in (("error", failures_text(score)), ("unknown", awaited_text(score))) if text]
 
 
 def _state(state: str, measure: str | None) -> CaseFilter:

@@ -1,12 +1,12 @@
 """Where and why `decide` stopped, from the records that it left."""
 
-from collections.abc import Iterator
 from functools import cached_property
 
 from msgspec import Struct
 
 from evalstore.cases.fields import HOLDOUT
 from evalstore.gate.stopped import DecisionRecord
+from evalstore.gate.verdict import Gate
 from evalstore.project.contender import PARTIAL_NOTE
 from evalstore.render.decision import stopping_text
 from evalstore.runs.notes import DECISION, notes_of_kind
@@ -51,21 +51,16 @@ class Stop:
         )
 
     @cached_property
-    def explanation(self) -> list[str]:
-        """Where it stopped, and then the findings that gave the verdict."""
-        return list(self._explain())
-
-    def _explain(self) -> Iterator[str]:
+    def explanation(self) -> tuple[str, Gate | None]:
+        """Where it stopped, and the gate as it stood there, if this version can replay it."""
         record, outlook = self.record, replayed(self._objects, self.record)
         if outlook is None:
-            yield stopping_text(record.stopped, 0, 0, 1)
-            return
+            return stopping_text(record.stopped, 0, 0, 1), None
         scored, gate = outlook.look.latest, outlook.gate()
         where = stopping_text(record.stopped, gate.cases, sum(scored.dataset.flags(scored.splits)), outlook.look.rounds)
         if record.stopped == "limit":
             where += "; the limit was that on " + ("repeats" if outlook.is_last_round else "cost")
-        yield where
-        yield from gate.reasons
+        return where, gate
 
 
 def stops_in(store: Store) -> list[Stop]:

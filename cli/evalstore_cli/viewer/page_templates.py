@@ -11,7 +11,7 @@ from evalstore.render.case_view import REDACTED, finding_text, truncation_text
 from evalstore.render.changes import change_text
 from evalstore.render.frontier import point_cells
 from evalstore.render.html import templates
-from evalstore.render.measures import errors_text, grade_remarks, score_cells
+from evalstore.render.measures import grade_remarks, score_cells
 from evalstore.render.repeats import pass_cells
 from evalstore.render.runs import SIDES, totals_text
 from evalstore.render.sweep import MANY_EFFECTS, effect_cells
@@ -21,6 +21,7 @@ from evalstore.stats.figures import figure, interval_text
 from evalstore.text import as_text
 from evalstore_cli.viewer import guards
 from evalstore_cli.viewer.addresses import url
+from evalstore_cli.viewer.case_list import error_counts
 from evalstore_cli.viewer.problems import hint_for_page, offers_holdout, ways_on, ways_to_own_split
 from evalstore_cli.viewer.trends import split_of
 
@@ -33,7 +34,7 @@ _FUNCTIONS = (
     change_text,
     coverage_text,
     effect_cells,
-    errors_text,
+    error_counts,
     figure,
     finding_text,
     grade_remarks,

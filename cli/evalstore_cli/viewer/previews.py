@@ -33,7 +33,9 @@ def answer_previews(sides: Sequence[Sequence[Reply]], extractor: Scorer) -> list
     texts = [_answers(replies, extractor) for replies in sides]
     if len(texts) == 2 and texts[0] == texts[1] == [_NO_MATCH]:
         texts = [_answers(replies, Scorer()) for replies in sides]
-    if len(texts) == 2 and set(texts[0]) != set(texts[1]) and max(map(len, map("".join, texts))) > _CONTEXT:
+    # In bytes, since a whole sentence of Japanese has few characters.
+    longest = max(len("".join(own).encode(errors="replace")) for own in texts)
+    if len(texts) == 2 and set(texts[0]) != set(texts[1]) and longest > _CONTEXT:
         # Of several trials, one that the other run has nowhere.
         old, new = (min(own, key=other.__contains__) for own, other in (texts, texts[::-1]))
         return _around_difference(old, new)

@@ -56,6 +56,8 @@ def _ways_with_runs(now: Snapshot, path: str, address: Address) -> Iterator[Way]
     if swept and swept.split and swept.split != address.split:
         yield Way(f"Show {swept.split}", address.to(path, split=swept.split))
     if path == "/case" and runs:
+        if now.hides_case(address.id or "", runs, address.split):
+            yield Way(_TO_THE_HOLDOUT, address.to(path, split=HOLDOUT))
         yield Way("Back to the cases", address.to("/compare", id=None) + "#cases")
     if path not in _PAGES_OF_RUNS:
         return

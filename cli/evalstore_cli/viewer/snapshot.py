@@ -19,10 +19,11 @@ from evalstore.project.history import list_runs
 from evalstore.project.opened import OpenProject
 from evalstore.project.review import Review
 from evalstore.project.run_names import BASELINE, CANDIDATE
+from evalstore.project.showing import find_case
 from evalstore.reports.report import ReportRecord, stored_text
 from evalstore.runs.notes import SweepRecord
 from evalstore.runs.record import Run
-from evalstore.text import natural_key, naturally, quoted, suggestion
+from evalstore.text import natural_key, naturally, quoted, suggestion, tidy
 from evalstore_cli.viewer.case_texts import CaseTexts
 from evalstore_cli.viewer.comparison import Comparison, faults_unless_known
 from evalstore_cli.viewer.decisions import Stop, stops_in
@@ -97,9 +98,11 @@ class Snapshot:
         return self._names.get(run, otherwise)
 
     def usual(self) -> list[Run]:
-        """The runs to open with: those given, or those that a bare `diff` would compare."""
+        """The runs to open with: those given, those that a bare `diff` would compare, or the last decision's."""
         if self.given:
             return self.pairs[0] if self.pairs else list(self.given.values())[-1:]
+        if not self.named and self.stops:
+            return self.stops[0].runs
         names = self.project.runs.usual()
         return list(map(self.run, names)) if len(names) <= 2 else self.in_order(list(self.named.values())[:2])
 
@@ -132,6 +135,13 @@ class Snapshot:
                 datasets = [cases.dataset()]
         names = {name for dataset in datasets for name in dataset.record.splits}
         return naturally(filter(None, names)) if len(names) > 1 or HOLDOUT in names else []
+
+    def hides_case(self, case_id: str, runs: Sequence[Run], split: str | None) -> bool:
+        """Whether it is in the holdout, which has not been chosen."""
+        if split in (HOLDOUT, ALL):
+            return False
+        case = find_case(self.project, tidy(case_id), runs)[0]
+        return case is not None and case.get("split") == HOLDOUT
 
     @cached_property
     def stops(self) -> list[Stop]:

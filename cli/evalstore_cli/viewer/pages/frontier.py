@@ -8,12 +8,13 @@ from aiohttp import web
 from evalstore.analysis.frontier import AXES, SUCCESS, Frontier, Point
 from evalstore.cases.fields import ALL, HOLDOUT
 from evalstore.render.plots import Axis, is_crowded
+from evalstore.runs.record import Run
 from evalstore.text import as_text, naturally, quoted
 from evalstore_cli.viewer.addresses import Address
 from evalstore_cli.viewer.page_templates import TemplateValues
 from evalstore_cli.viewer.pages.choosing import chosen_runs
 from evalstore_cli.viewer.snapshot import Snapshot
-from evalstore_objects import InputError
+from evalstore_objects import Hash, InputError
 
 NO_LIMITS = "none"
 
@@ -29,6 +30,8 @@ class _Plot(NamedTuple):
 
 def frontier(now: Snapshot, address: Address) -> TemplateValues:
     """What the address leaves open is as the sweep had it, or else as the command has it."""
+    if not address.pairs() and (own := _sweep_of(now, now.usual_for_frontier())):
+        raise web.HTTPFound(address.to("/frontier", sweep=own))
     swept = now.sweep(address.sweep) if address.sweep else None
     if swept and swept.split and not address.split:
         if swept.split in (HOLDOUT, ALL) and HOLDOUT in now.splits([]):
@@ -41,6 +44,7 @@ def frontier(now: Snapshot, address: Address) -> TemplateValues:
     limits = _limits(address.require) if address.require else swept.limits if swept else {}
     values: TemplateValues = {
         "swept": swept,
+        "NO_LIMITS": NO_LIMITS,
         "splits": now.splits(chosen),
         "axes": AXES[1:],
         "require": address.require or " ".join(f"{axis}={limit:.12g}" for axis, limit in limits.items()),
@@ -52,6 +56,12 @@ def frontier(now: Snapshot, address: Address) -> TemplateValues:
         return values | {"found": None, "problem": problem}
     labels = {point.name: _levels_text(point) if swept else point.name for point in found.frontier.runs}
     return values | {"found": found, "problem": None, "labels": labels, "plot": _plot(found.frontier, labels)}
+
+
+def _sweep_of(now: Snapshot, runs: list[Run]) -> Hash | None:
+    """The last sweep of just these runs. Without its limits, they would get another recommendation than it gave."""
+    hashes = {run.hash for run in runs}
+    return next((name for name, each in now.sweeps.items() if {now.run(own).hash for own in each.runs} == hashes), None)
 
 
 def _limits(text: str) -> dict[str, float]:

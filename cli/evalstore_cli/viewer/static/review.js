@@ -12,6 +12,9 @@ function isWhole(field) {
 }
 
 addEventListener("DOMContentLoaded", () => {
+  // The menu must not name one scorer while the buttons grade for another.
+  document.querySelector(".setup select[name=scorer]")?.addEventListener("change", ({ target }) => target.form.requestSubmit());
+
   const form = document.querySelector(".grading");
   if (!form) return;
   const grade = form.querySelector("input[name=grade]");
