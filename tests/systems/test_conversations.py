@@ -11,6 +11,7 @@ from functools import partial
 import pytest
 
 from evalstore import Exact, InputError, Project, Response, RunStopped, System, User, init
+from evalstore.systems.transcripts import whole_answer
 from evalstore.systems.users import for_simulator, read_user
 from harness import EXACT, wait_until
 from sdk_apps import INPUT, OUTPUT, app_project
@@ -451,7 +452,7 @@ def test_a_limit_on_cost_ends_a_long_conversation_between_turns(tmp_path):
         return Response("more", cost=1)
 
     project = Project(tmp_path, cases=GOALS, systems={"app": System(python=dear, user=User(system=dear, max_turns=50))})
-    with pytest.raises(RunStopped, match="would pass the limit"):
+    with pytest.raises(RunStopped, match="would exceed the limit"):
         project.run(max_cost=7.5)
     assert 6 <= len(calls) <= 7
 
@@ -509,3 +510,9 @@ def test_traced_calls_belong_to_their_turn_and_their_side(folder, server, own, u
         assert (trial.model_calls, trial.input_tokens) == (2, 2 * n + 206)
         assert (trial.simulator_model_calls, trial.simulator_input_tokens) == (2, 1200)
         assert trial.simulator_cost == pytest.approx(1200 * INPUT + 14 * OUTPUT)
+
+
+def test_a_traced_tool_call_is_in_the_whole_answer_once():
+    call, span = {"type": "tool_call", "name": "find"}, {"type": "span", "kind": "tool", "name": "find"}
+    [once, *others] = (whole_answer("ok", "script", events) for events in ([call], [span], [span, call]))
+    assert others == [once, once]
