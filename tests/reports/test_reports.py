@@ -113,6 +113,7 @@ def test_both_sides_are_in_one_form_and_failed_rules_come_first(folder):
         folder.api.run(system, repeats=2)
     page = folder.api.report(format="html").content.decode()
     assert "is 0.500 for the candidate, against 1.000 for" in page and "20/20</td>" not in page
+    assert "for the baseline, leaving out 20 cases with an unknown." in page
     assert page.index("<li>Not met") < page.index("<li>Open")
     assert "<td>1.000</td><td>0.500</td>" in folder.api.diff()._repr_html_()
 
