@@ -29,8 +29,8 @@ def rescored(store: Store, stored: Scores) -> Scores:
     imported = {measure.name: measure for measure in fresh.measures if not measure.scorer}
     as_stored = {measure.name: measure for measure in stored.measures}
     measures = []
-    for name, measure in as_stored.items():
-        scorer = scorers.get(name)
+    for measure in stored.measures:
+        name, scorer = measure.name, scorers.get(measure.name)
         if measure.scorer is None:
             again = imported.get(name) or imported.get(name.removesuffix(IMPORTED_SUFFIX))
         elif isinstance(scorer, Derived):
@@ -41,7 +41,7 @@ def rescored(store: Store, stored: Scores) -> Scores:
             again = own[name]
         else:
             continue
-        again = replace(again or Measure(name, None, measure.scale, []), name=name)
+        again = replace(again or Measure(name, measure.scorer, measure.scale, []), name=name)
         measures.append(again.with_overrulings(measure.overruled) if again.values and measure.overruled else again)
     return replace(fresh, measures=measures)
 

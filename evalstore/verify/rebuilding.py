@@ -39,13 +39,14 @@ def check_scores(store: Store, name: Hash, findings: Findings) -> None:
         problem = f"its stored scores {name[:12]} disagree with its outputs on which cases were answered"
         findings.fault(run.id, problem, _RESCORE)
         return
-    recomputed = {measure.name: measure for measure in fresh.measures}
+    # In the cache, a scorer's measure and an imported one may have the same name.
+    recomputed = {(measure.name, measure.scorer is None): measure for measure in fresh.measures}
     for measure in stored.measures:
         if measure.is_imported:
             findings.skip(run.id, f"the scores {measure.name} were imported, and cannot be recomputed")
-        if measure.name not in recomputed:
+        if (again := recomputed.get((measure.name, measure.scorer is None))) is None:
             findings.skip(run.id, _why_not_recomputed(measure))
-        elif (again := recomputed[measure.name]) != measure:
+        elif again != measure:
             ids, pairs = Dataset(store.objects, stored.dataset).ids, zip(measure.values, again.values, strict=False)
             cases = naturally({ids[trial // run.repeats] for trial, (old, new) in enumerate(pairs) if old != new})
             where = f", in {some(cases)}" if cases else ""

@@ -121,6 +121,17 @@ def test_stored_scores_that_the_outputs_do_not_give(triage):
     assert "(99/99)" not in triage.api.report(pin="v1").markdown
 
 
+def test_a_scorer_and_an_imported_score_of_one_name(triage):
+    rows = [
+        {"id": row["id"], "output": row["output"], "scores": {"correct": 0.5}}
+        for row in triage.api.results("candidate").rows()
+    ]
+    measures = triage.api.import_run(triage.write("again.jsonl", rows), "again").measures
+    assert list(measures) == ["correct", "correct (imported)"]
+    result = triage.api.verify()
+    assert (result.faults, result.checked["scores"]) == ([], 3)
+
+
 def test_a_report_that_its_inputs_do_not_give(triage):
     report = triage.api.report()
     with triage.store.objects.writing() as writer:
