@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evalstore.cases.dataset import Dataset
 from evalstore.store.store import Store
@@ -51,7 +52,7 @@ class LogInfo(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """All that a run's ID is derived from."""
+    """What a run was made with. Its ID is derived from all of it but `reads`."""
 
     system: str
     origin: Origin
@@ -78,7 +79,9 @@ class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def run_id(self) -> str:
         model = re.sub(r"[^a-z0-9]+", "-", (self.model or "").rpartition("/")[2].lower())[:40].strip("-")
-        return "-".join(filter(None, (self.system, model, hash_of("settings", canonical.encode(self))[:12])))
+        # Format 1 fixes what an ID covers: a reader that derives another one takes the run for a forgery.
+        digest = hash_of("settings", canonical.encode(replace(self, reads=None)))
+        return "-".join(filter(None, (self.system, model, digest[:12])))
 
 
 class Git(Struct, frozen=True, omit_defaults=True):

@@ -168,8 +168,10 @@ class Recording:
                 parent=parent.id if parent else None,
             )
             # A resume that asked for less may have sealed this ID before, with an unknown that is answered now.
-            if (bound := store.runs.get(settings.run_id())) and Run(store.objects, bound).record.outputs != outputs:
-                settings = msgspec.structs.replace(settings, started=now())
+            if bound := store.runs.get(settings.run_id()):
+                sealed = Run(store.objects, bound).record
+                if (sealed.outputs, sealed.settings.reads) != (outputs, reads):
+                    settings = msgspec.structs.replace(settings, started=now())
             record = RunRecord(
                 id=settings.run_id(),
                 settings=settings,
