@@ -7,7 +7,7 @@ from evalstore.cases.dataset import Dataset
 from evalstore.runner.journal import ResultLine, input_key
 from evalstore.runs.record import OUTPUT_COLUMNS, Run
 from evalstore.systems.loading import LoadedSystem, differences
-from evalstore.systems.unseen import OF_SIMULATOR
+from evalstore.systems.unseen import OF_SIMULATOR, UNRECORDED
 from evalstore.text import some
 
 
@@ -22,6 +22,9 @@ def reason_not_to_reuse(earlier: Run, loaded: LoadedSystem, *, needs_version: bo
     ):
         return f"the system has changed since: {some(changed)}"
     if needs_version and (unseen := earlier.unseen(loaded.root)):
+        if unseen == UNRECORDED:
+            # A version would not help: adding one changes the system.
+            return f"evalstore cannot see {unseen}; the answers of a new run can be reused"
         owner = "that" if unseen.endswith(OF_SIMULATOR) else loaded.name
         return f"evalstore cannot see {unseen}, and {owner} has no version"
     if needs_version and not loaded.is_provable:

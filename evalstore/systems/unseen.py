@@ -11,6 +11,7 @@ from evalstore.systems.reads import Reads
 from evalstore.text import some
 
 OF_SIMULATOR = " for its simulated user"
+UNRECORDED = "what it read, which an older evalstore did not record"
 # Modules that read no file and no variable.
 _INERT = frozenset(
     "__future__ asyncio collections dataclasses decimal difflib enum evalstore fractions functools hashlib itertools "  # noqa: SIM905
@@ -42,7 +43,7 @@ def _unseen_in_one(root: Path, definition: Mapping[str, Any], code: Collection[s
         return "what an agent's programs read"
     if reads is None:
         is_unknown = "python" in definition and not _reads_nothing(root, code)
-        return "what it read, which an older evalstore did not record" if is_unknown else None
+        return UNRECORDED if is_unknown else None
     if reads.programs:
         return f"inside the programs that it starts ({some(reads.programs)})"
     return "what a cluster's workers have installed now" if reads.on_cluster else None
