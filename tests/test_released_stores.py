@@ -21,6 +21,8 @@ import tarfile
 
 import pytest
 
+from evalstore import InputError
+from evalstore_objects import canonical, hash_of
 from harness import REPOSITORY, Folder
 
 RUNS = {"baseline": "baseline-584ddec3f30b", "candidate": "candidate-952473c230e6", "mender": "mender-01a28fb1bb21"}
@@ -212,3 +214,23 @@ def test_an_export_keeps_verdicts_and_labels(old, calls):
     old.cli("import", "candidate-again", "--as", "candidate")
     assert_scores(old, "candidate")
     assert calls() == []
+
+
+@pytest.mark.parametrize("pin", PINS)
+def test_pinning_the_same_runs_again_changes_nothing(old, pin):
+    again = ("report", "baseline", "candidate", "--split", "dev", "--pin", pin, "--out", f"again-{FILES[pin]}")
+    assert old.json(*again)["hash"] == PINS[pin]
+    assert old.read(f"again-{FILES[pin]}") == old.read(FILES[pin])
+    old.api.overrule("candidate", "c1", "fail", scorer="sound", note="Wrong after all", author="Ada")
+    with pytest.raises(InputError, match="a pin never moves"):
+        old.api.report("baseline", "candidate", split="dev", pin=pin, out=old.path / f"again-{FILES[pin]}")
+
+
+def test_a_new_run_has_an_id_that_the_release_can_derive(old):
+    """Else a teammate who has not upgraded could pull nothing from a remote that holds it."""
+    known = {"system", "origin", "inputs", "repeats", "definition", "prompt", "code", "started", "source", "parent"}
+    outcome = old.api.run("candidate", split="dev", judge=False)
+    settings = json.loads(old.api.cat(outcome.run))["settings"]
+    assert "reads" in settings
+    as_read = {key: value for key, value in settings.items() if key in known}
+    assert outcome.run == f"candidate-{hash_of('settings', canonical.encode(as_read))[:12]}"

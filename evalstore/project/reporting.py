@@ -23,6 +23,7 @@ from evalstore.reports.report import (
 )
 from evalstore.stats.intervals import Method
 from evalstore.store.cache import FEWEST_TRIALS
+from evalstore.store.store import Store
 from evalstore.verify.store import require_sound
 from evalstore_objects import InputError
 
@@ -63,9 +64,23 @@ def report_on(
         pair = with_report_evidence(project, pair)
         report = make_report(store, pair, gate_inputs, by or project.suite.default_slices(pair), form)
     if pin is not None:
+        report = _as_pinned(store, pin, report) or report
         require_sound(store, pin, report.hash, "report")
         pin_report(store, pin, report)
     return replace(report, pin=pin)
+
+
+def _as_pinned(store: Store, pin: str, report: Report) -> Report | None:
+    """The pin's own report, if it says the same in an earlier layout. So pinning again changes nothing after an upgrade."""
+    if not (pinned := store.pins.get(pin)):
+        return None
+    then, now = pinned_inputs(store, pinned), pinned_inputs(store, report.hash)
+    # What the scores and the annotations come to is compared below.
+    brought_up = replace(then, scores=now.scores, annotations=now.annotations, renderer=now.renderer)
+    if not then.has_earlier_renderer or brought_up != now:
+        return None
+    earlier = save_report(store, stored_pair(store.objects, then), then)
+    return earlier if (earlier.hash, earlier.verdict, earlier.diff) == (pinned, report.verdict, report.diff) else None
 
 
 def format_for(given: Format | None, out: PathLike | None) -> Format:
