@@ -71,7 +71,7 @@ def report_on(
 
 
 def _as_pinned(store: Store, pin: str, report: Report) -> Report | None:
-    """The pin's own report, if it says the same in an earlier layout. So pinning again changes nothing after an upgrade."""
+    """The pin's own report, if it says the same in an earlier layout: an upgrade must not make pinning again fail."""
     if not (pinned := store.pins.get(pin)):
         return None
     then, now = pinned_inputs(store, pinned), pinned_inputs(store, report.hash)
