@@ -1,6 +1,6 @@
 """What `decide` finds, and the record of it that `verify` replays."""
 
-from typing import Literal, TypeAlias
+from typing import ClassVar, Literal, TypeAlias
 
 from msgspec import Struct
 
@@ -29,6 +29,8 @@ class StoredUse(Struct, frozen=True):
 
 class Decision(Gate, frozen=True, kw_only=True):
     """The gate's verdict, from no more calls than it took. The figures are those of the cases that were asked."""
+
+    may_stop_early: ClassVar[bool] = True
 
     # Made by this command, apart from judges'.
     calls: int

@@ -1,7 +1,7 @@
 """What a gate finds."""
 
 from collections.abc import Iterable
-from typing import Literal, TypeAlias
+from typing import ClassVar, Literal, TypeAlias
 
 from msgspec import Struct
 
@@ -65,6 +65,8 @@ class CriterionResult(Struct, frozen=True):
 
 
 class Gate(Struct, frozen=True, kw_only=True):
+    may_stop_early: ClassVar[bool] = False
+
     verdict: Verdict
     reasons: list[str]
     blockers: list[Blocker]

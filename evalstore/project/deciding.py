@@ -33,6 +33,8 @@ from evalstore.stats.figures import money
 from evalstore.text import counted
 from evalstore_objects import InputError
 
+_TWIN_GROWTH = 2
+
 
 class DecisionOptions(NamedTuple):
     against: str | None
@@ -113,7 +115,9 @@ class _Deciding:
         limit = None
         try:
             if baseline:
-                self._ask(sides)
+                is_same = not has_rules and has_graders(self._project) and self._reads_the_same(candidate, baseline)
+                if not is_same:
+                    self._ask(sides)
                 if baseline.twin and baseline.recorded:
                     sides, self._last = [candidate], None
             if len(sides) == 1 and has_rules:
@@ -124,6 +128,9 @@ class _Deciding:
         results = [each for each in gate.rules if len(sides) > 1 or each != NOTHING_TO_CHECK]
         if len(sides) == 1:
             finding = "the system is unchanged, so it is not compared with itself"
+            if baseline:
+                cases = counted(int(baseline.trials.astype(bool).sum()), "case")
+                finding += f"; in {cases}, it read no file that has changed"
             results.insert(0, RuleResult("runs", f"{candidate.name} is no worse than the baseline", "ship", finding))
         if limit:
             finding, step = limit.message.partition("\n")[0], f"raise --max-cost, then: {self._shared.command}"
@@ -154,6 +161,18 @@ class _Deciding:
             ],
             notes=[],
         )
+
+    def _reads_the_same(self, candidate: Contender, baseline: Contender) -> bool:
+        """Asks until a case reads something that has changed. Till then no answer is compared, so none is graded."""
+        asked = self._order.first(0)
+        while baseline.twin and not asked[self._order.selected].all():
+            asked = self._order.next_step(asked, _TWIN_GROWTH)
+            # Only a call that the baseline lacks holds its files against those that the candidate has read.
+            if baseline.trials[asked].all():
+                return False
+            candidate.run_of(asked, 1)
+            baseline.run_of(asked, 1)
+        return baseline.twin is not None
 
     def _ask(self, sides: Sequence[Contender]) -> None:
         while True:

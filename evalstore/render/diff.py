@@ -152,7 +152,7 @@ def diff_remarks(diff: Diff) -> Iterator[str]:
         yield ONLY_COUNTS
 
 
-def run_doubts(diff: Diff) -> Iterator[str]:
+def run_doubts(diff: Diff, *, with_coverage: bool = True) -> Iterator[str]:
     """What a reader should know of either run before relying on a verdict."""
     for name, measure in diff.measures.items():
         if measure.unknown:
@@ -162,7 +162,7 @@ def run_doubts(diff: Diff) -> Iterator[str]:
         ("candidate", diff.candidate_left_out, diff.candidate_info, diff.candidate_usage),
     )
     for side, left_out, info, usage in sides:
-        if left_out:
+        if left_out and with_coverage:
             yield f"Incomplete: the {side} leaves out {coverage_text(left_out)}"
         if info.origin == "amended":
             yield f"The {side} was {origin_text(info)}"

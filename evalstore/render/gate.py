@@ -80,10 +80,14 @@ def _about(gate: Gate) -> Grid:
         rows.append(("cases", f"{gate.cases:,}{in_split(gate.split)}"))
     if gate.holdout:
         rows.append(("holdout", holdout_text(gate.holdout)))
-    if gate.diff:
-        rows += [("note", doubt) for doubt in run_doubts(gate.diff)]
-    rows += [("note", edit) for edit in gate.edits]
+    rows += [("note", note) for note in (*gate_doubts(gate), *gate.edits)]
     return Grid(rows)
+
+
+def gate_doubts(gate: Gate) -> Iterator[str]:
+    """A decision leaves cases out on purpose, and says so where it tells how it stopped."""
+    if gate.diff:
+        yield from run_doubts(gate.diff, with_coverage=not gate.may_stop_early)
 
 
 def _blockers(title: str, blockers: Sequence[Blocker], extent: Extent) -> Iterator[Block]:

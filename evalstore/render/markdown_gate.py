@@ -7,10 +7,17 @@ from evalstore.cases.fields import HOLDOUT
 from evalstore.gate.stopped import Decision
 from evalstore.gate.verdict import Gate
 from evalstore.render.decision import decision_rows
-from evalstore.render.diff import run_doubts
 from evalstore.render.diff_tables import summary_grid
 from evalstore.render.document import Bullets, Grid, Heading, PageBlock, Paragraph, Strong
-from evalstore.render.gate import NOT_THE_HOLDOUT, VERDICTS, blockers_grid, criteria_grid, holdout_text, rules_grid
+from evalstore.render.gate import (
+    NOT_THE_HOLDOUT,
+    VERDICTS,
+    blockers_grid,
+    criteria_grid,
+    gate_doubts,
+    holdout_text,
+    rules_grid,
+)
 from evalstore.render.markdown import markdown_of
 from evalstore.render.measures import score_cells
 from evalstore.text import counted
@@ -31,7 +38,8 @@ def _summary(gate: Gate) -> Iterator[PageBlock]:
     for edit in gate.edits:
         yield Paragraph([Strong("Review:"), f" {edit}."])
     against = f" against {gate.baseline}" if gate.baseline else ""
-    yield f"{gate.candidate}{against}, on {counted(gate.cases, 'case')}."
+    if gate.cases:
+        yield f"{gate.candidate}{against}, on {counted(gate.cases, 'case')}."
     if isinstance(gate, Decision):
         yield Bullets([f"{label.capitalize()}: {text}" for label, text in decision_rows(gate)] + gate.notes[1:])
     if gate.diff:
@@ -54,10 +62,7 @@ def verdict_opening(gate: Gate) -> Iterator[PageBlock]:
     yield Paragraph([Strong(f"Verdict: {VERDICTS[gate.verdict]}")])
     if gate.split not in (HOLDOUT, ""):
         yield NOT_THE_HOLDOUT
-    reasons = list(gate.reasons)
-    if gate.diff:
-        reasons += run_doubts(gate.diff)
-    yield Bullets(reasons)
+    yield Bullets([*gate.reasons, *gate_doubts(gate)])
     if gate.settle:
         yield "What would settle it:"
         yield Bullets(gate.settle)

@@ -189,6 +189,32 @@ def test_a_file_that_is_read_only_while_answering_is_a_change(repository):
     assert (decision.verdict, decision.is_unchanged) == ("do-not-ship", False)
 
 
+@pytest.mark.parametrize("mode", ["good", "bad"])
+def test_no_answer_is_graded_until_a_case_reads_a_change(folder, mode):
+    judge = '[scorers.good]\ntype = "judge"\nrubric = "rubric.md"\njudge = { python = "judge:grade" }\n'
+    source = app(folder, "app", "n != 7 or open(__file__.replace('app.py', 'mode.txt')).read() == 'good'")
+    folder.project(60, judge + "[gate]\nmax_worse = 0\n", app=source).write("mode.txt", "good")
+    folder.write("rubric.md", "{{ output }}")
+    folder.write(
+        "judge.py",
+        f"""
+        def grade(prompt):
+            open({str(folder.path.with_name("calls.log"))!r}, "a").write("judge\\n")
+            return "VERDICT: " + ("fail" if "\\nwrong\\n" in prompt else "pass")
+        """,
+    )
+    folder.write(".gitignore", ".evalstore\n")
+    folder.commit()
+    folder.write("mode.txt", mode)
+    decision = folder.api.decide(at="HEAD", max_repeats=1)
+    if mode == "bad":
+        assert (decision.verdict, decision.diff.measures["good"].worse) == ("do-not-ship", ["c7"])
+    else:
+        assert (decision.verdict, decision.calls, calls(folder, "judge")) == ("ship", 60, [])
+        assert "in 60 cases, it read no file that has changed" in decision.rules[0].finding
+        assert folder.api.decide(at="HEAD").calls == 0
+
+
 def test_a_commit_has_its_own_settings_and_never_reads_the_working_copy(folder):
     folder.project(40, app="import os\ndef answer(x): return x if os.environ['MODE'] == 'good' else ''")
     folder.write(".env", "MODE=good\n")
