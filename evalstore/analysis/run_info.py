@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
-from evalstore.runs.record import NO_ROW, LogInfo, Origin, Run
+from evalstore.runs.record import CHAT_LOG, NO_ROW, TRACES, LogInfo, Origin, Run
 from evalstore.text import counted, quoted, some
 from evalstore_objects import Hash, canonical, hash_of
 
@@ -96,7 +96,7 @@ def _warnings(run: Run) -> list[str]:
     if "error" in run.outputs and all(errors := list(run.outputs.column("error"))):
         first = next((error for error in errors if error != NO_ROW), NO_ROW)
         warnings.append(f"unanswered: every trial ended in an error, such as {quoted(first)}")
-    elif "scores" not in run.outputs:
+    elif "scores" not in run.outputs and log.tool not in (CHAT_LOG, TRACES):
         warnings.append("unscored")
     if log.skipped:
         skips = [f"{name} skips {counted(count, 'answer')}" for name, count in log.skipped.items()]

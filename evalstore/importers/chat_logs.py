@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache, partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from evalstore.formats.source import Batch, Source, fold
 from evalstore.importers.base import LoggedRun, LoggedTrial, fault_in
 from evalstore.importers.output_files import parse_number
 from evalstore.importers.production import as_messages, production_run, reply_in, request_in, turns_in
+from evalstore.runs.record import CHAT_LOG
 from evalstore.systems.calls import TrialResult, reply_output
 from evalstore.systems.chat_events import chat_events
 from evalstore.systems.transcript_parsing import events_of
@@ -32,6 +34,8 @@ _SECONDS = {"latency": 1, "latency_s": 1, "duration_s": 1, "latency_ms": 0.001, 
 _READ = frozenset(("model", "error", *_SECONDS, *(name for each in _AMOUNTS.values() for name in each)))
 _RESPONSES = ("response.choices.0.message", "response.message", "response")
 _LOOKED_AT = 200
+# The fewest rows that a system message serves, on average, for it to be a version of the app's prompt.
+_ROWS_OF_A_VERSION = 10
 # As in "Latency (ms)" and `inputTokens`. Every row has the same few names.
 _spelling = lru_cache(1024)(lambda name: words(re.sub(r"[().]", " ", name)))
 
@@ -58,8 +62,17 @@ class ChatLog(NamedTuple):
         has_ids = any(CONVERSATION.fullmatch(words(name)) for name in own if fold(name) != self.column)
         return has_ids and any(len(_asked(chat_events(chat) or [])) > 1 for chat in _chats(self.rows, self.column))
 
+    @property
+    def system_prompt(self) -> str | None:
+        """The last version of the app's prompt. None where each chat has a system message of its own, or none has."""
+        texts = [_system_text(chat) for chat in _chats(self.rows, self.column) if chat]
+        versions = [text for text, _ in groupby(filter(None, texts))]
+        # Versions follow one another. One that comes back is picked by the request, as a tenant's or a feature's is.
+        is_few = len(set(versions)) == len(versions) <= max(1, len(texts) // _ROWS_OF_A_VERSION)
+        return versions[-1] if versions and is_few else None
+
     def as_run(self, path: Path) -> LoggedRun:
-        return production_run("a chat log", path, partial(_trials, self))
+        return production_run(CHAT_LOG, path, partial(_trials, self))
 
 
 def read_chat_log(source: Source) -> ChatLog | None:
@@ -87,6 +100,14 @@ def chat_log_in(rows: list[Row]) -> ChatLog | None:
 def _chats(rows: list[Row], column: str) -> list[list[Row] | None]:
     chats = map(structured, parts_at(rows, column))
     return [chat if type(chat) is list and all(type(each) is dict for each in chat) else None for chat in chats]
+
+
+def _system_messages(chat: list[Row] | None) -> list[Row]:
+    return [each for each in chat or () if each.get("role") in ("system", "developer")]
+
+
+def _system_text(chat: list[Row] | None) -> str:
+    return "\n\n".join(as_text(event.get("text") or "") for event in chat_events(_system_messages(chat)) or ())
 
 
 def _events(row: Row, chat: list[Row] | None) -> list[Row]:
@@ -117,6 +138,8 @@ def _trials(log: ChatLog, notes: list[str]) -> Iterator[LoggedTrial]:
         not _response(row) and len(_asked(chat_events(chat) or [])) > 1
         for row, chat in zip(log.rows, chats, strict=True)
     )
+    has_own_prompts = any(map(_system_text, chats)) and log.system_prompt is None
+    are_bare_questions = all(len(chat) == 1 for chat in chats if chat)
     id_column, left_out = _id_column(log), 0
     for place, (row, chat) in enumerate(zip(log.rows, chats, strict=True)):
         events, response = chat_events(chat) or [], _response(row)
@@ -127,9 +150,12 @@ def _trials(log: ChatLog, notes: list[str]) -> Iterator[LoggedTrial]:
         if response or log.column.startswith("request."):
             # One request, whose earlier turns are what the app was given.
             request = request_in(events)
-            forms = [request]
-            if prompts := [each for each in chat or () if each.get("role") in ("system", "developer")]:
-                forms.insert(0, [*prompts, *as_messages(request)])
+            turns = as_messages(request)
+            # Among the turns, the logged system message would be sent beside the prompt that is being tested.
+            apart = {"system": _system_text(chat), "messages": turns}
+            usual = apart if has_own_prompts else request if are_bare_questions else turns
+            others = (turns, request, apart, [*_system_messages(chat), *turns])
+            forms = [usual, *(form for form in others if form != usual)]
             events = response
         else:
             # A whole conversation. Its replies are the app's, so a new run is given only what the user said.
@@ -141,6 +167,8 @@ def _trials(log: ChatLog, notes: list[str]) -> Iterator[LoggedTrial]:
         fields = {name: value for name, value in row.items() if name != id_column and _is_field(name, value, log)}
         result = _result(row, chat or [], events)
         yield LoggedTrial(own, forms[0], expected, fields, result, position=place, other_inputs=forms[1:])
+    if has_own_prompts and (log.column.startswith("request.") or any(map(_response, log.rows))):
+        notes.append("the system message varies, so each input has its own as `system`, beside its `messages`")
     if left_out:
         notes.append(f"left out: {left_out:,} of {len(log.rows):,} rows, with no user's message or an unknown role")
 
@@ -178,7 +206,8 @@ def _result(row: Row, chat: list[Row], events: list[Row]) -> TrialResult:
         setattr(result, field, amount if amount is None or field == "cost" else int(amount))
     result.latency = _total(row, chat, _SECONDS)
     model = next((found for each in (row, *reversed(chat)) if (found := _first(each, ("model",)))), None)
-    result.model = model if type(model) is str else None
+    # No model answered a request that failed, and its name there may be an alias of the one that answered the rest.
+    result.model = model if type(model) is str and not result.error else None
     return result
 
 

@@ -12,6 +12,7 @@ from evalstore.formats.spool import Spool
 from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, fault_in
 from evalstore.importers.echoes import echoed_traces
 from evalstore.importers.production import as_messages, production_run, reply_in, request_in
+from evalstore.runs.record import TRACES
 from evalstore.systems.calls import TrialResult, reply_output
 from evalstore.systems.chat_events import chat_events
 from evalstore.systems.traces.events import trace_events
@@ -46,7 +47,7 @@ def read(log: LogFile) -> list[LoggedRun]:
 
 
 def traces_in(path: Path, name: str) -> LoggedRun:
-    return production_run("OpenTelemetry", path, partial(_trials, path, name))
+    return production_run(TRACES, path, partial(_trials, path, name))
 
 
 def _trials(path: Path, name: str, notes: list[str]) -> Iterator[LoggedTrial]:

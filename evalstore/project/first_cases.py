@@ -21,6 +21,7 @@ from evalstore.project.config import Config
 from evalstore.project.current_cases import encoding_notes
 from evalstore.project.opened import OpenProject
 from evalstore.secrets.environment import project_environment
+from evalstore.secrets.shapes import without_keys
 from evalstore.store.store import scratch_store
 from evalstore.text import as_text, natural_key
 from evalstore.values import Row
@@ -36,6 +37,8 @@ class FirstCases(NamedTuple):
     notes: list[str]
     is_log: bool = False
     sample: RandomSample | None = None
+    # What a log shows of the app that wrote it.
+    system_prompt: str | None = None
 
     @property
     def rows(self) -> list[Row]:
@@ -59,7 +62,7 @@ def read_first_cases(folder: Path, given: str, sample: RandomSample | None = Non
     batches = [_read(file, name) for name, file in files.items()]
     cases = FirstCases(batches, [given], {}, encoding_notes(source for source, _ in batches))
     if path.is_file() and (log := chat_log_in(cases.rows)) and log.is_from_production:
-        return _from_log(folder, given, sample)
+        return _from_log(folder, given, sample, log.system_prompt)
     chats = logged_chats(cases.rows)
     if sample:
         rows = reshaped(chats or cases.rows) or chats or cases.rows
@@ -84,13 +87,14 @@ def read_first_cases(folder: Path, given: str, sample: RandomSample | None = Non
     return cases._replace(batches=named, paths=paths, files=copies)
 
 
-def _from_log(folder: Path, given: str, sample: RandomSample | None) -> FirstCases:
+def _from_log(folder: Path, given: str, sample: RandomSample | None, system_prompt: str | None = None) -> FirstCases:
     paths = OpenProject(Path.cwd(), scratch_store(), Config()).paths
     logged = paths.import_run(Path(given), None, sample).dataset.cases()
     ordered = sorted(logged, key=lambda case: natural_key(as_text(case.get("position", case["id"]))))
     with project_environment(folder) as redactor:
         rows = [{key: redactor.redact(value) for key, value in case.items() if key != "position"} for case in ordered]
-    return _rewritten(folder, rows, paths.notes)._replace(is_log=True, sample=sample)
+        system_prompt = redactor.redact(without_keys(system_prompt))
+    return _rewritten(folder, rows, paths.notes)._replace(is_log=True, sample=sample, system_prompt=system_prompt)
 
 
 def _rewritten(folder: Path, rows: list[Row], notes: list[str]) -> FirstCases:

@@ -227,14 +227,14 @@ def _by_form(labels: list[Any]) -> Iterator[Proposal]:
         if not classes and not numeric and 1 < len(folded) <= min(_MAX_CLASSES, len(labels) / 2):
             classes = sorted(folded.values())
         if classes:
-            instruction = _literal(f"Reply with one of: {', '.join(classes)}.")
+            instruction = literal(f"Reply with one of: {', '.join(classes)}.")
             yield Proposal({"type": "choice", "choices": classes}, instruction, "the answer picks the label's class")
         if _stand_out(texts):
             yield CONTAINS
         yield EXACT
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     """A case's text, as a template that gives only that text."""
     return re.sub(r"\{(?=[{%#])", '{{ "{" }}', text)
 

@@ -11,18 +11,20 @@ from msgspec.structs import replace
 from evalstore.analysis.cases import describe_cases
 from evalstore.cases.appending import APPENDABLE
 from evalstore.cases.attaching import Attacher
+from evalstore.cases.column_names import words
 from evalstore.cases.conditions import ASSERTIONS, has_rules
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.duplicates import PlacedCase, input_likeness, placed_cases
 from evalstore.cases.fields import HOLDOUT
 from evalstore.cases.guessing import Layout, fields_line, guess_layout
 from evalstore.cases.loading import store_cases
+from evalstore.cases.logged_chats import CONVERSATION
 from evalstore.formats.source import Batch, Source
 from evalstore.importers.production import as_sample
 from evalstore.project.config import FILE_NAME
 from evalstore.project.first_cases import FirstCases, read_first_cases
 from evalstore.project.first_prompt import conversation_prompt, first_prompt
-from evalstore.project.first_scorer import JUDGE, Proposal, objection, proposals
+from evalstore.project.first_scorer import JUDGE, Proposal, literal, objection, proposals
 from evalstore.project.new_project import Ask, FirstCase, NewProject, check_free, write_files
 from evalstore.project.overrides import as_fields
 from evalstore.project.project import Project
@@ -35,6 +37,7 @@ from evalstore.systems.prompts import Prompt
 from evalstore.systems.system import System, User
 from evalstore.systems.users import first_questions, script_of
 from evalstore.text import as_text, counted, quoted, some
+from evalstore.values import Row
 from evalstore_objects import InputError
 
 _MODEL = "openai/gpt-5.4-mini"
@@ -45,6 +48,7 @@ model = "{_MODEL}"  # or python = "app:answer", command = ["./answer.sh"], http 
 _GRADER = f'[systems.grader]\nmodel = "{_MODEL}"\n\n'
 # Where `feedback` adds cases, since it rewrites no workbook.
 _FEEDBACK = "feedback.jsonl"
+_FEWEST_CONVERSATIONS = 10
 
 
 def init_from(
@@ -60,6 +64,7 @@ class _ProjectDraft:
         self._folder, self._cases, self._ask = folder, cases, ask
         self._notes = list(cases.notes)
         self._todo: list[str] = []
+        self._is_for_a_judge = False
         self._store = scratch_store()
         self._layout = self._settled_layout()
         # A log's cases stay as they are, so that its run is of the same cases.
@@ -80,6 +85,9 @@ class _ProjectDraft:
                 first_prompt(layout, self._fields.get("input", "input"), instruction, lettered=lettered),
             )
         settings = {key: next(iter(prompt))} if prompt else {}
+        if cases.system_prompt and "system_prompt" not in settings:
+            name = "system.md" if not (self._folder / "system.md").exists() else "system.logged.md"
+            settings["system_prompt"], prompt = name, prompt | {name: literal(cases.system_prompt)}
         files = cases.files | {name: text.encode() for name, text in prompt.items()}
         paths = cases.paths
         can_append = Path(paths[-1]).suffix.lower() in APPENDABLE and not paths[-1].startswith("hf://")
@@ -90,6 +98,9 @@ class _ProjectDraft:
             lines.append(fields_line(self._fields))
         if has_duplicates:
             lines.append("keep_duplicates = true")
+        if cases.is_log and (cluster := _conversation_field(cases.rows)):
+            name = json.dumps(cluster, ensure_ascii=False)
+            lines.append(f"cluster = {name}  # requests of one conversation tend to fail together")
         system = _SYSTEM + "".join(f'{key} = "{name}"\n' for key, name in settings.items())
         if layout.is_script:
             system += f"user = {{ script = {json.dumps(layout.texts[-1], ensure_ascii=False)} }}\n"
@@ -99,6 +110,11 @@ class _ProjectDraft:
         if cases.is_log:
             size, seed = cases.sample or (None, 0)
             Project(self._folder).import_run(source, BASELINE, sample=size, seed=seed)
+            saved = f"the logged answers to {counted(len(dataset), 'case')}, as the run {BASELINE}"
+            self._todo.append('before a new run, put your own app under [systems.candidate], as python = "app:answer"')
+            # Those answers are paid for, so the first thing to learn is where they fail.
+            step = f"evalstore {'judge' if self._is_for_a_judge else 'score'} {BASELINE}"
+            return NewProject(str(self._folder), written, step, self._notes, shown, self._todo, saved)
         return NewProject(str(self._folder), written, "evalstore run --dry-run", self._notes, shown, self._todo)
 
     def _settled_layout(self) -> Layout:
@@ -114,7 +130,8 @@ class _ProjectDraft:
                 return replace(layout, label=label, others=[])
             chat = "input" if layout.chat in ("input", "input[:-1]") else layout.chat
             columns = {"input": [None]} | layout.columns
-            return Layout(columns=columns, chat=chat, texts=[] if chat else ["input"], label=label)
+            system = layout.system if (chat, layout.system) == ("input.messages", "input.system") else None
+            return Layout(columns=columns, chat=chat, system=system, texts=[] if chat else ["input"], label=label)
         if not layout.texts and not layout.chat:
             found = some(list(map(quoted, layout.columns)), 12)
             raise InputError(
@@ -189,7 +206,10 @@ class _ProjectDraft:
             if same_id is not case or same_input is not case:
                 earlier, part = (same_input, "") if same_input is not case else (same_id, "the id of ")
                 repeats.append(f"{case.seen_from(placed[0])} repeats {part}{earlier.seen_from(case)}")
-        if repeats:
+        # Users do ask the same thing, so in a log that is nothing to mend.
+        if repeats and self._cases.is_log:
+            self._notes.append(f"an earlier input comes again in {counted(len(repeats), 'case')}; all are kept")
+        elif repeats:
             self._notes.append(f"{counted(len(repeats), 'duplicate')}, each kept as a case: {some(repeats, 20)}")
         return must_keep
 
@@ -205,9 +225,10 @@ class _ProjectDraft:
                 line = fields_line(self._fields | {"expected": layout.others[0]})
                 self._todo.append(f"if a column holds the right answer, name it under [cases], as in: {line}")
             self._todo.append(f"add a scorer to {FILE_NAME}; without labels, a judge with a rubric, or rules")
-            return None, _commented(
-                JUDGE._replace(options=JUDGE.options | {"rubric": "goal" if layout.is_script else "helpfulness"})
-            )
+            self._is_for_a_judge = True
+            rubric, meaning = ("goal", "the user's goal met") if layout.is_script else ("helpfulness", "it helpful")
+            judge = JUDGE._replace(options=JUDGE.options | {"rubric": rubric}, meaning=f"a model finds {meaning}")
+            return None, _commented(judge)
         labels = [None if is_blank(label) or label == [] else label for label in layout.columns[layout.label]]
         offered, needs_person = proposals(layout, labels, self._choices_field())
         objections = []
@@ -272,6 +293,16 @@ class _ProjectDraft:
             question, _ = first_questions(system, question)
         messages = Prompt(system, files, self._store.objects).messages(question) + later
         return FirstCase(first.id, [(each["role"], _shown(each)) for each in messages], case.get("expected"))
+
+
+def _conversation_field(rows: list[Row]) -> str | None:
+    """The one that some requests share. An id with only a few values is more likely a server's than a conversation's."""
+    for name in dict.fromkeys(name for row in rows for name in row):
+        if CONVERSATION.fullmatch(words(name)):
+            ids = [row[name] for row in rows if type(row.get(name)) in (str, int) and row[name] != ""]
+            if _FEWEST_CONVERSATIONS <= len(set(ids)) < len(ids):
+                return name
+    return None
 
 
 def _shown(message: dict[str, Any]) -> str:

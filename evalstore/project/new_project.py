@@ -38,6 +38,8 @@ class NewProject(Struct, frozen=True):
     first: FirstCase | None = None
     # What the user must still add or mend.
     todo: list[str] = []
+    # The run that was made of a log's answers, in words.
+    saved: str | None = None
 
 
 def check_free(folder: Path, names: Iterable[str]) -> None:

@@ -93,7 +93,10 @@ class RunNames:
     def unknown(self, text: str) -> InputError:
         """The error for a name that `find` does not know."""
         if text in self._config.systems:
-            return InputError(f"{text} has not been run yet", f"evalstore run {text}")
+            hint = f"evalstore run {text}"
+            if refs := self._store.refs.keys():
+                hint += f", or name a run that you have: {some(refs)}"
+            return InputError(f"{text} has not been run yet", hint)
         if self._store.pins.get(text):
             return InputError(f"{text} is a pinned report, not a run", f"read it with: evalstore cat {text}")
         hint = suggestion(text, self._store.refs.keys(), "refs")

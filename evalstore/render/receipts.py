@@ -31,6 +31,8 @@ class NewProjectLike(Protocol):
     def first(self) -> FirstCaseLike | None: ...
     @property
     def todo(self) -> Sequence[str]: ...
+    @property
+    def saved(self) -> str | None: ...
 
 
 def describe_new_project(project: NewProjectLike) -> Iterator[Block]:
@@ -41,6 +43,8 @@ def describe_new_project(project: NewProjectLike) -> Iterator[Block]:
         yield Labelled("  expected", "(none)" if first.expected is None else _both_ends(as_text(first.expected)), 13)
         yield BLANK
     yield f"wrote   {', '.join(project.files)}"
+    if project.saved:
+        yield f"saved   {project.saved}"
     for step in project.todo:
         yield f"to do   {step}"
     if Path(project.folder) == Path():

@@ -23,6 +23,9 @@ Origin: TypeAlias = Literal["recorded", "imported", "amended"]
 NO_ROW = "the imported file has no row for this"
 OUTPUT_COLUMNS = TrialResult.__struct_fields__
 MAX_REPEATS = 10_000
+# The `tool` of a log that an app wrote in production. No one has scored those answers, so it lacks nothing.
+CHAT_LOG = "a chat log"
+TRACES = "OpenTelemetry"
 
 
 class LogInfo(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -205,6 +205,58 @@ def test_chats_join_the_cases_of_any_project_without_their_replies(folder):
     assert not folder.api.opened().runs.resolve("app").has_own_cases
 
 
+def requests(folder, prompts):
+    """A gateway's log with these system messages, whose odd rows have an earlier turn."""
+    rows = [
+        {
+            "id": f"r{n}",
+            "session_id": f"s{n // 2}",
+            "request": {
+                "model": "m",
+                "messages": [{"role": "system", "content": prompt}, *chat(*["Hi", "Hello."][: n % 2 * 2], f"Q{n}")],
+            },
+            "response": {"model": "m-1", "choices": [{"message": {"role": "assistant", "content": "Yes."}}]},
+        }
+        for n, prompt in enumerate(prompts)
+    ]
+    rows[2] |= {"response": None, "error": "RateLimitError: Error code: 429"}
+    return folder.write("log.jsonl", rows)
+
+
+@pytest.mark.parametrize("earlier", ["Say {{ it }}.", "An older version."])
+def test_the_apps_logged_prompt_is_a_file_and_no_part_of_a_case(folder, earlier):
+    project = evalstore.init(folder.path, source=requests(folder, [earlier] * 10 + ["Say {{ it }}."] * 10))
+    inputs = {case["id"]: case["input"] for case in folder.api.read_cases()}
+    assert (inputs["r0"], inputs["r1"]) == (chat("Q0"), chat("Hi", "Hello.", "Q1"))
+    assert project.first.messages == [("system", "Say {{ it }}."), ("user", "Q0")]
+    assert 'system_prompt = "system.md"' in folder.read("evalstore.toml")
+    assert (project.saved, project.next) == (
+        "the logged answers to 20 cases, as the run baseline",
+        "evalstore judge baseline",
+    )
+    info = folder.api.score("baseline").info
+    assert (info.resolved_models, info.warnings) == (["m-1"], [])
+
+
+def test_the_requests_of_one_conversation_are_a_cluster(folder):
+    evalstore.init(folder.path, source=requests(folder, ["Help."] * 20))
+    assert folder.api.opened().cases.config.cluster == "session_id"
+
+
+def test_a_key_in_the_logged_prompt_is_not_written(folder):
+    evalstore.init(folder.path, source=requests(folder, [f"Use {KEY} here."] * 3))
+    assert folder.read("system.md").startswith("Use ") and KEY not in folder.read("system.md")
+
+
+@pytest.mark.parametrize("prompts", [[f"Documents: {n}" for n in range(4)], ["Tenant A", "Tenant B"] * 20])
+def test_a_system_message_that_varies_is_kept_apart_from_the_turns(folder, prompts):
+    project = evalstore.init(folder.path, source=requests(folder, prompts))
+    inputs = {case["id"]: case["input"] for case in folder.api.read_cases()}
+    assert inputs["r1"] == {"system": prompts[1], "messages": chat("Hi", "Hello.", "Q1")}
+    assert project.first.messages == [("system", prompts[0]), ("user", "Q0")]
+    assert not folder.api.opened().runs.resolve("baseline").has_own_cases
+
+
 def test_a_gateways_request_is_the_input_and_its_response_the_answer(folder):
     asked = chat("Hi", "Hello.", "Sure?")
     response = {"choices": [{"message": {"role": "assistant", "content": "Yes."}}], "usage": USAGE}
