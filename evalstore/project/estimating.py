@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from evalstore.project.judging import GradingJob
 from evalstore.project.opened import OpenProject
 from evalstore.project.run_options import RunOptions
+from evalstore.runner.journal import each_result
 from evalstore.runs.estimates import SAMPLE_SIZE, estimate_system, with_attachments_noted
 from evalstore.runs.plan import DryRun, Plan
 from evalstore.scorers.batches import Answer
@@ -27,7 +28,10 @@ def estimate_plan(project: OpenProject, plan: Plan, options: RunOptions) -> list
     taken = plan.reused_trials()
     questions = (each for each in plan.open_questions() if each[:2] not in taken)
     calls = plan.calls()
-    own, answer_tokens = estimate_system(project.store, plan.loaded, questions, calls, calls, is_batch=is_batch)
+    saved = each_result(plan.earlier.path) if plan.earlier else ()
+    own, answer_tokens = estimate_system(
+        project.store, plan.loaded, questions, calls, calls, is_batch=is_batch, saved=saved
+    )
     estimates = [own]
     if options.get("judge", True) and not plan.loaded.system.benchmark:
         estimates += _judges(project, plan, "x" * round(answer_tokens * BYTES_PER_TOKEN), is_batch=is_batch)

@@ -24,7 +24,7 @@ from evalstore.values import Row
 
 
 class PinnedSuite(EvaluatedSuite):
-    """It speaks for the pin's two runs. Any other run is treated as in a project with no scorers.
+    """It speaks for the pin's runs. Any other run is treated as in a project with no scorers.
 
     Making one raises DamagedObject or ValidationError where the pin cannot be read.
     """
@@ -39,7 +39,7 @@ class PinnedSuite(EvaluatedSuite):
         pure = {each.name: scorer for each in scores[-1].measures if (scorer := pure_scorer_of(each))}
         self._scorers = output_scorers(pure)
         self._candidate = Run(store.objects, scores[-1].run)
-        self.default_runs = [Run(store.objects, own.run).id for own in scores]
+        self.default_runs = [Run(store.objects, own.run).id for own in (scores[0], scores[-1])]
 
     def _covers(self, runs: Sequence[Run]) -> bool:
         return bool(runs) and all(run.hash in self._scores for run in runs)

@@ -664,7 +664,7 @@ class Project:
         self,
         baseline: RunLike | None = None,
         candidate: RunLike | None = None,
-        *,
+        *others: RunLike,
         split: str | None = None,
         by: Sequence[str] = (),
         method: Method = "default",
@@ -672,14 +672,14 @@ class Project:
         pin: str | None = None,
         format: Format | None = None,
     ) -> Report:
-        """Of two runs, or a pin's again. An `out` in .html asks for HTML. Only a report that verifies is pinned."""
+        """Of two or more runs, or a pin's again. An `out` in .html asks for HTML. Only one that verifies is pinned."""
         from evalstore.project.reporting import format_for, report_on
 
         baseline, candidate = pair_names(baseline, candidate)
-        form = format_for(format, out)
-        project = self.opened() if pin else self.opened().reading(baseline, candidate)
+        form, more = format_for(format, out), run_names(others)
+        project = self.opened() if pin else self.opened().reading(baseline, candidate, *more)
         report = report_on(
-            project, baseline, candidate, split=split, by=as_names(by), method=method, form=form, pin=pin
+            project, baseline, candidate, more, split=split, by=as_names(by), method=method, form=form, pin=pin
         )
         if out is not None:
             Path(out).parent.mkdir(parents=True, exist_ok=True)

@@ -23,6 +23,7 @@ from evalstore.reports.report import (
 )
 from evalstore.stats.intervals import Method
 from evalstore.store.cache import FEWEST_TRIALS
+from evalstore.text import some
 from evalstore.verify.store import require_sound
 from evalstore_objects import InputError
 
@@ -31,6 +32,7 @@ def report_on(
     project: OpenProject,
     baseline: str | None,
     candidate: str | None,
+    others: Sequence[str],
     *,
     split: str | None,
     by: Sequence[str],
@@ -43,14 +45,20 @@ def report_on(
     store, method = project.store, checked_method(method)
     if pin is not None:
         store.check_pin_name(pin)
-    if baseline and not candidate and (pinned := store.pins.get(baseline)):
+    if baseline and not candidate and not others and (pinned := store.pins.get(baseline)):
         if split or by or method != "default":
-            raise InputError(f"the pin {baseline} has its own split, slices and method", "name its two runs instead")
+            raise InputError(f"the pin {baseline} has its own split, slices and method", "name its runs instead")
         inputs = in_format(store.objects, pinned_inputs(store, pinned), form)
         report = save_report(store, stored_pair(store.objects, inputs), inputs)
     else:
-        names = project.runs.default_pair(baseline, candidate)
+        names: Sequence[str]
+        if others:
+            names = project.runs.each_named([*filter(None, (baseline, candidate)), *others])
+        else:
+            names = project.runs.default_pair(baseline, candidate)
         runs = project.runs.resolve_all(names)
+        if others and len({run.hash for run in runs}) < max(len(runs), 2):
+            raise InputError(f"{some(names)} are not all different runs", "name each run once")
         # Small runs are scored again in no time, so only a large report that is not pinned takes the cache's word.
         if pin is None and all(len(run.outputs) >= FEWEST_TRIALS for run in runs):
             pair = project.suite.look_at(runs, split, method)
@@ -60,7 +68,8 @@ def report_on(
             pair, gate_inputs = scored_afresh(project, runs, split, method)
         if pin is not None:
             require_coverage(project, names, pair, "a pinned report")
-        pair = with_report_evidence(project, pair)
+        if len(runs) == 2:
+            pair = with_report_evidence(project, pair)
         report = make_report(store, pair, gate_inputs, by or project.suite.default_slices(pair), form)
     if pin is not None:
         require_sound(store, pin, report.hash, "report")

@@ -93,6 +93,11 @@ class RunNames:
     def unknown(self, text: str) -> InputError:
         """The error for a name that `find` does not know."""
         if text in self._config.systems:
+            from evalstore.runs.resuming import resume_command  # Brings the runner, which reading has no need of.
+            from evalstore.runs.unfinished import newest_unfinished
+
+            if stopped := newest_unfinished(self._store, text):
+                return InputError(f"the run of {text} is unfinished", resume_command([text], stopped.selection))
             return InputError(f"{text} has not been run yet", f"evalstore run {text}")
         if self._store.pins.get(text):
             return InputError(f"{text} is a pinned report, not a run", f"read it with: evalstore cat {text}")

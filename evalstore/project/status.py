@@ -21,13 +21,14 @@ def project_status(project: OpenProject) -> Status:
     store = project.store
     dataset = project.cases.dataset() if project.cases.are_defined else None
     runs = {entry.name: Run(store.objects, entry.target) for entry in store.refs.entries()}
-    systems = {run.settings.system for run in runs.values()}
+    unfinished = unfinished_runs(store)
+    systems = {run.settings.system for run in runs.values()} | {run.system for run in unfinished}
     return Status(
         cases=len(dataset) if dataset else None,
         dataset_version=dataset.version if dataset else None,
         refs=[_ref_status(project, name, run) for name, run in runs.items()],
         never_run=[name for name in project.config.candidates if name not in systems],
-        unfinished=unfinished_runs(store),
+        unfinished=unfinished,
         pins=[entry.name for entry in store.pins.entries()],
     )
 

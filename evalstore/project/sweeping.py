@@ -60,7 +60,9 @@ class SweepJob:
             raise TypeError(f"sweep() has no option {unfit[0]!r}")
         config = project.config
         self._name, base = choose_system(config.systems if system else config.candidates, system)
-        self._variants = variants_of(self._name, base, factors, one_at_a_time=one_at_a_time)
+        self._variants = variants_of(
+            self._name, base, factors, one_at_a_time=one_at_a_time, others=config.systems.values()
+        )
         self._factors, self._options, self._is_fresh = factors, options, fresh
         self._design = "one at a time" if one_at_a_time else "grid"
         config = replace(config, systems=config.systems | {each.name: each.system for each in self._variants})
@@ -87,7 +89,7 @@ class SweepJob:
         """Before it raises RunStopped, `on_stop` gets the figures of the cases so far, if there are any."""
         project = self._project
         is_judged = self._options.get("judge", True) and has_graders(project)
-        names, command = [each.name for each in self._variants], "the same sweep, with --resume"
+        names, command = [each.name for each in self._variants], "the same command plus --resume"
         runs: list[Run] = []
         try:
             with (

@@ -1,6 +1,6 @@
 """Costs that are worked out before any call is made."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from evalstore.stats.figures import money
 from evalstore.systems.estimates import CostEstimate, total_cost
@@ -14,6 +14,12 @@ def total_text(estimates: Sequence[CostEstimate]) -> str:
     known = sum(each.cost or 0 for each in estimates)
     unknown = list(dict.fromkeys(each.name for each in estimates if each.cost is None))
     return f"unknown for {some(unknown)}, and about {money(known)} for the rest" if known else "unknown"
+
+
+def budget_notices(estimates: Iterable[CostEstimate], max_cost: float | None) -> Iterator[str]:
+    known = sum(each.cost or 0 for each in estimates)
+    if max_cost is not None and known > max_cost:
+        yield f"about {money(known)} is more than the limit of {money(max_cost)}, so expect it to stop before the end"
 
 
 def estimate_text(estimate: CostEstimate) -> str:

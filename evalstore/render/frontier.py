@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from evalstore.analysis.frontier import AXES, Frontier, Point
+from evalstore.analysis.frontier import AXES, SUCCESS, Frontier, Point
 from evalstore.gate.wording import coverage_text
 from evalstore.render.document import BLANK, Block, Bullets, Grid
 from evalstore.render.markdown import markdown_of
 from evalstore.render.runs import in_split
-from evalstore.stats.figures import figure, interval_text, money
+from evalstore.stats.figures import figure, interval_text, money, signed_money
 from evalstore.text import as_text, counted
 
 # Every axis but success, which has columns of its own.
@@ -90,8 +90,11 @@ def frontier_markdown(frontier: Frontier, caveats: Sequence[str] = ()) -> str:
     header = ("run", *frontier.runs[0].levels, frontier.measure, "95% interval", "errors", "cost", "latency", "front")
     facts = [f"{_cases_text(frontier)}; cost and latency are means per trial"]
     if gaps := [point.left_out for point in frontier.runs if point.left_out]:
-        most = max(gaps, key=lambda gap: gap.not_asked + gap.changed)
-        facts.append(f"left out for all runs: at least {coverage_text(most)}")
+        most = max(gap.not_asked + gap.changed for gap in gaps)
+        facts.append(f"left out: at least {counted(most, 'case')} that not every run has answered")
+    for gap in frontier.gaps:
+        if gap.within_noise and gap.axis == SUCCESS:
+            facts.append(f"the gap in {frontier.measure} between {gap.run} and {gap.against} is within noise")
     return markdown_of(
         [recommendation_text(frontier), Grid(rows, header), Bullets([*caveats, *facts, *frontier.notes])]
     )
@@ -107,13 +110,17 @@ def _points_grid(frontier: Frontier) -> Grid:
     return Grid(rows, header, right=[1, *range(3, len(header) - 1)])
 
 
+def _gap_text(axis: str, value: float) -> str:
+    return signed_money(value) if axis == "cost" else figure(value, signed=True)
+
+
 def _gaps_grid(frontier: Frontier) -> Grid:
     rows = [
         (
             f"{gap.run} against {gap.against}",
             gap.axis,
-            figure(gap.difference, signed=True),
-            interval_text(gap.interval, signed=True),
+            _gap_text(gap.axis, gap.difference),
+            f"[{', '.join(_gap_text(gap.axis, end) for end in gap.interval)}]",
             "within noise" if gap.within_noise else "",
         )
         for gap in frontier.gaps

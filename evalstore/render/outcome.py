@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from evalstore.cases.fields import HOLDOUT
@@ -54,6 +54,16 @@ def describe_amendment(outcome: Outcome, amended: str) -> Iterator[Block]:
     yield from describe_outcome(outcome)
     split = HOLDOUT if outcome.info.split == HOLDOUT else None
     yield next_step("diff", outcome.info.parent or amended, outcome.ref or outcome.run, "--outputs", split=split)
+
+
+def step_after_runs(outcomes: Sequence[Outcome], split: str | None) -> str:
+    """Several runs that were compared with nothing are put in one table, once no outage is left to retry."""
+    for outcome in outcomes:
+        if any(measure.network_errors for measure in outcome.measures.values()):
+            return step_after_run(outcome, split)
+    if len(outcomes) > 1 and not any(outcome.against for outcome in outcomes):
+        return next_step("score", *(outcome.ref or outcome.run for outcome in outcomes), split=split)
+    return step_after_run(outcomes[-1], split)
 
 
 def step_after_run(outcome: Outcome, split: str | None) -> str:

@@ -63,12 +63,17 @@ def describe_results_file(out: Path, rows: int) -> Iterator[Block]:
     yield f"wrote   {out}, with {counted(rows, 'row')}"
 
 
-def describe_report_file(out: Path, *, verdict: str, digest: str, pin: str | None, is_stored: bool) -> Iterator[Block]:
-    rows = [("verdict", verdict.replace("-", " ")), ("report", digest), ("wrote", str(out))]
+def describe_report_file(
+    out: Path, *, verdict: str | None, digest: str, pin: str | None, is_stored: bool
+) -> Iterator[Block]:
+    rows = [("verdict", verdict.replace("-", " "))] if verdict else []
+    rows += [("report", digest), ("wrote", str(out))]
     if pin:
         rows.append(("pinned", pin))
     yield Grid(rows)
-    if is_stored:
+    if pin:
+        yield next_step("bundle", pin, "--out", str(out.with_suffix(".bundle")))
+    elif is_stored:
         yield next_step("verify", str(out))
     else:
         yield "this report on logs was not stored; to check it later with `verify`, add --pin NAME"

@@ -1,4 +1,4 @@
-"""Several runs in one table, each with its paired gap to the best."""
+"""Several runs in one table, each with its paired gap to the best. Pinned reports hold these texts too."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from evalstore.gate.wording import coverage_text
 from evalstore.render.document import BLANK, Block, Extent, Grid
 from evalstore.render.markdown import markdown_of
 from evalstore.render.measures import errors_text, measure_label, score_cells
-from evalstore.render.runs import in_split, totals_text
+from evalstore.render.runs import in_split, model_text, totals_text
 from evalstore.render.score import score_blocks
-from evalstore.stats.figures import figure, interval_text
+from evalstore.stats.figures import figure, interval_text, money
 from evalstore.text import some, spreadsheet_text
 
 if TYPE_CHECKING:
@@ -24,8 +24,8 @@ _CSV_HEADER = "name,run,measure,cases,errors,mean,low,high,gap,gap_low,gap_high,
 
 def describe_standings(standings: Standings, extent: Extent) -> Iterator[Block]:
     """The table has no room for slices or failing cases, so with those each run's own score comes first."""
-    if leaders := list(_leaders(standings)):
-        yield from leaders
+    if lines := list(leaders(standings)):
+        yield from lines
         yield BLANK
     first = standings.runs[0]
     if first.slices or first.tags or first.failing:
@@ -33,14 +33,14 @@ def describe_standings(standings: Standings, extent: Extent) -> Iterator[Block]:
             yield from score_blocks(score, extent)
             yield BLANK
     yield _grid(standings)
-    yield from _remarks(standings)
+    yield from standings_remarks(standings)
 
 
 def standings_markdown(standings: Standings) -> str:
-    return markdown_of([*_leaders(standings), _grid(standings), *_remarks(standings)])
+    return markdown_of([*leaders(standings), shared_grid(standings), *standings_remarks(standings)])
 
 
-def _leaders(standings: Standings) -> Iterator[str]:
+def leaders(standings: Standings) -> Iterator[str]:
     """For each measure, the best run and those that it is not shown to beat."""
     for measure, ranking in standings.measures.items():
         gaps = [(name, gap) for name, gap in zip(standings.names, ranking.gaps, strict=True) if gap]
@@ -56,10 +56,22 @@ def _leaders(standings: Standings) -> Iterator[str]:
         yield f"best in {measure}: {standings.names[ranking.best]}, {relations}"
 
 
+def shared_grid(standings: Standings) -> Grid:
+    """For readers who do not know the systems by name, it has their models too."""
+    grid, models = _grid(standings), [model_text(score.info) for score in standings.runs]
+    if len(set(models)) == 1:
+        return grid
+    rows = [[name, model or "", *rest] for (name, *rest), model in zip(grid.rows, models, strict=True)]
+    return Grid(rows, [grid.header[0], "model", *grid.header[1:]])
+
+
 def _grid(standings: Standings) -> Grid:
     header = ["run", f"cases{in_split(standings.runs[0].split)}"]
     for measure, ranking in standings.measures.items():
         header += [measure_label(measure, standings.runs[ranking.best].measures[measure]), "gap to the best"]
+    has_costs = any(score.usage.known_cost is not None for score in standings.runs)
+    if has_costs:
+        header.append("total cost")
     rows = []
     for place, (name, score) in enumerate(zip(standings.names, standings.runs, strict=True)):
         part = score.info.log and "#" in name and score.info.log.part
@@ -67,6 +79,8 @@ def _grid(standings: Standings) -> Grid:
         for measure, ranking in standings.measures.items():
             own = score.measures.get(measure)
             row += [score_cells(measure, own).mean_with_interval if own else "", _gap_text(ranking, place)]
+        if has_costs:
+            row.append("unknown" if score.usage.cost is None else money(score.usage.cost))
         rows.append(row)
     return Grid(rows, header, right=[1])
 
@@ -78,7 +92,7 @@ def _gap_text(ranking: Ranking, place: int) -> str:
     return "best" if place == ranking.best and any(ranking.gaps) else ""
 
 
-def _remarks(standings: Standings) -> Iterator[str]:
+def standings_remarks(standings: Standings) -> Iterator[str]:
     for name, score in zip(standings.names, standings.runs, strict=True):
         for warning in score.info.warnings:
             yield f"{name} is {warning}"

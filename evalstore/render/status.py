@@ -42,7 +42,9 @@ def _ref_rows(ref: RefStatus) -> list[tuple[str, str, str, str]]:
 
 def _commands(status: Status) -> list[str]:
     commands = [f"evalstore run {run.system} --resume" for run in status.unfinished]
-    commands += [ref.command for ref in status.refs if ref.command]
+    # A new run of these would pay again for the answers that are saved.
+    stopped = {run.system for run in status.unfinished}
+    commands += [ref.command for ref in status.refs if ref.command and ref.ref not in stopped]
     if status.never_run:
         commands.append(f"evalstore run {' '.join(status.never_run)}")
     return commands

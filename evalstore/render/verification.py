@@ -30,7 +30,7 @@ class RebuiltLike(Protocol):
     @property
     def subject(self) -> str: ...
     @property
-    def verdict(self) -> str: ...
+    def verdict(self) -> str | None: ...
     @property
     def hash(self) -> str: ...
     @property
@@ -76,7 +76,8 @@ def describe_verification(verification: VerificationLike) -> Iterator[Block]:
     signed = {signer.subject for signer in verification.signers}
     for report in verification.reports:
         unsigned = "" if report.subject in signed else ", with no signature that you trust"
-        yield Labelled("report", f"{report.subject}: {VERDICTS[report.verdict]}{unsigned}", margin=8)
+        finding = VERDICTS[report.verdict] if report.verdict else "a comparison"
+        yield Labelled("report", f"{report.subject}: {finding}{unsigned}", margin=8)
         for line in (report.hash, *report.doubts):
             yield Labelled("", line, margin=8)
     for signer in verification.signers:

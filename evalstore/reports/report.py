@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Annotated, Literal, NamedTuple, TypeAlias
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from evalstore.analysis.comparison import Comparison, comparison
 from evalstore.analysis.diff import Diff
 from evalstore.analysis.samples import sample
 from evalstore.analysis.scored import Scored
@@ -14,7 +15,11 @@ from evalstore.analysis.tag_counts import fields_and_kinds, kinds_in
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.slices import slice_column
 from evalstore.gate.decision import GateInputs, apply_gate
-from evalstore.gate.verdict import GATE_VERSION, Gate, Verdict
+from evalstore.gate.verdict import GATE_VERSION, Verdict
+from evalstore.render.comparison_report import comparison_blocks, comparison_doubts
+from evalstore.render.diff import run_doubts
+from evalstore.render.document import Code, Paragraph
+from evalstore.render.markdown import markdown_of
 from evalstore.render.markdown_report import render_markdown
 from evalstore.runs.record import Run
 from evalstore.scorers.alignment import NETWORK_ERROR
@@ -35,9 +40,9 @@ INPUTS_LINE = re.compile(rb"^Report inputs: (?:`|<code>)([0-9a-f]{64})", re.MULT
 
 
 class ReportInputs(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """Each of `scores` names its run, its dataset and its scorers: the baseline's first."""
+    """Each of `scores` names its run, its dataset and its scorers: of two, the baseline's first."""
 
-    scores: tuple[Hash, Hash]
+    scores: Annotated[tuple[Hash, ...], Meta(min_length=2)]
     splits: list[str]
     by: list[str]
     method: Method
@@ -63,18 +68,30 @@ class ReportRecord(Struct, frozen=True):
     text: Hash
 
 
+class Rendering(NamedTuple):
+    text: bytes
+    verdict: Verdict | None
+    reasons: list[str]
+    doubts: list[str]
+    diff: Diff | None = None
+    comparison: Comparison | None = None
+
+
 class Report(Struct, frozen=True, kw_only=True):
+    """On two runs, it has a `verdict` and a `diff`. On more, it has a `comparison` instead."""
+
     hash: Hash
     inputs: Hash
     pin: str | None
     # A report on logs is stored only if it is pinned.
     is_stored: bool
-    verdict: Verdict
+    verdict: Verdict | None
     reasons: list[str]
     # The one that was not asked for is empty.
     markdown: str
     html: str
-    diff: Diff
+    diff: Diff | None
+    comparison: Comparison | None
 
     @property
     def content(self) -> bytes:
@@ -111,10 +128,12 @@ def statistics_version(pair: Scored) -> int:
     return 1
 
 
-def render(pair: Scored, inputs: ReportInputs) -> tuple[bytes, Gate, Diff]:
+def render(pair: Scored, inputs: ReportInputs) -> Rendering:
     encoded = canonical.encode(inputs)
     # As they read back from the store, where keys are sorted.
     terms = canonical.decode_as(encoded, ReportInputs).terms
+    if len(pair.runs) > 2:
+        return _render_comparison(pair, inputs, terms, hash_of("report-inputs", encoded))
     version = 1 if inputs.has_earlier_renderer else GATE_VERSION
     by = [*inputs.by, *(f"failure.{kind}" for kind in kinds_in(pair))]
     gate = apply_gate(pair, terms, [run.id for run in pair.runs], by, version)
@@ -124,7 +143,19 @@ def render(pair: Scored, inputs: ReportInputs) -> tuple[bytes, Gate, Diff]:
         from evalstore.render.html import render_html as write  # Brings Jinja, which is slow to import.
     shown = _as_earlier(gate.diff) if inputs.has_earlier_renderer else gate.diff
     text = write(pair, gate, shown, hash_of("report-inputs", encoded), is_earlier=inputs.has_earlier_renderer)
-    return text.encode(), gate, gate.diff
+    return Rendering(text.encode(), gate.verdict, gate.reasons, list(run_doubts(gate.diff)), diff=gate.diff)
+
+
+def _render_comparison(scored: Scored, inputs: ReportInputs, terms: GateInputs, name: Hash) -> Rendering:
+    found = comparison(scored, inputs.by)
+    blocks = list(comparison_blocks(scored, found, terms))
+    if inputs.format == "html":
+        from evalstore.render.html import templates  # Brings Jinja, which is slow to import.
+
+        text = templates().get_template("comparison.html").render(blocks=blocks, inputs=name, links=None)
+    else:
+        text = markdown_of([*blocks, Paragraph(["Report inputs: ", Code(name)])])
+    return Rendering(text.encode(), None, [], comparison_doubts(found.standings, terms), comparison=found)
 
 
 def _as_earlier(diff: Diff) -> Diff:
@@ -135,10 +166,10 @@ def _as_earlier(diff: Diff) -> Diff:
 
 def make_report(store: Store, pair: Scored, terms: GateInputs, by: Sequence[str], form: Format) -> Report:
     # Only `min_kappa` reads the labels' keys, so they are no part of any other report's inputs.
-    baseline, candidate = pair.scores if terms.rules.min_kappa else map(_without_label_keys, pair.scores)
+    scores = pair.scores if terms.rules.min_kappa else map(_without_label_keys, pair.scores)
     with store.objects.writing() as writer:
         inputs = ReportInputs(
-            scores=(writer.save("scores", baseline), writer.save("scores", candidate)),
+            scores=tuple(writer.save("scores", own) for own in scores),
             splits=sorted(pair.splits),
             by=[slice_column(pair.dataset, field) for field in fields_and_kinds(pair, by)[0]],
             method=pair.method,
@@ -157,7 +188,8 @@ def _without_label_keys(scores: Scores) -> Scores:
 
 
 def save_report(store: Store, pair: Scored, inputs: ReportInputs) -> Report:
-    text, gate, diff = render(pair, inputs)
+    rendering = render(pair, inputs)
+    text = rendering.text
     with store.objects.writing() as writer:
         record = ReportRecord(writer.save("report-inputs", inputs), writer.put(inputs.format, text))
         name = writer.save("report", record)
@@ -168,11 +200,12 @@ def save_report(store: Store, pair: Scored, inputs: ReportInputs) -> Report:
         inputs=record.inputs,
         pin=None,
         is_stored=not store.is_scratch,
-        verdict=gate.verdict,
-        reasons=gate.reasons,
+        verdict=rendering.verdict,
+        reasons=rendering.reasons,
         markdown=text.decode() if inputs.format == "markdown" else "",
         html=text.decode() if inputs.format == "html" else "",
-        diff=diff,
+        diff=rendering.diff,
+        comparison=rendering.comparison,
     )
 
 

@@ -11,7 +11,7 @@ from evalstore.runs.conversation_estimates import estimate_conversations
 from evalstore.runs.record import Run, newest_runs
 from evalstore.runs.reuse import reason_not_to_reuse
 from evalstore.store.store import Store
-from evalstore.systems.calls import Question
+from evalstore.systems.calls import Question, TrialResult
 from evalstore.systems.estimates import (
     ASSUMED_OUTPUT_TOKENS,
     CostEstimate,
@@ -28,6 +28,8 @@ from evalstore_objects import canonical
 SAMPLE_SIZE = 1000
 # A run's first rows tell a mean well enough.
 _ROWS_READ = 10_000
+# With fewer answers, a stopped run tells less than an earlier one.
+_FEWEST_SAVED = 10
 
 
 class SystemEstimate(NamedTuple):
@@ -37,15 +39,22 @@ class SystemEstimate(NamedTuple):
 
 
 def estimate_system(
-    store: Store, loaded: LoadedSystem, questions: Iterable[Question], count: int, calls: int, *, is_batch: bool = False
+    store: Store,
+    loaded: LoadedSystem,
+    questions: Iterable[Question],
+    count: int,
+    calls: int,
+    *,
+    is_batch: bool = False,
+    saved: Iterable[TrialResult] = (),
 ) -> SystemEstimate:
-    """For this many `calls`, which are like the `count` `questions`."""
+    """For this many `calls`, which are like the `count` `questions`. `saved` are the results of a stopped run."""
     sample = list(islice(questions, 0, None, count // SAMPLE_SIZE + 1)) if calls else []
     if loaded.system.user:
         cost = estimate_conversations(loaded, sample, calls, _costs_of_conversation(store, loaded))
         return SystemEstimate(cost, ASSUMED_OUTPUT_TOKENS)
     bodies = request_bodies(loaded, sample)
-    recorded = _recorded_usage(store, loaded)
+    recorded = _with_saved(_recorded_usage(store, loaded), saved)
     estimate = estimate_requests(loaded.name, loaded.system, calls, bodies, recorded, is_batch=is_batch)
     return SystemEstimate(estimate, expected_output_tokens(recorded, output_limit(bodies[0]) if bodies else None))
 
@@ -76,6 +85,14 @@ def _recorded_usage(store: Store, loaded: LoadedSystem) -> RecordedUsage:
             if cost is not None or written is not None:
                 return RecordedUsage(cost, written, _input_ratio(run, loaded))
     return RecordedUsage()
+
+
+def _with_saved(recorded: RecordedUsage, saved: Iterable[TrialResult]) -> RecordedUsage:
+    answers = [(each.cost, each.output_tokens) for each in islice(saved, _ROWS_READ) if not each.fault]
+    own = RecordedUsage(*(mean_of(each[at] for each in answers) for at in (0, 1)))
+    if own == RecordedUsage() or (len(answers) < _FEWEST_SAVED and recorded != RecordedUsage()):
+        return recorded
+    return own._replace(input_ratio=recorded.input_ratio)
 
 
 def _costs_of_conversation(store: Store, loaded: LoadedSystem) -> tuple[float | None, float | None]:

@@ -24,3 +24,10 @@ def interval_text(interval: Interval | None, *, signed: bool = False) -> str:
 def money(amount: float) -> str:
     """Dollars and cents, or three significant digits for a small amount."""
     return f"${amount:,.{max(2, 2 - math.floor(math.log10(amount))) if amount else 2}f}"
+
+
+def signed_money(amount: float) -> str:
+    """A difference in dollars. What only rounding leaves of it is none."""
+    if abs(amount) < 1e-12:
+        return money(0)
+    return f"{'+' if amount > 0 else '−'}{money(abs(amount)) if math.isfinite(amount) else '∞'}"

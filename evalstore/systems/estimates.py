@@ -88,7 +88,11 @@ def estimate_requests(
         return CostEstimate(
             name, calls, None, f"a run with --limit will show how many steps its tool loops take; {first}"
         )
-    reason = "its price is not known; set its `prices`" if bodies else "no earlier call has a recorded cost"
+    reason = (
+        "the model's price is not known; set `prices` in a system that has it"
+        if bodies
+        else "no earlier call has a recorded cost"
+    )
     return CostEstimate(name, calls, None, reason)
 
 

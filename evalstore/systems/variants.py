@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -26,8 +26,18 @@ class Variant(NamedTuple):
     system: System
 
 
-def variants_of(name: str, base: System, factors: Mapping[str, Sequence[Any]], *, one_at_a_time: bool) -> list[Variant]:
-    """A system for each combination of levels. The first has each factor's first level, and is the reference."""
+def variants_of(
+    name: str,
+    base: System,
+    factors: Mapping[str, Sequence[Any]],
+    *,
+    one_at_a_time: bool,
+    others: Collection[System] = (),
+) -> list[Variant]:
+    """A system for each combination of levels. The first has each factor's first level, and is the reference.
+
+    `others` are the project's systems, which may have the prices of a variant's model.
+    """
     options = [key for key in System.__struct_fields__ if key not in _SHARED]
     if not factors:
         raise InputError("a sweep needs a factor", "as in: --factor params.temperature=0,1")
@@ -48,8 +58,19 @@ def variants_of(name: str, base: System, factors: Mapping[str, Sequence[Any]], *
     found = []
     for places in (first, *singles) if one_at_a_time else itertools.product(*map(range, sizes)):
         chosen = {key: levels[place] for (key, levels), place in zip(factors.items(), places, strict=True)}
-        found.append(Variant(_name(name, chosen), places, chosen, _with_levels(base, chosen)))
+        system = _with_levels(base, chosen)
+        if not any(key.partition(".")[0] == "prices" for key in factors):
+            system = _with_own_prices(system, [base, *others])
+        found.append(Variant(_name(name, chosen), places, chosen, system))
     return found
+
+
+def _with_own_prices(variant: System, systems: Sequence[System]) -> System:
+    """Prices are those of one model at one server, so a variant that changes either does not keep its base's."""
+    alike = [each for each in systems if (each.model, each.base_url) == (variant.model, variant.base_url)]
+    if not variant.model and alike:
+        return variant
+    return msgspec.structs.replace(variant, prices=next((each.prices for each in alike if each.prices), None))
 
 
 def _name(base: str, levels: dict[str, Any]) -> str:

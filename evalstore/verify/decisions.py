@@ -22,7 +22,7 @@ def check_decision(objects: ObjectStore, name: Hash, findings: Findings) -> None
     if (outlook := replayed(objects, record)) is None:
         findings.skip(subject, "it was made by another version of the stopping rule")
         return
-    findings.checked["decisions"] = findings.checked.get("decisions", 0) + 1
+    findings.count("decisions", name)
     if (again := (outlook.gate().verdict, outlook.stopped)) != (record.verdict, record.stopped):
         problem = f"it says {record.verdict} ({record.stopped}), but its runs give {again[0]} ({again[1]})"
         findings.fault(subject, problem, "do not trust it; decide again")

@@ -39,7 +39,11 @@ def check_report_file(store: Store, path: Path, findings: Findings) -> dict[str,
             for form in RENDERER_VERSIONS:
                 own = in_format(store.objects, pinned, form)
                 if hash_of("report-inputs", canonical.encode(own)) == inputs and name != entry.target:
-                    name, true = entry.target, render(stored_pair(store.objects, own), own)[0]
+                    name, true = entry.target, render(stored_pair(store.objects, own), own).text
+    if name is None and inputs and not store.objects.exists():
+        problem = "a report is checked against the runs that it was made from, and there are none here"
+        findings.fault(str(path), problem, f"ask its sender for its bundle, then: evalstore verify BUNDLE {path}")
+        return {}
     if name is None:
         problem = (
             "this store has no report with the inputs that it names"

@@ -20,11 +20,11 @@ class Signer(Struct, frozen=True):
 
 
 class Rebuilt(Struct, frozen=True):
-    """A pin or a report file, and what its inputs give."""
+    """A pin or a report file, and what its inputs give. One on three or more runs has no verdict."""
 
     subject: str
     hash: str
-    verdict: str
+    verdict: str | None
     doubts: list[str]
 
 
@@ -40,11 +40,15 @@ class Verification(Struct, frozen=True, kw_only=True):
 
 class Findings:
     def __init__(self) -> None:
-        self.checked = dict.fromkeys(("objects", "runs", "scores", "reports"), 0)
+        self._checked: dict[str, set[str]] = {kind: set() for kind in ("objects", "runs", "scores", "reports")}
         self.signers: list[Signer] = []
         self.reports: list[Rebuilt] = []
         self._faults: dict[Fault, None] = {}
         self._unchecked: dict[Unchecked, None] = {}
+
+    def count(self, kind: str, *names: str) -> None:
+        """What is reached twice, as from a bundle and from its report, counts once."""
+        self._checked.setdefault(kind, set()).update(names)
 
     def fault(self, subject: str, problem: str, remedy: str) -> None:
         self._faults[Fault(subject, problem, remedy)] = None
@@ -53,8 +57,8 @@ class Findings:
         self._unchecked[Unchecked(subject, reason)] = None
 
     def add(self, other: "Findings") -> None:
-        for kind, count in other.checked.items():
-            self.checked[kind] = self.checked.get(kind, 0) + count
+        for kind, names in other._checked.items():
+            self.count(kind, *names)
         self.signers += other.signers
         self.reports += other.reports
         self._faults |= other._faults
@@ -67,5 +71,5 @@ class Findings:
             not_checked=list(self._unchecked),
             signers=self.signers,
             reports=self.reports,
-            checked=self.checked,
+            checked={kind: len(names) for kind, names in self._checked.items()},
         )

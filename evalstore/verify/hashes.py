@@ -16,6 +16,6 @@ def check_hashes(store: Store) -> Verification:
         )
     for name in sorted(name for part in parts for name in part):
         findings.fault(name, "its content does not match its hash", "see what it affects with `evalstore verify`")
-    findings.checked["objects"] = len(names)
+    findings.count("objects", *names)
     findings.skip("all but the hashes", "a quick check finds no missing object, and rebuilds nothing")
     return findings.result()

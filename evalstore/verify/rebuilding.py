@@ -4,7 +4,6 @@ from itertools import zip_longest
 
 from evalstore.analysis.scored import Scored
 from evalstore.cases.dataset import Dataset
-from evalstore.render.diff import run_doubts
 from evalstore.reports.report import (
     ReportInputs,
     ReportRecord,
@@ -33,7 +32,7 @@ def check_scores(store: Store, name: Hash, findings: Findings) -> None:
     if stored.version > SCORERS_VERSION:
         findings.skip(run.id, f"its stored scores {name[:12]} are from a later version of the scorers")
         return
-    findings.checked["scores"] += 1
+    findings.count("scores", name)
     fresh = rescored(store, stored)
     if (fresh.states, fresh.repeats) != (stored.states, stored.repeats):
         problem = f"its stored scores {name[:12]} disagree with its outputs on which cases were answered"
@@ -77,18 +76,18 @@ def check_report(objects: ObjectStore, name: Hash, subject: str, findings: Findi
             subject, "it was written by another version of the statistics or the layout, so it was not rebuilt"
         )
         return
-    rebuilt, gate, diff = render(pair, inputs)
-    stored = objects.get(record.text, inputs.format)
+    rendering = render(pair, inputs)
+    rebuilt, stored = rendering.text, objects.get(record.text, inputs.format)
     if rebuilt != stored and _has_other_scorers(pair):
         difference = first_difference(rebuilt, stored)
         findings.skip(subject, f"it quotes another version of the scorers, and was not rebuilt exactly: {difference}")
         return
-    findings.checked["reports"] += 1
+    findings.count("reports", name)
     if rebuilt != stored:
         problem = f"its stored inputs do not reproduce this report: {first_difference(rebuilt, stored)}"
         findings.fault(subject, problem, "do not trust it; make the report again with `evalstore report`")
     elif not subject.startswith("report ") and subject != name:
-        findings.reports.append(Rebuilt(subject, name, gate.verdict, list(run_doubts(diff))))
+        findings.reports.append(Rebuilt(subject, name, rendering.verdict, rendering.doubts))
 
 
 def _has_other_scorers(pair: Scored) -> bool:

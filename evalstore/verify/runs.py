@@ -18,7 +18,7 @@ DISTRUST = "do not trust this run: run it again, or correct the original with `e
 
 
 def check_run(run: Run, findings: Findings) -> None:
-    findings.checked["runs"] += 1
+    findings.count("runs", run.hash)
     for problem in _problems(run):
         findings.fault(run.id, problem, DISTRUST)
     if run.files.unstored:

@@ -104,7 +104,7 @@ class StoreCheck:
         faulty = [
             name for name, error in reach.damage.items() if name in needed or not isinstance(error, MissingObject)
         ]
-        findings.checked["objects"] += len(reach.kinds) + len(faulty)
+        findings.count("objects", *reach.kinds, *faulty)
         self._report_damage(roots, faulty)
         whole = {
             kind: [name for name in reach.of_kind(kind) if not reach.damage_under(name)]

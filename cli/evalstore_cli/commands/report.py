@@ -11,6 +11,7 @@ from evalstore_cli.terminal import write_blocks, write_bytes, write_json, write_
 def command(
     baseline: options.BaselineArgument = None,
     candidate: options.CandidateArgument = None,
+    others: options.RunsArgument = (),
     split: options.SplitOption = None,
     by: options.ByOption = (),
     bootstrap: options.BootstrapFlag = False,
@@ -35,10 +36,20 @@ def command(
 ) -> None:
     """Write a report on run B against run A, as Markdown or HTML. Equal inputs give equal bytes, on any machine.
 
+    With three or more runs, it compares them all, and gives no verdict.
+
     With a pin in place of the runs, that report is built again from its inputs, in either form.
     """
-    report = options.open_project(baseline, candidate).report(
-        baseline, candidate, split=split, by=by, method=options.method(bootstrap), out=out, pin=pin, format=form
+    report = options.open_project(baseline, candidate, *others).report(
+        baseline,
+        candidate,
+        *others,
+        split=split,
+        by=by,
+        method=options.method(bootstrap),
+        out=out,
+        pin=pin,
+        format=form,
     )
     if as_json:
         write_json(report)

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from evalstore import Outcome, Project
-from evalstore.render.outcome import describe_outcome, run_notices, step_after_run
+from evalstore.render.estimates import budget_notices
+from evalstore.render.outcome import describe_outcome, run_notices, step_after_runs
 from evalstore.render.plans import describe_dry_runs
 from evalstore_cli import options
 from evalstore_cli.shells import complete_systems
@@ -108,13 +109,14 @@ def command(
         plans = [project.dry_run(name, **run_options) for name in names]
         write_notices(notice for plan in plans for notice in plan.notes)
         emit(_one_or_all(plans), as_json, describe_dry_runs(plans))
+        write_notices(budget_notices((each for plan in plans for each in plan.estimates), max_cost))
         return 0
     outcomes = []
     for outcome in _record(project, list(dict.fromkeys(names)), run_options):
         outcomes.append(outcome)
         if not as_json:
             write_blocks(describe_outcome(outcome))
-    emit(_one_or_all(outcomes), as_json, [step_after_run(outcomes[-1], split)])
+    emit(_one_or_all(outcomes), as_json, [step_after_runs(outcomes, split)])
     return 1 if any(outcome.invalid for outcome in outcomes) else 0
 
 

@@ -5,11 +5,12 @@ from typing import Annotated
 import typer
 
 from evalstore import Sweep
+from evalstore.render.estimates import budget_notices
 from evalstore.render.sweep import describe_sweep, describe_sweep_plan, sweep_markdown
 from evalstore_cli import options
 from evalstore_cli.shells import complete_systems
 from evalstore_cli.tables import TableFormatOption
-from evalstore_cli.terminal import emit, progress_bar, write_preview
+from evalstore_cli.terminal import emit, progress_bar, write_notices, write_preview
 from evalstore_objects import canonical
 
 
@@ -73,6 +74,7 @@ def command(
             progress=progress,
         )
     show(sweep)
+    write_notices(budget_notices((each for variant in sweep.variants for each in variant.estimates), max_cost))
 
 
 def _show_plan(plan: Sweep) -> None:
