@@ -18,7 +18,9 @@ NAMES = ("good", "fair", "poor")
 def three(folder):
     folder.project(40)
     for name, wrong in zip(NAMES, (0, 12, 13), strict=True):
-        folder.imported(name, [{"id": f"c{n}", "output": "?" if n < wrong else f"q{n}", "cost": 0.01} for n in range(40)])
+        folder.imported(
+            name, [{"id": f"c{n}", "output": "?" if n < wrong else f"q{n}", "cost": 0.01} for n in range(40)]
+        )
     return folder
 
 
