@@ -1,10 +1,11 @@
 """`import`: takes in a file of outputs, another tool's log, or an export."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from evalstore.analysis.outcome import Outcome
 from evalstore.project.opened import OpenProject
-from evalstore.project.outcome import outcome_of
+from evalstore.project.outcome import outcome_of, with_comparison
 from evalstore.runs.exporting import is_export
 from evalstore_objects import InputError
 
@@ -27,4 +28,8 @@ def import_run(
         run = project.paths.import_run(path, message, sample)
     if ref is not None:
         project.store.refs.move(ref, run.hash, f"import {path.name}")
-    return outcome_of(project, run, ref, None)
+    outcome = outcome_of(project, run, ref, None)
+    # A log may be of other cases altogether, and it is imported whether or not it can be compared.
+    with suppress(InputError):
+        return with_comparison(project, outcome, run, None) if ref else outcome
+    return outcome

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from evalstore.analysis.text_diff import fine_diff
 from evalstore.render.document import BLANK, Block, Grid, Labelled
 from evalstore.render.tags import annotation_rows
@@ -22,10 +24,19 @@ if TYPE_CHECKING:
 REDACTED = "a secret was replaced by a marker"
 
 _MARGIN = 12
+_WIDEST_MARGIN = 20
 _SPAN_MARKS = {"same": ("", ""), "removed": ("[-", "-]"), "added": ("{+", "+}")}
 
 
 def describe_case(view: CaseView) -> Iterator[Block]:
+    """All texts start in one column, unless a label is very long."""
+    blocks = list(_case_blocks(view))
+    widths = [len(block.label) + 1 for block in blocks if isinstance(block, Labelled)]
+    margin = max([_MARGIN, *(width for width in widths if width <= _WIDEST_MARGIN)])
+    return (replace(block, margin=margin) if isinstance(block, Labelled) else block for block in blocks)
+
+
+def _case_blocks(view: CaseView) -> Iterator[Block]:
     yield Labelled("case", view.case if view.current else f"{view.case}  (no longer among the cases)", _MARGIN)
     for name, value in {"input": view.input, "expected": view.expected, **view.fields}.items():
         if value is not None or name == "input":

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
+from msgspec.structs import replace
+
 from evalstore.gate.stopped import Decision, Stopped, StoredUse
 from evalstore.render.document import Block, Extent, Labelled
 from evalstore.render.gate import gate_blocks, step_after_gate
@@ -10,10 +12,18 @@ from evalstore.text import counted
 
 
 def describe_decision(decision: Decision, extent: Extent) -> Iterator[Block]:
-    yield from gate_blocks(decision, extent)
+    yield from gate_blocks(_without_unasked(decision), extent)
     for label, text in decision_rows(decision):
         yield Labelled(f"{label}:", text, margin=max(9, len(label) + 2))
     yield from step_after_gate(decision)
+
+
+def _without_unasked(decision: Decision) -> Decision:
+    """The line `stopped` says how many cases were asked, so neither run is called incomplete for the others."""
+    if not (diff := decision.diff) or not 0 < decision.cases < decision.cases_in_split:
+        return decision
+    before, after = (replace(gap, not_asked=0) for gap in (diff.baseline_left_out, diff.candidate_left_out))
+    return replace(decision, diff=replace(diff, baseline_left_out=before, candidate_left_out=after))
 
 
 def decision_rows(decision: Decision) -> Iterator[tuple[str, str]]:
@@ -27,7 +37,7 @@ def decision_rows(decision: Decision) -> Iterator[tuple[str, str]]:
 
 
 def stopping_text(stopped: Stopped, cases: int, cases_in_split: int, repeats: int) -> str:
-    reason = {"certain": "the verdict is certain", "complete": "every case was asked", "limit": "a limit was reached"}
+    reason = {"certain": "the verdict is clear", "complete": "every case was asked", "limit": "a limit was reached"}
     text = reason[stopped]
     if 0 < cases < cases_in_split:
         text += f" after {cases:,} of {cases_in_split:,} cases, and the figures cover only those"

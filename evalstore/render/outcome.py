@@ -46,7 +46,7 @@ def _unscored(outcome: Outcome) -> Grid:
 
 def describe_import(outcome: Outcome) -> Iterator[Block]:
     yield from describe_outcome(outcome)
-    yield next_step("log")
+    yield next_step("diff", outcome.against, outcome.ref) if outcome.against and outcome.ref else next_step("log")
 
 
 def describe_amendment(outcome: Outcome, amended: str) -> Iterator[Block]:

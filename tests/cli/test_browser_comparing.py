@@ -225,7 +225,7 @@ def test_a_run_that_decide_stopped_says_where_and_why(folder, view, page):
     assert "(partial)" not in text(page)
     click(page, "decide stopped early")
     said = page.get_by_label("Decision").inner_text()
-    assert "Do not ship" in said and f"The verdict is certain after {decision.cases} of 400 cases" in said
+    assert "Do not ship" in said and f"The verdict is clear after {decision.cases} of 400 cases" in said
     assert "Not met: correct " in said and "% likely to fail on all 400 cases (c" in said
     assert page.inner_text("h1") == f"{decision.candidate} against {decision.baseline}"
 

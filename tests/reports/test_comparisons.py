@@ -5,10 +5,11 @@ import pytest
 from evalstore import InputError, Project, RunStopped
 from evalstore.render.estimates import budget_notices
 from evalstore.render.frontier import frontier_markdown, frontier_tables
-from evalstore.render.outcome import step_after_runs
+from evalstore.render.outcome import describe_import, step_after_runs
 from evalstore.render.standings import standings_markdown
 from evalstore.render.status import describe_status
-from harness import EXACT, Folder
+from evalstore.render.values.words import preview
+from harness import EXACT, Folder, answers
 from server import completion
 
 NAMES = ("good", "fair", "poor")
@@ -19,7 +20,7 @@ def three(folder):
     folder.project(40)
     for name, wrong in zip(NAMES, (0, 12, 13), strict=True):
         folder.imported(
-            name, [{"id": f"c{n}", "output": "?" if n < wrong else f"q{n}", "cost": 0.01} for n in range(40)]
+            name, [{"id": f"c{n}", "output": "?" if n < wrong else str(n), "cost": 0.01} for n in range(40)]
         )
     return folder
 
@@ -97,3 +98,14 @@ def test_several_runs_lead_to_one_table_with_models_and_costs(models):
     frontier = models.api.frontier(NAMES)
     assert "between fair and good is within noise" in frontier_markdown(frontier)
     assert "+$0.220" in str(list(frontier_tables(frontier)))
+
+
+def test_an_import_is_compared_with_the_baseline(three):
+    three.api.ref("baseline", "fair")
+    outcome = three.imported("candidate", answers(40, wrong={0}))
+    assert outcome.diff.measures["correct"].difference == 0.275
+    assert list(describe_import(outcome))[-1] == "next:   evalstore diff baseline candidate"
+
+
+def test_a_long_question_is_shown_before_its_options():
+    assert preview({"options": ["an option"] * 30, "question": "Why?"}).startswith("question: Why?")

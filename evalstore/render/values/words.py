@@ -34,11 +34,17 @@ def _words_of_part(part: Part) -> str:
 
 
 def preview(value: Any) -> str:
-    """A long chat is known by its last turns."""
+    """A long chat is known by its last turns, and a question by its text rather than by its options."""
     text = one_line(words_of(value))
     if len(text) > _WIDTH and isinstance(value, list | dict):
         parts = parts_of(value)
         parts = list(parts[0].inner) if len(parts) == 1 else parts
         if len(parts) > 1 and parts[-1].kind == "turn":
             return "… " + excerpt(one_line(words_in(parts[-1:])), _WIDTH)
+        if isinstance(value, dict) and len(value) > 1:
+            text = one_line(words_in(sorted(parts, key=_is_list)))
     return excerpt(text, _WIDTH)
+
+
+def _is_list(part: Part) -> bool:
+    return any(inner.kind == "item" for inner in part.inner)
