@@ -72,7 +72,7 @@ def test_it_says_what_a_run_lacks_and_is_then_not_pinned(three):
 
 def test_each_model_of_a_sweep_has_its_own_prices(models):
     factors = {"model": ["vllm/good", "vllm/poor", "vllm/unlisted"]}
-    with pytest.raises(InputError, match="unlisted.* is unknown"):
+    with pytest.raises(InputError, match=r"unlisted.* is unknown"):
         models.api.sweep("good", factors, max_cost=100)
     costs = [point.cost for point in models.api.sweep("good", factors).frontier.runs]
     assert costs == [pytest.approx(0.11), pytest.approx(0.33), None]
