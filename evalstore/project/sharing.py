@@ -109,6 +109,8 @@ def _source(address: str) -> PackSource:
     if os.path.isfile(address):
         return Bundle(Path(address))
     remote = Remote(address)
+    if not remote.pushes and address.endswith(".bundle"):
+        raise InputError(f"there is no file {address}", "check the bundle's path")
     if not remote.pushes:
         raise InputError(f"nothing has been pushed to {address}", "check the address, or push to it first")
     return remote

@@ -21,7 +21,7 @@ def project_status(project: OpenProject) -> Status:
     store = project.store
     dataset = project.cases.dataset() if project.cases.are_defined else None
     runs = {entry.name: Run(store.objects, entry.target) for entry in store.refs.entries()}
-    unfinished = unfinished_runs(store)
+    unfinished = unfinished_runs(store, project.config.systems)
     systems = {run.settings.system for run in runs.values()} | {run.system for run in unfinished}
     return Status(
         cases=len(dataset) if dataset else None,

@@ -9,10 +9,11 @@ from evalstore.cases.slices import THIN_SLICE
 from evalstore.gate.decision import GateInputs
 from evalstore.render.diff_tables import diff_cells
 from evalstore.render.document import Bullets, Code, Grid, Heading, PageBlock, Paragraph
+from evalstore.render.gate import holdout_text
 from evalstore.render.measures import score_cells
 from evalstore.render.report import scorer_facts
 from evalstore.render.runs import in_split, origin_text, settings_grid
-from evalstore.render.standings import leaders, shared_grid, standings_remarks
+from evalstore.render.standings import BRACKETS, leaders, shared_grid, standings_remarks
 from evalstore.render.usage import usage_rows
 from evalstore.stats.figures import figure, interval_text
 from evalstore.text import counted, some
@@ -24,6 +25,9 @@ def comparison_blocks(scored: Scored, comparison: Comparison, terms: GateInputs)
     yield Heading(f"Comparison of {len(table.runs)} runs", level=1)
     yield from leaders(table)
     yield shared_grid(table)
+    yield BRACKETS
+    if terms.holdout:
+        yield f"Holdout: {holdout_text(terms.holdout)}."
     if doubts := comparison_doubts(table, terms):
         yield Bullets(doubts)
     yield from _pairs(comparison)

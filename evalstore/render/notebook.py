@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 from evalstore.analysis.diff import Diff
 from evalstore.analysis.notebook import notebook_html
 from evalstore.analysis.score import Score
-from evalstore.render.runs import in_split
 from evalstore.text import counted, printable
 
 if TYPE_CHECKING:
@@ -19,6 +18,7 @@ if TYPE_CHECKING:
 
 
 def score_html(score: Score) -> str:
+    from evalstore.render.runs import in_split
     from evalstore.render.score import score_grid, score_remarks
     from evalstore.render.slices import grid_with_slices
 
@@ -29,6 +29,7 @@ def score_html(score: Score) -> str:
 def diff_html(diff: Diff) -> str:
     from evalstore.render.diff import diff_remarks
     from evalstore.render.diff_tables import diff_grid
+    from evalstore.render.runs import in_split
     from evalstore.render.slices import grid_with_slices
 
     caption = f"{diff.candidate} against {diff.baseline}, on {counted(diff.cases, 'case')}{in_split(diff.split)}"

@@ -19,6 +19,8 @@ from evalstore.text import some, spreadsheet_text
 if TYPE_CHECKING:
     from evalstore.analysis.standings import Ranking, Standings
 
+BRACKETS = "Brackets hold 95% intervals. Gaps are paired by case."
+
 _CSV_HEADER = "name,run,measure,cases,errors,mean,low,high,gap,gap_low,gap_high,standing\n"
 
 
@@ -37,7 +39,7 @@ def describe_standings(standings: Standings, extent: Extent) -> Iterator[Block]:
 
 
 def standings_markdown(standings: Standings) -> str:
-    return markdown_of([*leaders(standings), shared_grid(standings), *standings_remarks(standings)])
+    return markdown_of([*leaders(standings), shared_grid(standings), BRACKETS, *standings_remarks(standings)])
 
 
 def leaders(standings: Standings) -> Iterator[str]:

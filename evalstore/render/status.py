@@ -41,7 +41,8 @@ def _ref_rows(ref: RefStatus) -> list[tuple[str, str, str, str]]:
 
 
 def _commands(status: Status) -> list[str]:
-    commands = [f"evalstore run {run.system} --resume" for run in status.unfinished]
+    resuming = (run.command or "give the stopped sweep or script again, with --resume" for run in status.unfinished)
+    commands = list(dict.fromkeys(resuming))
     # A new run of these would pay again for the answers that are saved.
     stopped = {run.system for run in status.unfinished}
     commands += [ref.command for ref in status.refs if ref.command and ref.ref not in stopped]

@@ -9,7 +9,7 @@ from evalstore.render.document import BLANK, Block, Grid
 from evalstore.render.estimates import total_text
 from evalstore.render.frontier import frontier_markdown, frontier_tables, recommendation_text
 from evalstore.render.markdown import markdown_of
-from evalstore.stats.figures import figure, interval_text, money
+from evalstore.stats.figures import figure, interval_text, money, signed_money
 from evalstore.systems.estimates import total_cost
 from evalstore.text import as_text, counted, some
 
@@ -31,7 +31,7 @@ def effect_cells(effect: Effect) -> EffectCells:
         change=f"{as_text(effect.against)} → {as_text(effect.level)}",
         difference=figure(effect.difference, signed=True),
         interval=interval_text(effect.interval, signed=True),
-        cost="unknown" if effect.cost_difference is None else figure(effect.cost_difference, signed=True),
+        cost="unknown" if effect.cost_difference is None else signed_money(effect.cost_difference),
     )
 
 

@@ -56,6 +56,8 @@ def check_report_file(store: Store, path: Path, findings: Findings) -> dict[str,
     true = true or stored_text(store.objects, store.objects.load(name, "report", ReportRecord))
     if content != true:
         remedy = f"get the true report with: evalstore cat {name[:12]}"
+        if store.is_scratch:
+            remedy = f"clone the bundle, and in that folder {remedy}"
         findings.fault(str(path), f"the file was edited: {first_difference(true, content)}", remedy)
         return {}
     return {str(path): (name, "report")}

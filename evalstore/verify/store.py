@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from evalstore.cases.dataset import Dataset
 from evalstore.process.forks import in_parallel
 from evalstore.reports.report import ReportRecord
@@ -126,6 +128,12 @@ class StoreCheck:
         trials = sum(run.record.cases * run.repeats for run in runs if self._is_due(run.hash)) // max(1, len(runs))
         for found in in_parallel([partial(_guarded, *check) for check in checks], trials):
             findings.add(found)
+        # A report is rebuilt once, and each pin or file that stands for it is listed.
+        rebuilt = {report.hash: report for report in findings.reports}
+        listed = {report.subject for report in findings.reports}
+        for subject, (target, _) in roots.items():
+            if target in rebuilt and subject not in listed and not subject.startswith("report "):
+                findings.reports.append(replace(rebuilt[target], subject=subject))
 
     def _check_dataset(self, name: Hash, findings: Findings) -> None:
         Dataset(self._objects, name).table.check()

@@ -57,6 +57,8 @@ def test_its_bundle_checks_it_in_an_empty_folder(three, tmp_path, name):
     three.api.bundle("v1", out=bundle)
     found = Project(other.path).verify(bundle, file)
     assert found.ok and (found.checked["runs"], found.checked["scores"]) == (3, 3)
+    copy = other.write("copy", file.read_bytes())
+    assert len(Project(other.path).verify(bundle, file, copy).reports) == 3
     file.write_bytes(file.read_bytes().replace(b"0.700", b"0.900"))
     assert "the file was edited" in Project(other.path).verify(bundle, file).faults[0].problem
 
@@ -74,7 +76,10 @@ def test_each_model_of_a_sweep_has_its_own_prices(models):
     factors = {"model": ["vllm/good", "vllm/poor", "vllm/unlisted"]}
     with pytest.raises(InputError, match=r"unlisted.* is unknown"):
         models.api.sweep("good", factors, max_cost=100)
-    costs = [point.cost for point in models.api.sweep("good", factors).frontier.runs]
+    with pytest.raises(RunStopped):
+        models.api.sweep("good", {"model": factors["model"][:2]}, max_cost=0.5, concurrency=1)
+    assert {run.command for run in models.api.status().unfinished} == {None}
+    costs = [point.cost for point in models.api.sweep("good", factors, resume=True).frontier.runs]
     assert costs == [pytest.approx(0.11), pytest.approx(0.33), None]
 
 

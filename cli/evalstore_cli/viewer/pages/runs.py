@@ -28,4 +28,4 @@ def runs(now: Snapshot, address: Address) -> TemplateValues:
 
 
 def progress(now: Snapshot, address: Address) -> TemplateValues:
-    return {"unfinished": [] if now.is_of_logs else unfinished_runs(now.project.store)}
+    return {"unfinished": [] if now.is_of_logs else unfinished_runs(now.project.store, now.project.config.systems)}
