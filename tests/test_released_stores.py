@@ -22,6 +22,7 @@ import tarfile
 import pytest
 
 from evalstore import InputError
+from evalstore.remotes.catalog import read_catalog
 from evalstore_objects import canonical, hash_of
 from harness import REPOSITORY, Folder
 
@@ -234,3 +235,15 @@ def test_a_new_run_has_an_id_that_the_release_can_derive(old):
     assert "reads" in settings
     as_read = {key: value for key, value in settings.items() if key in known}
     assert outcome.run == f"candidate-{hash_of('settings', canonical.encode(as_read))[:12]}"
+
+
+def test_a_remote_asks_for_an_upgrade_only_once_the_release_cannot_read_it(old):
+    def format_after_a_push():
+        old.api.push(str(old.path / "remote"))
+        entry = max((old.path / "remote/log").iterdir())
+        return read_catalog(entry.read_bytes(), entry.name).format
+
+    assert format_after_a_push() == 1
+    old.cli("tag", "candidate", "c5", "near miss", "--author", "Ada")
+    assert format_after_a_push() == 2
+    assert old.api.pull(str(old.path / "remote")).objects == 0

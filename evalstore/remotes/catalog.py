@@ -8,11 +8,15 @@ import msgspec
 from evalstore.runs.notes import DECISION, SHAPES, kind_in
 from evalstore_objects import DamagedObject, Hash, InputError, canonical
 from evalstore_objects.frames import packed
-from evalstore_objects.objects import FORMAT, MAX_OBJECT_BYTES
+from evalstore_objects.objects import MAX_OBJECT_BYTES
 from evalstore_objects.packs import unpacked
 from evalstore_refs import RefName
 
 MAX_CATALOG_BYTES = 256 << 20
+# A catalog has the oldest format that knows its kinds of note. A new kind needs a new format, or else an older reader
+# would call the remote damaged, where it should ask for an upgrade.
+FORMAT = 2
+_NOTES_OF_FORMAT_1 = frozenset({"look", "verdicts", "judgements", "labels", "overrulings", "sweep", "signature"})
 _Hash: TypeAlias = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{64}\Z")]
 # An object's hash, the length of its frame, and the object that it is a difference from.
 Packed: TypeAlias = tuple[_Hash, Annotated[int, msgspec.Meta(gt=0, le=MAX_OBJECT_BYTES)], _Hash | None]
@@ -28,7 +32,7 @@ class PackPosition(NamedTuple):
 class Catalog(msgspec.Struct, kw_only=True):
     """A ref has each value that was pushed, oldest first. A note has its hash and its reason."""
 
-    format: int = FORMAT
+    format: int = 1
     packs: dict[_Hash, list[Packed]] = {}
     refs: dict[str, Annotated[list[_Hash], msgspec.Meta(min_length=1)]] = {}
     runs: dict[str, _Hash] = {}
@@ -54,7 +58,9 @@ class Catalog(msgspec.Struct, kw_only=True):
         return found
 
     def encoded(self) -> bytes:
-        return packed(canonical.encode(self))
+        kinds = {kind_in(reason) for notes in self.notes.values() for _, reason in notes}
+        version = self.format if kinds <= _NOTES_OF_FORMAT_1 else FORMAT
+        return packed(canonical.encode(msgspec.structs.replace(self, format=version)))
 
 
 class _Versioned(msgspec.Struct):

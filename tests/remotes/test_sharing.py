@@ -218,7 +218,7 @@ def test_limits_on_what_arrives():
     with pytest.raises(DamagedObject, match="more than the limit"):
         unpacked("it", packed(bytes(300 << 20)))
     with pytest.raises(InputError, match="newer"):
-        read_catalog(Catalog(format=2).encoded(), "it")
+        read_catalog(Catalog(format=3).encoded(), "it")
 
 
 @given(st.binary(), st.none() | st.binary(min_size=1))
