@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from evalstore.analysis.figures import MeasureDiff, measure_diff
 from evalstore.analysis.samples import Sample
 from evalstore.analysis.scored import Scored
-from evalstore.analysis.telling_trials import Gains, furthest_apart
+from evalstore.analysis.telling_trials import Gains, showing_move
 
 _MOST_IN_A_LIST = 500
 _MOST_IN_ALL_LISTS = 1500
@@ -47,7 +47,7 @@ def moved_lists(pair: Scored, measures: Mapping[str, MeasureDiff], most: int) ->
             old, new = pair.samples(name, sorted(map(rows.__getitem__, cases)))
             moves = {}
             for at, (row, *values) in enumerate(zip(old.rows, old.per_case(), new.per_case(), strict=True)):
-                first, second = _trials(old, new, at, is_worse=found.direction == "worse")
+                first, second = moved_trials(old, new, at, is_worse=found.direction == "worse")
                 trials = row * old.repeats + first, row * new.repeats + second
                 moves[ids[row]] = Move(ids[row], (values[0], values[1]), trials)
             lists.append(found._replace(moves=list(map(moves.__getitem__, cases))))
@@ -63,13 +63,11 @@ def explained_trials(pair: Scored) -> tuple[set[int], set[int]]:
     return {move.trials[0] for move in moves}, {move.trials[1] for move in moves}
 
 
-def _trials(old: Sample, new: Sample, at: int, *, is_worse: bool) -> tuple[int, int]:
+def moved_trials(old: Sample, new: Sample, at: int, *, is_worse: bool) -> tuple[int, int]:
+    """Of the samples' case `at`, the place among each run's trials of the one that shows its move."""
     if old.repeats == new.repeats == 1:
         return 0, 0
-    if is_worse:
-        return furthest_apart(_gains(old, at), _gains(new, at))
-    best, worst = furthest_apart(_gains(new, at), _gains(old, at))
-    return worst, best
+    return showing_move(_gains(old, at), _gains(new, at), is_worse=is_worse)
 
 
 def _gains(sample: Sample, at: int) -> Gains:

@@ -12,7 +12,15 @@ from evalstore_objects import canonical
 Gains: TypeAlias = Sequence[float | None]
 
 
-def furthest_apart(higher: Gains, lower: Gains) -> tuple[int, int]:
+def showing_move(old: Gains, new: Gains, *, is_worse: bool) -> tuple[int, int]:
+    """The places of the baseline's trial and of the candidate's that are furthest apart in the way that it moved."""
+    if is_worse:
+        return _furthest_apart(old, new)
+    best, worst = _furthest_apart(new, old)
+    return worst, best
+
+
+def _furthest_apart(higher: Gains, lower: Gains) -> tuple[int, int]:
     """The place of the best of `higher` and of the worst of `lower`: the same place, if that will do."""
     worst = min((value, at) for at, value in enumerate(lower) if value is not None)[1]
     best = min((-value, at != worst, at) for at, value in enumerate(higher) if value is not None)[2]
@@ -32,15 +40,11 @@ def telling_trials(
         old, new = (_gains(trials, name, scales.get(name, PASS_OR_FAIL)) for trials in (before, after))
         if (first := _mean(old)) is None or (second := _mean(new)) is None:
             continue
-        best, worst = furthest_apart(old, new)
-        if isclose(first, second, rel_tol=1e-12):
-            if old[best] != new[worst]:
-                found.append(((1, name != measure, 0), (best, worst)))
-        elif second < first:
-            found.append(((0, name != measure, 0), (best, worst)))
-        else:
-            best, worst = furthest_apart(new, old)
-            found.append(((0, name != measure, 1), (worst, best)))
+        is_level = isclose(first, second, rel_tol=1e-12)
+        is_better = not is_level and second > first
+        places = showing_move(old, new, is_worse=not is_better)
+        if not is_level or old[places[0]] != new[places[1]]:
+            found.append(((is_level, name != measure, is_better), places))
     if found:
         return min(found, key=lambda each: each[0])[1]
     return next(

@@ -7,10 +7,9 @@ from typing import NamedTuple
 from evalstore.analysis.moves import Move, MovedList
 from evalstore.analysis.scored import Scored
 from evalstore.analysis.text_diff import differing_excerpts
-from evalstore.render.answers import extractor_of
+from evalstore.render.answers import answer_text, extractor_of
 from evalstore.render.values.traces import transcript_parts
 from evalstore.render.values.words import preview, words_in, words_of
-from evalstore.scorers.checks import NO_MATCH
 from evalstore.scorers.evidence import PickedTrial, StoredEvidence, picked_trials
 from evalstore.scorers.protocol import Scorer
 from evalstore.text import excerpt
@@ -81,17 +80,10 @@ def _value_texts(old: float, new: float) -> tuple[str, str]:
 
 def _answers(old: PickedTrial, new: PickedTrial, extractor: Scorer) -> tuple[str, str]:
     """What the scorer took from each output. Where that is the same, the outputs, or else the transcripts."""
-    answers = _answer(old, extractor), _answer(new, extractor)
+    answers = answer_text(old.output, old.error, extractor), answer_text(new.output, new.error, extractor)
     if answers[0] != answers[1] or old.error is not None:
         return answers
     if (outputs := (words_of(old.output), words_of(new.output)))[0] != outputs[1]:
         return outputs
     first, second = (words_in(transcript_parts(trial.events or ())) for trial in (old, new))
     return answers if first == second else (first or answers[0], second or answers[1])
-
-
-def _answer(trial: PickedTrial, extractor: Scorer) -> str:
-    if trial.error is not None:
-        return f"error: {trial.error}"
-    [answer] = extractor.answers([trial.output])
-    return "(no match)" if answer is NO_MATCH else words_of(answer)

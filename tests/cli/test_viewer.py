@@ -330,3 +330,11 @@ def test_short_japanese_answers_are_marked_and_an_arabic_field_keeps_its_order(f
     folder.imported("candidate", {"c0": "ご注文を確認しました。返金できません。"})
     page = fetch(view(folder) + "compare")[1]
     assert "<mark>せん</mark>" in page and f"ask: <bdi>{arabic}</bdi> · note: &lt;b&gt;" in page
+
+
+def test_the_list_shows_the_two_trials_that_show_why_a_case_moved(folder, view):
+    right, vague, wrong = (f"The parcel should reach you {when}." for when in ("on Monday", "some day", "never"))
+    folder.project([{"id": "c0", "input": "When?", "expected": right}])
+    for ref, outputs in (("baseline", (vague, right)), ("candidate", (right, wrong, wrong))):
+        folder.imported(ref, [{"id": "c0", "trial": n, "output": text} for n, text in enumerate(outputs, 1)])
+    assert re.findall("<mark>(.*?)</mark>", fetch(view(folder) + "compare")[1]) == ["on Monday", "never"]

@@ -12,6 +12,7 @@ from evalstore.analysis.diff import Reply, replies_differ
 from evalstore.analysis.figures import MeasureScore
 from evalstore.analysis.filter_columns import Flags
 from evalstore.analysis.filters import CaseFilter, Condition
+from evalstore.analysis.moves import moved_trials
 from evalstore.analysis.score import error_rows
 from evalstore.analysis.scored import Scored
 from evalstore.render.answers import extractor_of
@@ -178,12 +179,17 @@ class CaseList:
         for run in scored.runs:
             own, trials = self._texts.chunk(dataset, run, number), slice(at * run.repeats, (at + 1) * run.repeats)
             sides.append(list(map(Reply, own["output"][trials], own["error"][trials])))
+        moved = None
+        if moves:
+            name, way = next(iter(moves.items()))
+            old, new = scored.samples(name, [row])
+            moved = moved_trials(old, new, 0, is_worse=way == "worse")
         annotations = map(scored.annotations[-1].get, range(row * self._repeats, (row + 1) * self._repeats))
         return Line(
             case=case["id"][at],
             input=preview(case["input"][at]),
             expected="" if case["expected"][at] is None else preview(case["expected"][at]),
-            answers=answer_previews(sides, next(map(extractors.__getitem__, moves or values), Scorer())),
+            answers=answer_previews(sides, next(map(extractors.__getitem__, moves or values), Scorer()), moved),
             values=values,
             moves=moves,
             has_error=bool(self._errors[row]),

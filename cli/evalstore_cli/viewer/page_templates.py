@@ -15,8 +15,8 @@ from evalstore.render.measures import grade_remarks, score_cells
 from evalstore.render.repeats import pass_cells
 from evalstore.render.runs import SIDES, totals_text
 from evalstore.render.sweep import MANY_EFFECTS, effect_cells
-from evalstore.render.tags import ONLY_COUNTS
 from evalstore.render.usage import call_texts, usage_grid
+from evalstore.render.values.words import preview
 from evalstore.stats.figures import figure, interval_text
 from evalstore.text import as_text
 from evalstore_cli.viewer import guards
@@ -46,6 +46,7 @@ _FUNCTIONS = (
     interval_text,
     pass_cells,
     point_cells,
+    preview,
     run_info,
     score_cells,
     totals_text,
@@ -64,7 +65,6 @@ def page_templates() -> jinja2.Environment:
         token=guards.FORM_TOKEN,
         MANY_EFFECTS=MANY_EFFECTS,
         NONE=NONE,
-        ONLY_COUNTS=ONLY_COUNTS,
         REDACTED=REDACTED,
         SIDES=SIDES,
     )

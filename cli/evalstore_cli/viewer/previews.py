@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from evalstore.analysis.diff import Reply
+from evalstore.render.answers import NO_MATCH_TEXT, answer_text
 from evalstore.render.document import one_line
-from evalstore.render.values.words import words_of
-from evalstore.scorers.checks import NO_MATCH
 from evalstore.scorers.protocol import Scorer
 from evalstore.text import excerpt, shared_end, shared_start
 
@@ -15,7 +14,6 @@ _WIDTH = 160
 # Around a difference.
 _CONTEXT = 40
 _MOST_ANSWERS = 3
-_NO_MATCH = "(no match)"
 # Scripts without spaces have no word to keep whole.
 _WORD = re.compile(r"[^\W\u2e80-\uffff]{0,20}")
 
@@ -28,26 +26,27 @@ class Preview(NamedTuple):
     end: str = ""
 
 
-def answer_previews(sides: Sequence[Sequence[Reply]], extractor: Scorer) -> list[Preview]:
-    """For each run, the answers of its trials as the extractor reads them."""
-    texts = [_answers(replies, extractor) for replies in sides]
-    if len(texts) == 2 and texts[0] == texts[1] == [_NO_MATCH]:
-        texts = [_answers(replies, Scorer()) for replies in sides]
+def answer_previews(
+    sides: Sequence[Sequence[Reply]], extractor: Scorer, moved: tuple[int, int] | None
+) -> list[Preview]:
+    """For each run, the answers of its trials as the extractor reads them. `moved` are the trials that show a move."""
+    answers = [_answers(replies, extractor) for replies in sides]
+    if len(answers) == 2 and {*answers[0], *answers[1]} == {NO_MATCH_TEXT}:
+        answers = [_answers(replies, Scorer()) for replies in sides]
+    texts = [list(dict.fromkeys(own)) for own in answers]
     # In bytes, since a whole sentence of Japanese has few characters.
     longest = max(len("".join(own).encode(errors="replace")) for own in texts)
-    if len(texts) == 2 and set(texts[0]) != set(texts[1]) and longest > _CONTEXT:
-        # Of several trials, one that the other run has nowhere.
-        old, new = (min(own, key=other.__contains__) for own, other in (texts, texts[::-1]))
+    if len(texts) != 2 or set(texts[0]) == set(texts[1]) or longest <= _CONTEXT:
+        return [Preview(_listed(own)) for own in texts]
+    if moved and (old := answers[0][moved[0]]) != (new := answers[1][moved[1]]):
         return _around_difference(old, new)
-    return [Preview(_listed(own)) for own in texts]
+    # Of several trials, one that the other run has nowhere.
+    old, new = (min(own, key=other.__contains__) for own, other in (texts, texts[::-1]))
+    return _around_difference(old, new)
 
 
 def _answers(replies: Sequence[Reply], extractor: Scorer) -> list[str]:
-    """Each once."""
-    found = (f"error: {reply.error}" if reply.error else extractor.answers([reply.output])[0] for reply in replies)
-    return list(
-        dict.fromkeys(_NO_MATCH if each is NO_MATCH else one_line(words_of(each)) or "(empty)" for each in found)
-    )
+    return [one_line(answer_text(reply.output, reply.error, extractor)) or "(empty)" for reply in replies]
 
 
 def _listed(answers: list[str]) -> str:
