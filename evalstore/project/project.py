@@ -262,9 +262,8 @@ class Project:
         """The scores of several runs, with each one's paired gap to the best in each measure."""
         from evalstore.project.scoring import rank_runs
 
-        return rank_runs(
-            self.opened().reading(*run_names(runs)), run_names(runs), split, as_names(by), method, failing=failing
-        )
+        names = run_names(runs)
+        return rank_runs(self.opened().reading(*names), names, split, as_names(by), method, failing=failing)
 
     def frontier(
         self,
@@ -279,8 +278,9 @@ class Project:
         from evalstore.analysis.frontier import frontier
         from evalstore.project.scoring import each_named_or_candidate, scored_runs
 
-        project = self.opened().reading(*run_names(runs))
-        names = each_named_or_candidate(project, run_names(runs))
+        given = run_names(runs)
+        project = self.opened().reading(*given)
+        names = each_named_or_candidate(project, given)
         return frontier(scored_runs(project, names, split), names, measure, as_names(axes), limits)
 
     def results(
@@ -332,7 +332,8 @@ class Project:
         """One case, with each run's answer and its evidence. Without `runs`, the two that a bare `diff` compares."""
         from evalstore.project.showing import show_case
 
-        return show_case(self.opened().reading(*run_names(runs)), str(case), run_names(runs))
+        names = run_names(runs)
+        return show_case(self.opened().reading(*names), str(case), names)
 
     def blame(self, case: str | int, run: RunLike | None = None) -> Blame:
         """Goes back through a ref's log to the run in which the case's reply last changed."""
@@ -618,7 +619,6 @@ class Project:
     ) -> Decision:
         """The gate's verdict on a system against `baseline`, from no more calls than it takes."""
         from evalstore.project.deciding import DecisionOptions, decide
-        from evalstore.runner.control import Control
 
         options = DecisionOptions(run_name(against), at, split, max_repeats, fresh)
         return decide(self.opened(), system, options, Control(progress, notify, max_cost))

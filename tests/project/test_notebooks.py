@@ -119,6 +119,15 @@ def test_a_result_goes_wherever_a_run_does(tmp_path):
         project.score({})
 
 
+def test_runs_may_be_given_by_a_generator():
+    old, new = (evalstore.evaluate(CASES, system, Exact()) for system in (right, padded))
+    project, ids = Project(), [old.run, new.run]
+    project.ref("candidate", new)
+    assert [score.run for score in project.standings(iter(ids)).runs] == ids
+    assert {point.run for point in project.frontier(iter(ids)).runs} == set(ids)
+    assert [answers.run for answers in project.show("c1", iter([old])).runs] == [old.run]
+
+
 def test_diff_needs_neither_the_projects_cases_nor_its_store(folder, monkeypatch):
     monkeypatch.chdir(folder.project(2).path)
     old, new = (evalstore.evaluate(CASES, system, short, store="elsewhere") for system in (right, padded))
