@@ -50,7 +50,7 @@ def test_every_type_that_a_user_receives_is_exported(graph):
         for name, annotation in hints(kind).items():
             if not name.startswith("_"):
                 yield from types_in(annotation)
-        for name, member in vars(kind).items():
+        for name, member in inspect.getmembers_static(kind):
             function = member.fget if isinstance(member, property) else member
             if inspect.isfunction(function) and not name.startswith("_") and name != "opened":
                 yield from types_in(hints(function).get("return"))
