@@ -15,16 +15,9 @@ from evalstore.systems.faults.error_body import ErrorBody
 from evalstore.systems.faults.finish_reasons import read_finish_reason
 from evalstore.systems.faults.replies import read_error
 from evalstore.systems.providers import openai as openai_format
+from evalstore.systems.providers import responses
 from evalstore.values import Row
 from evalstore_objects import canonical
-
-_CALLS = ("function_call", "custom_tool_call")
-_USAGE_NAMES = {
-    "input_tokens": "prompt_tokens",
-    "input_tokens_details": "prompt_tokens_details",
-    "output_tokens": "completion_tokens",
-    "output_tokens_details": "completion_tokens_details",
-}
 
 
 def detect(log: LogFile) -> bool:
@@ -58,15 +51,15 @@ def _result(row: Row) -> TrialResult:
     body = reply.get("body") or {}
     if error := row.get("error") or body.get("error"):
         return _failure(error, reply.get("status_code"))
-    if body.get("object") == "response":
-        if body.get("status") not in (None, "completed", "incomplete"):
-            return TrialResult(error=f"the response is {body['status']}", fault="network")
-        body = _as_chat_completion(body)
+    is_response = body.get("object") == "response"
+    if is_response and body.get("status") not in (None, "completed", "incomplete"):
+        return TrialResult(error=f"the response is {body['status']}", fault="network")
     if body.get("object") == "list":
         raise ValueError("it is a batch of embeddings, which has no answers to score")
     if body.get("object") == "text_completion":
         body = body | {"choices": [choice | {"message": {"content": choice["text"]}} for choice in body["choices"]]}
-    result = TrialResult(**msgspec.structs.asdict(openai_format.response(canonical.encode(body))))
+    read_reply = responses.response if is_response else openai_format.response
+    result = TrialResult(**msgspec.structs.asdict(read_reply(canonical.encode(body))))
     if failed := read_finish_reason(result):
         result.output, result.error, result.fault = None, failed.message, failed.fault
     return result
@@ -79,25 +72,3 @@ def _failure(error: Any, status: Any) -> TrialResult:
     if failed.meaning == "filtered":
         return TrialResult(output="", finish_reason="content_filter", refusal=body.messages[0])
     return TrialResult(error=body.messages[0], fault="network" if failed.fault == "network" else None)
-
-
-def _as_chat_completion(response: Row) -> Row:
-    """A reply of /v1/responses in the form of /v1/chat/completions, which has one reader."""
-    items = response.get("output") or []
-    parts = [part for item in items if item["type"] == "message" for part in item["content"]]
-    thoughts = [part["text"] for item in items if item["type"] == "reasoning" for part in item.get("summary") or ()]
-    message = {
-        "content": "".join(part["text"] for part in parts if part["type"] == "output_text"),
-        "refusal": "".join(part["refusal"] for part in parts if part["type"] == "refusal"),
-        "reasoning": "\n\n".join(thoughts),
-        "tool_calls": [{"function": item} for item in items if item["type"] in _CALLS],
-    }
-    finish_reason = "tool_calls" if message["tool_calls"] else "stop"
-    if reason := (response.get("incomplete_details") or {}).get("reason"):
-        finish_reason = "length" if reason == "max_output_tokens" else reason
-    usage = response.get("usage") or {}
-    return {
-        "choices": [{"message": message, "finish_reason": finish_reason}],
-        "model": response.get("model"),
-        "usage": {theirs: usage.get(own) for own, theirs in _USAGE_NAMES.items()},
-    }

@@ -228,14 +228,15 @@ def test_an_evals_name_is_not_taken_for_a_key(folder):
 
 
 def test_a_batch_of_responses(folder):
-    def row(name, status=200, **body):
-        return {"custom_id": name, "response": {"status_code": status, "body": body}, "error": None}
+    def row(name, status_code=200, **body):
+        return {"custom_id": name, "response": {"status_code": status_code, "body": body}, "error": None}
 
     text = {"type": "message", "content": [{"type": "output_text", "text": "Paris"}]}
     call = {"type": "function_call", "name": "find", "arguments": '{"q": 1}'}
+    aside = {"type": "message", "phase": "commentary", "content": [{"type": "output_text", "text": "Not Rome. "}]}
     cut = {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
     rows = [
-        row("a", object="response", output=[{"type": "reasoning"}, text], usage={"input_tokens": 5}, **cut),
+        row("a", object="response", output=[{"type": "reasoning"}, aside, text], usage={"input_tokens": 5}, **cut),
         row("b", object="response", output=[call]),
         row("c", 500, error={"message": "Sorry."}),
         row("d", object="text_completion", choices=[{"text": "Rome", "finish_reason": "stop"}]),
