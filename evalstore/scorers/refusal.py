@@ -5,6 +5,7 @@ from evalstore.scorers.checks import Scale
 from evalstore.scorers.comparing import compile_pattern
 from evalstore.scorers.protocol import Reading
 from evalstore.scorers.rule_scorer import RuleScorer
+from evalstore.systems.faults.finish_reasons import is_filtered
 from evalstore.text import as_text, lazy_pattern, quoted
 from evalstore_objects import Columns
 
@@ -78,7 +79,7 @@ class Refusal(RuleScorer, frozen=True, kw_only=True):
 
     def outputs(self, trials: Columns) -> list[Any]:
         return [
-            _Declined(refusal or reason) if refusal or reason in ("content_filter", "refusal") else output
+            _Declined(refusal or reason) if refusal or is_filtered(reason) else output
             for output, refusal, reason in zip(*map(trials.__getitem__, self.run_columns), strict=True)
         ]
 

@@ -82,3 +82,10 @@ def test_an_outage_in_an_outputs_file_is_unknown_and_makes_no_case_worse(folder)
     figures = folder.api.score("candidate").measures["correct"]
     assert (figures.network_errors, figures.system_errors) == (1, 1)
     assert folder.api.diff().measures["correct"].worse == ["c1"]
+
+
+def test_a_filter_is_a_refusal_by_any_providers_name_for_it(folder):
+    reasons = ["content_filter", "SAFETY", "guardrail_intervened", "stop"]
+    folder.project(numbered(4), '[scorers.refused]\ntype = "refusal"\n')
+    folder.imported("app", [{"id": f"c{at}", "output": "", "finish_reason": each} for at, each in enumerate(reasons)])
+    assert folder.api.score("app").measures["refused"].mean == 0.75

@@ -31,6 +31,10 @@ def is_truncated(finish_reason: str | None) -> bool:
     return _ending(finish_reason) == "truncated"
 
 
+def is_filtered(finish_reason: str | None) -> bool:
+    return _ending(finish_reason) == "filtered"
+
+
 def read_finish_reason(response: Response) -> FailedAttempt | None:
     """The failure of a reply that the server broke off. One that a filter ended is marked as a refusal."""
     ending = _ending(response.finish_reason)
