@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalstore.analysis.figures import moved_rows
-from evalstore.analysis.filter_columns import FilterColumn, Flags
+from evalstore.analysis.filter_columns import FilterColumn
 from evalstore.analysis.filters import CaseFilter, Condition, Where
 from evalstore.analysis.repeats import unstable_rows
 from evalstore.analysis.scored import Scored
@@ -18,6 +18,7 @@ from evalstore.formats.source import fold
 from evalstore.runs.record import OUTPUT_COLUMNS
 from evalstore.scorers.alignment import align
 from evalstore.scorers.tags import Annotation
+from evalstore.stats.arrays import Flags
 from evalstore.text import naturally, quoted, suggestion
 from evalstore_objects import InputError
 

@@ -3,17 +3,16 @@
 import math
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evalstore.analysis.filters import Condition
 from evalstore.cases.conditions import comparable
+from evalstore.stats.arrays import Flags
 from evalstore.text import quoted, suggestion
 from evalstore_objects import InputError
-
-Flags: TypeAlias = NDArray[np.bool_]
 
 _ORDERINGS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 _MOST_TO_SUGGEST_FROM = 2000

@@ -30,7 +30,7 @@ def awaited_commands(scored: Scored, names: Sequence[str] = ()) -> list[str]:
 def command_for(scored: Scored, run: str, measure: Measure, *, review: bool = False) -> str:
     if measure.found_by != "person" and not review:
         return shlex.join(["evalstore", "judge", run])
-    split = ["--split", scored.split] * scored.has_holdout
+    split = ["--split", scored.split] if scored.has_holdout else []
     return shlex.join(["evalstore", "review", run, "--scorer", measure.name, *split])
 
 

@@ -64,7 +64,8 @@ def _version(store: Store, dataset: Dataset) -> Hash:
     for chunk in dataset.select(dataset.flags({HOLDOUT}), digests):
         for name, values in chunk.items():
             digests[name].add(canonical.encode(values))
-            filled.update([name] * (values.count(None) < len(values)))
+            if values.count(None) < len(values):
+                filled.add(name)
     version = combine_digests({name: digests[name].result() for name in filled})
     store.holdouts.set(key, version)
     return version

@@ -107,8 +107,9 @@ class Results:
         if ending == ".parquet":
             return self._write_parquet(path)
         with open(path, "wb") as file:
-            # The mark tells Excel that it is UTF-8.
-            file.write(codecs.BOM_UTF8 * (ending == ".csv"))
+            if ending == ".csv":
+                # The mark tells Excel that it is UTF-8.
+                file.write(codecs.BOM_UTF8)
             return file.writelines(self.csv_pieces() if ending == ".csv" else self.json_pieces())
 
     def _write_parquet(self, path: Path) -> None:

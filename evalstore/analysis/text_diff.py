@@ -123,7 +123,7 @@ def line_diff(before: str, after: str, context: int = 3) -> list[str]:
     lines: list[str] = []
     for place, (kind, texts) in enumerate(spans):
         marked = [{"same": " ", "removed": "-", "added": "+"}[kind] + text.rstrip("\r\n") for text in texts]
-        head, tail = context * (place > 0), context * (place < len(spans) - 1)
+        head, tail = context if place > 0 else 0, context if place < len(spans) - 1 else 0
         if kind == "same" and len(marked) > head + tail + 1:
             marked = [*marked[:head], "…", *marked[len(marked) - tail :]]
         lines += marked

@@ -45,6 +45,10 @@ def comparable(value: Any) -> str:
     return tidy(as_text(value)).casefold()
 
 
+def are_assertions(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(each, dict) and type(each.get("type")) is str for each in value)
+
+
 def has_rules(cases: Columns) -> list[bool]:
     """For each case, whether it states a rule of its own."""
     columns = [cases[name] for name in CASE_RULE_FIELDS if name in cases]

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from evalstore.cases.attaching import Attacher
-from evalstore.cases.conditions import ASSERTIONS, PATTERN_RULES, PHRASE_RULES
+from evalstore.cases.conditions import ASSERTIONS, PATTERN_RULES, PHRASE_RULES, are_assertions
 from evalstore.cases.fields import ALL, ROLES, Fields, derived_id, split_cell, split_name
 from evalstore.cases.guessing import MissingColumn
 from evalstore.formats.columns import BatchColumns
@@ -127,8 +127,6 @@ def _parse_rules(field: str, is_cell: bool, value: Any) -> list[str] | None:
 
 def _parse_assertions(value: Any) -> list[Any] | None:
     assertions = split_cell(value, []) if isinstance(value, str) else value
-    if not isinstance(assertions, list) or not all(
-        isinstance(each, dict) and type(each.get("type")) is str for each in assertions
-    ):
+    if not are_assertions(assertions):
         raise ValueError(f"{ASSERTIONS} must be a list of assertions, each with a type")
     return assertions or None

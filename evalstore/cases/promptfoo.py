@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
-from evalstore.cases.conditions import ASSERTIONS
+from evalstore.cases.conditions import ASSERTIONS, are_assertions
 from evalstore.cases.fields import derived_id
 from evalstore.formats.promptfoo_config import DEFAULTS, TABLE_ROW
 from evalstore.formats.source import Batch, Source
@@ -84,15 +84,11 @@ def javascript_text(value: Any) -> str:
 def _is_test(row: Row) -> bool:
     if ("vars" in row and "input" not in row) or DEFAULTS in row or TABLE_ROW in row or _is_table_row(row):
         return True
-    return bool(row.get("assert")) and _are_assertions(row["assert"])
+    return bool(row.get("assert")) and are_assertions(row["assert"])
 
 
 def _is_table_row(row: Row) -> bool:
     return any(key.startswith("__expected") for key in row)
-
-
-def _are_assertions(value: Any) -> bool:
-    return isinstance(value, list) and all(isinstance(each, dict) and type(each.get("type")) is str for each in value)
 
 
 def _cases(row: Row, copies: Counter[str]) -> Iterator[Row]:
@@ -136,7 +132,7 @@ def _with_defaults(test: Row, defaults: Row) -> Row:
         merged[key] = _table(defaults, key) | _table(test, key)
     merged["description"], merged["assert"] = test.get("description"), []
     for part in (test,) if merged["options"].get("disableDefaultAsserts") else (defaults, test):
-        if not _are_assertions(assertions := part.get("assert") or []):
+        if not are_assertions(assertions := part.get("assert") or []):
             raise ValueError(f"{quoted(assertions)} is not a list of assertions, each with a type")
         merged["assert"] += assertions
     return merged
@@ -157,7 +153,7 @@ def _combinations(test: Row) -> Iterator[Row]:
 
 
 def _assertions(assertions: Any, variables: Row) -> list[Row]:
-    if not _are_assertions(assertions):
+    if not are_assertions(assertions):
         raise ValueError(f"{quoted(assertions)} is not a list of assertions, each with a type")
     kept = [{key: _filled(each[key], variables) for key in _ASSERTION_KEYS if key in each} for each in assertions]
     for own, given in zip(kept, assertions, strict=True):

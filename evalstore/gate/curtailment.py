@@ -21,7 +21,7 @@ from evalstore.gate.thresholds import PASSES, measure_named, threshold_rule
 from evalstore.gate.unknowns import GatedRuns
 from evalstore.gate.verdict import Gate, RuleResult, Verdict
 from evalstore.scorers.measures import GUARDS
-from evalstore.stats.stopping import Flags
+from evalstore.stats.arrays import Flags
 from evalstore.text import counted
 
 # Raise this with any change to where `decide` stops: a decision records it.

@@ -53,15 +53,15 @@ class GateInputs(Struct, frozen=True, omit_defaults=True):
 
 
 def apply_gate(
-    scored: Scored, terms: GateInputs, names: Sequence[str], by: Sequence[str] = (), version: int = GATE_VERSION
+    scored: Scored, inputs: GateInputs, names: Sequence[str], by: Sequence[str] = (), version: int = GATE_VERSION
 ) -> Gate:
-    gated, rules = GatedRuns(scored, names), terms.rules
+    gated, rules = GatedRuns(scored, names), inputs.rules
     change = diff(scored, by) if gated.has_baseline else None
     alone = None if change else score(scored, by)
     usages = [change.baseline_usage, change.candidate_usage] if change else [alone.usage] if alone else []
     measures = _Measures(gated, rules, change, version)
     blocker_results, blockers = find_blockers(gated, rules)
-    criteria = list(criteria_results(gated, terms.criteria))
+    criteria = list(criteria_results(gated, inputs.criteria))
     results = [
         *blocker_results,
         *grader_results(gated, rules),
@@ -73,7 +73,7 @@ def apply_gate(
         results.append(replace(NOTHING_TO_CHECK, settle=["add a scorer that both runs have"]))
     elif not results:
         results.append(NOTHING_TO_CHECK)
-    results = [*fault_results(terms.faults), *_run_results(scored), *results]
+    results = [*fault_results(inputs.faults), *_run_results(scored), *results]
     if version == 1:
         results = list(map(in_first_words, results))
         criteria = [(ruling, replace(each, finding=in_first_words(ruling).finding)) for ruling, each in criteria]
@@ -84,7 +84,7 @@ def apply_gate(
         waived=[each for each in blockers if each.waived],
         groups=measures.groups,
         criteria=[result for _, result in criteria],
-        holdout=terms.holdout,
+        holdout=inputs.holdout,
         diff=change,
         score=alone,
     )

@@ -15,10 +15,9 @@ from evalstore.gate.stopped import Noise
 from evalstore.gate.verdict import ROUNDING
 from evalstore.scorers.alignment import ANSWERED, CHANGED, NOT_ASKED
 from evalstore.scorers.measures import EXEMPT, Measure, Scores
+from evalstore.stats.arrays import Flags, Floats
 from evalstore.stats.stopping import (
     DRAWS,
-    Flags,
-    Floats,
     Stratum,
     Sums,
     Units,

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from evalstore.analysis.scored import clusters_of
 from evalstore.cases.dataset import Dataset
-from evalstore.stats.stopping import Flags
+from evalstore.stats.arrays import Flags
 
 _FEWEST_IN_A_STEP = 10
 _FIRST_SAMPLE = 20

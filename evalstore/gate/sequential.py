@@ -8,7 +8,7 @@ from evalstore.gate.curtailment import Outlook, RunsSoFar
 from evalstore.gate.decision import GateInputs
 from evalstore.gate.order import CaseOrder
 from evalstore.gate.stopped import Noise
-from evalstore.stats.stopping import Flags
+from evalstore.stats.arrays import Flags
 
 NOISE_SAMPLE = 30
 

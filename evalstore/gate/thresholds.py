@@ -13,7 +13,7 @@ from evalstore.analysis.confusion import confusion
 from evalstore.analysis.repeats import passes
 from evalstore.analysis.samples import Sample, sample, trial_rows
 from evalstore.gate.unknowns import GatedRuns
-from evalstore.gate.verdict import ROUNDING, CaseTrials, Group, RuleResult, Stage
+from evalstore.gate.verdict import ROUNDING, CaseTrials, Group, RuleResult, RuleStage
 from evalstore.scorers.comparing import bare_label
 from evalstore.scorers.measures import Measure, all_pass
 from evalstore.stats.figures import figure
@@ -54,7 +54,7 @@ def threshold_rule(label: str, line: float, *, is_max: bool) -> str:
 
 def threshold_result(
     gated: GatedRuns,
-    stage: Stage,
+    stage: RuleStage,
     label: str,
     measure: Measure,
     what: str,
@@ -73,7 +73,7 @@ def threshold_result(
     if (trials := PASSES.fullmatch(what)) and int(trials[2]) > run.repeats:
         step = f"import {gated.names[-1]} again with {trials[2]} trials"
         if run.settings.definition:
-            split = ["--split", gated.scored.split] * (" " not in gated.scored.split)
+            split = [] if " " in gated.scored.split else ["--split", gated.scored.split]
             step = shlex.join(
                 ["evalstore", "run", run.settings.system, "--repeats", trials[2], "--reuse", gated.names[-1], *split]
             )
@@ -92,7 +92,7 @@ def threshold_result(
     return gated.either_way([taken], decide)
 
 
-def no_cases(gated: GatedRuns, stage: Stage, rule: str) -> RuleResult:
+def no_cases(gated: GatedRuns, stage: RuleStage, rule: str) -> RuleResult:
     split = gated.scored.split
     return RuleResult(
         stage, rule, "inconclusive", f"it has no case in {split}", [], [f"add cases to {split} for: {rule}"]

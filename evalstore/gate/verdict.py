@@ -10,7 +10,7 @@ from evalstore.analysis.holdout import HoldoutUse
 from evalstore.analysis.score import Score
 
 Verdict: TypeAlias = Literal["ship", "do-not-ship", "inconclusive"]
-Stage: TypeAlias = Literal["runs", "blockers", "graders", "measures", "criteria", "cost"]
+RuleStage: TypeAlias = Literal["runs", "blockers", "graders", "measures", "criteria", "cost"]
 
 # Pins are rebuilt by the version that wrote them. Version 1 called any comparison that passes "no worse", and could
 # ship a candidate that passes no case.
@@ -22,7 +22,7 @@ ROUNDING = 1e-12
 class RuleResult(Struct, frozen=True):
     """One rule, applied. `settle` says what would decide it, where it is inconclusive."""
 
-    stage: Stage
+    stage: RuleStage
     rule: str
     verdict: Verdict
     finding: str

@@ -22,7 +22,7 @@ from evalstore.runs.recording import record_runs
 from evalstore.runs.reuse import reason_not_to_reuse
 from evalstore.runs.stored_answers import StepPlan, StoredAnswers
 from evalstore.runs.unfinished import Selection
-from evalstore.stats.stopping import Flags
+from evalstore.stats.arrays import Flags
 from evalstore.systems.estimates import CostEstimate
 from evalstore.systems.loading import LoadedSystem
 from evalstore_objects import InputError, canonical

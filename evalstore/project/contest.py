@@ -14,7 +14,7 @@ from evalstore.runs.record import Run
 from evalstore.runs.reuse import results_of
 from evalstore.scorers.cache import ScoreCache
 from evalstore.scorers.measures import Scores
-from evalstore.stats.stopping import Flags
+from evalstore.stats.arrays import Flags
 from evalstore.text import some
 from evalstore_objects import canonical
 

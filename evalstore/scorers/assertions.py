@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
+from evalstore.cases.conditions import are_assertions
 from evalstore.cases.promptfoo import ASSERTION_SET, UNSUPPORTED_OPTIONS, javascript_text, list_items
 from evalstore.scorers.checks import Unscorable
 from evalstore.scorers.javascript import compile_javascript, is_same_json, json_values, objects_in, yaml_table
@@ -98,11 +99,7 @@ def _unsupported(assertion: Row) -> str | None:
     if option := next((name for name in UNSUPPORTED_OPTIONS if name in assertion), None):
         return f"the option {option}"
     if assertion["type"] == ASSERTION_SET:
-        members = assertion.get("assert")
-        is_sound = isinstance(members, list) and all(
-            isinstance(each, dict) and type(each.get("type")) is str for each in members
-        )
-        return None if is_sound else "an assert-set with no list of assertions"
+        return None if are_assertions(assertion.get("assert")) else "an assert-set with no list of assertions"
     named = f"a {assertion['type']} assertion"
     if kind not in _CHECKS:
         return named

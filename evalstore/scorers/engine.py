@@ -14,7 +14,7 @@ from evalstore.scorers.cache import ScoreCache
 from evalstore.scorers.checks import Finding
 from evalstore.scorers.context import ScorerContext
 from evalstore.scorers.imported import ImportedScores
-from evalstore.scorers.labels import label_text, with_overrulings
+from evalstore.scorers.labels import with_overruling, with_overrulings
 from evalstore.scorers.live import LiveChecker
 from evalstore.scorers.measures import EXEMPT, IMPORTED_SUFFIX, Measure, Scores, scope_unless_whole
 from evalstore.scorers.protocol import AS_REPORTED, SCORERS_VERSION, Checker, Derived, Mode, Scorer
@@ -157,9 +157,7 @@ def _has_finding(measure: Measure, trial: TrialResult) -> bool:
 
 def finding_of(measure: Measure, trial: int, evidence: str) -> Finding:
     value, scale = measure.values[trial], measure.scale
-    for each in measure.overruled:
-        if each.trial == trial:
-            evidence = f"overruled by {label_text(each.author, each.time, each.note)}; the scorer said: {evidence}"
+    evidence = with_overruling(evidence, measure, trial)
     is_pass_or_fail = (scale.low, scale.high) == (0, 1) and value in (0, 1) and not measure.is_imported
     return Finding(value, evidence, value == scale.best if is_pass_or_fail else None, trial in measure.awaited)
 

@@ -12,7 +12,7 @@ from evalstore.scorers.alignment import align
 from evalstore.scorers.batches import TrialBatch, batch_of
 from evalstore.scorers.checks import Check
 from evalstore.scorers.context import ScorerContext
-from evalstore.scorers.labels import label_text
+from evalstore.scorers.labels import with_overruling
 from evalstore.scorers.measures import IMPORTED_SUFFIX, Measure, Scores
 from evalstore.scorers.protocol import AS_REPORTED, Derived, Scorer
 from evalstore.scorers.registry import pure_scorer_of
@@ -119,10 +119,7 @@ class StoredEvidence:
     def of(self, name: str, trial: PickedTrial) -> str:
         measure = self._measures[name]
         evidence = "" if trial.error is not None else self._from_scorer(measure, trial)
-        for each in measure.overruled:
-            if each.trial == trial.place:
-                return f"overruled by {label_text(each.author, each.time, each.note)}; the scorer said: {evidence}"
-        return evidence
+        return with_overruling(evidence, measure, trial.place)
 
     def _from_scorer(self, measure: Measure, trial: PickedTrial) -> str:
         scorer = self._scorers[measure.name]

@@ -1,6 +1,6 @@
 """People's labels and overrulings, as scores see them."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from evalstore.cases.dataset import Dataset
 from evalstore.runs.notes import Label, Labels, kind_in, notes_in
@@ -32,15 +32,16 @@ def labels_by(
     return found
 
 
-def runs_labelled_by(store: Store, author: str) -> list[tuple[Run, str]]:
-    """Each run that has a label of theirs, with each such label's measure."""
-    found = set()
+def _label_notes(store: Store) -> Iterator[Labels]:
     for run_id in store.notes.keys():  # noqa: SIM118
         for name, reason in notes_in(store, run_id):
             if kind_in(reason) == LabelTopic.kind:
-                note = store.objects.load(name, LabelTopic.kind, Labels)
-                if note.author.casefold() == author.casefold():
-                    found.add((note.measure, note.run))
+                yield store.objects.load(name, LabelTopic.kind, Labels)
+
+
+def runs_labelled_by(store: Store, author: str) -> list[tuple[Run, str]]:
+    """Each run that has a label of theirs, with each such label's measure."""
+    found = {(note.measure, note.run) for note in _label_notes(store) if note.author.casefold() == author.casefold()}
     return [(Run(store.objects, run), measure) for measure, run in sorted(found)]
 
 
@@ -48,6 +49,14 @@ def label_text(author: str, time: str, message: str) -> str:
     """Who gave a label, on which day, and what they said."""
     given = f"{author}, {time[:10]}"
     return f"{given}: {message}" if message else given
+
+
+def with_overruling(evidence: str, measure: Measure, trial: int) -> str:
+    """A scorer's evidence for a trial, after the word of whoever overruled it."""
+    for each in measure.overruled:
+        if each.trial == trial:
+            return f"overruled by {label_text(each.author, each.time, each.note)}; the scorer said: {evidence}"
+    return evidence
 
 
 def draw_rank(case: str) -> str:
@@ -79,12 +88,10 @@ class StoredLabels:
         self._store = store
         self._topics: dict[str, LabelTopic] = {}
         self._cases: set[str] = set()
-        for run_id in store.notes.keys():  # noqa: SIM118
-            for name, reason in notes_in(store, run_id):
-                if kind_in(reason) == LabelTopic.kind:
-                    note = store.objects.load(name, LabelTopic.kind, Labels)
-                    self._topics.setdefault(reason, LabelTopic(note.measure, note.grades))
-                    self._cases.update(label.case for label in note.found.values())
+        for note in _label_notes(store):
+            topic = LabelTopic(note.measure, note.grades)
+            self._topics.setdefault(topic.key, topic)
+            self._cases.update(label.case for label in note.found.values())
 
     def __bool__(self) -> bool:
         return bool(self._topics)

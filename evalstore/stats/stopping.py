@@ -5,17 +5,14 @@ so that `verify` gets the same draws in any later version.
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import RandomState
-from numpy.typing import NDArray
 
+from evalstore.stats.arrays import Floats
 from evalstore.stats.intervals import ALPHA, PAD
 from evalstore.stats.quantiles import Z, t_quantile
-
-Floats: TypeAlias = NDArray[np.float64]
-Flags: TypeAlias = NDArray[np.bool_]
 
 DRAWS = 2000
 # A graded measure's values are put in this many bins, each of which stands at its mean.

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from evalstore.analysis.case_index import CaseIndex
 from evalstore.analysis.diff import Reply, replies_differ
 from evalstore.analysis.figures import MeasureScore
-from evalstore.analysis.filter_columns import Flags
 from evalstore.analysis.filters import CaseFilter, Condition
 from evalstore.analysis.score import error_rows
 from evalstore.analysis.scored import Scored
@@ -19,6 +18,7 @@ from evalstore.render.measures import awaited_text, failures_text
 from evalstore.render.values.words import preview
 from evalstore.scorers.protocol import Scorer
 from evalstore.scorers.tags import Annotation
+from evalstore.stats.arrays import Flags
 from evalstore.text import quoted, suggestion
 from evalstore_cli.viewer.case_texts import CaseTexts
 from evalstore_cli.viewer.previews import Preview, answer_previews

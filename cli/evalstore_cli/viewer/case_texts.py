@@ -11,12 +11,12 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from evalstore.analysis.filter_columns import Flags
 from evalstore.analysis.scored import Scored
 from evalstore.cases.dataset import Dataset
 from evalstore.render.values.words import words_of
 from evalstore.runs.record import Run
 from evalstore.scorers.alignment import align
+from evalstore.stats.arrays import Flags
 from evalstore.text import as_text, natural_order
 from evalstore_objects import Columns
 
