@@ -8,6 +8,7 @@ from typing import NamedTuple
 from evalstore.analysis.filters import CaseFilter
 from evalstore.analysis.holdout import record_first_look
 from evalstore.cases.fields import HOLDOUT
+from evalstore.project.case_names import trial_place
 from evalstore.project.opened import OpenProject
 from evalstore.project.review_items import ReviewItem, ReviewItems, SpooledAnswers
 from evalstore.project.tagging import TagChange, author_or_user, save_tags
@@ -265,9 +266,7 @@ class Review:
             raise InputError("overruling a grade needs a note that says why", "add -m and the reason")
         keys = list(self._entries)
         if trial is not None:
-            if str(trial) not in run.trial_labels:
-                raise InputError(f"{run.id} has no trial {trial}", f"its trials are {some(run.trial_labels)}")
-            place, answers = run.trial_labels.index(str(trial)), self._answers(run, {self.items[0].case})
+            place, answers = trial_place(run, trial), self._answers(run, {self.items[0].case})
             given = {answer.label_key for answer in answers if answer.trial % run.repeats == place}
             keys = [key for key in keys if self._entries[key].label_key in given]
         if len(keys) != 1:

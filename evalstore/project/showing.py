@@ -11,15 +11,13 @@ from evalstore.analysis.telling_trials import telling_trials
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.fields import HOLDOUT
 from evalstore.project.case_grades import CaseGraders
+from evalstore.project.case_names import unknown_case
 from evalstore.project.opened import OpenProject
 from evalstore.runs.record import Run
 from evalstore.scorers.tags import StoredAnnotations
 from evalstore.store.store import Store
-from evalstore.text import quoted, suggestion, tidy
-from evalstore_objects import InputError
+from evalstore.text import tidy
 from evalstore_refs.revisions import Revision
-
-_MAX_IDS_TO_SUGGEST_FROM = 20_000
 
 
 def show_case(project: OpenProject, case_id: str, names: Sequence[str]) -> CaseView:
@@ -56,9 +54,7 @@ def case_view(
     has_own_cases = bool(runs) and not project.cases.apply_to(runs)
     case, is_current = find_case(project, case_id, runs)
     if case is None:
-        dataset = runs[-1].dataset if has_own_cases else project.cases.dataset()
-        known = dataset.ids if len(dataset) <= _MAX_IDS_TO_SUGGEST_FROM else dataset.table.read("id", 0)
-        raise InputError(f"there is no case {quoted(case_id)}", suggestion(case_id, known, "cases"))
+        raise unknown_case(case_id, runs[-1].dataset if has_own_cases else project.cases.dataset())
     answers = [run_answers(name, run, case, partial(project.suite.findings, run, case)) for name, run in named]
     stored = StoredAnnotations(project.store)
     answers = [with_annotations(own, case, stored) for own in answers]

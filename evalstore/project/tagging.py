@@ -6,14 +6,13 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from evalstore.process.git import git
+from evalstore.project.case_names import trial_place, unknown_case
 from evalstore.project.opened import OpenProject
 from evalstore.runs.notes import Tagging
 from evalstore.runs.record import Run
 from evalstore.scorers.tags import Annotation, StoredAnnotations, add_taggings, answer_keys, tag_name
 from evalstore.text import quoted, some, suggestion, tidy
 from evalstore_objects import InputError
-
-_MAX_IDS_TO_SUGGEST_FROM = 20_000
 
 
 class TagChange(Struct, frozen=True):
@@ -83,13 +82,9 @@ def _key_of(project: OpenProject, run: Run, case: str, trial: str | int | None) 
     if not keys and dataset.case(case):
         raise InputError(f"{run.id} has no answer to the case {quoted(case)} as it is now", "name a run that has")
     if not keys:
-        raise InputError(
-            f"there is no case {quoted(case)}", suggestion(case, dataset.ids[:_MAX_IDS_TO_SUGGEST_FROM], "cases")
-        )
+        raise unknown_case(case, dataset)
     if trial is None:
         if len(set(keys)) > 1:
             raise InputError(f"the case has {len(set(keys))} different answers", "name one with --trial")
         return keys[0]
-    if str(trial) not in run.trial_labels:
-        raise InputError(f"{run.id} has no trial {trial}", f"its trials are {some(run.trial_labels)}")
-    return keys[run.trial_labels.index(str(trial))]
+    return keys[trial_place(run, trial)]

@@ -156,7 +156,8 @@ def adopt(store: Store, chosen: Catalog, source: PackSource, *, force: bool) -> 
     for name, target in chosen.pins.items():
         try:
             store.check_pin_name(name)
-            new += [name] * (store.pins.get(name) is None)
+            if store.pins.get(name) is None:
+                new.append(name)
             if store.pins.bind(name, target, "pull") != target:
                 conflicts.append(f"there is another pin {name} here, and that is never overwritten")
         except InputError as error:
@@ -169,7 +170,8 @@ def adopt(store: Store, chosen: Catalog, source: PackSource, *, force: bool) -> 
                 store.check_ref_name(name)
                 store.refs.move(name, target, "pull", expect=ours)
                 tracker.agree(name, values)
-                new += [name] * (ours != target)
+                if ours != target:
+                    new.append(name)
             elif has_moved:
                 conflicts.append(
                     f"{name} has moved both here and on the remote; theirs is {Run(store.objects, target).id}"

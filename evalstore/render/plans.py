@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 from evalstore.render.document import Block, Labelled
 from evalstore.render.estimates import estimate_text, total_text
@@ -13,20 +13,7 @@ from evalstore_objects import canonical
 
 if TYPE_CHECKING:
     from evalstore.runs.plan import DryRun
-    from evalstore.systems.estimates import CostEstimate
-
-
-class JudgePlanLike(Protocol):
-    """What is read of a `JudgePlan`, which a later package defines."""
-
-    @property
-    def calls(self) -> int: ...
-    @property
-    def reused(self) -> int: ...
-    @property
-    def prompt(self) -> str | None: ...
-    @property
-    def estimate(self) -> CostEstimate | None: ...
+    from evalstore.scorers.grader import JudgePlan
 
 
 def describe_dry_runs(plans: Sequence[DryRun]) -> Iterator[Block]:
@@ -51,7 +38,7 @@ def describe_dry_runs(plans: Sequence[DryRun]) -> Iterator[Block]:
         yield Labelled("total", total_text([each for plan in plans for each in plan.estimates]))
 
 
-def describe_judge_plans(plans: Mapping[str, JudgePlanLike]) -> Iterator[Block]:
+def describe_judge_plans(plans: Mapping[str, JudgePlan]) -> Iterator[Block]:
     for scorer, plan in plans.items():
         yield Labelled("scorer", scorer)
         yield Labelled("calls", f"{plan.calls:,}, with {counted(plan.reused, 'verdict')} reused")
