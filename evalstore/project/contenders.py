@@ -25,7 +25,7 @@ _PACKAGE_LIST = re.compile(
 )
 
 
-class Sides(NamedTuple):
+class Contenders(NamedTuple):
     candidate: Contender
     # None where it is proven to be the same system.
     baseline: Contender | None
@@ -54,7 +54,7 @@ def candidate_name(project: OpenProject, name: str | None) -> str:
 
 def find_sides(
     shared: Shared, name: str, against: str | None, at: str | None, notify: Callable[[str], None], since: str | None
-) -> Sides:
+) -> Contenders:
     """With `since`, only the answers from that time on are taken."""
     project = shared.project
 
@@ -65,7 +65,7 @@ def find_sides(
     commit = git_commit(project.root, at) if at else None
     own = _load(shared, name, None)
     if run and run.hash in (each.hash for each in own.runs):
-        return Sides(Contender(shared, name, usable(_with_first(run, own.runs)), name), None)
+        return Contenders(Contender(shared, name, usable(_with_first(run, own.runs)), name), None)
     if run:
         system, commit = _system_of(project, run)
     if system is None:
@@ -73,7 +73,7 @@ def find_sides(
         require_coverage(project, [against or BASELINE], project.suite.glance_at([run], shared.split), "a decision")
         _retire_models(shared, own.runs, notify)
         candidate = Contender(shared, name, usable(own.runs), name)
-        return Sides(candidate, Contender(shared, against or BASELINE, [run], None))
+        return Contenders(candidate, Contender(shared, against or BASELINE, [run], None))
     other = _load(shared, system, commit or at)
     own_runs, other_runs = own.runs, _with_first(run, other.runs) if run else other.runs
     may_be_same = own.identity == other.identity and own.is_provable
@@ -95,10 +95,10 @@ def find_sides(
     # What code reads may depend on the case, so only a whole run shows that none of it has changed.
     is_shown = any(each.hash in common and not each.record.partial for each in own_runs)
     if may_be_same and (is_shown or not commit or not own.reads_more):
-        return Sides(candidate, None)
+        return Contenders(candidate, None)
     baseline = Contender(shared, f"{name} at {at}" if at else against or BASELINE, usable(other_runs), system, commit)
     baseline.twin = candidate if may_be_same else None
-    return Sides(candidate, baseline)
+    return Contenders(candidate, baseline)
 
 
 def _baseline(project: OpenProject, name: str, against: str | None) -> tuple[str | None, Run | None]:

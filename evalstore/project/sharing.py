@@ -9,7 +9,7 @@ from evalstore.analysis.holdout import keep_looks
 from evalstore.project.borrowed_notes import keep_borrowed_notes
 from evalstore.project.opened import OpenProject
 from evalstore.project.overrides import PathLike
-from evalstore.remotes.bundles import write_bundle
+from evalstore.remotes.bundles import Bundle, write_bundle
 from evalstore.remotes.catalog import Catalog, PackSource
 from evalstore.remotes.gc import forget
 from evalstore.remotes.pull import pull, repair
@@ -103,9 +103,6 @@ def _address(project: OpenProject, remote: PathLike) -> str:
 
 
 def _source(address: str) -> PackSource:
-    from evalstore.remotes.bundles import Bundle
-    from evalstore.remotes.remote import Remote
-
     if os.path.isfile(address):
         return Bundle(Path(address))
     remote = Remote(address)

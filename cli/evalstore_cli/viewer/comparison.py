@@ -29,7 +29,7 @@ from evalstore_objects import Hash, InputError
 MAX_SLICES = 500
 
 
-class Comparison:
+class ComparedRuns:
     """`refusal` is why `gate` would give no verdict. A lone run has one only under rules that were set for it."""
 
     def __init__(

@@ -25,7 +25,7 @@ from evalstore.runs.notes import SweepRecord
 from evalstore.runs.record import Run
 from evalstore.text import natural_key, naturally, quoted, suggestion, tidy
 from evalstore_cli.viewer.case_texts import CaseTexts
-from evalstore_cli.viewer.comparison import Comparison, faults_unless_known
+from evalstore_cli.viewer.comparison import ComparedRuns, faults_unless_known
 from evalstore_cli.viewer.decisions import Stop, stops_in
 from evalstore_cli.viewer.fronts import Front, front_of
 from evalstore_cli.viewer.sides import baseline_first
@@ -185,14 +185,14 @@ class Snapshot:
     def notices(self, runs: Sequence[Run]) -> list[str]:
         return pair_notices(self.project, [self.name_of(run.hash, run.id) for run in runs], runs)
 
-    def comparison(self, runs: Sequence[Run], split: str | None, by: Sequence[str]) -> Comparison:
+    def comparison(self, runs: Sequence[Run], split: str | None, by: Sequence[str]) -> ComparedRuns:
         return self._compared(tuple(run.hash for run in runs), split, tuple(by))
 
-    def _comparison(self, hashes: tuple[Hash, ...], split: str | None, by: tuple[str, ...]) -> Comparison:
+    def _comparison(self, hashes: tuple[Hash, ...], split: str | None, by: tuple[str, ...]) -> ComparedRuns:
         runs = [Run(self.project.store.objects, name) for name in hashes]
         if runs[-1].record.cases > _MOST_CASES_TO_HOLD_TWICE:
             self._compared.cache_clear()
-        return Comparison(
+        return ComparedRuns(
             self.project, runs, [self.name_of(run.hash, run.id) for run in runs], split, by, self.texts, self._sound
         )
 

@@ -8,7 +8,7 @@ from typing import Any
 from evalstore.systems.faults.attempts import FailedAttempt, Meaning
 from evalstore.systems.faults.error_body import ErrorBody
 from evalstore.systems.faults.error_codes import known_error
-from evalstore.systems.faults.replies import Source, read_error
+from evalstore.systems.faults.replies import ErrorSource, read_error
 
 _SDKS = ("openai", "anthropic", "google.genai", "litellm", "groq", "mistralai", "cohere", "ollama", "claude_agent_sdk")
 # A name with a package is that package's only. The first that fits is taken. Common subclasses are listed too, since a
@@ -57,7 +57,7 @@ def read_class_names(names: Collection[str]) -> FailedAttempt | None:
     return None
 
 
-def source_of_class(module: str) -> Source:
+def source_of_class(module: str) -> ErrorSource:
     return "sdk" if is_in(module, _SDKS) else "any"
 
 

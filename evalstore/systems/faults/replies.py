@@ -11,12 +11,12 @@ from evalstore.systems.faults.error_codes import ADD_CREDIT, CHECK_KEY, CHECK_SE
 from evalstore.text import excerpt
 
 # Who replied: a "model" or a "service" to our request, a provider to its "sdk", or "any" server to a user's code.
-Source: TypeAlias = Literal["model", "service", "sdk", "any"]
+ErrorSource: TypeAlias = Literal["model", "service", "sdk", "any"]
 
 _MAX_DELAY_SECONDS = 600
 _NO_ACCESS = {401: CHECK_KEY, 402: ADD_CREDIT, 407: CHECK_KEY}
 # The statuses that every case would meet. A user's code may fetch a file or a page that only one case names.
-_REMEDIES: dict[Source, dict[int, str]] = {
+_REMEDIES: dict[ErrorSource, dict[int, str]] = {
     "model": _NO_ACCESS | {403: CHECK_KEY, 404: CHECK_SETTINGS, 405: CHECK_SETTINGS},
     "service": _NO_ACCESS,
     "sdk": _NO_ACCESS | {403: CHECK_KEY},
@@ -31,7 +31,7 @@ _ABOUT_CONTENT = r"(?i)content.(?:filter|policy)|flagged|context.(?:length|windo
 _DURATION = r"(?:(\d+)h)?(?:(\d+)m(?!s))?(\d+(?:\.\d+)?) ?(ms|s)"
 
 
-def read_error(status: int | None, headers: Mapping[str, str], body: ErrorBody, source: Source) -> FailedAttempt:
+def read_error(status: int | None, headers: Mapping[str, str], body: ErrorBody, source: ErrorSource) -> FailedAttempt:
     """`status` is None for an error in a stream or in a reply of 200.
 
     The body must be free of secrets, as cutting its message short could leave half of one.
@@ -56,7 +56,7 @@ def read_error(status: int | None, headers: Mapping[str, str], body: ErrorBody, 
     return failed._replace(delay=delay)
 
 
-def _meaning(status: int, body: ErrorBody, source: Source) -> tuple[Meaning, str | None]:
+def _meaning(status: int, body: ErrorBody, source: ErrorSource) -> tuple[Meaning, str | None]:
     if status < 400:
         return "halt", "use the URL that it redirects to; redirects are not followed, so that no key goes astray"
     # A service's own codes and words may be about anything.

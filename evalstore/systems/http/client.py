@@ -19,7 +19,7 @@ from evalstore.systems.calls import Caller, Halt, Question, Response, TrialResul
 from evalstore.systems.faults.attempts import Attempts, FailedAttempt, Retries
 from evalstore.systems.faults.error_body import ErrorBody
 from evalstore.systems.faults.error_codes import CHECK_KEY
-from evalstore.systems.faults.replies import Source, read_error
+from evalstore.systems.faults.replies import ErrorSource, read_error
 from evalstore.systems.http.event_stream import StreamedReply
 from evalstore.systems.http.throttle import Throttle
 from evalstore.systems.system import System
@@ -43,7 +43,7 @@ class RemoteCaller(Caller):
     """Asks a server. A subclass says how a question becomes a request, and how a reply becomes a response."""
 
     is_remote = True
-    source: Source = "service"
+    source: ErrorSource = "service"
     method = "POST"
     key_remedy = CHECK_KEY
     # Where replies are streamed, it makes what puts one together.
