@@ -93,10 +93,13 @@ class RunNames:
     def unknown(self, text: str) -> InputError:
         """The error for a name that `find` does not know."""
         if text in self._config.systems:
-            hint = f"evalstore run {text}"
-            if refs := self._store.refs.keys():
-                hint += f", or name a run that you have: {some(refs)}"
-            return InputError(f"{text} has not been run yet", hint)
+            from evalstore.runs.resuming import resume_command  # Brings the runner, which reading has no need of.
+            from evalstore.runs.unfinished import newest_unfinished
+
+            if stopped := newest_unfinished(self._store, text):
+                return InputError(f"the run of {text} is unfinished", resume_command([text], stopped.selection))
+            others = f"; the runs that you can name are: {some(refs)}" if (refs := self._store.refs.keys()) else ""
+            return InputError(f"{text} has not been run yet{others}", f"evalstore run {text}")
         if self._store.pins.get(text):
             return InputError(f"{text} is a pinned report, not a run", f"read it with: evalstore cat {text}")
         hint = suggestion(text, self._store.refs.keys(), "refs")
