@@ -296,7 +296,7 @@ class _ProjectDraft:
 
 
 def _conversation_field(rows: list[Row]) -> str | None:
-    """The one that some requests share. An id with only a few values is more likely a server's than a conversation's."""
+    """The one that some requests share. An id with few values is more likely a server's than a conversation's."""
     for name in dict.fromkeys(name for row in rows for name in row):
         if CONVERSATION.fullmatch(words(name)):
             ids = [row[name] for row in rows if type(row.get(name)) in (str, int) and row[name] != ""]
