@@ -153,6 +153,10 @@ class Account:
             if result.cost is not None:
                 subject = "a message of the simulated user"
                 remedy = f"have it return a Response with a cost, even of 0, or {remedy}"
+            elif result.input_tokens is not None:
+                remedy = f"set the system's prices, or {remedy}"
+            elif not result.model_calls:
+                remedy = f"if your code calls a model's SDK, pip install 'evalstore[traces]'; or {remedy}"
             return Halt(f"{subject} came with no known cost, so the limit cannot be enforced", remedy)
         if not self._budget.knows_cost_of(self._payer):
             self._blind_calls += unpriced
