@@ -26,9 +26,9 @@ def fuzz(target, seconds):
         from evalstore.render.values.traces import transcript_parts
         from evalstore.scorers.judge.rubric import Rubric, single
         from evalstore.systems.pricing import Pricer
-        from evalstore.systems.transcript_parsing import events_in
-        from evalstore.systems.transcripts import last_words
-        from evalstore.systems.usage import add_usage
+        from evalstore.systems.transcripts.events import last_words
+        from evalstore.systems.transcripts.parsing import events_in
+        from evalstore.systems.transcripts.usage import add_usage
         from evalstore_objects import canonical, frames, packs
 
     rubric = Rubric(Path(), "helpfulness", single((1, 5)))

@@ -15,7 +15,7 @@ from evalstore.scorers.checks import Finding
 from evalstore.scorers.tags import Annotation, StoredAnnotations, answer_key
 from evalstore.systems.calls import Ending, FaultKind, TrialResult
 from evalstore.systems.faults.finish_reasons import is_truncated
-from evalstore.systems.transcripts import whole_answer
+from evalstore.systems.transcripts.events import whole_answer
 from evalstore.text import as_text
 from evalstore.values import Row
 

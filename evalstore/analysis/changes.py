@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from evalstore.analysis.text_diff import line_diff
 from evalstore.runs.record import Run
-from evalstore.systems.packages import Environment
-from evalstore.systems.reads import ABSENT, EVERY, Reads
 from evalstore.systems.snapshot import Tree
+from evalstore.systems.watching.packages import Environment
+from evalstore.systems.watching.reads import ABSENT, EVERY, Reads
 from evalstore.text import counted, excerpt, some
 from evalstore_objects import ObjectStore, canonical
 

@@ -6,12 +6,12 @@ from pathlib import Path
 from evalstore.analysis.changes import Change, definition_changes, simulator_file_changes
 from evalstore.runs.record import Run
 from evalstore.secrets.redaction import Redactor
-from evalstore.systems.captured import values_of
 from evalstore.systems.kinds import definition_of
-from evalstore.systems.reads import Reads
 from evalstore.systems.snapshot import edited_since, listed_files, project_path
-from evalstore.systems.surroundings import Surroundings
 from evalstore.systems.system import System
+from evalstore.systems.watching.captured import values_of
+from evalstore.systems.watching.reads import Reads
+from evalstore.systems.watching.surroundings import Surroundings
 from evalstore.text import some
 
 

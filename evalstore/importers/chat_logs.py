@@ -16,8 +16,8 @@ from evalstore.importers.base import LoggedRun, LoggedTrial, fault_in
 from evalstore.importers.output_files import parse_number
 from evalstore.importers.production import as_messages, production_run, reply_in, request_in, turns_in
 from evalstore.systems.calls import TrialResult, reply_output
-from evalstore.systems.chat_events import chat_events
-from evalstore.systems.transcript_parsing import events_of
+from evalstore.systems.transcripts.chats import chat_events
+from evalstore.systems.transcripts.parsing import events_of
 from evalstore.text import as_text
 from evalstore.values import Row
 

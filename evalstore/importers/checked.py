@@ -14,7 +14,7 @@ from evalstore.importers.base import Importer, LogFile, LoggedRun, LoggedTrial, 
 from evalstore.plugins import Registry
 from evalstore.runs.record import LogInfo
 from evalstore.systems.calls import TrialResult
-from evalstore.systems.transcript_parsing import events_of
+from evalstore.systems.transcripts.parsing import events_of
 from evalstore.text import some
 from evalstore.values import to_json
 from evalstore_objects import InputError

@@ -9,7 +9,7 @@ from functools import partial
 from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, chat_input, number
 from evalstore.runs.record import LogInfo
 from evalstore.systems.calls import TrialResult
-from evalstore.systems.transcript_parsing import events_of
+from evalstore.systems.transcripts.parsing import events_of
 from evalstore.values import Row
 
 # The key that the run is under in .deepeval/.latest_test_run.json.

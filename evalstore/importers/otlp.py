@@ -13,10 +13,10 @@ from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, fault_in
 from evalstore.importers.echoes import echoed_traces
 from evalstore.importers.production import as_messages, production_run, reply_in, request_in
 from evalstore.systems.calls import TrialResult, reply_output
-from evalstore.systems.chat_events import chat_events
 from evalstore.systems.traces.events import trace_events
 from evalstore.systems.traces.spans import SpanRecord
-from evalstore.systems.transcript_parsing import events_of
+from evalstore.systems.transcripts.chats import chat_events
+from evalstore.systems.transcripts.parsing import events_of
 from evalstore.text import as_text, counted
 from evalstore.values import Row
 from evalstore_objects import InputError, canonical

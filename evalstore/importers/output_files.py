@@ -15,7 +15,7 @@ from evalstore.formats.source import Source, split_part
 from evalstore.importers.base import LoggedRun, LoggedTrial, fault_in
 from evalstore.runs.record import LogInfo
 from evalstore.systems.calls import TrialResult
-from evalstore.systems.transcript_parsing import events_in, events_of
+from evalstore.systems.transcripts.parsing import events_in, events_of
 from evalstore.text import as_text, quoted, some
 from evalstore_objects import Columns, InputError, canonical
 

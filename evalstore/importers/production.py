@@ -16,7 +16,7 @@ from evalstore.secrets.shapes import may_have_keys, without_keys
 from evalstore.systems.calls import TrialResult
 from evalstore.systems.pricing import Pricer
 from evalstore.systems.system import System
-from evalstore.systems.usage import add_usage
+from evalstore.systems.transcripts.usage import add_usage
 from evalstore.text import as_text
 from evalstore.values import Row
 from evalstore_objects import InputError, canonical, hash_of

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, number
 from evalstore.runs.record import LogInfo
 from evalstore.systems.calls import TrialResult
-from evalstore.systems.transcript_parsing import events_of
-from evalstore.systems.transcripts import last_words
+from evalstore.systems.transcripts.events import last_words
+from evalstore.systems.transcripts.parsing import events_of
 from evalstore.values import Row
 
 _KEYS = frozenset(("task_id", "reward", "traj"))

@@ -11,7 +11,7 @@ from evalstore.scorers.checks import Scale
 from evalstore.scorers.protocol import Scorer
 from evalstore.scorers.tags import answer_key
 from evalstore.scorers.verdicts import LabelTopic, look_up
-from evalstore.systems.transcripts import whole_answer
+from evalstore.systems.transcripts.events import whole_answer
 
 
 class JudgeFacts(Struct, frozen=True):

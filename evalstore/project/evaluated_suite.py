@@ -52,7 +52,7 @@ def _scorer_of(measure: Measure) -> Scorer | None:
 
 def _code_of(context: ScorerContext, name: str, scorer: Scorer) -> Hash:
     """In a notebook, a function is edited and keeps its name."""
-    from evalstore.systems.captured import Captured  # Slow to import.
+    from evalstore.systems.watching.captured import Captured  # Slow to import.
 
     function = context.function(scorer.python, f"the scorer {name}") if hasattr(scorer, "python") else scorer
     return hash_of("scorer", canonical.encode(Captured([function], context.redactor).values))

@@ -14,7 +14,7 @@ from evalstore.store.trees import fixture_of, listing
 from evalstore.systems.agent import AgentCaller
 from evalstore.systems.calls import Caller, CaseError, Halt, Question
 from evalstore.systems.loading import LoadedSystem
-from evalstore.systems.reads import Reads
+from evalstore.systems.watching.reads import Reads
 from evalstore.version import VERSION
 from evalstore_objects import Hash, InputError, ObjectStore
 

@@ -21,9 +21,9 @@ from evalstore.store.store import scratch_store
 from evalstore.systems.agent import AgentCaller
 from evalstore.systems.calls import Caller, CaseError, Halt, Question, Response, TrialResult
 from evalstore.systems.loading import LoadedSystem, load_system
-from evalstore.systems.packages import Environment, current_environment
-from evalstore.systems.reads import Reads
 from evalstore.systems.system import System
+from evalstore.systems.watching.packages import Environment, current_environment
+from evalstore.systems.watching.reads import Reads
 from evalstore.values import to_json
 from evalstore.version import VERSION
 from evalstore_objects import EvalstoreError, InputError, ObjectStore, canonical

@@ -9,8 +9,8 @@ from evalstore.runner.targets import Target
 from evalstore.systems.calls import CaseError, Ending, Halt, Question, TrialResult
 from evalstore.systems.faults.finish_reasons import is_truncated
 from evalstore.systems.system import System
-from evalstore.systems.transcript_parsing import numbered
-from evalstore.systems.transcripts import MessageEvent
+from evalstore.systems.transcripts.events import MessageEvent
+from evalstore.systems.transcripts.parsing import numbered
 from evalstore.systems.users import (
     briefing,
     for_simulator,

@@ -15,7 +15,7 @@ from blake3 import blake3
 
 from evalstore.formats.source import BATCH_BYTES
 from evalstore.systems.calls import TrialResult
-from evalstore.systems.reads import Reads, merged
+from evalstore.systems.watching.reads import Reads, merged
 from evalstore_objects import Hash, InputError, canonical
 from evalstore_objects.disk import replacing, save_file, sync_folder
 from evalstore_objects.locks import try_lock

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from evalstore.runner.journal import Journal, ReadsLine
-from evalstore.systems.watcher import Watcher
+from evalstore.systems.watching.watcher import Watcher
 from evalstore_objects import canonical
 
 

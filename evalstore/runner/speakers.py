@@ -6,8 +6,8 @@ from msgspec.structs import astuple, replace
 
 from evalstore.runner.targets import Target, failure_result
 from evalstore.systems.calls import Question, Response, TrialResult, Turn
-from evalstore.systems.replies import read_reply, since_last_message, with_reply
 from evalstore.systems.sums import added
+from evalstore.systems.transcripts.replies import read_reply, since_last_message, with_reply
 from evalstore.text import as_text
 from evalstore.values import Row
 

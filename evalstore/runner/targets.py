@@ -13,8 +13,8 @@ from evalstore.secrets.redaction import Redactor
 from evalstore.systems.calls import Caller, CaseError, Question, Response, TrialResult
 from evalstore.systems.modules import describe_error, describe_traceback
 from evalstore.systems.pricing import Pricer
-from evalstore.systems.transcript_parsing import events_of
-from evalstore.systems.usage import add_usage
+from evalstore.systems.transcripts.parsing import events_of
+from evalstore.systems.transcripts.usage import add_usage
 from evalstore.values import to_json
 from evalstore_objects import canonical
 

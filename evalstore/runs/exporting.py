@@ -14,8 +14,8 @@ from evalstore.formats.writing import json_lines
 from evalstore.runs.exported_notes import note_files, notes_hash
 from evalstore.runs.record import OUTPUT_COLUMNS, Edits, Run, RunRecord
 from evalstore.store.store import Store
-from evalstore.systems.packages import Environment
 from evalstore.systems.snapshot import Tree
+from evalstore.systems.watching.packages import Environment
 from evalstore.values import Row
 from evalstore_objects import Hash, InputError, canonical
 

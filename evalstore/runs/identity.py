@@ -10,9 +10,9 @@ from evalstore.process.git import ignored_paths
 from evalstore.runner.journal import read_reads
 from evalstore.runs.plan import Plan
 from evalstore.systems.loading import LoadedSystem
-from evalstore.systems.packages import combined
-from evalstore.systems.reads import ABSENT, Reads, merged
 from evalstore.systems.snapshot import Tree, edited_since
+from evalstore.systems.watching.packages import combined
+from evalstore.systems.watching.reads import ABSENT, Reads, merged
 from evalstore.text import lazy_pattern
 from evalstore_objects import Hash, ObjectStore, ObjectWriter, hash_of
 

@@ -7,8 +7,8 @@ from msgspec import Meta, Struct
 
 from evalstore.runs.record import Run
 from evalstore.store.store import Store
-from evalstore.systems.reads import Reads
 from evalstore.systems.snapshot import Tree
+from evalstore.systems.watching.reads import Reads
 from evalstore_objects import DamagedObject, Hash
 
 # The looks at forgotten runs are noted under this name, which is no run's.

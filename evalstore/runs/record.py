@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from evalstore.cases.dataset import Dataset
 from evalstore.store.store import Store
 from evalstore.systems.calls import TrialResult
-from evalstore.systems.packages import Environment
-from evalstore.systems.reads import Reads
 from evalstore.systems.snapshot import Tree
+from evalstore.systems.watching.packages import Environment
+from evalstore.systems.watching.reads import Reads
 from evalstore_objects import Hash, ObjectStore, Table, TableReader, canonical, hash_of
 from evalstore_objects.tables import combine_digests
 
@@ -221,7 +221,7 @@ class Run:
 
     def unseen(self, root: Path) -> str | None:
         """What could have changed in its system without a trace."""
-        from evalstore.systems.unseen import unseen_part  # Slow to import.
+        from evalstore.systems.watching.unseen import unseen_part  # Slow to import.
 
         return unseen_part(root, self.settings.definition, self.code.files, self.settings.reads)
 

@@ -27,8 +27,8 @@ from evalstore.runs.sealing import seal
 from evalstore.runs.unfinished import RunHeader
 from evalstore.store.store import Store
 from evalstore.systems.calls import Halt
-from evalstore.systems.reads import merged
 from evalstore.systems.snapshot import project_path, store_files
+from evalstore.systems.watching.reads import merged
 from evalstore.version import VERSION
 from evalstore_objects import Columns, InputError, Partitions, canonical
 

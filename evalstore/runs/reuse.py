@@ -7,7 +7,7 @@ from evalstore.cases.dataset import Dataset
 from evalstore.runner.journal import ResultLine, input_key
 from evalstore.runs.record import OUTPUT_COLUMNS, Run
 from evalstore.systems.loading import LoadedSystem, differences
-from evalstore.systems.unseen import OF_SIMULATOR, UNRECORDED
+from evalstore.systems.watching.unseen import OF_SIMULATOR, UNRECORDED
 from evalstore.text import some
 
 

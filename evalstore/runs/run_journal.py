@@ -12,7 +12,7 @@ from evalstore.runs.record import Git
 from evalstore.runs.scope import Scope
 from evalstore.runs.unfinished import RunHeader, Selection
 from evalstore.store.store import Store
-from evalstore.systems.packages import current_environment
+from evalstore.systems.watching.packages import current_environment
 
 
 class RunJournal:

@@ -12,7 +12,7 @@ from evalstore.runs.reuse import reason_not_to_reuse, reusable_lines
 from evalstore.runs.unfinished import Selection
 from evalstore.store.store import Store
 from evalstore.systems.loading import LoadedSystem
-from evalstore.systems.reads import merged
+from evalstore.systems.watching.reads import merged
 from evalstore_objects import canonical
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.matching import inputs_agree
 from evalstore.runs.record import NO_ROW, Run
-from evalstore.systems.transcripts import whole_answer
+from evalstore.systems.transcripts.events import whole_answer
 from evalstore_objects import Columns, canonical
 
 # What became of each trial of each current case.

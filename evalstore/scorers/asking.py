@@ -16,7 +16,7 @@ from evalstore.runner.targets import Target, program_target
 from evalstore.scorers.checks import Check
 from evalstore.scorers.context import ScorerContext
 from evalstore.systems.calls import Question
-from evalstore.systems.watcher import Watcher
+from evalstore.systems.watching.watcher import Watcher
 
 T = TypeVar("T")
 

@@ -12,7 +12,7 @@ from evalstore.runs.record import Run
 from evalstore.scorers.alignment import ANSWERED, Aligned, align
 from evalstore.scorers.measures import per_trial
 from evalstore.systems.calls import TrialResult
-from evalstore.systems.transcripts import whole_answer
+from evalstore.systems.transcripts.events import whole_answer
 from evalstore.values import Row
 from evalstore_objects import Columns, canonical, hash_of
 

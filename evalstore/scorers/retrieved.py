@@ -3,7 +3,7 @@
 from typing import Any
 
 from evalstore.formats.paths import structured
-from evalstore.systems.transcripts import Event, MessageEvent, SpanEvent, read_events
+from evalstore.systems.transcripts.events import Event, MessageEvent, SpanEvent, read_events
 from evalstore.text import as_text
 from evalstore.values import Row
 

@@ -14,7 +14,7 @@ from evalstore.scorers.own_answer import reply_for
 from evalstore.scorers.protocol import Checker
 from evalstore.scorers.rule_scorer import RuleChecker, RuleScorer
 from evalstore.scorers.steps import replies_in
-from evalstore.systems.chat_events import split_chat
+from evalstore.systems.transcripts.chats import split_chat
 from evalstore.text import as_text, quoted, some
 from evalstore_objects import Columns
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from evalstore.formats.paths import structured
-from evalstore.systems.chat_events import split_chat
-from evalstore.systems.chat_forms import read_call
-from evalstore.systems.transcripts import (
+from evalstore.systems.transcripts.chat_forms import read_call
+from evalstore.systems.transcripts.chats import split_chat
+from evalstore.systems.transcripts.events import (
     Event,
     MessageEvent,
     SpanEvent,

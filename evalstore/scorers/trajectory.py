@@ -11,8 +11,8 @@ from evalstore.scorers.context import ScorerContext
 from evalstore.scorers.protocol import Checker
 from evalstore.scorers.rule_scorer import RuleChecker, RuleScorer
 from evalstore.scorers.steps import steps_of
-from evalstore.systems.chat_forms import ARGUMENT_KEYS, read_call
-from evalstore.systems.transcripts import ToolCallEvent
+from evalstore.systems.transcripts.chat_forms import ARGUMENT_KEYS, read_call
+from evalstore.systems.transcripts.events import ToolCallEvent
 from evalstore.text import as_text, counted, excerpt, quoted, some
 from evalstore.values import Row
 from evalstore_objects import Columns

@@ -28,7 +28,7 @@ from evalstore.runs.record import Run
 from evalstore.scorers.checks import Check
 from evalstore.scorers.crashes import lacks_a_library, may_be_a_crash
 from evalstore.store.store import Store
-from evalstore.systems.reads import Reads
+from evalstore.systems.watching.reads import Reads
 from evalstore_objects import Hash, canonical, hash_of
 
 V = TypeVar("V")

@@ -20,9 +20,9 @@ from evalstore.systems.scripts import find_program
 from evalstore.systems.setup import SystemSetup
 from evalstore.systems.system import Sandbox
 from evalstore.systems.templates import Template, variables_for
-from evalstore.systems.transcript_parsing import events_in
-from evalstore.systems.transcripts import last_words, model_and_version
-from evalstore.systems.usage import add_usage
+from evalstore.systems.transcripts.events import last_words, model_and_version
+from evalstore.systems.transcripts.parsing import events_in
+from evalstore.systems.transcripts.usage import add_usage
 from evalstore.text import as_text, function_name, quoted
 from evalstore_objects import InputError
 

@@ -11,7 +11,6 @@ from msgspec import ValidationError
 
 from evalstore.store.attachments import read_attachment, replace_attachments
 from evalstore.systems.calls import Caller, CaseError, FaultKind, Question, Response, reply_output
-from evalstore.systems.chat_events import chat_events
 from evalstore.systems.faults.finish_reasons import read_finish_reason
 from evalstore.systems.modules import describe_error, describe_traceback
 from evalstore.systems.pricing import Pricer
@@ -20,6 +19,7 @@ from evalstore.systems.providers.anthropic import reported_tier
 from evalstore.systems.providers.openai import reported_usage, wire_messages
 from evalstore.systems.setup import SystemSetup
 from evalstore.systems.sums import usage_sum
+from evalstore.systems.transcripts.chats import chat_events
 from evalstore.text import as_text
 from evalstore.values import to_json
 

@@ -9,18 +9,18 @@ from msgspec.structs import replace
 
 from evalstore.secrets.redaction import Redactor
 from evalstore.systems.calls import Caller, Question
-from evalstore.systems.captured import Captured, passed_in
 from evalstore.systems.faults.retrying import RetryingCall
 from evalstore.systems.kinds import definition_of, make_caller
 from evalstore.systems.modules import ProjectModules, RepositoryCopy
-from evalstore.systems.packages import Environment
-from evalstore.systems.reads import Reads
 from evalstore.systems.setup import SystemSetup
 from evalstore.systems.snapshot import Tree, edited_since, project_path, store_files
-from evalstore.systems.surroundings import Surroundings
 from evalstore.systems.system import DEFAULT_CONCURRENCY, System
 from evalstore.systems.users import first_questions
-from evalstore.systems.watcher import Watcher
+from evalstore.systems.watching.captured import Captured, passed_in
+from evalstore.systems.watching.packages import Environment
+from evalstore.systems.watching.reads import Reads
+from evalstore.systems.watching.surroundings import Surroundings
+from evalstore.systems.watching.watcher import Watcher
 from evalstore_objects import Hash, ObjectStore, canonical
 
 

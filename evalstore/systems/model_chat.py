@@ -13,8 +13,8 @@ from evalstore.systems.prompts import Message
 from evalstore.systems.providers.tool_use import ModelTurn, ToolOutcome, ToolRequest
 from evalstore.systems.sums import added
 from evalstore.systems.system import System
-from evalstore.systems.transcript_parsing import numbered
-from evalstore.systems.transcripts import Event, MessageEvent, ReasoningEvent, ToolCallEvent, ToolResultEvent
+from evalstore.systems.transcripts.events import Event, MessageEvent, ReasoningEvent, ToolCallEvent, ToolResultEvent
+from evalstore.systems.transcripts.parsing import numbered
 from evalstore.text import as_text, counted
 
 if TYPE_CHECKING:

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 from evalstore.extras import install_hint
 from evalstore.plugins import OUR_PACKAGES, imports_in, is_installed
-from evalstore.systems.hooks import listening
 from evalstore.systems.system import is_runnable
+from evalstore.systems.watching.hooks import listening
 from evalstore.text import suggestion
 from evalstore_objects import InputError
 

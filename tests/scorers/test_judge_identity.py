@@ -7,7 +7,7 @@ import pytest
 
 from evalstore import Judge, Project
 from evalstore.secrets.redaction import Redactor
-from evalstore.systems.captured import Captured
+from evalstore.systems.watching.captured import Captured
 from harness import APP, numbered
 
 JUDGE = '[scorers.good]\ntype = "judge"\njudge = "grader"\nrubric = "correctness"\n[systems.grader]\n'

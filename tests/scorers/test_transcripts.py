@@ -8,7 +8,7 @@ import evalstore
 from evalstore import Judge, Response, Retrieval, Rules, Trajectory
 from evalstore.scorers.retrieved import documents_in_spans
 from evalstore.scorers.trajectory import ToolCall
-from evalstore.systems.transcript_parsing import events_of
+from evalstore.systems.transcripts.parsing import events_of
 
 
 def chat(*texts):

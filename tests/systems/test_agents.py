@@ -12,11 +12,11 @@ import pytest
 import evalstore
 from evalstore import InputError, Response, System
 from evalstore.store.trees import File, write_tree
-from evalstore.systems.chat_events import chat_events
 from evalstore.systems.pricing import Pricer
-from evalstore.systems.transcript_parsing import events_in, events_of
-from evalstore.systems.transcripts import ToolCallEvent, read_events
-from evalstore.systems.usage import add_usage
+from evalstore.systems.transcripts.chats import chat_events
+from evalstore.systems.transcripts.events import ToolCallEvent, read_events
+from evalstore.systems.transcripts.parsing import events_in, events_of
+from evalstore.systems.transcripts.usage import add_usage
 from harness import needs_sandbox, wait_until
 
 pytestmark = needs_sandbox

@@ -11,7 +11,7 @@ from functools import partial
 import pytest
 
 from evalstore import Exact, InputError, Project, Response, RunStopped, System, User, init
-from evalstore.systems.transcripts import whole_answer
+from evalstore.systems.transcripts.events import whole_answer
 from evalstore.systems.users import for_simulator, read_user
 from harness import EXACT, wait_until
 from sdk_apps import INPUT, OUTPUT, app_project

@@ -3,8 +3,8 @@ import pytest
 
 from evalstore import InputError, Project, Response, RunStopped, System
 from evalstore.systems.pricing import Pricer
-from evalstore.systems.transcript_parsing import events_of
-from evalstore.systems.usage import add_usage
+from evalstore.systems.transcripts.parsing import events_of
+from evalstore.systems.transcripts.usage import add_usage
 from harness import numbered
 from server import USAGE, completion
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from evalstore import Project, Response, System, User
-from evalstore.systems.replies import read_reply
+from evalstore.systems.transcripts.replies import read_reply
 from harness import EXACT
 from server import completion
 

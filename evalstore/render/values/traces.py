@@ -7,7 +7,7 @@ from evalstore.render.values.layout import Layout, json_text
 from evalstore.render.values.parts import Part
 from evalstore.render.values.shapes import BOOKKEEPING, Shape, as_notes, document, present
 from evalstore.stats.figures import money
-from evalstore.systems.transcripts import (
+from evalstore.systems.transcripts.events import (
     Event,
     MessageEvent,
     ModelCallEvent,

@@ -18,11 +18,11 @@ from evalstore.runs.record import Run
 from evalstore.scorers.context import ScorerContext
 from evalstore.scorers.verdicts import JudgeTopic, OnRecord
 from evalstore.store.store import Store
-from evalstore.systems.captured import values_of
-from evalstore.systems.reads import Reads, merged
-from evalstore.systems.surroundings import Surroundings
 from evalstore.systems.system import System
-from evalstore.systems.unseen import unseen_part
+from evalstore.systems.watching.captured import values_of
+from evalstore.systems.watching.reads import Reads, merged
+from evalstore.systems.watching.surroundings import Surroundings
+from evalstore.systems.watching.unseen import unseen_part
 from evalstore_objects import Hash, canonical, hash_of
 
 # A name in quotes, unless it is being opened for writing.

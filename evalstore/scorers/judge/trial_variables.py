@@ -11,8 +11,15 @@ from evalstore.scorers.judge.rubric import JudgePrompt, Rubric
 from evalstore.scorers.own_answer import replies
 from evalstore.scorers.retrieved import document_text, documents_in_output, documents_in_spans, searched_in_vain
 from evalstore.scorers.steps import steps_of
-from evalstore.systems.chat_events import chat_events, split_chat
-from evalstore.systems.transcripts import Event, MessageEvent, SpanEvent, ToolCallEvent, ToolResultEvent, read_events
+from evalstore.systems.transcripts.chats import chat_events, split_chat
+from evalstore.systems.transcripts.events import (
+    Event,
+    MessageEvent,
+    SpanEvent,
+    ToolCallEvent,
+    ToolResultEvent,
+    read_events,
+)
 from evalstore.text import ShownList, as_text
 from evalstore.values import Row
 from evalstore_objects import InputError

@@ -22,8 +22,8 @@ from evalstore.scorers.judge.identity import JudgeWithRubric
 from evalstore.scorers.judge.rubric import JudgePrompt, repeat_key
 from evalstore.scorers.verdicts import VERDICTS_IN_A_NOTE, each_verdict
 from evalstore.systems.calls import Halt, Question
-from evalstore.systems.reads import merged
 from evalstore.systems.snapshot import store_files
+from evalstore.systems.watching.reads import merged
 from evalstore.text import as_text, excerpt
 
 ATTEMPTS = 3

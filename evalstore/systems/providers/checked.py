@@ -9,7 +9,7 @@ from evalstore.secrets.redaction import Redactor
 from evalstore.systems.calls import Halt, Response
 from evalstore.systems.providers.registry import PROVIDERS
 from evalstore.systems.providers.wire_format import WireFormat
-from evalstore.systems.transcript_parsing import events_of
+from evalstore.systems.transcripts.parsing import events_of
 from evalstore.text import excerpt
 from evalstore.values import to_json
 from evalstore_objects import InputError

@@ -11,7 +11,7 @@ from evalstore.systems.calls import Response
 from evalstore.systems.providers.openai import reported_usage
 from evalstore.systems.traces.messages import answered, asked
 from evalstore.systems.traces.spans import SpanRecord, object_in, objects_in
-from evalstore.systems.transcripts import is_amount
+from evalstore.systems.transcripts.events import is_amount
 from evalstore.values import Row, without_none
 
 _KINDS_OF_OPERATIONS = {

@@ -16,8 +16,8 @@ from evalstore.systems.traces.coverage import TraceCoverage
 from evalstore.systems.traces.libraries import FAILURES
 from evalstore.systems.traces.spans import SpanRecord
 from evalstore.systems.traces.trials import IN_FLIGHT, TRACE, Trace
-from evalstore.systems.transcript_parsing import events_of
-from evalstore.systems.usage import add_usage
+from evalstore.systems.transcripts.parsing import events_of
+from evalstore.systems.transcripts.usage import add_usage
 from evalstore.values import MAX_VALUE_BYTES, Row, to_json
 from evalstore_objects import canonical
 

@@ -3,8 +3,8 @@
 from typing import Any
 
 from evalstore.formats.paths import structured
-from evalstore.systems.chat_forms import usual_item
-from evalstore.systems.transcript_parsing import events_of
+from evalstore.systems.transcripts.chat_forms import usual_item
+from evalstore.systems.transcripts.parsing import events_of
 from evalstore.values import Row
 
 

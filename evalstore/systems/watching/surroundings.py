@@ -10,10 +10,10 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from evalstore.secrets.environment import dotenv_settings
 from evalstore.secrets.redaction import Redactor
-from evalstore.systems.hooks import ambient
-from evalstore.systems.packages import Packages
-from evalstore.systems.reads import ABSENT, EVERY, Reads
-from evalstore.systems.variables import state_of
+from evalstore.systems.watching.hooks import ambient
+from evalstore.systems.watching.packages import Packages
+from evalstore.systems.watching.reads import ABSENT, EVERY, Reads
+from evalstore.systems.watching.variables import state_of
 from evalstore_objects import InputError, canonical, hash_of
 from evalstore_objects.objects import hash_of_file
 

@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from evalstore.systems.chat_events import chat_events, split_chat
-from evalstore.systems.transcripts import MessageEvent
+from evalstore.systems.transcripts.chats import chat_events, split_chat
+from evalstore.systems.transcripts.events import MessageEvent
 from evalstore.text import as_text
 from evalstore.values import Row
 

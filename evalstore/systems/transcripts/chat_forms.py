@@ -4,7 +4,7 @@ from typing import Any
 
 from evalstore.cases.reshaping import ROLES, SAID, SPEAKER
 from evalstore.formats.paths import structured
-from evalstore.systems.transcripts import EVENT_TYPES
+from evalstore.systems.transcripts.events import EVENT_TYPES
 from evalstore.values import Row
 
 _ROLES = ROLES | dict.fromkeys(("function", "ipython", "observation"), "tool")

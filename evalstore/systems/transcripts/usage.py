@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from evalstore.systems.calls import Response
 from evalstore.systems.pricing import Pricer
 from evalstore.systems.sums import TOKEN_PARTS, WHOLES, has_tokens, usage_sum
-from evalstore.systems.transcripts import is_amount
+from evalstore.systems.transcripts.events import is_amount
 from evalstore.values import Row
 
 _AMOUNTS = (*WHOLES, *TOKEN_PARTS, "model_calls")

@@ -12,15 +12,15 @@ from typing import Any
 
 from evalstore.plugins import OUR_PACKAGES, places_of
 from evalstore.systems.calls import Halt
-from evalstore.systems.captured import Captured
-from evalstore.systems.hooks import listening
 from evalstore.systems.modules import ProjectModules, modules_imported_by
-from evalstore.systems.read_listener import EventListener
-from evalstore.systems.reads import EVERY, Reads, merged
 from evalstore.systems.scripts import scripts_behind, variables_named_in
 from evalstore.systems.snapshot import NEVER_MATCHED, project_path
-from evalstore.systems.surroundings import Surroundings, is_dotenv
-from evalstore.systems.variables import is_of_the_machine
+from evalstore.systems.watching.captured import Captured
+from evalstore.systems.watching.hooks import listening
+from evalstore.systems.watching.listener import EventListener
+from evalstore.systems.watching.reads import EVERY, Reads, merged
+from evalstore.systems.watching.surroundings import Surroundings, is_dotenv
+from evalstore.systems.watching.variables import is_of_the_machine
 from evalstore.text import lazy_pattern
 
 # A new key is no change, in a file either.

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from evalstore.systems.modules import modules_imported_by
-from evalstore.systems.reads import Reads
+from evalstore.systems.watching.reads import Reads
 from evalstore.text import some
 
 OF_SIMULATOR = " for its simulated user"

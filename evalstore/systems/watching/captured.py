@@ -20,7 +20,7 @@ from blake3 import blake3
 from evalstore.plugins import OUR_PACKAGES, is_installed
 from evalstore.secrets.redaction import Redactor
 from evalstore.systems.system import System
-from evalstore.systems.variables import is_key, slow_hash, without_known_keys
+from evalstore.systems.watching.variables import is_key, slow_hash, without_known_keys
 
 _DEEPEST = 60
 _DEEPEST_IN_LIBRARIES = 6

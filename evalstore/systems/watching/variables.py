@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evalstore.secrets.recognition import is_secret_name
 from evalstore.secrets.redaction import MARKER, Redactor
-from evalstore.systems.reads import ABSENT
+from evalstore.systems.watching.reads import ABSENT
 from evalstore.text import lazy_pattern
 
 # These tell one machine, shell or job from another, and not one system from another.

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from evalstore.systems.claude_code import StreamUsage
-from evalstore.systems.transcripts import (
+from evalstore.systems.transcripts.claude_code import StreamUsage
+from evalstore.systems.transcripts.events import (
     EVENT_TYPES,
     Event,
     MessageEvent,
@@ -71,7 +71,7 @@ def _parse_item(item: Any, counted: StreamUsage) -> Iterable[Event]:
 
 def _parse_other(item: Any, counted: StreamUsage) -> list[Event]:
     """An item in another form that apps use, such as a Responses item. Anything else is kept as text."""
-    from evalstore.systems.chat_forms import usual_item  # Most runs have no such item.
+    from evalstore.systems.transcripts.chat_forms import usual_item  # Most runs have no such item.
 
     with suppress(*_UNKNOWN_FORM):
         if events := list(_parse_item(usual_item(item), counted)):

@@ -10,11 +10,11 @@ from importlib.util import source_from_cache
 from types import FrameType
 from typing import Any, Protocol
 
-from evalstore.systems.hooks import Reader, reader_of
 from evalstore.systems.modules import ProjectModules
-from evalstore.systems.reads import Reads
-from evalstore.systems.surroundings import Surroundings, is_dotenv
-from evalstore.systems.variables import chooses_a_model, is_of_the_machine
+from evalstore.systems.watching.hooks import Reader, reader_of
+from evalstore.systems.watching.reads import Reads
+from evalstore.systems.watching.surroundings import Surroundings, is_dotenv
+from evalstore.systems.watching.variables import chooses_a_model, is_of_the_machine
 
 # These start a program only to learn about the machine.
 _ASK_ABOUT_THE_MACHINE = frozenset(("platform", "ctypes.util", "uuid"))

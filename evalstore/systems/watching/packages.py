@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from evalstore.plugins import OUR_PACKAGES, is_installed, places_of, working_copy_hash
-from evalstore.systems.reads import ABSENT
+from evalstore.systems.watching.reads import ABSENT
 
 _VERSION = re.compile(r"^Version: *(\S+)", re.MULTILINE)
 # Those of an extra count only once they are imported.
