@@ -1,7 +1,7 @@
 """What a gate finds."""
 
 from collections.abc import Iterable
-from typing import Literal, TypeAlias
+from typing import ClassVar, Literal, TypeAlias
 
 from msgspec import Struct
 
@@ -10,7 +10,7 @@ from evalstore.analysis.holdout import HoldoutUse
 from evalstore.analysis.score import Score
 
 Verdict: TypeAlias = Literal["ship", "do-not-ship", "inconclusive"]
-Stage: TypeAlias = Literal["runs", "blockers", "graders", "measures", "criteria", "cost"]
+RuleStage: TypeAlias = Literal["runs", "blockers", "graders", "measures", "criteria", "cost"]
 
 # Pins are rebuilt by the version that wrote them. Version 1 called any comparison that passes "no worse", and could
 # ship a candidate that passes no case.
@@ -22,7 +22,7 @@ ROUNDING = 1e-12
 class RuleResult(Struct, frozen=True):
     """One rule, applied. `settle` says what would decide it, where it is inconclusive."""
 
-    stage: Stage
+    stage: RuleStage
     rule: str
     verdict: Verdict
     finding: str
@@ -65,6 +65,8 @@ class CriterionResult(Struct, frozen=True):
 
 
 class Gate(Struct, frozen=True, kw_only=True):
+    may_stop_early: ClassVar[bool] = False
+
     verdict: Verdict
     reasons: list[str]
     blockers: list[Blocker]

@@ -98,7 +98,8 @@ class RunNames:
 
             if stopped := newest_unfinished(self._store, text):
                 return InputError(f"the run of {text} is unfinished", resume_command([text], stopped.selection))
-            return InputError(f"{text} has not been run yet", f"evalstore run {text}")
+            others = f"; the runs that you can name are: {some(refs)}" if (refs := self._store.refs.keys()) else ""
+            return InputError(f"{text} has not been run yet{others}", f"evalstore run {text}")
         if self._store.pins.get(text):
             return InputError(f"{text} is a pinned report, not a run", f"read it with: evalstore cat {text}")
         hint = suggestion(text, self._store.refs.keys(), "refs")
