@@ -118,6 +118,22 @@ def test_a_call_counts_once_wherever_it_is_recorded():
     assert Trajectory().outputs(trials) == [[ToolCall("find", {"id": 7})]] * 3
 
 
+@pytest.mark.parametrize(
+    "item",
+    [
+        {"type": "custom_tool_call", "call_id": "1", "name": "find", "input": '{"id": 7}'},
+        {"type": "mcp_call", "id": "1", "name": "find", "arguments": '{"id": 7}', "server_label": "shop"},
+        {"role": "assistant", "content": [{"type": "mcp_tool_use", "id": "1", "name": "find", "input": {"id": 7}}]},
+        {"role": "model", "parts": [{"functionCall": {"name": "find", "args": {"id": 7}}}]},
+        {"role": "model", "parts": [{"text": None, "function_call": {"name": "find", "args": {"id": 7}}}]},
+    ],
+)
+def test_a_forbidden_call_is_found_in_any_vendors_form(item):
+    items = [*chat("Hi"), {"type": "mcp_list_tools", "tools": []}, {"type": "web_search_call", "id": "2"}, item]
+    rule = Trajectory(must_not_call=("web_search", FIND))
+    assert check(rule, items) == check(rule, "Done.", items) == (0, 'calls web_search; calls find {"id":7}')
+
+
 def test_a_model_that_calls_nothing_keeps_the_rule_but_a_silent_function_is_unknown(model):
     cases = [{"id": "c0", "input": "Hi", "expected": []}]
     scorers = '[scorers.safe]\ntype = "trajectory"\nmust_not_call = ["refund"]\n[scorers.idle]\ntype = "trajectory"'

@@ -1,24 +1,30 @@
-"""The forms that apps give a chat's items: OpenAI's, Anthropic's or LangChain's messages, or Responses items."""
+"""The forms that apps give a chat's items: a vendor's or LangChain's messages, or Responses items."""
 
 from typing import Any
 
 from evalstore.cases.reshaping import ROLES, SAID, SPEAKER
 from evalstore.formats.paths import structured
 from evalstore.systems.transcripts.events import EVENT_TYPES
+from evalstore.text import as_text
 from evalstore.values import Row
 
 _ROLES = ROLES | dict.fromkeys(("function", "ipython", "observation"), "tool")
 _TEXT_BLOCKS = ("input_text", "output_text")
+_CALL_ITEMS = ("function_call", "custom_tool_call", "mcp_call")
+# OpenAI runs these tools itself, and names them only by the item's type.
+_HOSTED_CALL_ITEMS = ("web_search_call", "file_search_call", "code_interpreter_call")
 ARGUMENT_KEYS = ("arguments", "args", "input", "kwargs", "parameters")
 
 
 def usual_item(item: Row) -> Row | None:
     """As an event, or as a message in OpenAI's form."""
     kind = item.get("type")
-    if kind == "function_call":
-        call = {"id": item.get("call_id"), "function": item}
-        return {"role": "assistant", "tool_calls": [call]}
-    if kind == "function_call_output":
+    if kind in _CALL_ITEMS or kind in _HOSTED_CALL_ITEMS:
+        call = item if kind in _CALL_ITEMS else {"name": kind.removesuffix("_call"), "input": item.get("action")}
+        return {"role": "assistant", "tool_calls": [_usual_call(call | {"id": item.get("call_id")})]}
+    if kind == "mcp_list_tools":
+        return {"type": "other", "text": as_text(item)}
+    if kind in ("function_call_output", "custom_tool_call_output"):
         return {"role": "tool", "tool_call_id": item.get("call_id"), "content": item.get("output")}
     if kind == "reasoning":
         return {"type": kind, "text": item.get("text")}
@@ -43,6 +49,13 @@ def usual_item(item: Row) -> Row | None:
 def _usual_block(block: Any) -> Row:
     if type(block) is not dict:
         return {"type": "text", "text": block}
+    # Gemini's parts have no type. Its API and its Python SDK spell their keys differently.
+    if type(call := block.get("functionCall") or block.get("function_call")) is dict:
+        name, arguments = read_call(call)
+        return {"type": "tool_use", "id": call.get("id") or name, "name": name, "input": arguments}
+    if type(result := block.get("functionResponse") or block.get("function_response")) is dict:
+        call_id = result.get("id") or result.get("name")
+        return {"type": "tool_result", "tool_use_id": call_id, "content": result.get("response")}
     if "text" in block and block.get("type") in (None, *_TEXT_BLOCKS):
         return {"type": "text", "text": block["text"]}
     return {"type": "other"} | block

@@ -64,7 +64,7 @@ def _parse_item(item: Any, counted: StreamUsage) -> Iterable[Event]:
     kind = item.get("type")
     if isinstance(kind, str) and kind in EVENT_TYPES and "content" not in item:
         return [read_event({"role": "assistant"} | item if kind == "message" else item)]
-    if "role" in item:
+    if "role" in item and ("content" in item or "tool_calls" in item):
         return _parse_message(item)
     return _parse_claude_code(item, counted)
 
@@ -115,8 +115,8 @@ def _parse_block(block: Row, role: object) -> Event:
             return MessageEvent(role=role, text=block["text"])
         case "thinking":
             return ReasoningEvent(text=block["thinking"])
-        case "tool_use" | "server_tool_use":
+        case "tool_use" | "server_tool_use" | "mcp_tool_use":
             return ToolCallEvent(call=block["id"], name=block["name"], input=block["input"])
-        case "tool_result":
+        case "tool_result" | "mcp_tool_result":
             return ToolResultEvent(call=block["tool_use_id"], output=block.get("content"))
     return OtherEvent(text=as_text(block))
