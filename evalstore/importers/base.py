@@ -2,7 +2,6 @@
 
 import codecs
 import math
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -15,19 +14,11 @@ from evalstore.formats.json_rows import parse_json
 from evalstore.formats.limits import format_of, read_whole, unpacked
 from evalstore.formats.opening import each_row
 from evalstore.runs.record import LogInfo
-from evalstore.systems.calls import FaultKind, TrialResult
+from evalstore.systems.calls import TrialResult
 from evalstore.values import Row
 
 _LABEL_NAMES = ("expected", "answer", "target", "label", "gold", "ideal")
 _HEAD_BYTES = 64 << 10
-# How an error begins that a server or the network caused. What follows may quote the case, so it is not read.
-_OUTAGE = re.compile(
-    r"\W*(?:(?:(?:type|retry|api|\w*http|\w*status)?error|api|call|calling|request|failed|after \d+ \w+"
-    r"|(?:status_)?code|status|http)\W+)*"
-    r"(?:(?:408|429|5\d\d)\b|rate.?limit|overloaded|internalservererror|serviceunavailable|api(?:connection|timeout)error"
-    r"|connect(?:ion)?.?error|fetch failed|econn(?:reset|refused))",
-    re.IGNORECASE,
-)
 
 
 class LogFile:
@@ -141,11 +132,6 @@ def number(value: Any) -> float:
     except (TypeError, ValueError, OverflowError):
         return math.nan
     return int(found) if found.is_integer() else found
-
-
-def fault_in(error: str | None) -> FaultKind | None:
-    """A log has only the text of an error. One that tells of an outage or a rate limit leaves its trial unknown."""
-    return "network" if error and _OUTAGE.match(error[:200]) else None
 
 
 def without_label(record: Row) -> tuple[Any, Any]:

@@ -13,11 +13,12 @@ from evalstore.cases.column_names import is_named, label_rank, words
 from evalstore.cases.logged_chats import CONVERSATION, from_message_rows
 from evalstore.formats.paths import parts_at, structured
 from evalstore.formats.source import Batch, Source, fold
-from evalstore.importers.base import LoggedRun, LoggedTrial, fault_in
+from evalstore.importers.base import LoggedRun, LoggedTrial
 from evalstore.importers.output_files import parse_number
 from evalstore.importers.production import as_messages, production_run, reply_in, request_in, turns_in
 from evalstore.runs.record import CHAT_LOG
 from evalstore.systems.calls import TrialResult, reply_output
+from evalstore.systems.faults.logged import fault_in
 from evalstore.systems.transcripts.chats import chat_events
 from evalstore.systems.transcripts.parsing import events_of
 from evalstore.text import as_text

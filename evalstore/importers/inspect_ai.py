@@ -7,9 +7,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, chat_input, fault_in, message_text, number
+from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, chat_input, message_text, number
 from evalstore.runs.record import LogInfo
 from evalstore.systems.calls import TrialResult
+from evalstore.systems.faults.logged import fault_in
 from evalstore_objects import canonical
 
 _GRADES = {"C": 1, "P": 0.5, "I": 0, "N": 0}

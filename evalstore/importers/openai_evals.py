@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from functools import partial
 
-from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, chat_input, fault_in, number
+from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, chat_input, number
 from evalstore.runs.record import LogInfo
 from evalstore.systems.calls import TrialResult
+from evalstore.systems.faults.logged import fault_in
 from evalstore.values import Row
 
 

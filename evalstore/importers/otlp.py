@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 
 from evalstore.formats.otlp import attributes_of, each_span, hex_id, is_otlp, not_otlp
 from evalstore.formats.spool import Spool
-from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, fault_in
+from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial
 from evalstore.importers.echoes import echoed_traces
 from evalstore.importers.production import as_messages, production_run, reply_in, request_in
 from evalstore.runs.record import TRACES
 from evalstore.systems.calls import TrialResult, reply_output
+from evalstore.systems.faults.logged import fault_in
 from evalstore.systems.traces.events import trace_events
 from evalstore.systems.traces.spans import SpanRecord
 from evalstore.systems.transcripts.chats import chat_events

@@ -12,9 +12,10 @@ from evalstore.cases.fields import Fields, derived_id
 from evalstore.formats.columns import BatchColumns, by_column, parse_id
 from evalstore.formats.opening import file_source
 from evalstore.formats.source import Source, split_part
-from evalstore.importers.base import LoggedRun, LoggedTrial, fault_in
+from evalstore.importers.base import LoggedRun, LoggedTrial
 from evalstore.runs.record import LogInfo
-from evalstore.systems.calls import TrialResult
+from evalstore.systems.calls import FaultKind, TrialResult
+from evalstore.systems.faults.logged import fault_in
 from evalstore.systems.transcripts.parsing import events_in, events_of
 from evalstore.text import as_text, quoted, some
 from evalstore_objects import Columns, InputError, canonical
@@ -84,7 +85,7 @@ def result_columns(batch: BatchColumns) -> Columns:
     }
     columns |= {name: batch.parsed(name, parse) for name, parse in parsers.items() if name in batch}
     _check_answered(batch, columns)
-    if any(faults := list(map(fault_in, columns.get("error", ())))):
+    if "error" in columns and any(faults := list(map(_fault, columns["error"], batch.get("fault")))):
         columns["fault"] = faults
     return {name: values for name, values in columns.items() if values}
 
@@ -111,6 +112,11 @@ def _check_answered(batch: BatchColumns, columns: Columns) -> None:
 
 def _parse_error(value: Any) -> str | None:
     return None if value is False else as_text(value)
+
+
+def _fault(error: str | None, stated: Any) -> FaultKind | None:
+    """Our own `results` state it."""
+    return "network" if error and stated == "network" else fault_in(error)
 
 
 def _parse_events(value: Any) -> list[Any]:

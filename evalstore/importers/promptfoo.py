@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, fault_in, number, without_label
+from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, number, without_label
 from evalstore.runs.record import LogInfo
 from evalstore.systems.calls import TrialResult
+from evalstore.systems.faults.logged import fault_in
 from evalstore.text import as_text, excerpt
 from evalstore.values import Row
 from evalstore_objects import InputError, canonical

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, fault_in, number
+from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, number
 from evalstore.runs.record import LogInfo
 from evalstore.systems.calls import TrialResult
+from evalstore.systems.faults.logged import fault_in
 from evalstore.values import Row
 
 

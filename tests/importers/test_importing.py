@@ -89,3 +89,10 @@ def test_a_filter_is_a_refusal_by_any_providers_name_for_it(folder):
     folder.project(numbered(4), '[scorers.refused]\ntype = "refusal"\n')
     folder.imported("app", [{"id": f"c{at}", "output": "", "finish_reason": each} for at, each in enumerate(reasons)])
     assert folder.api.score("app").measures["refused"].mean == 0.75
+
+
+def test_an_outage_that_a_row_states_is_unknown(folder):
+    folder.project(numbered(2))
+    error = "no reply came in time"
+    folder.imported("app", [{"id": "c0", "error": error, "fault": "network"}, {"id": "c1", "error": error}])
+    assert [folder.trial(case).fault for case in ("c0", "c1")] == ["network", None]

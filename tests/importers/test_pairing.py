@@ -5,7 +5,7 @@ import json
 import pytest
 
 from evalstore import InputError
-from evalstore.importers.base import fault_in
+from evalstore.systems.faults.logged import fault_in
 from evalstore_cli.viewer.pages.choosing import first_page
 from evalstore_cli.viewer.snapshot import Snapshots
 
@@ -119,6 +119,12 @@ def test_each_name_picks_its_run_and_shows_no_key(folder):
         ("API error: 400 Bad Request: what is a rate limit?", None),
         ("ValueError: expected 500", None),
         ("KeyError: 500", None),
+        ("openai.RateLimitError: Error code: 429", "network"),
+        ("litellm.APIConnectionError: no route", "network"),
+        ("httpx.ReadTimeout: timed out", "network"),
+        ("ThrottlingException('Too many tokens')", "network"),
+        ("openai.BadRequestError: Error code: 400 - what is a RateLimitError?", None),
+        ("ValueError: ConnectionError is not a city", None),
     ],
 )
 def test_a_logged_outage_is_unknown(error, fault):

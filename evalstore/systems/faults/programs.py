@@ -70,7 +70,7 @@ def read_traceback(stderr: str) -> FailedAttempt | None:
     for found in re.finditer(_TRACEBACK, stderr):
         if not found["link"] or not chains:
             chains.append([])
-        failed = _read_last_line(found["name"], found["text"] or "")
+        failed = read_exception_line(found["name"], found["text"] or "")
         if failed and failed.fault == "network":
             chains[-1].append(failed)
     if not chains or not all(chains):
@@ -79,7 +79,8 @@ def read_traceback(stderr: str) -> FailedAttempt | None:
     return failed._replace(meaning="blocked", remedy=None) if failed.remedy else failed
 
 
-def _read_last_line(name: str, text: str) -> FailedAttempt | None:
+def read_exception_line(name: str, text: str) -> FailedAttempt | None:
+    """What an exception says of a server, by the name of its class and the start of its text."""
     source, status = source_of_class(name), re.match(_STATUS, text)
     if status and (source == "sdk" or name.startswith(_WITH_STATUS)):
         return read_error(int(status[1]), {}, ErrorBody(""), source)
