@@ -99,6 +99,7 @@ def _result(case: Row) -> TrialResult:
         explanations["pass"] = "; ".join(f"{name}: {explanations[name] or 'failed'}" for name in failed)
     return TrialResult(
         output=case.get("actualOutput"),
+        tool_calls=_tool_calls(case) or None,
         scores=scores or None,
         explanations={name: text for name, text in explanations.items() if text} or None,
         input_tokens=case.get("inputTokenCount"),
@@ -106,3 +107,10 @@ def _result(case: Row) -> TrialResult:
         cost=case.get("tokenCost"),
         latency=case.get("completionTime"),
     )
+
+
+def _tool_calls(case: Row) -> list[Row]:
+    calls = (call for part in (case, *(case.get("turns") or ())) for call in part.get("toolsCalled") or ())
+    # Older versions list only their names.
+    named = (call if isinstance(call, dict) else {"name": call} for call in calls)
+    return [{"name": call.get("name"), "arguments": call.get("inputParameters")} for call in named]

@@ -9,7 +9,7 @@ import msgspec
 
 from evalstore.formats.opening import each_row
 from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, chat_input
-from evalstore.runs.record import LogInfo
+from evalstore.runs.record import BATCH_TOOL, LogInfo
 from evalstore.systems.calls import TrialResult
 from evalstore.systems.faults.error_body import ErrorBody
 from evalstore.systems.faults.finish_reasons import read_finish_reason
@@ -31,7 +31,7 @@ def read(log: LogFile) -> list[LoggedRun]:
     requests = {}
     if beside != path and beside.is_file():
         requests = {row["custom_id"]: row["body"] for row in each_row(beside)}
-    info = LogInfo(tool="OpenAI Batch", model=next((body.get("model") for body in requests.values()), None))
+    info = LogInfo(tool=BATCH_TOOL, model=next((body.get("model") for body in requests.values()), None))
     return [LoggedRun(info, partial(_samples, path, requests), [path, beside] if requests else [path])]
 
 

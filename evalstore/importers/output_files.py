@@ -11,6 +11,7 @@ from evalstore.cases.dataset import Dataset
 from evalstore.cases.fields import Fields, derived_id
 from evalstore.formats.columns import BatchColumns, by_column, parse_id
 from evalstore.formats.opening import file_source
+from evalstore.formats.paths import structured
 from evalstore.formats.source import Source, split_part
 from evalstore.importers.base import LoggedRun, LoggedTrial
 from evalstore.runs.record import LogInfo
@@ -80,6 +81,7 @@ def result_columns(batch: BatchColumns) -> Columns:
         "trial": parse_id,
         "error": _parse_error,
         "events": _parse_events,
+        "tool_calls": _parse_tool_calls,
         **dict.fromkeys(("cost", "latency", "model_calls", *_TOKEN_COLUMNS), _parse_amount),
         **dict.fromkeys(_TEXT_COLUMNS, as_text),
     }
@@ -121,6 +123,11 @@ def _fault(error: str | None, stated: Any) -> FaultKind | None:
 
 def _parse_events(value: Any) -> list[Any]:
     return events_of(value) if isinstance(value, list) else events_in(as_text(value))
+
+
+def _parse_tool_calls(value: Any) -> list[Any] | None:
+    """A column of this name may only count them."""
+    return calls if isinstance(calls := structured(value), list) else None
 
 
 def parse_number(value: Any) -> float:

@@ -27,6 +27,9 @@ MAX_REPEATS = 10_000
 CHAT_LOG = "a chat log"
 TRACES = "OpenTelemetry"
 
+# The `tool` of a log that is the output of OpenAI's Batch API.
+BATCH_TOOL = "OpenAI Batch"
+
 
 class LogInfo(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What a log says of its run."""

@@ -129,5 +129,8 @@ class StoredEvidence:
         if isinstance(scorer, Derived):
             return scorer.explain(self._measures, trial.place)
         if isinstance(scorer, RuleScorer):
-            return scorer.check(scorer.outputs(trial.batch.trials)[0], scorer.labels(trial.batch.cases)[0]).evidence
+            output, label = scorer.outputs(trial.batch.trials)[0], scorer.labels(trial.batch.cases)[0]
+            if measure.values[trial.place] is None:
+                return scorer.check(output, label).evidence
+            return scorer.evidence_of_value(output, label)
         return measure.evidence.get(str(trial.place), "")

@@ -63,6 +63,10 @@ class RuleScorer(Scorer, frozen=True, kw_only=True):
         """Why an output that broke a must-never rule blocks a release."""
         return self.check(output, label).evidence
 
+    def evidence_of_value(self, output: Any, label: Any) -> str:
+        """Why an output got the value that is stored for it."""
+        return self.check(output, label).evidence
+
     def labels(self, cases: Columns) -> list[Any]:
         labels = values_at(cases, self.against)
         return labels if self.field is None else [field_of(label, self.field, label) for label in labels]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from evalstore.formats.paths import structured
-from evalstore.runs.record import Run
+from evalstore.runs.record import BATCH_TOOL, Run
 from evalstore.scorers.batches import Answers
 from evalstore.scorers.checks import Unscorable, whole_if_possible
 from evalstore.scorers.context import ScorerContext
@@ -88,6 +88,10 @@ class Trajectory(RuleScorer, frozen=True, kw_only=True):
             return "calls nothing"
         return f"{counted(len(answer), 'step')}: {some([as_text(call.name) for call in answer])}"
 
+    def evidence_of_value(self, output: Any, label: Any) -> str:
+        """With a value, a trial that shows no call is known to have made none."""
+        return super().evidence_of_value(output or [], label)
+
     def _order(self, label: Any) -> list[ToolCall]:
         return _calls(self.order if self._has_rules else _listed(label) or ())
 
@@ -165,7 +169,7 @@ class _TrajectoryChecker(RuleChecker):
 
     def __init__(self, name: str, scorer: Trajectory, context: ScorerContext, run: Run) -> None:
         super().__init__(name, scorer, context)
-        is_from_a_batch = run.settings.origin == "imported" and "finish_reason" in run.outputs
+        is_from_a_batch = run.settings.log is not None and run.settings.log.tool == BATCH_TOOL
         is_model = any("model" in each.settings.definition for each in run.lineage())
         self._records_calls = is_model or is_from_a_batch or "tool_calls" in run.outputs or "events" in run.outputs
 

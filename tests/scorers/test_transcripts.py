@@ -145,6 +145,29 @@ def test_a_model_that_calls_nothing_keeps_the_rule_but_a_silent_function_is_unkn
     assert silent.measures["safe"].scorer_errors == 1
 
 
+NO_REFUND = '[scorers.safe]\ntype = "trajectory"\nmust_not_call = ["refund"]\n'
+
+
+def test_an_import_keeps_a_rule_on_calls_only_if_it_shows_them(folder):
+    folder.project([{"id": "c0", "input": "Hi"}], NO_REFUND)
+    row = {"id": "c0", "output": "Done.", "finish_reason": "stop"}
+    folder.imported("silent", [row])
+    folder.imported("calling", [row | {"tool_calls": json.dumps([REFUND])}])
+    turns = [*chat("Hi"), {"role": "assistant", "content": "Done.", "toolsCalled": [{"name": "refund"}]}]
+    log = {"testCases": [], "testPassed": 1, "conversationalTestCases": [{"name": "c0", "turns": turns}]}
+    folder.api.import_run(folder.write("deepeval.json", json.dumps(log)), "logged")
+    assert [folder.trial(run=run).checks["safe"].value for run in ("silent", "calling", "logged")] == [None, 0, 0]
+
+
+def test_a_report_says_that_a_trial_with_no_calls_on_record_made_none(folder):
+    folder.project([{"id": case, "input": case} for case in ("c0", "c1")], NO_REFUND)
+    rows = [{"id": case, "output": "Done.", "tool_calls": [REFUND]} for case in ("c0", "c1")]
+    folder.imported("baseline", rows)
+    folder.imported("candidate", [{"id": "c0", "output": "No."}, rows[1]])
+    report = folder.cli("report", "baseline", "candidate", "--format", "html").stdout
+    assert "calls nothing" in report and "no transcript" not in report
+
+
 def test_tau_benchs_transcripts_are_scored_on_their_tool_calls(data, folder):
     log = data / "tau-bench/transcripts.jsonl"
     rows = list(map(json.loads, log.read_text().splitlines()))
