@@ -19,6 +19,7 @@ from evalstore.importers.production import as_messages, production_run, reply_in
 from evalstore.runs.record import CHAT_LOG
 from evalstore.systems.calls import TrialResult, reply_output
 from evalstore.systems.faults.logged import fault_in
+from evalstore.systems.transcripts.chat_forms import usual_item
 from evalstore.systems.transcripts.chats import chat_events
 from evalstore.systems.transcripts.parsing import events_of
 from evalstore.text import as_text
@@ -214,7 +215,7 @@ def _result(row: Row, chat: list[Row], events: list[Row]) -> TrialResult:
 
 def _total(row: Row, chat: list[Row], units: Mapping[str, float]) -> float | None:
     """A sum that lacks a reply's figure would be too low."""
-    replies = sum(each.get("role") == "assistant" for each in chat)
+    replies = sum((usual_item(each) or {}).get("role") == "assistant" for each in chat)
     for parts, fewest in (([row], 1), (chat, max(1, replies))):
         for name, unit in units.items():
             amounts = [_amount(found, name) for each in parts if (found := _first(each, (name,))) is not None]

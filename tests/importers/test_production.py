@@ -195,6 +195,13 @@ def test_a_sum_with_a_doubtful_part_is_unknown(tokens, total):
     assert trial.result.input_tokens == total
 
 
+def test_a_sum_that_lacks_a_reply_is_unknown_whatever_the_assistant_is_called():
+    messages = [{"from": speaker, "value": "Hi"} for speaker in ("human", "gpt", "human", "gpt")]
+    messages[1]["output_tokens"] = 5
+    [trial] = chat_log_in([{"messages": messages}]).as_run(Path()).samples()
+    assert trial.result.output_tokens is None
+
+
 def test_chats_join_the_cases_of_any_project_without_their_replies(folder):
     log = folder.write("chats.jsonl", CHAT_LOGS["chats.jsonl"])
     folder.project([{"id": "own", "input": "What?"}], "")
