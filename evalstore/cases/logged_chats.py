@@ -6,7 +6,7 @@ from typing import Any
 
 from evalstore.cases.column_names import label_rank, words
 from evalstore.cases.guessing import guess_layout
-from evalstore.cases.reshaping import ROLES, SAID, SPEAKER
+from evalstore.cases.reshaping import ROLE_OF_SPEAKER, SAID, SPEAKER
 from evalstore.formats.source import fold
 from evalstore.text import as_text
 from evalstore.values import Row
@@ -14,7 +14,7 @@ from evalstore.values import Row
 CONVERSATION = re.compile(r"(conversation|conv|session|thread|chat|dialog(ue)?|ticket|trace)(_?(id|uuid|no|number))?")
 _ORDER = re.compile(r"(turn|message|msg)_(id|idx|index|no|number)|turn|seq(uence)?|order|position|step")
 _TIME = re.compile(r"time_?stamp|ts|(date_?)?time|date|(created|sent)(_(at|on|time))?")
-_HEADINGS = ROLES | {
+_HEADINGS = ROLE_OF_SPEAKER | {
     **dict.fromkeys(("instruction", "input", "question", "q", "prompt", "inst"), "user"),
     **dict.fromkeys(("response", "output", "answer", "a", "/inst"), "assistant"),
 }
@@ -59,7 +59,7 @@ def from_message_rows(rows: list[Row], *, keep_columns: bool = False) -> list[Ro
 
 def _role(row: Row, speaker: str) -> str:
     name = as_text(row.get(speaker)).strip().lower()
-    return ROLES.get(name, name)
+    return ROLE_OF_SPEAKER.get(name, name)
 
 
 def _names_speakers(name: str, rows: list[Row]) -> bool:

@@ -11,7 +11,7 @@ from evalstore.values import Row, to_json
 
 SPEAKER = ("role", "from", "speaker", "author", "sender", "type")
 SAID = ("content", "value", "text", "parts", "message", "tool_calls")
-ROLES = {
+ROLE_OF_SPEAKER = {
     **dict.fromkeys(("user", "human", "customer", "prompter"), "user"),
     **dict.fromkeys(("assistant", "gpt", "ai", "model", "bot", "agent", "chatgpt"), "assistant"),
     **{role: role for role in ("system", "developer", "tool")},
@@ -28,7 +28,7 @@ def chat_in(value: Any) -> list[Row] | None:
     messages = []
     for turn in value:
         speaker, said = (next((key for key in keys if key in turn), None) for keys in (SPEAKER, SAID))
-        role = ROLES.get(str(turn.get(speaker)).lower(), turn.get("role"))
+        role = ROLE_OF_SPEAKER.get(str(turn.get(speaker)).lower(), turn.get("role"))
         if not role or not said:
             return None
         is_usual = speaker == "role" and said in ("content", "tool_calls")

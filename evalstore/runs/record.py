@@ -26,7 +26,6 @@ MAX_REPEATS = 10_000
 # The `tool` of a log that an app wrote in production. No one has scored those answers, so it lacks nothing.
 CHAT_LOG = "a chat log"
 TRACES = "OpenTelemetry"
-
 # The `tool` of a log that is the output of OpenAI's Batch API.
 BATCH_TOOL = "OpenAI Batch"
 

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from evalstore.cases.conditions import are_assertions
 from evalstore.cases.promptfoo import ASSERTION_SET, UNSUPPORTED_OPTIONS, javascript_text, list_items
 from evalstore.scorers.checks import Unscorable
-from evalstore.scorers.javascript import compile_javascript, is_same_json, json_values, objects_in, yaml_table
+from evalstore.scorers.comparing import is_same_json
+from evalstore.scorers.javascript import compile_javascript, json_values, objects_in, yaml_table
 from evalstore.scorers.json import Json
 from evalstore.text import as_text, quoted, some
 from evalstore.values import Row

@@ -1,4 +1,4 @@
-"""How scorers read the texts that they compare."""
+"""How scorers read the texts and values that they compare."""
 
 import re
 from typing import Any
@@ -20,6 +20,17 @@ def is_blank(value: Any) -> bool:
 def comparable(value: Any, ignore_case: bool) -> str:
     text = tidy(as_text(value)).replace("\r\n", "\n")
     return text.casefold() if ignore_case else text
+
+
+def is_same_json(wanted: Any, given: Any, *, may_have_more: bool = False) -> bool:
+    """1 is 1.0, but neither `true` nor "1". A given object at any depth `may_have_more` keys."""
+    if type(wanted) is dict and type(given) is dict:
+        has_keys = wanted.keys() <= given.keys() if may_have_more else wanted.keys() == given.keys()
+        return has_keys and all(is_same_json(wanted[key], given[key], may_have_more=may_have_more) for key in wanted)
+    if type(wanted) is list and type(given) is list:
+        pairs = zip(wanted, given, strict=False)
+        return len(wanted) == len(given) and all(is_same_json(*pair, may_have_more=may_have_more) for pair in pairs)
+    return bool(wanted == given) and (type(wanted) is bool) == (type(given) is bool)
 
 
 _LOOK_ALIKES = str.maketrans("‘’ʼ“”„‐‑", "'''\"\"\"--", "\u200b\u00ad\u2060\ufeff")

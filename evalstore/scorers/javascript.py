@@ -62,15 +62,6 @@ def json_values(text: str) -> list[Any]:
         return []
 
 
-def is_same_json(first: Any, second: Any) -> bool:
-    """1 is 1.0, and is not true."""
-    if isinstance(first, dict) and isinstance(second, dict):
-        return first.keys() == second.keys() and all(is_same_json(first[key], second[key]) for key in first)
-    if isinstance(first, list) and isinstance(second, list):
-        return len(first) == len(second) and all(map(is_same_json, first, second))
-    return bool(first == second) and isinstance(first, bool) == isinstance(second, bool)
-
-
 def objects_in(text: str) -> Iterator[dict[str, Any]]:
     """Each outermost {…} that is JSON or YAML. One that the text cuts short is closed first."""
     end = 0

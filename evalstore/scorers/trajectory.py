@@ -7,6 +7,7 @@ from evalstore.formats.paths import structured
 from evalstore.runs.record import BATCH_TOOL, Run
 from evalstore.scorers.batches import Answers
 from evalstore.scorers.checks import Unscorable, whole_if_possible
+from evalstore.scorers.comparing import is_same_json
 from evalstore.scorers.context import ScorerContext
 from evalstore.scorers.protocol import Checker
 from evalstore.scorers.rule_scorer import RuleChecker, RuleScorer
@@ -123,7 +124,7 @@ class Trajectory(RuleScorer, frozen=True, kw_only=True):
         if wanted.arguments is None or self.arguments == "ignore":
             return True
         given = {} if call.arguments in (None, "") else call.arguments
-        return _agree(wanted.arguments, given, may_have_more=may_have_more or self.arguments == "subset")
+        return is_same_json(wanted.arguments, given, may_have_more=may_have_more or self.arguments == "subset")
 
     def _out_of_order(self, order: list[ToolCall], made: list[ToolCall]) -> list[ToolCall]:
         """Those that are not in the longest common subsequence."""
@@ -208,14 +209,3 @@ def _calls(given: Sequence[Any]) -> list[ToolCall]:
         if type(call.name) is not str or has_other_keys:
             raise Unscorable(f"{quoted(each)} is no tool call", "write a tool's name, or its name and its arguments")
     return calls
-
-
-def _agree(wanted: Any, given: Any, *, may_have_more: bool) -> bool:
-    """As JSON values: 1 is 1.0, but neither `true` nor "1". An object at any depth `may_have_more` keys."""
-    if type(wanted) is dict and type(given) is dict:
-        has_keys = wanted.keys() <= given.keys() if may_have_more else wanted.keys() == given.keys()
-        return has_keys and all(_agree(wanted[key], given[key], may_have_more=may_have_more) for key in wanted)
-    if type(wanted) is list and type(given) is list:
-        pairs = zip(wanted, given, strict=False)
-        return len(wanted) == len(given) and all(_agree(*pair, may_have_more=may_have_more) for pair in pairs)
-    return bool(wanted == given) and (type(wanted) is bool) == (type(given) is bool)

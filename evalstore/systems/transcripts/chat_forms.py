@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from evalstore.cases.reshaping import ROLES, SAID, SPEAKER
+from evalstore.cases.reshaping import ROLE_OF_SPEAKER, SAID, SPEAKER
 from evalstore.formats.paths import structured
 from evalstore.systems.transcripts.events import EVENT_TYPES
 from evalstore.text import as_text
 from evalstore.values import Row
 
-_ROLES = ROLES | dict.fromkeys(("function", "ipython", "observation"), "tool")
+_ROLES = ROLE_OF_SPEAKER | dict.fromkeys(("function", "ipython", "observation"), "tool")
 _TEXT_BLOCKS = ("input_text", "output_text")
 _CALL_ITEMS = ("function_call", "custom_tool_call", "mcp_call")
 # OpenAI runs these tools itself, and names them only by the item's type.
