@@ -146,7 +146,7 @@ def test_a_stream_without_usage_leaves_the_cost_unknown_and_keeps_no_limit(folde
 
 def test_a_limit_on_cost_is_kept_and_a_trial_without_a_call_is_free(folder, server):
     app_project(folder, server, "def answer(text):\n    return text if text == '0' else ask(text)", 9)
-    with pytest.raises(RunStopped, match="would pass the limit"):
+    with pytest.raises(RunStopped, match="would exceed the limit"):
         run(folder, max_cost=3.5 * (100 * INPUT + 7 * OUTPUT))
     assert len(server.requests) == 3
     assert (run(folder)[0]["cost"], usage_in(rows_of(folder)[0])) == (0, (0, 0, 0))
