@@ -8,6 +8,7 @@ from evalstore.analysis.case_view import CaseView, Trial
 from evalstore.project.opened import OpenProject
 from evalstore.runs.record import Run
 from evalstore.scorers.checks import Scale
+from evalstore.scorers.grades import grade_text
 from evalstore.scorers.protocol import Scorer
 from evalstore.scorers.tags import answer_key
 from evalstore.scorers.verdicts import LabelTopic, look_up
@@ -65,7 +66,7 @@ class CaseGraders:
             for key, history in look_up(self._project.store, self._run, topic, set(keys)):
                 for person in sorted({each.author.casefold() for each in history}):
                     own = topic.standing([each for each in history if each.author.casefold() == person])
-                    grade = str(own.verdict.grade) if scorer.grades else "pass" if own.verdict.grade else "fail"
+                    grade = grade_text(own.verdict.grade, scorer.grades)
                     label = PersonLabel(own.author, own.time, grade, own.verdict.note)
                     found.setdefault(key, {}).setdefault(name, []).append(label)
         return [found.get(key, {}) for key in keys]

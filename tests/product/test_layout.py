@@ -1,8 +1,10 @@
 """What the import contract cannot say of the package."""
 
+import ast
 import inspect
 import re
 import typing
+from collections import defaultdict
 from graphlib import TopologicalSorter
 from importlib import import_module
 
@@ -26,6 +28,22 @@ def graph():
 def test_no_modules_import_one_another_in_a_circle(graph):
     imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
     assert len(list(TopologicalSorter(imports).static_order())) == len(graph.modules)
+
+
+def test_no_type_name_is_defined_twice():
+    places = defaultdict(list)
+    for folder in ("evalstore", "cli", "objects", "refs"):
+        for path in (REPOSITORY / folder).rglob("*.py"):
+            place = path.relative_to(REPOSITORY)
+            if "examples" in place.parts:
+                continue
+            for node in ast.parse(path.read_bytes()).body:
+                if isinstance(node, ast.ClassDef):
+                    places[node.name].append(place)
+                elif isinstance(node, ast.AnnAssign) and ast.unparse(node.annotation) == "TypeAlias":
+                    places[ast.unparse(node.target)].append(place)
+    assert "Project" in places and "Hash" in places
+    assert not {name: found for name, found in places.items() if len(found) > 1}
 
 
 def test_every_type_that_a_user_receives_is_exported(graph):

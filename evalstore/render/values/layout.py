@@ -26,7 +26,7 @@ _CODE_LINE = re.compile(r"^(?:(?:  |\t)[ \t]*+[^\s*•\d-]|(?:def|class|import|f
 
 
 def parts_of(value: Any) -> list[Part]:
-    return Layout().parts(value)
+    return ValueLayout().parts(value)
 
 
 def json_text(value: Any) -> str:
@@ -39,7 +39,7 @@ def json_text(value: Any) -> str:
         return json.dumps(value, indent=2, ensure_ascii=False, default=lambda raw: json.loads(bytes(raw)))
 
 
-class Layout:
+class ValueLayout:
     """It counts the values that it has laid out, so one is used for all of a transcript."""
 
     def __init__(self) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from evalstore.render.values.layout import Layout, json_text
+from evalstore.render.values.layout import ValueLayout, json_text
 from evalstore.render.values.parts import Part
 from evalstore.render.values.shapes import BOOKKEEPING, Shape, as_notes, document, present
 from evalstore.stats.figures import money
@@ -66,7 +66,7 @@ def _tree(events: list[Event]) -> list[_Node]:
 
 class _Transcript:
     def __init__(self, events: list[Event]) -> None:
-        self._layout = Layout()
+        self._layout = ValueLayout()
         self._tools = {as_text(each.call): each.name for each in events if isinstance(each, ToolCallEvent)}
         self._seconds = max((sum(times) for times in map(_times, events) if times), default=0.0)
 
