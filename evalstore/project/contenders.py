@@ -12,6 +12,7 @@ from evalstore.project.opened import OpenProject
 from evalstore.project.planning import system_loaded
 from evalstore.project.run_names import BASELINE, CANDIDATE
 from evalstore.project.status import require_coverage
+from evalstore.runs.model_versions import model_versions
 from evalstore.runs.record import Run
 from evalstore.runs.reuse import reason_not_to_reuse
 from evalstore.runs.stored_answers import runs_of
@@ -159,9 +160,10 @@ def _changed_package_lists(project: OpenProject, commit: str) -> list[str]:
 
 def _retire_models(shared: Shared, runs: Iterable[Run], notify: Callable[[str], None]) -> None:
     """Where stored runs show that a name has come to stand for another model, only the newest model's answers count."""
-    newest: dict[str, set[str]] = {}
+    newest: dict[tuple[str, str], set[str]] = {}
     for run in sorted(runs, key=lambda run: run.settings.started or "", reverse=True):
-        name, models = run.settings.model, set(run.record.resolved_models)
-        if name and models and (older := models - newest.setdefault(name, models) - shared.retired_models):
-            notify(f"{name} is now {some(sorted(newest[name]))}, so answers of {some(sorted(older))} are not used")
-            shared.retired_models.update(older)
+        for (name, family), models in model_versions([run]).items():
+            current = newest.setdefault((name, family), models)
+            if older := models - current - shared.retired_models:
+                notify(f"{name} is now {some(sorted(current))}, so answers of {some(sorted(older))} are not used")
+                shared.retired_models.update(older)

@@ -10,6 +10,7 @@ from evalstore.gate.forecast import noise_of
 from evalstore.gate.stopped import Noise
 from evalstore.project.contender import Contender, Shared
 from evalstore.project.judging import GradingJob, has_graders
+from evalstore.runs.model_versions import model_versions
 from evalstore.runs.record import Run
 from evalstore.runs.reuse import results_of
 from evalstore.scorers.cache import ScoreCache
@@ -91,16 +92,17 @@ class Contest:
 
     def _run_of(self, side: Contender, cases: Flags, repeats: int) -> Run:
         run = side.run_of(cases, repeats)
-        if run in side.recorded and (name := run.settings.model):
-            stored = [each for own in self.sides for each in own.stored if each.settings.model == name]
+        if run in side.recorded:
+            stored = model_versions(each for own in self.sides for each in own.stored)
             retired = self._shared.retired_models
-            before = {model for each in stored for model in each.record.resolved_models} - retired
-            if before and (now := set(run.record.resolved_models) - before - retired):
-                self._notify(
-                    f"{name} is now {some(sorted(now))}, so the answers of {some(sorted(before))} are asked again"
-                )
-                retired |= before
-                raise ModelChanged
+            for (name, family), models in model_versions([run]).items():
+                before = stored.get((name, family), set()) - retired
+                if before and (now := models - before - retired):
+                    self._notify(
+                        f"{name} is now {some(sorted(now))}, so the answers of {some(sorted(before))} are asked again"
+                    )
+                    retired |= before
+                    raise ModelChanged
         return run
 
     def _scored(self, runs: Sequence[Run], cases: Flags) -> Scored:

@@ -284,6 +284,19 @@ def test_another_model_under_the_same_name_has_the_baseline_asked_again(models, 
     assert models.api.decide(max_repeats=1).calls == 0
 
 
+def test_an_app_that_calls_another_model_for_some_cases_keeps_its_answers(folder):
+    systems = SYSTEMS.replace('answer"\n', 'answer"\nmodel = "small"\n')
+    folder.project(60, EXACT + systems)
+    for name in ("baseline", "candidate"):
+        routed = "from evalstore import Response\nplain = answer\ndef answer(x, trial):\n"
+        routed += '    return Response(plain(x, trial), model="small" if int(x) < 5 else "large")\n'
+        folder.write(f"{name}.py", app(folder, name, "True") + routed)
+    folder.api.run("baseline", limit=5)
+    decision = folder.api.decide(max_repeats=1)
+    assert not any("is now" in note for note in decision.notes)
+    assert len(calls(folder)) == len(set(calls(folder)))
+
+
 def test_a_judge_is_asked_only_about_the_cases_that_are_compared(folder):
     judge = '[scorers.good]\ntype = "judge"\nrubric = "rubric.md"\njudge = { python = "judge:grade" }\n'
     folder.write("rubric.md", "{{ output }}")
