@@ -1,6 +1,7 @@
 """Starts a project from the user's own cases or log. What the file does not show is asked, or left to be added."""
 
 import json
+import shlex
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -169,6 +170,9 @@ class _ProjectDraft:
             self._notes.append(f"the columns are a guess: {fields_line(fields)}")
         if unsent := [quoted(path) for path in layout.others if layout.label not in (path, f"{path}[-1]")]:
             self._notes.append(f"not sent to the system: {some(unsent, 12)}; add any that it needs to fields.input")
+        if "output" in layout.others:
+            command = shlex.join(["evalstore", "import", self._cases.paths[0], "--as", BASELINE])
+            self._notes.append(f'to score the column "output" as the baseline: {command}')
         return layout
 
     @staticmethod

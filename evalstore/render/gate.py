@@ -53,7 +53,9 @@ def gate_blocks(gate: Gate, extent: Extent) -> Iterator[Block]:
     yield from _blockers("blocker", gate.blockers, extent)
     yield from _blockers("waived", gate.waived, extent)
     for rule in gate.rules:
-        yield Labelled(RULE_MARKS[rule.verdict], f"{rule.rule}: {rule.finding}", margin=6)
+        # Other tools' logs have a measure named pass, which would read as the rule's result.
+        text = f"the measure {rule.rule}" if rule.rule.startswith("pass ") and _has_measure(gate, "pass") else rule.rule
+        yield Labelled(RULE_MARKS[rule.verdict], f"{text}: {rule.finding}", margin=6)
         if rule.cases:
             yield Labelled("", id_list(rule.cases, extent), margin=6)
     yield BLANK
@@ -61,6 +63,11 @@ def gate_blocks(gate: Gate, extent: Extent) -> Iterator[Block]:
     yield f"verdict: {VERDICTS[gate.verdict]}{promotion}"
     for step in gate.settle:
         yield Labelled("to settle:", step, margin=11)
+
+
+def _has_measure(gate: Gate, name: str) -> bool:
+    figures = gate.diff or gate.score
+    return figures is not None and name in figures.measures
 
 
 def _headline(gate: Gate) -> str:

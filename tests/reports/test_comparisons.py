@@ -3,8 +3,10 @@
 import pytest
 
 from evalstore import InputError, Project, RunStopped
+from evalstore.render.document import Extent
 from evalstore.render.estimates import budget_notices
 from evalstore.render.frontier import frontier_markdown, frontier_tables
+from evalstore.render.gate import describe_gate
 from evalstore.render.outcome import describe_import, step_after_runs
 from evalstore.render.standings import standings_markdown
 from evalstore.render.status import describe_status
@@ -114,3 +116,8 @@ def test_an_import_is_compared_with_the_baseline(three):
 
 def test_a_long_question_is_shown_before_its_options():
     assert preview({"options": ["an option"] * 30, "question": "Why?"}).startswith("question: Why?")
+
+
+def test_a_measure_named_pass_is_not_taken_for_a_rules_result(three):
+    three.edit("evalstore.toml", "scorers.correct", "scorers.pass")
+    assert "the measure pass shows no drop" in str(list(describe_gate(three.api.gate("fair", "good"), Extent.FEW)))
