@@ -11,10 +11,12 @@ from evalstore.cases.dataset import Dataset
 from evalstore.cases.fields import Fields, derived_id
 from evalstore.formats.columns import BatchColumns, by_column, parse_id
 from evalstore.formats.opening import file_source
+from evalstore.formats.paths import structured
 from evalstore.formats.source import Source, split_part
-from evalstore.importers.base import LoggedRun, LoggedTrial, fault_in
+from evalstore.importers.base import LoggedRun, LoggedTrial
 from evalstore.runs.record import LogInfo
-from evalstore.systems.calls import TrialResult
+from evalstore.systems.calls import FaultKind, TrialResult
+from evalstore.systems.faults.logged import fault_in
 from evalstore.systems.transcripts.parsing import events_in, events_of
 from evalstore.text import as_text, quoted, some
 from evalstore_objects import Columns, InputError, canonical
@@ -79,12 +81,13 @@ def result_columns(batch: BatchColumns) -> Columns:
         "trial": parse_id,
         "error": _parse_error,
         "events": _parse_events,
+        "tool_calls": _parse_tool_calls,
         **dict.fromkeys(("cost", "latency", "model_calls", *_TOKEN_COLUMNS), _parse_amount),
         **dict.fromkeys(_TEXT_COLUMNS, as_text),
     }
     columns |= {name: batch.parsed(name, parse) for name, parse in parsers.items() if name in batch}
     _check_answered(batch, columns)
-    if any(faults := list(map(fault_in, columns.get("error", ())))):
+    if "error" in columns and any(faults := list(map(_fault, columns["error"], batch.get("fault")))):
         columns["fault"] = faults
     return {name: values for name, values in columns.items() if values}
 
@@ -113,8 +116,18 @@ def _parse_error(value: Any) -> str | None:
     return None if value is False else as_text(value)
 
 
+def _fault(error: str | None, stated: Any) -> FaultKind | None:
+    """Our own `results` state it."""
+    return "network" if error and stated == "network" else fault_in(error)
+
+
 def _parse_events(value: Any) -> list[Any]:
     return events_of(value) if isinstance(value, list) else events_in(as_text(value))
+
+
+def _parse_tool_calls(value: Any) -> list[Any] | None:
+    """A column of this name may only count them."""
+    return calls if isinstance(calls := structured(value), list) else None
 
 
 def parse_number(value: Any) -> float:
