@@ -27,6 +27,13 @@ class Comparison(Struct, frozen=True):
     # By measure.
     pairs: dict[str, list[PairDiff]]
 
+    def by_run(self) -> dict[str, dict[str, dict[str, MeasureDiff]]]:
+        found: dict[str, dict[str, dict[str, MeasureDiff]]] = {}
+        for measure, pairs in self.pairs.items():
+            for pair in pairs:
+                found.setdefault(measure, {}).setdefault(pair.run, {})[pair.against] = pair.diff
+        return found
+
 
 def comparison(scored: Scored, by: Sequence[str]) -> Comparison:
     """Runs go by their systems' names, or by their IDs where two share one. A ref may move, so none is used."""

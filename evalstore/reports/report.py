@@ -9,8 +9,10 @@ from msgspec.structs import replace
 
 from evalstore.analysis.comparison import Comparison, comparison
 from evalstore.analysis.diff import Diff
+from evalstore.analysis.figures import MeasureDiff
 from evalstore.analysis.samples import sample
 from evalstore.analysis.scored import Scored
+from evalstore.analysis.standings import Standings
 from evalstore.analysis.tag_counts import fields_and_kinds, kinds_in
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.slices import slice_column
@@ -78,7 +80,7 @@ class Rendering(NamedTuple):
 
 
 class Report(Struct, frozen=True, kw_only=True):
-    """On two runs, it has a `verdict` and a `diff`. On more, it has a `comparison` instead."""
+    """On two runs, it has a `verdict` and a `diff`. On more, it has `standings` and `differences` instead."""
 
     hash: Hash
     inputs: Hash
@@ -91,7 +93,9 @@ class Report(Struct, frozen=True, kw_only=True):
     markdown: str
     html: str
     diff: Diff | None
-    comparison: Comparison | None
+    standings: Standings | None
+    # By measure, by run, and by the run that it is held against.
+    differences: dict[str, dict[str, dict[str, MeasureDiff]]]
 
     @property
     def content(self) -> bytes:
@@ -205,7 +209,8 @@ def save_report(store: Store, pair: Scored, inputs: ReportInputs) -> Report:
         markdown=text.decode() if inputs.format == "markdown" else "",
         html=text.decode() if inputs.format == "html" else "",
         diff=rendering.diff,
-        comparison=rendering.comparison,
+        standings=rendering.comparison.standings if rendering.comparison else None,
+        differences=rendering.comparison.by_run() if rendering.comparison else {},
     )
 
 

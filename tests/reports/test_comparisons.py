@@ -41,8 +41,12 @@ def models(folder, server):
 
 def test_a_report_on_three_runs_compares_each_two_and_gives_no_verdict(three):
     report = three.api.report("poor", "good", "fair")
-    poor, good, fair = report.comparison.standings.names
-    found = [(each.run, each.against, each.diff.difference) for each in report.comparison.pairs["correct"]]
+    poor, good, fair = report.standings.names
+    found = [
+        (run, other, each.difference)
+        for run, own in report.differences["correct"].items()
+        for other, each in own.items()
+    ]
     assert found == [(fair, good, -0.3), (poor, good, -0.325), (poor, fair, -0.025)]
     assert (report.verdict, report.diff) == (None, None) and "ship" not in report.markdown
     assert f"| {good} | 40 | 1.000 [0.912, 1.000] | best | \\$0.400 |" in report.markdown

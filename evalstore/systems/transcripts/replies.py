@@ -8,7 +8,7 @@ from evalstore.text import as_text
 from evalstore.values import Row
 
 
-class Reply(NamedTuple):
+class AppReply(NamedTuple):
     # What the other side hears.
     text: str
     # The trial's output, if this turn is the last.
@@ -17,21 +17,21 @@ class Reply(NamedTuple):
     events: list[Row]
 
 
-def read_reply(output: Any) -> Reply:
+def read_reply(output: Any) -> AppReply:
     """The user's words and a tool's results are never taken for what the assistant has said."""
     if type(output) is dict and (said := _as_message(output)) is not None:
         text, events = _closing(said)
         if output.keys() == {"role", "content"}:
             output = text if said else output["content"]
-        return Reply(text, output, events)
+        return AppReply(text, output, events)
     if not (chat := split_chat(output)):
-        return Reply("" if output is None else as_text(output), output, [])
+        return AppReply("" if output is None else as_text(output), output, [])
     text, events = _closing(since_last_message(chat[0]))
     others = chat[1]
     if others and not text:
         # The chat is only the history, and the reply stands beside it.
-        return Reply(as_text(others), others, events)
-    return Reply(text, {"text": text, **others} if others else text, events)
+        return AppReply(as_text(others), others, events)
+    return AppReply(text, {"text": text, **others} if others else text, events)
 
 
 def since_last_message(events: list[Row]) -> list[Row]:
@@ -43,7 +43,7 @@ def since_last_message(events: list[Row]) -> list[Row]:
     return traced + events[users[-1] + 1 :]
 
 
-def with_reply(events: list[Row], reply: Reply) -> list[Row]:
+def with_reply(events: list[Row], reply: AppReply) -> list[Row]:
     """A turn's recorded events, with those that only its answer holds, and its reply as the last message."""
     recorded = {event["type"] for event in events}
     events = events + [event for event in reply.events if event["type"] not in recorded]
