@@ -3,8 +3,10 @@
 import pytest
 
 from evalstore import InputError, Project, RunStopped
+from evalstore.render.document import Extent
 from evalstore.render.estimates import budget_notices
 from evalstore.render.frontier import frontier_markdown, frontier_tables
+from evalstore.render.gate import describe_gate
 from evalstore.render.outcome import describe_import, step_after_runs
 from evalstore.render.standings import standings_markdown
 from evalstore.render.status import describe_status
@@ -39,8 +41,12 @@ def models(folder, server):
 
 def test_a_report_on_three_runs_compares_each_two_and_gives_no_verdict(three):
     report = three.api.report("poor", "good", "fair")
-    poor, good, fair = report.comparison.standings.names
-    found = [(each.run, each.against, each.diff.difference) for each in report.comparison.pairs["correct"]]
+    poor, good, fair = report.standings.names
+    found = [
+        (run, other, each.difference)
+        for run, own in report.differences["correct"].items()
+        for other, each in own.items()
+    ]
     assert found == [(fair, good, -0.3), (poor, good, -0.325), (poor, fair, -0.025)]
     assert (report.verdict, report.diff) == (None, None) and "ship" not in report.markdown
     assert f"| {good} | 40 | 1.000 [0.912, 1.000] | best | \\$0.400 |" in report.markdown
@@ -114,3 +120,8 @@ def test_an_import_is_compared_with_the_baseline(three):
 
 def test_a_long_question_is_shown_before_its_options():
     assert preview({"options": ["an option"] * 30, "question": "Why?"}).startswith("question: Why?")
+
+
+def test_a_measure_named_pass_is_not_taken_for_a_rules_result(three):
+    three.edit("evalstore.toml", "scorers.correct", "scorers.pass")
+    assert "the measure pass shows no drop" in str(list(describe_gate(three.api.gate("fair", "good"), Extent.FEW)))
