@@ -26,7 +26,7 @@ _PACKAGE_LIST = re.compile(
 )
 
 
-class Contenders(NamedTuple):
+class DecisionSides(NamedTuple):
     candidate: Contender
     # None where it is proven to be the same system.
     baseline: Contender | None
@@ -55,7 +55,7 @@ def candidate_name(project: OpenProject, name: str | None) -> str:
 
 def find_sides(
     shared: Shared, name: str, against: str | None, at: str | None, notify: Callable[[str], None], since: str | None
-) -> Contenders:
+) -> DecisionSides:
     """With `since`, only the answers from that time on are taken."""
     project = shared.project
 
@@ -66,7 +66,7 @@ def find_sides(
     commit = git_commit(project.root, at) if at else None
     own = _load(shared, name, None)
     if run and run.hash in (each.hash for each in own.runs):
-        return Contenders(Contender(shared, name, usable(_with_first(run, own.runs)), name), None)
+        return DecisionSides(Contender(shared, name, usable(_with_first(run, own.runs)), name), None)
     if run:
         system, commit = _system_of(project, run)
     if system is None:
@@ -74,7 +74,7 @@ def find_sides(
         require_coverage(project, [against or BASELINE], project.suite.glance_at([run], shared.split), "a decision")
         _retire_models(shared, own.runs, notify)
         candidate = Contender(shared, name, usable(own.runs), name)
-        return Contenders(candidate, Contender(shared, against or BASELINE, [run], None))
+        return DecisionSides(candidate, Contender(shared, against or BASELINE, [run], None))
     other = _load(shared, system, commit or at)
     own_runs, other_runs = own.runs, _with_first(run, other.runs) if run else other.runs
     may_be_same = own.identity == other.identity and own.is_provable
@@ -96,10 +96,10 @@ def find_sides(
     # What code reads may depend on the case, so only a whole run shows that none of it has changed.
     is_shown = any(each.hash in common and not each.record.partial for each in own_runs)
     if may_be_same and (is_shown or not commit or not own.reads_more):
-        return Contenders(candidate, None)
+        return DecisionSides(candidate, None)
     baseline = Contender(shared, f"{name} at {at}" if at else against or BASELINE, usable(other_runs), system, commit)
     baseline.twin = candidate if may_be_same else None
-    return Contenders(candidate, baseline)
+    return DecisionSides(candidate, baseline)
 
 
 def _baseline(project: OpenProject, name: str, against: str | None) -> tuple[str | None, Run | None]:

@@ -121,7 +121,8 @@ def test_both_sides_are_in_one_form_and_failed_rules_come_first(folder):
 def test_a_notebook_shows_tables(folder):
     folder.project(numbered(2, topic="<i>")).imported("baseline", answers(2))
     outcome = folder.imported("candidate", answers(2, wrong={1}))
-    assert "<td>1/2</td><td>0.500</td>" in outcome._repr_html_() == outcome.score._repr_html_()
+    assert "<td>1/2</td><td>0.500</td>" in outcome.score._repr_html_()
+    assert outcome._repr_html_() == outcome.score._repr_html_() + outcome.diff._repr_html_()
     shown = folder.api.diff(by=["topic"])._repr_html_()
     assert "<td>2/2</td><td>1/2</td><td>−0.500</td>" in shown and "topic = &lt;i&gt;" in shown and "<i>" not in shown
 
