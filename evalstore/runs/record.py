@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from evalstore.cases.dataset import Dataset
 from evalstore.store.store import Store
 from evalstore.systems.calls import TrialResult
-from evalstore.systems.packages import Environment
-from evalstore.systems.reads import Reads
 from evalstore.systems.snapshot import Tree
+from evalstore.systems.watching.packages import Environment
+from evalstore.systems.watching.reads import Reads
 from evalstore_objects import Hash, ObjectStore, Table, TableReader, canonical, hash_of
 from evalstore_objects.tables import combine_digests
 
@@ -26,6 +26,8 @@ MAX_REPEATS = 10_000
 # The `tool` of a log that an app wrote in production. No one has scored those answers, so it lacks nothing.
 CHAT_LOG = "a chat log"
 TRACES = "OpenTelemetry"
+# The `tool` of a log that is the output of OpenAI's Batch API.
+BATCH_TOOL = "OpenAI Batch"
 
 
 class LogInfo(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -224,7 +226,7 @@ class Run:
 
     def unseen(self, root: Path) -> str | None:
         """What could have changed in its system without a trace."""
-        from evalstore.systems.unseen import unseen_part  # Slow to import.
+        from evalstore.systems.watching.unseen import unseen_part  # Slow to import.
 
         return unseen_part(root, self.settings.definition, self.code.files, self.settings.reads)
 
