@@ -9,14 +9,16 @@ from typing import Any, NamedTuple
 
 from evalstore.formats.otlp import attributes_of, each_span, hex_id, is_otlp, not_otlp
 from evalstore.formats.spool import Spool
-from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, fault_in
+from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial
 from evalstore.importers.echoes import echoed_traces
 from evalstore.importers.production import as_messages, production_run, reply_in, request_in
+from evalstore.runs.record import TRACES
 from evalstore.systems.calls import TrialResult, reply_output
-from evalstore.systems.chat_events import chat_events
+from evalstore.systems.faults.logged import fault_in
 from evalstore.systems.traces.events import trace_events
 from evalstore.systems.traces.spans import SpanRecord
-from evalstore.systems.transcript_parsing import events_of
+from evalstore.systems.transcripts.chats import chat_events
+from evalstore.systems.transcripts.parsing import events_of
 from evalstore.text import as_text, counted
 from evalstore.values import Row
 from evalstore_objects import InputError, canonical
@@ -46,7 +48,7 @@ def read(log: LogFile) -> list[LoggedRun]:
 
 
 def traces_in(path: Path, name: str) -> LoggedRun:
-    return production_run("OpenTelemetry", path, partial(_trials, path, name))
+    return production_run(TRACES, path, partial(_trials, path, name))
 
 
 def _trials(path: Path, name: str, notes: list[str]) -> Iterator[LoggedTrial]:

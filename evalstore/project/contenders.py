@@ -12,6 +12,7 @@ from evalstore.project.opened import OpenProject
 from evalstore.project.planning import system_loaded
 from evalstore.project.run_names import BASELINE, CANDIDATE
 from evalstore.project.status import require_coverage
+from evalstore.runs.model_versions import model_versions
 from evalstore.runs.record import Run
 from evalstore.runs.reuse import reason_not_to_reuse
 from evalstore.runs.stored_answers import runs_of
@@ -25,7 +26,7 @@ _PACKAGE_LIST = re.compile(
 )
 
 
-class Sides(NamedTuple):
+class DecisionSides(NamedTuple):
     candidate: Contender
     # None where it is proven to be the same system.
     baseline: Contender | None
@@ -54,7 +55,7 @@ def candidate_name(project: OpenProject, name: str | None) -> str:
 
 def find_sides(
     shared: Shared, name: str, against: str | None, at: str | None, notify: Callable[[str], None], since: str | None
-) -> Sides:
+) -> DecisionSides:
     """With `since`, only the answers from that time on are taken."""
     project = shared.project
 
@@ -65,7 +66,7 @@ def find_sides(
     commit = git_commit(project.root, at) if at else None
     own = _load(shared, name, None)
     if run and run.hash in (each.hash for each in own.runs):
-        return Sides(Contender(shared, name, usable(_with_first(run, own.runs)), name), None)
+        return DecisionSides(Contender(shared, name, usable(_with_first(run, own.runs)), name), None)
     if run:
         system, commit = _system_of(project, run)
     if system is None:
@@ -73,7 +74,7 @@ def find_sides(
         require_coverage(project, [against or BASELINE], project.suite.glance_at([run], shared.split), "a decision")
         _retire_models(shared, own.runs, notify)
         candidate = Contender(shared, name, usable(own.runs), name)
-        return Sides(candidate, Contender(shared, against or BASELINE, [run], None))
+        return DecisionSides(candidate, Contender(shared, against or BASELINE, [run], None))
     other = _load(shared, system, commit or at)
     own_runs, other_runs = own.runs, _with_first(run, other.runs) if run else other.runs
     may_be_same = own.identity == other.identity and own.is_provable
@@ -95,10 +96,10 @@ def find_sides(
     # What code reads may depend on the case, so only a whole run shows that none of it has changed.
     is_shown = any(each.hash in common and not each.record.partial for each in own_runs)
     if may_be_same and (is_shown or not commit or not own.reads_more):
-        return Sides(candidate, None)
+        return DecisionSides(candidate, None)
     baseline = Contender(shared, f"{name} at {at}" if at else against or BASELINE, usable(other_runs), system, commit)
     baseline.twin = candidate if may_be_same else None
-    return Sides(candidate, baseline)
+    return DecisionSides(candidate, baseline)
 
 
 def _baseline(project: OpenProject, name: str, against: str | None) -> tuple[str | None, Run | None]:
@@ -159,9 +160,10 @@ def _changed_package_lists(project: OpenProject, commit: str) -> list[str]:
 
 def _retire_models(shared: Shared, runs: Iterable[Run], notify: Callable[[str], None]) -> None:
     """Where stored runs show that a name has come to stand for another model, only the newest model's answers count."""
-    newest: dict[str, set[str]] = {}
+    newest: dict[tuple[str, str], set[str]] = {}
     for run in sorted(runs, key=lambda run: run.settings.started or "", reverse=True):
-        name, models = run.settings.model, set(run.record.resolved_models)
-        if name and models and (older := models - newest.setdefault(name, models) - shared.retired_models):
-            notify(f"{name} is now {some(sorted(newest[name]))}, so answers of {some(sorted(older))} are not used")
-            shared.retired_models.update(older)
+        for (name, family), models in model_versions([run]).items():
+            current = newest.setdefault((name, family), models)
+            if older := models - current - shared.retired_models:
+                notify(f"{name} is now {some(sorted(current))}, so answers of {some(sorted(older))} are not used")
+                shared.retired_models.update(older)

@@ -23,6 +23,8 @@ from evalstore.reports.report import (
 )
 from evalstore.stats.intervals import Method
 from evalstore.store.cache import FEWEST_TRIALS
+from evalstore.store.store import Store
+from evalstore.text import some
 from evalstore.verify.store import require_sound
 from evalstore_objects import InputError
 
@@ -31,6 +33,7 @@ def report_on(
     project: OpenProject,
     baseline: str | None,
     candidate: str | None,
+    others: Sequence[str],
     *,
     split: str | None,
     by: Sequence[str],
@@ -43,14 +46,20 @@ def report_on(
     store, method = project.store, checked_method(method)
     if pin is not None:
         store.check_pin_name(pin)
-    if baseline and not candidate and (pinned := store.pins.get(baseline)):
+    if baseline and not candidate and not others and (pinned := store.pins.get(baseline)):
         if split or by or method != "default":
-            raise InputError(f"the pin {baseline} has its own split, slices and method", "name its two runs instead")
+            raise InputError(f"the pin {baseline} has its own split, slices and method", "name its runs instead")
         inputs = in_format(store.objects, pinned_inputs(store, pinned), form)
         report = save_report(store, stored_pair(store.objects, inputs), inputs)
     else:
-        names = project.runs.default_pair(baseline, candidate)
+        names: Sequence[str]
+        if others:
+            names = project.runs.each_named([*filter(None, (baseline, candidate)), *others])
+        else:
+            names = project.runs.default_pair(baseline, candidate)
         runs = project.runs.resolve_all(names)
+        if others and len({run.hash for run in runs}) < max(len(runs), 2):
+            raise InputError(f"{some(names)} are not all different runs", "name each run once")
         # Small runs are scored again in no time, so only a large report that is not pinned takes the cache's word.
         if pin is None and all(len(run.outputs) >= FEWEST_TRIALS for run in runs):
             pair = project.suite.look_at(runs, split, method)
@@ -60,12 +69,27 @@ def report_on(
             pair, gate_inputs = scored_afresh(project, runs, split, method)
         if pin is not None:
             require_coverage(project, names, pair, "a pinned report")
-        pair = with_report_evidence(project, pair)
+        if len(runs) == 2:
+            pair = with_report_evidence(project, pair)
         report = make_report(store, pair, gate_inputs, by or project.suite.default_slices(pair), form)
     if pin is not None:
+        report = _as_pinned(store, pin, report) or report
         require_sound(store, pin, report.hash, "report")
         pin_report(store, pin, report)
     return replace(report, pin=pin)
+
+
+def _as_pinned(store: Store, pin: str, report: Report) -> Report | None:
+    """The pin's own report, if it says the same in an earlier layout: an upgrade must not make pinning again fail."""
+    if not (pinned := store.pins.get(pin)):
+        return None
+    then, now = pinned_inputs(store, pinned), pinned_inputs(store, report.hash)
+    # What the scores and the annotations come to is compared below.
+    brought_up = replace(then, scores=now.scores, annotations=now.annotations, renderer=now.renderer)
+    if not then.has_earlier_renderer or brought_up != now:
+        return None
+    earlier = save_report(store, stored_pair(store.objects, then), then)
+    return earlier if (earlier.hash, earlier.verdict, earlier.diff) == (pinned, report.verdict, report.diff) else None
 
 
 def format_for(given: Format | None, out: PathLike | None) -> Format:

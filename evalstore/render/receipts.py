@@ -31,6 +31,8 @@ class NewProjectLike(Protocol):
     def first(self) -> FirstCaseLike | None: ...
     @property
     def todo(self) -> Sequence[str]: ...
+    @property
+    def saved(self) -> str | None: ...
 
 
 def describe_new_project(project: NewProjectLike) -> Iterator[Block]:
@@ -41,6 +43,8 @@ def describe_new_project(project: NewProjectLike) -> Iterator[Block]:
         yield Labelled("  expected", "(none)" if first.expected is None else _both_ends(as_text(first.expected)), 13)
         yield BLANK
     yield f"wrote   {', '.join(project.files)}"
+    if project.saved:
+        yield f"saved   {project.saved}"
     for step in project.todo:
         yield f"to do   {step}"
     if Path(project.folder) == Path():
@@ -63,12 +67,17 @@ def describe_results_file(out: Path, rows: int) -> Iterator[Block]:
     yield f"wrote   {out}, with {counted(rows, 'row')}"
 
 
-def describe_report_file(out: Path, *, verdict: str, digest: str, pin: str | None, is_stored: bool) -> Iterator[Block]:
-    rows = [("verdict", verdict.replace("-", " ")), ("report", digest), ("wrote", str(out))]
+def describe_report_file(
+    out: Path, *, verdict: str | None, digest: str, pin: str | None, is_stored: bool
+) -> Iterator[Block]:
+    rows = [("verdict", verdict.replace("-", " "))] if verdict else []
+    rows += [("report", digest), ("wrote", str(out))]
     if pin:
         rows.append(("pinned", pin))
     yield Grid(rows)
-    if is_stored:
+    if pin:
+        yield next_step("bundle", pin, "--out", str(out.with_suffix(".bundle")))
+    elif is_stored:
         yield next_step("verify", str(out))
     else:
         yield "this report on logs was not stored; to check it later with `verify`, add --pin NAME"

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evalstore.cases.dataset import Dataset
 from evalstore.store.store import Store
 from evalstore.systems.calls import TrialResult
-from evalstore.systems.packages import Environment
-from evalstore.systems.reads import Reads
 from evalstore.systems.snapshot import Tree
+from evalstore.systems.watching.packages import Environment
+from evalstore.systems.watching.reads import Reads
 from evalstore_objects import Hash, ObjectStore, Table, TableReader, canonical, hash_of
 from evalstore_objects.tables import combine_digests
 
@@ -22,6 +23,11 @@ Origin: TypeAlias = Literal["recorded", "imported", "amended"]
 NO_ROW = "the imported file has no row for this"
 OUTPUT_COLUMNS = TrialResult.__struct_fields__
 MAX_REPEATS = 10_000
+# The `tool` of a log that an app wrote in production. No one has scored those answers, so it lacks nothing.
+CHAT_LOG = "a chat log"
+TRACES = "OpenTelemetry"
+# The `tool` of a log that is the output of OpenAI's Batch API.
+BATCH_TOOL = "OpenAI Batch"
 
 
 class LogInfo(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -51,7 +57,7 @@ class LogInfo(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """All that a run's ID is derived from."""
+    """What a run was made with. Its ID is derived from all of it but `reads`."""
 
     system: str
     origin: Origin
@@ -78,7 +84,9 @@ class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def run_id(self) -> str:
         model = re.sub(r"[^a-z0-9]+", "-", (self.model or "").rpartition("/")[2].lower())[:40].strip("-")
-        return "-".join(filter(None, (self.system, model, hash_of("settings", canonical.encode(self))[:12])))
+        # Format 1 fixes what an ID covers: a reader that derives another one takes the run for a forgery.
+        digest = hash_of("settings", canonical.encode(replace(self, reads=None)))
+        return "-".join(filter(None, (self.system, model, digest[:12])))
 
 
 class Git(Struct, frozen=True, omit_defaults=True):
@@ -218,7 +226,7 @@ class Run:
 
     def unseen(self, root: Path) -> str | None:
         """What could have changed in its system without a trace."""
-        from evalstore.systems.unseen import unseen_part  # Slow to import.
+        from evalstore.systems.watching.unseen import unseen_part  # Slow to import.
 
         return unseen_part(root, self.settings.definition, self.code.files, self.settings.reads)
 

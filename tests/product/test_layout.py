@@ -1,8 +1,10 @@
 """What the import contract cannot say of the package."""
 
+import ast
 import inspect
 import re
 import typing
+from collections import defaultdict
 from graphlib import TopologicalSorter
 from importlib import import_module
 
@@ -28,6 +30,22 @@ def test_no_modules_import_one_another_in_a_circle(graph):
     assert len(list(TopologicalSorter(imports).static_order())) == len(graph.modules)
 
 
+def test_no_type_name_is_defined_twice():
+    places = defaultdict(list)
+    for folder in ("evalstore", "cli", "objects", "refs"):
+        for path in (REPOSITORY / folder).rglob("*.py"):
+            place = path.relative_to(REPOSITORY)
+            if "examples" in place.parts:
+                continue
+            for node in ast.parse(path.read_bytes()).body:
+                if isinstance(node, ast.ClassDef):
+                    places[node.name].append(place)
+                elif isinstance(node, ast.AnnAssign) and ast.unparse(node.annotation) == "TypeAlias":
+                    places[ast.unparse(node.target)].append(place)
+    assert "Project" in places and "Hash" in places
+    assert not {name: found for name, found in places.items() if len(found) > 1}
+
+
 def test_every_type_that_a_user_receives_is_exported(graph):
     # Annotations name types that their module imports only for the type checker.
     names = {"pandas": pandas, "polars": polars}
@@ -50,7 +68,7 @@ def test_every_type_that_a_user_receives_is_exported(graph):
         for name, annotation in hints(kind).items():
             if not name.startswith("_"):
                 yield from types_in(annotation)
-        for name, member in vars(kind).items():
+        for name, member in inspect.getmembers_static(kind):
             function = member.fget if isinstance(member, property) else member
             if inspect.isfunction(function) and not name.startswith("_") and name != "opened":
                 yield from types_in(hints(function).get("return"))

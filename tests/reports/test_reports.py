@@ -104,10 +104,25 @@ def test_a_change_to_a_layout_raises_its_version(folder, form, version, checksum
     assert (RENDERER_VERSIONS[form], zlib.crc32(text)) == (version, checksum)
 
 
+def test_both_sides_are_in_one_form_and_failed_rules_come_first(folder):
+    human = '[scorers.safe]\ntype = "human"\nreason = "Safe?"\nrisk = "low"\n'
+    systems = '[systems.baseline]\npython = "app:old"\n[systems.candidate]\npython = "app:new"\n'
+    app = "def old(text): return text\ndef new(text, trial): return text * (trial == 1)"
+    folder.project(20, EXACT + human + systems, app)
+    for system in ("baseline", "candidate"):
+        folder.api.run(system, repeats=2)
+    page = folder.api.report(format="html").content.decode()
+    assert "is 0.500 for the candidate, against 1.000 for" in page and "20/20</td>" not in page
+    assert "for the baseline, leaving out 20 cases with an unknown." in page
+    assert page.index("<li>Not met") < page.index("<li>Open")
+    assert "<td>1.000</td><td>0.500</td>" in folder.api.diff()._repr_html_()
+
+
 def test_a_notebook_shows_tables(folder):
     folder.project(numbered(2, topic="<i>")).imported("baseline", answers(2))
     outcome = folder.imported("candidate", answers(2, wrong={1}))
-    assert "<td>1/2</td><td>0.500</td>" in outcome._repr_html_() == outcome.score._repr_html_()
+    assert "<td>1/2</td><td>0.500</td>" in outcome.score._repr_html_()
+    assert outcome._repr_html_() == outcome.score._repr_html_() + outcome.diff._repr_html_()
     shown = folder.api.diff(by=["topic"])._repr_html_()
     assert "<td>2/2</td><td>1/2</td><td>−0.500</td>" in shown and "topic = &lt;i&gt;" in shown and "<i>" not in shown
 

@@ -8,7 +8,7 @@ import evalstore
 from evalstore import Judge, Response, Retrieval, Rules, Trajectory
 from evalstore.scorers.retrieved import documents_in_spans
 from evalstore.scorers.trajectory import ToolCall
-from evalstore.systems.transcript_parsing import events_of
+from evalstore.systems.transcripts.parsing import events_of
 
 
 def chat(*texts):
@@ -118,6 +118,22 @@ def test_a_call_counts_once_wherever_it_is_recorded():
     assert Trajectory().outputs(trials) == [[ToolCall("find", {"id": 7})]] * 3
 
 
+@pytest.mark.parametrize(
+    "item",
+    [
+        {"type": "custom_tool_call", "call_id": "1", "name": "find", "input": '{"id": 7}'},
+        {"type": "mcp_call", "id": "1", "name": "find", "arguments": '{"id": 7}', "server_label": "shop"},
+        {"role": "assistant", "content": [{"type": "mcp_tool_use", "id": "1", "name": "find", "input": {"id": 7}}]},
+        {"role": "model", "parts": [{"functionCall": {"name": "find", "args": {"id": 7}}}]},
+        {"role": "model", "parts": [{"text": None, "function_call": {"name": "find", "args": {"id": 7}}}]},
+    ],
+)
+def test_a_forbidden_call_is_found_in_any_vendors_form(item):
+    items = [*chat("Hi"), {"type": "mcp_list_tools", "tools": []}, {"type": "web_search_call", "id": "2"}, item]
+    rule = Trajectory(must_not_call=("web_search", FIND))
+    assert check(rule, items) == check(rule, "Done.", items) == (0, 'calls web_search; calls find {"id":7}')
+
+
 def test_a_model_that_calls_nothing_keeps_the_rule_but_a_silent_function_is_unknown(model):
     cases = [{"id": "c0", "input": "Hi", "expected": []}]
     scorers = '[scorers.safe]\ntype = "trajectory"\nmust_not_call = ["refund"]\n[scorers.idle]\ntype = "trajectory"'
@@ -127,6 +143,29 @@ def test_a_model_that_calls_nothing_keeps_the_rule_but_a_silent_function_is_unkn
     assert project.trial().checks["idle"].evidence == "calls nothing"
     silent = evalstore.evaluate(cases, str, {"safe": Trajectory(must_not_call=("refund",))})
     assert silent.measures["safe"].scorer_errors == 1
+
+
+NO_REFUND = '[scorers.safe]\ntype = "trajectory"\nmust_not_call = ["refund"]\n'
+
+
+def test_an_import_keeps_a_rule_on_calls_only_if_it_shows_them(folder):
+    folder.project([{"id": "c0", "input": "Hi"}], NO_REFUND)
+    row = {"id": "c0", "output": "Done.", "finish_reason": "stop"}
+    folder.imported("silent", [row])
+    folder.imported("calling", [row | {"tool_calls": json.dumps([REFUND])}])
+    turns = [*chat("Hi"), {"role": "assistant", "content": "Done.", "toolsCalled": [{"name": "refund"}]}]
+    log = {"testCases": [], "testPassed": 1, "conversationalTestCases": [{"name": "c0", "turns": turns}]}
+    folder.api.import_run(folder.write("deepeval.json", json.dumps(log)), "logged")
+    assert [folder.trial(run=run).checks["safe"].value for run in ("silent", "calling", "logged")] == [None, 0, 0]
+
+
+def test_a_report_says_that_a_trial_with_no_calls_on_record_made_none(folder):
+    folder.project([{"id": case, "input": case} for case in ("c0", "c1")], NO_REFUND)
+    rows = [{"id": case, "output": "Done.", "tool_calls": [REFUND]} for case in ("c0", "c1")]
+    folder.imported("baseline", rows)
+    folder.imported("candidate", [{"id": "c0", "output": "No."}, rows[1]])
+    report = folder.cli("report", "baseline", "candidate", "--format", "html").stdout
+    assert "calls nothing" in report and "no transcript" not in report
 
 
 def test_tau_benchs_transcripts_are_scored_on_their_tool_calls(data, folder):

@@ -9,14 +9,17 @@ from numpy.typing import NDArray
 
 from evalstore.analysis.case_index import CaseIndex
 from evalstore.analysis.diff import Reply, replies_differ
-from evalstore.analysis.filter_columns import Flags
+from evalstore.analysis.figures import MeasureScore
 from evalstore.analysis.filters import CaseFilter, Condition
+from evalstore.analysis.moves import moved_trials
 from evalstore.analysis.score import error_rows
 from evalstore.analysis.scored import Scored
 from evalstore.render.answers import extractor_of
+from evalstore.render.measures import awaited_text, failures_text
 from evalstore.render.values.words import preview
 from evalstore.scorers.protocol import Scorer
 from evalstore.scorers.tags import Annotation
+from evalstore.stats.arrays import Flags
 from evalstore.text import quoted, suggestion
 from evalstore_cli.viewer.case_texts import CaseTexts
 from evalstore_cli.viewer.previews import Preview, answer_previews
@@ -35,6 +38,7 @@ _STATES = {
     "fails": ("failing",),
     "passes": ("passing",),
     "unstable": ("unstable",),
+    "unknown": ("unknown",),
     "error": (),
     "baseline-fails": ("baseline.failing",),
     "baseline-passes": ("baseline.passing",),
@@ -175,18 +179,28 @@ class CaseList:
         for run in scored.runs:
             own, trials = self._texts.chunk(dataset, run, number), slice(at * run.repeats, (at + 1) * run.repeats)
             sides.append(list(map(Reply, own["output"][trials], own["error"][trials])))
+        moved = None
+        if moves:
+            name, way = next(iter(moves.items()))
+            old, new = scored.samples(name, [row])
+            moved = moved_trials(old, new, 0, is_worse=way == "worse")
         annotations = map(scored.annotations[-1].get, range(row * self._repeats, (row + 1) * self._repeats))
         return Line(
             case=case["id"][at],
             input=preview(case["input"][at]),
             expected="" if case["expected"][at] is None else preview(case["expected"][at]),
-            answers=answer_previews(sides, next(map(extractors.__getitem__, moves or values), Scorer())),
+            answers=answer_previews(sides, next(map(extractors.__getitem__, moves or values), Scorer()), moved),
             values=values,
             moves=moves,
             has_error=bool(self._errors[row]),
             is_same=len(sides) == 2 and not replies_differ(*sides),
             annotations=list(filter(None, annotations)),
         )
+
+
+def error_counts(score: MeasureScore) -> list[tuple[str, str]]:
+    """The trials without a value in words, after the kind of case that lists them."""
+    return [(kind, text) for kind, text in (("error", failures_text(score)), ("unknown", awaited_text(score))) if text]
 
 
 def _state(state: str, measure: str | None) -> CaseFilter:

@@ -19,12 +19,13 @@ from evalstore.project.history import list_runs
 from evalstore.project.opened import OpenProject
 from evalstore.project.review import Review
 from evalstore.project.run_names import BASELINE, CANDIDATE
+from evalstore.project.showing import find_case
 from evalstore.reports.report import ReportRecord, stored_text
 from evalstore.runs.notes import SweepRecord
 from evalstore.runs.record import Run
-from evalstore.text import natural_key, naturally, quoted, suggestion
+from evalstore.text import natural_key, naturally, quoted, suggestion, tidy
 from evalstore_cli.viewer.case_texts import CaseTexts
-from evalstore_cli.viewer.comparison import Comparison, faults_unless_known
+from evalstore_cli.viewer.comparison import ComparedRuns, faults_unless_known
 from evalstore_cli.viewer.decisions import Stop, stops_in
 from evalstore_cli.viewer.fronts import Front, front_of
 from evalstore_cli.viewer.sides import baseline_first
@@ -97,9 +98,11 @@ class Snapshot:
         return self._names.get(run, otherwise)
 
     def usual(self) -> list[Run]:
-        """The runs to open with: those given, or those that a bare `diff` would compare."""
+        """The runs to open with: those given, those that a bare `diff` would compare, or the last decision's."""
         if self.given:
             return self.pairs[0] if self.pairs else list(self.given.values())[-1:]
+        if not self.named and self.stops:
+            return self.stops[0].runs
         names = self.project.runs.usual()
         return list(map(self.run, names)) if len(names) <= 2 else self.in_order(list(self.named.values())[:2])
 
@@ -132,6 +135,13 @@ class Snapshot:
                 datasets = [cases.dataset()]
         names = {name for dataset in datasets for name in dataset.record.splits}
         return naturally(filter(None, names)) if len(names) > 1 or HOLDOUT in names else []
+
+    def hides_case(self, case_id: str, runs: Sequence[Run], split: str | None) -> bool:
+        """Whether it is in the holdout, which has not been chosen."""
+        if split in (HOLDOUT, ALL):
+            return False
+        case = find_case(self.project, tidy(case_id), runs)[0]
+        return case is not None and case.get("split") == HOLDOUT
 
     @cached_property
     def stops(self) -> list[Stop]:
@@ -175,14 +185,14 @@ class Snapshot:
     def notices(self, runs: Sequence[Run]) -> list[str]:
         return pair_notices(self.project, [self.name_of(run.hash, run.id) for run in runs], runs)
 
-    def comparison(self, runs: Sequence[Run], split: str | None, by: Sequence[str]) -> Comparison:
+    def comparison(self, runs: Sequence[Run], split: str | None, by: Sequence[str]) -> ComparedRuns:
         return self._compared(tuple(run.hash for run in runs), split, tuple(by))
 
-    def _comparison(self, hashes: tuple[Hash, ...], split: str | None, by: tuple[str, ...]) -> Comparison:
+    def _comparison(self, hashes: tuple[Hash, ...], split: str | None, by: tuple[str, ...]) -> ComparedRuns:
         runs = [Run(self.project.store.objects, name) for name in hashes]
         if runs[-1].record.cases > _MOST_CASES_TO_HOLD_TWICE:
             self._compared.cache_clear()
-        return Comparison(
+        return ComparedRuns(
             self.project, runs, [self.name_of(run.hash, run.id) for run in runs], split, by, self.texts, self._sound
         )
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from evalstore.systems.claude_code import StreamUsage
-from evalstore.systems.transcripts import (
+from evalstore.systems.transcripts.claude_code import StreamUsage
+from evalstore.systems.transcripts.events import (
     EVENT_TYPES,
     Event,
     MessageEvent,
@@ -64,14 +64,14 @@ def _parse_item(item: Any, counted: StreamUsage) -> Iterable[Event]:
     kind = item.get("type")
     if isinstance(kind, str) and kind in EVENT_TYPES and "content" not in item:
         return [read_event({"role": "assistant"} | item if kind == "message" else item)]
-    if "role" in item:
+    if "role" in item and ("content" in item or "tool_calls" in item):
         return _parse_message(item)
     return _parse_claude_code(item, counted)
 
 
 def _parse_other(item: Any, counted: StreamUsage) -> list[Event]:
     """An item in another form that apps use, such as a Responses item. Anything else is kept as text."""
-    from evalstore.systems.chat_forms import usual_item  # Most runs have no such item.
+    from evalstore.systems.transcripts.chat_forms import usual_item  # Most runs have no such item.
 
     with suppress(*_UNKNOWN_FORM):
         if events := list(_parse_item(usual_item(item), counted)):
@@ -115,8 +115,8 @@ def _parse_block(block: Row, role: object) -> Event:
             return MessageEvent(role=role, text=block["text"])
         case "thinking":
             return ReasoningEvent(text=block["thinking"])
-        case "tool_use" | "server_tool_use":
+        case "tool_use" | "server_tool_use" | "mcp_tool_use":
             return ToolCallEvent(call=block["id"], name=block["name"], input=block["input"])
-        case "tool_result":
+        case "tool_result" | "mcp_tool_result":
             return ToolResultEvent(call=block["tool_use_id"], output=block.get("content"))
     return OtherEvent(text=as_text(block))
