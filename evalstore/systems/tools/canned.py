@@ -45,6 +45,6 @@ def canned_results(question: Question, field: str, tools: Collection[str]) -> li
         raise InputError(f"{place}: its {quoted(field)} holds no results of tools: {error}", _FORMS) from None
     for each in results:
         if each.name not in tools:
-            problem = f"{place} has a result for {quoted(each.name)}, which is none of the system's tools"
+            problem = f"{place} has a result for {quoted(each.name)}, which is not one of the system's tools"
             raise InputError(problem, suggestion(each.name, tools, "tools"))
     return results

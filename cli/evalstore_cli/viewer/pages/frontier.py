@@ -35,7 +35,10 @@ def frontier(now: Snapshot, address: Address) -> TemplateValues:
     swept = now.sweep(address.sweep) if address.sweep else None
     if swept and swept.split and not address.split:
         if swept.split in (HOLDOUT, ALL) and HOLDOUT in now.splits([]):
-            raise InputError(f"this sweep was run on the split {swept.split}, which is shown only when it is chosen")
+            raise InputError(
+                f"this sweep was run on the split {swept.split}, which is not shown by default",
+                "choose that split to see it",
+            )
         raise web.HTTPFound(address.to("/frontier", split=swept.split))
     chosen = list(map(now.run, swept.runs)) if swept else chosen_runs(now, address, "/frontier", now.usual_for_frontier)
     ids = tuple(run.id for run in chosen) if swept else tuple(dict.fromkeys(run.id for run in chosen))
