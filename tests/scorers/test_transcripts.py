@@ -294,3 +294,10 @@ def test_faithfulness_says_when_the_cases_context_stands_in(folder):
     assert folder.trial().checks["true"].evidence.startswith("against the case's context")
     assert "the case's context stands in for what was retrieved" in folder.cli("score", "app").stdout
     assert "the case's context" not in folder.trial("c1").checks["true"].evidence
+
+
+def test_a_call_in_openais_older_form_is_a_call():
+    called = {"role": "assistant", "content": None, "function_call": {"name": "refund", "arguments": '{"id": 7}'}}
+    call, result = events_of([called, {"role": "function", "name": "refund", "content": "done"}])
+    assert (call["type"], call["name"], call["input"]) == ("tool_call", "refund", {"id": 7})
+    assert (result["type"], result["output"]) == ("tool_result", "done")

@@ -97,7 +97,7 @@ def _parse_claude_code(line: Row, counted: StreamUsage) -> Iterator[Event]:
 def _parse_message(message: Row) -> Iterator[Event]:
     """A chat message in OpenAI's or Anthropic's form."""
     role, content = message["role"], message.get("content")
-    if role == "tool":
+    if role in ("tool", "function"):
         yield ToolResultEvent(call=message.get("tool_call_id"), output=content)
         return
     if isinstance(content, list):
@@ -107,6 +107,9 @@ def _parse_message(message: Row) -> Iterator[Event]:
     for call in message.get("tool_calls") or ():
         function = call["function"]
         yield ToolCallEvent(call=call.get("id"), name=function["name"], input=json_or_text(function["arguments"]))
+    # OpenAI's older form.
+    if function := message.get("function_call"):
+        yield ToolCallEvent(name=function["name"], input=json_or_text(function["arguments"]))
 
 
 def _parse_block(block: Row, role: object) -> Event:
