@@ -33,7 +33,7 @@ CHECKS = """
 
 @pytest.fixture
 def run(folder):
-    folder.project(40, EXACT, APP)
+    folder.project(40, f'{EXACT}[systems.app]\npython = "app:answer"\nretries = 0\n', APP)
 
     def make(ref, down=(), wrong=(), **options):
         folder.write("down", " ".join(map(str, down)))

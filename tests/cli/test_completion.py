@@ -9,6 +9,8 @@ import pytest
 
 from harness import COMMAND
 
+pytestmark = pytest.mark.slow
+
 # Each takes the line that was typed from $LINE, and prints one offer on each line.
 SCRIPTS = {
     "bash": r"""

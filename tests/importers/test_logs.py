@@ -13,6 +13,8 @@ import evalstore
 from evalstore import InputError
 from harness import EXACT, Folder, answers, numbered
 
+pytestmark = pytest.mark.slow
+
 KEY = "sk-4f9a1c77e2b84d0f"
 
 

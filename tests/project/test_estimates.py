@@ -5,6 +5,8 @@ from evalstore.render.frontier import frontier_markdown
 from evalstore.render.sweep import sweep_markdown
 from harness import EXACT
 
+pytestmark = pytest.mark.slow
+
 PRICES = "prices = { input = 1000, output = 2000 }"
 PAID = """
 from evalstore import Response

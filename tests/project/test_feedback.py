@@ -5,6 +5,8 @@ import pytest
 from evalstore import InputError
 from harness import EXACT
 
+pytestmark = pytest.mark.slow
+
 ROWS = [
     {"id": "a", "input": "Où?", "expected": "x", "split": "dev"},
     {"id": "b", "input": "Held", "expected": "y", "split": "holdout"},

@@ -4,6 +4,8 @@ import pytest
 
 from harness import APP, EXACT
 
+pytestmark = pytest.mark.slow
+
 SYSTEM = '[systems.bench]\nbenchmark = ["sh", "bench.sh"]\n'
 
 

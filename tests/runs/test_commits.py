@@ -7,6 +7,8 @@ import pytest
 from evalstore import InputError
 from harness import APP, EXACT, Folder, numbered
 
+pytestmark = pytest.mark.slow
+
 CODE = """
     from shared_lib import SUFFIX
 

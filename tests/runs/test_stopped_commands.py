@@ -11,6 +11,8 @@ import pytest
 from evalstore import InputError, Project, Response, RunStopped, System
 from harness import EXACT, numbered
 
+pytestmark = pytest.mark.slow
+
 APP = """
     import os
 

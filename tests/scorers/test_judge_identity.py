@@ -10,6 +10,8 @@ from evalstore.secrets.redaction import Redactor
 from evalstore.systems.watching.captured import Captured
 from harness import APP, numbered
 
+pytestmark = pytest.mark.slow
+
 JUDGE = '[scorers.good]\ntype = "judge"\njudge = "grader"\nrubric = "correctness"\n[systems.grader]\n'
 HEADER = "import os\nfrom pathlib import Path\nHERE = Path(__file__).parent\n"
 

@@ -301,6 +301,6 @@ def test_a_tool_takes_pydantic_models():
 
     tool = FunctionTool(book, None, "it")
     assert tool.parameters["$defs"].keys() == {"Place"}
-    assert tool.bound({"trip": {"stops": [{"city": "Oslo"}]}})() == Trip(stops=[Place(city="Oslo")])
+    assert tool.bound(tool.checked({"trip": {"stops": [{"city": "Oslo"}]}}))() == Trip(stops=[Place(city="Oslo")])
     with pytest.raises(ValueError, match="the argument trip of book is wrong"):
-        tool.bound({"trip": {"stops": [{}]}})
+        tool.checked({"trip": {"stops": [{}]}})

@@ -37,7 +37,7 @@ class ShownTrial(NamedTuple):
 def case(now: Snapshot, address: Address) -> TemplateValues:
     chosen = chosen_runs(now, address, "/case", now.usual)
     if now.hides_case(address.id or "", chosen, address.split):
-        raise InputError(f"the case {quoted(address.id or '')} is in the holdout")
+        raise InputError(f"the case {quoted(address.id or '')} is in the holdout", "choose the holdout to see it")
     view = case_view(now.project, address.id or "", with_names(now, chosen), record_first_look)
     around = None
     # A case can be read even where its runs cannot be compared.
