@@ -47,7 +47,7 @@ TOOL_CALLS = list(map(tool_call, range(5)))
 
 def verdict_on(prompt):
     """By the number of sums in the answer, so that all tools get one score only if each shows the judge its answer."""
-    forms = next(forms for word, forms in VERDICTS.items() if word in prompt)
+    forms = next((forms for word, forms in VERDICTS.items() if word in prompt), VERDICTS["VERDICT"])
     return forms[prompt.count("<<") % 2]
 
 

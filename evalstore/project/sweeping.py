@@ -31,6 +31,7 @@ from evalstore.runs.stored_answers import runs_of
 from evalstore.runs.unfinished import newest_unfinished
 from evalstore.systems.estimates import total_cost
 from evalstore.systems.variants import variants_of
+from evalstore.text import some
 from evalstore.values import to_json
 from evalstore_objects import InputError
 
@@ -63,6 +64,12 @@ class SweepJob:
         self._variants = variants_of(
             self._name, base, factors, one_at_a_time=one_at_a_time, others=config.systems.values()
         )
+        priced = {each.model for each in config.systems.values() if each.prices}
+        borrowing = {
+            each.system.model or "" for each in self._variants if base.prices and each.system.prices is base.prices
+        }
+        if (models := sorted(borrowing - priced - {""})) and (notify := options.get("notify")):
+            notify(f"the prices of {self._name} are used for {some(models)}; to set others, give each model a system")
         self._factors, self._options, self._is_fresh = factors, options, fresh
         self._design = "one at a time" if one_at_a_time else "grid"
         config = replace(config, systems=config.systems | {each.name: each.system for each in self._variants})

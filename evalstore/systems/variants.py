@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from evalstore.systems.pricing import Pricer
 from evalstore.systems.system import System
 from evalstore.text import as_text, quoted, suggestion
 from evalstore_objects import InputError, canonical, hash_of
@@ -66,11 +67,13 @@ def variants_of(
 
 
 def _with_own_prices(variant: System, systems: Sequence[System]) -> System:
-    """Prices are those of one model at one server, so a variant that changes either does not keep its base's."""
+    """Prices are those of one model at one server. A variant keeps its base's only where no others are known."""
     alike = [each for each in systems if (each.model, each.base_url) == (variant.model, variant.base_url)]
     if not variant.model and alike:
         return variant
-    return msgspec.structs.replace(variant, prices=next((each.prices for each in alike if each.prices), None))
+    own = msgspec.structs.replace(variant, prices=next((each.prices for each in alike if each.prices), None))
+    has_one_price = {each.prices for each in systems} <= {variant.prices, None}
+    return variant if variant.prices and has_one_price and not Pricer(own).knows_price() else own
 
 
 def _name(base: str, levels: dict[str, Any]) -> str:

@@ -64,7 +64,9 @@ def test_variants_take_turns_keep_to_one_limit_and_resume(model, server):
     with pytest.raises(RunStopped, match="5 of 8 answers are saved"):
         project.sweep(None, factors, max_cost=5)
     assert "".join(each.body["model"] for each in server.requests) == "abbaa"
-    found = project.sweep(None, factors, resume=True)
+    notices = []
+    found = project.sweep(None, factors, resume=True, notify=notices.append)
+    assert "the prices of app are used for vllm/a, vllm/b" in notices[0]
     assert len(server.requests) == 8 and [each.calls for each in found.frontier.runs] == [1, 1]
 
 

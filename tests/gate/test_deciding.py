@@ -357,7 +357,7 @@ def test_a_decision_travels_and_goes_with_either_run(folder):
 def test_the_command(folder):
     done = pair(folder, 200, candidate="n % 2").cli("decide", "--summary", "s.md", "--junit", "j.xml", status=1)
     assert done.stderr.startswith("note: this decision makes at most 4,000 calls")
-    assert re.search(r"certain after \d+ of 200 cases, and the figures cover only those", done.stdout)
+    assert re.search(r"clear after \d+ of 200 cases, and the figures cover only those", done.stdout)
     assert "of 200 cases" in folder.read("s.md") and "<failure" in folder.read("j.xml")
     again = json.loads(folder.cli("decide", "--json", status=1).stdout)
     assert (again["calls"], again["stopped"], again["verdict"]) == (0, "certain", "do-not-ship")

@@ -221,7 +221,7 @@ def test_kills_between_submitting_and_journalling_and_while_waiting(app, vendor,
         process.kill()
         process.communicate()
     vendor.is_ended = True
-    assert "goes on with 3 requests" in folder.cli("run", "--resume").stderr
+    assert "resumes with 3 requests" in folder.cli("run", "--resume").stderr
     assert (outputs(folder, 3), vendor.sizes, left(folder)) == (["0", "1", "2"], [3], [])
 
 
