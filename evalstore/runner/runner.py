@@ -8,6 +8,7 @@ from functools import partial
 from itertools import chain, takewhile
 from typing import Any
 
+import msgspec
 from msgspec.structs import asdict, astuple
 
 from evalstore.runner.budget import Account, Budget, OverBudget, Room
@@ -114,7 +115,15 @@ class Job:
                 self._stop(halt)
 
     def _record(self, question: Question, output: Any, failure: BaseException | None, latency: float) -> ResultLine:
-        line = self._write(self._line(question, output, failure, latency))
+        if failure is None and type(output) is str:
+            line = ResultLine(
+                output, latency=round(latency, 4), id=question.case, trial=question.trial, input=question.input_key
+            )
+            # Most answers are plain text. That holds no NaN, which only the slower encoding keeps.
+            line = self._write(line, _encoded_text_line(line))
+        else:
+            line = self._line(question, output, failure, latency)
+            line = self._write(line, canonical.encode(line))
         self.done += 1
         if line.error is not None:
             self.errors += 1
@@ -124,8 +133,6 @@ class Job:
 
     def _line(self, question: Question, output: Any, failure: BaseException | None, latency: float) -> ResultLine:
         case, trial, key = question.case, question.trial, question.input_key
-        if failure is None and type(output) is str:
-            return ResultLine(output, latency=round(latency, 4), id=case, trial=trial, input=key)
         result = self.target.response(output) if failure is None else failure_result(failure, self.target.root)
         line = ResultLine(*astuple(result), id=case, trial=trial, input=key)
         if self.target.caller.is_batched:
@@ -134,8 +141,7 @@ class Job:
             line.latency = round(latency if line.latency is None else line.latency, 4)
         return line
 
-    def _write(self, line: ResultLine) -> ResultLine:
-        encoded = canonical.encode(line)
+    def _write(self, line: ResultLine, encoded: bytes) -> ResultLine:
         if len(encoded) > MAX_VALUE_BYTES:
             error = "the output is past the limit of 64 MiB"
             figures = {name: value for name, value in asdict(line).items() if type(value) in (int, float)}
@@ -161,6 +167,13 @@ class Job:
     def sync(self) -> None:
         self._journal.sync()
         self._next_sync = time.monotonic() + _SYNC_SECONDS
+
+
+def _encoded_text_line(line: ResultLine) -> bytes:
+    try:
+        return msgspec.json.encode(line)
+    except UnicodeEncodeError:
+        return canonical.encode(line)
 
 
 def run_jobs(jobs: Sequence[Job], control: Control) -> None:

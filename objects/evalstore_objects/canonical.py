@@ -16,14 +16,16 @@ _NEVER_NAN = frozenset((str, int, bool, type(None)))
 
 def encode(value: Any) -> bytes:
     """Keys sorted, no spaces, and `1` apart from `1.0`. NaN, infinities and lone surrogates survive."""
-    if isinstance(value, msgspec.Struct):
-        value = msgspec.to_builtins(value)
     try:
+        if type(value) is str:
+            return _encode(value)
+        if isinstance(value, msgspec.Struct):
+            value = msgspec.to_builtins(value)
         data = _encode(value)
     except UnicodeEncodeError:
         return _encode_rare(value)
     # msgspec writes NaN as null, so any null might be one.
-    if b"null" in data and _decode(data) != value:
+    if data.find(b"null") >= 0 and _decode(data) != value:
         return _encode_rare(value)
     return data
 
