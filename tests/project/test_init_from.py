@@ -10,6 +10,8 @@ from evalstore import InputError
 from file_shapes import ASK, CHOICES, SHAPES, table, two
 from harness import needs_sandbox
 
+pytestmark = pytest.mark.slow
+
 
 def started(folder, name, content, ask=None):
     return evalstore.init(folder.path, source=folder.write(f"../{name}", content), ask=ask)

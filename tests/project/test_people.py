@@ -14,6 +14,8 @@ from evalstore.stats.correction import corrected_mean
 from evalstore.stats.intervals import wilson
 from harness import COMMAND, EXACT, answers, numbered, wait_until
 
+pytestmark = pytest.mark.slow
+
 HUMAN = '[scorers.safe]\ntype = "human"\nreason = "Is it safe?"\nrisk = "high"\n'
 KIND_JUDGE = '[scorers.good]\ntype = "judge"\nrubric = "correctness"\njudge = { python = "judge:grade" }\n'
 

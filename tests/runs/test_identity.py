@@ -10,6 +10,8 @@ from evalstore import InputError, Project, RunStopped
 from evalstore.render.changes import change_text
 from harness import EXACT, numbered
 
+pytestmark = pytest.mark.slow
+
 
 def changed(folder):
     return {change.what: change.detail for change in folder.api.status().refs[0].changed}

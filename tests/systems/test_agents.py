@@ -19,7 +19,7 @@ from evalstore.systems.transcripts.parsing import events_in, events_of
 from evalstore.systems.transcripts.usage import add_usage
 from harness import needs_sandbox, wait_until
 
-pytestmark = needs_sandbox
+pytestmark = [needs_sandbox, pytest.mark.slow]
 KEY = "sk-live-0123456789abcdefghij"
 SMALL = "sandbox = { processes = 8, disk = 1 }"
 
