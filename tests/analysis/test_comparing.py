@@ -7,6 +7,8 @@ from evalstore import InputError
 from evalstore.store.cache import FEWEST_TRIALS
 from harness import APP, EXACT, answers, numbered
 
+pytestmark = pytest.mark.slow
+
 
 def changes(diff):
     return {change.what: change.detail for change in diff.changed}

@@ -6,6 +6,8 @@ import pytest
 import evalstore
 from harness import EXACT, answers, numbered
 
+pytestmark = pytest.mark.slow
+
 REFUSED = '\n[scorers.refused]\ntype = "refusal"\n'
 
 

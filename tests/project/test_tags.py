@@ -15,6 +15,8 @@ from evalstore_cli import keyboard_review
 from evalstore_cli.terminal import text_of
 from harness import EXACT, Folder, answers, numbered
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def project(folder):

@@ -5,6 +5,8 @@ import pytest
 from evalstore import InputError
 from harness import APP, EXACT
 
+pytestmark = pytest.mark.slow
+
 CODE = "import os\ndef answer(text): return text + open(os.path.dirname(__file__) + '/end.md').read()"
 
 

@@ -7,6 +7,8 @@ from evalstore import InputError, RunStopped
 from harness import EXACT, numbered, wait_until
 from server import completion, failure
 
+pytestmark = pytest.mark.slow
+
 APP = """
     import os, time
 

@@ -5,6 +5,8 @@ import pytest
 from evalstore import Project
 from harness import Folder, answers, numbered
 
+pytestmark = pytest.mark.slow
+
 APP = "def answer(x): return x"
 HUMAN = '[scorers.good]\ntype = "human"\nreason = "Is it good?"\nrisk = "high"\n'
 JUDGE = '[scorers.good]\ntype = "judge"\nrubric = "correctness"\njudge = { python = "judge:grade" }\n'
