@@ -72,5 +72,10 @@ def document_text(document: Any) -> Any:
     return next((document[name] for name in _TEXT_FIELDS if document.get(name) is not None), None)
 
 
+def text_or_document(document: Any) -> Any:
+    text = document_text(document)
+    return document if text is None else text
+
+
 def _identity(document: Any) -> str:
     return as_text([document.get("id"), document_text(document)] if type(document) is dict else document)

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from evalstore.formats.paths import structured
+from evalstore.scorers.own_answer import replies
+from evalstore.scorers.retrieved import text_or_document
 from evalstore.systems.transcripts.chat_forms import read_call
 from evalstore.systems.transcripts.chats import split_chat
 from evalstore.systems.transcripts.events import (
@@ -35,6 +37,19 @@ def steps_of(output: Any, events: list[Row] | None, tool_calls: list[Any] | None
     if type(tool_calls) is list:
         sourced += (("reply", _call_event(call)) for call in tool_calls)
     return list(_once_each(sourced))
+
+
+def step_row(step: Event) -> Row:
+    """With nothing that varies by chance, such as times and ids."""
+    row: Row = {"type": step.type_name()}
+    if type(step) is ToolCallEvent:
+        return row | {"name": step.name, "input": step.input}
+    if type(step) is ToolResultEvent:
+        return row | {"name": step.role, "output": step.output}
+    if type(step) is SpanEvent:
+        documents = step.documents if type(step.documents) is list else [step.documents]
+        return row | {"name": step.name, "kind": step.kind, "documents": list(map(text_or_document, documents))}
+    return row | {"role": step.role, "text": replies([step.text])[0] if step.role == "assistant" else step.text}
 
 
 def _has_replies(events: list[Event]) -> bool:

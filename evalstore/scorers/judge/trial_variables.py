@@ -8,16 +8,19 @@ from typing import Any
 
 from evalstore.scorers.batches import Answer
 from evalstore.scorers.judge.rubric import JudgePrompt, Rubric
-from evalstore.scorers.own_answer import replies
-from evalstore.scorers.retrieved import document_text, documents_in_output, documents_in_spans, searched_in_vain
-from evalstore.scorers.steps import steps_of
+from evalstore.scorers.retrieved import (
+    document_text,
+    documents_in_output,
+    documents_in_spans,
+    searched_in_vain,
+    text_or_document,
+)
+from evalstore.scorers.steps import step_row, steps_of
 from evalstore.systems.transcripts.chats import chat_events, split_chat
 from evalstore.systems.transcripts.events import (
     Event,
     MessageEvent,
     SpanEvent,
-    ToolCallEvent,
-    ToolResultEvent,
     read_events,
 )
 from evalstore.text import ShownList, as_text
@@ -68,7 +71,7 @@ def _transcript(answer: Answer) -> ShownList:
         steps = [*_request(answer.case["input"]), *steps]
     if "assistant" not in speakers and not split_chat(answer.output):
         steps.append(MessageEvent(role="assistant", text=_reply(answer)))
-    rows = list(map(_row, steps))
+    rows = list(map(step_row, steps))
     return ShownList(rows, "\n".join(_block(*_heading_and_text(row)) for row in rows))
 
 
@@ -82,18 +85,6 @@ def _reply(answer: Answer) -> Any:
     """A model's output has its tool calls too, which are steps already."""
     part = answer.part
     return part["text"] if type(part) is dict and part.keys() == {"text", "tool_calls"} else part
-
-
-def _row(step: Event) -> Row:
-    row: Row = {"type": step.type_name()}
-    if type(step) is ToolCallEvent:
-        return row | {"name": step.name, "input": step.input}
-    if type(step) is ToolResultEvent:
-        return row | {"name": step.role, "output": step.output}
-    if type(step) is SpanEvent:
-        documents = step.documents if type(step.documents) is list else [step.documents]
-        return row | {"name": step.name, "kind": step.kind, "documents": list(map(_document, documents))}
-    return row | {"role": step.role, "text": replies([step.text])[0] if step.role == "assistant" else step.text}
 
 
 def _heading_and_text(row: Row) -> tuple[str, Any]:
@@ -117,11 +108,6 @@ def _block(heading: str, body: Any) -> str:
     return "\n".join([f"[{heading}]", *(f"> {line}" for line in lines)])
 
 
-def _document(document: Any) -> Any:
-    text = document_text(document)
-    return document if text is None else text
-
-
 def _numbered(texts: list[Any]) -> str:
     return "\n".join(_block(f"document {place}", text) for place, text in enumerate(texts, 1)) or "(no documents)"
 
@@ -134,7 +120,9 @@ def _retrieved(answer: Answer) -> ShownList:
         documents = documents_in_output(answer.output)
         if documents is None and not in_vain:
             raise _NoPrompt(_UNRECORDED)
-    texts = list(map(_document, documents if type(documents) is list else [] if documents is None else [documents]))
+    texts = list(
+        map(text_or_document, documents if type(documents) is list else [] if documents is None else [documents])
+    )
     return ShownList(texts, _numbered(texts))
 
 
