@@ -15,6 +15,7 @@ from evalstore.runs.record import Run
 from evalstore.runs.reuse import results_of
 from evalstore.scorers.cache import ScoreCache
 from evalstore.scorers.measures import Scores
+from evalstore.scorers.steps import step_row, steps_of
 from evalstore.stats.arrays import Flags
 from evalstore.text import some
 from evalstore_objects import canonical
@@ -132,7 +133,9 @@ def _varies(run: Run) -> bool:
     """Whether any case has two trials with different results. An unknown shows nothing."""
     firsts: dict[str, bytes] = {}
     for line in results_of(run, with_failures=True):
-        result = canonical.encode([_without_call_ids(line.output), line.error is None])
+        # A chat or an agent may come to the same last words in another way, and scorers see that too.
+        steps = list(map(step_row, steps_of(line.output, line.events, line.tool_calls)))
+        result = canonical.encode([_without_call_ids(line.output), line.error is None, steps, line.scores])
         if firsts.setdefault(line.id, result) != result:
             return True
     return False

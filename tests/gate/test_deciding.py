@@ -142,6 +142,23 @@ def test_noise_is_met_with_whole_rounds_and_the_verdict_stays(folder):
     assert folder.api.verify().ok
 
 
+SAME_WORDS = """
+import random, uuid
+from evalstore import Response
+def answer(x, trial):
+    tool = "refund" if random.Random(f"{name} {{x}} {{trial}}").random() < {chance} else "cancel"
+    return Response("Done.", tool_calls=[{{"id": uuid.uuid4().hex, "name": tool, "arguments": {{}}}}])
+"""
+
+
+@pytest.mark.parametrize(("chance", "rounds"), [(0.8, 2), (1, 1)])
+def test_a_system_whose_steps_vary_is_repeated_though_its_reply_does_not(folder, chance, rounds):
+    folder.project(40, f'[scorers.tools]\ntype = "trajectory"\nmust_call = ["refund"]\n{SYSTEMS}')
+    for name in ("baseline", "candidate"):
+        folder.write(f"{name}.py", SAME_WORDS.format(name=name, chance=chance))
+    assert folder.api.decide(max_repeats=2).repeats == rounds
+
+
 def test_at_max_repeats_it_says_that_noise_remains(folder):
     decision = pair(folder, 40, "chance < 0.5", "chance < 0.5").api.decide(max_repeats=2)
     assert (decision.stopped, decision.repeats) == ("limit", 2) and "noise remains" in decision.notes[-1]
