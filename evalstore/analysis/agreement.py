@@ -57,6 +57,8 @@ class GraderValues(NamedTuple):
     values: Mapping[Unit, Value]
     scale: Scale | None = None
     notes: Mapping[Unit, list[PersonNote]] = {}
+    # The key of each trial's answer, where a case has several trials.
+    answers: Mapping[Unit, str] = {}
 
 
 def compare_graders(a: GraderValues, b: GraderValues, weights: Weights | None) -> Agreement:
@@ -72,7 +74,8 @@ def compare_graders(a: GraderValues, b: GraderValues, weights: Weights | None) -
     if is_named and weights not in (None, "none"):
         raise InputError(f"{quoted(values[-1])} is not a number, so weights cannot be used", "leave out --weights")
     places = {value: float(place if is_named else value) for place, value in enumerate(values)}
-    table = {(places[first], places[second]): count for (first, second), count in pairs.items()}
+    worth = _distinct_worth(a, b, shared)
+    table = {(places[first], places[second]): count * worth for (first, second), count in pairs.items()}
     weights = weights or ("none" if is_named else usual_weights(table))
     found = kappa(table, weights)
     disputes = []
@@ -90,7 +93,7 @@ def compare_graders(a: GraderValues, b: GraderValues, weights: Weights | None) -
         only_a=len(a.values) - len(shared),
         only_b=len(b.values) - len(shared),
         agreement=(len(shared) - len(disputes)) / len(shared),
-        agreement_interval=wilson(len(shared) - len(disputes), len(shared)),
+        agreement_interval=wilson((len(shared) - len(disputes)) * worth, len(shared) * worth),
         kappa=found.value if found else None,
         interval=found.interval if found else None,
         weights=weights,
@@ -99,6 +102,14 @@ def compare_graders(a: GraderValues, b: GraderValues, weights: Weights | None) -
         disputes=disputes,
         agreed_notes=agreed_notes,
     )
+
+
+def _distinct_worth(a: GraderValues, b: GraderValues, shared: list[Unit]) -> float:
+    """What a trial counts for in an interval. An answer that came several times is graded alike, so it is no more
+    evidence than once. This is Kish's effective sample size, as a share.
+    """
+    copies = Counter((unit[0], a.answers.get(unit, unit[1]), b.answers.get(unit, unit[1])) for unit in shared)
+    return len(shared) / sum(count * count for count in copies.values())
 
 
 def _check_alike(a: GraderValues, b: GraderValues, shared: list[Unit], values: list[Value]) -> None:

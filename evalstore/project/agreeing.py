@@ -1,6 +1,7 @@
 """`agree`: finds what each of two graders gave."""
 
 from contextlib import suppress
+from itertools import compress
 from pathlib import Path
 from typing import get_args
 
@@ -17,7 +18,7 @@ from evalstore.scorers.alignment import ANSWERED
 from evalstore.scorers.grades import read_grade, value_of
 from evalstore.scorers.labels import labels_by
 from evalstore.scorers.measures import Measure
-from evalstore.scorers.tags import PersonNote
+from evalstore.scorers.tags import PersonNote, answer_keys
 from evalstore.scorers.verdicts import LabelTopic
 from evalstore.stats.agreement import Weights
 from evalstore.text import as_text, quoted, suggestion
@@ -89,7 +90,7 @@ class GraderComparison:
                 for at in trials
                 if states[at] == ANSWERED and (value := values[at]) is not None
             }
-            return GraderValues(text, found, measure.scale, _notes(scored))
+            return GraderValues(text, found, measure.scale, _notes(scored), _answers(scored))
         scored = self._of(run)
         name, scorer = choose_scorer(self._project, scored.runs[0], self._scorer)
         answers = scorer.each_answer(scored.runs[0], scored.dataset, scored.shared)
@@ -104,7 +105,7 @@ class GraderComparison:
         if not found:
             given = f"{author} has given no labels" if author else "nobody has given labels"
             raise InputError(f"{given} for {name} on these answers", f"evalstore review --scorer {name}")
-        return GraderValues(text, found, scorer.scale, _notes(scored))
+        return GraderValues(text, found, scorer.scale, _notes(scored), _answers(scored))
 
     def _repeats(self, text: str) -> tuple[GraderValues, GraderValues]:
         """The first verdict against the second. One that is unreadable is in neither."""
@@ -116,11 +117,20 @@ class GraderComparison:
             {_unit(scored, trial): value for trial, values in measure.repeated if (value := values[at]) is not None}
             for at in (0, 1)
         )
-        return GraderValues(text, first), GraderValues(f"{text}, asked again", second)
+        answers = _answers(scored)
+        return GraderValues(text, first, answers=answers), GraderValues(f"{text}, asked again", second, answers=answers)
 
 
 def _notes(scored: Scored) -> dict[Unit, list[PersonNote]]:
     return {_unit(scored, trial): own.notes for trial, own in scored.annotations[0].items()}
+
+
+def _answers(scored: Scored) -> dict[Unit, str]:
+    [run] = scored.runs
+    if run.repeats == 1 or run.has_only_scores:
+        return {}
+    keys = answer_keys(run, scored.dataset, set(compress(scored.dataset.ids, scored.shared)))
+    return {_unit(scored, trial): key for trial, (_, key) in keys.items()}
 
 
 def _unit(scored: Scored, trial: int) -> Unit:

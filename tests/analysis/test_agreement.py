@@ -72,3 +72,14 @@ def test_grades_that_cannot_be_compared(folder, values, message):
 def test_kappa_is_undefined_on_one_value(folder):
     found = Project().agree(scores(folder, "a.csv", "111"), scores(folder, "b.csv", "111"))
     assert (found.agreement, found.kappa) == (1, None)
+
+
+def test_an_answer_that_came_ten_times_is_no_more_evidence_than_once(folder):
+    outputs = answers(10, wrong=range(5))
+    folder.project(10).imported("once", outputs)
+    folder.imported("often", [{"id": case, "trial": n, "output": outputs[case]} for case in outputs for n in range(10)])
+    folder.api.import_labels(scores(folder, "labels.csv", [1, 0, 0, 0, 0, 1, 1, 1, 1, 1]), ["once"])
+    once, often = (folder.api.agree("correct", "labels", run=run) for run in ("once", "often"))
+    assert (once.n, often.n, often.agreement) == (10, 100, 0.9)
+    assert often.agreement_interval == pytest.approx(once.agreement_interval)
+    assert (often.kappa, *often.interval) == pytest.approx((once.kappa, *once.interval))
