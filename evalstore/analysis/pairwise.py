@@ -11,9 +11,12 @@ from evalstore.analysis.scored import Coverage, Scored
 from evalstore.runs.notes import Judgement
 from evalstore.scorers.alignment import NETWORK_ERROR
 from evalstore.scorers.grader import Judging
-from evalstore.stats.intervals import Interval, tango
+from evalstore.stats.intervals import Interval, clustered_t, tally_clusters, tango
 from evalstore.text import natural_key
 from evalstore_objects import canonical
+
+_GAINS = {"win": 1, "tie": 0, "loss": -1}
+_RESULTS = {gain: result for result, gain in _GAINS.items()}
 
 
 class Share(Struct, frozen=True):
@@ -75,7 +78,7 @@ def without_a_judge(case: str, old: Reply, new: Reply, outages: Collection[str])
         return Preference(case, "error")
     if old.error is None and new.error is None and not canonical.same(old.output, new.output):
         return None
-    return Preference(case, _result((new.error is None) - (old.error is None)))
+    return Preference(case, _RESULTS[(new.error is None) - (old.error is None)])
 
 
 def pairwise(
@@ -91,13 +94,13 @@ def pairwise(
         with_verdicts += 1
         is_flipped = given.grade != -swapped.grade
         gain = 0 if is_flipped else swapped.grade
-        results.append(Preference(case, _result(gain), is_flipped, reasons))
+        results.append(Preference(case, _RESULTS[gain], is_flipped, reasons))
         if gain and growth:
             longer_won.append(gain * growth > 0)
     counts = Counter(each.result for each in results)
     wins, ties, losses = counts["win"], counts["tie"], counts["loss"]
     decided = wins + ties + losses
-    low, high = tango(wins, losses, decided) if decided else (0, 0)
+    low, high = _gain_interval(pair, results) if decided else (0, 0)
     return Pairwise(
         baseline=pair.runs[0].id,
         candidate=pair.runs[1].id,
@@ -118,5 +121,12 @@ def pairwise(
     )
 
 
-def _result(gain: int) -> str:
-    return {1: "win", 0: "tie", -1: "loss"}[gain]
+def _gain_interval(pair: Scored, results: Sequence[Preference]) -> Interval:
+    """Of the share of wins less the share of losses."""
+    decided = [each for each in results if each.result in _GAINS]
+    gains = [_GAINS[each.result] for each in decided]
+    if pair.basis.clusters:
+        cluster_of = dict(zip(pair.dataset.ids, pair.basis.clusters, strict=True))
+        if clusters := tally_clusters((cluster_of[each.case] for each in decided), gains):
+            return clustered_t(clusters, -1, 1)
+    return tango(gains.count(1), gains.count(-1), len(gains))

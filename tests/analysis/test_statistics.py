@@ -48,6 +48,17 @@ def test_cases_from_one_source_are_less_evidence(folder):
     assert "same doc count as one cluster" in folder.api.report(pin="v1").markdown
 
 
+def test_a_win_rate_allows_for_clusters_as_a_difference_does(folder):
+    config = f'[cases]\ncluster = "doc"\n{EXACT}[systems.judge]\npython = "app:prefer"\n'
+    judge = 'def prefer(text):\n    return "VERDICT: " + ("second" if "wrong" in text.split("</text")[0] else "first")'
+    folder.project([case | {"doc": n // 5} for n, case in enumerate(numbered(60))], config, judge)
+    folder.imported("baseline", answers(60, wrong=range(45)))
+    folder.imported("candidate", answers(60, wrong=range(45, 60)))
+    found, (low, high) = folder.api.pairwise(judge="judge"), folder.api.diff().measures["correct"].interval
+    assert (found.wins, found.losses) == (45, 15) and found.interval[0] < 0.5
+    assert found.interval == pytest.approx(((1 + low) / 2, (1 + high) / 2))
+
+
 def test_many_slices_do_not_cry_wolf_but_a_real_drop_shows(folder):
     generator = random.Random(4)
     folder.project([case | {"topic": n % 100} for n, case in enumerate(numbered(5000))])
