@@ -28,6 +28,17 @@ class Classes(msgspec.Struct, frozen=True):
     expected: list[int | None]
     given: list[int | None]
 
+    def with_overrulings(self, overrulings: "Sequence[Overruling]") -> "Classes":
+        """A trial that a person passed gave its case's class, and one that they failed did not."""
+        given, repeats = list(self.given), len(self.given) // len(self.expected)
+        for each in overrulings:
+            expected = self.expected[each.trial // repeats]
+            if each.after:
+                given[each.trial] = expected
+            elif given[each.trial] == expected:
+                given[each.trial] = None
+        return replace(self, given=given)
+
 
 class Overruling(msgspec.Struct, frozen=True):
     trial: int
@@ -81,6 +92,7 @@ class Measure(msgspec.Struct, frozen=True, omit_defaults=True):
             self,
             values=values,
             overruled=list(overrulings),
+            classes=self.classes and self.classes.with_overrulings(overrulings),
             broken=[trial for trial in self.broken if changed.get(trial) != self.scale.best],
             awaited=[trial for trial in self.awaited if trial not in changed],
         )

@@ -59,6 +59,18 @@ def test_classification_matches_scikit_learn(folder, positive):
     assert folder.api.verify().ok
 
 
+@pytest.mark.parametrize(("case", "grade", "recall"), [("0", "fail", 0.5), ("3", "pass", 1)])
+def test_an_overruling_moves_precision_and_recall_in_a_score_as_in_a_gate(folder, case, grade, recall):
+    config = '[scorers.route]\ntype = "classification"\npositive = "spam"\n[gate]\nmin = { "route.recall" = 0.7 }'
+    folder.project([{"id": n, "input": n, "expected": "spam" if n < 4 else "ham"} for n in range(6)], config)
+    folder.imported("a", {n: "spam" if n < 3 else "ham" for n in range(6)})
+    folder.api.overrule("a", case, grade, note="The label is too strict.")
+    assert folder.api.score("a").measures["route"].classification.recall == recall
+    assert folder.api.gate("a").rules[0].finding == f"it is {recall:.3f} on 6 cases"
+    folder.api.report("a", "a", pin="v1")
+    assert folder.api.verify().ok
+
+
 def test_a_scorer_applies_to_some_cases_and_a_measure_needs_several(folder):
     cases = [
         {"id": "sum", "input": 1, "expected": 4, "tags": ["Maths"]},
