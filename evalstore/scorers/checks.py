@@ -35,6 +35,9 @@ class Scale(msgspec.Struct, frozen=True, omit_defaults=True):
         """What a difference is multiplied by, so that a gain is positive."""
         return -1 if self.lower_is_better else 1
 
+    def reaches(self, value: float, threshold: float) -> bool:
+        return value <= threshold if self.lower_is_better else value >= threshold
+
 
 PASS_OR_FAIL = Scale()
 

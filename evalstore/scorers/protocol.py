@@ -164,7 +164,7 @@ class Scorer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag_
         """A value on the raw scale as one on the scale."""
         if value is None or self.threshold is None:
             return value
-        return int(value <= self.threshold if self.raw_scale.lower_is_better else value >= self.threshold)
+        return int(self.raw_scale.reaches(value, self.threshold))
 
     def settled_check(self, check: Check) -> Check:
         if check.value is None or self.threshold is None:

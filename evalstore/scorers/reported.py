@@ -7,7 +7,10 @@ from evalstore.scorers.protocol import Derived
 
 
 class Reported(Derived, frozen=True, kw_only=True):
-    """Says how to read the scores of this name that an import or a benchmark brings."""
+    """Says how to read the scores of this name that an import or a benchmark brings.
+
+    Without `lower_is_better`, they keep the direction that their log gives them.
+    """
 
     range: tuple[float, float] | None = None
 
@@ -22,6 +25,10 @@ class Reported(Derived, frozen=True, kw_only=True):
             return None
         given = imported[name]
         low, high = self.range or (given.scale.low, given.scale.high)
-        values = [self.settled(value) if value is not None and low <= value <= high else None for value in given.values]
-        scale = Scale(float(low), float(high), bool(self.lower_is_better)) if self.threshold is None else PASS_OR_FAIL
+        lower_is_better = given.scale.lower_is_better if self.lower_is_better is None else self.lower_is_better
+        scale = Scale(float(low), float(high), lower_is_better)
+        values = [value if value is not None and low <= value <= high else None for value in given.values]
+        if self.threshold is not None:
+            values = [None if value is None else int(scale.reaches(value, self.threshold)) for value in values]
+            scale = PASS_OR_FAIL
         return Measure(name, self.definition(), scale, values, given.scope)

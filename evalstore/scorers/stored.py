@@ -27,6 +27,10 @@ def rescored(store: Store, stored: Scores) -> Scores:
         fresh = pure_scores(context, run, dataset, output_scorers(scorers))
     own = {measure.name: measure for measure in fresh.measures if measure.scorer}
     imported = {measure.name: measure for measure in fresh.measures if not measure.scorer}
+    # In version 1, a `reported` scorer did not take its direction from the log.
+    undirected = {
+        name: replace(each, scale=replace(each.scale, lower_is_better=False)) for name, each in imported.items()
+    }
     as_stored = {measure.name: measure for measure in stored.measures}
     measures = []
     for measure in stored.measures:
@@ -34,7 +38,7 @@ def rescored(store: Store, stored: Scores) -> Scores:
         if measure.scorer is None:
             again = imported.get(name) or imported.get(name.removesuffix(IMPORTED_SUFFIX))
         elif isinstance(scorer, Derived):
-            again = scorer.derive(name, as_stored, imported, run.repeats)
+            again = scorer.derive(name, as_stored, undirected if stored.version == 1 else imported, run.repeats)
             # In 0.1.0, a derived measure did not say which of its trials await a verdict.
             again = replace(again, awaited=[]) if again and not measure.awaited else again
         elif scorer:

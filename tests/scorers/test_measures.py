@@ -150,6 +150,19 @@ def test_reported_scores_get_a_range_and_a_direction(folder):
     folder.api.report("a", "a", pin="v1")
 
 
+@pytest.mark.parametrize(
+    ("options", "mean", "lower_is_better"),
+    [("threshold = 0.5", 0.75, False), ("range = [0, 1]", 0.3, True), ("lower_is_better = false", 0.3, False)],
+)
+def test_reported_scores_keep_their_logs_direction_unless_it_is_set(folder, options, mean, lower_is_better):
+    folder.project(1, f'[scorers.noise_sensitivity]\ntype = "reported"\n{options}')
+    rows = "".join(f"q{n},a,{value}\n" for n, value in enumerate((0.1, 0.1, 0.2, 0.8)))
+    log = folder.write("ragas.csv", f"user_input,response,noise_sensitivity\n{rows}")
+    measure = folder.api.import_run(log, "a").measures["noise_sensitivity"]
+    assert (measure.mean, measure.lower_is_better) == (pytest.approx(mean), lower_is_better)
+    folder.api.report("a", "a", pin="v1")
+
+
 SCRIPT = """\
     #!/bin/sh
     echo >> calls
