@@ -14,7 +14,8 @@ from evalstore.formats.json_rows import parse_json
 from evalstore.formats.limits import format_of, read_whole, unpacked
 from evalstore.formats.opening import each_row
 from evalstore.runs.record import LogInfo
-from evalstore.systems.calls import TrialResult
+from evalstore.systems.calls import FaultKind, TrialResult
+from evalstore.systems.faults.logged import fault_in
 from evalstore.values import Row
 
 _LABEL_NAMES = ("expected", "answer", "target", "label", "gold", "ideal")
@@ -132,6 +133,13 @@ def number(value: Any) -> float:
     except (TypeError, ValueError, OverflowError):
         return math.nan
     return int(found) if found.is_integer() else found
+
+
+def logged_error(error: str | None, *, is_graders: bool) -> tuple[str | None, FaultKind | None]:
+    """A trial's error and its fault. A grader that raised says nothing of the system, so that trial is unknown."""
+    if error and is_graders:
+        return f"its grader failed: {error}", "network"
+    return error, fault_in(error)
 
 
 def without_label(record: Row) -> tuple[Any, Any]:

@@ -7,13 +7,14 @@ from typing import Any
 
 from msgspec import Struct
 
-from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, chat_input, message_text, number
+from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, chat_input, logged_error, message_text, number
 from evalstore.runs.record import LogInfo
 from evalstore.systems.calls import TrialResult
-from evalstore.systems.faults.logged import fault_in
 from evalstore_objects import canonical
 
 _GRADES = {"C": 1, "P": 0.5, "I": 0, "N": 0}
+# The line of a traceback at which Inspect calls a task's scorer, once the answer is whole.
+_IN_A_SCORER = "score_result = await scorer("
 _MEANS = ("accuracy", "mean")
 _SPREADS = ("stderr", "bootstrap_stderr", "bootstrap_std", "std", "var")
 
@@ -170,9 +171,9 @@ def _trial(
         explanations=_with_attachments(explanations, sample.attachments) or None,
     )
     if sample.error:
-        result.error = sample.error.get("message") or "an error"
         result.traceback = sample.error.get("traceback")
-        result.fault = fault_in(result.error)
+        is_graders = _IN_A_SCORER in (result.traceback or "")
+        result.error, result.fault = logged_error(sample.error.get("message") or "an error", is_graders=is_graders)
     given = _with_attachments(chat_input(sample.input), sample.attachments)
     return LoggedTrial(
         id=None if is_numbered and type(sample.id) is int else sample.id,

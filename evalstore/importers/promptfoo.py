@@ -7,15 +7,14 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, number, without_label
+from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, logged_error, number, without_label
 from evalstore.runs.record import LogInfo
 from evalstore.systems.calls import TrialResult
-from evalstore.systems.faults.logged import fault_in
 from evalstore.text import as_text, excerpt
 from evalstore.values import Row
 from evalstore_objects import InputError, canonical
 
-_FAILED_TO_ANSWER = 2
+_ENDED_IN_AN_ERROR = 2
 # A column is headed [PROVIDER] PROMPT. Its verdicts are in the next column, or, in older versions, before each output.
 _TABLE = re.compile(rb'(?:^|,)"?\[[^\]\n]+\] .*?(?:,Status,Score,|,"?\[(?:PASS|FAIL|ERROR)\])', re.DOTALL)
 
@@ -152,14 +151,15 @@ def _result(row: Row, only_metric: str | None, *, is_graded: bool) -> TrialResul
     usage = response.get("tokenUsage") or {}
     scores, explanations = _scores(row, only_metric, is_graded=is_graded)
     # `error` also holds the reason why an assertion failed.
-    is_error = row.get("failureReason") == _FAILED_TO_ANSWER or response.get("error") or response.get("output") is None
-    error = None
-    if is_error and not row.get("success"):
-        error = as_text(response.get("error") or row.get("error") or "no output")
+    has_answer = response.get("output") is not None and not response.get("error")
+    error, fault = None, None
+    if (row.get("failureReason") == _ENDED_IN_AN_ERROR or not has_answer) and not row.get("success"):
+        cause = as_text(response.get("error") or row.get("error") or "no output")
+        error, fault = logged_error(cause, is_graders=has_answer)
     return TrialResult(
         output=response.get("output"),
         error=error,
-        fault=fault_in(error),
+        fault=fault,
         scores=scores,
         explanations=None if error else explanations or None,
         finish_reason=response.get("finishReason"),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from evalstore.importers.base import LogFile, LoggedRun, LoggedTrial, number
 from evalstore.runs.record import LogInfo
 from evalstore.systems.calls import TrialResult
+from evalstore.systems.faults.logged import fault_in
 from evalstore.systems.transcripts.events import last_words
 from evalstore.systems.transcripts.parsing import events_of
 from evalstore.values import Row
@@ -32,7 +33,12 @@ def read(log: LogFile) -> list[LoggedRun]:
 def _trial(row: Row) -> LoggedTrial:
     """It has no input: the user is simulated, and opens each trial in other words."""
     events = events_of(row["traj"])
+    # An attempt that raised is logged with a reward of 0.
+    info = row.get("info") or {}
+    error = (info["error"] or "an error") if "error" in info and not row["traj"] else None
     result = TrialResult(
+        error=error,
+        fault=fault_in(error),
         output=last_words(events),
         events=events,
         model_calls=sum(message["role"] == "assistant" for message in row["traj"]),

@@ -98,6 +98,35 @@ def test_promptfoos_failures_errors_repeats_and_named_scores(folder):
     assert (score.measures["tone"].cases, score.measures["tone"].scorer_errors) == (2, 0)
 
 
+def unknown_and_own(folder, log, measure):
+    figures = folder.api.score(str(folder.write("log.json", log))).measures[measure]
+    return figures.unknown, figures.system_errors
+
+
+def test_an_assertion_that_raised_in_promptfoo_is_unknown(folder):
+    rows = [
+        promptfoo_row("a", False, error="Error: no such grader", failureReason=2),
+        promptfoo_row("b", False, error="Error: no such model", failureReason=2, response=None),
+        promptfoo_row("c", False, error="Expected y", failureReason=1),
+    ]
+    assert unknown_and_own(folder, promptfoo_log(rows), "pass") == (1, 1)
+
+
+def test_a_scorer_that_raised_in_inspect_is_unknown(folder):
+    log = json.loads(inspect_log([(name, name, "C") for name in "abc"]))
+    lines = ["score_result = await scorer(", "state = await solver(state, generate)"]
+    for sample, line in zip(log["samples"], lines, strict=False):
+        sample |= {"scores": {}, "error": {"message": "KeyError('grade')", "traceback": f"Traceback\n    {line}\n"}}
+    assert unknown_and_own(folder, json.dumps(log), "match") == (1, 1)
+
+
+def test_an_outage_in_tau_bench_is_unknown(folder):
+    errors = ["litellm.RateLimitError: RateLimitError: OpenAIException - Rate limit reached", "Expecting value: line 1"]
+    rows = [{"task_id": n, "reward": 0.0, "info": {"error": error}, "traj": []} for n, error in enumerate(errors)]
+    rows.append({"task_id": 2, "reward": 0.0, "info": {}, "traj": [{"role": "assistant", "content": "No."}]})
+    assert unknown_and_own(folder, json.dumps(rows), "reward") == (1, 1)
+
+
 def test_each_of_lm_evals_filters_is_a_run(folder):
     rows = [
         {
