@@ -14,7 +14,7 @@ from evalstore.cases.logged_chats import CONVERSATION, from_message_rows
 from evalstore.formats.paths import parts_at, structured
 from evalstore.formats.source import Batch, Source, fold
 from evalstore.importers.base import LoggedRun, LoggedTrial
-from evalstore.importers.output_files import parse_number
+from evalstore.importers.output_files import parse_error, parse_number
 from evalstore.importers.production import as_messages, production_run, reply_in, request_in, turns_in
 from evalstore.runs.record import CHAT_LOG
 from evalstore.systems.calls import TrialResult, reply_output
@@ -195,7 +195,7 @@ def _is_field(name: str, value: Any, log: ChatLog) -> bool:
 def _result(row: Row, chat: list[Row], events: list[Row]) -> TrialResult:
     result = TrialResult(events=events or None)
     error = _first(row, ("error",)) or _first(chat[-1], ("error",))
-    if error and as_text(error).lower() not in ("0", "false", "none", "null"):
+    if error and parse_error(error):
         result.error = as_text(error)
         result.fault = fault_in(as_text(_first(row, ("error.message",)) or error))
     elif reply := reply_in(events):

@@ -79,7 +79,7 @@ def result_columns(batch: BatchColumns) -> Columns:
     columns = {"output": batch.get("output"), "scores": _scores(batch)}
     parsers: dict[str, Callable[[Any], Any]] = {
         "trial": parse_id,
-        "error": _parse_error,
+        "error": parse_error,
         "events": _parse_events,
         "tool_calls": _parse_tool_calls,
         **dict.fromkeys(("cost", "latency", "model_calls", *_TOKEN_COLUMNS), _parse_amount),
@@ -112,8 +112,10 @@ def _check_answered(batch: BatchColumns, columns: Columns) -> None:
             raise batch.error(index, "the row has no output", 'give it an "output" or an "error", or remove it')
 
 
-def _parse_error(value: Any) -> str | None:
-    return None if value is False else as_text(value)
+def parse_error(value: Any) -> str | None:
+    """A column of errors may have a flag, or a word for nothing, where there was none."""
+    text = as_text(value)
+    return None if text.strip().lower() in ("0", "0.0", "false", "none", "null", "nan") else text
 
 
 def _fault(error: str | None, stated: Any) -> FaultKind | None:

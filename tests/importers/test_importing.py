@@ -96,3 +96,9 @@ def test_an_outage_that_a_row_states_is_unknown(folder):
     error = "no reply came in time"
     folder.imported("app", [{"id": "c0", "error": error, "fault": "network"}, {"id": "c1", "error": error}])
     assert [folder.trial(case).fault for case in ("c0", "c1")] == ["network", None]
+
+
+def test_a_word_for_no_error_is_no_error(folder):
+    errors = ["False", "0", "None", "nan", "True"]
+    folder.project(5).write("a.csv", "id,output,error\n" + "".join(f"c{n},{n},{errors[n]}\n" for n in range(5)))
+    assert folder.api.import_run(folder.path / "a.csv").score.error_cases == ["c4"]
