@@ -49,7 +49,7 @@ def check_figures(effect: float | None, alpha: float, power: float) -> None:
 
 
 def need(
-    spread: float, within: float | None, repeats: int, cases: int | None, effect: float, alpha: float, power: float
+    spread: float, within: float | None, repeats: float, cases: int | None, effect: float, alpha: float, power: float
 ) -> SampleSize:
     """`spread` is the variance at `repeats`, and `within` is what one pair of trials adds to that between cases."""
     between = max(0, spread - within / repeats) if within else spread
@@ -103,8 +103,7 @@ def power_from_runs(pair: Scored, effect: float | None, alpha: float, power: flo
         difference, ((low, high), _) = mean(changes), pair.basis.difference_interval(before, after, pairs, ALPHA)
         if pair.basis.clusters:
             spread = max(spread, cases * ((high - low) / 2 / Z) ** 2)
-        repeats = min(before.repeats, after.repeats)
-        within = _between_trials(before) + _between_trials(after) if repeats > 1 else None
+        within, repeats = _trial_noise(before, after)
         more = max(1, cases_needed(spread, difference, alpha, power) - cases) if abs(difference) > 1e-9 else None
         needs[name] = replace(
             need(spread, within, repeats, cases, effect or USUAL_EFFECT * span, alpha, power),
@@ -114,6 +113,15 @@ def power_from_runs(pair: Scored, effect: float | None, alpha: float, power: flo
     if pair.names and not needs:
         raise InputError("no case has a known value in both runs", "see what is missing with `evalstore diff`")
     return Power(alpha, power, needs)
+
+
+def _trial_noise(before: Sample, after: Sample) -> tuple[float | None, float]:
+    """The variance that one pair of trials adds, and what these runs' repeats divide it by. They may be unequal."""
+    if min(before.repeats, after.repeats) == 1:
+        return None, 1
+    old, new = _between_trials(before), _between_trials(after)
+    left = old / before.repeats + new / after.repeats
+    return old + new, (old + new) / left if left else 1
 
 
 def _between_trials(taken: Sample) -> float:

@@ -103,6 +103,16 @@ def test_power_from_runs_finds_the_variance_between_trials(folder):
     assert need.cases_needed_by_repeats["1"] == pytest.approx(1570, rel=0.1)
 
 
+def test_power_from_runs_with_unequal_repeats(folder):
+    generator = random.Random(5)
+    folder.project(1000)
+    folder.imported("baseline", trials(*("++" if n % 2 else "--" for n in range(1000))))
+    folder.imported("candidate", trials(*("".join(generator.choices("+-", k=8)) for _ in range(1000))))
+    # The cases differ with a variance of 1/4, and one toss of the coin adds 1/4.
+    need = folder.api.power(effect=0.05).measures["correct"]
+    assert need.cases_needed_by_repeats["1"] == pytest.approx(1570, rel=0.05)
+
+
 def test_the_holdout_is_counted(triage):
     def opening(**options):
         return triage.api.report(**options).markdown.partition("|")[0]
