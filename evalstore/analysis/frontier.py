@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 from msgspec import Struct
@@ -11,7 +11,7 @@ from msgspec import Struct
 from evalstore.analysis.grades import awaited_commands
 from evalstore.analysis.samples import Sample, known_in_all, trial_rows
 from evalstore.analysis.scored import Coverage, Scored
-from evalstore.analysis.usage import is_one_call
+from evalstore.analysis.usage import is_one_call, undiscounted
 from evalstore.cases.dataset import Dataset
 from evalstore.runs.record import Run
 from evalstore.scorers.alignment import ANSWERED, align
@@ -237,13 +237,15 @@ def _known(scored: Scored, names: Sequence[str], whole: Sequence[Sample]) -> tup
 def _per_case(run: Run, dataset: Dataset, taken: Sample) -> dict[str, list[float]]:
     """An axis is known only where every answer has it. A failed trial counts with what is on record of it."""
     repeats, rows = run.repeats, trial_rows(taken.rows, run.repeats)
-    names = [name for own in _COLUMNS.values() for name in own if name in run.outputs]
-    columns: dict[str, list[float | None]] = {name: [] for name in names}
+    names = [name for name in chain(*_COLUMNS.values(), ["tier"]) if name in run.outputs]
+    columns: dict[str, list[Any]] = {name: [] for name in names}
     if names:
         for chunk in align(run, dataset, names):
             for name, column in columns.items():
                 column += chunk.columns[name]
     cells = {name: [column[row] for row in rows] for name, column in columns.items()}
+    if "cost" in cells and "tier" in cells:
+        cells["cost"] = list(map(undiscounted, cells["cost"], cells["tier"]))
     if is_one_call(run):
         cells["model_calls"] = [1] * len(rows)
     found = {SUCCESS: taken.per_case()}

@@ -99,7 +99,7 @@ def _usage(run: Run, dataset: Dataset, flags: list[bool]) -> Usage:
             for name, values in reached.items():
                 column = chunk.columns[name]
                 if name == "cost" and BATCH_TIER in chunk.columns.get("tier", ()):
-                    column = list(map(_undiscounted, column, chunk.columns["tier"]))
+                    column = list(map(undiscounted, column, chunk.columns["tier"]))
                 values += [value for value in compress(column, is_reached) if value is not None]
             if "cost" in known:
                 unpriced |= (ANSWERED, None) in compress(zip(chunk.states, chunk.columns["cost"], strict=True), chosen)
@@ -149,7 +149,8 @@ def is_one_call(run: Run) -> bool:
     return "model_calls" not in run.outputs and "endpoint" in definition and "http" not in definition
 
 
-def _undiscounted(cost: float | None, tier: str | None) -> float | None:
+def undiscounted(cost: float | None, tier: str | None) -> float | None:
+    """Without a batch's discount, which the system will not have when it is in use."""
     return cost / BATCH_SHARE if cost and tier == BATCH_TIER else cost
 
 

@@ -79,6 +79,15 @@ def test_the_gate_does_not_take_the_discount_for_a_cheaper_system(app, vendor):
     assert (usage.cost, usage.mean_cost, usage.p95_latency) == (0.25, 0.25, None)
 
 
+@only_openai
+def test_the_frontier_does_not_take_the_discount_for_a_cheaper_system(app, vendor):
+    folder = app(2)
+    folder.api.run(batch=True, ref="batched")
+    folder.api.run(ref="direct")
+    found = folder.api.frontier(["batched", "direct"])
+    assert ([each.cost for each in found.runs], found.front) == ([0.25, 0.25], ["batched", "direct"])
+
+
 def test_a_model_that_is_listed_with_no_batch_price_costs_half_too():
     pricer = Pricer(System(model="anthropic/claude-opus-4-1"))
     costs = [pricer.cost(Response("", input_tokens=10**6, output_tokens=0, tier=tier)) for tier in (None, "batch")]
