@@ -80,9 +80,10 @@ def test_the_gate_does_not_take_the_discount_for_a_cheaper_system(app, vendor):
 
 
 @only_openai
-def test_the_frontier_does_not_take_the_discount_for_a_cheaper_system(app, vendor):
+def test_the_frontier_does_not_take_the_discount_for_a_cheaper_system(app, vendor, server):
     folder = app(2)
     folder.api.run(batch=True, ref="batched")
+    server.script = echo
     folder.api.run(ref="direct")
     found = folder.api.frontier(["batched", "direct"])
     assert ([each.cost for each in found.runs], found.front) == ([0.25, 0.25], ["batched", "direct"])
