@@ -34,6 +34,11 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
+def without_point_zero(text: str) -> str:
+    """1.0 as 1. pandas writes whole numbers that way in any column that has a gap or a fraction."""
+    return text[:-2] if text.endswith(".0") and text[:-2].removeprefix("-").isdecimal() else text
+
+
 def printable(text: str) -> str:
     """Spells out what would steer a terminal, reorder a line or fail to encode. Tabs and line feeds stay."""
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)

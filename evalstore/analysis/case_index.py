@@ -169,7 +169,7 @@ class CaseIndex:
         source, path = self._resolve(condition.name)
         if source != "scores":
             return _Found(self._column(source, path).matching(condition), self._nothing)
-        if not condition.operator:
+        if not condition.operator or not {"pass", "fail"}.isdisjoint(map(fold, condition.values)):
             raise InputError(f"{path} is a measure", f"write failing={path}, passing={path} or {path}<NUMBER")
         no_value = np.isnan(self._measured(-1, path)[0])
         return _Found(self._column(source, path).matching(condition) & ~no_value, no_value)

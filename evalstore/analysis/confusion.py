@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from evalstore.scorers.comparing import bare_label
+from evalstore.scorers.comparing import class_name
 from evalstore.scorers.measures import Classes, Measure
 
 OTHER = "(other)"
@@ -42,7 +42,7 @@ def confusion(measure: Measure, classes: Classes, trials: Sequence[int], repeats
             given[found] += count
             table[classes.names[wanted]][OTHER if found is None else classes.names[found]] = count
     positive = measure.option("positive")
-    positive = positive and bare_label(positive)
+    positive = positive and class_name(positive)
     figures = {
         name: ClassFigures(
             pairs[at, at] / (given[at] or 1),

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evalstore.analysis.filters import Condition
+from evalstore.analysis.filters import Condition, written_value
 from evalstore.cases.conditions import comparable
 from evalstore.stats.arrays import Flags
-from evalstore.text import quoted, suggestion
+from evalstore.text import quoted, suggestion, without_point_zero
 from evalstore_objects import InputError
 
 _ORDERINGS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
@@ -84,9 +84,11 @@ class FilterColumn:
 
     def _equal(self, text: str) -> Flags:
         wanted = np.zeros(len(self._codes_by_text), np.bool_)
-        if text in self._codes_by_text:
-            wanted[self._codes_by_text[text]] = True
-        # 2.0 is the number 2, but the text 1.10 is not the text 1.1.
+        whole = without_point_zero(text)
+        spellings = [each for each in (whole, f"{whole}.0") if without_point_zero(each) == whole]
+        if codes := [self._codes_by_text[each] for each in spellings if each in self._codes_by_text]:
+            wanted[codes] = True
+        # 2.50 is the number 2.5, but the text 1.10 is not the text 1.1.
         elif not self._has_texts and "." in text and math.isfinite(number := _number(text)):
             return np.asarray(self._numbers == number)
         return wanted
@@ -102,7 +104,7 @@ class FilterColumn:
         known = [each for each in self._codes_by_text if len(each) <= _LONGEST_TO_SUGGEST][:_MOST_TO_SUGGEST_FROM]
         if self and not known:
             return f"look for a part of it with {name}~TEXT"
-        return suggestion(text, sorted(known), f"values of {name}")
+        return suggestion(text, map(written_value, sorted(known)), f"values of {name}")
 
 
 def _plain(value: Any) -> Any:

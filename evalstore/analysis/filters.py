@@ -34,7 +34,7 @@ class Condition(Struct, frozen=True):
 
     def __str__(self) -> str:
         is_plain = re.fullmatch(_PLAIN_NAME, self.name) and self.name.lower() not in ("and", "or", "not")
-        values = ",".join(value if re.fullmatch(_PLAIN_VALUE, value) else _quote(value) for value in self.values)
+        values = ",".join(map(written_value, self.values))
         text = f"{self.name if is_plain else _quote(self.name)}{self.operator}{values}"
         return f"not {text}" if self.is_negated else text
 
@@ -86,6 +86,11 @@ def _conditions(text: str) -> Iterable[Condition]:
         values = tuple(map(_unquote, re.findall(_VALUE, found["values"] or "")))
         yield Condition(_unquote(found["name"]), operator, values, bool(found["negated"]))
         place = found.end()
+
+
+def written_value(value: str) -> str:
+    """In quotes, if a filter needs them."""
+    return value if re.fullmatch(_PLAIN_VALUE, value) else _quote(value)
 
 
 def _quote(text: str) -> str:

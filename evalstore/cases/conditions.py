@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from evalstore.formats.paths import values_at
-from evalstore.text import as_text, tidy
+from evalstore.text import as_text, tidy, without_point_zero
 from evalstore_objects import Columns
 
 PHRASE_RULES = ("must_include", "must_never")
@@ -37,7 +37,7 @@ def matching(condition: Mapping[str, Any], cases: Columns) -> list[bool]:
 def _words(value: Any) -> set[str]:
     """A value or a list of them as comparable texts. Null is false, since a flag that is off is not stored."""
     items = value if isinstance(value, list) else [False if value is None else value]
-    return set(map(comparable, items))
+    return {without_point_zero(comparable(item)) for item in items}
 
 
 def comparable(value: Any) -> str:

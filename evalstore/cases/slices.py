@@ -9,7 +9,7 @@ from evalstore.cases.conditions import CASE_RULE_FIELDS
 from evalstore.cases.dataset import Dataset
 from evalstore.formats.paths import column_of, structured
 from evalstore.formats.source import fold
-from evalstore.text import as_text, naturally, quoted, suggestion, tidy
+from evalstore.text import as_text, naturally, quoted, suggestion, tidy, without_point_zero
 from evalstore_objects import InputError
 
 NONE = "(none)"
@@ -45,6 +45,10 @@ def group_rows(dataset: Dataset, column: str, rows: Sequence[int]) -> dict[str, 
         for row in rows:
             for label in _labels(column, values[row]):
                 groups.setdefault(label, []).append(row)
+    # One file may write 1 where another has 1.0.
+    for label in list(groups):
+        if (whole := without_point_zero(label)) != label and whole in groups:
+            groups[whole] = sorted({*groups[whole], *groups.pop(label)})
     return {label: groups[label] for label in sorted(naturally(groups), key=lambda label: label == NONE)}
 
 

@@ -14,7 +14,7 @@ from evalstore.analysis.repeats import passes
 from evalstore.analysis.samples import Sample, sample, trial_rows
 from evalstore.gate.unknowns import GatedRuns
 from evalstore.gate.verdict import ROUNDING, CaseTrials, Group, RuleResult, RuleStage
-from evalstore.scorers.comparing import bare_label
+from evalstore.scorers.comparing import class_name
 from evalstore.scorers.measures import Measure, all_pass
 from evalstore.stats.figures import figure
 from evalstore.stats.passes import all_of, any_of
@@ -40,7 +40,7 @@ def measure_named(gated: GatedRuns, key: str) -> tuple[Measure, str]:
     if what and not PASSES.fullmatch(what) and not by_class:
         hint = "the figures are pass@K and pass^K, and for a classification precision, recall and f1"
         raise InputError(f"[gate] names {quoted(key)}, but {name} has no figure {quoted(what)}", hint)
-    if by_class and by_class[2] and measure.classes and bare_label(by_class[2]) not in measure.classes.names:
+    if by_class and by_class[2] and measure.classes and class_name(by_class[2]) not in measure.classes.names:
         raise InputError(
             f"[gate] names {quoted(key)}, but there is no such class",
             suggestion(by_class[2], measure.classes.names, "classes"),
@@ -116,7 +116,7 @@ def _figure(taken: Sample, what: str) -> tuple[float, list[int]]:
     # An unknown that is assumed to pass gives the expected class, and one assumed to fail gives the class in question.
     rows, given = trial_rows(taken.rows, taken.repeats), list(classes.given)
     named = by_class[2] or taken.measure.option("positive")
-    target = classes.names.index(bare_label(named)) if named and bare_label(named) in classes.names else None
+    target = classes.names.index(class_name(named)) if named and class_name(named) in classes.names else None
     for trial, value in zip(rows, taken.values, strict=True):
         expected = classes.expected[trial // taken.repeats]
         if value == best:
@@ -124,7 +124,7 @@ def _figure(taken: Sample, what: str) -> tuple[float, list[int]]:
         elif value is not None and taken.measure.values[trial] is None and expected != target:
             given[trial] = target
     table = confusion(taken.measure, replace(classes, given=given), rows, taken.repeats)
-    figures = table.classes.get(bare_label(by_class[2])) if by_class[2] else table
+    figures = table.classes.get(class_name(by_class[2])) if by_class[2] else table
     return getattr(figures, by_class[1]) if figures else 0.0, short
 
 

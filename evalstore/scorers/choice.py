@@ -1,16 +1,16 @@
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple
 
 from evalstore.formats.paths import values_at
 from evalstore.scorers.checks import Unscorable
-from evalstore.scorers.comparing import bare_label, is_blank, is_whole
+from evalstore.scorers.comparing import bare_label, class_name, is_blank, is_whole
 from evalstore.scorers.final_answer import Statement, closing_start, closing_statement, final_answer
 from evalstore.scorers.letters import LATIN, alphabet_of, is_turned_down, letter_reader
 from evalstore.scorers.protocol import Reading
 from evalstore.scorers.rule_scorer import RuleScorer
-from evalstore.text import as_text, lazy_pattern, quoted, tidy
+from evalstore.text import as_text, lazy_pattern, quoted, tidy, without_point_zero
 from evalstore.values import json_in
 from evalstore_objects import Columns
 
@@ -122,7 +122,8 @@ class Choice(RuleScorer, frozen=True, kw_only=True):
         keys, choices = _keys_and_choices(listed)
         if not 1 < len(choices) <= len(LATIN):
             return None
-        texts, name, letters = tuple(map(as_text, choices)), bare_label(label), LATIN[: len(choices)]
+        texts, letters = tuple(map(as_text, choices)), LATIN[: len(choices)]
+        name = _label_name(label, _names(texts), self._first_index)
         if name in keys and self._first_index is None:
             own = "".join(keys).upper()
             letters = own if own.isalpha() and len(own) == len(keys) else letters
@@ -166,7 +167,8 @@ def _keys_and_choices(listed: Any) -> tuple[list[str], list[Any]]:
 
 @lru_cache(1024)
 def _among_fixed(label: str, choices: tuple[str, ...], first_index: int | None, may_be_index: bool) -> _ChoiceQuestion:
-    name, names = bare_label(label), tuple(map(bare_label, choices))
+    names = tuple(map(bare_label, choices))
+    name = _label_name(label, names, first_index)
     are_letters = all(map(alphabet_of, names))
     if first_index is None and may_be_index and name.isdecimal() and names and not any(map(str.isdecimal, names)):
         first_index = 0
@@ -182,6 +184,12 @@ def _among_fixed(label: str, choices: tuple[str, ...], first_index: int | None, 
     if are_letters and (alphabet := alphabet_of(name)):
         return _ChoiceQuestion(name.upper(), "".join(names).upper() or alphabet)
     return _ChoiceQuestion(name, texts=names)
+
+
+def _label_name(label: Any, names: Sequence[str], first_index: int | None) -> str:
+    """1.0 is the index or the choice 1, unless a choice is written that way."""
+    name = bare_label(label)
+    return name if name in names and first_index is None else without_point_zero(name)
 
 
 def _place(name: str, first_index: int, count: int) -> int:
@@ -253,22 +261,24 @@ def _picked_letters(reply: str, question: _ChoiceQuestion) -> set[str]:
 
 
 def _picked_names(reply: str, question: _ChoiceQuestion) -> set[str]:
+    name_of = bare_label if question.texts else class_name
+
     def named(text: str) -> set[str]:
-        if question.wanted == bare_label(text):
+        if question.wanted == name_of(text):
             return {question.wanted}
         if question.texts:
             return _named_in(text.casefold(), question.texts)
         # The other choices are unknown, so the first clause must be the choice and nothing else.
-        return {bare_label(re.split(r"[,;!，。]|\.\s|\n", text, maxsplit=1)[0])} - {""}
+        return {name_of(re.split(r"[,;!，。]|\.\s|\n", text, maxsplit=1)[0])} - {""}
 
     def stated(statement: Statement) -> set[str] | None:
         text = re.sub(r"\\text\w*", "", statement.text)
         if statement.kind in ("correction", "mark"):
-            return {name} if (name := bare_label(text)) in (question.wanted, *question.texts) else None
+            return {name} if (name := name_of(text)) in (question.wanted, *question.texts) else None
         first = named(re.split(r"\. |,? (?:because|since|as) ", text, maxsplit=1)[0]) if question.texts else None
         return first or named(text) or None
 
-    return named(reply) if question.wanted == bare_label(reply) else final_answer(reply, stated, named, is_choice=True)
+    return named(reply) if question.wanted == name_of(reply) else final_answer(reply, stated, named, is_choice=True)
 
 
 def _named_in(text: str, names: tuple[str, ...]) -> set[str]:

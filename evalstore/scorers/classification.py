@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from evalstore.runs.record import Run
 from evalstore.scorers.batches import Answers
 from evalstore.scorers.checks import NO_MATCH, Unscorable
-from evalstore.scorers.comparing import bare_label
+from evalstore.scorers.comparing import class_name
 from evalstore.scorers.context import ScorerContext
 from evalstore.scorers.final_answer import stated_or_whole
 from evalstore.scorers.measures import Classes, Measure, Values
@@ -37,13 +37,13 @@ class Classification(RuleScorer, frozen=True, kw_only=True):
         return _ClassificationChecker(name, self, context)
 
     def check_label(self, label: Any) -> None:
-        if self.classes and bare_label(label) not in map(bare_label, self.classes):
+        if self.classes and class_name(label) not in map(class_name, self.classes):
             hint = f"correct the label, or add {quoted(as_text(label))} to classes"
             raise Unscorable(f"the expected value {quoted(label)} is not among the classes", hint)
 
     def grade(self, answer: Any, label: Any) -> bool:
         self.check_label(label)
-        return answer == label or bare_label(answer) == bare_label(label)
+        return answer == label or class_name(answer) == class_name(label)
 
 
 class _ClassificationChecker(RuleChecker):
@@ -58,15 +58,15 @@ class _ClassificationChecker(RuleChecker):
 
     def add_details(self, answers: Answers, labels: list[Any], values: Values) -> None:
         scope = answers.scope or [True] * len(labels)
-        self._expected += (bare_label(label) if applies else None for applies, label in zip(scope, labels, strict=True))
-        self._given += answers.spread([None if part is NO_MATCH else bare_label(part) for part in answers.parts])
+        self._expected += (class_name(label) if applies else None for applies, label in zip(scope, labels, strict=True))
+        self._given += answers.spread([None if part is NO_MATCH else class_name(part) for part in answers.parts])
 
     def with_totals(self, measure: Measure) -> Measure:
         scorer, name = self.scorer, measure.name
-        names = list(dict.fromkeys(map(bare_label, scorer.classes))) or naturally(set(filter(None, self._expected)))
+        names = list(dict.fromkeys(map(class_name, scorer.classes))) or naturally(set(filter(None, self._expected)))
         if len(names) > MAX_CLASSES:
             raise InputError(f"the scorer {name} has more than {MAX_CLASSES:,} classes", "use exact instead")
-        if scorer.positive is not None and bare_label(scorer.positive) not in names:
+        if scorer.positive is not None and class_name(scorer.positive) not in names:
             raise InputError(
                 f"the scorer {name}: no case expects its positive class {scorer.positive!r}",
                 "name one of the expected values as positive",

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from evalstore.text import as_text, excerpt, lazy_pattern, tidy
+from evalstore.text import as_text, excerpt, lazy_pattern, tidy, without_point_zero
 
 
 def compile_pattern(pattern: str, option: str, flags: int = 0) -> re.Pattern[str]:
@@ -64,3 +64,7 @@ def bare_label(value: Any) -> str:
     """A choice or a class, without its letter case and the brackets, quotes or marks around it."""
     text = tidy(as_text(value)).casefold()
     return text.strip(_WRAPPING) or text
+
+
+def class_name(value: Any) -> str:
+    return without_point_zero(bare_label(value))

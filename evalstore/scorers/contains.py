@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 from evalstore.scorers.comparing import is_blank, is_whole, phrase_text
 from evalstore.scorers.protocol import Reading
 from evalstore.scorers.rule_scorer import RuleScorer
-from evalstore.text import as_text, quoted, some
+from evalstore.text import as_text, quoted, some, without_point_zero
 
 
 class Contains(RuleScorer, frozen=True, kw_only=True):
@@ -23,7 +23,11 @@ class Contains(RuleScorer, frozen=True, kw_only=True):
 
     def _absent(self, answer: Any, expected: Any) -> list[Any]:
         text, holds = as_text(answer), _holds_whole if self.whole_words else _holds
-        return [phrase for phrase in _phrases(expected) if not holds(text, as_text(phrase), self.ignore_case)]
+        return [
+            phrase
+            for phrase in _phrases(expected)
+            if not any(holds(text, spelling, self.ignore_case) for spelling in _spellings(phrase))
+        ]
 
     def grade(self, answer: Any, expected: Any) -> bool:
         if type(answer) is str and type(expected) is str and not self.whole_words:
@@ -61,6 +65,12 @@ def _holds_whole(text: str, phrase: str, ignore_case: bool) -> bool:
 def _wanted(phrase: str, ignore_case: bool) -> tuple[str, str]:
     plain = phrase_text(phrase, ignore_case)
     return plain, max(plain.split(" "), key=len)
+
+
+def _spellings(phrase: Any) -> set[str]:
+    """The number 3.0 is also written 3. The text "3.0" may be a version."""
+    text = as_text(phrase)
+    return {text, without_point_zero(text)} if type(phrase) is float else {text}
 
 
 def _phrases(expected: Any) -> list[Any]:

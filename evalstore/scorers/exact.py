@@ -3,7 +3,7 @@ from typing import Any, ClassVar
 from evalstore.scorers.comparing import comparable, phrase_text
 from evalstore.scorers.protocol import Reading
 from evalstore.scorers.rule_scorer import RuleScorer
-from evalstore.text import quoted, shared_start
+from evalstore.text import quoted, shared_start, without_point_zero
 from evalstore_objects import canonical
 
 
@@ -26,6 +26,8 @@ class Exact(RuleScorer, frozen=True, kw_only=True):
     def evidence(self, answer: Any, expected: Any) -> str:
         evidence = super().evidence(answer, expected)
         found, wanted = (comparable(side, self.ignore_case) for side in (answer, expected))
+        if without_point_zero(found) == without_point_zero(wanted) and not self.grade(answer, expected):
+            return f'{evidence}; to compare them as numbers, use type = "number"'
         # A quotation leaves out the middle of a long text, and shows no spacing or invisible character.
         if _as_seen(found) == _as_seen(wanted) and found != wanted and not self.grade(answer, expected):
             at = len(shared_start(found, wanted))

@@ -140,6 +140,8 @@ def test_a_filter_selects_these_trials(pair, where, selected):
         ("meta.plan>1", "no case has a number", "compare texts with = or ~"),
         ("unstable", "one trial of each case", "run with --repeats"),
         ("rude", "is a measure", "write failing=rude"),
+        ("answer=fail", "is a measure", "write failing=answer"),
+        ("meta.plan=free tier", "no case has", 'are "free tier", pro'),
         ("failing or worse", "cannot be read", "must all hold"),
         ("meta.plan=", "cannot be read", "must all hold"),
         ('meta.plan="pro', "cannot be read", "must all hold"),
