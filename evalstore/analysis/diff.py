@@ -146,8 +146,9 @@ def replies(pair: Scored, wanted: set[str] | None = None, *, whole: bool = False
     """Of the shared cases, or only of those wanted. With `whole`, a conversation stands for its last reply."""
     table = pair.dataset.table
     numbers = None if wanted is None else sorted({chunk_of(case, table.bits) for case in wanted})
-    for sides in zip(*(align(run, pair.dataset, ["output"], numbers) for run in pair.runs), strict=True):
-        for (place, case), row in zip(enumerate(sides[0].ids), table.rows_in(sides[0].number), strict=True):
+    bits = max(run.outputs.bits for run in pair.runs)
+    for sides in zip(*(align(run, pair.dataset, ["output"], numbers, bits=bits) for run in pair.runs), strict=True):
+        for (place, case), row in zip(enumerate(sides[0].ids), sides[0].rows, strict=True):
             if pair.shared[row] and (wanted is None or case in wanted):
                 first, second = (
                     [

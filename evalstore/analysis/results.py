@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     import polars
 
 _ROWS_AT_ONCE = 2000
+_BYTES_AT_ONCE = 16 << 20
 # A run that has one of these columns has them all.
 _USAGE = ("input_tokens", "output_tokens", "cost", "model_calls")
 
@@ -87,7 +88,7 @@ class Results:
             return file.getvalue().encode()
 
         yield piece([map(spreadsheet_text, self._types)])
-        for batch in self._flat(_ROWS_AT_ONCE):
+        for batch in self._flat(self._rows_that_fit(_ROWS_AT_ONCE)):
             yield piece(zip(*(map(_cell, values) for values in batch.values()), strict=True))
 
     def json_pieces(self) -> Iterator[bytes]:
@@ -118,7 +119,7 @@ class Results:
         kinds = {float: "float64", bool: "bool", int: "int64", str: "string"}
         schema = pyarrow.schema([(name, kinds[self._type_of(name)]) for name in self._types])
         with pyarrow.parquet.ParquetWriter(path, schema) as writer:
-            for batch in self._flat(10 * _ROWS_AT_ONCE):
+            for batch in self._flat(self._rows_that_fit(10 * _ROWS_AT_ONCE)):
                 writer.write_table(pyarrow.table(batch, schema=schema))
 
     def _type_of(self, name: str) -> type:
@@ -130,6 +131,10 @@ class Results:
 
     def _whole(self) -> Columns:
         return next(self._flat(len(self))) if self._order else {name: [] for name in self._types}
+
+    def _rows_that_fit(self, most: int) -> int:
+        """How many are written at once."""
+        return min(most, 1 + _BYTES_AT_ONCE * len(self) // max(1, self._spool.byte_count))
 
     def _flat(self, size: int) -> Iterator[Columns]:
         """Batches in which each column has one type."""
@@ -167,10 +172,10 @@ def _chunks(scored: Scored, kept: list[bool] | None) -> Iterator[Columns]:
     annotated = [
         name for name in ("tag", "class", "note") if any(_annotation_text(own, name) for own in annotations.values())
     ]
-    for chunk in align(run, dataset, ["output", *recorded]):
-        rows = dataset.table.rows_in(chunk.number)
+    for chunk in align(run, dataset, ["output", *recorded], bits=run.outputs.bits):
+        rows = chunk.rows
         columns: Columns = {"id": [], "trial": run.trial_labels * len(rows)}
-        for name, values in dataset.table.chunk(chunk.number, dataset.columns).items():
+        for name, values in chunk.cases(dataset.columns).items():
             is_taken = name in ("trial", "output", "error", *recorded, *usage)
             columns[f"case.{name}" if is_taken else dataset.spelling(name)] = per_trial(values, run.repeats)
         columns |= {name: chunk.columns[name] for name in ("output", "error")}

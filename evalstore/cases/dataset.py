@@ -13,7 +13,7 @@ from evalstore.store.cache import FEWEST_TRIALS, Memo
 from evalstore.text import naturally, quoted, suggestion
 from evalstore.values import Row
 from evalstore_objects import Columns, Hash, InputError, ObjectStore, TableReader, canonical
-from evalstore_objects.partitions import chunk_of
+from evalstore_objects.partitions import chunk_of, cut_chunk
 from evalstore_objects.tables import ColumnDigest, combine_digests
 
 T = TypeVar("T")
@@ -90,6 +90,12 @@ class Dataset:
                 places = [place for place, keep in enumerate(kept) if keep]
                 chunk = self.table.chunk(number, columns) if places else {name: [] for name in columns}
                 yield {name: [values[place] for place in places] for name, values in chunk.items()}
+
+    def select_in_parts(self, flags: list[bool], columns: Iterable[str], bits: int) -> Iterator[Columns]:
+        """`select`, in the chunks of a table with `bits`, which are at least its own. The `columns` include the id."""
+        for number, chunk in enumerate(self.select(flags, columns)):
+            for _, rows in cut_chunk(chunk["id"], number, self.table.bits, bits):
+                yield {name: values[rows] for name, values in chunk.items()}
 
     @cached_property
     def ids(self) -> list[str]:

@@ -24,6 +24,10 @@ class Spool:
         self._starts.append(self._starts[-1] + self._file.write(marshal.dumps(value)))
         return len(self._starts) - 2
 
+    @property
+    def byte_count(self) -> int:
+        return self._starts[-1]
+
     def __len__(self) -> int:
         return len(self._starts) - 1
 

@@ -19,7 +19,7 @@ from evalstore.formats.columns import MAX_COLUMNS, parse_id
 from evalstore.formats.source import fold
 from evalstore.importers.base import LoggedRun, LoggedTrial
 from evalstore.importers.registry import reading
-from evalstore.runs.outputs import redacted, write_outputs
+from evalstore.runs.outputs import bits_for_outputs, redacted, write_outputs
 from evalstore.runs.record import MAX_REPEATS, Run, RunRecord, Settings, outputs_digest
 from evalstore.runs.sealing import seal
 from evalstore.secrets.redaction import Redactor
@@ -101,10 +101,10 @@ def import_log(
         dataset_hash = write_dataset(writer, cases, {}, {}, InputError)
         writer.flush()
         dataset = Dataset(store.objects, dataset_hash)
-        bits = dataset.table.bits
+        bits = bits_for_outputs(dataset, answers)
+        asked = dataset.select_in_parts([True] * len(dataset), ["id"], bits)
         chunks = (
-            (own["id"], redacted(chunk, redactor))
-            for own, chunk in zip(dataset.table.chunks(["id"]), answers.chunks(bits), strict=True)
+            (own["id"], redacted(chunk, redactor)) for own, chunk in zip(asked, answers.chunks(bits), strict=True)
         )
         outputs, table = write_outputs(writer, bits, chunks, trials, answered_twice)
         incomplete = list(info.incomplete)

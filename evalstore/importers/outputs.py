@@ -10,7 +10,7 @@ from evalstore.cases.fields import Fields
 from evalstore.cases.matching import inputs_agree
 from evalstore.formats.source import Source
 from evalstore.importers.output_files import OutputRows
-from evalstore.runs.outputs import redacted, write_outputs
+from evalstore.runs.outputs import bits_for_outputs, redacted, write_outputs
 from evalstore.runs.record import MAX_REPEATS, Run, RunRecord, Settings
 from evalstore.runs.sealing import seal
 from evalstore.secrets.redaction import Redactor
@@ -30,11 +30,13 @@ def import_outputs(
             answers.add(columns)
         if not answers.rows:
             raise InputError(f"{source.name} has no rows", "add a row with an id and an output for each answer")
-        trials = _trials(source, labels, answers, dataset.table.bits)
-        splits = _splits_answered(dataset, answers)
+        bits = bits_for_outputs(dataset, answers)
+        trials = _trials(source, labels, answers, bits)
+        splits = _splits_answered(dataset, answers, bits)
         asked = dataset.flags(splits)
-        chunks = ((ids, redacted(chunk, redactor)) for ids, chunk in _checked_chunks(source, dataset, asked, answers))
-        outputs, table = write_outputs(writer, dataset.table.bits, chunks, trials, lambda *at: _misplaced(source, *at))
+        checked = _checked_chunks(source, dataset, asked, answers, bits)
+        chunks = ((ids, redacted(chunk, redactor)) for ids, chunk in checked)
+        outputs, table = write_outputs(writer, bits, chunks, trials, lambda *at: _misplaced(source, *at))
         settings = Settings(
             system="import",
             origin="imported",
@@ -77,14 +79,14 @@ def _trials(source: Source, labels: set[str | None], answers: Partitions, bits: 
     return trials
 
 
-def _splits_answered(dataset: Dataset, answers: Partitions) -> set[str]:
+def _splits_answered(dataset: Dataset, answers: Partitions, bits: int) -> set[str]:
     everything = set(dataset.record.splits)
     if len(everything) <= 1:
         return everything
     found: set[str] = set()
-    for number, chunk in enumerate(answers.chunks(dataset.table.bits)):
+    parts = dataset.select_in_parts([True] * len(dataset), ("id", "split"), bits)
+    for cases, chunk in zip(parts, answers.chunks(bits), strict=True):
         ids = set(chunk.ids)
-        cases = dataset.table.chunk(number, ("id", "split"))
         found.update(split or NO_SPLIT for case, split in zip(cases["id"], cases["split"], strict=True) if case in ids)
         if found == everything:
             break
@@ -92,11 +94,11 @@ def _splits_answered(dataset: Dataset, answers: Partitions) -> set[str]:
 
 
 def _checked_chunks(
-    source: Source, dataset: Dataset, asked: list[bool], answers: Partitions
+    source: Source, dataset: Dataset, asked: list[bool], answers: Partitions, bits: int
 ) -> Iterator[tuple[list[str], Chunk]]:
     """Where a row gives an input beside its id, it must be that case's: the case's own text, or a prompt around it."""
     columns = ("id", "input") if "input" in answers.names else ("id",)
-    for cases, chunk in zip(dataset.select(asked, columns), answers.chunks(dataset.table.bits), strict=True):
+    for cases, chunk in zip(dataset.select_in_parts(asked, columns, bits), answers.chunks(bits), strict=True):
         if "input" in cases:
             inputs = dict(zip(cases["id"], cases["input"], strict=True))
             for case, given, place in zip(chunk.ids, chunk.values("input"), chunk.values("place"), strict=True):

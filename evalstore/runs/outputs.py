@@ -1,19 +1,24 @@
 """Lays answers out as a run's table: every trial of every case asked has one row, answered or not."""
 
-from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any
 
+from evalstore.cases.dataset import Dataset
 from evalstore.runs.record import NO_ROW, OUTPUT_COLUMNS
 from evalstore.secrets.redaction import Redactor
-from evalstore_objects import Chunk, Hash, ObjectWriter, Table, TableWriter, canonical
-from evalstore_objects.partitions import NULL, PARTITION_BITS, chunk_of
+from evalstore_objects import Chunk, Hash, ObjectWriter, Partitions, Table, TableWriter, canonical
+from evalstore_objects.partitions import NULL, PARTITION_BITS
 
 # Reading one case loads a whole chunk, so large outputs are cut into more chunks than their cases are.
 _CHUNK_BYTES = 16 << 20
 
 # The error for the answer at an index of a chunk. The second index is an earlier answer to the same trial, if any.
 MisplacedAnswer = Callable[[Chunk, int, int | None], Exception]
+
+
+def bits_for_outputs(dataset: Dataset, answers: Partitions) -> int:
+    bits = dataset.table.bits
+    return min(bits + ((answers.byte_count >> bits) // _CHUNK_BYTES).bit_length(), PARTITION_BITS)
 
 
 def write_outputs(
@@ -24,8 +29,8 @@ def write_outputs(
     refuse: MisplacedAnswer,
 ) -> tuple[Hash, Table]:
     """Each of `chunks` is the ids asked and the answers, whose `trial` column holds values of `trials`."""
-    tables, own_bits = None, bits
-    for number, (asked, answers) in enumerate(chunks):
+    tables = TableWriter(writer, bits)
+    for asked, answers in chunks:
         cells = {name: answers.cells[name] for name in OUTPUT_COLUMNS if name in answers.cells}
         if len(trials) > 1 or answers.ids != asked:
             sources = _sources(asked, answers, trials, refuse)
@@ -34,24 +39,8 @@ def write_outputs(
                 absent = canonical.encode_lines([NO_ROW]) if name == "error" else NULL
                 cells[name] = [absent if at is None else column[at] for at in sources]
             asked = [case for case in asked for _ in trials]
-        if tables is None:
-            # Ids are spread evenly, so the first chunk stands for all.
-            size = sum(sum(map(len, column)) for column in cells.values())
-            own_bits = min(bits + (size // _CHUNK_BYTES).bit_length(), PARTITION_BITS)
-            tables = TableWriter(writer, own_bits)
-        for part in _cut(Chunk(asked, cells), number, bits, own_bits):
-            tables.add_encoded(part)
-    assert tables
+        tables.add_encoded(Chunk(asked, cells))
     return tables.finish()
-
-
-def _cut(chunk: Chunk, number: int, bits: int, more_bits: int) -> Iterator[Chunk]:
-    """The chunks of a table with `more_bits` that make up this chunk of one with `bits`."""
-    start = 0
-    for part in range(number << (more_bits - bits), (number + 1) << (more_bits - bits)):
-        end = bisect_right(chunk.ids, part, key=lambda case: chunk_of(case, more_bits))
-        yield Chunk(chunk.ids[start:end], {name: column[start:end] for name, column in chunk.cells.items()})
-        start = end
 
 
 def _sources(asked: list[str], answers: Chunk, trials: list[Any], refuse: MisplacedAnswer) -> list[int | None]:

@@ -17,7 +17,7 @@ from evalstore.runner.targets import Target
 from evalstore.runs.benchmarks import benchmark_fault
 from evalstore.runs.identity import observed
 from evalstore.runs.ledgers import Ledger
-from evalstore.runs.outputs import write_outputs
+from evalstore.runs.outputs import bits_for_outputs, write_outputs
 from evalstore.runs.plan import Plan
 from evalstore.runs.provenance import now
 from evalstore.runs.record import OUTPUT_COLUMNS, Run, RunRecord, Settings, configuration_hash
@@ -150,8 +150,8 @@ class Recording:
                 answers.add(columns)
             if answers.rows != plan.total:
                 raise damaged
-            bits, trials = dataset.table.bits, list(range(1, plan.repeats + 1))
-            asked = (chunk["id"] for chunk in dataset.select(plan.asked, ["id"]))
+            bits, trials = bits_for_outputs(dataset, answers), list(range(1, plan.repeats + 1))
+            asked = (chunk["id"] for chunk in dataset.select_in_parts(plan.asked, ["id"], bits))
             chunks = zip(asked, answers.chunks(bits), strict=True)
             outputs, _ = write_outputs(writer, bits, chunks, trials, lambda *_: damaged)
             code, reads, environment, edited = observed(store.objects, writer, plan, journal)

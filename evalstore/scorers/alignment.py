@@ -1,6 +1,7 @@
 """Lines a run's rows up with the cases as they are now."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from evalstore.cases.dataset import Dataset
@@ -8,6 +9,7 @@ from evalstore.cases.matching import inputs_agree
 from evalstore.runs.record import NO_ROW, Run
 from evalstore.systems.transcripts.events import whole_answer
 from evalstore_objects import Columns, canonical
+from evalstore_objects.partitions import cut_chunk
 
 # What became of each trial of each current case.
 ANSWERED = "."
@@ -19,12 +21,19 @@ CHANGED = "c"
 
 
 class Aligned(NamedTuple):
-    """One chunk of the cases. `states` and each column have an entry for every trial of every case in it."""
+    """One chunk of the cases, or a part of it. `states` and each column have an entry for every trial of its cases."""
 
     number: int
+    # The cases' rows in the dataset.
+    rows: range
     ids: list[str]
     states: str
     columns: Columns
+    # Gives the cases' values of a field.
+    read_field: Callable[[str], list[Any]]
+
+    def cases(self, fields: Iterable[str]) -> Columns:
+        return {field: self.ids if field == "id" else self.read_field(field) for field in fields}
 
     def whole_answer(self, trial: int) -> Any:
         """Its output, or all of the conversation that the output ends."""
@@ -34,37 +43,55 @@ class Aligned(NamedTuple):
 
 
 def align(
-    run: Run, dataset: Dataset, columns: Iterable[str], numbers: Iterable[int] | None = None
+    run: Run, dataset: Dataset, columns: Iterable[str], numbers: Iterable[int] | None = None, *, bits: int = 0
 ) -> Iterator[Aligned]:
-    """Every chunk, or those with these `numbers`."""
-    bits, repeats = dataset.table.bits, run.repeats
-    columns = set(columns)
+    """Every chunk, or those with these `numbers`.
+
+    Large outputs are stored in a table with more bits than the cases have. Given those `bits`, it gives each chunk in
+    parts, which need less memory.
+    """
+    table, bits = dataset.table, max(bits, dataset.table.bits)
+    columns = {"error", "fault", *columns}
     if "output" in columns and "ending" in run.outputs:
         # The rest of a conversation is part of the answer that a person's label is about.
         columns |= {"ending", "events"}
     same_inputs = run.dataset.inputs_version == dataset.inputs_version
-    for number in dataset.table.chunk_numbers if numbers is None else numbers:
-        ids = dataset.table.read("id", number)
-        if run.outputs.table.columns["id"] == dataset.table.table.columns["id"]:
-            chunk = run.outputs.chunk(number, {"error", "fault", *columns}) | {"id": ids}
-        else:
-            chunk = run.outputs.covering(number, bits, {"id", "error", "fault", *columns})
-        states = ANSWERED * len(chunk["id"])
-        if "error" in run.outputs:
-            states = "".join(map(_state, chunk["error"], chunk["fault"]))
+    same_rows = run.outputs.table.columns["id"] == table.table.columns["id"]
+    for number in table.chunk_numbers if numbers is None else numbers:
+        read = cache(partial(table.read, chunk=number))
         changed = set() if same_inputs else _changed_inputs(run.dataset, dataset, number, same_input(run))
-        if changed or chunk["id"][::repeats] != ids:
-            first_rows = {case: place * repeats for place, case in enumerate(chunk["id"][::repeats])}
-            # The two entries put after the last row stand for "changed" and "not asked".
-            end = len(states)
-            rows = [
-                end + 1 if case not in first_rows else end if case in changed else first_rows[case] + trial
-                for case in ids
-                for trial in range(repeats)
-            ]
-            states = "".join(map((states + CHANGED + NOT_ASKED).__getitem__, rows))
-            chunk = {name: list(map([*values, None, None].__getitem__, rows)) for name, values in chunk.items()}
-        yield Aligned(number, ids, states, chunk)
+        for part, span in cut_chunk(read("id"), number, table.bits, bits):
+            ids = read("id")[span]
+            if same_rows and bits == table.bits:
+                trials = run.outputs.chunk(number, columns) | {"id": ids}
+            else:
+                trials = run.outputs.covering(part, bits, {"id", *columns})
+            states, trials = _in_rows_of(ids, run, trials, changed)
+            yield Aligned(number, table.rows_in(number)[span], ids, states, trials, partial(_part_of, read, span))
+
+
+def _part_of(read: Callable[[str], list[Any]], span: slice, field: str) -> list[Any]:
+    return read(field)[span]
+
+
+def _in_rows_of(ids: list[str], run: Run, trials: Columns, changed: set[str]) -> tuple[str, Columns]:
+    """The states and the run's columns, with an entry for each trial of these cases."""
+    repeats = run.repeats
+    states = ANSWERED * len(trials["id"])
+    if "error" in run.outputs:
+        states = "".join(map(_state, trials["error"], trials["fault"]))
+    if not changed and trials["id"][::repeats] == ids:
+        return states, trials
+    first_rows = {case: place * repeats for place, case in enumerate(trials["id"][::repeats])}
+    # The two entries put after the last row stand for "changed" and "not asked".
+    end = len(states)
+    rows = [
+        end + 1 if case not in first_rows else end if case in changed else first_rows[case] + trial
+        for case in ids
+        for trial in range(repeats)
+    ]
+    states = "".join(map((states + CHANGED + NOT_ASKED).__getitem__, rows))
+    return states, {name: list(map([*values, None, None].__getitem__, rows)) for name, values in trials.items()}
 
 
 def _state(error: str | None, fault: str | None) -> str:

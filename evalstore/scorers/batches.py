@@ -119,11 +119,11 @@ def batch_of(
     run: Run, dataset: Dataset, chunk: Aligned, fields: Iterable[str], selected: list[bool] | None = None
 ) -> TrialBatch:
     """With these fields of the cases. The answered trials of the `selected` cases are wanted, or of all."""
-    rows = dataset.table.rows_in(chunk.number)
+    rows = chunk.rows
     wanted = list(map(ANSWERED.__eq__, chunk.states))
     if selected is not None:
         wanted = list(map(and_, wanted, per_trial(selected[rows.start : rows.stop], run.repeats)))
-    cases = {"id": chunk.ids, **dataset.table.chunk(chunk.number, [field for field in fields if field != "id"])}
+    cases = chunk.cases(["id", *fields])
     first = rows.start * run.repeats
     return TrialBatch(cases, chunk.columns, wanted, first, dataset.cases_in, may_lack_labels=run.has_own_cases)
 
@@ -132,7 +132,7 @@ def selected_batches(run: Run, dataset: Dataset, columns: Iterable[str], selecte
     """Those that hold a selected case, with all fields of the cases and these columns of the run."""
     table = dataset.table
     numbers = [number for number in table.chunk_numbers if any(map(selected.__getitem__, table.rows_in(number)))]
-    for chunk in align(run, dataset, columns, numbers):
+    for chunk in align(run, dataset, columns, numbers, bits=run.outputs.bits):
         yield batch_of(run, dataset, chunk, dataset.columns, selected)
 
 

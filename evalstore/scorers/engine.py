@@ -85,7 +85,7 @@ def pure_scores(context: ScorerContext, run: Run, dataset: Dataset, scorers: Map
     fields, states = case_fields(dataset, scorers.values()), []
 
     def batches() -> Iterator[TrialBatch]:
-        for chunk in align(run, dataset, columns):
+        for chunk in align(run, dataset, columns, bits=run.outputs.bits):
             batch = batch_of(run, dataset, chunk, fields)
             states.append(chunk.states)
             imported.add(batch)
@@ -173,7 +173,8 @@ def _score_selected(
 ) -> dict[str, Measure]:
     columns = {column for checker in checkers.values() for column in checker.scorer.run_columns}
     columns.update(*(checker.trial_fields for checker in checkers.values() if isinstance(checker, LiveChecker)))
-    batches = (batch_of(run, dataset, chunk, dataset.columns, selected) for chunk in align(run, dataset, columns))
+    chunks = align(run, dataset, columns, bits=run.outputs.bits)
+    batches = (batch_of(run, dataset, chunk, dataset.columns, selected) for chunk in chunks)
     return {name: checkers[name].with_totals(measure) for name, measure in _apply(checkers, batches).items()}
 
 

@@ -44,9 +44,11 @@ def picked_trials(
     """In order, with these `columns` of the run and `fields` of the cases. Only the chunks that hold them are read."""
     chunks = groupby(sorted(places), lambda place: dataset.table.place_of(place // run.repeats)[0])
     by_chunk = {number: list(own) for number, own in chunks}
-    for chunk in align(run, dataset, {"output", "events", *columns}, by_chunk):
+    for chunk in align(run, dataset, {"output", "events", *columns}, by_chunk, bits=run.outputs.bits):
         batch = batch_of(run, dataset, chunk, fields)
         for place in by_chunk[chunk.number]:
+            if place // run.repeats not in chunk.rows:
+                continue
             at = place - batch.first_trial
             cases = {name: [values[at // run.repeats]] for name, values in batch.cases.items()}
             trials = {name: [values[at]] for name, values in batch.trials.items()}

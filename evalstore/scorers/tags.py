@@ -76,9 +76,9 @@ def answer_keys(run: Run, dataset: Dataset, cases: Collection[str]) -> dict[int,
     """The case and the key of each trial of these cases, by its place in a measure's values."""
     found = {}
     numbers = sorted({chunk_of(case, dataset.table.bits) for case in cases})
-    for chunk in align(run, dataset, ["output"], numbers):
-        first = dataset.table.rows_in(chunk.number).start * run.repeats
-        columns = dataset.table.chunk(chunk.number, ("input", "expected"))
+    for chunk in align(run, dataset, ["output"], numbers, bits=run.outputs.bits):
+        first = chunk.rows.start * run.repeats
+        columns = chunk.cases(("input", "expected"))
         for row in compress(range(len(chunk.ids)), map(cases.__contains__, chunk.ids)):
             case = {"id": chunk.ids[row], "input": columns["input"][row], "expected": columns["expected"][row]}
             for at in range(row * run.repeats, (row + 1) * run.repeats):

@@ -1,6 +1,7 @@
 """The one order of a table's rows, reached in bounded memory: by a byte of the id's CRC-32, then by the id."""
 
 import marshal
+from bisect import bisect_right
 from collections.abc import Iterator
 from io import BytesIO
 from itertools import groupby
@@ -22,6 +23,15 @@ def partition_of(row_id: str) -> int:
 
 def chunk_of(row_id: str, bits: int) -> int:
     return partition_of(row_id) >> (PARTITION_BITS - bits)
+
+
+def cut_chunk(ids: list[str], number: int, bits: int, more_bits: int) -> Iterator[tuple[int, slice]]:
+    """The chunks of a table with `more_bits` that make up this chunk of one with `bits`, and where their `ids` are."""
+    start = 0
+    for part in range(number << (more_bits - bits), (number + 1) << (more_bits - bits)):
+        end = bisect_right(ids, part, key=lambda row_id: chunk_of(row_id, more_bits))
+        yield part, slice(start, end)
+        start = end
 
 
 def bits_for(ids: int) -> int:
@@ -50,7 +60,7 @@ class Partitions:
     """Takes rows in any order, keeps them on disk once they are many, and gives them back chunk by chunk."""
 
     def __init__(self) -> None:
-        self.rows = 0
+        self.rows = self.byte_count = 0
         self.names = ["id"]
         # For each partition, pieces of rows: a line for each value, and how many values a row had at the time.
         self._held: list[list[tuple[int, bytes]]] = [[] for _ in range(1 << PARTITION_BITS)]
@@ -79,6 +89,7 @@ class Partitions:
             if group:
                 pieces.append((len(self.names), lines := canonical.encode_lines(group)))
                 self._held_bytes += len(lines)
+                self.byte_count += len(lines)
         self.rows += len(ids)
         if self._held_bytes > _MEMORY_BYTES:
             self._spill()
