@@ -1,7 +1,7 @@
 """The project's cases as they are now: read, checked and stored once for each command."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import nullcontext, suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from evalstore.cases.files import case_files, is_fixed_for_good
 from evalstore.cases.slices import automatic_slices
 from evalstore.formats.promptfoo_config import included_files
 from evalstore.formats.source import Source, require_file, split_part
+from evalstore.process.forks import FEWEST_TRIALS_TO_FORK, meanwhile
 from evalstore.project.benchmarks import has_only_benchmarks
 from evalstore.project.config import FILE_NAME, CasesConfig, Config
 from evalstore.runs.record import Run
@@ -21,6 +22,9 @@ from evalstore.systems.snapshot import edited_since
 from evalstore.text import some
 from evalstore_objects import InputError
 from evalstore_objects.errors import MissingObject
+
+# Roughly, to tell from their size whether files hold many.
+_BYTES_OF_A_CASE = 300
 
 
 def encoding_notes(sources: Iterable[Source]) -> list[str]:
@@ -58,6 +62,21 @@ class CurrentCases:
                 )
             self._dataset = self._from_files() if self.rows is None else self._read({})
         return self._dataset
+
+    @contextmanager
+    def being_read(self) -> Iterator[None]:
+        """Large files are read on another core, while the caller loads code. Other cases are read before that."""
+        files = [split_part(path)[0] for path in self.local_files().values()] if self.are_defined else []
+        rows = sum(file.stat().st_size for file in files if file.is_file()) // _BYTES_OF_A_CASE
+        # Tasks are not cached, so nothing would keep a collector from them once the fork has ended.
+        if rows < FEWEST_TRIALS_TO_FORK or self._dataset is not None or self._has_tasks:
+            self.dataset()
+            yield
+            return
+        with meanwhile(lambda: (self.dataset().hash, self.notes), rows) as read:
+            yield
+            name, self.notes = read()
+        self._dataset = Dataset(self._store.objects, name, self._store.memo)
 
     def exist(self) -> bool:
         """False too in a project that has not got its one case file yet."""

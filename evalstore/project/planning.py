@@ -34,7 +34,7 @@ def planned(project: OpenProject, name: str | None, options: RunOptions, resume:
     _check_options(options)
     prepare_scorers(project)
     revision = options.get("at") or _commit_to_go_on_at(project, name, options, resume)
-    with _system_found(project, name, options, revision) as found:
+    with _system_found(project, name, options, revision) as found, ExitStack() as stack:
         own_cases, ids = own_cases_of(found.system), options.get("ids")
         selection = Selection(
             split=None if own_cases else options.get("split"),
@@ -47,14 +47,13 @@ def planned(project: OpenProject, name: str | None, options: RunOptions, resume:
             retry=options.get("retry_errors"),
             at=found.commit,
         )
-        # Cases that cannot be read are found before any code is loaded.
         cases = CurrentCases(project.root, project.store, Config(), own_cases) if own_cases else project.cases
-        dataset = cases.dataset()
-        with _loaded(project, found) as loaded:
-            plan = Plan(project.store, dataset, loaded, selection, project.runs.resolve, resume=resume)
-            if not own_cases:
-                check_cases(project, dataset, plan.asked)
-            yield plan
+        with cases.being_read():
+            loaded = stack.enter_context(_loaded(project, found))
+        plan = Plan(project.store, cases.dataset(), loaded, selection, project.runs.resolve, resume=resume)
+        if not own_cases:
+            check_cases(project, plan.dataset, plan.asked)
+        yield plan
 
 
 @contextmanager
