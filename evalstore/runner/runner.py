@@ -117,7 +117,7 @@ class Job:
     def _record(self, question: Question, output: Any, failure: BaseException | None, latency: float) -> ResultLine:
         if failure is None and type(output) is str:
             line = ResultLine(
-                output, latency=round(latency, 4), id=question.case, trial=question.trial, input=question.input_key
+                output, latency=_rounded(latency), id=question.case, trial=question.trial, input=question.input_key
             )
             # Most answers are plain text. That holds no NaN, which only the slower encoding keeps.
             line = self._write(line, _encoded_text_line(line))
@@ -138,7 +138,7 @@ class Job:
         if self.target.caller.is_batched:
             line.latency = None
         else:
-            line.latency = round(latency if line.latency is None else line.latency, 4)
+            line.latency = _rounded(latency) if line.latency is None else round(line.latency, 4)
         return line
 
     def _write(self, line: ResultLine, encoded: bytes) -> ResultLine:
@@ -167,6 +167,11 @@ class Job:
     def sync(self) -> None:
         self._journal.sync()
         self._next_sync = time.monotonic() + _SYNC_SECONDS
+
+
+def _rounded(seconds: float) -> float:
+    """To four places. `round` with places takes several times as long."""
+    return round(seconds * 10_000) / 10_000
 
 
 def _encoded_text_line(line: ResultLine) -> bytes:
