@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Collection
+from functools import lru_cache
 from typing import Any
 
 import jinja2
@@ -26,7 +27,11 @@ class _JinjaSandbox(ImmutableSandboxedEnvironment):
 
 
 def _fenced(value: Any, tag: str) -> str:
-    return f"<{tag}>\n{value if type(value) is ShownList else as_text(_defined(value))}\n</{tag}>"
+    return f"<{tag}>\n{value if type(value) is ShownList else _text_of(value)}\n</{tag}>"
+
+
+def _text_of(value: Any) -> str:
+    return value if type(value) is str else as_text(_defined(value))
 
 
 def _defined(value: Any) -> Any:
@@ -54,9 +59,7 @@ class Template:
         fenced: Collection[str] = (),
     ) -> None:
         self._place, self._is_rubric = place, bool(fenced)
-        sandbox = _JinjaSandbox(
-            undefined=jinja2.StrictUndefined, finalize=lambda value: escape(as_text(_defined(value)))
-        )
+        sandbox = _JinjaSandbox(undefined=jinja2.StrictUndefined, finalize=lambda value: escape(_text_of(value)))
         sandbox.globals = {"range": sandbox.globals["range"], "namespace": sandbox.globals["namespace"]}
         # Jinja's own is made for HTML, and spells out < and every letter outside ASCII.
         sandbox.filters["tojson"] = lambda value, indent=None: json.dumps(
@@ -72,7 +75,10 @@ class Template:
             if typed and (whole := _ONE_EXPRESSION.fullmatch(source)):
                 self._render = sandbox.compile_expression(whole[1].strip("-"), undefined_to_none=False)
             else:
-                self._render = sandbox.from_string(tree).render
+                template = sandbox.from_string(tree)
+                # Each rendering copies them, which is slow while they are a ChainMap.
+                template.globals = sandbox.globals
+                self._render = template.render
         except jinja2.TemplateSyntaxError as error:
             hint = "put text that has braces of its own between {% raw %} and {% endraw %}"
             raise InputError(f"{place}, line {error.lineno}: {error.message}", hint) from None
@@ -108,4 +114,12 @@ def variables_for(given: Any) -> dict[str, Any]:
 
 def case_variables(case: Row) -> dict[str, Any]:
     """The variables of a scorer's template: each field of the input and of the case, also in lower case."""
-    return variables_for(case["input"]) | {fold(name): value for name, value in case.items()} | case
+    variables = variables_for(case["input"])
+    variables.update(zip(_folded(*case), case.values(), strict=True))
+    return variables | case
+
+
+@lru_cache(256)
+def _folded(*names: str) -> list[str]:
+    """Most cases have the same fields."""
+    return list(map(fold, names))

@@ -113,6 +113,8 @@ class Rubric:
         """Raises InputError for a judge that would see only their names."""
         marks: list[Row] = []
         replace_attachments(case["input"], marks.append)
+        if not marks:
+            return marks
         shown = {text.find(mark["hash"]): mark for mark in marks if "hash" in mark and mark["hash"] in text}
         if shown and not self._can_send_files:
             raise InputError(
