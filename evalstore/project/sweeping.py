@@ -64,11 +64,8 @@ class SweepJob:
         self._variants = variants_of(
             self._name, base, factors, one_at_a_time=one_at_a_time, others=config.systems.values()
         )
-        priced = {each.model for each in config.systems.values() if each.prices}
-        borrowing = {
-            each.system.model or "" for each in self._variants if base.prices and each.system.prices is base.prices
-        }
-        if (models := sorted(borrowing - priced - {""})) and (notify := options.get("notify")):
+        models = sorted({each.system.model for each in self._variants if each.borrows_prices and each.system.model})
+        if models and (notify := options.get("notify")):
             notify(f"the prices of {self._name} are used for {some(models)}; to set others, give each model a system")
         self._factors, self._options, self._is_fresh = factors, options, fresh
         self._design = "one at a time" if one_at_a_time else "grid"
@@ -131,7 +128,8 @@ class SweepJob:
         return self._with_figures(sweep, project.suite.look_at(runs, split), shape)
 
     def _with_figures(self, sweep: Sweep, scored: Scored, shape: FrontierOptions) -> Sweep:
-        names, places, levels, _ = zip(*self._variants, strict=True)
+        names, levels = [each.name for each in self._variants], [each.levels for each in self._variants]
+        places = [each.places for each in self._variants]
         front = frontier(scored, names, shape.measure, shape.axes, shape.limits, levels)
         return replace(sweep, effects=effects(scored, places, self._factors, front), frontier=front)
 
@@ -149,9 +147,9 @@ class SweepJob:
         starts = [self._start(each.name, ledger) for each, ledger in zip(self._variants, ledgers, strict=True)]
         plans, variants = [], []
         with ExitStack() as stack:
-            for (name, _, levels, _), (options, resume) in zip(self._variants, starts, strict=True):
-                plans.append(stack.enter_context(planned(self._project, name, options, resume)))
-                variants.append(PlannedVariant(name, levels, plans[-1].calls()))
+            for each, (options, resume) in zip(self._variants, starts, strict=True):
+                plans.append(stack.enter_context(planned(self._project, each.name, options, resume)))
+                variants.append(PlannedVariant(each.name, each.levels, plans[-1].calls()))
             yield Sweep(system=self._name, design=self._design, variants=variants), plans
 
     def _start(self, name: str, ledger: Ledger | None) -> tuple[RunOptions, Resume | None]:

@@ -25,6 +25,8 @@ class Variant(NamedTuple):
     places: tuple[int, ...]
     levels: dict[str, Any]
     system: System
+    # It has the prices of its base, though it is another model or is at another server.
+    borrows_prices: bool
 
 
 def variants_of(
@@ -59,21 +61,26 @@ def variants_of(
     found = []
     for places in (first, *singles) if one_at_a_time else itertools.product(*map(range, sizes)):
         chosen = {key: levels[place] for (key, levels), place in zip(factors.items(), places, strict=True)}
-        system = _with_levels(base, chosen)
+        system, borrows_prices = _with_levels(base, chosen), False
         if not any(key.partition(".")[0] == "prices" for key in factors):
-            system = _with_own_prices(system, [base, *others])
-        found.append(Variant(_name(name, chosen), places, chosen, system))
+            system, borrows_prices = _with_own_prices(system, [base, *others])
+        found.append(Variant(_name(name, chosen), places, chosen, system, borrows_prices))
     return found
 
 
-def _with_own_prices(variant: System, systems: Sequence[System]) -> System:
-    """Prices are those of one model at one server. A variant keeps its base's only where no others are known."""
+def _with_own_prices(variant: System, systems: Sequence[System]) -> tuple[System, bool]:
+    """Prices are those of one model at one server. A variant borrows its base's only where no others are known.
+
+    Also gives whether it does.
+    """
     alike = [each for each in systems if (each.model, each.base_url) == (variant.model, variant.base_url)]
     if not variant.model and alike:
-        return variant
+        return variant, False
     own = msgspec.structs.replace(variant, prices=next((each.prices for each in alike if each.prices), None))
     has_one_price = {each.prices for each in systems} <= {variant.prices, None}
-    return variant if variant.prices and has_one_price and not Pricer(own).knows_price() else own
+    if variant.prices and has_one_price and not Pricer(own).knows_price():
+        return variant, True
+    return own, False
 
 
 def _name(base: str, levels: dict[str, Any]) -> str:
