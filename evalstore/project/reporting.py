@@ -41,8 +41,6 @@ def report_on(
     form: Format,
     pin: str | None,
 ) -> Report:
-    if pin is not None:
-        project = project.without_cache()
     store, method = project.store, checked_method(method)
     if pin is not None:
         store.check_pin_name(pin)
@@ -52,31 +50,49 @@ def report_on(
         inputs = in_format(store.objects, pinned_inputs(store, pinned), form)
         report = save_report(store, stored_pair(store.objects, inputs), inputs)
     else:
-        names: Sequence[str]
-        if others:
-            names = project.runs.each_named([*filter(None, (baseline, candidate)), *others])
-        else:
-            names = project.runs.default_pair(baseline, candidate)
-        runs = project.runs.resolve_all(names)
-        if others and len({run.hash for run in runs}) < max(len(runs), 2):
-            raise InputError(f"{some(names)} are not all different runs", "name each run once")
-        # Small runs are scored again in no time, so only a large report that is not pinned takes the cache's word.
-        if pin is None and all(len(run.outputs) >= FEWEST_TRIALS for run in runs):
-            pair = project.suite.look_at(runs, split, method)
-            gate_inputs = verified_gate_inputs(project, pair)
-        else:
-            project = project if pin else project.without_cache()
-            pair, gate_inputs = scored_afresh(project, runs, split, method)
-        if pin is not None:
-            require_coverage(project, names, pair, "a pinned report")
-        if len(runs) == 2:
-            pair = with_report_evidence(project, pair)
-        report = make_report(store, pair, gate_inputs, by or project.suite.default_slices(pair), form)
+        names = _names_of_runs(project, baseline, candidate, others)
+        report = _new_report(project, names, split, by, method, form, is_for_a_pin=pin is not None)
     if pin is not None:
         report = _as_pinned(store, pin, report) or report
         require_sound(store, pin, report.hash, "report")
         pin_report(store, pin, report)
     return replace(report, pin=pin)
+
+
+def _names_of_runs(
+    project: OpenProject, baseline: str | None, candidate: str | None, others: Sequence[str]
+) -> Sequence[str]:
+    if not others:
+        return project.runs.default_pair(baseline, candidate)
+    names = project.runs.each_named([*filter(None, (baseline, candidate)), *others])
+    if len({run.hash for run in project.runs.resolve_all(names)}) < max(len(names), 2):
+        raise InputError(f"{some(names)} are not all different runs", "name each run once")
+    return names
+
+
+def _new_report(
+    project: OpenProject,
+    names: Sequence[str],
+    split: str | None,
+    by: Sequence[str],
+    method: Method,
+    form: Format,
+    *,
+    is_for_a_pin: bool,
+) -> Report:
+    runs = project.runs.resolve_all(names)
+    # Small runs are scored again in no time, so only a large report that is not pinned takes the cache's word.
+    if not is_for_a_pin and all(len(run.outputs) >= FEWEST_TRIALS for run in runs):
+        pair = project.suite.look_at(runs, split, method)
+        gate_inputs = verified_gate_inputs(project, pair)
+    else:
+        project = project.without_cache()
+        pair, gate_inputs = scored_afresh(project, runs, split, method)
+    if is_for_a_pin:
+        require_coverage(project, names, pair, "a pinned report")
+    if len(runs) == 2:
+        pair = with_report_evidence(project, pair)
+    return make_report(project.store, pair, gate_inputs, by or project.suite.default_slices(pair), form)
 
 
 def _as_pinned(store: Store, pin: str, report: Report) -> Report | None:
