@@ -1,1 +1,1 @@
-"""Other programs: one way to run and kill them, the sandbox, and git."""
+"""Other programs: one way to run and kill them, a worker that stays, the sandbox, and git."""

@@ -1,17 +1,20 @@
+import json
 import re
 from fractions import Fraction
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any, ClassVar
 
 from evalstore.cases.dataset import Dataset
 from evalstore.extras import needing_extra
+from evalstore.process.workers import Worker, WorkerNotReady
 from evalstore.scorers.checks import Unscorable
 from evalstore.scorers.final_answer import Statement, final_answer
-from evalstore.scorers.math_process import MathProcess
 from evalstore.scorers.number import final_number, sole_number
 from evalstore.scorers.protocol import Reading
 from evalstore.scorers.rule_scorer import RuleScorer
 from evalstore.text import as_text, excerpt, lazy_pattern, quoted
+from evalstore_objects import InputError
 
 # What decides whether two expressions are equal.
 _LIBRARIES = ("math-verify", "latex2sympy2_extended", "sympy")
@@ -41,7 +44,7 @@ _ROOT = lazy_pattern(r"(?:√|(?<![\\A-Za-z])sqrt)\s*(?:\(([^()]*)\)|(\d+|[a-z])
 _FACTORS = lazy_pattern(r"[\d}][A-Za-z]{1,2}(?![A-Za-z])(?![-+]?\d)|\d (?:[x-z]{2,3}|ab|mn|pq)\b")
 _LAST_VARIABLE = lazy_pattern(r"(?<![A-Za-z\\])(?<!\d )([A-Za-z])(?=(?:\^\{?\d\}?)?$)")
 
-_PROCESS = MathProcess()
+_WORKER = Worker(Path(__file__).with_name("math_worker.py"))
 
 
 class Math(RuleScorer, frozen=True, kw_only=True):
@@ -117,7 +120,12 @@ def _installed_libraries() -> str | None:
 
 @lru_cache(1 << 14)
 def _are_equal(wanted: str, found: str, timeout: float) -> bool | None:
-    return _PROCESS.are_equal(_as_latex(wanted), _as_latex(found), timeout)
+    """None if it was not decided in time."""
+    try:
+        reply = _WORKER.ask(json.dumps([_as_latex(wanted), _as_latex(found), timeout]))
+    except WorkerNotReady as error:
+        raise InputError(f"math-verify could not be loaded: {error}", "pip install 'evalstore[math]'") from None
+    return None if reply is None else reply == "True"
 
 
 def _as_latex(expression: str) -> str:
