@@ -45,11 +45,8 @@ def run_info(run: Run) -> RunInfo:
     record, settings, git = run.record, run.settings, run.record.git
     definition = settings.definition
     is_agent = "agent" in definition
-    versions = [definition.get("version")]
-    if is_agent and not versions[0] and "fingerprint" in run.outputs:
-        versions = sorted(set(filter(None, run.outputs.column("fingerprint"))))
     return RunInfo(
-        harness=" ".join(filter(None, (definition.get("harness"), *versions))) or None if is_agent else None,
+        harness=_harness(run) if is_agent else None,
         bundle=hash_of("bundle", canonical.encode(run.files.files)) if is_agent else None,
         sandbox=definition.get("sandbox", {}).get("kind"),
         id=run.id,
@@ -76,6 +73,15 @@ def run_info(run: Run) -> RunInfo:
         log=settings.log,
         warnings=_warnings(run),
     )
+
+
+def _harness(run: Run) -> str | None:
+    """With the version that was set, or else those that it reported."""
+    definition = run.settings.definition
+    versions = [definition.get("version")]
+    if not versions[0] and "fingerprint" in run.outputs:
+        versions = sorted(set(filter(None, run.outputs.column("fingerprint"))))
+    return " ".join(filter(None, (definition.get("harness"), *versions))) or None
 
 
 def _in_utc(time: str | None) -> str | None:

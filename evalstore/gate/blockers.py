@@ -10,7 +10,7 @@ from evalstore.gate.rules import GateRules
 from evalstore.gate.unknowns import GatedRuns
 from evalstore.gate.verdict import ROUNDING, Blocker, RuleResult
 from evalstore.runs.record import Run
-from evalstore.scorers.alignment import ANSWERED, align
+from evalstore.scorers.alignment import NETWORK_ERROR, align
 from evalstore.scorers.measures import GUARDS, Measure
 from evalstore.scorers.stored import Failure, explain_failures
 from evalstore.text import counted, excerpt, natural_key
@@ -68,7 +68,7 @@ class _BlockerSearch:
             unknown += self._unknown(measure, rows)
             before = self._baseline.get(measure.name)
             broken_before = {trial // self._scored.scores[0].repeats for trial in before.broken} if before else set()
-            for row, trial in {trial // repeats: trial for trial in reversed(measure.broken)}.items():
+            for row, trial in _first_of_each_case(measure.broken, repeats).items():
                 if shared[row]:
                     hits.append(_Hit(row, trial, measure, True, row in broken_before if before else None))
         return len(guarded), hits, unknown
@@ -78,16 +78,14 @@ class _BlockerSearch:
         flags = dataset.table.column("critical") if "critical" in dataset.table else []
         rows = [row for row in compress(range(len(flags)), flags) if self._scored.shared[row]]
         trials = trial_rows(rows, repeats)
-        unanswered = {trial // repeats: trial for trial in reversed(trials) if states[trial] not in UNKNOWN_STATES}
+        unanswered = _first_of_each_case([trial for trial in trials if states[trial] not in UNKNOWN_STATES], repeats)
         hits = [_Hit(row, trial, None, False, self._baseline_fails(row, None)) for row, trial in unanswered.items()]
-        unknown = {trial for trial in trials if states[trial] in UNKNOWN_STATES and states[trial] != ANSWERED}
+        unknown = {trial for trial in trials if states[trial] == NETWORK_ERROR}
         told = {(hit.row, hit.measure.name) for hit in self.hits if hit.measure}
         for measure in self._deciding(self._scores.measures):
             own = measure.among(rows)
             unknown.update(self._unknown(measure, own))
-            for row, trial in {
-                trial // repeats: trial for trial in reversed(self._failed(measure, own, repeats))
-            }.items():
+            for row, trial in _first_of_each_case(self._failed(measure, own, repeats), repeats).items():
                 if (row, measure.name) not in told:
                     hits.append(_Hit(row, trial, measure, False, self._baseline_fails(row, measure.name)))
         # With no measure, nothing was checked, and so nothing has passed.
@@ -127,6 +125,11 @@ class _BlockerSearch:
         if any(scores.states[trial] not in UNKNOWN_STATES for trial in trials):
             return True
         return None if any(measure.values[trial] is None for measure in measures for trial in trials) else False
+
+
+def _first_of_each_case(trials: Sequence[int], repeats: int) -> dict[int, int]:
+    """The earliest of these trials, by its case's row."""
+    return {trial // repeats: trial for trial in reversed(trials)}
 
 
 def _with_evidence(gated: GatedRuns, hits: list[_Hit], rules: GateRules) -> Iterator[Blocker]:

@@ -216,22 +216,21 @@ class Outlook:
 
     def _forecast(self, lines: Thresholds, within: str, rows: Flags) -> Iterator[_Forecast]:
         first, latest, noises = self.look
-        for limits, is_max in ((lines.min, False), (lines.max, True)):
-            for key, line in limits.items():
-                measure, figure = measure_named(self._gated, key)
-                rule = threshold_rule(key + within, line, is_max=is_max)
-                if figure:
-                    self.required |= rows
-                    self._figure_rules.add(rule)
-                    self._require_trials(figure)
-                else:
-                    forecast = MeasureForecast(latest, measure.name, rows, self._order, noises)
-                    yield _Forecast(rule, forecast.of_line(line), "line")
+        for key, line, is_max in lines.each_line():
+            measure, figure = measure_named(self._gated, key)
+            rule = threshold_rule(key + within, line, is_max=is_max)
+            if figure:
+                self.required |= rows
+                self._figure_rules.add(rule)
+                self._require_trials(figure)
+            else:
+                forecast = MeasureForecast(latest, measure.name, rows, self._order, noises)
+                yield _Forecast(rule, forecast.of_line(line), "line")
         if not self._gated.has_baseline:
             return
+        counts = lines.max_worse_of(latest.names)
         for name in latest.names:
-            most = lines.max_worse.get(name) if isinstance(lines.max_worse, dict) else lines.max_worse
-            margin = lines.margin.get(name)
+            most, margin = counts.get(name), lines.margin.get(name)
             if most is not None:
                 forecast = MeasureForecast(first, name, rows, self._order, noises)
                 if forecast.has_cases:

@@ -56,9 +56,13 @@ def apply_gate(
     scored: Scored, inputs: GateInputs, names: Sequence[str], by: Sequence[str] = (), version: int = GATE_VERSION
 ) -> Gate:
     gated, rules = GatedRuns(scored, names), inputs.rules
-    change = diff(scored, by) if gated.has_baseline else None
-    alone = None if change else score(scored, by)
-    usages = [change.baseline_usage, change.candidate_usage] if change else [alone.usage] if alone else []
+    change, alone = None, None
+    if gated.has_baseline:
+        change = diff(scored, by)
+        usages = [change.baseline_usage, change.candidate_usage]
+    else:
+        alone = score(scored, by)
+        usages = [alone.usage]
     measures = _Measures(gated, rules, change, version)
     blocker_results, blockers = find_blockers(gated, rules)
     criteria = list(criteria_results(gated, inputs.criteria))
@@ -220,18 +224,12 @@ class _Measures:
 
     def _of(self, lines: Thresholds, group: str | None, rows: Sequence[int]) -> Iterator[RuleResult]:
         within = f" in {group}" if group else ""
-        for key, line, is_max in (
-            *((*item, False) for item in lines.min.items()),
-            *((*item, True) for item in lines.max.items()),
-        ):
+        for key, line, is_max in lines.each_line():
             measure, what = measure_named(self._gated, key)
             yield threshold_result(self._gated, "measures", key + within, measure, what, line, rows, is_max=is_max)
             if group and PASSES.fullmatch(what) and group not in (each.name for each in self.groups):
                 self.groups.append(group_of(self._gated, group, measure, rows))
-        most = lines.max_worse
-        counts = (
-            most if isinstance(most, dict) else {} if most is None else dict.fromkeys(self._scored.applying(rows), most)
-        )
+        counts = lines.max_worse_of(self._scored.applying_names(rows))
         self._check_names([*lines.margin, *counts], self._scored.names)
         if not self._gated.has_baseline:
             return

@@ -1,6 +1,7 @@
 """The rules of a gate, as a project states them."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -20,6 +21,17 @@ class Thresholds(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             raise ValueError("a margin and max_worse must be zero or more")
         if not all(map(math.isfinite, (*self.min.values(), *self.max.values()))):
             raise ValueError("min and max must be numbers")
+
+    def each_line(self) -> list[tuple[str, float, bool]]:
+        """Each key of `min` and of `max`, with its line and whether that is a maximum."""
+        least = [(key, line, False) for key, line in self.min.items()]
+        return least + [(key, line, True) for key, line in self.max.items()]
+
+    def max_worse_of(self, measures: Iterable[str]) -> dict[str, int]:
+        """By measure. A single number holds for each of these."""
+        if isinstance(self.max_worse, int):
+            return dict.fromkeys(measures, self.max_worse)
+        return self.max_worse or {}
 
 
 class SliceThresholds(Thresholds, frozen=True, kw_only=True):

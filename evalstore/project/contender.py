@@ -70,7 +70,9 @@ class Contender:
             self.given[run] += 1
         self.trials = np.zeros(len(self._rows), np.intp)
         for case, trial in sorted(has, key=lambda each: each[1]):
-            self.trials[self._rows[case]] += self.trials[self._rows[case]] == trial - 1
+            # A trial after a gap does not count.
+            if self.trials[row := self._rows[case]] == trial - 1:
+                self.trials[row] = trial
 
     @property
     def runs(self) -> list[Run]:

@@ -46,7 +46,7 @@ def _ref_status(project: OpenProject, name: str, run: Run) -> RefStatus:
         if left_out:
             changes.append(Change("cases", coverage_text(left_out)))
     # A baseline that points at an older run of another system is meant to be older. Only new cases outdate it.
-    is_kept = name == BASELINE != run.settings.system
+    is_kept = name == BASELINE and run.settings.system != BASELINE
     needs_run = any(change.what == "cases" or not is_kept for change in changes)
     return RefStatus(
         ref=name,
@@ -62,7 +62,7 @@ def _ref_status(project: OpenProject, name: str, run: Run) -> RefStatus:
 
 def require_coverage(project: OpenProject, names: Sequence[str], scored: Scored, subject: str) -> None:
     gaps = [each for each in zip(names, scored.runs, scored.left_out, strict=True) if each[2]]
-    if gaps and all(run.record.split == HOLDOUT != scored.split for run in scored.runs):
+    if gaps and scored.split != HOLDOUT and all(run.record.split == HOLDOUT for run in scored.runs):
         scored.require_cases()
     if gaps:
         raise InputError(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from evalstore.remotes.catalog import Catalog, PackSource
+from evalstore.remotes.catalog import Catalog, PackPosition, PackSource
 from evalstore.remotes.roots import named_roots
 from evalstore.remotes.selection import Conflict, Tracker, Transfer, completed, named
 from evalstore.runs.notes import kind_in, notes_in
@@ -68,9 +68,7 @@ class Arrivals:
         places = self._places
         groups: list[list[Hash]] = []
         for name in sorted(names, key=lambda name: places[name][:2]):
-            place, (first, last) = places[name], (places[groups[-1][at]] if groups else None for at in (0, -1))
-            is_near = last and last.pack == place.pack and place.start - last.end <= _BRIDGED_BYTES
-            if is_near and first and place.end - first.start <= _REQUEST_BYTES:
+            if groups and _fits_one_request(places[groups[-1][0]], places[groups[-1][-1]], places[name]):
                 groups[-1].append(name)
             else:
                 groups.append([name])
@@ -95,6 +93,11 @@ class Arrivals:
         chosen.runs |= {} if names else theirs.runs
         completed(chosen, self.store.objects, lambda key: theirs.notes.get(key, []), self.mend)
         return chosen
+
+
+def _fits_one_request(first: PackPosition, last: PackPosition, following: PackPosition) -> bool:
+    is_near = last.pack == following.pack and following.start - last.end <= _BRIDGED_BYTES
+    return is_near and following.end - first.start <= _REQUEST_BYTES
 
 
 def pull(store: Store, source: PackSource, names: Sequence[str], *, force: bool) -> Transfer:

@@ -108,7 +108,7 @@ class _ScoringProgram:
 
     def check(self, item: tuple[Any, Row], stop: threading.Event) -> Check:
         scorer, ended = self._scorer, self._run(*item, stop)
-        printed, complaint = self._tail(ended.stdout), self._tail(ended.stderr)
+        printed, complaint = (self._redactor.tail(each, _TAIL_BYTES) for each in (ended.stdout, ended.stderr))
         *earlier, last = printed.splitlines() or [""]
         said = excerpt(" ".join(filter(None, (printed, complaint))), 300)
         if ended.limit or ended.status < 0 or ended.status in NOT_RUN_STATUSES:
@@ -134,7 +134,3 @@ class _ScoringProgram:
             stdin = as_text(answer).encode("utf-8", "surrogatepass")
             limits = Limits(self._scorer.timeout, MAX_VALUE_BYTES)
             return run_program(self._argv, cwd=self._root, env=env, stdin=stdin, limits=limits, stop=stop)
-
-    def _tail(self, printed: bytes) -> str:
-        # Secrets go first, or the cut could leave a part of one.
-        return self._redactor.redact_bytes(printed)[-_TAIL_BYTES:].decode(errors="replace").strip()
