@@ -3,6 +3,9 @@ from msgspec.structs import replace
 
 from evalstore import InputError, Project
 from evalstore.runs.record import Run
+from evalstore.verify import runs as run_checks
+from evalstore.verify.findings import Findings
+from evalstore_objects import TableWriter
 from harness import Folder, numbered
 from server import completion
 
@@ -122,3 +125,28 @@ def test_verify_checks_reused_answers_against_their_source(ran, server):
     with ran.store.objects.writing() as writer:
         writer.save("run", replace(reusing.record, id=settings.run_id(), settings=settings, parent=other.hash))
     assert "are not those of" in ran.api.verify().faults[0].problem
+
+
+FORGERIES = {
+    "none": {},
+    "an output": {"output": "forged"},
+    "a cost": {"cost": 5.0},
+    "an error": {"error": "forged"},
+    "a flag": {"reused": None},
+}
+
+
+@pytest.mark.parametrize("forgery", FORGERIES)
+def test_the_quick_proof_of_reuse_agrees_with_the_general_check(ran, monkeypatch, forgery):
+    honest = Run(ran.store.objects, ran.api.run(reuse="app", repeats=4).info.hash)
+    changes = FORGERIES[forgery]
+    with ran.store.objects.writing() as writer:
+        tables = TableWriter(writer, honest.outputs.bits)
+        for chunk in honest.outputs.chunks({*honest.outputs.table.columns, *changes}):
+            tables.add(chunk | {name: [value, *chunk[name][1:]] for name, value in changes.items()})
+        name = writer.save("run", replace(honest.record, outputs=tables.finish()[0]))
+    run, findings = Run(ran.store.objects, name), Findings()
+    assert run_checks._copies_the_same_rows(run, run.parent) == (not changes)
+    monkeypatch.setattr(run_checks, "_copies_the_same_rows", lambda run, parent: False)
+    run_checks.check_run(run, findings)
+    assert findings.result().ok == (not changes)
