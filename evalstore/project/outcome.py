@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import compress
+from itertools import compress, repeat
 
 from msgspec.structs import replace
 
@@ -19,6 +19,7 @@ from evalstore.runs.benchmarks import benchmark_fault
 from evalstore.runs.record import Run
 from evalstore.secrets.redaction import MARKER
 from evalstore.store.store import Store
+from evalstore.systems.transcripts.usage import reason_unseen
 from evalstore.text import as_text, counted, naturally, some
 from evalstore_objects import InputError
 
@@ -36,8 +37,7 @@ def outcome_of(project: OpenProject, run: Run, ref: str | None, split: str | Non
                 note_evaluation(context, project.config, run, scored.scores[0])
     except InputError as error:
         notices.append(f"not scored: {error.message}")
-    if notice := _redaction_notice(run):
-        notices.append(notice)
+    notices += filter(None, (_redaction_notice(run), _unseen_calls_notice(run)))
     if result and result.error_cases:
         first_error = next((trial.error for trial in run.trials_of(result.error_cases[0]) if trial.error), None)
     return Outcome(
@@ -68,6 +68,17 @@ def _redaction_notice(run: Run) -> str | None:
         f"secrets were redacted in {counted(len(cases), 'trial')} of {run.settings.system} before scoring: "
         f"{some(shown)}; {shown[0]} now has {some(markers, 3) or 'a marker'}"
     )
+
+
+def _unseen_calls_notice(run: Run) -> str | None:
+    if "events" not in run.outputs or "python" not in run.settings.definition:
+        return None
+    costs = run.outputs.column("cost") if "cost" in run.outputs else repeat(None)
+    case = next((case for case, cost in zip(run.outputs.column("id"), costs, strict=False) if cost is None), None)
+    for trial in run.trials_of(case) if case else ():
+        if reason := reason_unseen(trial.events):
+            return f"the cost of {run.settings.system} is unknown: in case {case}, {reason}"
+    return None
 
 
 def with_comparison(project: OpenProject, outcome: Outcome, run: Run, split: str | None) -> Outcome:

@@ -7,6 +7,7 @@ from enum import Enum
 from msgspec import Struct
 
 from evalstore.systems.calls import Caller, Halt, Question, TrialResult
+from evalstore.systems.transcripts.usage import reason_unseen
 
 # With no cost known, nothing can be reserved, so only this many calls may fail at a cost that nobody knows.
 _MOST_BLIND_CALLS = 4
@@ -153,6 +154,8 @@ class Account:
             if result.cost is not None:
                 subject = "a message of the simulated user"
                 remedy = f"have it return a Response with a cost, even of 0, or {remedy}"
+            elif reason := reason_unseen(result.events):
+                remedy = f"{reason}; or {remedy}"
             elif result.input_tokens is not None:
                 remedy = f"set the system's prices, or {remedy}"
             elif not result.model_calls:

@@ -11,6 +11,7 @@ from evalstore.systems.faults.finish_reasons import is_truncated
 from evalstore.systems.system import System
 from evalstore.systems.transcripts.events import MessageEvent
 from evalstore.systems.transcripts.parsing import numbered
+from evalstore.systems.transcripts.usage import reason_unseen
 from evalstore.systems.users import (
     briefing,
     for_simulator,
@@ -88,6 +89,8 @@ class Exchange:
         result = _joined(self._system.total, self.simulator.total if self.simulator else None)
         result.events, result.ending = numbered(self._events), self._ending
         result.refusal, result.finish_reason = self._refusal, self._cut_off or result.finish_reason
+        if result.input_tokens is None and reason_unseen(self._events):
+            result.model_calls = None
         # Its messages are in `events`. These are worth keeping where there is more to them.
         if any(event["type"] != "message" for event in self._simulator_events):
             result.simulator_events = numbered(self._simulator_events)

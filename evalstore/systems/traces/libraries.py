@@ -21,7 +21,9 @@ from evalstore.systems.traces.trials import (
     Parent,
     current_trace,
     follow_executors,
+    follow_tasks,
     follow_threads,
+    paying_trace,
 )
 
 _SCOPE = "openinference.instrumentation."
@@ -58,6 +60,7 @@ def _on_import(module: ModuleType) -> None:
         instrument(module)
     elif has_instrumentation(library):
         OWN_SCOPES.add(_SCOPE + library)
+        follow_tasks()
         _attempt(library, partial(instrument, module))
 
 
@@ -114,7 +117,7 @@ class _LangChainHandler:
     """LangChain asks this, as it would a context variable, for a handler to add to each run."""
 
     def get(self) -> Any:
-        trace = current_trace()
+        trace = paying_trace()
         if trace and trace.langchain is None and "langchain" not in FAILURES:
             handler = _attempt("langchain", partial(self._handler, trace))
             with _lock:

@@ -16,13 +16,18 @@ from evalstore.systems.traces.coverage import TraceCoverage
 from evalstore.systems.traces.libraries import FAILURES
 from evalstore.systems.traces.spans import SpanRecord
 from evalstore.systems.traces.trials import IN_FLIGHT, TRACE, Trace
+from evalstore.systems.traces.workers import Jobs
 from evalstore.systems.transcripts.parsing import events_of
-from evalstore.systems.transcripts.usage import add_usage
+from evalstore.systems.transcripts.usage import add_usage, unseen_call
 from evalstore.values import MAX_VALUE_BYTES, Row, to_json
 from evalstore_objects import canonical
 
 _MOST_BYTES = MAX_VALUE_BYTES // 4
 _RESPONSES = (Response, TrialResult)
+_STRAY = (
+    "a thread or task that outlasts its trial made a call, which may have been this one's; "
+    "hand the calls to a ThreadPoolExecutor and wait for them, or set concurrency = 1"
+)
 
 
 class TracedCall:
@@ -34,6 +39,7 @@ class TracedCall:
             [source for path, source in setup.modules.sources.items() if path.suffix == ".py"]
         )
         self._sees_all = self.coverage.is_whole()
+        self.jobs = Jobs()
 
     def __call__(self, question: Question) -> Any:
         trace = Trace(self)
@@ -49,7 +55,7 @@ class TracedCall:
             IN_FLIGHT.discard(trace)
         if type(output) is not str and isinstance(output, Awaitable):
             return self._awaited(trace, output)
-        if trace.spans or trace.has_strays or self._sees_all or type(output) in _RESPONSES:
+        if trace.spans or trace.has_strays or trace.doubts or self._sees_all or type(output) in _RESPONSES:
             return self._answer(trace, output)
         return output
 
@@ -69,7 +75,7 @@ class TracedCall:
             # Not by a token, since a coroutine that is dropped is closed in any context.
             TRACE.set(None)
             IN_FLIGHT.discard(trace)
-        if trace.spans or trace.has_strays or self._sees_all or type(output) in _RESPONSES:
+        if trace.spans or trace.has_strays or trace.doubts or self._sees_all or type(output) in _RESPONSES:
             return self._answer(trace, output)
         return output
 
@@ -84,7 +90,7 @@ class TracedCall:
 
     def _raise_with(self, trace: Trace, error: BaseException) -> None:
         """The calls before a failure were paid for."""
-        if trace.is_abandoned or not trace.spans or isinstance(error, Halt):
+        if trace.is_abandoned or not (trace.spans or trace.has_strays or trace.doubts) or isinstance(error, Halt):
             return
         if not isinstance(error, Exception | SystemExit):
             return
@@ -104,16 +110,21 @@ class TracedCall:
         if records and response.latency is None:
             response.latency = (time.time_ns() - trace.start) / 1e9
         rows = _rows(records, trace.start, events) if records else []
+        if trace.doubts:
+            trace.settle_doubts()
         if trace.has_strays:
-            rows.append(_unseen("a thread that serves several trials made a call, which may have been this one's"))
+            rows.append(unseen_call(_STRAY))
         elif records and (unseen := self.coverage.unseen_in(records)):
-            rows.append(_unseen(f"calls through {unseen} are not recorded"))
+            rows.append(unseen_call(f"calls through {unseen} are not recorded"))
         events += (row | {"id": f"e{place}"} for place, row in enumerate(rows, len(events) + 1))
         if events:
             response.events = events
             add_usage(response, self._pricer)
+        # A conversation takes a turn with no figure at all for a free one, so it drops the count itself.
+        if trace.has_strays and response.input_tokens is None and not self._setup.is_talking:
+            response.model_calls = None
         is_silent = (response.model_calls, response.input_tokens, response.output_tokens, response.cost) == (None,) * 4
-        if is_silent and self._sees_all and not FAILURES and response.output is not None:
+        if is_silent and self._sees_all and not trace.has_strays and not FAILURES and response.output is not None:
             response.model_calls = response.input_tokens = response.output_tokens = response.cost = 0
         return response
 
@@ -151,8 +162,3 @@ def _rows(records: list[SpanRecord], start: int, own_events: list[Row]) -> list[
                 excess -= len(canonical.encode(row.pop(field)))
                 row["text"] = "shortened, because the trace is too long"
     return rows
-
-
-def _unseen(reason: str) -> Row:
-    """A call with no tokens leaves the trial's unknown."""
-    return {"type": "model_call", "error": reason, "model_calls": 0}

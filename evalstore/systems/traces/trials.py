@@ -2,6 +2,7 @@
 
 import threading
 import time
+import weakref
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import cache, wraps
@@ -9,6 +10,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from evalstore.systems.traces.spans import SpanRecord
+from evalstore.systems.traces.workers import WORKERS, Jobs, TaskWorker, ThreadWorker, Worker
 
 
 class Trace:
@@ -18,6 +20,8 @@ class Trace:
     is_abandoned = False
     # A call was made that could be this trial's or another's.
     has_strays = False
+    # The workers that made a call while this trial and another were running, each with the trial that started it.
+    doubts: "tuple[tuple[Worker, Trace], ...]" = ()
     langchain: Any = None
 
     def __init__(self, owner: Any) -> None:
@@ -26,6 +30,19 @@ class Trace:
         self.worker: object = threading.get_ident()
         self.start = time.time_ns()
         self.spans: list[Callable[[], SpanRecord]] = []
+
+    @property
+    def jobs(self) -> Jobs:
+        jobs: Jobs = self.owner.jobs
+        return jobs
+
+    def settle_doubts(self) -> None:
+        """Once the trial has ended."""
+        doubts, self.doubts = self.doubts, ()
+        # Its own come first, since they show which of the others' workers will end too.
+        lasting = [worker for worker, starter in doubts if starter is self and self.jobs.outlasts_trial(worker)]
+        if lasting or any(starter.jobs.may_be_shared(worker) for worker, starter in doubts):
+            self.has_strays = True
 
 
 class Parent(NamedTuple):
@@ -41,6 +58,7 @@ HANDED_FROM: ContextVar[Parent | None] = ContextVar("handed_from", default=None)
 IN_FLIGHT: set[Trace] = set()
 # Each tells the span that the running code is inside, as far as one library knows.
 PARENT_FINDERS: list[Callable[[], Parent | None]] = [HANDED_FROM.get]
+_doubts_lock = threading.Lock()
 
 
 def current_parent() -> Parent | None:
@@ -55,29 +73,40 @@ def current_trace() -> Trace | None:
 def paying_trace() -> Trace | None:
     """The trace for a model call. One from a thread that serves all trials is placed only if one trial is running."""
     trace = TRACE.get()
-    if trace in IN_FLIGHT:
+    if trace and trace in IN_FLIGHT:
+        if WORKERS.get():
+            _note_doubts(trace)
         return trace
     if trace and trace.is_abandoned:
         return None
     running = list(IN_FLIGHT)
-    if len(running) == 1:
+    if len(running) == 1 and (trace is None or trace.jobs.is_lasting_worker_of(trace)):
         return running[0]
     for each in running:
         each.has_strays = True
     return None
 
 
-def _for_this_trial(function: Callable[..., Any]) -> Callable[..., Any]:
+def _note_doubts(trace: Trace) -> None:
+    doubts = [(worker, trace) for worker in trace.jobs.in_doubt(trace)]
+    if doubts and len(running := list(IN_FLIGHT)) > 1:
+        with _doubts_lock:
+            for each in running:
+                each.doubts += tuple(doubt for doubt in doubts if doubt not in each.doubts)
+
+
+def _for_this_trial(function: Callable[..., Any], *started: Worker) -> Callable[..., Any]:
     """Only the trial is handed on. The app's own context variables reach the thread as they would without it."""
-    trace, parent = TRACE.get(), current_parent()
+    trace, parent, workers = TRACE.get(), current_parent(), (*WORKERS.get(), *started)
 
     def run(*arguments: Any, **options: Any) -> Any:
-        trace_token, parent_token = TRACE.set(trace), HANDED_FROM.set(parent)
+        trace_token, parent_token, workers_token = TRACE.set(trace), HANDED_FROM.set(parent), WORKERS.set(workers)
         try:
             return function(*arguments, **options)
         finally:
             TRACE.reset(trace_token)
             HANDED_FROM.reset(parent_token)
+            WORKERS.reset(workers_token)
 
     return run
 
@@ -89,10 +118,33 @@ def follow_threads() -> None:
     @wraps(start)
     def start_for_trial(thread: threading.Thread) -> None:
         if current_trace():
-            thread.run = _for_this_trial(thread.run)  # type: ignore[method-assign]
+            thread.run = _for_this_trial(thread.run, ThreadWorker(thread))  # type: ignore[method-assign]
         start(thread)
 
     threading.Thread.start = start_for_trial  # type: ignore[method-assign,assignment]
+
+
+@cache
+def follow_tasks() -> None:
+    """A task inherits its trial without help. This only notes that it is one."""
+    from asyncio import BaseEventLoop  # Slow to import.
+
+    create_task = BaseEventLoop.create_task
+
+    @wraps(create_task)
+    def create_for_trial(loop: Any, coro: Any, **options: Any) -> Any:
+        if current_trace() is None:
+            return create_task(loop, coro, **options)
+        worker = TaskWorker(coro)
+        token = WORKERS.set((*WORKERS.get(), worker))
+        try:
+            task = create_task(loop, coro, **options)
+        finally:
+            WORKERS.reset(token)
+        worker.task = weakref.ref(task)
+        return task
+
+    BaseEventLoop.create_task = create_for_trial  # type: ignore[method-assign,assignment]
 
 
 def follow_executors(module: ModuleType) -> None:

@@ -35,6 +35,17 @@ def add_usage(response: Response, pricer: Pricer) -> None:
             setattr(response, name, getattr(usage, name))
 
 
+def unseen_call(reason: str) -> Row:
+    """An event for calls that may have been made. It has no tokens, which leaves the trial's unknown."""
+    return {"type": "model_call", "error": reason, "model_calls": 0}
+
+
+def reason_unseen(events: list[Row] | None) -> str | None:
+    """That of the first `unseen_call`."""
+    unseen = (row for row in events or () if row["type"] == "model_call" and row.get("model_calls") == 0)
+    return next((_text(row.get("error")) for row in unseen), None)
+
+
 def _account_of(rows: list[Row], model: str | None, pricer: Pricer) -> _Account:
     calls = [_call_in(row, model) for row in rows]
     for row, call in zip(rows, calls, strict=True):
