@@ -18,8 +18,9 @@ from evalstore.project.planning import planned
 from evalstore.project.resuming import command_ledgers, left_to_do
 from evalstore.project.run_options import RunOptions
 from evalstore.project.running import controlled
-from evalstore.runner.control import RunStopped
+from evalstore.runner.control import Control, RunStopped
 from evalstore.runs.ledgers import Ledger
+from evalstore.runs.model_versions import outdated_runs
 from evalstore.runs.notes import SweepRecord, add_note
 from evalstore.runs.plan import Plan
 from evalstore.runs.provenance import now
@@ -36,6 +37,7 @@ from evalstore.values import to_json
 from evalstore_objects import InputError
 
 _NOT_FOR_SWEEPS = ("ref", "reuse", "retry_errors", "at")
+_RESUMING = "the same command plus --resume"
 
 
 class FrontierOptions(NamedTuple):
@@ -93,7 +95,7 @@ class SweepJob:
         """Before it raises RunStopped, `on_stop` gets the figures of the cases so far, if there are any."""
         project = self._project
         is_judged = self._options.get("judge", True) and has_graders(project)
-        names, command = [each.name for each in self._variants], "the same command plus --resume"
+        names = [each.name for each in self._variants]
         runs: list[Run] = []
         try:
             with (
@@ -106,15 +108,16 @@ class SweepJob:
                     if is_judged:
                         prepare_graders(project, control)
                     try:
-                        runs = record_runs(project.store, plans, ledgers, control, command)
+                        recorded = record_runs(project.store, plans, ledgers, control, _RESUMING)
                     except RunStopped:
                         # Whatever stopped it, such as a full disk, stays the error to report.
                         with suppress(OSError, InputError):
                             runs = runs_so_far(project.store, plans, ledgers) if on_stop else []
                         raise
+                runs = self._with_current_models(recorded, plans, ledgers, control)
                 if is_judged:
                     for run, ledger in zip(runs, ledgers, strict=True):
-                        GradingJob(project, run).ask(ledger.charging(control), command)
+                        GradingJob(project, run).ask(ledger.charging(control), _RESUMING)
         except RunStopped:
             if on_stop and runs and (so_far := self._so_far(sweep, runs, plans[0].selection.split, shape)):
                 on_stop(so_far)
@@ -126,6 +129,25 @@ class SweepJob:
         record = replace(record, measure=shape.measure, axes=list(shape.axes), limits=dict(shape.limits))
         add_note(project.store, runs[0], "sweep", record)
         return self._with_figures(sweep, project.suite.look_at(runs, split), shape)
+
+    def _with_current_models(
+        self, runs: list[Run], plans: Sequence[Plan], ledgers: Sequence[Ledger], control: Control
+    ) -> list[Run]:
+        """Asks again where stored answers are of an earlier model, or its successor would pass for a factor's effect."""
+        stored = [run for run, plan in zip(runs, plans, strict=True) if plan.parent]
+        outdated = outdated_runs(stored, [run for run in runs if run not in stored])
+        if control.notify:
+            for notice in dict.fromkeys(outdated.values()):
+                control.notify(notice)
+        current = list(runs)
+        for place, plan in enumerate(plans):
+            if runs[place] in outdated:
+                chosen = plan.selection
+                options: RunOptions = {**self._options, "split": chosen.split, "repeats": plan.repeats}
+                options |= {"limit": chosen.limit, "ids": chosen.cases}
+                with planned(self._project, plan.loaded.name, options, None) as again:
+                    [current[place]] = record_runs(self._project.store, [again], [ledgers[place]], control, _RESUMING)
+        return current
 
     def _with_figures(self, sweep: Sweep, scored: Scored, shape: FrontierOptions) -> Sweep:
         names, levels = [each.name for each in self._variants], [each.levels for each in self._variants]

@@ -10,6 +10,7 @@ import pytest
 import evalstore
 from evalstore import InputError, RunStopped
 from harness import EXACT, answers, needs_sandbox, wait_until
+from server import completion
 
 pytestmark = pytest.mark.slow
 
@@ -68,6 +69,17 @@ def test_variants_take_turns_keep_to_one_limit_and_resume(model, server):
     found = project.sweep(None, factors, resume=True, notify=notices.append)
     assert "the prices of app are used for vllm/a, vllm/b" in notices[0]
     assert len(server.requests) == 8 and [each.calls for each in found.frontier.runs] == [1, 1]
+
+
+def test_a_stored_variant_is_asked_again_once_its_model_is_another(model, server):
+    project, notices = model(20).api, []
+    server.script = lambda request: completion("wrong", model="m-1")
+    project.sweep(None, {"params.seed": [1, 2]})
+    server.script = lambda request: completion(request.text, model="m-2")
+    for _ in range(2):
+        found = project.sweep(None, {"params.seed": [1, 2, 3]}, notify=notices.append)
+        assert [each.difference for each in found.effects] == [0, 0] and len(server.requests) == 100
+    assert sum("vllm/m is now m-2, so the answers of m-1 are asked again" in each for each in notices) == 1
 
 
 def test_the_frontier(folder):
