@@ -106,6 +106,11 @@ class Measure(msgspec.Struct, frozen=True, omit_defaults=True):
         return self.option("type") in (None, "reported")
 
     @property
+    def has_fixed_best(self) -> bool:
+        """False where no range is stated, and the scale ends only where the run's best value happens to be."""
+        return not self.is_imported or bool(self.option("range")) or self.scale.best in (0, 1)
+
+    @property
     def is_combined(self) -> bool:
         """Whether it is made of other measures, which have the verdicts and the evidence."""
         return bool(self.option("type") == "all")

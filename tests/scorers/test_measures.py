@@ -163,6 +163,18 @@ def test_reported_scores_keep_their_logs_direction_unless_it_is_set(folder, opti
     folder.api.report("a", "a", pin="v1")
 
 
+@pytest.mark.parametrize("options", ["", "range = [1, 5]", "threshold = 4"])
+def test_all_does_not_take_a_runs_highest_score_for_the_best(folder, options):
+    folder.project(2, f'[scorers.stars]\ntype = "reported"\n{options}\n[scorers.good]\ntype = "all"\nof = ["stars"]')
+    for name, values in {"baseline": (4, 4), "candidate": (4, 5)}.items():
+        folder.imported(name, [{"id": f"c{n}", "scores": {"stars": value}} for n, value in enumerate(values)])
+    if options:
+        assert folder.api.diff().measures["good"].difference == (0.5 if "range" in options else 0)
+    else:
+        with pytest.raises(InputError, match="which value of stars is a pass"):
+            folder.api.diff()
+
+
 SCRIPT = """\
     #!/bin/sh
     echo >> calls
