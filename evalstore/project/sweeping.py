@@ -133,7 +133,7 @@ class SweepJob:
     def _with_current_models(
         self, runs: list[Run], plans: Sequence[Plan], ledgers: Sequence[Ledger], control: Control
     ) -> list[Run]:
-        """Asks again where stored answers are of an earlier model, or its successor would pass for a factor's effect."""
+        """Asks again where stored answers are of an earlier model. The change would pass for a factor's effect."""
         stored = [run for run, plan in zip(runs, plans, strict=True) if plan.parent]
         outdated = outdated_runs(stored, [run for run in runs if run not in stored])
         if control.notify:
