@@ -3,6 +3,7 @@
 import ast
 import json
 import math
+import re
 from pathlib import Path
 
 import pytest
@@ -159,3 +160,14 @@ def test_a_candidate_does_not_ship_on_the_cases_that_its_grader_got_through(fold
 def test_a_file_of_cases_is_not_taken_for_ragas(folder, text):
     with pytest.raises(InputError, match='no column "output"'):
         folder.api.score(str(folder.write("cases.csv", text)))
+
+
+@pytest.mark.slow
+def test_tau_benchs_transcripts_import_and_replay(data, folder):
+    folder.write("evalstore.toml", '[scorers.looks]\ntype = "trajectory"\nmust_call = ["get_user_details"]')
+    log = data / "tau-bench/transcripts.jsonl"
+    rows = list(map(json.loads, log.read_text().splitlines()))
+    measures = folder.api.import_run(log, "app").measures
+    looks = sum(any(each.get("name") == "get_user_details" for each in row["traj"]) for row in rows)
+    assert (measures["reward"].mean, measures["looks"].mean) == pytest.approx((0.1, looks / 20))
+    assert re.search(r"calls get_user_details.*: user_id: mia_li_3668\n", folder.cli("show", "0").stdout)

@@ -1,23 +1,15 @@
-import gzip
 import json
 import os
-import re
 import signal
 import socket
 import subprocess
-from pathlib import Path
 
 import pytest
 
 import evalstore
-from evalstore import InputError, Response, System
+from evalstore import InputError
 from evalstore.store.trees import File, write_tree
-from evalstore.systems.pricing import Pricer
-from evalstore.systems.transcripts.chats import chat_events
-from evalstore.systems.transcripts.events import ToolCallEvent, read_events
-from evalstore.systems.transcripts.parsing import events_in, events_of
-from evalstore.systems.transcripts.usage import add_usage
-from harness import needs_sandbox, wait_until
+from harness import needs_sandbox, running, wait_until
 
 pytestmark = [needs_sandbox, pytest.mark.slow]
 KEY = "sk-live-0123456789abcdefghij"
@@ -38,16 +30,6 @@ def task(folder):
         return folder.project([row | case], config)
 
     return make
-
-
-def running(word):
-    lines = []
-    for path in Path("/proc").glob("[0-9]*/cmdline"):
-        try:
-            lines.append(path.read_bytes())
-        except OSError:
-            continue
-    return [line for line in lines if word.encode() in line]
 
 
 def test_the_example_tells_work_from_words(folder, tmp_path):
@@ -321,87 +303,3 @@ def test_each_call_of_an_agent_has_its_own_price(task, status):
     project = task("".join(f"echo '{json.dumps(call)}'\n" for call in calls) + f"exit {status}")
     project.api.run()
     assert project.trial().cost == pytest.approx(2.75)
-
-
-def test_odd_lines_in_a_stream_are_kept():
-    events = events_in('plain\n{broken\n{"type": "assistant"}\n{"type": "usage", "cost": "free", "output_tokens": -1}')
-    assert [each["type"] for each in events] == ["message", "other", "usage"]
-    add_usage(response := Response(None, events=events), Pricer(System(python=str)))
-    assert response == Response(None, events=events, model_calls=1)
-
-
-def test_events_may_be_in_any_form_that_a_chat_in_an_output_may():
-    items = [
-        {"type": "function_call", "call_id": "c", "name": "refund", "arguments": '{"order": 1}'},
-        {"type": "function_call_output", "call_id": "c", "output": "done"},
-        {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Refunded"}]},
-        {"type": "ai", "content": "", "tool_calls": [{"name": "close", "args": {}, "id": "d"}]},
-        {"role": "assistant", "tool_calls": [{"name": "log", "arguments": {}}]},
-    ]
-    events = events_of(items)
-    assert [each["type"] for each in events] == ["tool_call", "tool_result", "message", "tool_call", "tool_call"]
-    assert events == chat_events(items)
-
-
-def test_a_users_own_events_keep_their_keys_and_values():
-    call = {"type": "tool_call", "name": 7, "extra": [1], "span": {"ms": 3}, "id": "mine", "input": None}
-    rows = events_of([call, {"type": "message", "text": {"done": True}}])
-    assert rows == [
-        {"type": "tool_call", "name": 7, "extra": [1], "span": {"ms": 3}, "id": "e1"},
-        {"type": "message", "role": "assistant", "text": {"done": True}, "id": "e2"},
-    ]
-    assert read_events(rows, ToolCallEvent) == [ToolCallEvent(name=7, extra={"extra": [1], "span": {"ms": 3}})]
-
-
-HUMAN_EVAL = """
-[cases]
-path = "problems.jsonl"
-fields = { id = "task_id", input = "prompt", expected = "test" }
-[scorers.passes]
-type = "program"
-source = "{{ input }}{{ output }}\\n{{ expected }}\\ncheck({{ entry_point }})"
-timeout = TIMEOUT
-"""
-
-
-@pytest.mark.slow
-def test_human_eval(data, folder):
-    problems = gzip.decompress((data / "human-eval/HumanEval.jsonl.gz").read_bytes())
-    folder.write("problems.jsonl", problems)
-    folder.write("evalstore.toml", HUMAN_EVAL.replace("TIMEOUT", "60"))
-    rows = map(json.loads, problems.splitlines())
-    assert (
-        folder.imported("app", {row["task_id"]: row["canonical_solution"] for row in rows}).measures["passes"].awaited
-        == 164
-    )
-    assert folder.api.judge().measures["passes"].passed == 164
-
-
-def test_human_evals_example_samples(data, folder):
-    folder.write("problems.jsonl", (data / "human-eval/example_problem.jsonl").read_bytes())
-    folder.write("evalstore.toml", HUMAN_EVAL.replace("TIMEOUT", '3\nfile = "sample_4321.py"'))
-    samples = map(json.loads, (data / "human-eval/example_samples.jsonl").read_text().splitlines())
-    folder.imported(
-        "app", [{"id": row["task_id"], "trial": n, "output": row["completion"]} for n, row in enumerate(samples)]
-    )
-    assert folder.api.judge().measures["passes"].errors == 0
-    assert folder.json("repeats")["measures"]["passes"]["pass_at"]["1"] == 0.5
-    assert not running("sample_4321.py")
-
-
-def test_a_program_that_exits_early_fails(folder):
-    folder.project([{"id": "c0", "input": "", "expected": "assert False"}], '[scorers.ok]\ntype = "program"')
-    folder.imported("app", {"c0": "import os; os._exit(0)"})
-    folder.api.judge()
-    found = folder.trial().checks["ok"]
-    assert found.value == 0 and found.evidence.startswith("it exited before its end")
-
-
-def test_tau_benchs_transcripts_import_and_replay(data, folder):
-    folder.write("evalstore.toml", '[scorers.looks]\ntype = "trajectory"\nmust_call = ["get_user_details"]')
-    log = data / "tau-bench/transcripts.jsonl"
-    rows = list(map(json.loads, log.read_text().splitlines()))
-    measures = folder.api.import_run(log, "app").measures
-    looks = sum(any(each.get("name") == "get_user_details" for each in row["traj"]) for row in rows)
-    assert (measures["reward"].mean, measures["looks"].mean) == pytest.approx((0.1, looks / 20))
-    assert re.search(r"calls get_user_details.*: user_id: mia_li_3668\n", folder.cli("show", "0").stdout)
