@@ -47,7 +47,8 @@ def standings(
         means = {at: own.measures[name].mean for at, own in enumerate(scores) if name in own.measures}
         ranked = {at: value for at, value in means.items() if value is not None}
         having = list(ranked)
-        if not having:
+        # Scores of one name that run opposite ways are not one measure.
+        if not having or len({scores[at].measures[name].lower_is_better for at in having}) > 1:
             rankings[name] = Ranking(next(iter(means)), [None] * len(names))
             continue
         # Runs are ranked on the cases that all of them were asked and that are known in all, if there are any.

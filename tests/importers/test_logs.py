@@ -127,6 +127,15 @@ def test_an_outage_in_tau_bench_is_unknown(folder):
     assert unknown_and_own(folder, json.dumps(rows), "reward") == (1, 1)
 
 
+def test_scores_that_run_opposite_ways_are_not_ranked(folder):
+    def log(name, score):
+        metric = {"name": "Toxicity", "score": score, "threshold": 0.5, "success": True}
+        cases = [{"input": "q", "actualOutput": "a", "success": True, "metricsData": [metric]}]
+        return str(folder.write(name, json.dumps({"testPassed": 1, "testCases": cases})))
+
+    assert folder.api.standings([log("old.json", 0.1), log("new.json", 0.9)]).measures["Toxicity"].gaps == [None, None]
+
+
 def test_each_of_lm_evals_filters_is_a_run(folder):
     rows = [
         {
