@@ -1,15 +1,18 @@
 """The part of `judge` that sorts a run's failures into classes. It pays for no other answer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from evalstore.analysis.case_index import CaseIndex
 from evalstore.analysis.filters import CaseFilter, Condition
 from evalstore.analysis.tag_counts import TagCounts, tag_counts
+from evalstore.formats.source import fold
 from evalstore.project.opened import OpenProject
 from evalstore.runner.control import Control
 from evalstore.runs.notes import Tagging
 from evalstore.runs.record import Run
 from evalstore.scorers.batches import Answer
+from evalstore.scorers.context import ScorerContext
+from evalstore.scorers.evidence import StoredEvidence, picked_trials, with_evidence
 from evalstore.scorers.grader import JudgePlan, Judging
 from evalstore.scorers.judge.classes import Classifier
 from evalstore.scorers.tags import StoredAnnotations, add_taggings, answer_keys
@@ -24,7 +27,8 @@ class ClassifyingJob:
         self._chosen = {name: project.config.classifiers[name] for name in chosen}
         self._scored = scored = project.suite.glance_at([run], split)
         scored.require_cases()
-        index, taken = CaseIndex(scored), set[int]()
+        self._index = index = CaseIndex(scored)
+        taken = set[int]()
         self._trials: dict[str, set[int]] = {}
         for name, scorer in project.config.classifiers.items():
             scorer.validate(name, scored.dataset)
@@ -43,20 +47,38 @@ class ClassifyingJob:
         every = self._project.config.classifiers[name].each_answer(self._run, dataset, selected)
         return (answer for answer in every if answer.trial in trials)
 
+    def _classifier(self, name: str, context: ScorerContext) -> Classifier:
+        scorer, trials = self._chosen[name], self._trials[name]
+        names = [each for each in self._scored.names if not scorer.of or fold(each) == fold(scorer.of)]
+        failing = {each: trials.intersection(self._index.failing(each)) for each in names}
+        return Classifier(scorer, context, self._evidence(failing, context))
+
+    def _evidence(self, failing: Mapping[str, set[int]], context: ScorerContext) -> dict[int, str]:
+        """For each trial, a line on each measure that it fails."""
+        run, dataset, trials = self._run, self._scored.dataset, set[int]().union(*failing.values())
+        scorers = self._project.suite.scorers_for(run, dataset)
+        stored = StoredEvidence(with_evidence(context, run, dataset, scorers, self._scored.scores[0], trials))
+        return {
+            trial.place: "\n".join(
+                f"{name}: {stored.of(name, trial) or 'failed'}" for name, own in failing.items() if trial.place in own
+            )
+            for trial in picked_trials(run, dataset, trials, stored.columns, stored.fields(dataset))
+        }
+
     def plan(self, *, retry_errors: bool, is_batch: bool) -> dict[str, JudgePlan]:
         with self._project.suite.context() as context:
             return {
-                name: Classifier(scorer, context).grader.plan(
+                name: self._classifier(name, context).grader.plan(
                     self._run, self._answers(name), retry_errors=retry_errors, is_batch=is_batch
                 )
-                for name, scorer in self._chosen.items()
+                for name in self._chosen
             }
 
     def ask(self, control: Control, resume_command: str, *, retry_errors: bool) -> dict[str, Judging]:
         done = {}
         with self._project.suite.context() as context:
-            for name, scorer in self._chosen.items():
-                classifier = Classifier(scorer, context)
+            for name in self._chosen:
+                classifier = self._classifier(name, context)
                 done[name] = classifier.grader.ask(
                     self._run, self._answers(name), control, resume_command=resume_command, retry_errors=retry_errors
                 )

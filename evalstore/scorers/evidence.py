@@ -60,9 +60,9 @@ def with_evidence(
     context: ScorerContext, run: Run, dataset: Dataset, scorers: Mapping[str, Scorer], scores: Scores, places: set[int]
 ) -> Scores:
     """The scores, with these trials' evidence from each scorer that only the project or its notes can explain."""
-    picked = list(picked_trials(run, dataset, places, OUTPUT_COLUMNS, dataset.columns))
-    if not picked:
+    if not places or all(scorer.mode == "pure" for scorer in scorers.values()):
         return scores
+    picked = list(picked_trials(run, dataset, places, OUTPUT_COLUMNS, dataset.columns))
     batch = _joined([each.batch for each in picked], dataset)
     measures = []
     for measure in scores.measures:

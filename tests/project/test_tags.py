@@ -1,6 +1,7 @@
 """Tags, notes and classes: they follow the answer, merge, travel, and are counted but never scored."""
 
 import csv
+import re
 
 import pytest
 
@@ -255,6 +256,28 @@ def test_a_judge_sorts_only_the_failures_and_gives_no_measure(folder):
     folder.edit("cases.jsonl", '"expected": "3"', '"expected": "echo V: other"')
     project.judge()
     assert counts(project, kind="class") == [("wrong unit", 1), ("(none)", 2)]
+
+
+def test_the_judge_of_classes_sees_the_steps_and_why_each_answer_failed(folder):
+    prompts = folder.path / "prompts.txt"
+
+    def sort(prompt):
+        with prompts.open("a") as file:
+            file.write(f"{prompt}\0")
+        return "VERDICT: slip"
+
+    def brief(output):
+        return len(output) < 3, f"has {len(output)} letters"
+
+    call = {"type": "tool_call", "name": "look_up", "input": {"number": 7}}
+    rows = [{"id": "c0", "output": "x"}, {"id": "c1", "output": "wrong", "events": [call]}, {"id": "c2", "output": "2"}]
+    folder.project(3).imported("candidate", rows)
+    scorers = {"correct": Exact(), "brief": brief, "why": Judge(judge=sort, classes=["slip"])}
+    assert Project(folder.path, scorers=scorers).judge("candidate").judging["why"].calls == 2
+    first, second = sorted(prompts.read_text().split("\0")[:-1], key=len)
+    assert re.search(r'<(text-\w+)>\ncorrect: found "x", expected "0"\n</\1>', first) and "steps" not in first
+    assert 'correct: found "wrong", expected "1"\n' in second and "brief: has 5 letters" in second
+    assert "[assistant calls look_up]" in second
 
 
 @pytest.mark.slow

@@ -20,14 +20,15 @@ from evalstore.scorers.verdicts import find_verdicts
 from evalstore.text import as_text
 from evalstore_objects import canonical, hash_of
 
+_EVIDENCE = "scorer_evidence"
 _VERDICT_LINE = re.compile(r"verdict(?:-[0-9a-f]{12})?[^\w\n]*(?:is\b)?\s*[^\n]*", re.IGNORECASE)
 
 
 class Classifier:
-    """It asks, pays and reuses as any judge does."""
+    """It asks, pays and reuses as any judge does. `evidence` says why each trial failed, by its place."""
 
-    def __init__(self, scorer: Judge, context: ScorerContext) -> None:
-        self._scorer, self._classes = scorer, scorer.described_classes
+    def __init__(self, scorer: Judge, context: ScorerContext, evidence: Mapping[int, str]) -> None:
+        self._scorer, self._classes, self._evidence = scorer, scorer.described_classes, evidence
         self._names = list(self._classes)
         form = single(None)._replace(
             allowed=f"one of: {', '.join(self._names)}", read=lambda word: read_grade(word, (1, len(self._names)))
@@ -39,9 +40,10 @@ class Classifier:
 
     def _prompt_for(self, rubric: Rubric, answer: Answer) -> JudgePrompt | Check:
         """The classes come first, whatever the rubric says. An output that lacks its `field` is shown whole."""
-        prompt = self._scorer.prompt_for(
-            rubric, answer._replace(part=answer.output) if answer.part is NO_MATCH else answer
-        )
+        if answer.part is NO_MATCH:
+            answer = answer._replace(part=answer.output)
+        more = {_EVIDENCE: self._evidence[answer.trial]} if _EVIDENCE in rubric.variables else {}
+        prompt = self._scorer.prompt_for(rubric, answer, **more)
         if isinstance(prompt, Check):
             return prompt
         text = f"{_listed(self._classes)}\n\n{prompt.text}"

@@ -130,14 +130,14 @@ class Judge(Graded, frozen=True, kw_only=True):
     def with_rubric(self, context: ScorerContext) -> JudgeWithRubric:
         return JudgeWithRubric(context, self.judge_name, self.judge, self.rubric, single(self.range))
 
-    def prompt_for(self, rubric: Rubric, answer: Answer) -> JudgePrompt | Check:
-        """A check, where there is nothing to ask."""
+    def prompt_for(self, rubric: Rubric, answer: Answer, **more: str) -> JudgePrompt | Check:
+        """A check, where there is nothing to ask. `more` are further variables, which are fenced as the answer is."""
         if answer.part is NO_MATCH:
             return self.settled_check(self.no_match())
         try:
             if rubric.reads_trial:
-                return prompt_with_trial(rubric, answer)
-            return rubric.prompt(answer.case, (answer.part, answer.output))
+                return prompt_with_trial(rubric, answer, more)
+            return rubric.prompt(answer.case, (answer.part, answer.output), more)
         except InputError as error:
             return Check(None, error.message)
 

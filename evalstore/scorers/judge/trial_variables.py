@@ -35,8 +35,8 @@ class _NoPrompt(InputError):
     """The rubric cannot be filled in for this trial. The message becomes its evidence, which has no hint."""
 
 
-def prompt_with_trial(rubric: Rubric, answer: Answer) -> JudgePrompt:
-    """Raises InputError where the trial cannot give what the rubric shows."""
+def prompt_with_trial(rubric: Rubric, answer: Answer, more: Row) -> JudgePrompt:
+    """`more` are further variables of the trial. Raises InputError where it cannot give what the rubric shows."""
     case, graded = answer.case, (answer.part, answer.output)
     of_case = rubric.case_variables(case)
     if rubric.built_in == "faithfulness":
@@ -55,7 +55,7 @@ def prompt_with_trial(rubric: Rubric, answer: Answer) -> JudgePrompt:
             )
     if not found and rubric.variables.isdisjoint(rubric.form.graded):
         raise _NoPrompt("the rubric shows the case's own fields, and nothing of the trial; write {{ output }} in it")
-    return rubric.prompt(case, graded, found)
+    return rubric.prompt(case, graded, found | more)
 
 
 def is_held_to_case(answer: Answer) -> bool:
