@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from evalstore.project.sheets import write_sheet
 from evalstore.render.receipts import (
     describe_filtered_review,
     describe_imported_labels,
@@ -51,45 +52,26 @@ def command(
         context.fail("give either --out or --from")
     if filled and (where or against):
         context.fail("a sheet names its own answers, so --from takes no filter")
-    if sheet:
-        notices: list[str] = []
-        rows = project.review_sheet(
-            sheet,
-            runs,
-            scorer=scorer,
-            split=split,
-            sample=sample,
-            ids=ids,
-            author=author,
-            where=where,
-            against=against,
-            mine=mine,
-            notify=notices.append,
-        )
-        write_notices(notices)
-        emit({"rows": rows, "notes": notices}, as_json, describe_sheet(sheet, rows))
-    elif filled:
+    if filled:
         labelled = project.import_labels(filled, runs, scorer=scorer, split=split, author=author)
         emit({"labelled": labelled}, as_json, describe_imported_labels(labelled))
-    else:
-        review = project.review(
-            runs,
-            scorer=scorer,
-            split=split,
-            sample=sample,
-            ids=ids,
-            author=author,
-            where=where,
-            against=against,
-            mine=mine,
+        return
+    review = project.review(
+        runs, scorer=scorer, split=split, sample=sample, ids=ids, author=author, where=where, against=against, mine=mine
+    )
+    if sheet:
+        notices: list[str] = []
+        rows = write_sheet(review, sheet, notices.append)
+        write_notices(notices)
+        emit({"rows": rows, "notes": notices}, as_json, describe_sheet(sheet, rows))
+        return
+    labelled, tagged = ask_for_grades(review) if review.items else (0, 0)
+    still_open = 0 if mine else len(review.items) - labelled
+    description = describe_review_progress(labelled=labelled, still_open=still_open, total=review.total)
+    counts = {"labelled": labelled, "open": still_open}
+    if where:
+        counts |= {"tagged": tagged, "left_out": review.left_out}
+        description = describe_filtered_review(
+            labelled=labelled, tagged=tagged, total=review.total, left_out=review.left_out
         )
-        labelled, tagged = ask_for_grades(review) if review.items else (0, 0)
-        still_open = 0 if mine else len(review.items) - labelled
-        description = describe_review_progress(labelled=labelled, still_open=still_open, total=review.total)
-        counts = {"labelled": labelled, "open": still_open}
-        if where:
-            counts |= {"tagged": tagged, "left_out": review.left_out}
-            description = describe_filtered_review(
-                labelled=labelled, tagged=tagged, total=review.total, left_out=review.left_out
-            )
-        emit(counts, as_json, description)
+    emit(counts, as_json, description)

@@ -109,27 +109,24 @@ class GradingMethods(LookingMethods):
         author has graded.
         """
         from evalstore.analysis.filters import CaseFilter
-        from evalstore.project.filtered_review import filtered_review
-        from evalstore.project.review import Review, runs_to_review
+        from evalstore.project.filtered_review import filtered_answers
+        from evalstore.project.review import Review, likely_scorers, runs_to_review
 
-        against = run_name(against)
-        project = self.opened()
+        project, ids, against, answers = self.opened(), as_names(ids), run_name(against), None
         if (chosen := CaseFilter.parse(where)) or against:
             if mine:
                 raise InputError("--mine shows all of your grades, and takes no filter", "leave out one of them")
-            return filtered_review(
-                project,
-                run_names(runs),
-                chosen,
-                against,
-                scorer=scorer,
-                split=split,
-                sample=sample,
-                ids=as_names(ids),
-                author=author,
-            )
-        found = runs_to_review(project, run_names(runs))
-        return Review(project, found, scorer, split=split, sample=sample, ids=as_names(ids), author=author, mine=mine)
+            if ids:
+                raise InputError("cases are picked either by their ids or by a filter", "add id=ID to the filter")
+            run, answers = filtered_answers(project, run_names(runs), chosen, against, split)
+            found = [run]
+            if scorer is None and len(likely := likely_scorers(project, run, chosen)) == 1:
+                [scorer] = likely
+        else:
+            found = runs_to_review(project, run_names(runs))
+        return Review(
+            project, found, scorer, split=split, sample=sample, ids=ids, author=author, answers=answers, mine=mine
+        )
 
     def review_sheet(
         self,
