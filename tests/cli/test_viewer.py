@@ -10,6 +10,9 @@ from urllib.parse import urlencode, urljoin, urlsplit
 
 import pytest
 
+from evalstore_cli.viewer import case_texts
+from evalstore_cli.viewer.pages.choosing import work_while_idle
+from evalstore_cli.viewer.snapshot import Snapshots
 from harness import EXACT, answers, numbered
 
 pytestmark = pytest.mark.slow
@@ -338,3 +341,13 @@ def test_the_list_shows_the_two_trials_that_show_why_a_case_moved(folder, view):
     for ref, outputs in (("baseline", (vague, right)), ("candidate", (right, wrong, wrong))):
         folder.imported(ref, [{"id": "c0", "trial": n, "output": text} for n, text in enumerate(outputs, 1)])
     assert re.findall("<mark>(.*?)</mark>", fetch(view(folder) + "compare")[1]) == ["on Monday", "never"]
+
+
+def test_after_its_idle_work_the_first_search_reads_no_text(folder, monkeypatch):
+    folder.project(5).imported("baseline", answers(5))
+    folder.imported("candidate", answers(5, wrong=(1, 2)))
+    snapshots = Snapshots(folder.api.opened, [])
+    assert all(work_while_idle(snapshots))
+    monkeypatch.delattr(case_texts, "_all_text")
+    now = snapshots.now()
+    assert now.texts.matching(now.comparison(now.usual(), None, ()).scored, "WRONG").sum() == 2

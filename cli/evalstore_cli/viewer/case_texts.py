@@ -74,6 +74,15 @@ class CaseTexts:
             if run:
                 yield run
 
+    def prepare_search(self, scored: Scored) -> Iterator[bool]:
+        """Does in small steps what the first search would, if there is room for the texts a second time."""
+        if self._size > _CHARACTERS_HELD // 2:
+            return
+        for number in scored.dataset.table.chunk_numbers:
+            for run in (None, *scored.runs):
+                self._searchable(scored.dataset, run, number)
+                yield True
+
     def matching(self, scored: Scored, query: str) -> Flags:
         """For each case, whether its id, input, label or answers hold the text. It may be copied from the list."""
         dataset, pieces = scored.dataset, _pieces(query)

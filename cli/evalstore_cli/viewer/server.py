@@ -9,7 +9,7 @@ import sys
 import threading
 import traceback
 import webbrowser
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -30,7 +30,7 @@ from evalstore_cli.viewer import guards, person
 from evalstore_cli.viewer.addresses import Address
 from evalstore_cli.viewer.page_templates import TemplateValues, page_templates
 from evalstore_cli.viewer.pages.case import case, save_tags
-from evalstore_cli.viewer.pages.choosing import first_page
+from evalstore_cli.viewer.pages.choosing import first_page, work_while_idle
 from evalstore_cli.viewer.pages.compare import compare
 from evalstore_cli.viewer.pages.frontier import frontier
 from evalstore_cli.viewer.pages.review import review, save_grade
@@ -83,6 +83,7 @@ class _Viewer:
             handler_args={"max_line_size": 1 << 16, "max_field_size": 1 << 16},
         )
         app.on_response_prepare.extend([guards.add_headers, person.keep_name])
+        app.cleanup_ctx.append(self._while_serving)
         for path, page in _PAGES.items():
             app.router.add_get(path, self._handler(partial(self._page, page)))
         for path, make in (("/pin", self._pin), ("/file", self._file), ("/page.css", self._shared_style)):
@@ -93,6 +94,16 @@ class _Viewer:
         app.router.add_get("/verify", self._verify)
         app.router.add_static("/static", Path(__file__).with_name("static"))
         return app
+
+    async def _while_serving(self, app: web.Application) -> AsyncIterator[None]:
+        task = asyncio.create_task(self._work_while_idle())
+        yield
+        task.cancel()
+
+    async def _work_while_idle(self) -> None:
+        steps = work_while_idle(self._snapshots)
+        while await self._in_turn(partial(next, steps, False)):
+            pass
 
     def _handler(self, make: Callable[[Address], web.Response]) -> Callable[[web.Request], Awaitable[web.Response]]:
         async def handle(request: web.Request) -> web.Response:

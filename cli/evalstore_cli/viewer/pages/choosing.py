@@ -1,6 +1,6 @@
 """Which runs a page shows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from aiohttp import web
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from evalstore.runs.record import Run
 from evalstore_cli.viewer.addresses import Address, url
-from evalstore_cli.viewer.snapshot import Snapshot
+from evalstore_cli.viewer.snapshot import Snapshot, Snapshots
 from evalstore_objects import EvalstoreError, InputError
 
 # More would not fit in an address.
@@ -32,6 +32,14 @@ def chosen_runs(now: Snapshot, address: Address, path: str, usual: Callable[[], 
 
 def with_names(now: Snapshot, chosen: list[Run]) -> list[tuple[str, Run]]:
     return [(now.name_of(run.hash, run.id), run) for run in chosen]
+
+
+def work_while_idle(snapshots: Snapshots) -> Iterator[bool]:
+    """What can wait until the address is printed, in steps between which a page can be served."""
+    with suppress(EvalstoreError, OSError):
+        now = snapshots.now()
+        if usual := now.usual():
+            yield from now.texts.prepare_search(now.comparison(usual, None, ()).scored)
 
 
 def first_page(now: Snapshot) -> str:

@@ -53,20 +53,21 @@ def _elsewhere(now: Snapshot, found: Review) -> list[tuple[list[Run], str]]:
 
 def _about(found: Review, item: ReviewItem, address: Address) -> TemplateValues:
     annotation, place = shown_annotations(found, [item.key]).get(item.key), found.keys.index(item.key)
+    still_open = found.still_open()
     return {
         "item": item,
         "tags": annotation.tags if annotation else [],
         "note": found.own_note(item.key),
-        "still_open": found.still_open(),
+        "still_open": still_open,
         "previous": found.keys[place - 1] if place and not address.mine else None,
-        "onward": _onward(found, item.key, address),
+        "onward": _onward(found, item.key, still_open, address),
     }
 
 
-def _onward(found: Review, key: str, address: Address) -> str:
+def _onward(found: Review, key: str, still_open: list[str], address: Address) -> str:
     """The next answer that is open. After the last one, the review starts again with any that were skipped."""
     later = set() if address.mine else set(found.keys[found.keys.index(key) + 1 :])
-    return address.to("/review", item=next((each for each in found.still_open() if each in later), None))
+    return address.to("/review", item=next((each for each in still_open if each in later), None))
 
 
 def save_grade(now: Snapshot, address: Address, form: dict[str, str]) -> str:
@@ -88,7 +89,7 @@ def save_grade(now: Snapshot, address: Address, form: dict[str, str]) -> str:
     if is_rewritten:
         found.rewrite_note(item, note or "")
     found.save_tags({item.key: change})
-    return _onward(found, item.key, address)
+    return _onward(found, item.key, found.still_open(), address)
 
 
 def _opened(now: Snapshot, runs: list[Run], address: Address) -> Review:
