@@ -129,7 +129,7 @@ def test_work_that_a_trial_left_behind_is_not_charged_to_the_next(folder, server
         from concurrent.futures import ThreadPoolExecutor
         pool, begun, left = ThreadPoolExecutor(1), threading.Event(), []
         def answer(text):
-            if text == "0":
+            if not left:
                 left.append(pool.submit(lambda: begun.wait(20) and ask("50")))
             else:
                 begun.set()
