@@ -132,6 +132,19 @@ def test_a_scorer_and_an_imported_score_of_one_name(triage):
     assert (result.faults, result.checked["scores"]) == ([], 3)
 
 
+def test_a_reported_score_of_version_1_did_not_take_its_logs_direction(folder):
+    folder.project(1, '[scorers.noise_sensitivity]\ntype = "reported"')
+    folder.api.import_run(folder.write("ragas.csv", "user_input,response,noise_sensitivity\nq,a,0.1\n"), "a")
+    objects = folder.store.objects
+    inputs = objects.load(folder.api.report("a", "a").inputs, "report-inputs", ReportInputs)
+    scores = objects.load(inputs.scores[0], "scores", Scores)
+    undirected = [replace(each, scale=replace(each.scale, lower_is_better=False)) for each in scores.measures]
+    save(folder, "scores", replace(scores, version=1, measures=undirected))
+    assert folder.api.verify().ok
+    save(folder, "scores", replace(scores, measures=undirected))
+    assert_fault(folder, Run(objects, scores.run).id, "do not reproduce")
+
+
 def test_a_report_that_its_inputs_do_not_give(triage):
     report = triage.api.report()
     with triage.store.objects.writing() as writer:
