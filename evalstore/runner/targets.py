@@ -37,6 +37,8 @@ class Target(NamedTuple):
             response: Response = output
             if isinstance(output, TrialResult) and output.ending:
                 return output  # Each of a conversation's turns has been through this.
+            if response.events and self.caller.cost_source == "price":
+                return response  # Each call of a tool loop has its price, and a tool's may be to another model.
             if not self.caller.is_remote and not (self.caller.checks_events and response.events):
                 response = msgspec.convert(to_json(output), type(output))
                 response.events = response.events and events_of(response.events)

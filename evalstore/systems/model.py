@@ -89,6 +89,7 @@ class ModelCaller(RemoteCaller):
 
             self._toolbox = toolbox.Toolbox(setup, params.get("tools", []), self._built_in.tools)
             params["tools"], self.needs_version = self._toolbox.schemas, self._toolbox.needs_version
+            self.notices = self._toolbox.notices
             self.call, self.check, self.check_case = self._ask_with_tools, self._check_loop, self._toolbox.for_case
         if self._format is responses_format:
             params = translated(params, owner)

@@ -13,7 +13,14 @@ from evalstore.systems.prompts import Message
 from evalstore.systems.providers.tool_use import ModelTurn, ToolOutcome, ToolRequest
 from evalstore.systems.sums import added
 from evalstore.systems.system import System
-from evalstore.systems.transcripts.events import Event, MessageEvent, ReasoningEvent, ToolCallEvent, ToolResultEvent
+from evalstore.systems.transcripts.events import (
+    Event,
+    MessageEvent,
+    ReasoningEvent,
+    ToolCallEvent,
+    ToolResultEvent,
+    read_event,
+)
 from evalstore.systems.transcripts.parsing import numbered
 from evalstore.text import as_text, counted
 
@@ -122,12 +129,21 @@ class ModelChat:
             total.latency = (total.latency or 0) + time.perf_counter() - started
         outcomes = [end for end in ends if isinstance(end, ToolOutcome)]
         for each in outcomes:
+            if each.usage:
+                self._add_tools_usage(each.usage)
             extra = {"is_error": True} if each.is_error else {}
             self.events.append(ToolResultEvent(call=each.call.id, output=each.output, extra=extra))
         for end in ends:
             if isinstance(end, BaseException):
                 raise end
         self._messages += tools.messages(outcomes)
+
+    def _add_tools_usage(self, usage: Response) -> None:
+        assert self.total
+        self.events += map(read_event, usage.events or ())
+        earlier = TrialResult(*astuple(usage))
+        earlier.time_to_first_token = self.total.time_to_first_token
+        self.total = added(earlier, self.total)
 
     def _failure(self, failure: CaseError) -> CaseError:
         if failure.result.input_tokens is not None:

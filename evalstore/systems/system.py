@@ -169,7 +169,7 @@ class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             raise ValueError("an agent is a command or a python function")
         if not self.agent and (self.sandbox is not None or self.env):
             raise ValueError("sandbox and env are for a system with agent = true")
-        if not all(isinstance(tool, str) or callable(tool) for tool in self.tools or ()):
+        if not all(isinstance(tool, str) or callable(tool) or is_runnable(tool) for tool in self.tools or ()):
             raise ValueError('each of tools must be "module:function"; a schema with no function goes in params.tools')
         if self.max_steps is not None and not self.runs_tools:
             raise ValueError("max_steps is for a system with tools or tool_results")
@@ -241,7 +241,7 @@ class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             "user": self.user and self.user.definition(),
         }
         if self.runs_tools:
-            parts["tools"] = [tool if isinstance(tool, str) else function_name(tool) for tool in self.tools or ()]
+            parts["tools"] = list(map(_tool_name, self.tools or ()))
             parts["max_steps"] = self.step_limit
         if self.agent:
             limits = msgspec.to_builtins(self.sandbox) if isinstance(self.sandbox, Sandbox) else {}
@@ -255,6 +255,13 @@ class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     def params_for(self, trial: int) -> dict[str, Any]:
         """The `params` of one trial. Each has a seed of its own, or repeats would only copy one answer."""
         return with_own_seed(to_json(self.params, keep_order=True), trial)
+
+
+def _tool_name(tool: Any) -> str:
+    if isinstance(tool, str):
+        return tool
+    # LangChain's tools are all of one class.
+    return f"{function_name(tool)}:{getattr(tool, 'name', '')}" if is_runnable(tool) else function_name(tool)
 
 
 def is_prompt_text(value: str) -> bool:

@@ -516,3 +516,17 @@ def test_a_traced_tool_call_is_in_the_whole_answer_once():
     call, span = {"type": "tool_call", "name": "find"}, {"type": "span", "kind": "tool", "name": "find"}
     [once, *others] = (whole_answer("ok", "script", events) for events in ([call], [span], [span, call]))
     assert others == [once, once]
+
+
+@pytest.mark.parametrize("imports, is_free", [("import re", True), ("import urllib.request", False)])
+def test_a_simulated_user_that_can_reach_no_model_is_free(folder, imports, is_free):
+    config = '[systems.app]\npython = "app:reply"\nuser = { system = "user" }\n[systems.user]\npython = "user:talk"\n'
+    app = "from evalstore import Response\ndef reply(chat):\n    return Response('Hi', cost=0.01)\n"
+    folder.project(copies(GOALS, 3), config, app)
+    folder.write("user.py", f"{imports}\ndef talk(chat):\n    return '[DONE]' if len(chat) > 2 else 'Hello'\n")
+    if is_free:
+        folder.api.run("app", max_cost=1)
+        assert {(row["cost"], row["simulator_cost"]) for row in folder.api.results("app").rows()} == {(0.01, 0)}
+    else:
+        with pytest.raises(RunStopped, match="a message of the simulated user came with no known cost"):
+            folder.api.run("app", max_cost=1)

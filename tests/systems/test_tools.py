@@ -340,3 +340,33 @@ def test_a_canned_result_answers_arguments_as_the_function_would_get_them(shop, 
     cases = [{"id": "c0", "input": {"question": "?", "found": found}, "expected": "0"}]
     shop(cases=cases, settings='tool_results = "found"').api.run()
     assert CHAT.results(server.requests[1].body) == [("call0", "lost")]
+
+
+LANGCHAIN_SHOP = '''
+from typing import Annotated
+from langchain_core.tools import tool
+
+@tool("find_order")
+def find(order: Annotated[int, "As on the receipt."]):
+    """Finds an order."""
+    return {"next": order + 1}
+
+@tool
+async def refund(order: int):
+    """Refunds it."""
+    raise LookupError("no such order")
+'''
+
+
+def test_langchains_tools_keep_their_own_names_and_schemas(shop, server):
+    calls = [("find_order", {"order": "7"}), ("find_order", {"order": "seven"}), ("refund", {"order": 1})]
+    server.first(CHAT.reply(Said("", calls)), CHAT.reply("0"))
+    folder = shop()
+    folder.write("shop.py", LANGCHAIN_SHOP)
+    assert folder.api.run().measures["correct"].mean == 1
+    described = server.requests[0].body["tools"][0]["function"]
+    assert (described["name"], described["description"]) == ("find_order", "Finds an order.")
+    assert described["parameters"]["properties"] == {"order": {"description": "As on the receipt.", "type": "integer"}}
+    found, wrong, failed = (event["output"] for event in folder.trial().events if event["type"] == "tool_result")
+    assert (found, failed) == ({"next": 8}, "Error: LookupError: no such order")
+    assert "valid integer" in wrong

@@ -435,3 +435,21 @@ def test_a_total_of_tokens_says_how_many_trials_it_lacks(folder):
         ["input tokens", "5, and 2 trials unknown"],
         ["output tokens", "1, and 2 trials unknown"],
     ]
+
+
+@pytest.mark.parametrize("prefix, call", [("", "ask"), ("async ", "await aask")])
+@pytest.mark.parametrize("user", ["", 'user = { system = "user", max_turns = 1 }\n'])
+@pytest.mark.slow
+def test_a_tools_own_calls_are_its_trials(folder, server, prefix, call, user):
+    code = f"{prefix}def search(text: str):\n    return {call}(text)\ndef user(chat):\n    return 'hello'"
+    settings = f"""[systems.loop]\nmodel = "own"\nbase_url = "{server.url}/v1"\ntools = ["app:search"]
+prices = {{ input = 1000, output = 0 }}\n{user}[systems.user]\npython = "app:user"\n"""
+    app_project(folder, server, code, settings=settings)
+    search = {"id": "c", "type": "function", "function": {"name": "search", "arguments": '{"text": "5"}'}}
+    usage = {"prompt_tokens": 10, "completion_tokens": 1}
+    replies = [completion(None, "tool_calls", tool_calls=[search], usage=usage), completion("0", usage=usage)]
+    server.script = lambda request: replies.pop(0) if request.body["model"] == "own" else counting(request)
+    folder.api.run("loop")
+    [row] = rows_of(folder, "loop")
+    assert (usage_in(row), row["cost"]) == ((3, 125, 9), pytest.approx(0.02 + 105 * INPUT + 7 * OUTPUT))
+    assert [event["type"] for event in row["events"]][1:4] == ["tool_call", "model_call", "tool_result"]

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple, Protocol
 
+from evalstore.systems.calls import Response
 from evalstore.systems.prompts import Message
 
 
@@ -19,6 +20,8 @@ class ToolOutcome(NamedTuple):
     call: ToolRequest
     output: Any
     is_error: bool = False
+    # Of the tool's own calls to models, which are its `events`.
+    usage: Response | None = None
 
 
 class ModelTurn(NamedTuple):

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin, get_type
 import msgspec
 
 from evalstore.systems.python import is_async
-from evalstore.systems.system import is_runnable
 from evalstore.text import quoted
 from evalstore_objects import InputError
 
@@ -30,12 +29,11 @@ class FunctionTool:
         while isinstance(named, partial):
             fixed.update(named.keywords)
             named = named.func
-        if is_runnable(named) or inspect.isclass(named):
+        if inspect.isclass(named):
             raise InputError(f"{owner}: the tool {name or type(named).__name__} is not a function", "wrap it in one")
-        self.function, self.name = function, name or getattr(named, "__name__", type(named).__name__)
+        self.function = function
+        self.name = checked_name(name or getattr(named, "__name__", type(named).__name__), owner)
         self._place = f"{owner}: the tool {quoted(self.name)}"
-        if not _NAME.fullmatch(self.name):
-            raise InputError(f"{self._place} has a name that no model can call", "use up to 64 of a-z, 0-9, _ and -")
         try:
             declared = inspect.signature(function).parameters.values()
         except ValueError:
@@ -142,6 +140,13 @@ class FunctionTool:
         places = (each for each in self._declared.values() if each.kind is each.POSITIONAL_ONLY)
         positional = [values.pop(each.name, each.default) for each in places]
         return partial(self.function, *positional, **values)
+
+
+def checked_name(name: str, owner: str) -> str:
+    if not _NAME.fullmatch(name):
+        problem = f"{owner}: the tool {quoted(name)} has a name that no model can call"
+        raise InputError(problem, "use up to 64 of a-z, 0-9, _ and -")
+    return name
 
 
 def _notes_in(hint: Any) -> tuple[Any, ...]:

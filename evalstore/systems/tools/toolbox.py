@@ -2,7 +2,7 @@
 
 import asyncio
 from traceback import walk_tb
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
@@ -14,12 +14,18 @@ from evalstore.systems.prompts import Message
 from evalstore.systems.providers.tool_use import ToolFormat, ToolOutcome, ToolRequest, tool_name
 from evalstore.systems.python import holds_unhashed_values, source_of
 from evalstore.systems.setup import SystemSetup
+from evalstore.systems.system import is_runnable
 from evalstore.systems.tools.canned import CannedResult, canned_results
 from evalstore.systems.tools.functions import FunctionTool
-from evalstore.systems.tools.threads import call_apart
+from evalstore.systems.tools.threads import CallResult, call_apart
+from evalstore.systems.traces.libraries import tracing_libraries
+from evalstore.systems.traces.tool_calls import ToolTracer
 from evalstore.text import excerpt, quoted
 from evalstore.values import to_json
 from evalstore_objects import InputError
+
+if TYPE_CHECKING:
+    from evalstore.systems.tools.langchain_tools import LangChainTool
 
 _MOST_ERROR_CHARACTERS = 4000
 
@@ -30,8 +36,10 @@ class Toolbox:
     def __init__(self, setup: SystemSetup, written: Any, wire_format: ToolFormat) -> None:
         self._setup, self._system, self._format = setup, setup.system, wire_format
         self.needs_version = False
-        self._functions: dict[str, FunctionTool] = {}
+        self._functions: dict[str, FunctionTool | LangChainTool] = {}
         self._load_functions()
+        self._tracer = ToolTracer(setup)
+        self.notices = self._tracer.coverage.notices(setup.owner)
         if not isinstance(written, list) or not all(isinstance(each, dict) for each in written):
             raise InputError(f"{setup.owner}: params.tools is not a list of schemas", "write it as its provider does")
         # The provider runs its own tools, such as a web search, and each of those has a type of its own.
@@ -51,11 +59,13 @@ class Toolbox:
 
     def _load_functions(self) -> None:
         setup, targets = self._setup, self._system.tools or []
+        if targets:
+            setup.exit_stack.enter_context(tracing_libraries())
         if any(isinstance(target, str) for target in targets):
             setup.exit_stack.enter_context(setup.modules.importing())
         for target in targets:
             name = target.rpartition(":")[2].rpartition(".")[2] if isinstance(target, str) else None
-            tool = FunctionTool(setup.modules.function(target, setup.owner), name, setup.owner)
+            tool = _tool_of(setup.modules.function(target, setup.owner), name, setup.owner)
             if tool.name in self._functions:
                 raise InputError(f"{setup.owner} has two tools named {quoted(tool.name)}", "rename one of them")
             self._functions[tool.name] = tool
@@ -92,13 +102,17 @@ class Toolbox:
         # A real call could act on the world, which the case's author meant to keep out of it.
         if not tool or not bound or any(each.name == call.name for each in canned):
             return self._error(call, f"{call.name} has no result for these arguments")
+        traced, trace = self._tracer.traced(bound)
         try:
             async with asyncio.timeout(self._system.timeout):
-                ended = await call_apart(bound, is_async=tool.is_async)
+                ended = await call_apart(traced, is_async=tool.is_async)
         except TimeoutError:
             raise CaseError(
                 f"the tool {call.name} timed out after {self._system.timeout:g} s", fault="network"
             ) from None
+        return self._outcome(call, ended)._replace(usage=self._tracer.usage(trace))
+
+    def _outcome(self, call: ToolRequest, ended: CallResult) -> ToolOutcome:
         if ended.error:
             return self._failed(call, ended.error)
         try:
@@ -124,6 +138,14 @@ class Toolbox:
     def _error(self, call: ToolRequest, problem: str) -> ToolOutcome:
         text = excerpt(self._setup.redactor.redact(problem), _MOST_ERROR_CHARACTERS)
         return ToolOutcome(call, f"Error: {text}", is_error=True)
+
+
+def _tool_of(target: Any, name: str | None, owner: str) -> "FunctionTool | LangChainTool":
+    if is_runnable(target):
+        from evalstore.systems.tools.langchain_tools import LangChainTool  # Needs LangChain.
+
+        return LangChainTool(target, owner)
+    return FunctionTool(target, name, owner)
 
 
 class ToolsOfCase(NamedTuple):

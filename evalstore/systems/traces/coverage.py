@@ -1,6 +1,8 @@
 """Whether the traces see all of an app's model calls, as far as its imports tell."""
 
 import sys
+from collections.abc import Mapping
+from pathlib import Path
 
 from evalstore.plugins import imports_in
 from evalstore.systems.traces.libraries import FAILURES, OWN_SCOPES, has_instrumentation
@@ -26,10 +28,16 @@ _OTHER_WAYS_OUT = frozenset(
         *("concurrent.futures.ProcessPoolExecutor", "multiprocessing", "subprocess"),
     )
 )
+# The standard library's further ways to a server, a program or code that is named only when it runs.
+_STANDARD_WAYS_OUT = frozenset(
+    ("asyncio", "concurrent", "ctypes", "http", "importlib", "os", "socket", "ssl", "urllib", "xmlrpc")
+)
 
 
 class TraceCoverage:
-    def __init__(self, sources: list[bytes]) -> None:
+    def __init__(self, files: Mapping[Path, bytes]) -> None:
+        self._files = {path: source for path, source in files.items() if path.suffix == ".py"}
+        sources = list(self._files.values())
         # Parsing takes time, and the other imports matter only beside one of these.
         if not any(name.encode() in source for source in sources for name in _SEEN_BY):
             sources = []
@@ -44,6 +52,14 @@ class TraceCoverage:
         """Whether a trial in which no call was seen has made none."""
         calls_models = bool(self._libraries - {"langchain"})
         return calls_models and not self._has_other_ways and all(map(has_instrumentation, self._libraries))
+
+    def is_self_contained(self) -> bool:
+        """Whether it imports only its own modules and those of the standard library that reach no model."""
+        own = set(map(str, self._files))
+        harmless = (sys.stdlib_module_names - _STANDARD_WAYS_OUT - _OTHER_WAYS_OUT) | {"evalstore"}
+        imports = (name for source in self._files.values() for level, name in imports_in(source) if not level)
+        others = {name.partition(".")[0] for name in imports} - harmless
+        return bool(own) and all(getattr(sys.modules.get(name), "__file__", None) in own for name in others)
 
     def unseen_in(self, records: list[SpanRecord]) -> str | None:
         """The SDKs whose calls may be missing beside these, unless the app has instrumentation of its own."""

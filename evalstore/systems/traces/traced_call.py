@@ -35,10 +35,11 @@ class TracedCall:
 
     def __init__(self, caller: Caller, setup: SystemSetup) -> None:
         self._call, self._setup = caller.call, setup
-        self.coverage = TraceCoverage(
-            [source for path, source in setup.modules.sources.items() if path.suffix == ".py"]
-        )
-        self._sees_all = self.coverage.is_whole()
+        self.coverage = TraceCoverage(setup.modules.sources)
+        # A system that calls no model has no cost to show. A simulated user's must be known, to keep a limit.
+        is_user = setup.is_talking and setup.system.user is None
+        is_free = is_user and isinstance(setup.system.python, str) and self.coverage.is_self_contained()
+        self._sees_all = is_free or self.coverage.is_whole()
         self.jobs = Jobs()
 
     def __call__(self, question: Question) -> Any:
@@ -90,7 +91,7 @@ class TracedCall:
 
     def _raise_with(self, trace: Trace, error: BaseException) -> None:
         """The calls before a failure were paid for."""
-        if trace.is_abandoned or not (trace.spans or trace.has_strays or trace.doubts) or isinstance(error, Halt):
+        if trace.is_abandoned or not trace.has_news or isinstance(error, Halt):
             return
         if not isinstance(error, Exception | SystemExit):
             return
@@ -104,18 +105,9 @@ class TracedCall:
 
     def add_trace(self, trace: Trace, response: Response) -> Response:
         events = events_of(response.events) if response.events else []
-        records = [record() for record in list(trace.spans)]
-        # A thread that the trial started may keep its trace for good.
-        trace.spans, trace.langchain = [], None
-        if records and response.latency is None:
+        if trace.spans and response.latency is None:
             response.latency = (time.time_ns() - trace.start) / 1e9
-        rows = _rows(records, trace.start, events) if records else []
-        if trace.doubts:
-            trace.settle_doubts()
-        if trace.has_strays:
-            rows.append(unseen_call(_STRAY))
-        elif records and (unseen := self.coverage.unseen_in(records)):
-            rows.append(unseen_call(f"calls through {unseen} are not recorded"))
+        rows = rows_of_trace(trace, self.coverage, events)
         events += (row | {"id": f"e{place}"} for place, row in enumerate(rows, len(events) + 1))
         if events:
             response.events = events
@@ -144,6 +136,21 @@ def evidence_of_time_out(worker: object) -> TrialResult:
     if result.cost is None:
         result.unpriced_attempts = 1
     return result
+
+
+def rows_of_trace(trace: Trace, coverage: TraceCoverage, own_events: list[Row]) -> list[Row]:
+    """The events of a trace that has ended, which is left empty."""
+    records = [record() for record in list(trace.spans)]
+    # A thread that the trial started may keep its trace for good.
+    trace.spans, trace.langchain = [], None
+    rows = _rows(records, trace.start, own_events) if records else []
+    if trace.doubts:
+        trace.settle_doubts()
+    if trace.has_strays:
+        rows.append(unseen_call(_STRAY))
+    elif records and (unseen := coverage.unseen_in(records)):
+        rows.append(unseen_call(f"calls through {unseen} are not recorded"))
+    return rows
 
 
 def _rows(records: list[SpanRecord], start: int, own_events: list[Row]) -> list[Row]:

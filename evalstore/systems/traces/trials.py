@@ -32,6 +32,10 @@ class Trace:
         self.spans: list[Callable[[], SpanRecord]] = []
 
     @property
+    def has_news(self) -> bool:
+        return bool(self.spans or self.has_strays or self.doubts)
+
+    @property
     def jobs(self) -> Jobs:
         jobs: Jobs = self.owner.jobs
         return jobs
