@@ -17,6 +17,7 @@ from evalstore_objects import Columns
 _USUAL_PATHS = ("choices", "options", "input.choices", "input.options")
 _CLOSING = closing_statement(r"\(?([A-Z])\)?")
 _OWN_LETTER = lazy_pattern(r"\(?[A-Z][).:]\s*")
+_LETTER_AND_TEXT = lazy_pattern(r"[*(\[ ]*\w[*)\].:]+ (?:[-–—] )?(.+)|[* ]*\w (?:[-–—] |(?=\())(.+)")
 # "No" before most words is part of a phrase, as in "no idea". Before these, it is an answer that lacks its comma.
 _GOES_ON = lazy_pattern(
     r"-\w|[*_]* (?!(?:because|since|as|and|or|but|so|if|unless|for|in|to|at|by|on|with|when|given|based|according"
@@ -237,6 +238,12 @@ def _picked_letters(reply: str, question: _ChoiceQuestion) -> set[str]:
         found = {name} if whole or name in names else _named_in(name, tuple(names))
         return {letter for letter, each in zip(question.letters, names, strict=False) if each in found}
 
+    def with_text(letters: set[str], text: str) -> set[str]:
+        """A letter that comes with another choice's text, as in "B. Mars" where Mars is A, picks both."""
+        found = _LETTER_AND_TEXT.fullmatch(text) if letters else None
+        named = by_text(found[1] or found[2], whole=True) if found else set()
+        return letters if letters & named else letters | named
+
     def stated(statement: Statement) -> set[str] | None:
         letters = reader.stated(statement)
         if not question.texts or (len(statement.text) <= 4 and letters):
@@ -244,18 +251,20 @@ def _picked_letters(reply: str, question: _ChoiceQuestion) -> set[str]:
         # A choice such as "E. coli" or "B cells" opens like a letter.
         if named := by_text(statement.text, whole=True):
             return letters if letters and letters <= named else named
-        if letters or statement.kind not in ("announcement", "box"):
+        if letters:
+            return with_text(letters, statement.text)
+        if statement.kind not in ("announcement", "box"):
             return letters
         return by_text(statement.text.partition(". ")[0], whole=False) or None
 
     def unstated(text: str) -> set[str]:
         if len(text) > _SHORT_REPLY:
-            return by_text(text, whole=True) or reader.unstated(text)
+            return by_text(text, whole=True) or with_text(reader.unstated(text), text)
         first, name = question.numbered_from, bare_label(text)
         if first is not None and name.isdecimal() and not any(map(str.isdecimal, "".join(question.texts))):
             return {letter for number, letter in enumerate(question.letters, first) if number == int(name)}
         named = by_text(text, whole=True) if len(bare_label(text)) > 1 else set()
-        return named or reader.unstated(text) or by_text(text, whole=False)
+        return named or with_text(reader.unstated(text), text) or by_text(text, whole=False)
 
     return final_answer(reply, stated, unstated, is_choice=True)
 

@@ -40,6 +40,11 @@ _NEGATED = lazy_pattern(
     rf"(?:(?i:\b(?:not|cannot|than|instead of|unlike|nicht)|n['’]t|不是|不选|排除)|{_RULING_OUT})"
     r""" ?(?i:options? |choices? |be |(?:choose|pick|say) )?[(\["*]*\Z"""
 )
+_OTHERS_VIEW = lazy_pattern(
+    r"\b(?:(?:some|many|others?)(?: \w+)?(?: (?:might|may|would|could))? (?:say|think|argue|claim|believe|answer)"
+    r"""|(?:you|one) (?:might|may) (?:think|expect|guess))(?: that)?(?: it(?: is|['’]s))? [(\["*]*\Z""",
+    re.IGNORECASE,
+)
 _LISTED = r"[(\[]?\w\b[)\]]?"
 _ALL_RULED_OUT = lazy_pattern(
     rf"(?:{_RULING_OUT}|\bnot) (?:both )?(?:options |choices )?{_LISTED}(?:, {_LISTED})*,? (?:and|n?or) {_LISTED}"
@@ -158,8 +163,12 @@ def _is_in_ruled_out_list(text: str, at: int) -> bool:
 
 
 def is_turned_down(text: str, start: int, end: int) -> bool:
-    """Whether the choice that is named here, by its letter or its text, is denied or ruled out."""
-    return bool(_NEGATED.search(text, max(0, start - 24), start) or _NAME_REJECTED.match(text, end))
+    """Whether the choice that is named here, by its letter or its text, is denied, ruled out or others' view."""
+    return bool(
+        _NEGATED.search(text, max(0, start - 24), start)
+        or _NAME_REJECTED.match(text, end)
+        or _OTHERS_VIEW.search(text, max(0, start - 40), start)
+    )
 
 
 def _sentence_of(pattern: re.Pattern[str], text: str) -> str:

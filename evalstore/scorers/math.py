@@ -11,6 +11,7 @@ from evalstore.process.workers import Worker, WorkerNotReady
 from evalstore.scorers.checks import Unscorable
 from evalstore.scorers.final_answer import Statement, final_answer
 from evalstore.scorers.number import final_number, sole_number
+from evalstore.scorers.number_words import in_digits
 from evalstore.scorers.protocol import Reading
 from evalstore.scorers.rule_scorer import RuleScorer
 from evalstore.text import as_text, excerpt, lazy_pattern, quoted
@@ -97,7 +98,7 @@ def _plainly_equal(wanted: str, found: str) -> bool | None:
         return True
     if word := _WORD_ANSWER.fullmatch(wanted):
         other = _WORD_ANSWER.fullmatch(found)
-        return bool(other and other[1].casefold() == word[1].casefold())
+        return other[1].casefold() == word[1].casefold() if other else found == in_digits(word[1])
     if _FACTORS.search(wanted) or _FACTORS.search(found):
         return None
     first, second = sole_number(wanted).value, sole_number(found).value

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal
 
 from evalstore.scorers.checks import Unscorable
 from evalstore.scorers.final_answer import Statement, closing_start, closing_statement, final_answer
+from evalstore.scorers.number_words import in_digits
 from evalstore.scorers.numerals import (
     MAX_DIGITS,
     Numeral,
@@ -20,6 +21,8 @@ from evalstore.scorers.rule_scorer import RuleScorer
 from evalstore.text import as_text, excerpt, lazy_pattern, quoted
 
 _SHORT = 24
+# A longer reply that has no digits and states no answer may only mention a number.
+_SHORT_REPLY = 120
 _NOTHING = Numeral("", None)
 _UP_TO_LAST_DIGIT = lazy_pattern(r".*[\d¼-¾⅐-⅞]", re.DOTALL)
 _CLOSING = closing_statement(r"\$?(-?[0-9]{1,18}+(?:[.,][0-9]{1,18}+){0,3}+)")
@@ -125,13 +128,13 @@ def _stated(kind: str, written: str) -> Numeral | None:
     if text.startswith("- "):
         text = "-" + text[2:]
     if kind == "box":
-        return sole_number(written)
+        return sole_number(written) if any(map(str.isdecimal, text)) else _spelt_answer(text) or Numeral(written, None)
     sentence = _SENTENCE_END.split(text, maxsplit=1)[0]
     clause = _REMARK.split(sentence, maxsplit=1)[0]
     working, equals, result = clause.rpartition("=")
     clause = equals + result
     if not (found := numerals(clause)):
-        return None
+        return _spelt_answer(sentence) if kind in ("announcement", "opening") else None
     number = read_numeral(found[0])
     comes_first, rest = _LEAD.fullmatch(clause, 0, number.start), clause[number.end :]
     if kind != "announcement":
@@ -147,6 +150,18 @@ def _stated(kind: str, written: str) -> Numeral | None:
     if re.match(r"not\b|(?:in)?correct\b|wrong\b|rounded\b|given\b|in\b", text, re.IGNORECASE):
         return None
     return _bold_number(written) or (number if len(numerals(sentence)) == 1 or number.value is None else None)
+
+
+def _spelt_answer(sentence: str) -> Numeral | None:
+    """A number in words counts only where it is the statement, perhaps with a unit or a reason."""
+    clause = in_digits(_REMARK.split(sentence, maxsplit=1)[0])
+    if not clause or clause.endswith(":") or not (found := numerals(clause)):
+        return None
+    number = read_numeral(found[0])
+    if not _LEAD.fullmatch(clause, 0, number.start) or len(clause[number.end :].split()) > 2:
+        return None
+    is_alone = len(found) == 1 and not _HEDGE.match(in_digits(sentence) or "", number.end)
+    return number if is_alone else Numeral(sentence, None)
 
 
 def sole_number(written: str) -> Numeral:
@@ -179,7 +194,8 @@ def _last_number(text: str) -> Numeral:
         if number := lone_number(line, head.end() - start) or _last_in_line(line):
             return number
         end = start
-    return _NOTHING
+    spelt = in_digits(plain(text)) if len(text) <= _SHORT_REPLY else None
+    return _only_number(spelt) if spelt else _NOTHING
 
 
 def _last_in_line(line: str) -> Numeral | None:

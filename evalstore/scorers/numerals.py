@@ -43,6 +43,7 @@ _SCALES = {
     **dict.fromkeys(("billion", "bn", "milliarden", "milliards", "млрд"), 10**9),
     "trillion": 10**12,
 }
+_SHORT_SCALES = {"k": "thousand", "K": "thousand", "m": "million", "M": "million", "B": "billion"}
 _LETTER = "A-Za-zÀ-ÖØ-öø-ԯ"
 _DIGITS = r"(?:[1-9]\d{0,2}(?: \d{3})+(?![\d/])|(?<![\w.])\.\d+|\d+)(?:[.,]\d+)*"
 # A dash after a word or a number is a hyphen or a subtraction. With a space after it, it is a sign only after "=".
@@ -74,6 +75,10 @@ _JOINED_AFTER = lazy_pattern(
     rf"[)}}%]* ?(?!/ ?[A-Za-mo-w]){_OPERATOR} ?[($€£]*(?:-?\.?\d|{_FUNCTION}|{_VARIABLE})|[. ]?{_FUNCTION}"
     rf"|\^|:\d|\(\d|\}}\{{|[abeijknqrtuw-zBM](?![{_LETTER}])| (?:squared|cubed|factorial)\b"
     r"| ?(?:hours?|h|minutes?|min|feet|ft),? (?:and )?\d+ ?(?:min|sec|inch)"
+)
+# The letter ends its word, and no dollar sign closes a formula after it, as in $2k$.
+_SHORT_SCALE = lazy_pattern(
+    rf".(?![{_LETTER}\d])(?![^$]*[^$\s]\$(?!\d)|\$)(?P<currency> (?:dollars|euros|USD|EUR|GBP))?"
 )
 _EXPRESSION_START = lazy_pattern(r"(?:\S*[\d\\π√±]\S* (?:\S{1,3} )?|\b\w [-+*/<>] )*\S*\Z")
 _EXPRESSION_END = lazy_pattern(r"\S*(?: (?:\S{1,3} )?\S*[\d\\π√]\S*)*")
@@ -159,12 +164,25 @@ def _is_in_name(text: str, at: int) -> bool:
 def read_numeral(found: re.Match[str]) -> Numeral:
     text, (start, end) = found.string, found.span()
     before = text[max(0, start - 30) : start]
+    parts = found.groups()
+    if text[end : end + 1] in _SHORT_SCALES and _has_short_scale(found):
+        parts, end = (*parts[:-1], _SHORT_SCALES[text[end]]), end + 1
+    written = text[start:end]
     subtracts = found["minus"] and before.rstrip(" ")[-1:].isdecimal()
     if not (subtracts or _JOINED_BEFORE.search(before, max(0, len(before) - 24)) or _JOINED_AFTER.match(text, end)):
-        return Numeral(found[0], _value(found[0], *found.groups()), start, end)
+        return Numeral(written, _value(written, *parts), start, end)
     left, right = _EXPRESSION_START.search(before), _EXPRESSION_END.match(text[end : end + 30])
     assert left and right
-    return Numeral((left[0] + found[0] + right[0]).strip(" $.,"), None, start, end)
+    return Numeral((left[0] + written + right[0]).strip(" $.,"), None, start, end)
+
+
+def _has_short_scale(found: re.Match[str]) -> bool:
+    """As in `$5M` or `70k`. Without a currency, `5m` is a length, `300K` a temperature and `2k` algebra."""
+    text, end = found.string, found.end()
+    if found.end("digits") != end or not (letter := _SHORT_SCALE.match(text, end)):
+        return False
+    is_money = letter["currency"] or text.endswith(("$", "€", "£", "¥", "₹"), 0, found.start("digits"))
+    return bool(is_money) or (text[end] == "k" and len(found["digits"]) > 1)
 
 
 @lru_cache(1 << 14)

@@ -75,6 +75,11 @@ def test_the_librarys_version_is_part_of_its_identity(monkeypatch):
     assert project.score().measures["right"].mean == 0
 
 
+@pytest.mark.parametrize("label", ["6", "six", "\\text{six}"])
+def test_a_number_may_be_spelt_out(label):
+    assert Math().values(["six", "The answer is six.", "The answer is seven."], [label] * 3) == [1, 1, 0]
+
+
 def test_without_the_library_nothing_is_run(monkeypatch):
     monkeypatch.setattr(math, "_installed_libraries", lambda: None)
     with pytest.raises(InputError) as error:

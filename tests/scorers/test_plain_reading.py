@@ -14,6 +14,8 @@ CHANNELS = "<|channel|>analysis<|message|>The answer is 20<|end|><|start|>assist
         *((reply, []) for reply in ("I have **no** idea", "Answer: no idea", "I can't say yes.", "Yes or no")),
         ("I don't know whether it is a yes.", []),
         *((reply, ["yes"]) for reply in ("Yes, it has no other divisors.", "Yes, there is no doubt.", "_Yes_")),
+        *((reply, ["no"]) for reply in ("No. Some say yes, though.", "You might think yes, but no.")),
+        *((reply, []) for reply in ("Some would say yes.", "Some say yes, and others say no.", "Yes. Or no.")),
         ("Yes, but it is not common.", ["yes"]),
         *((reply, ["no"]) for reply in ("No, there is no way.", "No it isn't", "The answer is no because 9 = 3 × 3")),
         *((reply, ["no"]) for reply in ("I would say no.", "**No**\nIt has three.", "No - it has three")),
@@ -42,6 +44,19 @@ def test_a_choice_that_is_ruled_out_is_not_picked(reply, picked):
     scorer, choices = Choice(), ["Mars", "Jupiter", "Venus", "Earth"]
     labels = scorer.labels({"id": list("ABCD"), "expected": list("ABCD"), "choices": [choices] * 4})
     assert "".join(label[0] for label in labels if scorer.check(reply, label).value) == picked
+
+
+@pytest.mark.parametrize(
+    ("reply", "picked"),
+    [
+        *((reply, '"A" and "B"') for reply in ("The answer is B. Mars", "Answer: **(B) Mars**", "B) Mars", "B (Mars)")),
+        *((reply, '"B"') for reply in ("The answer is B. Jupiter", "The answer is B. Mars is smaller.", "B - Jupiter")),
+    ],
+)
+def test_a_letter_with_another_choices_text_picks_both(reply, picked):
+    scorer = Choice()
+    [label] = scorer.labels({"id": ["a"], "expected": ["B"], "choices": [["Mars", "Jupiter"]]})
+    assert scorer.check(reply, label) == (picked == '"B"', f'picked {picked}, expected "B"')
 
 
 def test_a_class_may_open_with_no():
