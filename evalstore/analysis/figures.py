@@ -36,13 +36,13 @@ class Corrected(Struct, frozen=True):
 class MeasureScore(Struct, frozen=True, kw_only=True):
     """Errors are counted in trials. None is a pass, and the interval holds whatever the `unknown` ones would give.
 
-    Without any verdict, there is no mean and no interval.
+    The mean leaves out the cases that await a verdict. If all do, there is no mean and no interval.
     """
 
     mean: float | None
     interval: Interval | None
     method: str
-    # Those that the measure applies to.
+    # Those that the mean is over, or would be.
     cases: int
     # The cases with the best value, where every case has 0 or 1.
     passed: int | None
@@ -64,6 +64,8 @@ class MeasureScore(Struct, frozen=True, kw_only=True):
     corrected: Corrected | None = None
     # If any: the answers whose faithfulness was judged by the case's context, for want of what they retrieved.
     held_to_case: int | UnsetType = UNSET
+    # Where outages or scorer errors weigh on the mean: what it is without their cases, as in a comparison.
+    known_mean: float | UnsetType = UNSET
 
 
 class MeasureDiff(Struct, frozen=True, kw_only=True):
@@ -92,9 +94,15 @@ def measure_score(taken: Sample, basis: Basis) -> MeasureScore:
     score = _score(taken, per_case, Counter(per_case), basis, taken)
     if not taken.unknown:
         return score
-    if not taken.has_figure:
+    graded = taken.without(taken.awaited_rows)
+    if not taken.has_figure or not graded.rows:
         return replace(score, mean=None, interval=None, passed=None, classification=None)
     ends = [*(score.interval or ()), *(measure_score(taken.assuming(taken.scale.best), basis).interval or ())]
+    if graded is not taken:
+        per_case = graded.compact_per_case()
+        score = _score(graded, per_case, Counter(per_case), basis, taken)
+    if graded.unknown and (known := graded.without(graded.unknown_rows)).rows:
+        score = replace(score, known_mean=mean(Counter(known.per_case())))
     return replace(score, interval=(min(ends), max(ends)))
 
 

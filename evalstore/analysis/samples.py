@@ -50,6 +50,11 @@ class Sample(Struct, frozen=True, dict=True):
         return {self.rows[at // self.repeats] for at in self.unknown}
 
     @property
+    def awaited_rows(self) -> set[int]:
+        """The cases with an answer that a judge or a person has yet to grade."""
+        return self.unknown_rows.intersection(trial // self.repeats for trial in self.measure.awaited)
+
+    @property
     def has_figure(self) -> bool:
         """False while it waits for its first verdict."""
         return not self.unknown or self.errors < len(self.values)

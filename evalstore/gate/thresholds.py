@@ -89,7 +89,10 @@ def threshold_result(
         finding = f"it is {text} on {counted(len(taken.rows), 'case')}"
         return RuleResult(stage, rule, "ship" if holds else "do-not-ship", finding, [] if holds else gated.ids(short))
 
-    return gated.either_way([taken], decide)
+    result = gated.either_way([taken], decide)
+    if result.verdict == "ship" and taken.unknown:
+        return replace(result, finding=f"even with every unknown against the candidate, {result.finding}")
+    return result
 
 
 def no_cases(gated: GatedRuns, stage: RuleStage, rule: str) -> RuleResult:

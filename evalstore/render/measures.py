@@ -102,15 +102,24 @@ def counting_text(score: MeasureScore, own_failures: str) -> str:
     return "with unknowns left out and the other errors scored as the worst value"
 
 
+def known_mean_text(score: MeasureScore) -> str:
+    """Why a run's own mean is not its figure in a comparison. It is empty where no error sets them apart."""
+    if not isinstance(score.known_mean, float):
+        return ""
+    return f"the mean counts unknown trials as the worst value; without their cases it is {figure(score.known_mean)}"
+
+
 def corrected_text(corrected: Corrected, *, signed: bool = False) -> str:
     figures = f"{figure(corrected.value, signed=signed)} {interval_text(corrected.interval, signed=signed)}"
     return f"{figures}, by people's labels on {counted(corrected.cases, 'random case')}"
 
 
 def grade_remarks(name: str, score: MeasureScore, side: str = "") -> list[str]:
-    """What people have made of a measure: its figure corrected by their labels, and each grade that they overruled."""
+    """What qualifies a figure: unknown trials, the correction by people's labels, and each overruled grade."""
     subject = f"{name} of the {side}" if side else name
     remarks = []
+    if known := known_mean_text(score):
+        remarks.append(f"{subject}: {known}")
     if score.corrected:
         remarks.append(f"{subject}, corrected: {corrected_text(score.corrected)}")
     if isinstance(score.held_to_case, int):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from evalstore.gate.wording import coverage_text
 from evalstore.render.document import BLANK, Block, Extent, Grid
 from evalstore.render.markdown import markdown_of
-from evalstore.render.measures import errors_text, measure_label, score_cells
+from evalstore.render.measures import errors_text, known_mean_text, measure_label, score_cells
 from evalstore.render.runs import in_split, model_text, totals_text
 from evalstore.render.score import score_blocks
 from evalstore.stats.figures import figure, interval_text, money
@@ -105,6 +105,8 @@ def standings_remarks(standings: Standings) -> Iterator[str]:
         for measure, own in score.measures.items():
             if own.errors:
                 yield f"errors of {name} in {measure}: {errors_text(own)}"
+            if known := known_mean_text(own):
+                yield f"{measure} of {name}: {known}"
 
 
 def standings_csv(standings: Standings) -> bytes:

@@ -65,6 +65,7 @@ def test_one_runs_interval_holds_whatever_the_unknowns_would_give(folder, run):
     score = run("hit", down=range(15), wrong=[20]).measures["correct"]
     assert (score.passed, score.cases, score.unknown, score.system_errors) == (24, 40, 15, 0)
     assert score.interval[0] < 24 / 40 and score.interval[1] > 39 / 40
+    assert (score.mean, score.known_mean) == (24 / 40, 24 / 25)
     values = [row["scores.correct"] for row in folder.api.results("hit").rows()]
     assert (values.count(None), values.count(0)) == (15, 1)
 
@@ -112,6 +113,19 @@ def test_an_unknown_trial_makes_no_case_unstable(folder):
     folder.imported("app", [{"id": case, "trial": n % 2, "output": text} for n, (case, text) in enumerate(trials)])
     measure = folder.api.repeats("app").measures["ok"]
     assert (measure.unstable, measure.unknown, measure.pass_all["2"]) == ([], ["c0"], 1)
+
+
+def test_a_partly_graded_measure_has_one_figure(folder):
+    folder.project(12, JUDGED).write("checks.py", CHECKS)
+    folder.imported("baseline", answers(12))
+    folder.api.judge("baseline")
+    # Eight of its answers are the baseline's, and have their verdicts.
+    folder.imported("candidate", answers(12, wrong=range(4)))
+    score = folder.api.score("candidate").measures["ok"]
+    assert (score.mean, score.passed, score.cases, score.awaited) == (1, 8, 8, 4)
+    assert score.interval[0] < 8 / 12 and folder.api.diff().measures["ok"].candidate == 1
+    folder.edit("evalstore.toml", "[scorers", "[gate]\nmin = { ok = 0.9 }\n[scorers")
+    assert folder.api.gate("candidate").verdict == "inconclusive"
 
 
 def test_a_measure_with_no_verdicts_has_no_figure(folder):
