@@ -14,6 +14,7 @@ from evalstore.project.current_cases import CurrentCases
 from evalstore.project.label_check import check_labels
 from evalstore.project.opened import OpenProject
 from evalstore.project.run_options import RunOptions
+from evalstore.project.simulated_user import with_todays_user
 from evalstore.runner.journal import read_header
 from evalstore.runs.plan import Plan
 from evalstore.runs.resuming import Resume
@@ -96,10 +97,14 @@ def _system_found(
 
             commit, root, copy = stack.enter_context(checked_out(project.root, revision))
             if not (root / FILE_NAME).is_file():
-                raise InputError(f"there was no {FILE_NAME} at {revision}", "name a later commit")
+                hint = "name a later commit; a pull request that adds the file has nothing to be compared with"
+                raise InputError(f"there was no {FILE_NAME} at {revision}", hint)
             systems = read_systems(root / FILE_NAME)
         redactor = stack.enter_context(project.environment(commit_root=root if commit else None))
-        yield _FoundSystem(*_system_to_ask(project.config, systems, name, options), root, redactor, commit, copy)
+        name, system = _system_to_ask(project.config, systems, name, options)
+        if commit and (today := project.config.systems.get(name)):
+            system = with_todays_user(system, with_simulator(name, today, project.config.systems), project.root, root)
+        yield _FoundSystem(name, system, root, redactor, commit, copy)
 
 
 @contextmanager
