@@ -1,5 +1,6 @@
 """Applies a gate's rules in their order: blockers, graders, measures, criteria, then cost and latency."""
 
+import shlex
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from itertools import compress
@@ -16,7 +17,7 @@ from evalstore.analysis.score import score
 from evalstore.analysis.scored import Scored
 from evalstore.cases.conditions import matching
 from evalstore.cases.dataset import Dataset
-from evalstore.cases.slices import slice_column
+from evalstore.cases.slices import THIN_SLICE, slice_column
 from evalstore.gate.blockers import find_blockers
 from evalstore.gate.comparison import max_worse_result, paired_result, paired_rule
 from evalstore.gate.criteria import criteria_results
@@ -30,8 +31,11 @@ from evalstore.gate.unknowns import GatedRuns
 from evalstore.gate.verdict import GATE_VERSION, Gate, Group, RuleResult, overall
 from evalstore.gate.wording import coverage_text, in_first_words
 from evalstore.runs.benchmarks import benchmark_fault
+from evalstore.runs.record import Run
+from evalstore.stats.intervals import ALPHA
 from evalstore.text import counted, naturally, quoted, some, suggestion
 from evalstore_objects import InputError
+from evalstore_refs import RefName
 
 NOTHING_TO_CHECK = RuleResult(
     "measures",
@@ -77,7 +81,7 @@ def apply_gate(
         results.append(replace(NOTHING_TO_CHECK, settle=["add a scorer that both runs have"]))
     elif not results:
         results.append(NOTHING_TO_CHECK)
-    results = [*fault_results(inputs.faults), *_run_results(scored), *results]
+    results = [*fault_results(inputs.faults), *_run_results(scored, names), *results]
     if version == 1:
         results = list(map(in_first_words, results))
         criteria = [(ruling, replace(each, finding=in_first_words(ruling).finding)) for ruling, each in criteria]
@@ -91,8 +95,18 @@ def apply_gate(
         holdout=inputs.holdout,
         diff=change,
         score=alone,
+        caution=None if version == 1 else _caution(scored),
     )
     return gate if version == 1 else requiring_a_pass(gate, scored, rules)
+
+
+def _caution(scored: Scored) -> str | None:
+    """At this share of inputs, the chance that no case meets a fault is as large as the intervals' own 5%."""
+    cases = len(scored.rows)
+    if not 0 < cases < THIN_SLICE or scored.runs[-1].is_benchmark:
+        return None
+    share = 1 - ALPHA ** (1 / cases)
+    return f"with only {counted(cases, 'case')}, a fault that affects {share:.0%} of inputs could go unseen"
 
 
 def requiring_a_pass(gate: Gate, scored: Scored, rules: GateRules) -> Gate:
@@ -165,7 +179,21 @@ def _skip_results(scored: Scored) -> Iterator[RuleResult]:
             )
 
 
-def _run_results(scored: Scored) -> Iterator[RuleResult]:
+def _step_to_the_same_user(baseline: Run, candidate: Run, name: str) -> str:
+    """`name` is what the user calls the baseline."""
+    old, new, git = baseline.settings.system, candidate.settings.system, baseline.record.git
+    if baseline.record.at:
+        return "merge the change to the simulated user by itself, and give --at a commit that has it"
+    if old != new:
+        again = ["evalstore", "run", old]
+        if name not in (old, baseline.id) and RefName.allows(name):
+            again += ["--as", name]
+        return f"see that {old} and {new} have the same `user`, then: {shlex.join(again)}"
+    commit = git.commit[:12] if git and git.commit and not git.dirty else "GITREV"
+    return f"compare with the baseline's commit: {shlex.join(['evalstore', 'decide', new, '--at', commit])}"
+
+
+def _run_results(scored: Scored, names: Sequence[str]) -> Iterator[RuleResult]:
     yield from _skip_results(scored)
     if len(scored.runs) > 1 and (differences := simulator_differences(scored.runs[0], scored.runs[-1])):
         yield RuleResult(
@@ -173,7 +201,7 @@ def _run_results(scored: Scored) -> Iterator[RuleResult]:
             "both runs have the same simulated user",
             "inconclusive",
             f"it differs in {some(differences)}, which alone can move the scores",
-            settle=["run the baseline's system again, with the candidate's simulated user"],
+            settle=[_step_to_the_same_user(scored.runs[0], scored.runs[-1], names[0])],
         )
     for run, gap in zip(scored.runs, scored.left_out, strict=True):
         if gap:

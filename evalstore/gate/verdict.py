@@ -85,6 +85,8 @@ class Gate(Struct, frozen=True, kw_only=True):
     # The figures: a diff where there is a baseline, and otherwise a score. Neither, for a run that fails `verify`.
     diff: Diff | None
     score: Score | None
+    # With few cases: how little they show, should they ship.
+    caution: str | None = None
     promoted: bool = False
     # What the change edits besides the system: the rules, the scorers or the labels.
     edits: list[str] = []

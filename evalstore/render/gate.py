@@ -59,6 +59,8 @@ def gate_blocks(gate: Gate, extent: Extent) -> Iterator[Block]:
         if rule.cases:
             yield Labelled("", id_list(rule.cases, extent), margin=6)
     yield BLANK
+    if gate.verdict == "ship" and gate.caution:
+        yield f"caution: {gate.caution}"
     promotion = f"; baseline is now {gate.candidate}" if gate.promoted else ""
     yield f"verdict: {VERDICTS[gate.verdict]}{promotion}"
     for step in gate.settle:

@@ -60,6 +60,8 @@ def _score_grid(score: Score) -> Grid:
 def verdict_opening(gate: Gate) -> Iterator[PageBlock]:
     """The verdict, its reasons, and what would settle it."""
     yield Paragraph([Strong(f"Verdict: {VERDICTS[gate.verdict]}")])
+    if gate.verdict == "ship" and gate.caution:
+        yield f"Caution: {gate.caution}."
     if gate.split not in (HOLDOUT, ""):
         yield NOT_THE_HOLDOUT
     yield Bullets([*gate.reasons, *gate_doubts(gate)])

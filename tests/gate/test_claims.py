@@ -25,6 +25,14 @@ def test_no_drop_found_is_not_called_no_worse(folder):
         assert "no worse" not in text and "shows no drop" in text and "could miss a drop of 0.088" in text
 
 
+@pytest.mark.parametrize(("count", "share"), [(4, "53%"), (29, "10%"), (30, None)])
+def test_few_cases_ship_with_a_caution(folder, count, share):
+    project = runs(folder, count, [0], EXACT + "[gate]\nmin = { correct = 0.5 }\n")
+    summaries = [evalstore.gate_summary(gate) for gate in (project.gate(), project.gate("candidate"))]
+    for text in (*summaries, project.report().markdown, project.report(format="html").html):
+        assert f"a fault that affects {share} of inputs" in text if share else "Caution" not in text
+
+
 @pytest.mark.parametrize(
     ("wrong", "config", "verdict"),
     [(40, EXACT, "inconclusive"), (40, EXACT + REFUSED, "inconclusive"), (39, EXACT + REFUSED, "ship")],

@@ -109,3 +109,25 @@ def test_the_gate_compares_no_runs_that_met_different_simulated_users(folder, se
         folder.api.run(ref="candidate")
         assert folder.api.gate().verdict == verdict
         folder.edit(name, new, old)
+
+
+@pytest.mark.slow
+def test_a_commits_system_meets_todays_simulated_user(folder, server):
+    server.script = lambda request: completion("hello")
+    config = (
+        f'{EXACT}[systems.app]\npython = "app:reply"\nuser = {{ system = "customer", max_turns = 1 }}\n'
+        f'[systems.customer]\nmodel = "vllm/m"\nbase_url = "{server.url}"\nsystem_prompt = "role.md"\n'
+    )
+    folder.project(SCRIPTED, config, "def reply(chat):\n    return 'three'  # first\n")
+    folder.write("role.md", "Be curt.")
+    folder.commit()
+    folder.api.run(ref="baseline")
+    folder.write("role.md", "Be kind.")
+    folder.edit("evalstore.toml", "max_turns = 1", "max_turns = 2")
+    folder.edit("app.py", "first", "1st")
+    folder.api.run()
+    [step] = folder.api.gate().settle
+    assert step.endswith("evalstore decide app --at " + folder.api.score("baseline").info.commit[:12])
+    decision = folder.api.decide(at="HEAD")
+    assert (decision.verdict, [change.what for change in decision.diff.changed]) == ("ship", ["code"])
+    assert folder.read("role.md") == "Be kind."
