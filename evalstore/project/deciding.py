@@ -257,19 +257,19 @@ class _Deciding:
         }
         text = f"at most {counted(sum(open_calls.values()), 'call')}"
         if has_graders(self._project) and sides:
-            text += ", and their grading"
+            text += ", plus grading"
         costs = {side: _mean_cost(side.stored) for side in open_calls}
         basis = "the stored answers"
         for side, calls in open_calls.items():
             if calls and costs[side] is None and (estimate := side.estimate(calls).cost) is not None:
-                costs[side], basis = estimate / calls, "an estimate, as in `run --dry-run`"
+                costs[side], basis = estimate / calls, "the estimate of `run --dry-run`"
         if known := [cost for cost in costs.values() if cost is not None]:
             total = sum(
                 calls * (max(known) if (own := costs[side]) is None else own) for side, calls in open_calls.items()
             )
-            text += f"; the calls cost about {money(total)}, based on {basis}"
+            text += f"; that many would cost about {money(total)}, going by {basis}"
         if (limit := self._shared.control.max_cost) is not None:
-            text += f"; it stops before {money(limit)}"
+            text += f"; it stops before it has spent {money(limit)}"
         return f"this decision makes {text}"
 
 

@@ -228,7 +228,7 @@ class _ProjectDraft:
             if layout.others:
                 line = fields_line(self._fields | {"expected": layout.others[0]})
                 self._todo.append(f"if a column holds the right answer, name it under [cases], as in: {line}")
-            self._todo.append(f"add a scorer to {FILE_NAME}; without labels, a judge with a rubric, or rules")
+            self._todo.append(f"add a scorer that needs no labels: uncomment the judge in {FILE_NAME}, or write rules")
             self._is_for_a_judge = True
             rubric, meaning = ("goal", "the user's goal met") if layout.is_script else ("helpfulness", "it helpful")
             judge = JUDGE._replace(options=JUDGE.options | {"rubric": rubric}, meaning=f"a model finds {meaning}")

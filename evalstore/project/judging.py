@@ -152,7 +152,7 @@ def _jobs(project: OpenProject, run: Run, named: Sequence[str], split: str | Non
     classifiers = [name for name in project.config.classifiers if name in named or not named]
     if not job.scorers and not classifiers:
         raise InputError(
-            "no scorer of this run is a judge, a verifier or a program",
+            "there is nothing to judge: no scorer is a judge, a verifier or a program",
             'add [scorers.NAME] with type = "judge", a judge and a rubric',
         )
     return job, classifiers

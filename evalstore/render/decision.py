@@ -33,7 +33,7 @@ def decision_rows(decision: Decision) -> Iterator[tuple[str, str]]:
         yield "reused", f"{counted(use.answers, 'stored answer')} of {use.name}{_age(use)}"
     if decision.verdict != "do-not-ship":
         for command in decision.finish:
-            yield "to finish", command
+            yield "to ask the rest", command
 
 
 def stopping_text(stopped: Stopped, cases: int, cases_in_split: int, repeats: int) -> str:

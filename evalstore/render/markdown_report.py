@@ -37,7 +37,7 @@ def render_markdown(pair: Scored, gate: Gate, diff: Diff, inputs: Hash, *, is_ea
 def _report(pair: Scored, gate: Gate, diff: Diff, inputs: Hash, is_earlier: bool) -> Iterator[PageBlock]:
     yield Heading("Evaluation report", level=1)
     yield from verdict_opening(gate)
-    yield from _runs(pair, diff)
+    yield from _runs(pair, diff, is_earlier)
     yield from verdict_details(gate)
     yield from _measures(pair, diff)
     yield from _classes(diff)
@@ -52,8 +52,8 @@ def _report(pair: Scored, gate: Gate, diff: Diff, inputs: Hash, is_earlier: bool
     yield from _method(pair, inputs)
 
 
-def _runs(pair: Scored, diff: Diff) -> Iterator[PageBlock]:
-    yield settings_grid(pair.runs, (diff.baseline_info, diff.candidate_info))
+def _runs(pair: Scored, diff: Diff, is_earlier: bool) -> Iterator[PageBlock]:
+    yield settings_grid(pair.runs, (diff.baseline_info, diff.candidate_info), is_earlier=is_earlier)
     changes = [f"Changed between the runs: {change_text(change)}" for change in diff.changed]
     yield Bullets(case_facts(pair, diff) + changes)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from evalstore.render.document import Block, Labelled
+from evalstore.render.document import BLANK, Block, Labelled
 from evalstore.render.estimates import estimate_text, total_text
 from evalstore.render.runs import in_split
 from evalstore.text import counted
@@ -34,6 +34,8 @@ def describe_dry_runs(plans: Sequence[DryRun]) -> Iterator[Block]:
         if plan.case and plan.request:
             yield Labelled("case", plan.case)
             yield Labelled("request", canonical.pretty(plan.request).decode().rstrip())
+        if len(plans) > 1:
+            yield BLANK
     if len(plans) > 1:
         yield Labelled("total", total_text([each for plan in plans for each in plan.estimates]))
 

@@ -67,14 +67,15 @@ def sides_header(runs: int) -> tuple[str, ...]:
     return ("", *SIDES) if runs == 2 else ("", "")
 
 
-def settings_grid(runs: Iterable[Run], infos: Iterable[RunInfo]) -> Grid:
+def settings_grid(runs: Iterable[Run], infos: Iterable[RunInfo], *, is_earlier: bool = False) -> Grid:
     """How one run was made, or two side by side."""
-    columns = list(map(_settings, runs, infos))
+    columns = [_settings(run, info, is_earlier) for run, info in zip(runs, infos, strict=True)]
     rows = [[label, *(column[label] or "none" for column in columns)] for label in columns[0]]
     return Grid(rows, sides_header(len(columns)))
 
 
-def _settings(run: Run, info: RunInfo) -> dict[str, str | None]:
+def _settings(run: Run, info: RunInfo, is_earlier: bool) -> dict[str, str | None]:
+    split = f" in {info.split}" if is_earlier else in_split(info.split)
     unknown = None if run.settings.definition else "not recorded"
     commit = info.commit and info.commit[:12]
     if commit and info.dirty:
@@ -86,7 +87,7 @@ def _settings(run: Run, info: RunInfo) -> dict[str, str | None]:
         "Model": model_text(info) or unknown,
         "Code": unknown or (info.code and info.code[:12]),
         "Git commit": unknown or commit,
-        "Asked": f"{counted(info.cases, 'case')} in {info.split}, {counted(info.repeats, 'trial')} each",
+        "Asked": f"{counted(info.cases, 'case')}{split}, {counted(info.repeats, 'trial')} each",
         "Inputs version": info.inputs_version,
         "Dataset version when recorded": run.dataset.version,
         "Note": info.note,

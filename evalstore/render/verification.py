@@ -75,7 +75,7 @@ def describe_verification(verification: VerificationLike) -> Iterator[Block]:
         yield f"not checked: {skipped.subject}: {skipped.reason}"
     signed = {signer.subject for signer in verification.signers}
     for report in verification.reports:
-        unsigned = "" if report.subject in signed else ", with no signature that you trust"
+        unsigned = "" if report.subject in signed else " (not signed by a key that you trust)"
         finding = VERDICTS[report.verdict] if report.verdict else "a comparison"
         yield Labelled("report", f"{report.subject}: {finding}{unsigned}", margin=8)
         for line in (report.hash, *report.doubts):

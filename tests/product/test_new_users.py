@@ -97,5 +97,7 @@ def test_an_auditor_rebuilds_traces_and_catches_a_change(folder, tmp_path):
     folder.api.report(split="holdout", pin="v1")
     folder.api.bundle(["v1"], auditor.path / "other.bundle")
     printed = auditor.cli("verify", "other.bundle").stdout
-    assert "no signature that you trust" in printed and "it was meant well" in printed and sent.hash not in printed
+    assert (
+        "not signed by a key that you trust" in printed and "it was meant well" in printed and sent.hash not in printed
+    )
     assert "not the v1 of this store" in audit.cli("verify", "../other.bundle", status=1).stdout
