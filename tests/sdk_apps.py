@@ -29,6 +29,24 @@ async def aask(text):
 """
 
 
+# A chat model over the SDK, as langchain-openai's is.
+CHAT_MODEL = """
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+
+class Chat(BaseChatModel):
+    _llm_type = "test"
+
+    def _generate(self, messages, stop=None, run_manager=None):
+        reply = client.chat.completions.create(**request(messages[-1].content))
+        usage = dict(input_tokens=reply.usage.prompt_tokens, output_tokens=7, total_tokens=reply.usage.total_tokens)
+        said = AIMessage(reply.choices[0].message.content, usage_metadata=usage)
+        said.response_metadata["model_name"] = reply.model
+        return ChatResult(generations=[ChatGeneration(message=said)])
+"""
+
+
 def app_project(folder, server, code, cases=1, settings="", head=CLIENTS, scorers=EXACT):
     server.script = counting
     config = f'{scorers}[systems.app]\npython = "app:answer"\n{settings}'
