@@ -3,12 +3,10 @@
 from msgspec import Struct
 
 from evalstore.cases.dataset import Dataset
-from evalstore.cases.fields import HOLDOUT
 from evalstore.runs.notes import PAST_LOOKS, Look, PastLook, add_note, notes_of_kind, notes_on
 from evalstore.runs.record import Run
 from evalstore.store.store import Store
 from evalstore_objects import Hash, canonical, hash_of
-from evalstore_objects.tables import ColumnDigest, combine_digests
 
 
 class HoldoutUse(Struct, frozen=True):
@@ -55,17 +53,8 @@ def holdout_use(store: Store, dataset: Dataset) -> HoldoutUse:
 
 
 def _version(store: Store, dataset: Dataset) -> Hash:
-    """The dataset version that the holdout's cases would have alone."""
     key = store.holdouts.key(dataset.hash)
     if known := store.holdouts.get(key):
         return known
-    digests = {name: ColumnDigest() for name in dataset.columns}
-    filled = set()
-    for chunk in dataset.select(dataset.flags({HOLDOUT}), digests):
-        for name, values in chunk.items():
-            digests[name].add(canonical.encode(values))
-            if values.count(None) < len(values):
-                filled.add(name)
-    version = combine_digests({name: digests[name].result() for name in filled})
-    store.holdouts.set(key, version)
-    return version
+    store.holdouts.set(key, dataset.holdout_version)
+    return dataset.holdout_version

@@ -98,6 +98,18 @@ class Dataset:
                 yield {name: values[rows] for name, values in chunk.items()}
 
     @cached_property
+    def holdout_version(self) -> Hash:
+        """The version that the holdout's cases would have alone."""
+        digests = {name: ColumnDigest() for name in self.columns}
+        filled = set()
+        for chunk in self.select(self.flags({HOLDOUT}), digests):
+            for name, values in chunk.items():
+                digests[name].add(canonical.encode(values))
+                if values.count(None) < len(values):
+                    filled.add(name)
+        return combine_digests({name: digests[name].result() for name in filled})
+
+    @cached_property
     def ids(self) -> list[str]:
         return self.table.column("id")
 
