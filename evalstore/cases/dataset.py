@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from itertools import compress
 from typing import Any, TypeVar, cast
 
 from msgspec import Struct
@@ -87,9 +88,8 @@ class Dataset:
             if all(kept):
                 yield self.table.chunk(number, columns)
             else:
-                places = [place for place, keep in enumerate(kept) if keep]
-                chunk = self.table.chunk(number, columns) if places else {name: [] for name in columns}
-                yield {name: [values[place] for place in places] for name, values in chunk.items()}
+                chunk = self.table.chunk(number, columns) if any(kept) else {name: [] for name in columns}
+                yield {name: list(compress(values, kept)) for name, values in chunk.items()}
 
     def select_in_parts(self, flags: list[bool], columns: Iterable[str], bits: int) -> Iterator[Columns]:
         """`select`, in the chunks of a table with `bits`, which are at least its own. The `columns` include the id."""

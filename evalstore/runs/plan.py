@@ -1,5 +1,6 @@
 """What a run will ask: the selected cases, less what a journal or an earlier run has answered."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import chain, compress, takewhile
 from pathlib import Path
@@ -136,6 +137,8 @@ class Plan:
 
     def _sealed(self, store: Store, selection: Selection, resume: Resume) -> Run | None:
         """The run that the stopped command made of this system or, with none known, one of its ref's latest."""
+        if not resume.runs and not resume.is_unknown:
+            return None
         asked, _, repeats = self.scope_of(selection)
         cases = set(compress(self.dataset.ids, asked))
 
@@ -186,8 +189,11 @@ class Plan:
         return replace(selection.over(selection_of(run, ref)), retry=run.id)
 
     def questions(self, repeats: int | None = None) -> Iterator[Question]:
-        trials = range(1, (repeats or self.repeats) + 1)
-        for chunk in self.dataset.select(self.asked, ("id", "input")):
+        return self._questions_of(self.asked, repeats or self.repeats)
+
+    def _questions_of(self, cases: list[bool], repeats: int) -> Iterator[Question]:
+        trials = range(1, repeats + 1)
+        for chunk in self.dataset.select(cases, ("id", "input")):
             for case, value in zip(chunk["id"], chunk["input"], strict=True):
                 key = input_key(value)
                 for trial in trials:
@@ -236,8 +242,15 @@ class Plan:
                 yield line
 
     def open_questions(self) -> Iterator[Question]:
-        questions = self.questions()
-        return (each for each in questions if each[:2] not in self.settled) if self.settled else questions
+        if not self.settled:
+            return self.questions()
+        # The input of a case that has all its trials need not be read.
+        settled = Counter(case for case, trial in self.settled if trial <= self.repeats)
+        is_open = [
+            is_asked and settled.get(case) != self.repeats
+            for case, is_asked in zip(self.dataset.ids, self.asked, strict=True)
+        ]
+        return (each for each in self._questions_of(is_open, self.repeats) if each[:2] not in self.settled)
 
     def reused_trials(self) -> set[tuple[str, int]]:
         return set(self.settled) if self.finished else {(line.id, line.trial) for line in self._reusable()}

@@ -1,7 +1,8 @@
 """The cases and repeats that a selection stands for."""
 
 import heapq
-from itertools import compress
+from collections.abc import Sequence
+from itertools import compress, filterfalse
 from typing import NamedTuple
 
 from evalstore.cases.dataset import Dataset
@@ -40,13 +41,20 @@ def select_cases(dataset: Dataset, selection: Selection) -> tuple[list[bool], st
     if selection.cases is None and selection.limit is None:
         return asked, split
     chosen = set(compress(dataset.ids, asked))
-    # An id that has a comma of its own is taken whole.
-    named = [case for given in selection.cases or () for case in ([given] if given in chosen else given.split(","))]
-    for case in named:
-        if case not in chosen:
-            hint = f"add --split {ALL}" if case in dataset.ids else "list the ids with `evalstore cases --dump`"
-            raise InputError(f"there is no case {quoted(case)} in {split}", hint)
-    chosen = set(named or chosen)
+    if selection.cases:
+        chosen = _named_cases(dataset, selection.cases, chosen, split)
     if selection.limit:
         chosen = set(heapq.nsmallest(selection.limit, chosen, key=natural_key))
-    return [case in chosen for case in dataset.ids], split
+    return list(map(chosen.__contains__, dataset.ids)), split
+
+
+def _named_cases(dataset: Dataset, given: Sequence[str], in_split: set[str], split: str) -> set[str]:
+    """Each of `given` is an id, or several with commas. An id that has a comma of its own is taken whole."""
+    named = in_split.intersection(given)
+    for several in filterfalse(in_split.__contains__, given):
+        for case in several.split(","):
+            if case not in in_split:
+                hint = f"add --split {ALL}" if case in dataset.ids else "list the ids with `evalstore cases --dump`"
+                raise InputError(f"there is no case {quoted(case)} in {split}", hint)
+            named.add(case)
+    return named

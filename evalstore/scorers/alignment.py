@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from evalstore.cases.dataset import Dataset
@@ -82,14 +83,13 @@ def _in_rows_of(ids: list[str], run: Run, trials: Columns, changed: set[str]) ->
         states = "".join(map(_state, trials["error"], trials["fault"]))
     if not changed and trials["id"][::repeats] == ids:
         return states, trials
-    first_rows = {case: place * repeats for place, case in enumerate(trials["id"][::repeats])}
     # The two entries put after the last row stand for "changed" and "not asked".
     end = len(states)
-    rows = [
-        end + 1 if case not in first_rows else end if case in changed else first_rows[case] + trial
-        for case in ids
-        for trial in range(repeats)
-    ]
+    rows = [end + 1] * (len(ids) * repeats)
+    for trial in range(repeats):
+        row_of = dict(zip(trials["id"][::repeats], range(trial, end, repeats), strict=True))
+        row_of.update(dict.fromkeys(changed.intersection(row_of), end))
+        rows[trial::repeats] = map(row_of.get, ids, repeat(end + 1))
     states = "".join(map((states + CHANGED + NOT_ASKED).__getitem__, rows))
     return states, {name: list(map([*values, None, None].__getitem__, rows)) for name, values in trials.items()}
 
