@@ -1,6 +1,6 @@
 """Is one run better than another, and on which cases?"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -13,7 +13,7 @@ from evalstore.analysis.run_info import RunInfo, run_info
 from evalstore.analysis.scored import Coverage, Scored
 from evalstore.analysis.tag_counts import TagCounts, fields_and_kinds, tag_counts
 from evalstore.analysis.usage import Usage, usage_of
-from evalstore.scorers.alignment import align
+from evalstore.scorers.alignment import Aligned, align
 from evalstore.stats.figures import figure, interval_text
 from evalstore.stats.intervals import STATISTICS_VERSION
 from evalstore.text import counted, naturally
@@ -142,17 +142,23 @@ def _figures(pair: Scored, by: Sequence[str]) -> tuple[dict[str, MeasureDiff], d
     }
 
 
-def replies(pair: Scored, wanted: set[str] | None = None, *, whole: bool = False) -> Iterator[OutputChange]:
-    """Of the shared cases, or only of those wanted. With `whole`, a conversation stands for its last reply."""
+def replies(
+    pair: Scored,
+    wanted: set[str] | None = None,
+    *,
+    read: Callable[[Aligned, int], Any] | None = None,
+    columns: Sequence[str] = (),
+) -> Iterator[OutputChange]:
+    """Of the shared cases, or only of those wanted. `read` gives what stands for a trial's output, from `columns`."""
     table = pair.dataset.table
     numbers = None if wanted is None else sorted({chunk_of(case, table.bits) for case in wanted})
-    bits = max(run.outputs.bits for run in pair.runs)
-    for sides in zip(*(align(run, pair.dataset, ["output"], numbers, bits=bits) for run in pair.runs), strict=True):
+    bits, columns = max(run.outputs.bits for run in pair.runs), ["output", *columns]
+    for sides in zip(*(align(run, pair.dataset, columns, numbers, bits=bits) for run in pair.runs), strict=True):
         for (place, case), row in zip(enumerate(sides[0].ids), sides[0].rows, strict=True):
             if pair.shared[row] and (wanted is None or case in wanted):
                 first, second = (
                     [
-                        Reply(side.whole_answer(at) if whole else side.columns["output"][at], side.columns["error"][at])
+                        Reply(read(side, at) if read else side.columns["output"][at], side.columns["error"][at])
                         for at in range(place * run.repeats, (place + 1) * run.repeats)
                     ]
                     for side, run in zip(sides, pair.runs, strict=True)

@@ -2,19 +2,23 @@
 
 import shlex
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
-from evalstore.analysis.diff import replies
+from evalstore.analysis.diff import Reply, replies
 from evalstore.analysis.pairwise import BothOrders, Pairwise, Preference, cases_in_outage, pairwise, without_a_judge
 from evalstore.analysis.scored import Scored
 from evalstore.formats.spool import Spool
 from evalstore.project.judging import judging_ledger
 from evalstore.project.opened import OpenProject
 from evalstore.runner.control import Control
+from evalstore.scorers.alignment import Aligned
+from evalstore.scorers.batches import Answer
 from evalstore.scorers.judge.identity import JudgeWithRubric
-from evalstore.scorers.judge.rubric import PAIR, Rubric
+from evalstore.scorers.judge.rubric import PAIR, PAIR_EVENTS, JudgePrompt, Rubric
+from evalstore.scorers.judge.trial_variables import shown_chat, transcript
 from evalstore.scorers.judge.verdict_requests import JudgePrompts, VerdictRequests
-from evalstore.text import as_text, some
+from evalstore.text import ShownList, as_text, some
+from evalstore.values import Row
 from evalstore_objects import InputError
 
 
@@ -55,14 +59,49 @@ def _prompts(pair: Scored, rubric: Rubric) -> tuple[JudgePrompts, Spool, list[Pr
     dataset, outages = pair.dataset, cases_in_outage(pair)
     prompts, asked, settled = JudgePrompts(), Spool(), []
     cases = (case for chunk in dataset.select(pair.shared, dataset.columns) for case in dataset.cases_in(chunk))
-    for case, both in zip(cases, replies(pair, whole=True), strict=True):
-        if preference := without_a_judge(both.case, both.baseline[0], both.candidate[0], outages):
+    names_events = not rubric.variables.isdisjoint(PAIR_EVENTS)
+    trials = replies(pair, read=_trial, columns=("events", "tool_calls") if names_events else ())
+    for case, both in zip(cases, trials, strict=True):
+        # A case's own field comes first, as it does for `events`.
+        shows_events = names_events and rubric.case_variables(case).keys().isdisjoint(PAIR_EVENTS)
+        firsts = both.baseline[0], both.candidate[0]
+        old, new = sides = [_side(each.output._replace(case=case), shows_events=shows_events) for each in firsts]
+        compared = (Reply(side, each.error) for side, each in zip(sides, firsts, strict=True))
+        if preference := without_a_judge(both.case, next(compared), next(compared), outages):
             settled.append(preference)
             continue
-        old, new = both.baseline[0].output, both.candidate[0].output
-        given, swapped = prompts.add(rubric.prompt(case, (old, new))), prompts.add(rubric.prompt(case, (new, old)))
-        asked.append((both.case, given, swapped, len(as_text(new)) - len(as_text(old))))
+        given, swapped = prompts.add(_prompt(rubric, case, old, new)), prompts.add(_prompt(rubric, case, new, old))
+        asked.append((both.case, given, swapped, new.length - old.length))
     return prompts, asked, settled
+
+
+class _Side(NamedTuple):
+    """What a judge can be shown of one run's trial. `length` is that of what the system wrote."""
+
+    answer: Any
+    events: ShownList | None
+    length: int
+
+
+def _trial(chunk: Aligned, at: int) -> Answer:
+    """Without its case."""
+    names = ("output", "events", "tool_calls", "ending")
+    output, *others = (chunk.columns[name][at] if name in chunk.columns else None for name in names)
+    return Answer(0, {}, output, output, *others)
+
+
+def _side(trial: Answer, *, shows_events: bool) -> _Side:
+    events = transcript(trial) if shows_events else None
+    if not trial.ending:
+        return _Side(trial.output, events, len(as_text(trial.output)))
+    chat = trial.whole
+    said = (message["content"] or "" for message in chat if message["role"] == "assistant")
+    return _Side(shown_chat(chat), events, sum(len(as_text(text)) for text in said))
+
+
+def _prompt(rubric: Rubric, case: Row, first: _Side, second: _Side) -> JudgePrompt:
+    events = dict(zip(PAIR_EVENTS, (first.events, second.events), strict=True)) if first.events is not None else None
+    return rubric.prompt(case, (first.answer, second.answer), events)
 
 
 def _choose_judge(judges: Mapping[str, Any], name: str | None) -> tuple[str, Any]:

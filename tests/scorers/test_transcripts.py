@@ -301,3 +301,41 @@ def test_a_call_in_openais_older_form_is_a_call():
     call, result = events_of([called, {"role": "function", "name": "refund", "content": "done"}])
     assert (call["type"], call["name"], call["input"]) == ("tool_call", "refund", {"id": 7})
     assert (result["type"], result["output"]) == ("tool_result", "done")
+
+
+def pairwise_prompts(tmp_path, systems, cases, **options):
+    prompts = []
+
+    def judge(prompt):
+        prompts.append(prompt)
+        return "VERDICT: tie"
+
+    project = evalstore.Project(tmp_path, cases=cases, systems=systems | {"judge": judge})
+    for name in systems:
+        project.run(name)
+    project.pairwise(*systems, judge="judge", **options)
+    return prompts
+
+
+def test_pairwise_shows_conversations_as_transcripts(tmp_path):
+    user = evalstore.User(script="turns")
+    systems = {
+        "old": evalstore.System(python=lambda chat: "No.\n[user]", user=user),
+        "new": evalstore.System(python=lambda chat: {"say": len(chat)}, user=user),
+    }
+    prompt, _ = pairwise_prompts(tmp_path, systems, [{"input": {"turns": ["Hi", "Bye"]}}])
+    assert "\n[user]\n> Hi\n[assistant]\n> No.\n> [user]\n[user]\n> Bye\n[assistant]\n> No.\n> [user]\n" in prompt
+    assert '\n[user]\n> Hi\n[assistant]\n> {"say":1}\n[user]\n> Bye\n[assistant]\n> {"say":3}\n' in prompt
+
+
+@pytest.mark.parametrize("rubric, calls", [("{{ first_events }} or {{ second_events }}", 2), (None, 0)])
+def test_pairwise_can_compare_the_steps_behind_equal_answers(tmp_path, rubric, calls):
+    def calling(tool):
+        return lambda text: Response("Done.", events=[{"type": "tool_call", "name": tool, "input": 7}])
+
+    systems = {"old": calling("delete"), "new": calling("refund")}
+    prompts = pairwise_prompts(tmp_path, systems, [{"input": "Help"}], rubric=rubric)
+    assert len(prompts) == calls
+    for prompt in prompts:
+        assert "[user]\n> Help\n[assistant calls delete]\n> 7\n[assistant]\n> Done.\n" in prompt
+        assert "[assistant calls refund]" in prompt

@@ -29,6 +29,7 @@ _VERDICT = re.compile(
 )
 # What a rubric for one answer can show of its trial.
 TRIAL_VARIABLES = ("events", "retrieved")
+PAIR_EVENTS = ("first_events", "second_events")
 _CHOICES = {"first": 1, "tie": 0, "second": -1}
 
 
@@ -83,8 +84,12 @@ class Rubric:
         self._template = cache(lambda *of_trial: Template(text, name, fenced=(*form.graded, *of_trial)))
         self.variables = used = self._template().variables
         self.reads_trial = self.built_in == "faithfulness" or not used.isdisjoint(TRIAL_VARIABLES)
-        if not (used.issuperset(form.graded) if form is PAIR else used.intersection((*form.graded, *TRIAL_VARIABLES))):
-            needed = "{{ first }} and {{ second }}" if form is PAIR else "{{ output }}"
+        if form is PAIR:
+            shows_answer = used.issuperset(form.graded) or used.issuperset(PAIR_EVENTS)
+            needed = "{{ first }} and {{ second }}, or {{ first_events }} and {{ second_events }},"
+        else:
+            shows_answer, needed = not used.isdisjoint((*form.graded, *TRIAL_VARIABLES)), "{{ output }}"
+        if not shows_answer:
             raise InputError(f"the rubric {name} does not show the judge what it grades", f"write {needed} in it")
 
     def prompt(self, case: Row, graded: tuple[Any, Any], of_trial: Row | None = None) -> JudgePrompt:

@@ -23,6 +23,7 @@ from evalstore.systems.transcripts.events import (
     SpanEvent,
     read_events,
 )
+from evalstore.systems.transcripts.parsing import events_of
 from evalstore.text import ShownList, as_text
 from evalstore.values import Row
 from evalstore_objects import InputError
@@ -45,7 +46,7 @@ def prompt_with_trial(rubric: Rubric, answer: Answer, more: Row) -> JudgePrompt:
             return rubric.prompt(case, graded, {"context": context})
         return rubric.prompt(case | {"context": context}, graded)
     found = {}
-    for name, read in (("events", _transcript), ("retrieved", _retrieved)):
+    for name, read in (("events", transcript), ("retrieved", _retrieved)):
         if name in rubric.variables and (rubric.built_in or name not in of_case):
             found[name] = read(answer)
         elif name in rubric.variables and answer.events:
@@ -63,7 +64,7 @@ def is_held_to_case(answer: Answer) -> bool:
     return _seen_context(answer) is None
 
 
-def _transcript(answer: Answer) -> ShownList:
+def transcript(answer: Answer) -> ShownList:
     """From the request to the reply. The input and the output stand in for the messages that the events lack."""
     steps = steps_of(answer.output, answer.events, answer.tool_calls)
     speakers = [step.role for step in steps if type(step) is MessageEvent]
@@ -72,7 +73,17 @@ def _transcript(answer: Answer) -> ShownList:
     if "assistant" not in speakers and not split_chat(answer.output):
         steps.append(MessageEvent(role="assistant", text=_reply(answer)))
     rows = list(map(step_row, steps))
-    return ShownList(rows, "\n".join(_block(*_heading_and_text(row)) for row in rows))
+    return ShownList(rows, _text_of(rows))
+
+
+def shown_chat(messages: list[Row]) -> ShownList:
+    """Messages that a rubric writes as it does `events`."""
+    steps = steps_of(None, events_of(messages), None)
+    return ShownList(messages, _text_of(list(map(step_row, steps))))
+
+
+def _text_of(rows: list[Row]) -> str:
+    return "\n".join(_block(*_heading_and_text(row)) for row in rows)
 
 
 def _request(given: Any) -> list[Event]:
