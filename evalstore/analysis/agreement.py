@@ -1,7 +1,7 @@
 """How far do two graders agree?"""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import NamedTuple, TypeAlias
 
 from msgspec import Struct
@@ -9,7 +9,7 @@ from msgspec import Struct
 from evalstore.scorers.checks import Scale
 from evalstore.scorers.tags import PersonNote
 from evalstore.stats.agreement import Weights, kappa, usual_weights
-from evalstore.stats.intervals import Interval, wilson
+from evalstore.stats.intervals import Interval, clustered_t, tally_clusters, wilson
 from evalstore.text import natural_key, quoted
 from evalstore_objects import InputError
 
@@ -59,6 +59,8 @@ class GraderValues(NamedTuple):
     notes: Mapping[Unit, list[PersonNote]] = {}
     # The key of each trial's answer, where a case has several trials.
     answers: Mapping[Unit, str] = {}
+    # By case, where the cases have clusters.
+    clusters: Mapping[str, Hashable] = {}
 
 
 def compare_graders(a: GraderValues, b: GraderValues, weights: Weights | None) -> Agreement:
@@ -74,7 +76,7 @@ def compare_graders(a: GraderValues, b: GraderValues, weights: Weights | None) -
     if is_named and weights not in (None, "none"):
         raise InputError(f"{quoted(values[-1])} is not a number, so weights cannot be used", "leave out --weights")
     places = {value: float(place if is_named else value) for place, value in enumerate(values)}
-    worth = _distinct_worth(a, b, shared)
+    agreement_interval, worth = _interval_and_worth(a, b, shared)
     table = {(places[first], places[second]): count * worth for (first, second), count in pairs.items()}
     weights = weights or ("none" if is_named else usual_weights(table))
     found = kappa(table, weights)
@@ -93,7 +95,7 @@ def compare_graders(a: GraderValues, b: GraderValues, weights: Weights | None) -
         only_a=len(a.values) - len(shared),
         only_b=len(b.values) - len(shared),
         agreement=(len(shared) - len(disputes)) / len(shared),
-        agreement_interval=wilson((len(shared) - len(disputes)) * worth, len(shared) * worth),
+        agreement_interval=agreement_interval,
         kappa=found.value if found else None,
         interval=found.interval if found else None,
         weights=weights,
@@ -102,6 +104,19 @@ def compare_graders(a: GraderValues, b: GraderValues, weights: Weights | None) -
         disputes=disputes,
         agreed_notes=agreed_notes,
     )
+
+
+def _interval_and_worth(a: GraderValues, b: GraderValues, shared: list[Unit]) -> tuple[Interval, float]:
+    """The interval of the agreement, and what a trial counts for in that of kappa."""
+    agreed = [a.values[unit] == b.values[unit] for unit in shared]
+    worth = _distinct_worth(a, b, shared)
+    low, high = wilson(sum(agreed) * worth, len(shared) * worth)
+    cluster_of = a.clusters or b.clusters
+    if cluster_of and (clusters := tally_clusters((cluster_of[case] for case, _ in shared), agreed)):
+        interval = clustered_t(clusters, 0, 1)
+        # An interval's width goes by the root of the sample's size.
+        return interval, worth * min(1, (high - low) / (interval[1] - interval[0])) ** 2
+    return (low, high), worth
 
 
 def _distinct_worth(a: GraderValues, b: GraderValues, shared: list[Unit]) -> float:

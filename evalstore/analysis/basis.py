@@ -1,5 +1,6 @@
 """What intervals rest on."""
 
+import math
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
@@ -51,6 +52,16 @@ class Basis:
             if clusters := self._by_cluster(changes, baseline.rows):
                 return clustered_t(clusters, low - high, high - low, alpha), "clustered t"
         return difference_interval(pairs, low, high, self.method, alpha)
+
+    def unbounded_interval(self, per_case: Sequence[float], rows: Sequence[int]) -> Interval:
+        """Of the mean of a value with no range, such as a change in cost."""
+        clusters = self._by_cluster(per_case, rows)
+        if not clusters:
+            return runs_interval(per_case)
+        # A cluster counts by its size, so each is moved from the mean by its share of the cases.
+        centre, usual_size = math.fsum(per_case) / len(per_case), len(per_case) / sum(clusters.values())
+        each = Counter(clusters).elements()
+        return runs_interval([centre + (value - centre) * size / usual_size for value, size in each])
 
     def passed(self, tally: Counter[float], scale: Scale) -> int | None:
         """How many cases have the best value, where each has 0 or 1."""

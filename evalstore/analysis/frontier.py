@@ -15,7 +15,7 @@ from evalstore.analysis.usage import is_one_call, undiscounted
 from evalstore.cases.dataset import Dataset
 from evalstore.runs.record import Run
 from evalstore.scorers.alignment import ANSWERED, align
-from evalstore.stats.intervals import ALPHA, Interval, mean, runs_interval, variance
+from evalstore.stats.intervals import ALPHA, Interval, mean, variance
 from evalstore.text import counted, quoted, some, suggestion
 from evalstore_objects import InputError, canonical
 
@@ -132,7 +132,7 @@ def frontier(
         if axis == SUCCESS:
             interval, _ = scored.basis.difference_interval(samples[b], samples[a], Counter(pairs), ALPHA)
         else:
-            interval = runs_interval([new - old for old, new in pairs])
+            interval = scored.basis.unbounded_interval([new - old for old, new in pairs], samples[a].rows)
         is_noise = interval[0] <= 0 <= interval[1] or len(values[a][axis]) < 2
         return AxisGap(names[a], names[b], axis, means[a][axis] - means[b][axis], interval, is_noise)
 

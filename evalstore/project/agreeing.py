@@ -1,5 +1,6 @@
 """`agree`: finds what each of two graders gave."""
 
+from collections.abc import Hashable
 from contextlib import suppress
 from itertools import compress
 from pathlib import Path
@@ -90,7 +91,7 @@ class GraderComparison:
                 for at in trials
                 if states[at] == ANSWERED and (value := values[at]) is not None
             }
-            return GraderValues(text, found, measure.scale, _notes(scored), _answers(scored))
+            return GraderValues(text, found, measure.scale, _notes(scored), _answers(scored), _clusters(scored))
         scored = self._of(run)
         name, scorer = choose_scorer(self._project, scored.runs[0], self._scorer)
         answers = scorer.each_answer(scored.runs[0], scored.dataset, scored.shared)
@@ -105,7 +106,7 @@ class GraderComparison:
         if not found:
             given = f"{author} has given no labels" if author else "nobody has given labels"
             raise InputError(f"{given} for {name} on these answers", f"evalstore review --scorer {name}")
-        return GraderValues(text, found, scorer.scale, _notes(scored), _answers(scored))
+        return GraderValues(text, found, scorer.scale, _notes(scored), _answers(scored), _clusters(scored))
 
     def _repeats(self, text: str) -> tuple[GraderValues, GraderValues]:
         """The first verdict against the second. One that is unreadable is in neither."""
@@ -117,8 +118,8 @@ class GraderComparison:
             {_unit(scored, trial): value for trial, values in measure.repeated if (value := values[at]) is not None}
             for at in (0, 1)
         )
-        answers = _answers(scored)
-        return GraderValues(text, first, answers=answers), GraderValues(f"{text}, asked again", second, answers=answers)
+        once = GraderValues(text, first, answers=_answers(scored), clusters=_clusters(scored))
+        return once, once._replace(name=f"{text}, asked again", values=second)
 
 
 def _notes(scored: Scored) -> dict[Unit, list[PersonNote]]:
@@ -131,6 +132,11 @@ def _answers(scored: Scored) -> dict[Unit, str]:
         return {}
     keys = answer_keys(run, scored.dataset, set(compress(scored.dataset.ids, scored.shared)))
     return {_unit(scored, trial): key for trial, (_, key) in keys.items()}
+
+
+def _clusters(scored: Scored) -> dict[str, Hashable]:
+    clusters = scored.basis.clusters
+    return dict(zip(scored.dataset.ids, clusters, strict=True)) if clusters else {}
 
 
 def _unit(scored: Scored, trial: int) -> Unit:

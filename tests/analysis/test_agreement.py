@@ -83,3 +83,15 @@ def test_an_answer_that_came_ten_times_is_no_more_evidence_than_once(folder):
     assert (once.n, often.n, often.agreement) == (10, 100, 0.9)
     assert often.agreement_interval == pytest.approx(once.agreement_interval)
     assert (often.kappa, *often.interval) == pytest.approx((once.kappa, *once.interval))
+
+
+def test_labels_on_five_documents_are_less_evidence_than_on_fifty(folder):
+    cases = [{"id": f"c{n}", "input": str(n), "expected": str(n), "doc": n // 10} for n in range(50)]
+    folder.project(cases).imported("candidate", answers(50, wrong=range(20)))
+    labels = scores(folder, "labels.csv", [0] * 10 + [1] * 40)
+    apart = folder.api.agree("correct", labels)
+    folder.write("evalstore.toml", '[cases]\ncluster = "doc"\n' + folder.read("evalstore.toml"))
+    together = folder.api.agree("correct", labels)
+    assert (together.agreement, together.kappa) == pytest.approx((apart.agreement, apart.kappa))
+    assert together.agreement_interval[0] < 0.5 < apart.agreement_interval[0]
+    assert together.interval[0] < 0 < apart.interval[0]

@@ -139,3 +139,18 @@ def test_each_look_is_noted_and_holdout_cases_that_nobody_saw_are_not(triage):
     triage.api.show("T-2", ["all"])
     triage.api.score("all", split="all")
     assert [entry.reason for entry in triage.store.notes.log(run)] == ["look", "look"]
+
+
+def test_a_gap_in_cost_allows_for_clusters(folder):
+    cases = [{"id": f"c{n}", "input": str(n), "expected": str(n), "doc": n // 10} for n in range(50)]
+    folder.project(cases)
+    for name, dear in {"cheap": 1, "dear": 6}.items():
+        folder.imported(name, [{"id": f"c{n}", "output": str(n), "cost": dear if n < 10 else 1} for n in range(50)])
+
+    def gap():
+        return next(each for each in folder.api.frontier(["cheap", "dear"]).gaps if each.axis == "cost")
+
+    assert not gap().within_noise
+    folder.write("evalstore.toml", f'[cases]\ncluster = "doc"\n{EXACT}')
+    # Student's t on the five documents' changes of 5, 0, 0, 0 and 0.
+    assert (gap().difference, *gap().interval) == pytest.approx((1, 1 - 2.776, 1 + 2.776), abs=1e-3)
