@@ -81,7 +81,10 @@ def repeats(scored: Scored, by: Sequence[str]) -> Repeats:
 def _of(whole: Sample, scored: Scored, labels: list[str]) -> MeasureRepeats:
     taken = whole.without(whole.unknown_rows)
     counts, values, ids = passes(taken), taken.filled(), scored.dataset.ids
-    some_pass, all_pass = (dict(_by_k(chances, counts, taken, scored.basis)) for chances in (any_of, all_of))
+    some_pass, all_pass = (
+        dict(_by_k(chances, counts, taken, scored.basis)) if taken.measure.has_fixed_best else {}
+        for chances in (any_of, all_of)
+    )
     means = {label: math.fsum(values[at :: taken.repeats]) / len(counts) for at, label in enumerate(labels) if counts}
     return MeasureRepeats(
         cases=len(counts),

@@ -1,6 +1,6 @@
 """What fails a release on one trial: a critical case, or a must-never rule."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
 from typing import NamedTuple
 
@@ -84,6 +84,8 @@ class _BlockerSearch:
         told = {(hit.row, hit.measure.name) for hit in self.hits if hit.measure}
         for measure in self._deciding(self._scores.measures):
             own = measure.among(rows)
+            if own and measure.name not in self._lines_for(measure):
+                measure.require_fixed_best("for a critical case, the gate")
             unknown.update(self._unknown(measure, own))
             for row, trial in _first_of_each_case(self._failed(measure, own, repeats), repeats).items():
                 if (row, measure.name) not in told:
@@ -99,12 +101,15 @@ class _BlockerSearch:
     def _failed(self, measure: Measure, rows: Sequence[int], repeats: int) -> list[int]:
         """A trial fails short of the gate's line for the measure, or without one, short of its best value."""
         scale, values = measure.scale, measure.values
-        line = (self._rules.max if scale.lower_is_better else self._rules.min).get(measure.name, scale.best)
+        line = self._lines_for(measure).get(measure.name, scale.best)
         return [
             trial
             for trial in trial_rows(rows, repeats)
             if (value := values[trial]) is not None and (value == scale.worst or (line - value) * scale.sign > ROUNDING)
         ]
+
+    def _lines_for(self, measure: Measure) -> Mapping[str, float]:
+        return self._rules.max if measure.scale.lower_is_better else self._rules.min
 
     def _unknown(self, measure: Measure, rows: Sequence[int]) -> list[int]:
         values, states = measure.values, self._scores.states

@@ -40,6 +40,8 @@ def measure_named(gated: GatedRuns, key: str) -> tuple[Measure, str]:
     if what and not PASSES.fullmatch(what) and not by_class:
         hint = "the figures are pass@K and pass^K, and for a classification precision, recall and f1"
         raise InputError(f"[gate] names {quoted(key)}, but {name} has no figure {quoted(what)}", hint)
+    if PASSES.fullmatch(what):
+        measure.require_fixed_best("the gate")
     if by_class and by_class[2] and measure.classes and class_name(by_class[2]) not in measure.classes.names:
         raise InputError(
             f"[gate] names {quoted(key)}, but there is no such class",

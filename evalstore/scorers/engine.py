@@ -202,10 +202,6 @@ def _assemble(
         if absent is not None and (absent not in scorers or (absent in derived and derived[absent].parts)):
             hint = suggestion(absent, known, "measures")
             raise InputError(f"the scorer {name}: there is no measure {absent!r} before it", hint)
-        for part in filter(None, map({**imported, **measures}.get, scorer.parts)):
-            if not part.has_fixed_best:
-                hint = f'give it a range or a threshold, under [scorers.{part.name}] with type = "reported"'
-                raise InputError(f"the scorer {name} cannot tell which value of {part.name} is a pass", hint)
         if measure := scorer.derive(name, measures, imported, repeats):
             measures[name] = measure
     assembled = [measures[name] for name in scorers if name in measures]

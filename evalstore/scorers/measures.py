@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from evalstore.scorers.alignment import ERROR, MISSING, NETWORK_ERROR
 from evalstore.scorers.checks import PASS_OR_FAIL, Scale
-from evalstore_objects import Hash
+from evalstore_objects import Hash, InputError
 
 Values: TypeAlias = list[int | float | None]
 
@@ -110,6 +110,12 @@ class Measure(msgspec.Struct, frozen=True, omit_defaults=True):
         """False where no range is stated, and the scale ends only where the run's best value happens to be."""
         return not self.is_imported or bool(self.option("range")) or self.scale.best in (0, 1)
 
+    def require_fixed_best(self, subject: str) -> None:
+        """For a `subject` that counts passes."""
+        if not self.has_fixed_best:
+            hint = f'give it a range or a threshold, under [scorers.{self.name}] with type = "reported"'
+            raise InputError(f"{subject} cannot tell which value of {self.name} is a pass", hint)
+
     @property
     def is_combined(self) -> bool:
         """Whether it is made of other measures, which have the verdicts and the evidence."""
@@ -164,6 +170,8 @@ def scope_unless_whole(letters: Iterable[str]) -> str | None:
 
 def all_pass(name: str, parts: Sequence[Measure], repeats: int, scorer: dict[str, Any] | None = None) -> Measure:
     """One failed part fails a trial, even where another has no value."""
+    for part in parts:
+        part.require_fixed_best(f"the scorer {name}" if scorer else "the gate")
     cases = len(parts[0].values) // repeats
     scopes = [part.scope or APPLIES * cases for part in parts]
     columns = [_passes(part, per_trial(scope, repeats)) for part, scope in zip(parts, scopes, strict=True)]

@@ -19,7 +19,7 @@ from evalstore.scorers.stored import rescored
 from evalstore.store.store import Store
 from evalstore.text import naturally, quoted, some
 from evalstore.verify.findings import Findings, Rebuilt
-from evalstore_objects import Hash, ObjectStore
+from evalstore_objects import Hash, InputError, ObjectStore
 
 _RESCORE = (
     "delete the store's cache folder, so that runs are scored afresh; do not trust a report built on these scores"
@@ -77,7 +77,13 @@ def check_report(objects: ObjectStore, name: Hash, subject: str, findings: Findi
             subject, "it was written by another version of the statistics or the layout, so it was not rebuilt"
         )
         return
-    rendering = render(pair, inputs)
+    try:
+        rendering = render(pair, inputs)
+    except InputError as error:
+        if not _has_other_scorers(pair):
+            raise
+        findings.skip(subject, f"another version wrote it, and it was not rebuilt: {error.message}")
+        return
     rebuilt, stored = rendering.text, objects.get(record.text, inputs.format)
     if rebuilt != stored and _has_other_scorers(pair):
         difference = first_difference(rebuilt, stored)

@@ -175,6 +175,33 @@ def test_all_does_not_take_a_runs_highest_score_for_the_best(folder, options):
             folder.api.diff()
 
 
+def poorly_rated(folder, config):
+    """Every trial of a critical case has 2 stars, which is the most that the run gets."""
+    folder.project([{"id": "c0", "input": "q", "critical": True}], config)
+    folder.imported("candidate", [{"id": "c0", "trial": trial, "scores": {"stars": 2}} for trial in (1, 2)])
+    return folder.api
+
+
+@pytest.mark.parametrize(
+    "rule", ["", 'critical = []\nmin = { "stars.pass@2" = 1 }', 'min = { "pass^2" = 1, stars = 1 }']
+)
+def test_the_gate_does_not_take_a_runs_highest_score_for_a_pass(folder, rule):
+    with pytest.raises(InputError, match="which value of stars is a pass"):
+        poorly_rated(folder, f"[gate]\n{rule}").gate()
+    folder.write("evalstore.toml", f'[scorers.stars]\ntype = "reported"\nrange = [1, 5]\n[gate]\n{rule}')
+    assert folder.api.gate().verdict == "do-not-ship"
+
+
+@pytest.mark.parametrize(("line", "verdict"), [(2, "ship"), (3, "do-not-ship")])
+def test_a_line_of_the_gate_says_what_a_critical_case_must_score(folder, line, verdict):
+    assert poorly_rated(folder, f"[gate]\nmin = {{ stars = {line} }}").gate().verdict == verdict
+
+
+def test_a_score_with_no_best_value_has_no_pass_at_k(folder):
+    stars = poorly_rated(folder, "").repeats("candidate").measures["stars"]
+    assert (stars.pass_at, stars.pass_all, stars.trial_means) == ({}, {}, {"1": 2, "2": 2})
+
+
 SCRIPT = """\
     #!/bin/sh
     echo >> calls

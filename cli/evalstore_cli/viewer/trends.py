@@ -47,7 +47,7 @@ def trends(project: OpenProject, entries: Sequence[LogEntry]) -> dict[str, list[
         if entry.info.repeats > 1:
             scored = project.suite.glance_at([Run(project.store.objects, entry.info.hash)], entry.selection)
             for name, own in repeats(scored, ()).measures.items():
-                if not own.cases:
+                if not own.pass_at:
                     continue
                 passes.setdefault(f"{name}, pass@{k}{within}", []).append(
                     Step(entry, own.pass_at[k], own.pass_at_intervals[k])
