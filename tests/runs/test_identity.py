@@ -101,6 +101,50 @@ def test_a_file_that_appears_counts(folder, returns):
     assert (list(changed(folder)), reused(folder)) == (["files"], 0)
 
 
+@pytest.mark.parametrize(
+    ("listing", "cache"),
+    [
+        ("os.listdir(HERE / 'docs')", "docs/index.json"),
+        ("os.listdir(HERE / 'docs')", "docs/cache/summary.md"),
+        ("(HERE / 'docs').rglob('*')", "docs/index.json"),
+        ("(HERE / 'docs').glob('*.md')", "docs/cache/summary.md"),
+    ],
+)
+def test_a_new_document_counts_beside_the_systems_own_cache(folder, listing, cache):
+    index = (
+        f"NAMES = list({listing})\nCACHE = HERE / '{cache}'\nCACHE.parent.mkdir(exist_ok=True)\nCACHE.write_text('')"
+    )
+    app(folder, "''", index).write("docs/old.md", "")
+    assert folder.api.run().notes == []
+    assert (changed(folder), reused(folder)) == ({}, 2)
+    folder.write("docs/new.md", "")
+    assert (list(changed(folder)), reused(folder)) == (["files"], 0)
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="Path.walk is new in Python 3.12")
+def test_a_file_that_appears_in_a_walked_folder_counts(folder):
+    app(folder, "str(list((HERE / 'docs').walk()))[:0]").write("docs/old.md", "")
+    folder.api.run()
+    folder.write("docs/new.md", "")
+    assert (changed(folder), reused(folder)) == ({"files": "docs/*"}, 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "counts"),
+    [
+        ("help/api-keys.md", "# API keys", True),
+        ("help/reset_credentials.txt", "Open the settings, and choose a new password.", True),
+        ("openai_api_key.txt", "sk-4f9a1c77e2b84d0f\n", False),
+        ("credentials.json", '{"type": "service_account"}', False),
+    ],
+)
+def test_a_document_about_keys_counts_and_a_file_of_keys_does_not(folder, name, text, counts):
+    app(folder, f"(HERE / '{name}').read_text()[:0]").write(name, text)
+    folder.api.run()
+    folder.write(name, text.replace("e", "a"))
+    assert (changed(folder), reused(folder)) == (({"files": name}, 0) if counts else ({}, 2))
+
+
 def test_what_a_system_writes_is_no_part_of_it(folder):
     keep = """
 def keep():
@@ -256,3 +300,22 @@ def test_what_a_passed_in_function_holds_is_compared():
     project("").run()
     assert project("").status().refs[0].changed == []
     assert [change_text(change) for change in project("!").status().refs[0].changed] == ["values (end)"]
+
+
+YES, NO = {"label": "yes"}, {"label": "no"}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "changes"),
+    [
+        ({"reset_password": "Open the settings page."}, {"reset_password": "Call us at once."}, ["values (held)"]),
+        ({"password": "winter2024"}, {"password": "spring2025"}, []),
+        ([YES, NO, YES], [YES, NO, NO], ["values (held)"]),
+    ],
+)
+def test_all_that_a_function_holds_counts_but_its_keys(before, after, changes):
+    def project(held):
+        return Project(cases=numbered(1), systems={"app": partial(lambda text, held: text, held=held)})
+
+    project(before).run()
+    assert [change_text(change) for change in project(after).status().refs[0].changed] == changes

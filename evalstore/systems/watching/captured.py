@@ -20,7 +20,7 @@ from blake3 import blake3
 from evalstore.plugins import OUR_PACKAGES, is_installed
 from evalstore.secrets.redaction import Redactor
 from evalstore.systems.system import System
-from evalstore.systems.watching.variables import is_key, slow_hash, without_known_keys
+from evalstore.systems.watching.variables import is_key, is_prose, slow_hash, without_known_keys
 
 _DEEPEST = 60
 _DEEPEST_IN_LIBRARIES = 6
@@ -61,14 +61,16 @@ class Captured:
                 while name in states:
                     name += "'"
                 self._holders[name] = id(value) if isinstance(value, list | dict | set) else id(holder)
-                self._seen: dict[int, Any] = {}
+                self._seen: dict[int, tuple[int, Any]] = {}
                 states[name] = slow_hash(label, blake3(repr(self._shape(value, label, 0, 0)).encode()).hexdigest())
         return states
 
     def _shape(self, value: Any, name: str, depth: int, library_depth: int) -> Any:
         """Plain data that is equal for equal values, in any process."""
         if isinstance(value, str):
-            return None if is_key(name, value) else without_known_keys(value, self._redactor) or None
+            if is_key(name, value) and not is_prose(value):
+                return None
+            return without_known_keys(value, self._redactor) or None
         if value is None or isinstance(value, int | float | bytes | Enum):
             return repr(value)
         if isinstance(value, CodeType):
@@ -78,9 +80,12 @@ class Captured:
             return value.__name__
         if isinstance(value, FunctionType | MethodType | partial | type):
             return self._follow(value)
-        if id(value) in self._seen or depth > _DEEPEST:
+        if id(value) in self._seen:
+            return self._seen[id(value)][0]
+        if depth > _DEEPEST:
             return None
-        self._seen[id(value)] = value
+        # The value is kept too, so that no other takes its id.
+        self._seen[id(value)] = len(self._seen), value
         try:
             if isinstance(value, Mapping | list | tuple | set | frozenset) and not _is_users(type(value)):
                 return self._shape_of_collection(value, depth + 1, library_depth)

@@ -109,7 +109,7 @@ class EventListener:
                     self._sink.add_written(os.fsdecode(each))
             is_settled = False
         else:
-            is_settled = self._listed(event, path, arguments, reader)
+            is_settled = self._listed(event, path, arguments, reader, frame)
         if is_settled:
             self._heard.add(key)
 
@@ -137,14 +137,14 @@ class EventListener:
             if top.isidentifier():
                 self._sink.add_imports([top], is_direct=reader.is_user)
 
-    def _listed(self, event: str, path: str, arguments: tuple[Any, ...], reader: Reader) -> bool:
+    def _listed(self, event: str, path: str, arguments: tuple[Any, ...], reader: Reader, frame: FrameType) -> bool:
         if any("importlib" in module and "resources" not in module for module in (*reader.through, reader.module)):
             return False
         if event == "glob.glob/2":
             folder, pattern = os.fsdecode(arguments[2] or os.curdir), path
         elif event.startswith("pathlib"):
             folder, pattern = path, f"**/{arguments[1]}" if event.endswith("rglob") else str(arguments[1])
-        elif "glob" in reader.through or (event == "os.scandir" and _is_pathlibs_glob(reader)):
+        elif "glob" in reader.through or (event == "os.scandir" and _is_pathlibs_glob(reader, frame)):
             return False
         else:
             folder, pattern = path, "*"
@@ -159,9 +159,12 @@ def _is_importing(reader: Reader) -> bool:
     return bool(reader.through) and reader.through[0].startswith(("importlib._bootstrap", "_frozen_importlib"))
 
 
-def _is_pathlibs_glob(reader: Reader) -> bool:
+def _is_pathlibs_glob(reader: Reader, innermost: FrameType) -> bool:
     """Its pattern has been recorded. From Python 3.13 on, pathlib globs through `glob`, and scans only to list."""
-    return sys.version_info < (3, 13) and "pathlib" in reader.through
+    if sys.version_info >= (3, 13) or "pathlib" not in reader.through:
+        return False
+    # `Path.walk` scans too.
+    return any(each.f_code.co_name in ("glob", "rglob") for each in _stack(innermost))
 
 
 def _stack(innermost: FrameType) -> Iterator[FrameType]:

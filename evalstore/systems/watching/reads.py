@@ -41,13 +41,16 @@ class Reads(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return replace(
             self,
             files={path: state for path, state in self.files.items() if path not in own},
-            listings={
-                pattern: state
-                for pattern, state in self.listings.items()
-                if not any(fnmatchcase(path, pattern.replace("**/", "*")) for path in own)
-            },
+            listings={pattern: state for pattern, state in self.listings.items() if not self.writes_in(pattern)},
             written=[],
         )
+
+    def writes_in(self, pattern: str) -> bool:
+        """Whether this listing shows a path that it writes, or a folder on the way to one."""
+        if "**/" in pattern:
+            return any(fnmatchcase(path, pattern.replace("**/", "*")) for path in self.written)
+        depth = pattern.count("/") + 1
+        return any(fnmatchcase("/".join(path.split("/")[:depth]), pattern) for path in self.written)
 
     def for_going_on(self) -> "Reads":
         """Less the files that were missing, since supplying one mends an error, and those it may have been writing."""

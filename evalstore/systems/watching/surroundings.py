@@ -64,10 +64,12 @@ class Surroundings:
         return hash_of("settings", canonical.encode(settings)) if settings else ABSENT
 
     def listing(self, pattern: str) -> str:
+        return hash_of("listing", canonical.encode(self.matches(pattern)))
+
+    def matches(self, pattern: str) -> list[str]:
         """Hidden files and bytecode, which come and go, are left out."""
         found = (Path(name) for name in glob.glob(pattern, root_dir=self.root, recursive=True))
-        names = sorted(name.as_posix() for name in found if "__pycache__" not in name.parts)
-        return hash_of("listing", canonical.encode(names))
+        return sorted(name.as_posix() for name in found if "__pycache__" not in name.parts)
 
     def file_differences(self, reads: Reads) -> Iterator[Difference]:
         yield from _differing("files", reads.files, self.file)

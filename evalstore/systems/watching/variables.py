@@ -1,6 +1,7 @@
 """The state of a variable or a setting: a short hash, and none at all for a key."""
 
 import re
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -20,6 +21,11 @@ _SURELY_A_KEY = lazy_pattern(r"API_?KEY|SECRET|PASS(?:WORD|WD|PHRASE)|CREDENTIAL
 # Under another name that suggests a key, a word or a small number is a setting: MAX_TOKENS=100, AUTH=basic.
 _PLAIN = lazy_pattern(r"[a-z_]{1,11}|\d{1,7}(?:\.\d+)?")
 _ENDS_AS_A_KEY = lazy_pattern(r"(?:KEY|TOKEN|AUTH|AUTHORIZATION|COOKIE|PASS|PWD|PAT)(?:_ID|_?\d+)?$", re.IGNORECASE)
+_KEY_FILE = lazy_pattern(
+    r"\.netrc|\.?(?:.*[-_])?(?:credentials?|api[-_]?keys?)(?:\.\w+)?|.*\.(?:pem|key|p12)", re.IGNORECASE
+)
+_DOCUMENTS = (".md", ".mdx", ".rst", ".htm", ".html", ".pdf", ".docx")
+_FOUR_WORDS = lazy_pattern(r"(?:\b[^\W\d]+,? ){3}[^\W\d]+\b")
 # What a vendor's client asks for to choose its model or its server.
 _CHOOSES_A_MODEL = lazy_pattern(
     r"(?:^|_)(?:MODEL(?:_NAME|_ID)?|DEPLOYMENT(?:_NAME)?|BASE_URL|API_BASE|OPENAI_ENDPOINT)$"
@@ -41,6 +47,22 @@ def is_key(name: str, value: str) -> bool:
     if _SURELY_A_KEY.search(name):
         return True
     return bool(_ENDS_AS_A_KEY.search(name)) and not _PLAIN.fullmatch(value) and " " not in value
+
+
+def is_prose(text: str) -> bool:
+    """Whether it is about keys, as a page of help may be, and no key itself."""
+    return bool(_FOUR_WORDS.search(text))
+
+
+def is_key_file(file: Path) -> bool:
+    """A new key is no change, in a file either. A document such as "api-keys.md" is no such file."""
+    if not _KEY_FILE.fullmatch(file.name) or file.suffix.lower() in _DOCUMENTS:
+        return False
+    with suppress(OSError):
+        # Reading a pipe would take the key from the system.
+        if file.is_file():
+            return not is_prose(file.read_text("utf-8", "replace"))
+    return True
 
 
 def without_known_keys(text: str, redactor: Redactor) -> str:

@@ -1,6 +1,7 @@
 """Gathers what one system reads, while it is loaded and while it is asked."""
 
 import filecmp
+import glob
 import os
 import re
 import sys
@@ -20,13 +21,8 @@ from evalstore.systems.watching.hooks import listening
 from evalstore.systems.watching.listener import EventListener
 from evalstore.systems.watching.reads import EVERY, Reads, merged
 from evalstore.systems.watching.surroundings import Surroundings, is_dotenv
-from evalstore.systems.watching.variables import is_of_the_machine
-from evalstore.text import lazy_pattern
+from evalstore.systems.watching.variables import is_key_file, is_of_the_machine
 
-# A new key is no change, in a file either.
-_KEY_FILE = lazy_pattern(
-    r"\.netrc|\.?(?:.*[-_])?(?:credentials?|api[-_]?keys?)(?:\.\w+)?|.*\.(?:pem|key|p12)", re.IGNORECASE
-)
 _OPENED_BY_COMPILED_CODE = re.compile(
     rb"""["']([\w ./-]+\.(?:parquet|arrow|feather|duckdb|faiss|index|onnx|safetensors|gguf|h5|model|pdf))["']"""
 )
@@ -88,8 +84,21 @@ class Watcher:
             if self.surroundings.file(name) != state or (os.path.isfile(log) and os.path.getsize(log)):
                 del self._writable[name]
                 self.add(Reads(written=[name]))
+        self._narrow_listings()
         if self.captured:
             self.captured.allow_own_changes()
+
+    def _narrow_listings(self) -> None:
+        """A folder that it writes in cannot count whole. Each other kind of file there does, as "docs/*.md"."""
+        reads = self.reads()
+        # SQLite's "cache.db-wal" comes and goes with "cache.db".
+        own = tuple(reads.written)
+        for pattern in reads.listings:
+            if pattern.endswith("*") and ("narrowed", pattern) not in self._heard and reads.writes_in(pattern):
+                self._heard.add(("narrowed", pattern))
+                others = (name for name in self.surroundings.matches(pattern) if not name.startswith(own))
+                narrower = {pattern + glob.escape(suffix) for name in others if (suffix := Path(name).suffix)}
+                self.add(Reads(listings={each: self.surroundings.listing(each) for each in sorted(narrower)}))
 
     def _add_compiled_reads(self, module: Path, source: bytes) -> None:
         """Compiled code opens these kinds of file without an event, so they count where the code names them."""
@@ -146,7 +155,7 @@ class Watcher:
             self._refuse_working_copy(path, name)
         if name is None or ("file", name) in self._heard or ("written", name) in self._heard:
             return
-        if not os.path.isdir(path) and not _KEY_FILE.fullmatch(os.path.basename(name)) and name != ":memory:":
+        if not os.path.isdir(path) and not is_key_file(self.surroundings.root / name) and name != ":memory:":
             state = self.surroundings.file(name)
             if may_write:
                 self._writable[name] = state
