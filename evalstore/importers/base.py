@@ -2,7 +2,7 @@
 
 import codecs
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -113,6 +113,8 @@ class LoggedRun(NamedTuple):
     keeps_files: bool = True
     # What was left out in reading it. They are known once `samples` has been gone through.
     notes: Sequence[str] = ()
+    # The files that its inputs name, by their paths in a project. These too are known only then.
+    attachments: Mapping[str, bytes] = {}
 
 
 class Importer(Protocol):

@@ -98,7 +98,8 @@ def import_log(
                 f"{name} answers the case {quoted(chunk.ids[index])} twice", "give each of its cases an id of its own"
             )
 
-        dataset_hash = write_dataset(writer, cases, {}, {}, InputError)
+        attachments = {path: writer.put("file", content) for path, content in logged.attachments.items()}
+        dataset_hash = write_dataset(writer, cases, {}, attachments, InputError)
         writer.flush()
         dataset = Dataset(store.objects, dataset_hash)
         bits = bits_for_outputs(dataset, answers)

@@ -5,9 +5,10 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from itertools import starmap, zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -31,6 +32,7 @@ from evalstore.importers.otlp import traces_in
 from evalstore.importers.production import RandomSample, as_sample, cases_source
 from evalstore.project.current_cases import CurrentCases
 from evalstore.project.opened import OpenProject
+from evalstore.store.attachments import MARK, replace_attachments
 from evalstore.store.store import scratch_store
 from evalstore.text import as_text, tidy
 from evalstore.values import Row
@@ -53,34 +55,42 @@ class Feedback(Struct, frozen=True):
     skipped: list[Skipped]
 
 
+class OfferedRows(NamedTuple):
+    source: Source
+    fields: Fields
+    # The chat log that they come from, which holds their attachments.
+    log: LoggedRun | None = None
+
+
 def offered_rows(
     project: OpenProject,
     rows: str | os.PathLike[str] | Iterable[Mapping[str, Any]],
     fields: Fields | None,
     size: int | None,
     seed: int,
-) -> tuple[Source, Fields]:
+) -> OfferedRows:
     """Without `fields`, the columns are named as in the case file, or else `input`, `expected` and so on."""
     own, sample = project.cases.config.fields, as_sample(size, seed)
     if not isinstance(rows, str | os.PathLike):
         source = memory_source(list(rows), "feedback")
     elif is_otlp(path := Path(rows)):
-        return _logged_cases(project, traces_in(path, str(path)), str(path), "trace", sample), fields or Fields()
+        traces = _logged_cases(project, traces_in(path, str(path)), str(path), "trace", sample)
+        return OfferedRows(traces, fields or Fields())
     else:
         source = file_source(path, os.fspath(rows), [*(fields or own).columns(), *ROLES])
     first = next(by_column(source), None)
     is_like_cases = bool(first and all(name in first for name in own.columns_for("input")))
     # Unless the project's fields take a chat apart, its replies would be sent along.
     if not fields and (chats := read_chat_log(source)) and (not is_like_cases or own.input == chats.column):
-        return _logged_cases(project, chats.as_run(Path(source.name)), source.name, "chat", sample), Fields()
-    return sample.of_source(source) if sample else source, fields or (own if is_like_cases else Fields())
+        logged = chats.as_run(Path(source.name), sample)
+        return OfferedRows(_logged_cases(project, logged, source.name, "chat", sample), Fields(), logged)
+    return OfferedRows(sample.of_source(source) if sample else source, fields or (own if is_like_cases else Fields()))
 
 
 def _logged_cases(project: OpenProject, logged: LoggedRun, name: str, unit: str, sample: RandomSample | None) -> Source:
     """Each input is in the form that the project's own cases have, as far as it can be."""
     usual = next(iter(project.cases.dataset().cases()), {}).get("input")
-    users = (system.user for system in project.config.systems.values() if system.user)
-    script = next((user.script for user in users if user.script), None)
+    script = _script_field(project)
 
     def fitted(trial: LoggedTrial) -> LoggedTrial:
         source = {} if trial.id is None else {"source": f"{name}, {unit} {trial.id}"}
@@ -90,9 +100,19 @@ def _logged_cases(project: OpenProject, logged: LoggedRun, name: str, unit: str,
     return cases_source(drawn._replace(samples=lambda: map(fitted, drawn.samples())), name, unit)
 
 
+def _script_field(project: OpenProject) -> str | None:
+    users = (system.user for system in project.config.systems.values() if system.user)
+    return next((user.script for user in users if user.script), None)
+
+
+def _has_parts(given: Any) -> bool:
+    """Whether it is a chat in which a message is more than a text."""
+    return type(given) is list and any(type(each) is dict and type(each.get("content")) is list for each in given)
+
+
 def _like(usual: Any, given: Any, script: str | None) -> Any:
     """`script` is the field in which the project's inputs list the user's turns."""
-    if type(given) is list and script:
+    if type(given) is list and script and not _has_parts(given):
         given = {"turns": [turn["content"] for turn in chat_in(given) or () if turn["role"] == "user"]}
     turns = [given] if type(given) is str else given.get("turns") if type(given) is dict and len(given) == 1 else None
     if type(turns) is not list or not turns:
@@ -105,9 +125,31 @@ def _like(usual: Any, given: Any, script: str | None) -> Any:
     return dict.fromkeys(usual, turns[0]) if is_one_text else turns[0]
 
 
-def add_feedback(
+def add_feedback(project: OpenProject, offered: OfferedRows, origin: str | None, *, dry_run: bool) -> Feedback:
+    """A log's attachments must be in the project for its cases to be read. Only those of the new cases stay."""
+    files: Mapping[str, bytes] = {}
+    if offered.log:
+        next(iter(offered.log.samples()), None)  # This finds them.
+        files = offered.log.attachments
+    unused = {name for name in files if not (project.root / name).exists()}
+    try:
+        for name in unused:
+            (project.root / name).parent.mkdir(exist_ok=True)
+            (project.root / name).write_bytes(files[name])
+        feedback, cases = _add_cases(project, offered.source, offered.fields, origin, dry_run=dry_run)
+        if files and not dry_run:
+            replace_attachments([case["input"] for case in cases], lambda mark: unused.discard(mark[MARK]))
+        return feedback
+    finally:
+        for name in unused:
+            (project.root / name).unlink(missing_ok=True)
+            with suppress(OSError):
+                (project.root / name).parent.rmdir()
+
+
+def _add_cases(
     project: OpenProject, source: Source, fields: Fields, origin: str | None, *, dry_run: bool
-) -> Feedback:
+) -> tuple[Feedback, list[Row]]:
     """The file is replaced only once its new text has been read back, with every old case as it was."""
     project = project.over_scratch()
     name, path = _target(project)
@@ -134,7 +176,7 @@ def add_feedback(
             raise InputError(f"{name} changed while it was being read", "repeat the command")
         if not dry_run:
             _replace(path.resolve(), content)
-    return Feedback(name, [case["id"] for case in cases], skipped)
+    return Feedback(name, [case["id"] for case in cases], skipped), cases
 
 
 def _target(project: OpenProject) -> tuple[str, Path]:
@@ -167,6 +209,8 @@ def _offered(
 def _objection(project: OpenProject, case: Row, like: Row | None, path: Path) -> str | None:
     if like and like.get("split") == HOLDOUT:
         return "the holdout has this input"
+    if not like and _script_field(project) and _has_parts(case["input"]):
+        return "it has an image or another file, which a scripted user cannot send"
     if like:
         differs = "expected" in case and as_text(case["expected"]) != as_text(like.get("expected"))
         return f"the case {like['id']} has this input" + (", with another expected" if differs else "")

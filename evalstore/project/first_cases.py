@@ -1,6 +1,7 @@
 """Reads the file, data set or log that `init` starts from, before its columns are known."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from evalstore.formats.opening import file_source
 from evalstore.formats.promptfoo_config import included_files
 from evalstore.formats.source import Batch, Source, split_part
 from evalstore.formats.writing import json_line
-from evalstore.importers.chat_logs import chat_log_in
+from evalstore.importers.chat_logs import ChatLog, read_chat_log
 from evalstore.importers.production import RandomSample
 from evalstore.importers.registry import runs_in
 from evalstore.project.config import Config
@@ -39,6 +40,8 @@ class FirstCases(NamedTuple):
     sample: RandomSample | None = None
     # What a log shows of the app that wrote it.
     system_prompt: str | None = None
+    # The files that a log's cases name, which are not in the folder yet.
+    attachments: Mapping[str, bytes] = {}
 
     @property
     def rows(self) -> list[Row]:
@@ -59,10 +62,10 @@ def read_first_cases(folder: Path, given: str, sample: RandomSample | None = Non
     if path.exists() and runs_in(path) is not None:
         return _from_log(folder, given, sample)
     files = case_files(Path(), [given])
+    if path.is_file() and (log := _production_log(files)):
+        return _from_log(folder, given, sample, log.system_prompt)
     batches = [_read(file, name) for name, file in files.items()]
     cases = FirstCases(batches, [given], {}, encoding_notes(source for source, _ in batches))
-    if path.is_file() and (log := chat_log_in(cases.rows)) and log.is_from_production:
-        return _from_log(folder, given, sample, log.system_prompt)
     chats = logged_chats(cases.rows)
     if sample:
         rows = reshaped(chats or cases.rows) or chats or cases.rows
@@ -87,14 +90,26 @@ def read_first_cases(folder: Path, given: str, sample: RandomSample | None = Non
     return cases._replace(batches=named, paths=paths, files=copies)
 
 
+def _production_log(files: dict[str, Path]) -> ChatLog | None:
+    name, file = next(iter(files.items()))
+    try:
+        log = read_chat_log(file_source(file, name, Fields().columns()))
+    except InputError:
+        return None  # Reading it as cases either copes, or says why not.
+    return log if log and log.is_from_production else None
+
+
 def _from_log(folder: Path, given: str, sample: RandomSample | None, system_prompt: str | None = None) -> FirstCases:
-    paths = OpenProject(Path.cwd(), scratch_store(), Config()).paths
-    logged = paths.import_run(Path(given), None, sample).dataset.cases()
-    ordered = sorted(logged, key=lambda case: natural_key(as_text(case.get("position", case["id"]))))
+    store = scratch_store()
+    paths = OpenProject(Path.cwd(), store, Config()).paths
+    dataset = paths.import_run(Path(given), None, sample).dataset
+    ordered = sorted(dataset.cases(), key=lambda case: natural_key(as_text(case.get("position", case["id"]))))
     with project_environment(folder) as redactor:
         rows = [{key: redactor.redact(value) for key, value in case.items() if key != "position"} for case in ordered]
         system_prompt = redactor.redact(without_keys(system_prompt))
-    return _rewritten(folder, rows, paths.notes)._replace(is_log=True, sample=sample, system_prompt=system_prompt)
+    attachments = {path: store.objects.get(name, "file") for path, name in dataset.record.attachments.items()}
+    cases = _rewritten(folder, rows, paths.notes)
+    return cases._replace(is_log=True, sample=sample, system_prompt=system_prompt, attachments=attachments)
 
 
 def _rewritten(folder: Path, rows: list[Row], notes: list[str]) -> FirstCases:

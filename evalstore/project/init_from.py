@@ -107,7 +107,11 @@ class _ProjectDraft:
             system += f"user = {{ script = {json.dumps(layout.texts[-1], ensure_ascii=False)} }}\n"
         config = "\n".join(lines) + "\n" + system + scorer_text
         shown = self._first_case(dataset, first, settings, files)
-        written = write_files(self._folder, files | {FILE_NAME: config.encode()})
+        written = write_files(self._folder, {**files, **cases.attachments, FILE_NAME: config.encode()})
+        # A log's attachments are named by their folder.
+        written = list(
+            dict.fromkeys(f"{Path(name).parent}/" if name in cases.attachments else name for name in written)
+        )
         if cases.is_log:
             size, seed = cases.sample or (None, 0)
             Project(self._folder).import_run(source, BASELINE, sample=size, seed=seed)
@@ -193,6 +197,7 @@ class _ProjectDraft:
         sources = list(_sources_without(cases, set(empty)))
         with self._store.objects.writing() as writer:
             attacher = Attacher(writer, self._folder, [])
+            attacher.files |= {path: writer.put("file", content) for path, content in cases.attachments.items()}
             placed = list(placed_cases(sources, fields, attacher))
             has_duplicates = self._note_duplicates(placed)
             name = store_cases(writer, sources, fields, {}, attacher, keep_duplicates=True)

@@ -42,7 +42,7 @@ class PathRuns:
         with self._environment() as redactor:
             source = outputs_source(given, cases.config.fields) if runs is None else None
             if source and not has_outputs(source) and (chats := read_chat_log(source)):
-                runs, part = [chats.as_run(path)], None
+                runs, part = [chats.as_run(path, sample)], None
             elif source and cases.are_defined:
                 if sample:
                     raise InputError(

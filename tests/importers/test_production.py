@@ -322,5 +322,91 @@ def test_the_sdks_trace_of_a_call_that_langchain_made_is_no_second_case(folder):
 def test_a_log_with_its_newest_message_first_is_read_in_order(ids, time):
     messages = chat("Red?", "Yes", "Blue?", "No")
     rows = [each | ids | {"created_at": time.format(at // 2)} for at, each in enumerate(messages)]
-    found = [message["content"] for row in chat_log_in(rows[::-1]).rows for message in row["messages"]]
+    found = [message["content"] for row in chat_log_in(rows[::-1]).rows() for message in row["messages"]]
     assert found == ["Red?", "Yes", "Blue?", "No"]
+
+
+def logged_request(usage, model="claude-haiku-4-5", **response):
+    reply = {"role": "assistant", "content": "No.", "usage": usage, **response}
+    return {"request": {"model": model, "messages": chat("Hi")}, "response": reply}
+
+
+@pytest.mark.parametrize(
+    ("row", "tokens", "per_million"),
+    [
+        (logged_request({"input_tokens": 5, "cache_read_input_tokens": 1000, "output_tokens": 2}), 1005, 115),
+        (logged_request({"input_tokens": 5, "cache_creation_input_tokens": 1000, "output_tokens": 2}), 1005, 1265),
+        (logged_request({"prompt_tokens": 1005, "cache_read_input_tokens": 1000, "completion_tokens": 2}), 1005, 115),
+        (
+            logged_request(
+                {"input_tokens": 2000, "input_tokens_details": {"cached_tokens": 1000}, "output_tokens": 0}, "gpt-4o"
+            ),
+            2000,
+            3750,
+        ),
+        (logged_request({"input_tokens": 1000, "output_tokens": 0, "service_tier": "batch"}), 1000, 500),
+    ],
+)
+def test_logged_usage_is_read_as_its_vendor_means_it(row, tokens, per_million):
+    [trial] = chat_log_in([row]).as_run(Path()).samples()
+    assert (trial.result.input_tokens, trial.result.cost) == (tokens, pytest.approx(per_million / 1e6))
+
+
+@pytest.mark.parametrize(
+    "asked", [{"instructions": "Be kind.", "input": "Hi"}, {"system": "Be kind.", "messages": chat("Hi")}]
+)
+def test_each_vendors_request_gives_its_prompt_and_its_input(asked):
+    said = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "No."}]}
+    log = chat_log_in([{"request": {"model": "m", **asked}, "response": {"output": [{"type": "reasoning"}, said]}}])
+    [trial] = log.as_run(Path()).samples()
+    assert (log.system_prompt, trial.input, trial.result.output) == ("Be kind.", chat("Hi"), "No.")
+
+
+def test_a_logged_conversation_ties_with_a_replay_that_says_the_same(folder):
+    system = {"role": "system", "content": "Be kind."}
+    rows = [{"model": "m", "messages": [system, *chat("Hi", first, "Sure?", "No.", "Bye")]} for first in ("No.", "Go.")]
+    evalstore.init(folder.path, source=folder.write("log.jsonl", rows))
+    config = folder.read("evalstore.toml").replace('model = "openai/gpt-5.4-mini"', 'python = "app:answer"', 1)
+    folder.write("evalstore.toml", f'{config}[systems.judge]\npython = "app:judge"\n')
+    judge = "def judge(text): return 'VERDICT: ' + ('second' if 'Go.' in text.split('The second')[0] else 'first')"
+    folder.write("app.py", f"def answer(chat): return 'No.'\n{judge}")
+    folder.api.run("candidate")
+    found = folder.api.pairwise("baseline", "candidate", judge="judge")
+    assert (found.wins, found.ties, found.judging.calls) == (1, 1, 2)
+
+
+def with_image(name, content, *later):
+    data = base64.b64encode(content).decode()
+    image = {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{data}"}}
+    if name == "anthropic":
+        image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": data}}
+    return {
+        "id": name,
+        "model": "m",
+        "messages": chat([{"type": "text", "text": "What is it?"}, image], "Red.", *later),
+    }
+
+
+def test_a_logs_images_are_its_cases_attachments(folder):
+    rows = [with_image("openai", b"one"), with_image("anthropic", b"two", "Sure?", "Yes.")]
+    assert "attachments/" in evalstore.init(folder.path, source=folder.write("log.jsonl", rows)).files
+    config = folder.read("evalstore.toml").replace('model = "openai/gpt-5.4-mini"', 'python = "app:answer"', 1)
+    folder.write("evalstore.toml", config + '[scorers.short]\ntype = "regex"\npattern = "."\n')
+    folder.write("app.py", "def answer(chat): return f\"{len(chat)} {chat[0]['content'][1].data.decode()}\"")
+    folder.api.run("candidate")
+    assert [folder.trial(case, "candidate").output for case in ("openai", "anthropic")] == ["1 one", "3 two"]
+    assert folder.api.diff("baseline", "candidate").cases == 2 and folder.api.verify().ok
+
+    more = folder.write("more.jsonl", [with_image("new", b"three"), rows[0]])
+    for dry_run, count in ((True, 2), (False, 3)):
+        assert folder.api.feedback(more, dry_run=dry_run).added == ["new"]
+        assert len(list((folder.path / "attachments").iterdir())) == count
+    folder.api.run("candidate")
+    assert folder.trial("new", "candidate").output == "1 three"
+
+
+def test_a_conversation_with_an_image_is_not_replayed_without_it():
+    rows = [{"id": name, "messages": chat("Hi", "No.", name, "No.")} for name in "ab"] + [with_image("c", b"one")]
+    run = chat_log_in(rows).as_run(Path())
+    assert [trial.id for trial in run.samples()] == ["a", "b"]
+    assert "left out: 1 of 3 conversations, with images" in run.notes[0]

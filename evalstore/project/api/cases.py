@@ -52,5 +52,5 @@ class CaseMethods(ProjectBase):
         from evalstore.project.feedback import add_feedback, offered_rows
 
         project = self.opened()
-        offered, columns = offered_rows(project, rows, as_fields(fields) if fields else None, sample, seed)
-        return add_feedback(project, offered, columns, source, dry_run=dry_run)
+        offered = offered_rows(project, rows, as_fields(fields) if fields else None, sample, seed)
+        return add_feedback(project, offered, source, dry_run=dry_run)

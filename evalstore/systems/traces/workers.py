@@ -50,11 +50,11 @@ class TaskWorker(Worker):
         self.task: weakref.ref[Any] | None = None
 
     def is_detached(self) -> bool:
-        callbacks = getattr(self.task and self.task(), "_callbacks", None) or ()
+        callbacks = getattr(self.task() if self.task else None, "_callbacks", None) or ()
         return not any(_is_waiting(callback) for callback, _ in callbacks)
 
     def has_ended(self, *, wait: bool = False) -> bool:
-        task = self.task and self.task()
+        task = self.task() if self.task else None
         return task is None or task.done() or bool(task.cancelling())
 
 

@@ -178,11 +178,14 @@ def whole_answer(output: Any, ending: str | None, events: list[Row] | None) -> A
     called = [event.get("name") for event in events or () if event["type"] == "tool_call"]
     for event in events or ():
         is_tools_span = event["type"] == "span" and event.get("kind") == "tool"
-        if event["type"] == "message":
+        if event["type"] == "message" and event.get("role") not in ("system", "developer"):
             chat.append({"role": event.get("role"), "content": event.get("text")})
         elif event["type"] == "tool_call" or (is_tools_span and event.get("name") not in called):
             call = {"name": event.get("name"), "arguments": event.get("input")}
             chat.append({"role": "assistant", "content": None, "tool_calls": [{"type": "function", "function": call}]})
+    # A log may end with a goodbye that got no reply, which its replay lacks.
+    while chat and chat[-1]["role"] == "user":
+        chat.pop()
     # `amend` changes the output alone.
     if chat and chat[-1]["role"] == "assistant" and chat[-1]["content"] is not None:
         chat.pop()
