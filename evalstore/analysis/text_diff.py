@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from evalstore.analysis.matching import matches
-from evalstore.text import excerpt, shared_end, shared_start
+from evalstore.text import shared_end, shared_start, tidy
 
 SpanKind: TypeAlias = Literal["same", "removed", "added"]
 
@@ -17,6 +17,8 @@ _PUNCTUATION = r"!-/:-@\[-^`{-~\u060c\u061f\u2010-\u2027"
 _WORDS = rf"(?:[^\s{_UNSPACED}]+|\S[{_ACCENTS}]*)\s*|\s+"
 _WORDS_AND_SIGNS = rf" ?(?:\d+(?:[.,]\d+)+|[^\s{_UNSPACED}{_PUNCTUATION}]{{1,40}}|\S[{_ACCENTS}]*)|\s"
 _SENTENCES = r"[^\n.!?\u3002]+[\n.!?\u3002]*|[\n.!?\u3002]+"
+_INVISIBLE = r"\u00ad\u200b-\u200f\u2060\ufe0f\ufeff"
+_UNSEEN = rf"[\s{_INVISIBLE}\u0300-\u036f]"
 # Past this many changed letters, a sentence that differs is marked whole.
 _MOST_BY_WORDS = 1_000_000
 
@@ -50,12 +52,43 @@ def fine_diff(before: str, after: str) -> list[Span]:
 
 def differing_excerpts(before: str, after: str, width: int) -> tuple[str, str]:
     """One line of each. Of a long text, it is the stretch from the first difference to the last."""
+    if differ_unseen(before, after):
+        before, after = _spelled_out(before, after)
     if max(len(before), len(after)) <= width or before == after:
-        return excerpt(before, width), excerpt(after, width)
+        return excerpt_of_words(before, width), excerpt_of_words(after, width)
     start, end = _shared_ends(before, after, width // 4)
-    old, new = (excerpt(text[start : len(text) - end], width) for text in (before, after))
+    old, new = (excerpt_of_words(text[start : len(text) - end], width) for text in (before, after))
     opening, closing = "… " if start else "", " …" if end else ""
     return opening + old + closing, opening + new + closing
+
+
+def excerpt_of_words(text: str, width: int) -> str:
+    """As `excerpt`, but cut at spaces where there are any near."""
+    if len(text) > width:
+        head, tail = text[: width // 2 + 1], text[len(text) - width // 2 + 2 :]
+        text = re.sub(r"\s\S{0,15}\Z", "", head) + " … " + re.sub(r"\A\S{0,15}\s", "", tail)
+    return " ".join(text.split())
+
+
+def differ_unseen(before: str, after: str) -> bool:
+    """Whether they differ only in spacing, in invisible characters or in how accents are composed."""
+    return before != after and _as_seen(before) == _as_seen(after)
+
+
+def _as_seen(text: str) -> list[str]:
+    return (text if text.isascii() else tidy(re.sub(f"[{_INVISIBLE}]", "", text))).split()
+
+
+def _spelled_out(before: str, after: str) -> tuple[str, str]:
+    """From the first difference to the last, with a sign for each space and a code for what cannot be seen."""
+    start, end = _shared_ends(before, after, 0)
+
+    def spelled(text: str) -> str:
+        stop = len(text) - end
+        middle = text[start:stop].replace(" ", "␣")
+        return text[:start] + re.sub(_UNSEEN, lambda found: ascii(found[0])[1:-1], middle) + text[stop:]
+
+    return spelled(before), spelled(after)
 
 
 def _shared_ends(before: str, after: str, margin: int) -> tuple[int, int]:

@@ -1,5 +1,6 @@
 import json
 import random
+from types import SimpleNamespace
 
 import pytest
 
@@ -12,6 +13,7 @@ from evalstore.render.values.parts import walk
 from evalstore.render.values.plain import parting_text, plain_text, value_text
 from evalstore.render.values.shortening import shortened
 from evalstore.render.values.traces import transcript_parts
+from evalstore.render.values.trials import compared_trials
 
 MACROS = templates().get_template("values.html").module
 CALL, RESULT = "calls find (c1): order: 7", "result (c1): shipped"
@@ -160,6 +162,22 @@ def test_excerpts_hold_the_difference():
         "… writing to us. Yes. We hope that …",
         "… writing to us. No. We hope that …",
     )
+
+
+def test_excerpts_keep_words_whole():
+    text = "Thank you for writing to us about the order that you placed on Monday morning"
+    assert differing_excerpts(text, text, 36)[0] == "Thank you for … Monday morning"
+
+
+@pytest.mark.parametrize(
+    ("after", "shown"),
+    [("a b\n", r"a b\n"), ("a  b", "a ␣b"), ("a\u00a0b", r"a\xa0b"), ("a b\u200b", r"a b\u200b")],
+)
+def test_a_difference_that_cannot_be_seen_is_spelled_out(after, shown):
+    old, new = differing_excerpts("a b", after, 60)
+    assert new == shown and old.replace("␣", " ") == "a b"
+    trials = (SimpleNamespace(output=each, error=None, events=None) for each in ("a b", after))
+    assert compared_trials(*trials).remark == "The outputs differ only in spacing or invisible characters."
 
 
 def trace(found, seconds=1.0, call="c1"):

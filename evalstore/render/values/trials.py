@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
+from evalstore.analysis.text_diff import differ_unseen
 from evalstore.render.values.differences import compared_transcripts, compared_values, differ
 from evalstore.render.values.layout import parts_of
 from evalstore.render.values.parts import Part
@@ -28,7 +29,7 @@ class TrialParts(NamedTuple):
 
 
 class TrialComparison(NamedTuple):
-    """`remark` says what the marks cannot: that there are none."""
+    """`remark` says what the marks cannot: that there are none, or none that can be seen."""
 
     sides: tuple[TrialParts, TrialParts]
     has_marks: bool
@@ -45,6 +46,8 @@ def compared_trials(before: Answered, after: Answered, characters: int = PAGE_CH
     if are_answers and not differ(outputs):
         is_same = canonical.same(before.output, after.output)
         remarks.append("The outputs are the same." if is_same else "The outputs differ only in ids, metadata or form.")
+    elif type(before.output) is str and type(after.output) is str and differ_unseen(before.output, after.output):
+        remarks.append("The outputs differ only in spacing or invisible characters.")
     if before.events and after.events:
         transcripts = compared_transcripts(before.events, after.events)
         if not differ(transcripts):

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+from evalstore.analysis.text_diff import excerpt_of_words
 from evalstore.render.document import one_line
 from evalstore.render.values.layout import parts_of
 from evalstore.render.values.parts import Part
-from evalstore.text import excerpt
 
 _WIDTH = 160
 
@@ -40,10 +40,10 @@ def preview(value: Any) -> str:
         parts = parts_of(value)
         parts = list(parts[0].inner) if len(parts) == 1 else parts
         if len(parts) > 1 and parts[-1].kind == "turn":
-            return "… " + excerpt(one_line(words_in(parts[-1:])), _WIDTH)
+            return "… " + excerpt_of_words(one_line(words_in(parts[-1:])), _WIDTH)
         if isinstance(value, dict) and len(value) > 1:
             text = one_line(words_in(sorted(parts, key=_is_list)))
-    return excerpt(text, _WIDTH)
+    return excerpt_of_words(text, _WIDTH)
 
 
 def _is_list(part: Part) -> bool:
