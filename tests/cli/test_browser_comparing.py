@@ -230,6 +230,24 @@ def test_a_run_that_decide_stopped_says_where_and_why(folder, view, page):
     assert page.inner_text("h1") == f"{decision.candidate} against {decision.baseline}"
 
 
+def test_a_pair_with_no_verdict_offers_no_way_to_the_page_itself(folder, view, page):
+    cases = [case | {"split": "dev" if n else "holdout"} for n, case in enumerate(numbered(4))]
+    folder.project(cases, TWO_SYSTEMS, "def old(text): return text\nnew = old")
+    folder.api.run("baseline")
+    partial = folder.api.run("candidate", ids=["c1"]).run
+    page.goto(view(folder, "baseline", partial))
+    assert "No verdict" in text(page) and "Show dev" not in text(page)
+
+
+def test_on_a_phone_a_measure_keeps_its_scores(folder, view, page):
+    folder.project(10).imported("baseline", answers(10))
+    folder.imported("candidate", answers(10, wrong=(1, 2)))
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(view(folder, "baseline", "candidate"))
+    assert {"10/10", "8/10"} <= set(page.inner_text(".forest tbody").split())
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
 def test_ticks_and_controls_agree_with_the_page_after_paging_back_and_reload(folder, view, page):
     folder.project([case | {"split": ("dev", "test")[n % 2]} for n, case in enumerate(numbered(4))])
     for n in range(31):
