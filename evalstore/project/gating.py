@@ -16,7 +16,6 @@ from evalstore.project.run_names import BASELINE
 from evalstore.project.status import require_coverage
 from evalstore.project.suite_edits import suite_edits
 from evalstore.runs.record import Run
-from evalstore.scorers.cache import ScoreCache
 from evalstore.stats.intervals import Method
 from evalstore.verify.store import faults_of
 from evalstore_objects import DamagedObject, InputError
@@ -56,9 +55,10 @@ def gate_runs(
 def scored_afresh(
     project: OpenProject, runs: Sequence[Run], split: str | None, method: Method = "default"
 ) -> tuple[Scored, GateInputs]:
-    """For a project without a cache. The runs are verified while the cases are read and the runs are scored."""
+    """For a project without a cache. The runs are verified and scored while the cases are read."""
     with meanwhile(partial(faults_of, project.store, runs, []), sum(len(run.outputs) for run in runs)) as faults:
-        scored = project.suite.look_at(runs, split, method, ScoreCache())
+        with project.suite.scoring_ahead(runs) as ahead:
+            scored = project.suite.look_at(runs, split, method, ahead)
         # Reading the case files may have mended an object, so a fault is looked for again.
         if any(run.dataset.hash == scored.dataset.hash for run in runs) and not faults():
             return scored, replace(project.suite.gate_inputs(scored), faults=[])

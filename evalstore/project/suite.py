@@ -1,6 +1,8 @@
 """What runs are held to: the cases, the scorers and the gate's rules."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,14 +15,15 @@ from evalstore.cases.dataset import Dataset
 from evalstore.cases.merging import merged
 from evalstore.cases.slices import automatic_slices
 from evalstore.formats.source import fold
+from evalstore.process.forks import meanwhile
 from evalstore.project.benchmarks import rules_about, split_to_score
 from evalstore.project.config import Config
 from evalstore.project.current_cases import CurrentCases
 from evalstore.runs.record import Run
-from evalstore.scorers.cache import ScoreCache, StoredScoreCache
+from evalstore.scorers.cache import ScoreCache, ScoresAhead, StoredScoreCache
 from evalstore.scorers.checks import Finding
 from evalstore.scorers.context import ScorerContext
-from evalstore.scorers.engine import score_case, score_runs
+from evalstore.scorers.engine import in_mode, pure_scores, score_case, score_runs
 from evalstore.scorers.measures import Scores
 from evalstore.scorers.protocol import Scorer
 from evalstore.scorers.selection import applicable_scorers, output_scorers
@@ -29,6 +32,7 @@ from evalstore.stats.intervals import Method
 from evalstore.store.store import Store
 from evalstore.systems.calls import TrialResult
 from evalstore.values import Row
+from evalstore_objects import EvalstoreError
 
 if TYPE_CHECKING:
     from evalstore.gate.decision import GateInputs
@@ -97,6 +101,20 @@ class Suite:
             return score_runs(
                 context, cache, [(run, self.scorers_for(run, dataset)) for run in runs], dataset, selected
             )
+
+    @contextmanager
+    def scoring_ahead(self, runs: Sequence[Run]) -> Iterator[ScoreCache]:
+        """Other cores score the last two runs on the cases that they were asked, which most often are today's too."""
+        trials = sum(len(run.outputs) for run in runs)
+        with ExitStack() as stack:
+            works = {run.hash: partial(self._pure_scores_as_asked, run) for run in runs[-2:]}
+            yield ScoresAhead({name: stack.enter_context(meanwhile(work, trials)) for name, work in works.items()})
+
+    def _pure_scores_as_asked(self, run: Run) -> Scores | None:
+        # An error that matters is met again, when the run is scored on today's cases.
+        with suppress(EvalstoreError), self.context() as context:
+            return pure_scores(context, run, run.dataset, in_mode(self.scorers_for(run, run.dataset), "pure"))
+        return None
 
     def count_look(self, scored: Scored) -> None:
         self._counting_looks(scored, record_look)

@@ -30,6 +30,20 @@ class ScoreCache:
         return work()
 
 
+class ScoresAhead(ScoreCache):
+    """Keeps nothing either. It gives the scores that this command has begun to work out, on each run's own cases."""
+
+    def __init__(self, begun: dict[Hash, Callable[[], Scores | None]]) -> None:
+        """`begun` has the function that waits for each run's."""
+        self._begun = begun
+
+    def pure_scores(self, run: Run, dataset: Dataset, scorers: Mapping[str, Scorer]) -> Scores | None:
+        if dataset.hash != run.record.dataset or run.hash not in self._begun:
+            return None
+        scores = self._begun.pop(run.hash)()
+        return scores if scores and _are_of(scores, run, dataset, scorers) else None
+
+
 class StoredScoreCache(ScoreCache):
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -40,8 +54,7 @@ class StoredScoreCache(ScoreCache):
         if name := self._store.scores.get(_key(run, dataset, scorers)):
             with suppress(MissingObject):
                 scores = self._store.objects.load(name, "scores", Scores)
-                found = {measure.name: measure.scorer for measure in scores.measures if measure.scorer is not None}
-                if (scores.run, scores.dataset, found) != (run.hash, dataset.hash, _definitions(scorers)):
+                if not _are_of(scores, run, dataset, scorers):
                     raise DamagedObject(name, f"these scores are stored for {run.id}, but are not its scores")
                 self.used.add(name)
                 return scores
@@ -64,6 +77,11 @@ class StoredScoreCache(ScoreCache):
             return ["recorded", run.hash, measure.name, measure.scorer, hash_of("flags", bytes(selected)), notes]
 
         return dataset.remembered(inputs, Measure, work, run.repeats * checker.work_per_trial)
+
+
+def _are_of(scores: Scores, run: Run, dataset: Dataset, scorers: Mapping[str, Scorer]) -> bool:
+    found = {measure.name: measure.scorer for measure in scores.measures if measure.scorer is not None}
+    return (scores.run, scores.dataset, found) == (run.hash, dataset.hash, _definitions(scorers))
 
 
 def _definitions(scorers: Mapping[str, Scorer]) -> dict[str, Any]:

@@ -33,7 +33,7 @@ def score_runs(
     selected: list[bool],
 ) -> list[Scores]:
     """Each run under its scorers. Pure ones score every case, since that is cached, and the others the `selected`."""
-    jobs = [(run, dataset, _in_mode(scorers, "pure")) for run, scorers in runs]
+    jobs = [(run, dataset, in_mode(scorers, "pure")) for run, scorers in runs]
     pure = {place: scores for place, job in enumerate(jobs) if (scores := cache.pure_scores(*job))}
     lacking = [place for place in range(len(jobs)) if place not in pure]
     trials = sum(len(runs[place][0].outputs) for place in lacking)
@@ -47,7 +47,7 @@ def score_runs(
     ]
 
 
-def _in_mode(scorers: Mapping[str, Scorer], mode: Mode) -> dict[str, Scorer]:
+def in_mode(scorers: Mapping[str, Scorer], mode: Mode) -> dict[str, Scorer]:
     return {name: scorer for name, scorer in output_scorers(scorers).items() if scorer.mode == mode}
 
 
@@ -65,9 +65,9 @@ def _with_other_scorers(
 
     own = {measure.name: measure for measure in scores.measures if measure.scorer is not None}
     imported = {measure.name: measure for measure in scores.measures if measure.scorer is None}
-    if live := _checkers(context, run, dataset, _in_mode(scorers, "live")):
+    if live := _checkers(context, run, dataset, in_mode(scorers, "live")):
         own |= _score_selected(live, run, dataset, selected)
-    for name, scorer in _in_mode(scorers, "recorded").items():
+    for name, scorer in in_mode(scorers, "recorded").items():
         own[name] = recorded_measure(context, cache, run, dataset, name, scorer, selected)
     for name, measure in own.items():
         if measure.scope and not measure.scope.strip(EXEMPT) and not (run.has_own_cases or has_case_rules(dataset)):

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from evalstore.cases.fields import HOLDOUT, split_name
 from evalstore.process import forks
 from evalstore.scorers.measures import Scores
+from evalstore.scorers.rule_scorer import RuleScorer
 from harness import EXACT, Folder, answers, numbered
 
 
@@ -57,6 +58,26 @@ def test_a_verdict_reads_no_cache(worse, monkeypatch):
     for reader in ("Cache.get", "Memo.of"):
         monkeypatch.setattr(f"evalstore.store.cache.{reader}", lambda *_: pytest.fail("the cache was read"))
     assert worse.api.gate().verdict == worse.api.report(pin="v1").verdict == "do-not-ship"
+
+
+def test_a_verdict_is_on_the_labels_of_today_and_not_those_that_the_runs_had(worse):
+    assert len(worse.api.gate().diff.measures["correct"].worse) == 40
+    worse.write("cases.jsonl", numbered(40, expected="wrong"))
+    gate = worse.api.gate()
+    assert (gate.verdict, len(gate.diff.measures["correct"].better)) == ("ship", 40)
+
+
+def test_a_gate_scores_each_run_once(worse, monkeypatch, tmp_path):
+    log, values = tmp_path / "scored", RuleScorer.values
+
+    def noted(self, outputs, labels):
+        with open(log, "a") as file:
+            print(len(outputs), file=file)
+        return values(self, outputs, labels)
+
+    monkeypatch.setattr(RuleScorer, "values", noted)
+    assert worse.api.gate().verdict == "do-not-ship"
+    assert log.read_text().split() == ["40", "40"]
 
 
 def test_looks_at_the_holdout_outlast_their_runs(folder, tmp_path):
