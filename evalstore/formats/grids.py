@@ -12,6 +12,8 @@ from evalstore_objects import InputError
 
 HEADER_SEARCH_ROWS = 20
 _USUAL = frozenset(("question", "prompt", "query", "answer"))
+# Names of columns that are also values: of a severity, a language or a kind of task.
+_ALSO_VALUES = frozenset(("critical", "id", "split", "tags"))
 _VALUE = re.compile(r"^[-+$]?\d[\d\W_TZ]*$|\s.*[.?!]$")
 _NUMBERED = re.compile(r"column \d+")
 
@@ -32,7 +34,7 @@ def find_header(rows: Sequence[list[str]], wanted: Collection[str]) -> Header:
     """
     # A path into a cell is known by the name that it starts with.
     names = {name for each in map(fold, wanted) for name in (each, re.split(r"[.\[]", each)[0]) if name}
-    known = [len(names.intersection(map(fold, cells))) for cells in rows]
+    known = [_count_names(rows, at, names) for at in range(len(rows))]
     if any(known):
         above = known.index(max(known))
         return Header(known[above], 0, len(rows[above]), above)
@@ -42,20 +44,32 @@ def find_header(rows: Sequence[list[str]], wanted: Collection[str]) -> Header:
     return Header(0, alike, width, next(usual, widths.index(width)) if alike > len(rows) // 4 else 0)
 
 
+def _count_names(rows: Sequence[list[str]], at: int, names: set[str]) -> int:
+    """A lone word such as "critical" is a value where it comes again, or where a whole row is above it."""
+    places = {fold(cell): place for place, cell in enumerate(rows[at]) if fold(cell) in names}
+    if len(places) == 1 and places.keys() <= _ALSO_VALUES:
+        [place] = places.values()
+        if _is_below_a_whole_row(rows, at) or _comes_again(rows, at, place):
+            return 0
+    return len(places)
+
+
 def _has_usual_name(rows: Sequence[list[str]], at: int) -> bool:
     """In a row of data, a word such as "question" is a value: it is beside a number or a sentence, or comes again."""
     cells = rows[at]
-    if (
-        at
-        and any(_VALUE.search(cell.strip()) for cell in cells)
-        and any(len(row) >= len(cells) and all(row) for row in rows[:at])
-    ):
+    if _is_below_a_whole_row(rows, at) and any(_VALUE.search(cell.strip()) for cell in cells):
         return False
-    others = [row for row in rows if row != cells] if at else []
-    return any(
-        fold(cell) in _USUAL and not any(row[place : place + 1] == [cell] for row in others)
-        for place, cell in enumerate(cells)
-    )
+    places = [place for place, cell in enumerate(cells) if fold(cell) in _USUAL]
+    return any(at == 0 or not _comes_again(rows, at, place) for place in places)
+
+
+def _is_below_a_whole_row(rows: Sequence[list[str]], at: int) -> bool:
+    return any(len(row) >= len(rows[at]) and all(row) for row in rows[:at])
+
+
+def _comes_again(rows: Sequence[list[str]], at: int, place: int) -> bool:
+    """Whether a cell's text is in its column in another row. A repeated header does not count."""
+    return any(row != rows[at] and row[place : place + 1] == [rows[at][place]] for row in rows)
 
 
 def has_no_header(found: Header, wanted: Collection[str]) -> bool:

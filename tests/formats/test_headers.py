@@ -2,6 +2,7 @@
 
 import pytest
 
+from evalstore import Project
 from evalstore.formats.grids import find_header
 
 
@@ -18,3 +19,25 @@ from evalstore.formats.grids import find_header
 )
 def test_a_value_that_reads_as_a_columns_name_is_no_header(table, above):
     assert find_header([line.split(",") for line in table.split("|")], ()).rows_above == above
+
+
+@pytest.mark.parametrize(
+    "table, above",
+    [
+        ("ticket,severity|Printer is slow,low|Server is down,critical", 0),
+        ("lang,text|en,Where|id,Di mana", 0),
+        ("Our tests,|id,text|1,Where|2,When", 1),
+        ("Exported by,Ann|id,input|1,Where|2,When", 1),
+    ],
+)
+def test_a_value_that_is_the_name_of_a_cases_part_is_no_header(table, above):
+    rows = [line.split(",") for line in table.split("|")]
+    assert find_header(rows, ("id", "input", "critical")).rows_above == above
+
+
+@pytest.mark.parametrize("labels", [("low", "critical", "low"), ("id", "en", "id")])
+def test_a_file_with_no_header_may_hold_such_a_value(folder, labels):
+    folder.write("c.csv", "".join(f"Text {number},{label}\n" for number, label in enumerate(labels)))
+    folder.write("evalstore.toml", '[cases]\npath = "c.csv"\nfields = { input = "column 1", expected = "column 2" }')
+    cases = sorted(Project(folder.path).read_cases(), key=lambda case: case["input"])
+    assert tuple(case["expected"] for case in cases) == labels
