@@ -85,6 +85,9 @@ def named_rows(
     named: list[Row] = []
     places: list[int] = []
     size = 0
+    # The rows that fill every column and then have an empty cell, and how many leave the last column empty.
+    too_wide: list[int] = []
+    ending_empty = 0
     for place, cells in rows:
         joined = "".join(cells)
         if not joined.strip():
@@ -96,15 +99,25 @@ def named_rows(
         if len(cells) != len(header):
             if separator:
                 _check_fits(cells, header, f"{name}, row {place}", separator)
+                if len(cells) > len(header) and cells[len(header) - 1].strip():
+                    too_wide.append(place)
             else:
                 header += (f"column {number + 1}" for number in range(len(header), len(cells)))
             cells = (cells + [""] * len(header))[: len(header)]
+        elif not cells[-1]:
+            ending_empty += 1
         named.append(dict(zip(header, cells, strict=True)))
         places.append(place)
         size += len(joined) + 20
         if size > BATCH_BYTES:
             yield Batch(named, places)
             named, places, size = [], [], 0
+    # Where the last column is often empty, that is how a row looks that has slipped by one cell.
+    if 0 < len(too_wide) <= ending_empty:
+        raise InputError(
+            f"{name}, row {too_wide[0]}: it has more cells than the header's {len(header)}",
+            f"put a cell that holds {separator!r} in double quotes, or remove the {separator!r} at the row's end",
+        )
     yield Batch(named, places)
 
 

@@ -216,3 +216,14 @@ def test_init_starts_from_the_users_own_cases(folder):
     with pytest.raises(InputError, match="overwrites nothing"):
         evalstore.init(folder.path, source=source)
     assert "Eins?" in folder.cli("cases", source, "--field", "input=Frage", "--field", "expected=Nr", "--dump").stdout
+
+
+def test_a_row_that_has_slipped_into_an_empty_last_column_is_refused(folder):
+    path = folder.write("c.csv", "input,expected,notes\nWhat is 1,000 + 1?,1001,\nCapital of Peru?,Lima,\n")
+    with pytest.raises(InputError, match="row 2: it has more cells than the header's 3"):
+        folder.api.read_cases(path)
+
+
+def test_a_separator_at_the_end_of_most_rows_is_no_slip(folder):
+    path = folder.write("c.csv", "id,input,notes\n1,a,checked,\n2,b,checked,\n3,c,,\n4,d,\n")
+    assert [case.get("notes") for case in folder.api.read_cases(path)] == ["checked", "checked", None, None]
