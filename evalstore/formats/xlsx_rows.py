@@ -4,23 +4,35 @@ import datetime
 import re
 import warnings
 import zipfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import openpyxl
+from openpyxl.utils.cell import column_index_from_string
 from openpyxl.utils.escape import unescape
 
 from evalstore.formats.columns import MAX_COLUMNS
 from evalstore.formats.grids import HEADER_SEARCH_ROWS, find_header, has_no_header, named_rows
 from evalstore.formats.limits import check_unpacked
-from evalstore.formats.source import Batch
+from evalstore.formats.source import BATCH_BYTES, Batch
 from evalstore.text import quoted, some, suggestion
 from evalstore_objects import InputError
 
 _MAX_ROWS = 1 << 20
+_MERGE = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})["']""")
+# More than one match of it.
+_MERGE_BYTES = 200
+
+
+class _Merge(NamedTuple):
+    """A cell that is merged with those below it. Columns count from 0, and rows from 1."""
+
+    column: int
+    first_row: int
+    last_row: int
 
 
 def read_xlsx(path: Path, name: str, wanted: Collection[str], sheet: str | None) -> Iterator[Batch]:
@@ -46,8 +58,11 @@ def read_xlsx(path: Path, name: str, wanted: Collection[str], sheet: str | None)
                     f"name one, or list several, as in {name}#{chosen[0]}",
                 )
             for title in chosen:
-                rows = islice(enumerate(_rows(sheets[title], name), 1), headers[title].rows_above, None)
-                yield from named_rows(rows, name, numbered=has_no_header(headers[title], wanted), separator=None)
+                above, numbered = headers[title].rows_above, has_no_header(headers[title], wanted)
+                first_case = above + (1 if numbered else 2)
+                merges = [merge for merge in _merges(sheets[title]) if merge.first_row >= first_case]
+                rows = islice(enumerate(_rows(sheets[title], name), 1), above, None)
+                yield from named_rows(_filled_down(rows, merges), name, numbered=numbered, separator=None)
     except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, EOFError, TypeError) as error:
         raise InputError(
             f"{name} is not a workbook that can be read: {error}", "save it as .xlsx, with no password"
@@ -74,6 +89,38 @@ def _rows(sheet: Any, name: str) -> Iterator[list[str]]:
                 "clear the cells that are not in use, or save it as CSV",
             )
         yield list(map(_shown, row[:filled]))
+
+
+def _merges(sheet: Any) -> set[_Merge]:
+    """openpyxl gives them only for a workbook that it holds in memory whole."""
+    found: set[tuple[bytes, bytes, bytes]] = set()
+    with sheet._get_source() as xml:
+        tail = b""
+        while block := xml.read(BATCH_BYTES):
+            block = tail + block
+            if b"mergeCell" in block:
+                found.update(_MERGE.findall(block))
+            tail = block[-_MERGE_BYTES:]
+    return {
+        _Merge(column_index_from_string(column.decode()) - 1, int(first), int(last)) for column, first, last in found
+    }
+
+
+def _filled_down(rows: Iterable[tuple[int, list[str]]], merges: list[_Merge]) -> Iterator[tuple[int, list[str]]]:
+    """A merged cell, such as a passage beside its questions, is in each of its rows. The file has it in the first."""
+    starting: dict[int, list[_Merge]] = {}
+    for merge in merges:
+        starting.setdefault(merge.first_row, []).append(merge)
+    texts: dict[_Merge, str] = {}
+    for number, cells in rows:
+        texts = {merge: text for merge, text in texts.items() if merge.last_row >= number}
+        # A row with nothing of its own only makes the one above it taller.
+        if "".join(cells).strip():
+            for merge, text in texts.items():
+                cells += [""] * (merge.column + 1 - len(cells))
+                cells[merge.column] = text
+        texts |= {merge: cells[merge.column] for merge in starting.get(number, ()) if merge.column < len(cells)}
+        yield number, cells
 
 
 def _shown(cell: Any) -> str:

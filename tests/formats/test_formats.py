@@ -227,3 +227,25 @@ def test_a_row_that_has_slipped_into_an_empty_last_column_is_refused(folder):
 def test_a_separator_at_the_end_of_most_rows_is_no_slip(folder):
     path = folder.write("c.csv", "id,input,notes\n1,a,checked,\n2,b,checked,\n3,c,,\n4,d,\n")
     assert [case.get("notes") for case in folder.api.read_cases(path)] == ["checked", "checked", None, None]
+
+
+def test_a_merged_cell_is_in_each_of_its_rows():
+    rows = [
+        ["id", "input", "passage", "split"],
+        [],
+        [1, "a", "One", "holdout"],
+        [2, "b"],
+        [3, "c", "Two"],
+        [],
+        [4, "d"],
+    ]
+    book = openpyxl.load_workbook(workbook("c.xlsx", rows))
+    for cells in ("A1:A2", "B1:B2", "C3:C4", "D3:D5", "A5:A6", "B5:B6"):
+        book["S0"].merge_cells(cells)
+    book.save("c.xlsx")
+    assert Project(cases="c.xlsx").read_cases() == [
+        {"id": "1", "input": "a", "passage": "One", "split": "holdout"},
+        {"id": "2", "input": "b", "passage": "One", "split": "holdout"},
+        {"id": "3", "input": "c", "passage": "Two", "split": "holdout"},
+        {"id": "4", "input": "d"},
+    ]
