@@ -249,3 +249,18 @@ def test_a_merged_cell_is_in_each_of_its_rows():
         {"id": "3", "input": "c", "passage": "Two", "split": "holdout"},
         {"id": "4", "input": "d"},
     ]
+
+
+def test_parquets_narrow_floats_and_nanoseconds_are_read_as_written():
+    narrow, moment = pyarrow.float32(), pyarrow.timestamp("ns")
+    columns = {
+        "id": ["1", "2"],
+        "input": pyarrow.array([{"at": [0.1]}, {"at": None}], pyarrow.struct([("at", pyarrow.list_(narrow))])),
+        "expected": pyarrow.array([3.8, None], narrow),
+        "created": pyarrow.array([1_700_000_000_123_456_789, None], moment),
+    }
+    parquet.write_table(pyarrow.table(columns), "c.parquet")
+    assert Project(cases="c.parquet").read_cases() == [
+        {"id": "1", "input": {"at": [0.1]}, "expected": 3.8, "created": "2023-11-14T22:13:20.123456"},
+        {"id": "2", "input": {"at": None}},
+    ]
