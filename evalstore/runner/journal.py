@@ -5,7 +5,7 @@ import shutil
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -17,7 +17,7 @@ from evalstore.formats.source import BATCH_BYTES
 from evalstore.systems.calls import TrialResult
 from evalstore.systems.watching.reads import Reads, merged
 from evalstore_objects import Hash, InputError, canonical
-from evalstore_objects.disk import replacing, save_file, sync_folder
+from evalstore_objects.disk import make_folder, replacing, save_file, sync_folder
 from evalstore_objects.locks import try_lock
 
 T = TypeVar("T")
@@ -48,8 +48,11 @@ class ReadsLine(msgspec.Struct, frozen=True):
 class Journal:
     """Open means locked: no other process can resume it. A line that a kill or a power cut tore is passed over."""
 
-    def __init__(self, path: Path, patience: float = 0.5) -> None:
-        """It waits `patience` seconds for the lock, which a process that has just been killed may still hold."""
+    def __init__(self, path: Path, patience: float = 0.5, *, new_header: bytes | None = None) -> None:
+        """It waits `patience` seconds for the lock, which a process that has just been killed may still hold.
+
+        With `new_header`, it writes the file once it has the lock, so that no other process takes it for abandoned.
+        """
         self.path = path
         self._lock = threading.Lock()
         # On Windows a lock keeps readers out too, so it is on a file of its own.
@@ -57,10 +60,14 @@ class Journal:
         deadline = time.monotonic() + patience
         while not (is_locked := try_lock(self._guard)) and time.monotonic() < deadline:
             time.sleep(0.02)
-        if not is_locked or not path.exists():
-            self._guard.close()
-            raise InputError("that run is still in progress in another process", "wait for it, or stop it first")
-        self._open()
+        with ExitStack() as unless_opened:
+            unless_opened.callback(self._guard.close)
+            if is_locked and new_header:
+                save_file(path, new_header + b"\n")
+            if not is_locked or not path.exists():
+                raise InputError("that run is still in progress in another process", "wait for it, or stop it first")
+            self._open()
+            unless_opened.pop_all()
 
     def _open(self) -> None:
         self._file = open(self.path, "r+b", buffering=0)  # noqa: SIM115
@@ -70,8 +77,8 @@ class Journal:
 
     @classmethod
     def create(cls, path: Path, header: Any) -> Self:
-        save_file(path, canonical.encode(header) + b"\n")
-        return cls(path)
+        make_folder(path.parent)
+        return cls(path, new_header=canonical.encode(header))
 
     def append(self, encoded: bytes) -> None:
         """Unbuffered, so that the line outlives this process."""

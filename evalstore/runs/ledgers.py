@@ -69,9 +69,9 @@ class LedgerEntry(NamedTuple):
 class Ledger:
     """A command has one for each of its subjects. Open means locked."""
 
-    def __init__(self, entry: LedgerEntry) -> None:
+    def __init__(self, entry: LedgerEntry, file: Journal) -> None:
         self.path, self.header = entry
-        self._file = Journal(entry.path)
+        self._file = file
         self.stage = entry.stage()
         self.is_batched = entry.is_batched()
         self.is_blank = self.stage.journal is None
@@ -92,9 +92,6 @@ class Ledger:
 
     def charging(self, control: Control) -> Control:
         return control._replace(on_charge=self.charge)
-
-    def close(self) -> None:
-        self._file.close()
 
 
 def stopped_ledger(store: Store, subject: str, options: Mapping[str, Any]) -> LedgerEntry | None:
@@ -132,8 +129,10 @@ def ledgers_for(
                         subject=subject, command=command, started=now(), options=dict(options), is_resume=is_resume
                     )
                     entry = LedgerEntry(folder / f"{command}-{place}.jsonl", header)
-                    Journal.create(*entry).close()
-                ledgers.append(stack.enter_context(closing(Ledger(entry))))
+                    file = Journal.create(*entry)
+                else:
+                    file = Journal(entry.path)
+                ledgers.append(Ledger(entry, stack.enter_context(closing(file))))
             spent = (charge for ledger in ledgers for charge in read_lines(ledger.path, Charge))
             yield ledgers, control._replace(budget=Budget(control.max_cost, spent))
             for ledger in ledgers:
