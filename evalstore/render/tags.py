@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 ONLY_COUNTS = "Tags and classes are given to answers that failed, so their counts do not show which run is better."
 
 _HOW_TO_GIVE = {
-    "tag": "no answer has a tag yet; give some with `evalstore review --where failing`. A case's own are --by tags",
+    "tag": (
+        "no answer has a tag yet; add some with `evalstore review --where failing`. "
+        "For the tags in the case file, use --by tags"
+    ),
     "class": "no answer has a class yet; name some in a judge scorer's `classes`, and run `evalstore judge`",
 }
 
