@@ -44,7 +44,8 @@ def _supervised_status() -> int:
     while isinstance(ended := supervise(_status, _leave), Crash):
         from evalstore import Project
         from evalstore.runner.crashes import note_crash
-        from evalstore.text import printable, some
+        from evalstore.text import some
+        from evalstore_cli.terminal import write_notices
 
         cases = note_crash(Project.open(required=False).store / "journals", ended.process, ended.cause)
         message = f"the process ended before the command did: {ended.cause}"
@@ -55,7 +56,7 @@ def _supervised_status() -> int:
             again = "with --resume" if sys.argv[1] in _RESUMED else "as it is"
             hint = f"repeat the command {again}; a case that crashes the process twice is recorded as an error"
             return _fail(COULD_NOT_FINISH, message, hint)
-        typer.echo(printable(f"note: {message}; continuing in a new process"), err=True)
+        write_notices([f"{message}; continuing in a new process"])
         restarts += 1
         if sys.argv[1] in _RESUMED and "--resume" not in sys.argv:
             sys.argv.insert(2, "--resume")
@@ -104,7 +105,7 @@ def _status() -> int:
 
 
 def _fail(status: int, message: str, hint: str | None = None) -> int:
-    from evalstore.text import printable
+    from evalstore_cli.terminal import write_aside
 
-    typer.echo(printable(f"error: {message}" + (f"\nhint: {hint}" if hint else "")), err=True)
+    write_aside(f"error: {message}" + (f"\nhint: {hint}" if hint else ""))
     return status

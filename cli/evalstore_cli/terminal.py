@@ -58,12 +58,22 @@ def reserve_stdout() -> BinaryIO:
 def write_notices(notices: Iterable[str]) -> None:
     """Remarks that are no part of the result go to stderr."""
     for notice in notices:
-        print(printable(f"note: {notice}"), file=sys.stderr)
+        write_aside(f"note: {notice}")
 
 
 def write_preview(blocks: Iterable[Block]) -> None:
     """What a command is about to do goes to stderr, with a blank line after it."""
-    print(text_of(blocks), file=sys.stderr)
+    write_aside(text_of(blocks))
+
+
+def write_aside(text: str) -> None:
+    """A line on stderr. Once nobody reads that, as after `2>&1 | head`, the command goes on to its own exit status."""
+    try:
+        print(printable(text), file=sys.stderr, flush=True)
+    except BrokenPipeError:
+        # Python would try again at its exit, and then change the status.
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), sys.stderr.fileno())
 
 
 def text_of(blocks: Iterable[Block]) -> str:
