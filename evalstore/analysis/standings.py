@@ -39,29 +39,30 @@ def standings(
 ) -> Standings:
     """`scored` gives the runs at some places in `names`."""
     scores = [score(scored([place]), by, failing=failing) for place in range(len(names))]
-    rankings = {}
-    for name in dict.fromkeys(name for own in scores for name in own.measures):
-        if len(names) == 1:
-            rankings[name] = Ranking(0, [None])
-            continue
-        means = {at: own.measures[name].mean for at, own in enumerate(scores) if name in own.measures}
-        ranked = {at: value for at, value in means.items() if value is not None}
-        having = list(ranked)
-        # Scores of one name that run opposite ways are not one measure.
-        if not having or len({scores[at].measures[name].lower_is_better for at in having}) > 1:
-            rankings[name] = Ranking(next(iter(means)), [None] * len(names))
-            continue
-        # Runs are ranked on the cases that all of them were asked and that are known in all, if there are any.
-        samples = known_in_all(scored(having).samples(name))
-        if samples[0].rows:
-            ranked = {at: math.fsum(taken.per_case()) for at, taken in zip(having, samples, strict=True)}
-        best = (min if samples[0].scale.lower_is_better else max)(ranked, key=ranked.__getitem__)
-        family = len(having) * (len(having) - 1) // 2
-        gaps = [
-            _gap(scored([best, at]), name, family) if at in having and at != best else None for at in range(len(names))
-        ]
-        rankings[name] = Ranking(best, gaps)
-    return Standings(list(names), scores, rankings)
+    measures = dict.fromkeys(name for own in scores for name in own.measures)
+    return Standings(list(names), scores, {name: _ranking(scored, scores, name) for name in measures})
+
+
+def _ranking(scored: Callable[[Sequence[int]], Scored], scores: Sequence[Score], name: str) -> Ranking:
+    means = {at: own.measures[name].mean for at, own in enumerate(scores) if name in own.measures}
+    ranked = {at: value for at, value in means.items() if value is not None}
+    having, places = list(ranked), range(len(scores))
+    if len(having) < 2:
+        return Ranking(next(iter(having or means)), [None] * len(scores))
+    # Runs are ranked on the cases that all of them were asked and that are known in all, if there are any.
+    samples = known_in_all(scored(having).samples(name))
+    if cases := len(samples[0].rows):
+        ranked = {at: math.fsum(taken.per_case()) for at, taken in zip(having, samples, strict=True)}
+    sign, family = samples[0].scale.sign, len(having) * (len(having) - 1) // 2
+    best = max(ranked, key=lambda at: ranked[at] * sign)
+    while True:
+        gaps = [_gap(scored([best, at]), name, family) if at in having and at != best else None for at in places]
+        # One run of a few cases must not pick the best of the others: a lead on more cases overturns that choice.
+        ahead = {at: gap for at, gap in enumerate(gaps) if gap and gap.cases > cases and gap.difference * sign > 0}
+        if not ahead:
+            return Ranking(best, gaps)
+        best = max(ahead, key=lambda at: ahead[at].difference * sign)
+        cases = ahead[best].cases
 
 
 def _gap(pair: Scored, name: str, family: int) -> Gap | None:
