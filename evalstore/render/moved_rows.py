@@ -12,6 +12,7 @@ from evalstore.render.values.traces import transcript_parts
 from evalstore.render.values.words import preview, words_in, words_of
 from evalstore.scorers.evidence import PickedTrial, StoredEvidence, picked_trials
 from evalstore.scorers.protocol import Scorer
+from evalstore.stats.figures import value_texts
 from evalstore.text import excerpt
 
 
@@ -23,7 +24,7 @@ class MovedRow(NamedTuple):
     is_critical: bool
     input: str
     expected: str
-    values: tuple[str, str]
+    values: Sequence[str]
     trial_labels: tuple[str, str]
     answers: tuple[str, str]
     evidence: tuple[str, str]
@@ -53,7 +54,7 @@ def moved_rows(pair: Scored, lists: Sequence[MovedList], width: int, explained: 
                 is_critical=bool(old.field("critical")),
                 input=preview(old.field("input")),
                 expected="" if old.field("expected") is None else preview(old.field("expected")),
-                values=_value_texts(*move.values),
+                values=value_texts(*move.values),
                 trial_labels=(labels[0][old.place % len(labels[0])], labels[1][new.place % len(labels[1])]),
                 answers=differing_excerpts(*_answers(old, new, extractors[name]), width),
                 evidence=reasons,
@@ -70,12 +71,6 @@ def _by_case(
     picked = picked_trials(run, pair.dataset, places, evidence.columns, fields)
     for _, trials in groupby(picked, lambda trial: trial.place // run.repeats):
         yield {trial.place: trial for trial in trials}
-
-
-def _value_texts(old: float, new: float) -> tuple[str, str]:
-    """With as many digits as tell them apart."""
-    digits = next((digits for digits in range(3, 16) if f"{old:.{digits}g}" != f"{new:.{digits}g}"), 16)
-    return f"{old:.{digits}g}", f"{new:.{digits}g}"
 
 
 def _answers(old: PickedTrial, new: PickedTrial, extractor: Scorer) -> tuple[str, str]:

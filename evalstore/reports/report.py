@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Annotated, Literal, NamedTuple, TypeAlias
 
 from msgspec import Meta, Struct
@@ -27,6 +28,7 @@ from evalstore.runs.record import Run
 from evalstore.scorers.alignment import NETWORK_ERROR
 from evalstore.scorers.measures import Scores
 from evalstore.scorers.tags import Annotation
+from evalstore.stats.figures import earlier_rounding
 from evalstore.stats.intervals import STATISTICS_VERSION, Method
 from evalstore.store.store import Store
 from evalstore_objects import Hash, InputError, ObjectStore, canonical, hash_of
@@ -138,6 +140,11 @@ def render(pair: Scored, inputs: ReportInputs) -> Rendering:
     terms = canonical.decode_as(encoded, ReportInputs).terms
     if len(pair.runs) > 2:
         return _render_comparison(pair, inputs, terms, hash_of("report-inputs", encoded))
+    with earlier_rounding() if inputs.has_earlier_renderer else nullcontext():
+        return _render_pair(pair, inputs, terms, hash_of("report-inputs", encoded))
+
+
+def _render_pair(pair: Scored, inputs: ReportInputs, terms: GateInputs, name: Hash) -> Rendering:
     version = 1 if inputs.has_earlier_renderer else GATE_VERSION
     by = [*inputs.by, *(f"failure.{kind}" for kind in kinds_in(pair))]
     gate = apply_gate(pair, terms, [run.id for run in pair.runs], by, version)
@@ -146,7 +153,7 @@ def render(pair: Scored, inputs: ReportInputs) -> Rendering:
     if inputs.format == "html":
         from evalstore.render.html import render_html as write  # Brings Jinja, which is slow to import.
     shown = _as_earlier(gate.diff) if inputs.has_earlier_renderer else gate.diff
-    text = write(pair, gate, shown, hash_of("report-inputs", encoded), is_earlier=inputs.has_earlier_renderer)
+    text = write(pair, gate, shown, name, is_earlier=inputs.has_earlier_renderer)
     return Rendering(text.encode(), gate.verdict, gate.reasons, list(run_doubts(gate.diff)), diff=gate.diff)
 
 

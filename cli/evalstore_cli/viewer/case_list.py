@@ -1,6 +1,6 @@
 """The cases of one run or two in their natural order, by the filter that `results` and `review` take."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple, TypeAlias
 
@@ -12,6 +12,7 @@ from evalstore.analysis.diff import Reply, replies_differ
 from evalstore.analysis.figures import MeasureScore
 from evalstore.analysis.filters import CaseFilter, Condition
 from evalstore.analysis.moves import moved_trials
+from evalstore.analysis.samples import Sample
 from evalstore.analysis.score import error_rows
 from evalstore.analysis.scored import Scored
 from evalstore.render.answers import extractor_of
@@ -20,6 +21,7 @@ from evalstore.render.values.words import preview
 from evalstore.scorers.protocol import Scorer
 from evalstore.scorers.tags import Annotation
 from evalstore.stats.arrays import Flags
+from evalstore.stats.figures import value_texts
 from evalstore.text import quoted, suggestion
 from evalstore_cli.viewer.case_texts import CaseTexts
 from evalstore_cli.viewer.previews import Preview, answer_previews
@@ -158,10 +160,8 @@ class CaseList:
         moves: dict[int, dict[str, str]] = {row: {} for row in rows}
         names = [measure] if measure else self.measures
         for name in names:
-            for taken in self._scored.samples(name, sorted(rows)):
-                unknown = taken.unknown_rows
-                for row, value in zip(taken.rows, taken.per_case(), strict=True):
-                    values[row].setdefault(name, []).append("unknown" if row in unknown else f"{value:.3g}")
+            for row, texts in _values_by_row(self._scored.samples(name, sorted(rows))):
+                values[row][name] = texts
             for way in ("better", "worse") if len(self._scored.runs) > 1 else ():
                 flags = self.index.cases(_state(way, name))
                 for row in filter(flags.__getitem__, rows):
@@ -196,6 +196,13 @@ class CaseList:
             is_same=len(sides) == 2 and not replies_differ(*sides),
             annotations=list(filter(None, annotations)),
         )
+
+
+def _values_by_row(samples: Sequence[Sample]) -> Iterator[tuple[int, list[str]]]:
+    """For each case, a text for each run."""
+    unknown = [taken.unknown_rows for taken in samples]
+    for row, *values in zip(samples[0].rows, *(taken.per_case() for taken in samples), strict=True):
+        yield row, ["unknown" if row in own else text for own, text in zip(unknown, value_texts(*values), strict=True)]
 
 
 def error_counts(score: MeasureScore) -> list[tuple[str, str]]:
