@@ -13,7 +13,7 @@ from evalstore.text import excerpt
 
 if TYPE_CHECKING:
     from evalstore.analysis.blame import Blame
-    from evalstore.analysis.case_view import RunAnswers
+    from evalstore.analysis.case_view import RunAnswers, Trial
 
 
 def describe_blame(blame: Blame) -> Iterator[Block]:
@@ -39,8 +39,11 @@ def _history_row(answers: RunAnswers) -> tuple[str, ...]:
 
 def _grades_text(answers: RunAnswers) -> str:
     """Each measure, with its grade in each trial."""
-    grades: dict[str, list[str]] = {}
-    for trial in answers.trials:
-        for name, finding in trial.checks.items():
-            grades.setdefault(name, []).append(finding_text(finding.value, finding.passed))
-    return "  ".join(f"{name} {','.join(texts)}" for name, texts in grades.items())
+    names = dict.fromkeys(name for trial in answers.trials for name in trial.checks)
+    return "  ".join(f"{name} {','.join(_grade_text(trial, name) for trial in answers.trials)}" for name in names)
+
+
+def _grade_text(trial: Trial, measure: str) -> str:
+    if finding := trial.checks.get(measure):
+        return finding_text(finding.value, finding.passed, finding.awaited)
+    return "missing" if trial.error is None else "error"

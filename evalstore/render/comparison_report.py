@@ -14,7 +14,7 @@ from evalstore.render.measures import score_cells
 from evalstore.render.report import scorer_facts
 from evalstore.render.runs import in_split, origin_text, settings_grid
 from evalstore.render.standings import BRACKETS, leaders, shared_grid, standings_remarks
-from evalstore.render.usage import usage_rows
+from evalstore.render.usage import compared_usage_rows
 from evalstore.stats.figures import figure, interval_text
 from evalstore.text import counted, some
 
@@ -32,7 +32,7 @@ def comparison_blocks(scored: Scored, comparison: Comparison, terms: GateInputs)
         yield Bullets(doubts)
     yield from _pairs(comparison)
     yield from _slices(table)
-    if rows := usage_rows([score.usage for score in table.runs]):
+    if rows := compared_usage_rows([score.usage for score in table.runs]):
         yield Heading("Cost and time")
         yield Grid([[label.capitalize(), *texts] for label, *texts in rows], ("", *table.names))
     yield from _method(scored, table)

@@ -9,11 +9,18 @@ from evalstore.gate.wording import coverage_text
 from evalstore.render.changes import change_rows, change_text, change_texts
 from evalstore.render.diff_tables import diff_grid
 from evalstore.render.document import BLANK, Block, Extent, Grid, Labelled, id_list, one_line, rest_line, show_step
-from evalstore.render.measures import NO_MEASURES, corrected_text, counting_text, errors_text, grade_remarks
+from evalstore.render.measures import (
+    NO_MEASURES,
+    corrected_text,
+    counting_text,
+    errors_text,
+    grade_remarks,
+    scope_remarks,
+)
 from evalstore.render.runs import cases_text, origin_text, run_text
 from evalstore.render.slices import MANY_SLICES, slices_grid
 from evalstore.render.tags import ONLY_COUNTS, paired_tag_blocks, tag_remarks
-from evalstore.render.usage import is_worth_showing, usage_rows
+from evalstore.render.usage import compared_usage_rows, is_worth_showing
 from evalstore.text import as_text, counted, some
 
 if TYPE_CHECKING:
@@ -50,6 +57,7 @@ def left_out_rows(baseline: Coverage, candidate: Coverage) -> list[tuple[str, st
 def diff_tables(diff: Diff) -> Iterator[Block]:
     """The measures, and the slices by each field."""
     yield diff_grid(diff.measures) if diff.measures else NO_MEASURES
+    yield from diff_scope_remarks(diff)
     for field, slices in diff.slices.items():
         yield BLANK
         yield slices_grid(field, slices, diff_grid)
@@ -64,7 +72,7 @@ def diff_blocks(diff: Diff, extent: Extent) -> Iterator[Block]:
     yield BLANK
     usages = diff.baseline_usage, diff.candidate_usage
     if any(map(is_worth_showing, usages)):
-        yield Grid(usage_rows(usages), ("", "baseline", "candidate"), right=(1, 2))
+        yield Grid(compared_usage_rows(usages), ("", "baseline", "candidate"), right=(1, 2))
         yield BLANK
     for name, measure in diff.measures.items():
         within = f" in {name}" if len(diff.measures) > 1 else ""
@@ -81,6 +89,25 @@ def diff_blocks(diff: Diff, extent: Extent) -> Iterator[Block]:
         yield f"to get what is missing: {command}"
     if diff.unpaired_measures:
         yield f"not compared, because only one run has them: {some(diff.unpaired_measures)}"
+
+
+def error_lines(diff: Diff) -> Iterator[str]:
+    """Each run's own failures, which a table of differences has no column for. `run_doubts` has the unknowns."""
+    scores = [pair for measure in diff.measures.values() for pair in side_scores(measure)]
+    for side in ("baseline", "candidate"):
+        # A measure may apply to only some of the cases.
+        if count := max((score.errors - score.unknown for own, score in scores if own == side), default=0):
+            yield f"errors: the {side} gave no answer in {counted(count, 'trial')}, scored as the worst value"
+
+
+def diff_scope_remarks(diff: Diff) -> Iterator[str]:
+    """Of the measures whose figures are means."""
+    applying = {
+        name: measure.candidate_score.cases + len(measure.unknown)
+        for name, measure in diff.measures.items()
+        if measure.difference is not None and None in (measure.baseline_score.passed, measure.candidate_score.passed)
+    }
+    return scope_remarks(applying, diff.cases)
 
 
 def _patches(diff: Diff) -> Iterator[Block]:
@@ -134,6 +161,7 @@ def diff_grade_remarks(name: str, measure: MeasureDiff) -> list[str]:
 def diff_remarks(diff: Diff) -> Iterator[str]:
     """What goes under the table in a notebook."""
     yield f"changed: {'; '.join(change_texts(diff))}"
+    yield from diff_scope_remarks(diff)
     for side, left_out in (("baseline", diff.baseline_left_out), ("candidate", diff.candidate_left_out)):
         if left_out:
             yield f"left out for the {side}: {coverage_text(left_out)}"

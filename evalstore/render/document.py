@@ -74,10 +74,9 @@ class Extent(Enum):
 
 
 def id_list(ids: Sequence[str], extent: Extent) -> str:
-    if extent is Extent.ALL or len(ids) <= _FEW_IDS:
-        return " ".join(ids)
-    first = some(ids, _FEW_IDS, " ")
-    return f"{first} (--all)" if extent is Extent.FEW else first
+    most = len(ids) if extent is Extent.ALL else _FEW_IDS
+    text = some(ids, most, ", " if any(" " in each for each in ids[:most]) else " ")
+    return f"{text} (--all)" if extent is Extent.FEW and len(ids) > most else text
 
 
 def rest_line(count: int) -> str:
@@ -104,7 +103,7 @@ def next_step(*arguments: str, split: str | None = None) -> str:
 
 def show_step(case: str, *runs: str) -> str:
     """`next_line` for the command that shows these runs' answers to a case."""
-    arguments = ["show", case]
-    for run in runs:
-        arguments += ["--run", run]
-    return next_step(*arguments)
+    options = [word for run in runs for word in ("--run", run)]
+    if case.startswith("-"):
+        return next_step("show", *options, "--", case)
+    return next_step("show", case, *options)

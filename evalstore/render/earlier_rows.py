@@ -1,14 +1,16 @@
-"""Moved cases in the first layout of a report. Its pins are rebuilt byte for byte, so these cannot change."""
+"""What only the first layout of a report has. Its pins are rebuilt byte for byte, so these cannot change."""
 
 from collections.abc import Collection, Mapping
 from itertools import compress
 from typing import Any, NamedTuple
 
 from evalstore.analysis.diff import Reply, replies
+from evalstore.analysis.figures import MeasureScore
 from evalstore.analysis.scored import Scored
 from evalstore.render.answers import extractor_of
 from evalstore.scorers.checks import NO_MATCH
 from evalstore.scorers.protocol import Scorer
+from evalstore.stats.figures import figure
 from evalstore.store.attachments import MARK
 from evalstore.store.trees import fixture_of
 from evalstore.text import as_text, excerpt, some
@@ -23,6 +25,11 @@ class MovedCase(NamedTuple):
     expected: str
     values: tuple[str, str]
     answers: tuple[str, str]
+
+
+def plain_figure(score: MeasureScore) -> str:
+    """A share as a percentage, for readers who skip the tables."""
+    return figure(score.mean) if score.passed is None or score.mean is None else f"{score.mean:.1%}"
 
 
 def moved_cases(pair: Scored, cases: Mapping[str, Collection[str]]) -> dict[str, dict[str, MovedCase]]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import jinja2
@@ -16,7 +17,7 @@ from evalstore.render import plots
 from evalstore.render.changes import change_texts
 from evalstore.render.diff import run_doubts
 from evalstore.render.diff_tables import diff_cells
-from evalstore.render.earlier_rows import moved_cases
+from evalstore.render.earlier_rows import moved_cases, plain_figure
 from evalstore.render.gate import (
     NOT_THE_HOLDOUT,
     RULE_MARKS,
@@ -27,7 +28,7 @@ from evalstore.render.gate import (
     holdout_text,
 )
 from evalstore.render.html_cases import BOUND_TEXT, moved_sections
-from evalstore.render.measures import confusion_grid, plain_figure, plain_figures
+from evalstore.render.measures import confusion_grid, plain_figures
 from evalstore.render.report import case_facts, cost_grid, measure_remarks, method_text, scorer_facts
 from evalstore.render.runs import in_split, settings_grid
 from evalstore.render.slices import EARLIER_MANY_SLICES, MANY_SLICES
@@ -68,7 +69,6 @@ _FUNCTIONS = (
     paired_tag_grid,
     parts_of,
     patch_lines,
-    plain_figure,
     plain_figures,
     run_doubts,
     scorer_facts,
@@ -77,6 +77,12 @@ _FUNCTIONS = (
     transcript_parts,
     words_of,
 )
+# What the first layout has in their place, or besides.
+_EARLIER_NAMES = {
+    "MANY_SLICES": EARLIER_MANY_SLICES,
+    "cost_grid": partial(cost_grid, is_earlier=True),
+    "plain_figure": plain_figure,
+}
 
 
 def templates(others: Sequence[jinja2.BaseLoader] = ()) -> jinja2.Environment:
@@ -126,6 +132,6 @@ def render_html(pair: Scored, gate: Gate, diff: Diff, inputs: Hash, *, is_earlie
     if is_earlier:
         shown = {name: each.worse[:_MOST_LISTED] + each.better[:_MOST_LISTED] for name, each in diff.measures.items()}
         page = environment.get_template("earlier/report.html")
-        return page.render(about, moved=moved_cases(pair, shown), most=_MOST_LISTED, MANY_SLICES=EARLIER_MANY_SLICES)
+        return page.render(about | _EARLIER_NAMES, moved=moved_cases(pair, shown), most=_MOST_LISTED)
     moved = moved_sections(pair, diff, environment.get_template("moved.html").module)
     return environment.get_template("report.html").render(about, moved=moved, most=_MOST_LISTED, bound=BOUND_TEXT)

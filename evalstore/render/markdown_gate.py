@@ -7,6 +7,7 @@ from evalstore.cases.fields import HOLDOUT
 from evalstore.gate.stopped import Decision
 from evalstore.gate.verdict import Gate
 from evalstore.render.decision import decision_rows
+from evalstore.render.diff import diff_scope_remarks, error_lines
 from evalstore.render.diff_tables import summary_grid
 from evalstore.render.document import Bullets, Grid, Heading, PageBlock, Paragraph, Strong
 from evalstore.render.gate import (
@@ -20,6 +21,7 @@ from evalstore.render.gate import (
 )
 from evalstore.render.markdown import markdown_of
 from evalstore.render.measures import score_cells
+from evalstore.render.score import score_scope_remarks
 from evalstore.text import counted
 
 _BLOCKERS_IN_A_SUMMARY = 50
@@ -44,8 +46,11 @@ def _summary(gate: Gate) -> Iterator[PageBlock]:
         yield Bullets([f"{label.capitalize()}: {text}" for label, text in decision_rows(gate)] + gate.notes[1:])
     if gate.diff:
         yield summary_grid(gate.diff)
+        yield from diff_scope_remarks(gate.diff)
+        yield from error_lines(gate.diff)
     elif gate.score:
         yield _score_grid(gate.score)
+        yield from score_scope_remarks(gate.score)
     yield from verdict_details(gate, _BLOCKERS_IN_A_SUMMARY)
 
 
@@ -53,8 +58,8 @@ def _score_grid(score: Score) -> Grid:
     rows = []
     for name, measure in score.measures.items():
         cells = score_cells(name, measure)
-        rows.append((name, cells.total, cells.interval))
-    return Grid(rows, ("Measure", "Candidate", "95% interval"))
+        rows.append((cells.label, cells.total, cells.interval, cells.errors))
+    return Grid(rows, ("Measure", "Candidate", "95% interval", "Errors"))
 
 
 def verdict_opening(gate: Gate) -> Iterator[PageBlock]:

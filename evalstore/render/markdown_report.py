@@ -8,7 +8,7 @@ from evalstore.analysis.scored import Scored
 from evalstore.cases.slices import THIN_SLICE
 from evalstore.gate.verdict import Gate
 from evalstore.render.changes import change_text
-from evalstore.render.diff import side_scores
+from evalstore.render.diff import diff_scope_remarks, side_scores
 from evalstore.render.diff_tables import report_grid, report_slices_grid
 from evalstore.render.document import Bullets, Code, Grid, Heading, PageBlock, Paragraph
 from evalstore.render.earlier_rows import MovedCase, moved_cases
@@ -39,11 +39,11 @@ def _report(pair: Scored, gate: Gate, diff: Diff, inputs: Hash, is_earlier: bool
     yield from verdict_opening(gate)
     yield from _runs(pair, diff, is_earlier)
     yield from verdict_details(gate)
-    yield from _measures(pair, diff)
+    yield from _measures(pair, diff, is_earlier)
     yield from _classes(diff)
     yield from _slices(diff, EARLIER_MANY_SLICES if is_earlier else MANY_SLICES)
     yield from _groups(gate)
-    yield from _usage(pair, diff)
+    yield from _usage(pair, diff, is_earlier)
     yield Heading("Cases that moved")
     if not any(measure.better or measure.worse for measure in diff.measures.values()):
         yield "None."
@@ -58,10 +58,11 @@ def _runs(pair: Scored, diff: Diff, is_earlier: bool) -> Iterator[PageBlock]:
     yield Bullets(case_facts(pair, diff) + changes)
 
 
-def _measures(pair: Scored, diff: Diff) -> Iterator[PageBlock]:
+def _measures(pair: Scored, diff: Diff, is_earlier: bool) -> Iterator[PageBlock]:
     yield Heading("Measures")
     yield report_grid(diff) if diff.measures else "There are no measures."
-    if remarks := measure_remarks(pair, diff):
+    scopes = [] if is_earlier else list(diff_scope_remarks(diff))
+    if remarks := scopes + measure_remarks(pair, diff):
         yield Bullets(remarks)
 
 
@@ -89,10 +90,10 @@ def _groups(gate: Gate) -> Iterator[PageBlock]:
         yield group_grid(group)
 
 
-def _usage(pair: Scored, diff: Diff) -> Iterator[PageBlock]:
+def _usage(pair: Scored, diff: Diff, is_earlier: bool) -> Iterator[PageBlock]:
     yield Heading("Cost and time")
     yield "As recorded, for the cases compared."
-    yield cost_grid(pair, diff)
+    yield cost_grid(pair, diff, is_earlier=is_earlier)
 
 
 def _moved(pair: Scored, diff: Diff) -> Iterator[PageBlock]:

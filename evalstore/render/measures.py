@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from evalstore.analysis.confusion import OTHER
 from evalstore.render.document import Grid
 from evalstore.scorers.measures import IMPORTED_SUFFIX
-from evalstore.stats.figures import figure, interval_text
+from evalstore.stats.figures import figure, interval_text, percentage
 from evalstore.text import counted
 
 if TYPE_CHECKING:
@@ -60,15 +61,11 @@ def measure_label(name: str, score: MeasureScore) -> str:
     return f"{label} (lower is better)" if score.lower_is_better else label
 
 
-def plain_figure(score: MeasureScore) -> str:
-    """A share as a percentage, for readers who skip the tables."""
-    return figure(score.mean) if score.passed is None or score.mean is None else f"{score.mean:.1%}"
-
-
 def plain_figures(*scores: MeasureScore) -> list[str]:
-    """Figures that are read side by side are all percentages, or none is."""
+    """For readers who skip the tables. Figures that are read side by side are all percentages, or none is."""
     are_shares = all(score.passed is not None or score.mean is None for score in scores)
-    return [plain_figure(score) if are_shares else figure(score.mean) for score in scores]
+    means = (score.mean for score in scores)
+    return [percentage(mean) if are_shares and mean is not None else figure(mean) for mean in means]
 
 
 def errors_text(score: MeasureScore) -> str:
@@ -107,6 +104,13 @@ def known_mean_text(score: MeasureScore) -> str:
     if not isinstance(score.known_mean, float):
         return ""
     return f"the mean counts unknown trials as the worst value; without their cases it is {figure(score.known_mean)}"
+
+
+def scope_remarks(applying: Mapping[str, int], cases: int) -> Iterator[str]:
+    """A mean, unlike a count, does not show that it is of only some `cases`. `applying` has their number by measure."""
+    for name, count in applying.items():
+        if count < cases:
+            yield f"{name} applies to {count:,} of {counted(cases, 'case')}"
 
 
 def corrected_text(corrected: Corrected, *, signed: bool = False) -> str:

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 _FEW_TRIALS = 12
 
 
-def describe_repeats(repeats: Repeats, extent: Extent, split: str | None) -> Iterator[Block]:
-    """`split` is the one that was asked for, if any, which the next step asks for too."""
+def describe_repeats(repeats: Repeats, extent: Extent, split: str | None, run: str | None) -> Iterator[Block]:
+    """The next step has the `split` and the `run` that were given, if any: a log is known by no ID."""
     rows = [
         ("run", run_text(repeats.info)),
         ("cases", f"{repeats.cases:,}{in_split(repeats.split)}, {counted(repeats.trials, 'trial')} each"),
@@ -37,7 +37,7 @@ def describe_repeats(repeats: Repeats, extent: Extent, split: str | None) -> Ite
             for name, measure in measures.items():
                 yield from _measure(f"{name} where {field} is {label}", measure, extent)
     if unstable := [measure.unstable[0] for measure in repeats.measures.values() if measure.unstable]:
-        yield show_step(unstable[0], repeats.run)
+        yield show_step(unstable[0], run or repeats.run)
     elif repeats.trials == 1 and repeats.info.origin == "recorded":
         yield next_step("run", repeats.info.system, "--repeats", "3", "--reuse", repeats.run, split=split)
 
@@ -58,8 +58,9 @@ def _measure(title: str, measure: MeasureRepeats, extent: Extent) -> Iterator[Bl
     yield BLANK
     yield Grid(rows, (title, "pass@k", "95% interval", "pass^k", "95% interval"))
     means = measure.trial_means.values()
-    ends = f"{figure(min(means))} to {figure(max(means))}"
-    yield f"trials:   means from {ends}, standard deviation {figure(measure.spread)}"
+    if len(means) > 1:
+        ends = f"{figure(min(means))} to {figure(max(means))}"
+        yield f"trials:   means from {ends}, standard deviation {figure(measure.spread)}"
     if measure.unknown:
         yield f"errors:   {counted(measure.errors, 'trial')}"
         yield f"unknown:  {id_list(measure.unknown, extent)}, left out"

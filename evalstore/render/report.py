@@ -9,7 +9,7 @@ from evalstore.render.diff import diff_grade_remarks, side_scores
 from evalstore.render.document import Grid
 from evalstore.render.measures import counting_text, errors_text
 from evalstore.render.runs import SIDES
-from evalstore.render.usage import usage_rows
+from evalstore.render.usage import compared_usage_rows, usage_rows
 from evalstore.text import as_text, counted, some
 from evalstore_objects import hash_of
 
@@ -43,10 +43,11 @@ def measure_remarks(pair: Scored, diff: Diff) -> list[str]:
     return remarks
 
 
-def cost_grid(pair: Scored, diff: Diff) -> Grid:
+def cost_grid(pair: Scored, diff: Diff, *, is_earlier: bool = False) -> Grid:
     """Both runs' tokens, cost and times."""
     usages = diff.baseline_usage, diff.candidate_usage
-    rows = {label.capitalize(): texts for label, *texts in usage_rows(usages)}
+    recorded = usage_rows(usages) if is_earlier else compared_usage_rows(usages)
+    rows = {label.capitalize(): texts for label, *texts in recorded}
     rows.setdefault("Cost", ["unknown", "unknown"])
     rows["Time in the system"] = ["unknown" if each.seconds is None else f"{each.seconds:.3f} s" for each in usages]
     rows["Started"] = [_time_text(info.started) for info in (diff.baseline_info, diff.candidate_info)]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from evalstore.gate.wording import coverage_text
 from evalstore.render.document import BLANK, Block, Extent, Grid, id_list, one_line, show_step
-from evalstore.render.measures import NO_MEASURES, confusion_grid, grade_remarks, score_cells
+from evalstore.render.measures import NO_MEASURES, confusion_grid, grade_remarks, scope_remarks, score_cells
 from evalstore.render.runs import cases_text, model_text, run_text
 from evalstore.render.slices import slices_grid
 from evalstore.render.tags import tag_blocks, tag_remarks
@@ -18,10 +18,11 @@ if TYPE_CHECKING:
     from evalstore.analysis.score import Score
 
 
-def describe_score(score: Score, extent: Extent) -> Iterator[Block]:
+def describe_score(score: Score, extent: Extent, run: str | None = None) -> Iterator[Block]:
+    """The next step has the `run` that was given, if any: a log is known by no ID."""
     yield from score_blocks(score, extent)
     if score.error_cases:
-        yield show_step(score.error_cases[0], score.run)
+        yield show_step(score.error_cases[0], run or score.run)
 
 
 def score_blocks(score: Score, extent: Extent, ref: str | None = None) -> Iterator[Block]:
@@ -65,6 +66,7 @@ def _about(score: Score, ref: str | None) -> Grid:
 def score_tables(score: Score) -> Iterator[Block]:
     """The measures, the classes of each classification, and the slices by each field."""
     yield score_grid(score.measures) if score.measures else NO_MEASURES
+    yield from score_scope_remarks(score)
     for name, measure in score.measures.items():
         if measure.classification:
             yield BLANK
@@ -81,10 +83,16 @@ def score_grid(measures: Mapping[str, MeasureScore]) -> Grid:
     return Grid(rows, ("", "passed", "mean", "95% interval", "errors"), right=(1, 2))
 
 
+def score_scope_remarks(score: Score) -> Iterator[str]:
+    """Of the measures whose figures are means."""
+    return scope_remarks({name: own.cases for name, own in score.measures.items() if own.passed is None}, score.cases)
+
+
 def score_remarks(score: Score) -> Iterator[str]:
     """What goes under the table in a notebook."""
     if score.left_out:
         yield f"left out: {coverage_text(score.left_out)}"
+    yield from score_scope_remarks(score)
     yield from _grade_remarks(score)
     yield from tag_remarks(score.tags)
 

@@ -3,30 +3,33 @@
 from collections.abc import Callable, Mapping
 from typing import Protocol, TypeVar
 
+from evalstore.analysis.figures import MeasureDiff, MeasureScore
 from evalstore.render.document import Grid
 
 MANY_SLICES = "A slice is called better or worse only after correcting for multiple comparisons."
 # As pins with the first layout have it.
 EARLIER_MANY_SLICES = "A slice is called better or worse only if that holds when all the slices are allowed for."
 
-# A measure's score, or its difference.
-M = TypeVar("M", covariant=True)
+M = TypeVar("M", bound=MeasureScore | MeasureDiff, covariant=True)
 
 
 class SliceFigures(Protocol[M]):
-    @property
-    def cases(self) -> int: ...
     @property
     def measures(self) -> Mapping[str, M]: ...
 
 
 def slices_grid(field: str, slices: Mapping[str, SliceFigures[M]], grid_of: Callable[[Mapping[str, M]], Grid]) -> Grid:
-    """The rows that `grid_of` makes for each slice by one field, after the slice's label and its number of cases."""
+    """`grid_of`'s rows for each slice by one field, after its label and the number of cases behind each figure."""
     rows = []
     for label, part in slices.items():
-        rows += [(label, str(part.cases), *row) for row in grid_of(part.measures).rows]
+        for name, figures in part.measures.items():
+            rows += [(label, str(_cases(figures)), *row) for row in grid_of({name: figures}).rows]
     columns = grid_of({})
     return Grid(rows, (field, "cases", *columns.header), right=[1, *(place + 2 for place in columns.right)])
+
+
+def _cases(figures: MeasureScore | MeasureDiff) -> int:
+    return figures.candidate_score.cases if isinstance(figures, MeasureDiff) else figures.cases
 
 
 def grid_with_slices(

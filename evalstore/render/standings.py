@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from evalstore.gate.wording import coverage_text
 from evalstore.render.document import BLANK, Block, Extent, Grid
 from evalstore.render.markdown import markdown_of
-from evalstore.render.measures import errors_text, known_mean_text, measure_label, score_cells
+from evalstore.render.measures import errors_text, known_mean_text, measure_label, scope_remarks, score_cells
 from evalstore.render.runs import in_split, model_text, totals_text
 from evalstore.render.score import score_blocks
 from evalstore.stats.figures import figure, interval_text, money
@@ -74,10 +74,12 @@ def _grid(standings: Standings) -> Grid:
     has_costs = any(score.usage.known_cost is not None for score in standings.runs)
     if has_costs:
         header.append("total cost")
+    has_unequal_repeats = len({score.info.repeats for score in standings.runs}) > 1
     rows = []
     for place, (name, score) in enumerate(zip(standings.names, standings.runs, strict=True)):
         part = score.info.log and "#" in name and score.info.log.part
-        row = [f"{name}  {part}" if part and name.rpartition("#")[2].isdecimal() else name, f"{score.cases:,}"]
+        cases = f"{score.cases:,} × {score.info.repeats}" if has_unequal_repeats else f"{score.cases:,}"
+        row = [f"{name}  {part}" if part and name.rpartition("#")[2].isdecimal() else name, cases]
         for measure, ranking in standings.measures.items():
             own = score.measures.get(measure)
             row += [score_cells(measure, own).mean_with_interval if own else "", _gap_text(ranking, place)]
@@ -95,6 +97,9 @@ def _gap_text(ranking: Ranking, place: int) -> str:
 
 
 def standings_remarks(standings: Standings) -> Iterator[str]:
+    for measure, ranking in standings.measures.items():
+        best = standings.runs[ranking.best]
+        yield from scope_remarks({measure: best.measures[measure].cases}, best.cases)
     for name, score in zip(standings.names, standings.runs, strict=True):
         for warning in score.info.warnings:
             yield f"{name} is {warning}"

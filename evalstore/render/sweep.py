@@ -60,7 +60,7 @@ def describe_sweep(sweep: Sweep) -> Iterator[Block]:
         rows.append(
             (each.factor, cells.change, each.measure, cells.difference, cells.interval, cells.cost, each.direction)
         )
-    yield Grid(rows, ("factor", "change", "measure", "effect", "95% interval", "cost", ""), right=(3, 5))
+    yield Grid(rows, ("factor", "change", "measure", "effect", "95% interval", "cost per trial", ""), right=(3, 5))
     yield MANY_EFFECTS
     if sweep.frontier:
         yield BLANK

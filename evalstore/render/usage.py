@@ -41,6 +41,21 @@ def usage_rows(usages: Sequence[Usage]) -> list[list[str]]:
     return rows
 
 
+def compared_usage_rows(usages: Sequence[Usage]) -> list[list[str]]:
+    """With more repeats, a run would look dearer by its totals alone, so then it says what they add up."""
+    rows = usage_rows(usages)
+    if not rows or len({usage.trials for usage in usages}) == 1:
+        return rows
+    if any(usage.cost is not None for usage in usages):
+        place = [label for label, *_ in rows].index("cost") + 1
+        rows.insert(place, ["cost per trial", *map(_cost_per_trial, usages)])
+    return [["trials", *(f"{usage.trials:,}" for usage in usages)], *rows]
+
+
+def _cost_per_trial(usage: Usage) -> str:
+    return "unknown" if usage.cost is None else money(usage.cost / usage.priced)
+
+
 def usage_grid(usage: Usage) -> Grid:
     """One run's usage, for a page."""
     return Grid(usage_rows([usage]), sides_header(1))

@@ -12,4 +12,4 @@ def command(
 ) -> None:
     """Print pass@k (any of k trials passes) and pass^k (all do), the spread between trials, and the unstable cases."""
     repeats = options.open_project(run).repeats(run, split=split, by=by)
-    emit(repeats, as_json, describe_repeats(repeats, options.extent(everything), split))
+    emit(repeats, as_json, describe_repeats(repeats, options.extent(everything), split, run))

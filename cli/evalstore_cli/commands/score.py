@@ -34,6 +34,7 @@ def command(
     elif form == "markdown":
         write_bytes([standings_markdown(standings).encode()])
     elif len(standings.runs) == 1:
-        emit(standings.runs[0], as_json, describe_score(standings.runs[0], options.extent(everything)))
+        [score] = standings.runs
+        emit(score, as_json, describe_score(score, options.extent(everything), runs[0] if runs else None))
     else:
         emit(standings, as_json, describe_standings(standings, options.extent(everything)))
