@@ -196,3 +196,34 @@ def test_a_dotenv_that_no_environment_can_hold_is_named(folder, content):
     folder.project(1, app="def answer(text): return text").write(".env", content)
     with pytest.raises(InputError, match=r"^\.env"):
         folder.api.run()
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "is_stored"),
+    [
+        ("conf/client.py", f'client = OpenAI(api_key="sk-proj-{RANDOM}")', False),
+        ("conf/client.py", f'HEADERS = {{"Authorization": "Bearer {RANDOM}"}}', False),
+        ("conf/app.yaml", f"search:\n  api_key: {RANDOM}", False),
+        ("conf/account.json", json.dumps({"private_key": PEM}), False),
+        ("conf/.env.production.local", "DB_PASSWORD=4f9a1c77", False),
+        ("conf/client.py", "client = OpenAI(api_key=settings.production_api_key_for_gpt4omini)", True),
+        ("conf/client.py", 'URL = f"postgres://{user}:{password}@db2host/app"', True),
+        ("conf/help.md", f"Set it to AKIAIOSFODNN7EXAMPLE, as of commit {RANDOM}.", True),
+    ],
+    ids=range(8),  # A test's id is put into the environment.
+)
+def test_a_file_with_a_key_that_no_variable_has_is_only_hashed(folder, path, text, is_stored):
+    config = f'{EXACT}[systems.app]\npython = "app:answer"\nfiles = ["conf"]'
+    folder.project(1, config, "def answer(text): return text").write(path, text)
+    folder.api.run()
+    assert (text.encode() in folder.stored_bytes()) == is_stored
+    assert folder.api.dry_run(reuse="app").reused == 1
+
+
+@pytest.mark.parametrize(
+    "words", [["--token", RANDOM], ["-H", f"Authorization: Bearer {RANDOM}"], [f"curl -H 'x-api-key: {RANDOM}'"]]
+)
+def test_a_key_in_a_command_is_passed_on_but_not_stored(folder, words):
+    folder.project(1, f"{EXACT}[systems.app]\ncommand = {json.dumps(['echo', *words])}").api.run()
+    assert "[secret:" in folder.trial().output and folder.api.status().refs[0].changed == []
+    assert_nowhere(folder)

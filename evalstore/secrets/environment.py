@@ -1,6 +1,7 @@
 """The variables that a project runs with: those of the process, and of its `.env`."""
 
 import os
+import re
 import threading
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
@@ -9,6 +10,12 @@ from pathlib import Path
 from evalstore.secrets.recognition import is_secret_name
 from evalstore.secrets.redaction import VARIABLE, Redactor
 from evalstore_objects import EvalstoreError, InputError
+
+_DOTENV = re.compile(r"\.env(\..+)?|.+\.env")
+
+
+def is_dotenv(path: str | Path) -> bool:
+    return bool(_DOTENV.fullmatch(os.path.basename(path)))
 
 
 def variables_in(text: str) -> list[str]:

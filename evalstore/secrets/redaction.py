@@ -3,16 +3,19 @@
 import json
 import os
 import re
+from itertools import pairwise
 from typing import Any
 from urllib.parse import quote, unquote
 
 from evalstore.secrets.recognition import (
     is_placeholder,
     is_secret_setting,
+    looks_random,
     telling_ends,
     url_secrets,
     variable_secrets,
 )
+from evalstore.secrets.shapes import has_written_key, keys_written_in
 from evalstore.text import shared_end, shared_start
 
 MARKER = re.compile(r"\[secret:[^\]]+\]")
@@ -58,8 +61,9 @@ class Redactor:
         """A quick test on plain or JSON-encoded bytes."""
         return bool(self._encoded) and any(map(data.__contains__, self._encoded))
 
-    def is_in(self, data: bytes) -> bool:
-        return any(secret.encode() in data for secret in self._markers)
+    def is_in(self, content: bytes) -> bool:
+        """Whether a file holds a key: one that is known, or one that looks like a key."""
+        return any(secret.encode() in content for secret in self._markers) or has_written_key(content)
 
     def redact(self, value: Any) -> Any:
         if isinstance(value, str):
@@ -90,6 +94,8 @@ class Redactor:
         if isinstance(settings, dict):
             return {key: self.without_credentials(value, key) for key, value in settings.items()}
         if isinstance(settings, list):
+            if name in ("command", "benchmark"):
+                self._add_arguments(settings)
             return [self.without_credentials(item) for item in settings]
         if not isinstance(settings, str):
             return settings
@@ -109,6 +115,14 @@ class Redactor:
                 self.add(secret, "url")
                 settings = f"{settings[:start]}[secret:url]{settings[start + len(secret) :]}"
         return self.redact(settings)
+
+    def _add_arguments(self, words: list[Any]) -> None:
+        """The keys in a command, as in `--api-key KEY` and `-H "Authorization: Bearer KEY"`."""
+        for before, word in pairwise(map(str, words)):
+            if before.startswith("--") and looks_random(word) and is_secret_setting(before[2:], word):
+                self.add(word, before[2:])
+            for key in keys_written_in(word):
+                self.add(key, "key")
 
 
 def _without_part(text: str, end: str, secret: str, marker: str) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from evalstore.secrets.environment import is_dotenv
 from evalstore.secrets.redaction import Redactor
 from evalstore.systems.system import System
 from evalstore_objects import Hash, InputError, ObjectWriter, hash_of
@@ -57,10 +58,7 @@ def store_files(
     """
     files, unstored = {}, []
     for name, source in ({project_path(root, path): path for path in paths} | contents).items():
-        if isinstance(source, Path) and (
-            source.stat().st_size > MAX_STORED_BYTES
-            or ".env" in (source.suffix, source.name.removesuffix(source.suffix))
-        ):
+        if isinstance(source, Path) and (source.stat().st_size > MAX_STORED_BYTES or is_dotenv(source)):
             files[name] = hash_of_file("file", source)
             unstored.append(name)
         elif redactor.is_in(content := source.read_bytes() if isinstance(source, Path) else source):

@@ -10,10 +10,11 @@ from importlib.util import source_from_cache
 from types import FrameType
 from typing import Any, Protocol
 
+from evalstore.secrets.environment import is_dotenv
 from evalstore.systems.modules import ProjectModules
 from evalstore.systems.watching.hooks import Reader, reader_of
 from evalstore.systems.watching.reads import Reads
-from evalstore.systems.watching.surroundings import Surroundings, is_dotenv
+from evalstore.systems.watching.surroundings import Surroundings
 from evalstore.systems.watching.variables import chooses_a_model, is_of_the_machine
 
 # These start a program only to learn about the machine.

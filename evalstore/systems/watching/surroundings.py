@@ -2,13 +2,12 @@
 
 import glob
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
-from evalstore.secrets.environment import dotenv_settings
+from evalstore.secrets.environment import dotenv_settings, is_dotenv
 from evalstore.secrets.redaction import Redactor
 from evalstore.systems.watching.hooks import ambient
 from evalstore.systems.watching.packages import Packages
@@ -18,7 +17,6 @@ from evalstore_objects import InputError, canonical, hash_of
 from evalstore_objects.objects import hash_of_file
 
 ReadKind: TypeAlias = Literal["files", "variables", "packages", "values"]
-_DOTENV = re.compile(r"\.env(\..+)?|.+\.env")
 
 
 class Difference(NamedTuple):
@@ -27,10 +25,6 @@ class Difference(NamedTuple):
 
     def text(self) -> str:
         return self.name if self.kind == "files" else f"the {self.kind.removesuffix('s')} {self.name}"
-
-
-def is_dotenv(path: str) -> bool:
-    return bool(_DOTENV.fullmatch(os.path.basename(path)))
 
 
 class Surroundings:

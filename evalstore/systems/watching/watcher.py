@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from evalstore.plugins import OUR_PACKAGES, places_of
+from evalstore.secrets.environment import is_dotenv
 from evalstore.systems.calls import Halt
 from evalstore.systems.modules import ProjectModules, modules_imported_by
 from evalstore.systems.scripts import scripts_behind, variables_named_in
@@ -20,7 +21,7 @@ from evalstore.systems.watching.captured import Captured
 from evalstore.systems.watching.hooks import listening
 from evalstore.systems.watching.listener import EventListener
 from evalstore.systems.watching.reads import EVERY, Reads, merged
-from evalstore.systems.watching.surroundings import Surroundings, is_dotenv
+from evalstore.systems.watching.surroundings import Surroundings
 from evalstore.systems.watching.variables import is_key_file, is_of_the_machine
 
 _OPENED_BY_COMPILED_CODE = re.compile(
