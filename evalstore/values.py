@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import datetime
 from typing import Any, TypeAlias
 
 import msgspec
@@ -54,6 +55,8 @@ def _unwrap(value: Any) -> Any:
         return value.model_dump(mode="json")
     if hasattr(value, "tolist"):  # numpy
         return value.tolist()
+    if isinstance(value, datetime):  # pandas, where a missing time is not equal to itself
+        return value.isoformat() if value == value else None
     if isinstance(value, str):
         return "".join(value)
     raise TypeError(f"a {type(value).__name__} is not text or JSON")

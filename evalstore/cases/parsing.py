@@ -1,6 +1,8 @@
 """From a file's columns to the one form in which each is stored."""
 
+import math
 import re
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -31,15 +33,15 @@ def case_columns(batch: BatchColumns, fields: Fields, spellings: dict[str, str],
     columns = {"id": ids, "input": inputs, "expected": _absent_if_empty(_values(batch, fields.expected))}
     for role, parse in (("split", parse_split), ("tags", _parse_tags), ("critical", _parse_critical)):
         if getattr(fields, role) in batch:
-            columns[role] = batch.parsed(getattr(fields, role), parse)
+            columns[role] = _parsed(batch, getattr(fields, role), parse)
     used = set(map(fold, fields.columns()))
     for folded, (spelling, *_) in batch.spellings.items():
         if folded not in used and (rule := _rule_field(folded)):
-            rules = batch.parsed(spelling, partial(_parse_rules, rule, batch.source.text_cells))
+            rules = _parsed(batch, spelling, partial(_parse_rules, rule, batch.source.text_cells))
             earlier = columns.get(rule) or [None] * len(rules)
             columns[rule] = [old + new if old and new else old or new for old, new in zip(earlier, rules, strict=True)]
         elif folded == ASSERTIONS:
-            columns[folded] = batch.parsed(spelling, _parse_assertions)
+            columns[folded] = _parsed(batch, spelling, _parse_assertions)
         elif folded not in used:
             prefix = "original_" if folded in ROLES else ""
             spellings.setdefault(prefix + folded, prefix + spelling)
@@ -77,7 +79,18 @@ def _inputs(batch: BatchColumns, fields: Fields) -> list[Any]:
 
 def _absent_if_empty(values: list[Any]) -> list[Any]:
     # A table cannot tell an empty text from no value, and the version must not depend on the format.
-    return [None if value == "" else value for value in values] if "" in values else values
+    if "" not in values and float not in set(map(type, values)):
+        return values
+    return [None if value == "" or _is_nan(value) else value for value in values]
+
+
+def _parsed(batch: BatchColumns, name: str, parse: Callable[[Any], Any]) -> list[Any]:
+    return batch.parsed(name, lambda value: None if _is_nan(value) else parse(value))
+
+
+def _is_nan(value: Any) -> bool:
+    """pandas gives that for an empty cell, as in `to_dict("records")`."""
+    return type(value) is float and math.isnan(value)
 
 
 def parse_split(value: Any) -> str:

@@ -100,3 +100,17 @@ def test_slices_are_counted_and_thin_ones_pointed_out(folder):
         "usual": (35, False),
     }
     assert not folder.store.root.exists()
+
+
+def test_the_nan_of_an_empty_cell_is_no_value():
+    empty = dict.fromkeys(("expected", "split", "tags", "critical", "must_include", "team"), float("nan"))
+    assert Project(cases=[{"id": "1", "input": "a", **empty}]).read_cases() == [{"id": "1", "input": "a"}]
+
+
+@pytest.mark.slow
+def test_the_records_of_a_frame_may_hold_times():
+    import pandas
+
+    frame = pandas.DataFrame({"id": ["1", "2"], "input": ["a", "b"], "day": pandas.to_datetime(["2027-01-02", None])})
+    cases = Project(cases=frame.to_dict("records")).read_cases()
+    assert [case.get("day") for case in cases] == ["2027-01-02T00:00:00", None]
