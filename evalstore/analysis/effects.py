@@ -39,6 +39,8 @@ class PlannedVariant(Struct, frozen=True):
     calls: int
     # In a dry run: the system's, and then each judge's.
     estimates: list[CostEstimate] = []
+    # More than `calls` for a tool loop or a simulated user.
+    most_calls: int = 0
 
 
 class Sweep(Struct, frozen=True, kw_only=True):

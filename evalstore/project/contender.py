@@ -1,7 +1,7 @@
 """One side of a decision: a system that is asked step by step, or a run that cannot be asked again."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import compress
 from typing import NamedTuple
@@ -23,6 +23,7 @@ from evalstore.runs.reuse import reason_not_to_reuse
 from evalstore.runs.stored_answers import StepPlan, StoredAnswers
 from evalstore.runs.unfinished import Selection
 from evalstore.stats.arrays import Flags
+from evalstore.systems.call_counts import calls_due, has_several_calls
 from evalstore.systems.estimates import CostEstimate
 from evalstore.systems.loading import LoadedSystem
 from evalstore_objects import InputError, canonical
@@ -88,6 +89,17 @@ class Contender:
             questions = first_trials(shared.dataset, shared.selected.tolist())
             return estimate_system(shared.project.store, loaded, questions, len(shared.inputs), calls).cost
 
+    def most_calls(self, trials: Sequence[int]) -> int:
+        """For this many more trials of each case that is selected."""
+        shared = self._shared
+        known = shared.project.config.systems.get(self.system or "")
+        if known and not self._at and not has_several_calls(known):
+            return sum(trials)
+        with self._loaded() as loaded:
+            questions = first_trials(shared.dataset, shared.selected.tolist())
+            most = (calls_due(loaded.system, [question]).most for question in questions)
+            return sum(count * calls for count, calls in zip(trials, most, strict=True))
+
     def run_of(self, cases: Flags, repeats: int) -> Run:
         """A run with this many trials of these cases, and of any others that need no call."""
         if self.system is None:
@@ -147,7 +159,7 @@ class Contender:
         control, before = self._shared.control, self.calls
 
         def follow(progress: Progress) -> None:
-            self.calls = before + progress.done - len(plan.settled)
+            self.calls = before + progress.done - len(plan.settled) + plan.further_calls
             if control.progress:
                 control.progress(progress)
 

@@ -30,6 +30,7 @@ from evalstore.runs.notes import DECISION, add_note
 from evalstore.runs.record import MAX_REPEATS, Run
 from evalstore.scorers.selection import may_block
 from evalstore.stats.figures import money
+from evalstore.systems.estimates import mean_of
 from evalstore.text import counted
 from evalstore_objects import InputError
 
@@ -250,22 +251,23 @@ class _Deciding:
 
     def _ceiling(self, sides: Sequence[Contender]) -> str:
         """The most that the decision can spend."""
-        open_calls = {
-            side: int((self._max_repeats - side.trials[self._order.selected]).clip(0).sum())
+        due = {
+            side: (self._max_repeats - side.trials[self._order.selected]).clip(0).tolist()
             for side in sides
             if side.system
         }
-        text = f"at most {counted(sum(open_calls.values()), 'call')}"
+        open_trials = {side: sum(trials) for side, trials in due.items()}
+        text = f"at most {counted(sum(side.most_calls(trials) for side, trials in due.items()), 'call')}"
         if has_graders(self._project) and sides:
             text += ", plus grading"
-        costs = {side: _mean_cost(side.stored) for side in open_calls}
+        costs = {side: _mean_cost(side.stored) for side in open_trials}
         basis = "the stored answers"
-        for side, calls in open_calls.items():
-            if calls and costs[side] is None and (estimate := side.estimate(calls).cost) is not None:
-                costs[side], basis = estimate / calls, "the estimate of `run --dry-run`"
+        for side, trials in open_trials.items():
+            if trials and costs[side] is None and (estimate := side.estimate(trials).cost) is not None:
+                costs[side], basis = estimate / trials, "the estimate of `run --dry-run`"
         if known := [cost for cost in costs.values() if cost is not None]:
             total = sum(
-                calls * (max(known) if (own := costs[side]) is None else own) for side, calls in open_calls.items()
+                trials * (max(known) if (own := costs[side]) is None else own) for side, trials in open_trials.items()
             )
             text += f"; that many would cost about {money(total)}, going by {basis}"
         if (limit := self._shared.control.max_cost) is not None:
@@ -274,10 +276,12 @@ class _Deciding:
 
 
 def _mean_cost(runs: Sequence[Run]) -> float | None:
-    costs = [
-        cost for run in runs[:1] if "cost" in run.outputs for cost in run.outputs.column("cost") if cost is not None
-    ]
-    return sum(costs) / len(costs) if costs else None
+    """Of a trial of the first run, with its simulated user."""
+    if not runs:
+        return None
+    outputs = runs[0].outputs
+    own, users = (mean_of(outputs.column(name)) if name in outputs else None for name in ("cost", "simulator_cost"))
+    return None if own is None else own + (users or 0)
 
 
 def _stored_use(side: Contender) -> StoredUse:

@@ -27,7 +27,7 @@ def estimate_plan(project: OpenProject, plan: Plan, options: RunOptions) -> list
     is_batch = bool(options.get("batch"))
     taken = plan.reused_trials()
     questions = (each for each in plan.open_questions() if each[:2] not in taken)
-    calls = plan.calls()
+    calls = plan.trials_due()
     saved = each_result(plan.earlier.path) if plan.earlier else ()
     own, answer_tokens = estimate_system(
         project.store, plan.loaded, questions, calls, calls, is_batch=is_batch, saved=saved

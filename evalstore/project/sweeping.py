@@ -171,7 +171,8 @@ class SweepJob:
         with ExitStack() as stack:
             for each, (options, resume) in zip(self._variants, starts, strict=True):
                 plans.append(stack.enter_context(planned(self._project, each.name, options, resume)))
-                variants.append(PlannedVariant(each.name, each.levels, plans[-1].calls()))
+                calls = plans[-1].calls()
+                variants.append(PlannedVariant(each.name, each.levels, calls.fewest, most_calls=calls.most))
             yield Sweep(system=self._name, design=self._design, variants=variants), plans
 
     def _start(self, name: str, ledger: Ledger | None) -> tuple[RunOptions, Resume | None]:

@@ -16,6 +16,10 @@ def total_text(estimates: Sequence[CostEstimate]) -> str:
     return f"unknown for {some(unknown)}, and about {money(known)} for the rest" if known else "unknown"
 
 
+def calls_text(fewest: int, most: int) -> str:
+    return f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
+
+
 def budget_notices(estimates: Iterable[CostEstimate], max_cost: float | None) -> Iterator[str]:
     known = sum(each.cost or 0 for each in estimates)
     if max_cost is not None and known > max_cost:
@@ -25,7 +29,7 @@ def budget_notices(estimates: Iterable[CostEstimate], max_cost: float | None) ->
 def estimate_text(estimate: CostEstimate) -> str:
     if not estimate.calls:
         return money(0)
-    text = f"{total_text([estimate])} for {counted(estimate.calls, 'call')}: {estimate.basis}"
+    text = f"{total_text([estimate])} for {counted(estimate.calls, estimate.unit)}: {estimate.basis}"
     if estimate.cost_at_limit:
         text += f"; {money(estimate.cost_at_limit)} if every answer reaches its token limit"
     return text

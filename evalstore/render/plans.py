@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from evalstore.render.document import BLANK, Block, Labelled
-from evalstore.render.estimates import estimate_text, total_text
+from evalstore.render.estimates import calls_text, estimate_text, total_text
 from evalstore.render.runs import in_split
 from evalstore.text import counted
 from evalstore_objects import canonical
@@ -25,7 +25,7 @@ def describe_dry_runs(plans: Sequence[DryRun]) -> Iterator[Block]:
             cases += f", {plan.reused:,} reused"
         yield Labelled("system", plan.system)
         yield Labelled("cases", cases)
-        yield Labelled("calls", f"{plan.calls:,}")
+        yield Labelled("calls", calls_text(plan.calls, plan.most_calls))
         if len(plan.estimates) == 1:
             yield Labelled("cost", estimate_text(plan.estimates[0]))
         elif plan.estimates:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from evalstore.render.document import BLANK, Block, Grid
-from evalstore.render.estimates import total_text
+from evalstore.render.estimates import calls_text, total_text
 from evalstore.render.frontier import frontier_markdown, frontier_tables, recommendation_text
 from evalstore.render.markdown import markdown_of
 from evalstore.stats.figures import figure, interval_text, money, signed_money
@@ -68,9 +68,13 @@ def describe_sweep(sweep: Sweep) -> Iterator[Block]:
 
 
 def describe_sweep_plan(plan: Sweep) -> Iterator[Block]:
-    calls = counted(sum(variant.calls for variant in plan.variants), "call")
+    fewest, most = sum(each.calls for each in plan.variants), sum(each.most_calls for each in plan.variants)
+    calls = counted(fewest, "call") if fewest == most else f"{calls_text(fewest, most)} calls"
     yield f"plan: {plan.design}, {counted(len(plan.variants), 'variant')} of {plan.system}, {calls}"
-    rows = [(variant.name, *map(as_text, variant.levels.values()), f"{variant.calls:,}") for variant in plan.variants]
+    rows = [
+        (variant.name, *map(as_text, variant.levels.values()), calls_text(variant.calls, variant.most_calls))
+        for variant in plan.variants
+    ]
     header = ("variant", *plan.variants[0].levels, "calls")
     estimates = [each for variant in plan.variants for each in variant.estimates]
     if not estimates:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from itertools import chain, takewhile
@@ -42,7 +42,9 @@ class Job:
         done: int = 0,
         stop_rules: Sequence[StopRule] = (),
         account: Account | None = None,
+        on_result: Callable[[ResultLine], None] | None = None,
     ) -> None:
+        self._on_result = on_result
         self.target, self.total, self.done = target, total, done
         self.errors = self.in_flight = 0
         self._questions = questions
@@ -105,6 +107,8 @@ class Job:
             self._stop(failure)
             return
         line = self._record(question, output, failure, latency)
+        if self._on_result:
+            self._on_result(line)
         if isinstance(halt := self._account.settle(question, line), OverBudget):
             # The trials in flight have their room, and are left to end.
             self.halt = self.halt or halt

@@ -72,5 +72,5 @@ def _of_side(
     found = estimate_requests(name, system, round(trials * turns), requests, usage)
     if found.cost is None:
         return CostEstimate(name, trials, None, found.basis)
-    basis = f"each a conversation of up to {max(map(len, bodies))} turns; the length of a turn is assumed"
+    basis = f"each of up to {max(map(len, bodies))} turns; the length of a turn is assumed"
     return CostEstimate(name, trials, found.cost, basis)

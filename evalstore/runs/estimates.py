@@ -11,6 +11,7 @@ from evalstore.runs.conversation_estimates import estimate_conversations
 from evalstore.runs.record import Run, newest_runs
 from evalstore.runs.reuse import reason_not_to_reuse
 from evalstore.store.store import Store
+from evalstore.systems.call_counts import trial_noun
 from evalstore.systems.calls import Question, TrialResult
 from evalstore.systems.estimates import (
     ASSUMED_OUTPUT_TOKENS,
@@ -52,10 +53,11 @@ def estimate_system(
     sample = list(islice(questions, 0, None, count // SAMPLE_SIZE + 1)) if calls else []
     if loaded.system.user:
         cost = estimate_conversations(loaded, sample, calls, _costs_of_conversation(store, loaded))
-        return SystemEstimate(cost, ASSUMED_OUTPUT_TOKENS)
+        return SystemEstimate(replace(cost, unit=trial_noun(loaded.system)), ASSUMED_OUTPUT_TOKENS)
     bodies = request_bodies(loaded, sample)
     recorded = _with_saved(_recorded_usage(store, loaded), saved)
     estimate = estimate_requests(loaded.name, loaded.system, calls, bodies, recorded, is_batch=is_batch)
+    estimate = replace(estimate, unit=trial_noun(loaded.system))
     return SystemEstimate(estimate, expected_output_tokens(recorded, output_limit(bodies[0]) if bodies else None))
 
 

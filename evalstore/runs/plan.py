@@ -18,7 +18,8 @@ from evalstore.runs.reuse import reason_not_to_reuse, reusable_lines
 from evalstore.runs.scope import Scope, select_cases, selection_of
 from evalstore.runs.unfinished import Selection
 from evalstore.store.store import Store
-from evalstore.systems.calls import Question
+from evalstore.systems.call_counts import CallRange, calls_due, calls_made, has_several_calls
+from evalstore.systems.calls import Question, TrialResult
 from evalstore.systems.estimates import CostEstimate
 from evalstore.systems.loading import LoadedSystem
 from evalstore.text import natural_key
@@ -35,7 +36,9 @@ class DryRun(msgspec.Struct, frozen=True, kw_only=True):
     repeats: int
     resumed: int
     reused: int
+    # The fewest and the most, which differ for a tool loop or a simulated user.
     calls: int
+    most_calls: int
     # The first case that would be asked, in the natural order of ids.
     case: str | None
     request: dict[str, Any] | None
@@ -60,6 +63,8 @@ class Plan:
     ) -> None:
         """`run_named` finds the run that the selection, or that of the resumed run, says to reuse."""
         self.dataset, self.loaded = dataset, loaded
+        # The calls that have been made beyond one for each trial.
+        self.further_calls = 0
         self.notices = [*loaded.caller.notices, *(loaded.simulator.caller.notices if loaded.simulator else ())]
         journals = journals_to_resume(store, loaded, selection, resume) if resume else []
         # The journal that it goes on with, and those that are to be joined to that one.
@@ -255,13 +260,23 @@ class Plan:
     def reused_trials(self) -> set[tuple[str, int]]:
         return set(self.settled) if self.finished else {(line.id, line.trial) for line in self._reusable()}
 
-    def calls(self) -> int:
-        """How many calls the run will make."""
+    def trials_due(self) -> int:
         return self.total - len(self.settled | self.reused_trials())
+
+    def calls(self) -> CallRange:
+        """How many calls the run will make."""
+        if not has_several_calls(self.loaded.system):
+            return CallRange(due := self.trials_due(), due)
+        taken = self.reused_trials()
+        return calls_due(self.loaded.system, (each for each in self.open_questions() if each[:2] not in taken))
+
+    def count_calls(self, result: TrialResult) -> None:
+        self.further_calls += calls_made(self.loaded.system, result) - 1
 
     def dry_run(self) -> DryRun:
         reused = sum(1 for _ in self.take_over())
         first = min(self.open_questions(), key=lambda question: natural_key(question.case), default=None)
+        calls = self.calls()
         return DryRun(
             system=self.loaded.name,
             split=self.split,
@@ -269,7 +284,8 @@ class Plan:
             repeats=self.repeats,
             resumed=self.total if self.finished else len(self.kept),
             reused=reused,
-            calls=self.total - len(self.settled),
+            calls=calls.fewest,
+            most_calls=calls.most,
             case=first.case if first else None,
             request=self.loaded.preview(first) if first else None,
             notes=self.notices,

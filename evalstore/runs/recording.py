@@ -26,6 +26,7 @@ from evalstore.runs.run_journal import RunJournal
 from evalstore.runs.sealing import seal
 from evalstore.runs.unfinished import RunHeader
 from evalstore.store.store import Store
+from evalstore.systems.call_counts import has_several_calls
 from evalstore.systems.calls import Halt
 from evalstore.systems.snapshot import project_path, store_files
 from evalstore.systems.watching.reads import merged
@@ -110,7 +111,10 @@ def _job(plan: Plan, target: Target, journal: Journal, ledger: Ledger, control: 
         rejected_before=plan.rejected_before,
     )
     questions = plan.open_questions()
-    return Job(target, questions, journal, total=plan.total, done=done, stop_rules=[breaker], account=account)
+    count = plan.count_calls if has_several_calls(plan.loaded.system) else None
+    return Job(
+        target, questions, journal, total=plan.total, done=done, stop_rules=[breaker], account=account, on_result=count
+    )
 
 
 @contextlib.contextmanager

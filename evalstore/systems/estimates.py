@@ -28,6 +28,8 @@ class CostEstimate(Struct, frozen=True):
     basis: str
     # Where the length of the answers is assumed: the cost if each were as long as the request allows.
     cost_at_limit: float | None = None
+    # What each of the `calls` is: a "call", a "conversation" or a "tool loop".
+    unit: str = "call"
 
 
 class RecordedUsage(NamedTuple):

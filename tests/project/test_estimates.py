@@ -62,7 +62,7 @@ def test_decide_begins_with_an_estimate(model, server):
     project = model(4, PRICES).api
     project.run(ref="baseline")
     project = model(4, f"{PRICES}\nparams.max_tokens = 5").api
-    assert "based on an estimate" in project.decide(max_repeats=1).notes[0]
+    assert "going by the estimate" in project.decide(max_repeats=1).notes[0]
 
 
 def test_a_sweep_pays_only_for_what_the_store_lacks(folder):

@@ -140,6 +140,20 @@ def test_a_runnable_gets_its_system_prompt_and_the_chat(folder):
     assert [text for role, text in said(folder.trial()) if role == "a"] == ["gold 2", "gold 4", "gold 6"]
 
 
+@pytest.mark.parametrize("user", ["model", None])
+def test_a_dry_run_and_a_decision_count_each_message_as_a_call(talk, server, user):
+    folder = talk("model", user)
+    plan = folder.api.dry_run("app")
+    folder.api.run("app", ref="baseline")
+    made = len(server.requests)
+    assert (plan.calls, plan.most_calls) == ((3, 8) if user else (made, made))
+    talk("model", user, "version = 2\n")
+    notices = []
+    decision = folder.api.decide("app", against="baseline", max_repeats=1, notify=notices.append)
+    assert decision.calls == len(server.requests) - made > 1
+    assert f"at most {plan.most_calls} calls" in notices[0]
+
+
 def test_a_dry_run_counts_every_turn_of_both_sides(talk, server):
     folder = talk("model", "model")
     plan = folder.api.dry_run()

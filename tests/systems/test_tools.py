@@ -370,3 +370,13 @@ def test_langchains_tools_keep_their_own_names_and_schemas(shop, server):
     found, wrong, failed = (event["output"] for event in folder.trial().events if event["type"] == "tool_result")
     assert (found, failed) == ({"next": 8}, "Error: LookupError: no such order")
     assert "valid integer" in wrong
+
+
+def test_a_dry_run_and_a_decision_count_each_step_as_a_call(shop, server):
+    server.script = steps(3)
+    folder = shop(cases=2, settings="max_steps = 5\n")
+    plan = folder.api.dry_run()
+    assert (plan.calls, plan.most_calls, plan.estimates[0].unit) == (2, 10, "tool loop")
+    folder.api.run(ref="baseline")
+    shop(cases=2, settings="max_steps = 6\n")
+    assert folder.api.decide(against="baseline", max_repeats=1).calls == len(server.requests) - 6 == 6
