@@ -236,3 +236,18 @@ def test_claude_codes_stream(lines, expected):
 def test_langchains_own_errors_are_read():
     assert read_exception(langchain_errors.ModelRateLimitError()).meaning == "rate limit"
     assert read_exception(langchain_errors.ContextOverflowError()).fault is None
+
+
+@pytest.mark.parametrize(("status", "expected"), [(400, None), (422, None), (429, "rate limit"), (503, "outage")])
+def test_a_rejected_request_is_no_outage_whatever_its_base_class(status, expected):
+    """As pydantic-ai has them."""
+
+    class ModelAPIError(Exception):
+        pass
+
+    class ModelHTTPError(ModelAPIError):
+        status_code, body = status, {"message": "no"}
+
+    failed = read_exception(ModelHTTPError())
+    assert (failed and failed.meaning) == expected
+    assert read_exception(ModelAPIError()).meaning == "outage"

@@ -36,11 +36,14 @@ def read_exception(error: BaseException) -> FailedAttempt | None:
     """What it, or any exception that led to it, says of a server. None where the code failed by itself."""
     chain = list(_chain(error))
     # A reply tells more than a class: a RateLimitError may be for want of credit.
-    for failed in map(_read_reply, chain):
+    replies = list(map(_read_reply, chain))
+    for failed in replies:
         if failed and failed.meaning != "request":
             return failed
-    for each in chain:
-        if failed := read_class_names(_class_names(each)):
+    for each, rejection in zip(chain, replies, strict=True):
+        failed = read_class_names(_class_names(each))
+        # A server that rejected the request was up. pydantic-ai has one base class for both.
+        if failed and not (rejection and failed.meaning == "outage"):
             return failed
         if isinstance(each, OSError) and each.errno in _NO_ROUTE:
             return FailedAttempt("outage", "")
