@@ -15,6 +15,7 @@ from evalstore.secrets.environment import required
 from evalstore.store.trees import changes_in, fixture_of, read_tree, unified_diff, write_tree
 from evalstore.systems.calls import Caller, CaseError, Question, Response
 from evalstore.systems.faults.programs import read_exit_status
+from evalstore.systems.modules import dotted_name
 from evalstore.systems.pricing import Pricer
 from evalstore.systems.scripts import find_program
 from evalstore.systems.setup import SystemSetup
@@ -121,13 +122,11 @@ class AgentCaller(Caller):
         system, given = self._system, question.input["prompt"]
         settings = {"params": system.params_for(question.trial), "trial": question.trial, "model": system.model}
         if self._function:
-            job = {"function": self._function, "input": given, "offered": settings | {"prompt": self._prompt}}
-            return [
-                sys.executable,
-                "-P",
-                "-c",
-                Path(__file__).with_name("agent_entry.py").read_text("utf-8"),
-            ], json.dumps(job)
+            module, _, name = self._function.rpartition(":")
+            offered = settings | {"prompt": self._prompt}
+            job = {"function": f"{dotted_name(module)}:{name}", "input": given, "offered": offered}
+            entry = Path(__file__).with_name("agent_entry.py").read_text("utf-8")
+            return [sys.executable, "-P", "-c", entry], json.dumps(job)
         variables = variables_for(given) | settings | {"bundle": bundle}
         words = (word if isinstance(word, str) else word.render(question, variables) for word in self._words)
         argv = [f"{bundle}/{own}" if (own := word.removeprefix("./")) in self._bundle else word for word in words]

@@ -149,7 +149,7 @@ class ProjectModules:
             raise InputError(
                 f'{owner}: "{target}" is not "module:function"', 'for answer() in app.py, write "app:answer"'
             )
-        module_name = _dotted(module_name)
+        module_name = dotted_name(module_name)
         try:
             with listening(None):
                 found: Any = importlib.import_module(module_name)
@@ -187,7 +187,7 @@ def sources_named_by(root: Path, target: str) -> list[Path]:
     """The project's files that "module:function" leads to by import statements. None of them is run."""
     modules = ProjectModules(root)
     for folder in (root, *(Path(entry) for entry in sys.path if modules.owns(entry))):
-        for part in _dotted(target.rpartition(":")[0]).split("."):
+        for part in dotted_name(target.rpartition(":")[0]).split("."):
             # As for Python itself, a package comes before a module of the same name.
             if path := next(filter(os.path.isfile, (folder / part / "__init__.py", folder / f"{part}.py")), None):
                 modules.source(path)
@@ -198,7 +198,7 @@ def sources_named_by(root: Path, target: str) -> list[Path]:
     return list(modules.sources)
 
 
-def _dotted(module: str) -> str:
+def dotted_name(module: str) -> str:
     """A module may be named by its path too."""
     return module.removesuffix(".py").removeprefix("./").replace("/", ".")
 

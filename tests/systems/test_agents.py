@@ -45,6 +45,14 @@ def test_the_example_tells_work_from_words(folder, tmp_path):
     assert folder.api.verify().ok and folder.api.verify(tmp_path / "out").ok
 
 
+@pytest.mark.parametrize("target", ["bots.solver:work", "bots/solver.py:work"])
+def test_a_function_is_named_as_for_any_system(task, target):
+    project = task("")
+    project.edit("evalstore.toml", 'command = ["sh", "agent.sh"]', f'python = "{target}"')
+    project.write("bots/solver.py", "def work(prompt):\n    open('answer', 'w').write('42')")
+    assert project.api.run().measures["ok"].passed == 1
+
+
 def test_the_agent_sees_no_tests_labels_store_or_keys(task, monkeypatch):
     monkeypatch.setenv("OTHER_API_KEY", KEY[::-1])
     monkeypatch.setenv("OWN_API_KEY", KEY)
