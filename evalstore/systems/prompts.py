@@ -111,6 +111,8 @@ class Prompt:
         variables = given if question.turn and not question.turn.is_simulated else variables_for(given)
         messages = []
         for message, template in self._parts:
+            if template and type(given) is dict and "input" in given:
+                template.check_unambiguous(given)
             value = template.render(question, variables) if template else None
             if message is not None:
                 messages.append(message | {"content": value} if template else message)

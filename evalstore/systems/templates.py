@@ -69,6 +69,11 @@ class Template:
         try:
             tree = sandbox.parse(source)
             self.variables = meta.find_undeclared_variables(tree)
+            self._writes_input = any(
+                isinstance(part, nodes.Name) and part.name == "input"
+                for output in tree.find_all(nodes.Output)
+                for part in output.nodes
+            )
             if fenced:
                 sandbox.filters[_FENCE] = _fenced
                 _put_fences(tree, fenced, sandbox)
@@ -84,6 +89,14 @@ class Template:
             raise InputError(f"{place}, line {error.lineno}: {error.message}", hint) from None
         if list(meta.find_referenced_templates(tree)):
             raise InputError(f"{place}: a template cannot include another", "put the text in this file")
+
+    def check_unambiguous(self, fields: Collection[str]) -> None:
+        """For an input with a field named `input`, as in Alpaca's format. Beside another field, that may be meant."""
+        if self._writes_input and not self.variables.isdisjoint({*fields} - {"input"}):
+            raise InputError(
+                f"{self._place}: {{{{ input }}}} could be the whole input, or its field of that name",
+                "write {{ input.input }} for the field, or {{ input | tojson }} for the whole",
+            )
 
     def render(self, question: Question, variables: dict[str, Any], fence: str | None = None) -> Any:
         try:

@@ -34,6 +34,14 @@ def test_a_cases_text_reaches_the_model_unchanged(model, server, given, template
     assert sent(model, server, given, template and "p.md", template) == [user(content)]
 
 
+def test_a_field_named_input_is_not_silently_taken_for_the_whole(model, server):
+    given = {"instruction": "Add one.", "input": "2"}
+    with pytest.raises(InputError, match=r"p\.md: {{ input }} could be the whole input"):
+        sent(model, server, given, "p.md", "{{ instruction }} {{ input }}")
+    assert sent(model, server, given, "p.md", "{{ instruction }} {{ input.input }}") == [user("Add one. 2")]
+    assert sent(model, server, given, "p.md", "{{ input }}") == [user('{"input":"2","instruction":"Add one."}')]
+
+
 def test_an_input_that_is_a_chat_is_sent_as_one(model, server):
     chat = [user("{{ a }}"), {"role": "assistant", "content": "b"}, user("c")]
     assert sent(model, server, chat) == sent(model, server, {"messages": chat}) == chat
