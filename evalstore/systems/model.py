@@ -14,7 +14,7 @@ from evalstore.secrets.environment import required
 from evalstore.systems.calls import Amount, Question, Response, TrialResult
 from evalstore.systems.faults.attempts import FailedAttempt
 from evalstore.systems.faults.error_body import ErrorBody
-from evalstore.systems.faults.finish_reasons import read_finish_reason
+from evalstore.systems.faults.finish_reasons import is_invalid, read_finish_reason
 from evalstore.systems.http.client import RemoteCaller, detail_of
 from evalstore.systems.http.event_stream import StreamedReply
 from evalstore.systems.model_chat import ModelChat
@@ -160,7 +160,11 @@ class ModelCaller(RemoteCaller):
         return self.url, self.unstreamed_body(question) | self._stream_fields
 
     def unstreamed_body(self, question: Question) -> dict[str, Any]:
-        return self._format.request(self._model, self._opening(question), with_own_seed(self._params, question.trial))
+        return self._format.request(self._model, self._opening(question), self._params_for(question))
+
+    def _params_for(self, question: Question) -> dict[str, Any]:
+        # Mistral has its own name for the seed.
+        return with_own_seed(self._params, question.trial, "random_seed" if "random_seed" in self._params else "seed")
 
     def _opening(self, question: Question) -> list[Message]:
         """A model learns a canned result only by calling the tool."""
@@ -199,7 +203,7 @@ class ModelCaller(RemoteCaller):
                     return self._billed(self._unreadable(error, body, headers), outcome)
             return outcome
 
-        params = with_own_seed(self._params, question.trial)
+        params = self._params_for(question)
         body = self._format.request(self._model, messages, unforced(params) if after_tools else params)
         data = canonical.encode_in_order(body | self._stream_fields)
         response = await self.send(question, self.url, data, read, earlier)
@@ -217,6 +221,9 @@ class ModelCaller(RemoteCaller):
                 response.cost = msgspec.convert(headers[_COST_HEADER], Amount, strict=False) or None
         if failed := read_finish_reason(response):
             return self._billed(failed._replace(detail=detail_of(self.text_of(body))), response)
+        if is_invalid(response.finish_reason):
+            failed = FailedAttempt("case", "its reply does not fit the schema", detail_of(self.text_of(body)))
+            return self._billed(failed, response)
         if response.tool_calls and too_deep([response.output]):
             return self._billed(FailedAttempt("case", TOO_DEEP, may_be_billed=True), response)
         return response

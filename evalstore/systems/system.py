@@ -270,8 +270,8 @@ def is_prompt_text(value: str) -> bool:
     return "{{" in value or "\n" in value or not is_path
 
 
-def with_own_seed(params: dict[str, Any], trial: int) -> dict[str, Any]:
-    return params | {"seed": params["seed"] + trial - 1} if type(params.get("seed")) is int else params
+def with_own_seed(params: dict[str, Any], trial: int, name: str = "seed") -> dict[str, Any]:
+    return params | {name: params[name] + trial - 1} if type(params.get(name)) is int else params
 
 
 def is_runnable(value: Any) -> bool:

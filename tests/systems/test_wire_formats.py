@@ -130,6 +130,27 @@ def test_anthropics_refusals_and_new_stop_reasons(model, server):
     assert folder.api.run().measures["correct"].mean == 1 and folder.trial().finish_reason == "new"
 
 
+def test_a_reply_that_breaks_its_schema_is_the_models_failure_and_calls_no_tool(model, server):
+    call = {"type": "tool_use", "id": "1", "name": "refund", "input": {"amount": "all"}}
+    server.first(anthropic_reply([call], stop_reason="schema_enforcement_failed"))
+    folder = model(1, 'tools = ["shop:refund"]', "anthropic/claude-haiku-4-5")
+    folder.write("shop.py", "def refund(amount: str):\n    'Refunds.'\n    open(__file__ + '.called', 'w')")
+    assert folder.api.run().measures["correct"].system_errors == 1 and len(server.requests) == 1
+    assert "does not fit the schema" in folder.trial().error and folder.trial().cost > 0
+    assert not (folder.path / "shop.py.called").exists()
+
+
+def test_anthropics_system_in_params_does_not_displace_the_system_prompt(model, server):
+    server.first(anthropic_reply([]))
+    model(1, 'system_prompt = "Be brief, please."\nparams = { system = "Be kind." }', "anthropic/m").api.run()
+    assert [part["text"] for part in server.requests[0].body["system"]] == ["Be kind.", "Be brief, please."]
+
+
+def test_each_trial_has_its_own_seed_under_mistrals_name_too(model, server):
+    model(1, "params = { random_seed = 7 }", "mistral/m").api.run(repeats=3)
+    assert sorted(request.body["random_seed"] for request in server.requests) == [7, 8, 9]
+
+
 def test_reasoning_to_the_limit_is_truncation_with_its_usage(model, server):
     usage = {"prompt_tokens": 9, "completion_tokens": 512, "completion_tokens_details": {"reasoning_tokens": 512}}
     server.first(completion(None, "length", usage))

@@ -6,11 +6,13 @@ from typing import Literal, TypeAlias
 from evalstore.systems.calls import Response
 from evalstore.systems.faults.attempts import FailedAttempt
 
-_Ending: TypeAlias = Literal["failed", "filtered", "truncated"]
+_Ending: TypeAlias = Literal["failed", "invalid", "filtered", "truncated"]
 
 _REASONS: dict[_Ending, str] = {
     # Mistral and OpenRouter; DeepSeek; vLLM; the Responses API; Cohere; Z.ai.
     "failed": "error insufficient_system_resource aborted abort failed cancelled timeout network_error",
+    # Anthropic, which says to discard the reply, and to make none of its tool calls.
+    "invalid": "schema_enforcement_failed",
     # OpenAI and Azure; Anthropic; Bedrock; Cohere; Z.ai; and on the second line, Gemini.
     "filtered": "content_filter refusal content_filtered guardrail_intervened error_toxic sensitive "
     "safety recitation blocklist prohibited_content spii image_safety image_prohibited_content image_recitation",
@@ -33,6 +35,10 @@ def is_truncated(finish_reason: str | None) -> bool:
 
 def is_filtered(finish_reason: str | None) -> bool:
     return _ending(finish_reason) == "filtered"
+
+
+def is_invalid(finish_reason: str | None) -> bool:
+    return _ending(finish_reason) == "invalid"
 
 
 def read_finish_reason(response: Response) -> FailedAttempt | None:

@@ -35,13 +35,15 @@ def request(model: str, messages: list[Message], params: dict[str, Any]) -> dict
             instructions.append(content)
         else:
             turns.append(message | {"content": content_parts(content, _block)} if type(content) is list else message)
-    body = {"model": model, "max_tokens": _max_tokens(model, params), "messages": turns}
+    body = {"model": model, "max_tokens": _max_tokens(model, params), "messages": turns} | params
+    if instructions and params.get("system"):
+        instructions.insert(0, params["system"])
     if len(instructions) == 1 and type(instructions[0]) is str:
         body["system"] = instructions[0]
     elif instructions:
         parts = [part for content in instructions for part in (content if type(content) is list else [content])]
         body["system"] = content_parts(parts, _block)
-    return body | params
+    return body
 
 
 def needs_stream(model: str, params: dict[str, Any]) -> bool:
