@@ -56,7 +56,10 @@ def _measure(title: str, measure: MeasureRepeats, extent: Extent) -> Iterator[Bl
         any_passes, all_pass = pass_cells(measure, k)
         rows.append((f"k = {k}", *any_passes, *all_pass))
     yield BLANK
-    yield Grid(rows, (title, "pass@k", "95% interval", "pass^k", "95% interval"))
+    if rows:
+        yield Grid(rows, (title, "pass@k", "95% interval", "pass^k", "95% interval"))
+    else:
+        yield f'{title}: no pass@k until a scorer of type "reported" gives this score a range or a threshold'
     means = measure.trial_means.values()
     if len(means) > 1:
         ends = f"{figure(min(means))} to {figure(max(means))}"
