@@ -162,9 +162,9 @@ def frontier(
         }
         tied = [place for place in fitting[1:] if not gain(best, place, SUCCESS)]
         reason = f"it ties with {some([names[place] for place in tied])} for" if tied else "it has"
-        reason += f" the best {measure} score"
+        reason += f" the best score in {measure}"
         if limits:
-            reason += " of those within the limits"
+            reason += ", of those within the limits"
         if tied and all(map(edges.get, tied)):
             axes_won = dict.fromkeys(axis for place in tied for axis in edges[place])
             reason += f", and wins on {' or '.join(axes_won)}"

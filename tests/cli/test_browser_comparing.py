@@ -215,7 +215,7 @@ def test_a_sweeps_frontier_keeps_its_limits_and_shows_its_levels(folder, view, p
     assert [each.strip() for each in page.locator("tbody td.text").all_inner_texts() if each in styles] == styles
     page.get_by_label("Limits").fill("none")
     click(page, "Draw", "button")
-    assert f"({styles[0]}); it has the best correct score" in text(page)
+    assert f"({styles[0]}); it has the best score in correct" in text(page)
 
 
 def test_a_run_that_decide_stopped_says_where_and_why(folder, view, page):

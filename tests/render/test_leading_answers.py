@@ -15,11 +15,11 @@ def priced(wrong, cost):
 @pytest.mark.parametrize(
     ("wrong", "cost", "reason"),
     [
-        (2, 1, "it ties with b for the best correct score"),
-        (2, 2, "it ties with b for the best correct score, and wins on cost"),
-        (3, 1, "it has the best correct score, though its gap to b is within noise"),
-        (3, 2, "it has the best correct score"),
-        (20, 1, "it has the best correct score"),
+        (2, 1, "it ties with b for the best score in correct"),
+        (2, 2, "it ties with b for the best score in correct, and wins on cost"),
+        (3, 1, "it has the best score in correct, though its gap to b is within noise"),
+        (3, 2, "it has the best score in correct"),
+        (20, 1, "it has the best score in correct"),
     ],
 )
 def test_a_frontier_names_ties_and_gaps_within_noise(folder, wrong, cost, reason):
