@@ -25,15 +25,16 @@ _FEW_BLOCKERS = 20
 _FEW_RULES = 5
 
 
-def describe_gate(gate: Gate, extent: Extent) -> Iterator[Block]:
+def describe_gate(gate: Gate, extent: Extent, run: str | None = None) -> Iterator[Block]:
     yield from gate_blocks(gate, extent)
-    yield from step_after_gate(gate)
+    yield from step_after_gate(gate, run)
 
 
-def step_after_gate(gate: Gate) -> Iterator[Block]:
+def step_after_gate(gate: Gate, run: str | None = None) -> Iterator[Block]:
+    """`run` is what a lone candidate was called, if anything: a log is known by no ID."""
     failed = [rule.cases[0] for rule in gate.rules if rule.verdict == "do-not-ship" and rule.cases]
     if failed:
-        runs = gate.diff.names if gate.diff and gate.diff.names else [gate.candidate]
+        runs = gate.diff.names if gate.diff and gate.diff.names else [run or gate.candidate]
         yield show_step(failed[0], *runs)
 
 

@@ -1,5 +1,6 @@
 """The sections on a gate's verdict in a Markdown report, and the summary for a pull request that is made of them."""
 
+import re
 from collections.abc import Iterator
 
 from evalstore.analysis.score import Score
@@ -25,13 +26,14 @@ from evalstore.render.score import score_scope_remarks
 from evalstore.text import counted
 
 _BLOCKERS_IN_A_SUMMARY = 50
+# An output that names someone must not notify them, nor a case called #12 link to that issue.
+_REFERENCE = re.compile(r"(?<!pass)@|(?<!\w)#(?=\d)")
 
 
 def gate_summary(gate: Gate) -> str:
     """The gate as Markdown that is short enough for a comment on a pull request."""
     text = markdown_of(_summary(gate))
-    # An output that names someone must not notify them.
-    return text.replace("@", "@\u2060").replace("pass@\u2060", "pass@")
+    return _REFERENCE.sub("\\g<0>\u2060", text)
 
 
 def _summary(gate: Gate) -> Iterator[PageBlock]:

@@ -111,11 +111,11 @@ def test_an_id_with_a_dash_is_no_option():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("command", ["score", "repeats"])
-def test_the_next_step_works_on_a_file_that_was_never_imported(folder, command):
-    folder.project([{"id": "-x7", "input": "q", "expected": "a"}])
+@pytest.mark.parametrize(("command", "status"), [("score", 0), ("repeats", 0), ("gate", 1)])
+def test_the_next_step_works_on_a_file_that_was_never_imported(folder, command, status):
+    folder.project([{"id": "-x7", "input": "q", "expected": "a"}], EXACT + "[gate]\nmin = { correct = 1 }\n")
     folder.write("out.jsonl", [{"id": "-x7", "trial": 1, "output": "a"}, {"id": "-x7", "trial": 2, "error": "crashed"}])
-    step = folder.cli(command, "out.jsonl").stdout.splitlines()[-1]
+    step = folder.cli(command, "out.jsonl", status=status).stdout.splitlines()[-1]
     assert "crashed" in folder.cli(*shlex.split(step)[2:]).stdout
 
 
@@ -150,3 +150,16 @@ def test_a_gate_keeps_the_systems_own_errors_in_view(folder):
     assert line in lines_of(describe_gate(gate, Extent.FEW))
     assert line in gate_summary(gate)
     assert "| 1 system error |" in gate_summary(folder.api.gate("b"))
+
+
+def test_a_summary_links_to_nobody_and_to_no_issue(folder):
+    folder.project([{"id": case, "input": case, "expected": "a"} for case in ("#12", "@me", "pass@3")])
+    folder.imported("a", dict.fromkeys(("#12", "@me", "pass@3"), "a"))
+    folder.imported("b", dict.fromkeys(("#12", "@me", "pass@3"), "b"))
+    assert "3 (#\u206012, @\u2060me, pass@3)" in gate_summary(folder.api.gate("a", "b"))
+
+
+def test_a_report_leaves_out_no_cases_of_runs_that_it_cannot_compare(folder):
+    folder.project(4, '[scorers.tone]\ntype = "human"\nreason = "Polite?"\nrisk = "low"\n').imported("a", answers(4))
+    page = folder.api.report("a", "a", format="html").html
+    assert "is unknown for the candidate, against unknown for the baseline.</p>" in page

@@ -28,5 +28,5 @@ def command(
     save_verdict(gate, junit, summary)
     if gate.diff:
         write_notices(gate.diff.notes)
-    emit(gate, as_json, describe_gate(gate, options.extent(everything)))
+    emit(gate, as_json, describe_gate(gate, options.extent(everything), candidate or baseline))
     return STATUSES[gate.verdict]
