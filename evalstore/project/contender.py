@@ -50,8 +50,17 @@ class Shared(NamedTuple):
 class Contender:
     """`stored` are the runs whose answers it takes. Without a `system` it is the first of them, and asks nothing."""
 
-    def __init__(self, shared: Shared, name: str, stored: list[Run], system: str | None, at: str | None = None) -> None:
+    def __init__(
+        self,
+        shared: Shared,
+        name: str,
+        stored: list[Run],
+        system: str | None,
+        timeout: float | None,
+        at: str | None = None,
+    ) -> None:
         self._shared, self.name, self.stored, self.system, self._at = shared, name, stored, system, at
+        self._timeout = timeout
         self.calls = 0
         # The runs that it has recorded and still has.
         self.recorded: list[Run] = []
@@ -80,7 +89,8 @@ class Contender:
         return [*self.stored, *self.recorded]
 
     def _answers(self, runs: list[Run]) -> StoredAnswers:
-        return StoredAnswers(runs, self._shared.dataset, self._shared.inputs, self._shared.retired_models)
+        shared = self._shared
+        return StoredAnswers(runs, shared.dataset, shared.inputs, shared.retired_models, self._timeout)
 
     def estimate(self, calls: int) -> CostEstimate:
         shared = self._shared

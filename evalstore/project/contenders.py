@@ -16,6 +16,7 @@ from evalstore.runs.model_versions import model_versions
 from evalstore.runs.record import Run
 from evalstore.runs.reuse import reason_not_to_reuse
 from evalstore.runs.stored_answers import runs_of
+from evalstore.runs.time_limits import holds_under
 from evalstore.systems.loading import LoadedSystem
 from evalstore.text import some
 from evalstore_objects import Hash, InputError, canonical, hash_of
@@ -40,6 +41,7 @@ class _Loaded(NamedTuple):
     # Whether it is code, which may read more than its identity shows.
     reads_more: bool
     is_provable: bool
+    timeout: float
 
 
 def candidate_name(project: OpenProject, name: str | None) -> str:
@@ -65,19 +67,20 @@ def find_sides(
     system, run = (name, None) if at else _baseline(project, name, against)
     commit = git_commit(project.root, at) if at else None
     own = _load(shared, name, None)
-    if run and run.hash in (each.hash for each in own.runs):
-        return DecisionSides(Contender(shared, name, usable(_with_first(run, own.runs)), name), None)
+    if run and run.hash in (each.hash for each in own.runs) and holds_under(own.timeout, run):
+        return DecisionSides(Contender(shared, name, usable(_with_first(run, own.runs)), name, own.timeout), None)
     if run:
         system, commit = _system_of(project, run)
     if system is None:
         assert run
         require_coverage(project, [against or BASELINE], project.suite.glance_at([run], shared.split), "a decision")
         _retire_models(shared, own.runs, notify)
-        candidate = Contender(shared, name, usable(own.runs), name)
-        return DecisionSides(candidate, Contender(shared, against or BASELINE, [run], None))
+        candidate = Contender(shared, name, usable(own.runs), name, own.timeout)
+        return DecisionSides(candidate, Contender(shared, against or BASELINE, [run], None, None))
     other = _load(shared, system, commit or at)
     own_runs, other_runs = own.runs, _with_first(run, other.runs) if run else other.runs
-    may_be_same = own.identity == other.identity and own.is_provable
+    # A shorter time limit may fail cases that passed.
+    may_be_same = own.identity == other.identity and own.is_provable and own.timeout >= other.timeout
     if commit and other.reads_more and (lists := _changed_package_lists(project, commit)):
         notify(
             f"{some(lists)} changed since {at or commit[:12]}, and evalstore cannot bring back that commit's packages: "
@@ -91,13 +94,14 @@ def find_sides(
             ".env is not in git, so both sides use the current one; to test a change to it, compare with an earlier run"
         )
     _retire_models(shared, [*own_runs, *other_runs], notify)
-    candidate = Contender(shared, name, usable(own_runs), name)
+    candidate = Contender(shared, name, usable(own_runs), name, own.timeout)
     common = {each.hash for each in own_runs} & {each.hash for each in other_runs}
     # What code reads may depend on the case, so only a whole run shows that none of it has changed.
     is_shown = any(each.hash in common and not each.record.partial for each in own_runs)
     if may_be_same and (is_shown or not commit or not own.reads_more):
         return DecisionSides(candidate, None)
-    baseline = Contender(shared, f"{name} at {at}" if at else against or BASELINE, usable(other_runs), system, commit)
+    baseline_name = f"{name} at {at}" if at else against or BASELINE
+    baseline = Contender(shared, baseline_name, usable(other_runs), system, other.timeout, commit)
     baseline.twin = candidate if may_be_same else None
     return DecisionSides(candidate, baseline)
 
@@ -125,7 +129,7 @@ def _system_of(project: OpenProject, run: Run) -> tuple[str | None, str | None]:
     for commit in commits if run.settings.origin == "recorded" else []:
         # Code that no longer loads is not the run's.
         with suppress(InputError), system_loaded(project, name, commit) as loaded:
-            if not reason_not_to_reuse(run, loaded, needs_version=True):
+            if not reason_not_to_reuse(run, loaded, needs_version=True) and holds_under(loaded.system.timeout, run):
                 return name, commit
     return None, None
 
@@ -138,7 +142,7 @@ def _load(shared: Shared, name: str, at: str | None) -> _Loaded:
                 f"{name} is a benchmark, which has no cases, so `decide` cannot stop it early", "use `run`, then `gate`"
             )
         runs = runs_of(project.store, loaded)
-        return _Loaded(runs, _identity(loaded), loaded.watcher is not None, loaded.is_provable)
+        return _Loaded(runs, _identity(loaded), loaded.watcher is not None, loaded.is_provable, loaded.system.timeout)
 
 
 def identity_of(project: OpenProject, name: str) -> Hash:

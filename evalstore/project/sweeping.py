@@ -29,6 +29,7 @@ from evalstore.runs.recording import record_runs
 from evalstore.runs.resuming import Resume
 from evalstore.runs.so_far import runs_so_far
 from evalstore.runs.stored_answers import runs_of
+from evalstore.runs.time_limits import holds_under
 from evalstore.runs.unfinished import newest_unfinished
 from evalstore.systems.estimates import total_cost
 from evalstore.systems.variants import variants_of
@@ -192,6 +193,7 @@ class SweepJob:
         best = max(newest_first, key=answers_in, default=None)
         if best is None or not answers_in(best):
             return options, resume
-        if "fault" in best.outputs and any(best.outputs.column("fault")):
+        has_faults = "fault" in best.outputs and any(best.outputs.column("fault"))
+        if has_faults or not holds_under(plan.loaded.system.timeout, best):
             return {**options, "reuse": best.id}, None
         return options, Resume(runs=[best], owed=resume.owed if resume else None)

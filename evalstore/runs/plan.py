@@ -16,6 +16,7 @@ from evalstore.runs.record import MAX_REPEATS, Run
 from evalstore.runs.resuming import Resume, journals_to_resume, notices_of_unfinished, resume_command
 from evalstore.runs.reuse import reason_not_to_reuse, reusable_lines
 from evalstore.runs.scope import Scope, select_cases, selection_of
+from evalstore.runs.time_limits import holding_under, timed_out_sooner
 from evalstore.runs.unfinished import Selection
 from evalstore.store.store import Store
 from evalstore.systems.call_counts import CallRange, calls_due, calls_made, has_several_calls
@@ -217,6 +218,8 @@ class Plan:
             if line.fault == "network":
                 self.failed_before.add((line.id, line.trial))
                 continue
+            if line.error and timed_out_sooner(line, self.loaded.system.timeout):
+                continue
             if line.reused and (line.id, line.trial) in offered:
                 continue
             numbers[line.id, line.trial, line.input] = number
@@ -237,7 +240,9 @@ class Plan:
     def _reusable(self) -> Iterator[ResultLine]:
         if self.parent:
             inputs = {question.case: question.input_key for question in self.questions(repeats=1)}
-            yield from reusable_lines(self.parent, self.dataset, inputs, self.repeats)
+            lines = reusable_lines(self.parent, self.dataset, inputs, self.repeats)
+            # A retry asks for the errors and nothing else.
+            yield from holding_under(None if self.selection.retry else self.loaded.system.timeout, self.parent, lines)
 
     def take_over(self) -> Iterator[ResultLine]:
         """The parent's answers that are still open, as journal lines. Each is settled as it is given."""

@@ -9,6 +9,7 @@ from evalstore.runs.plan import Plan
 from evalstore.runs.record import Run, newest_runs
 from evalstore.runs.resuming import Resume
 from evalstore.runs.reuse import reason_not_to_reuse, reusable_lines
+from evalstore.runs.time_limits import holding_under
 from evalstore.runs.unfinished import Selection
 from evalstore.store.store import Store
 from evalstore.systems.loading import LoadedSystem
@@ -27,20 +28,26 @@ class StoredAnswers:
     """For each case and trial, the result of the first of the `runs` that has one.
 
     A system's own failure counts as a result, or repeating a decision would give it another try. Answers of the
-    `retired_models` do not.
+    `retired_models` do not, nor results that the `timeout` would have changed.
     """
 
     def __init__(
-        self, runs: Sequence[Run], dataset: Dataset, inputs: dict[str, str], retired_models: Collection[str]
+        self,
+        runs: Sequence[Run],
+        dataset: Dataset,
+        inputs: dict[str, str],
+        retired_models: Collection[str],
+        timeout: float | None,
     ) -> None:
         """`inputs` gives the input key of each case of the `dataset` that is wanted."""
-        self._dataset = dataset
+        self._dataset, self._timeout = dataset, timeout
         self.runs, self._inputs, self._retired_models = list(runs), inputs, retired_models
 
     def lines(self, repeats: int) -> Iterator[tuple[Run, ResultLine]]:
         taken: set[tuple[str, int]] = set()
         for run in self.runs:
-            for line in reusable_lines(run, self._dataset, self._inputs, repeats, with_failures=True):
+            lines = reusable_lines(run, self._dataset, self._inputs, repeats, with_failures=True)
+            for line in holding_under(self._timeout, run, lines):
                 if (trial := (line.id, line.trial)) not in taken and line.model not in self._retired_models:
                     taken.add(trial)
                     yield run, line
