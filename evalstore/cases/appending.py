@@ -18,8 +18,8 @@ APPENDABLE = (".jsonl", ".ndjson", ".json", ".yaml", ".yml", *TABLES)
 _MARKS = {"\ufeff".encode(name): name for name in ("utf-8", "utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")}
 
 
-def appended(content: bytes, encoding: str, ending: str, rows: Sequence[Row], wanted: Collection[str]) -> bytes:
-    """A file's content with rows added, in its own encoding and line endings.
+def appended(content: bytes, encoding: str, ending: str, rows: Sequence[Row], wanted: Collection[str]) -> list[bytes]:
+    """A file's content with rows added, in its own encoding and line endings. It is in pieces, to spare a copy.
 
     `wanted` are the names by which a table's header is known. Raises ValueError where the encoding or the layout has no
     room for the rows.
@@ -27,7 +27,7 @@ def appended(content: bytes, encoding: str, ending: str, rows: Sequence[Row], wa
     mark = next(filter(content.startswith, _MARKS), b"")
     encoding = _MARKS.get(mark, encoding)
     if ending in (".jsonl", ".ndjson"):
-        return content + _json_lines(content, mark, encoding, rows)
+        return [content, _json_lines(content, mark, encoding, rows)]
     text = content.removeprefix(mark).decode(encoding)
     newline = "\r\n" if "\r\n" in text else "\n"
     if ending == ".json":
@@ -39,7 +39,7 @@ def appended(content: bytes, encoding: str, ending: str, rows: Sequence[Row], wa
             text = _in_table(text, rows, ending, wanted, newline)
         else:
             text += _yaml(text, rows).replace("\n", newline)
-    return mark + text.encode(encoding)
+    return [mark, text.encode(encoding)]
 
 
 def _json_lines(content: bytes, mark: bytes, encoding: str, rows: Sequence[Row]) -> bytes:

@@ -171,11 +171,11 @@ def _add_cases(
             taken.add(case["id"])
             cases.append(case)
     if cases:
-        content = _checked(project, name, path, cases)
+        pieces = _checked(project, name, path, cases)
         if hash_of_file("file", path) != before:
             raise InputError(f"{name} changed while it was being read", "repeat the command")
         if not dry_run:
-            _replace(path.resolve(), content)
+            _replace(path.resolve(), pieces)
     return Feedback(name, [case["id"] for case in cases], skipped), cases
 
 
@@ -234,7 +234,7 @@ def _as_written(case: Row, fields: Fields, spellings: dict[str, str]) -> Row:
     return row
 
 
-def _checked(project: OpenProject, name: str, path: Path, cases: list[Row]) -> bytes:
+def _checked(project: OpenProject, name: str, path: Path, cases: list[Row]) -> list[bytes]:
     fields, old = project.cases.config.fields, project.cases.dataset()
     encoding = encoding_of(path, project.cases.config.encoding)
     batches = by_column(file_source(path, name, fields.columns(), encoding))
@@ -244,10 +244,11 @@ def _checked(project: OpenProject, name: str, path: Path, cases: list[Row]) -> b
             case["id"] = derived_id(case["input"])
     try:
         rows = [_as_written(case, fields, spellings) for case in cases]
-        content = appended(path.read_bytes(), encoding, path.suffix.lower(), rows, fields.columns())
+        pieces = appended(path.read_bytes(), encoding, path.suffix.lower(), rows, fields.columns())
         with tempfile.TemporaryDirectory(prefix="evalstore-") as folder:
             trial = Path(folder, path.name)
-            trial.write_bytes(content)
+            with open(trial, "wb") as file:
+                file.writelines(pieces)
             paths = [
                 str(trial if each == path else each)
                 for each in case_files(project.root, project.cases.config.paths).values()
@@ -268,11 +269,11 @@ def _checked(project: OpenProject, name: str, path: Path, cases: list[Row]) -> b
         for part in ("input", "expected", "split")
     ):
         raise InputError(f"{name} would not read back as it should with the new cases, and is unchanged", _OWN_FILE)
-    return content
+    return pieces
 
 
-def _replace(path: Path, content: bytes) -> None:
+def _replace(path: Path, pieces: list[bytes]) -> None:
     with replacing(path) as file:
         shutil.copymode(path, file.name)
-        file.write(content)
+        file.writelines(pieces)
     sync_folder(path.parent)
