@@ -40,8 +40,8 @@ class ChatLog:
         self.rows, self.column = rows, column
 
     @cached_property
-    def survey(self) -> "_Survey":
-        return _Survey(self)
+    def survey(self) -> "_LogSurvey":
+        return _LogSurvey(self)
 
     @property
     def is_from_production(self) -> bool:
@@ -69,7 +69,7 @@ class ChatLog:
         return production_run(CHAT_LOG, path, partial(_trials, self, sample, files))._replace(attachments=files)
 
 
-class _Survey:
+class _LogSurvey:
     """What the rows have in common, which decides the form of every input."""
 
     def __init__(self, log: ChatLog) -> None:
@@ -243,7 +243,7 @@ def _trial(log: ChatLog, place: int, row: Row, files: LoggedFiles) -> LoggedTria
     return LoggedTrial(own, forms[0], expected, fields, result, position=place, other_inputs=forms[1:])
 
 
-def _request_forms(survey: _Survey, chat: list[Row], events: list[Row], parts: dict[str, Row]) -> list[Any]:
+def _request_forms(survey: _LogSurvey, chat: list[Row], events: list[Row], parts: dict[str, Row]) -> list[Any]:
     """The forms of one request's input, the usual one first. Its earlier turns are what the app was given."""
     request = request_in(events)
     turns = with_files(as_messages(request), parts)

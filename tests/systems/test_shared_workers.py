@@ -1,8 +1,13 @@
 """Apps whose calls are made by a thread or a task that may serve several trials."""
 
+import threading
+from types import SimpleNamespace
+
 import pytest
 
 from evalstore import RunStopped
+from evalstore.systems.traces.trials import IN_FLIGHT, TRACE, Trace, follow_threads, paying_trace
+from evalstore.systems.traces.workers import Jobs
 from sdk_apps import app_project, needs_openinference, rows_of, usage_in
 
 pytestmark = needs_openinference
@@ -140,3 +145,32 @@ def test_work_that_a_trial_left_behind_is_not_charged_to_the_next(folder, server
     with pytest.raises(RunStopped, match="no known cost") as stop:
         folder.api.run("app", max_cost=1)
     assert "outlasts its trial" in stop.value.hint
+
+
+def test_a_thread_that_ended_before_others_began_shows_that_theirs_will_end_too():
+    owner = SimpleNamespace(jobs=Jobs())
+    early, late, called, done = Trace(owner), Trace(owner), threading.Event(), threading.Event()
+    follow_threads()
+
+    def start(trace):
+        def work():
+            paying_trace()
+            called.set()
+            done.wait(20 if trace is late else 0)
+
+        called.clear()
+        IN_FLIGHT.add(trace)
+        token = TRACE.set(trace)
+        (thread := threading.Thread(target=work)).start()
+        TRACE.reset(token)
+        called.wait(20)
+        return thread
+
+    start(early).join()
+    thread = start(late)
+    IN_FLIGHT.difference_update((early, late))
+    assert early.doubts
+    early.settle_doubts()
+    done.set()
+    thread.join()
+    assert not early.has_strays

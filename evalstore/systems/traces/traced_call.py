@@ -144,7 +144,7 @@ def rows_of_trace(trace: Trace, coverage: TraceCoverage, own_events: list[Row]) 
     # A thread that the trial started may keep its trace for good.
     trace.spans, trace.langchain = [], None
     rows = _rows(records, trace.start, own_events) if records else []
-    if trace.doubts:
+    if trace.doubts or trace.lone_workers:
         trace.settle_doubts()
     if trace.has_strays:
         rows.append(unseen_call(_STRAY))

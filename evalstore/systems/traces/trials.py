@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from evalstore.systems.traces.spans import SpanRecord
-from evalstore.systems.traces.workers import WORKERS, Jobs, TaskWorker, ThreadWorker, Worker
+from evalstore.systems.traces.workers import WORKERS, Jobs, TaskWorker, ThreadWorker, TrialWorker
 
 
 class Trace:
@@ -21,7 +21,9 @@ class Trace:
     # A call was made that could be this trial's or another's.
     has_strays = False
     # The workers that made a call while this trial and another were running, each with the trial that started it.
-    doubts: "tuple[tuple[Worker, Trace], ...]" = ()
+    doubts: "tuple[tuple[TrialWorker, Trace], ...]" = ()
+    # Its own workers that made a call while no other trial was running. Their end still shows what they are.
+    lone_workers: tuple[TrialWorker, ...] = ()
     langchain: Any = None
 
     def __init__(self, owner: Any) -> None:
@@ -43,8 +45,12 @@ class Trace:
     def settle_doubts(self) -> None:
         """Once the trial has ended."""
         doubts, self.doubts = self.doubts, ()
+        for worker in self.lone_workers:
+            self.jobs.outlasts_trial(worker, wait=bool(doubts))
         # Its own come first, since they show which of the others' workers will end too.
-        lasting = [worker for worker, starter in doubts if starter is self and self.jobs.outlasts_trial(worker)]
+        lasting = [
+            worker for worker, starter in doubts if starter is self and self.jobs.outlasts_trial(worker, wait=True)
+        ]
         if lasting or any(starter.jobs.may_be_shared(worker) for worker, starter in doubts):
             self.has_strays = True
 
@@ -92,14 +98,17 @@ def paying_trace() -> Trace | None:
 
 
 def _note_doubts(trace: Trace) -> None:
-    doubts = [(worker, trace) for worker in trace.jobs.in_doubt(trace)]
-    if doubts and len(running := list(IN_FLIGHT)) > 1:
+    for worker in trace.jobs.in_doubt(trace):
         with _doubts_lock:
-            for each in running:
-                each.doubts += tuple(doubt for doubt in doubts if doubt not in each.doubts)
+            if len(running := list(IN_FLIGHT)) > 1:
+                for each in running:
+                    if (worker, trace) not in each.doubts:
+                        each.doubts += ((worker, trace),)
+            elif worker not in trace.lone_workers:
+                trace.lone_workers += (worker,)
 
 
-def _for_this_trial(function: Callable[..., Any], *started: Worker) -> Callable[..., Any]:
+def _for_this_trial(function: Callable[..., Any], *started: TrialWorker) -> Callable[..., Any]:
     """Only the trial is handed on. The app's own context variables reach the thread as they would without it."""
     trace, parent, workers = TRACE.get(), current_parent(), (*WORKERS.get(), *started)
 

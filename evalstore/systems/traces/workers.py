@@ -14,7 +14,7 @@ _GRACE_SECONDS = 0.1
 _WAKE_UPS = ("task_wakeup", "__wakeup")
 
 
-class Worker:
+class TrialWorker:
     """`job` stands for the function that it runs."""
 
     def __init__(self, function: Any) -> None:
@@ -29,7 +29,7 @@ class Worker:
         raise NotImplementedError
 
 
-class ThreadWorker(Worker):
+class ThreadWorker(TrialWorker):
     def __init__(self, thread: threading.Thread) -> None:
         super().__init__(getattr(thread, "_target", None) or type(thread).run)
         self._thread = weakref.ref(thread)
@@ -42,7 +42,7 @@ class ThreadWorker(Worker):
         return not thread.is_alive()
 
 
-class TaskWorker(Worker):
+class TaskWorker(TrialWorker):
     """It is made before its task, whose context must hold it."""
 
     def __init__(self, coroutine: Any) -> None:
@@ -59,7 +59,7 @@ class TaskWorker(Worker):
 
 
 # Those that the running code is inside, from the one that its trial started.
-WORKERS: ContextVar[tuple[Worker, ...]] = ContextVar("workers", default=())
+WORKERS: ContextVar[tuple[TrialWorker, ...]] = ContextVar("workers", default=())
 
 
 def _is_waiting(callback: Any) -> bool:
@@ -81,7 +81,7 @@ class Jobs:
         # The trial whose worker has made calls in each job, or None once there are several.
         self._starters: dict[Any, object] = {}
 
-    def in_doubt(self, trial: object) -> list[Worker]:
+    def in_doubt(self, trial: object) -> list[TrialWorker]:
         """For a call that has inherited `trial`: the workers around it that may be making it for another."""
         workers = [worker for worker in WORKERS.get() if worker.job not in self._private and worker.is_detached()]
         for worker in WORKERS.get():
@@ -93,12 +93,12 @@ class Jobs:
         """Whether the running code is a worker that only this trial started, and not work that it left behind."""
         return any(self._starters.get(worker.job) is trial for worker in WORKERS.get())
 
-    def outlasts_trial(self, worker: Worker) -> bool:
+    def outlasts_trial(self, worker: TrialWorker, *, wait: bool) -> bool:
         """At the end of the trial that started it."""
-        if not worker.has_ended(wait=worker.job not in self._private):
+        if not worker.has_ended(wait=wait and worker.job not in self._private):
             return True
         self._private.add(worker.job)
         return False
 
-    def may_be_shared(self, worker: Worker) -> bool:
+    def may_be_shared(self, worker: TrialWorker) -> bool:
         return worker.job not in self._private and not worker.has_ended()
