@@ -8,12 +8,16 @@ import msgspec
 from evalstore.runs.record import Edit, Edits, Run
 from evalstore.runs.sealing import seal
 from evalstore.store.store import Store
-from evalstore.text import quoted, some
+from evalstore.systems.faults.finish_reasons import is_filtered
+from evalstore.text import as_text, quoted, some
+from evalstore.values import Row
 from evalstore_objects import Columns, InputError, TableWriter, canonical
 from evalstore_objects.partitions import chunk_of
 
 # A case, a trial's label (None where there is only one) and the new output.
 Correction = tuple[str, str | None, Any]
+# These columns spoke of the old output. What the call cost and took is still true.
+_OF_THE_OUTPUT = ("error", "traceback", "fault", "scores", "explanations", "redacted", "reused")
 
 
 def amend_run(store: Store, parent: Run, changes: list[Correction], note: str) -> Run:
@@ -31,8 +35,9 @@ def amend_run(store: Store, parent: Run, changes: list[Correction], note: str) -
             raise InputError(
                 f"the case {quoted(case)} is amended twice", "keep one of its rows, or give each its trial"
             )
-        if trials[trial - 1].error or not canonical.same(trials[trial - 1].output, output):
-            edits[case, trial] = Edit(case, trial, output)
+        old = trials[trial - 1]
+        if old.error or not canonical.same(old.output, output):
+            edits[case, trial] = Edit(case, trial, output, bool(old.refusal) or is_filtered(old.finish_reason))
     if not edits:
         raise InputError("nothing would change: the run has these outputs already", "see them with `evalstore show`")
     record = Edits(note, [edits[key] for key in sorted(edits)])
@@ -69,17 +74,21 @@ def amended_chunks(parent: Run, edits: Edits) -> Iterator[Columns]:
     for number in parent.outputs.chunk_numbers:
         chunk = parent.outputs.chunk(number, {"output", *parent.outputs.table.columns})
         for edit in by_chunk.get(number, ()):
-            row = chunk["id"].index(edit.id) + edit.trial - 1
-            chunk["output"][row] = edit.output
-            # These spoke of the old output. What the call cost and took is still true.
-            for column in chunk.keys() & {
-                "error",
-                "traceback",
-                "fault",
-                "scores",
-                "explanations",
-                "redacted",
-                "reused",
-            }:
-                chunk[column][row] = None
+            _apply(edit, chunk)
         yield chunk
+
+
+def _apply(edit: Edit, chunk: Columns) -> None:
+    row = chunk["id"].index(edit.id) + edit.trial - 1
+    chunk["output"][row] = edit.output
+    cleared = (*_OF_THE_OUTPUT, "refusal", "finish_reason") if edit.clears_refusal else _OF_THE_OUTPUT
+    for column in chunk.keys() & cleared:
+        chunk[column][row] = None
+    if "ending" in chunk and "events" in chunk and chunk["ending"][row]:
+        chunk["events"][row] = _with_last_reply(chunk["events"][row] or [], as_text(edit.output))
+
+
+def _with_last_reply(events: list[Row], text: str) -> list[Row]:
+    """A conversation's output is also its last reply, which rules check among the turns."""
+    replies = [at for at, event in enumerate(events) if (event["type"], event.get("role")) == ("message", "assistant")]
+    return [event | {"text": text} if at in replies[-1:] else event for at, event in enumerate(events)]

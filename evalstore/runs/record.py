@@ -126,10 +126,12 @@ class RunRecord(Struct, frozen=True, kw_only=True, omit_defaults=True):
     edited_while_running: list[str] = []
 
 
-class Edit(Struct, frozen=True):
+class Edit(Struct, frozen=True, omit_defaults=True):
     id: str
     trial: int
     output: Any
+    # The provider had refused. An amendment that 0.1.0 made keeps that refusal.
+    clears_refusal: bool = False
 
 
 class Edits(Struct, frozen=True):
