@@ -186,7 +186,7 @@ def whole_answer(output: Any, ending: str | None, events: list[Row] | None) -> A
     # A log may end with a goodbye that got no reply, which its replay lacks.
     while chat and chat[-1]["role"] == "user":
         chat.pop()
-    # `amend` changes the output alone.
+    # The output stands for the last reply, and may be more than its text.
     if chat and chat[-1]["role"] == "assistant" and chat[-1]["content"] is not None:
         chat.pop()
     return [*chat, {"role": "assistant", "content": output}]
