@@ -107,7 +107,6 @@ def test_it_never_ships_with_a_case_under_a_must_never_rule_unasked(folder):
         ("min = { correct = 0.5 }", "ship"),
         ("max_worse = 3", "do-not-ship"),
         ("margin = { correct = 0.02 }", "ship"),
-        ("max_p95_latency = 0", "do-not-ship"),
         ('min = { "correct.pass@2" = 0.9 }', "do-not-ship"),
         ('[gate.slices.rare]\nwhere = { id = "c5" }\nmin = { correct = 1 }', "do-not-ship"),
     ],
@@ -115,6 +114,12 @@ def test_it_never_ships_with_a_case_under_a_must_never_rule_unasked(folder):
 def test_every_rule_counts(folder, rules, verdict):
     pair(folder, 300, "n % 3 == 0", "n % 5", config=f"{EXACT}[gate]\n{rules}\n")
     assert folder.api.decide().verdict == verdict
+
+
+def test_a_limit_on_latency_counts(folder):
+    pair(folder, 300, "n % 3 == 0", config=f"{EXACT}[gate]\nmax_p95_latency = 1\n")
+    folder.write("candidate.py", "from evalstore import Response\ndef answer(x):\n    return Response(x, latency=2)")
+    assert folder.api.decide().verdict == "do-not-ship"
     assert folder.api.verify().ok
 
 
