@@ -196,7 +196,6 @@ class _BatchQueue:
         failures: dict[str, FailedAttempt] = {}
         for name, outcome in ended.outcomes:
             if (key := name.removeprefix(f"{journal.token}-")) in requests:
-                outcome = self._caller.at_batch_price(outcome)
                 if isinstance(outcome, Response):
                     self._answer(requests.pop(key), outcome)
                     journal.take(key)

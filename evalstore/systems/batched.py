@@ -1,14 +1,11 @@
 """A model that is asked through its provider's batch API."""
 
 from blake3 import blake3
-from msgspec.structs import replace
 
-from evalstore.systems.calls import Caller, Question, Response
-from evalstore.systems.faults.attempts import FailedAttempt
+from evalstore.systems.calls import Caller, Question
 from evalstore.systems.http.transfers import Transfers
 from evalstore.systems.loading import LoadedSystem
 from evalstore.systems.model import ModelCaller
-from evalstore.systems.pricing import BATCH_TIER, Pricer
 from evalstore.systems.providers.anthropic_batches import AnthropicBatches
 from evalstore.systems.providers.batch_api import BatchApi
 from evalstore.systems.providers.openai_batches import OpenAIBatches
@@ -50,7 +47,6 @@ class BatchedCaller(Caller):
         super().__init__(loaded.caller.call, is_async=True)
         self.name, self.system, self._model = loaded.name, loaded.system, loaded.caller
         self._identity = canonical.encode([loaded.name, loaded.definition])
-        self._pricer = Pricer(loaded.system)
 
     def prepare(self) -> None:
         self._model.prepare()
@@ -64,12 +60,3 @@ class BatchedCaller(Caller):
     def key(self, question: Question, body: bytes) -> str:
         """The same in any process that would make this request for this trial."""
         return blake3(self._identity + canonical.encode([question.case, question.trial]) + body).hexdigest(16)
-
-    def at_batch_price(self, outcome: Response | FailedAttempt) -> Response | FailedAttempt:
-        """OpenAI's replies do not say that a batch served them."""
-        if isinstance(outcome, Response):
-            return replace(outcome, tier=BATCH_TIER)
-        if outcome.evidence is None or outcome.evidence.input_tokens is None:
-            return outcome
-        evidence = replace(outcome.evidence, tier=BATCH_TIER, cost=None)
-        return outcome._replace(evidence=replace(evidence, cost=self._pricer.cost(evidence)))

@@ -19,22 +19,30 @@ from evalstore.systems.providers.anthropic import reported_tier
 from evalstore.systems.providers.openai import reported_usage, wire_messages
 from evalstore.systems.setup import SystemSetup
 from evalstore.systems.sums import usage_sum
+from evalstore.systems.surcharges import surcharges_in
 from evalstore.systems.transcripts.chats import chat_events
 from evalstore.text import as_text
 from evalstore.values import to_json
 
 
 class _CallRecorder(BaseCallbackHandler):
-    """Keeps the usage of each model call that a Runnable makes."""
+    """Keeps the usage and the cost of each model call that a Runnable makes."""
 
     run_inline = True
 
-    def __init__(self) -> None:
+    def __init__(self, pricer: Pricer) -> None:
+        self._pricer = pricer
         self.made: list[Response] = []
 
     def on_llm_end(self, response: LLMResult, **kwargs: Any) -> None:
         for first, *_ in filter(None, response.generations):
-            self.made.append(_evidence(first.message) if isinstance(first, ChatGeneration) else Response(None))
+            self.made.append(self._priced(first.message) if isinstance(first, ChatGeneration) else Response(None))
+
+    def _priced(self, message: BaseMessage) -> Response:
+        call, about = _evidence(message), message.response_metadata
+        reply = {"usage": about.get("usage") or about.get("token_usage"), "output": message.content}
+        call.cost = self._pricer.cost_of_call(call, surcharges_in(reply))
+        return call
 
 
 def _evidence(message: BaseMessage) -> Response:
@@ -91,16 +99,16 @@ def runnable_caller(runnable: Runnable[Any, Any], setup: SystemSetup) -> Caller:
         return replace_attachments(question.input, lambda mark: read_attachment(objects, mark).data_url)
 
     async def call(question: Question) -> Response:
-        calls = _CallRecorder()
+        calls = _CallRecorder(pricer)
         options = (prompt.fields if prompt else {}) | system.params_for(question.trial)
         try:
             output = await runnable.ainvoke(given(question), {"callbacks": [calls]}, **options)
         except Exception as error:
             # The calls before the failure were paid for.
-            paid = _total(calls.made, pricer)
+            paid = _total(calls.made)
             fault: FaultKind | None = "network" if read_finish_reason(paid) else None
             raise CaseError(describe_error(error), describe_traceback(error, setup.root), fault, paid) from error
-        response = _total(calls.made, pricer)
+        response = _total(calls.made)
         if question.turn and (messages := _messages_of(output)):
             response.events = chat_events(to_json(messages))
         output = _without_history(output, question.input)
@@ -133,12 +141,10 @@ def _without_history(output: Any, given: Any) -> Any:
     return {"text": str(reply.text), **others} if others else reply
 
 
-def _total(calls: list[Response], pricer: Pricer) -> Response:
+def _total(calls: list[Response]) -> Response:
     """The calls' usage as one response."""
     if not calls:
         return Response(None)
-    for call in calls:
-        call.cost = pricer.cost_of_call(call)
     total, last = usage_sum(calls), calls[-1]
     total.refusal, total.fingerprint, total.tier = last.refusal, last.fingerprint, last.tier
     # A step that the server broke off spoils those that built on it.

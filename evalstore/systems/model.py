@@ -32,6 +32,7 @@ from evalstore.systems.providers.streams import ChatStream, MessageStream, Respo
 from evalstore.systems.providers.tool_use import ModelTurn, ToolFormat, unforced
 from evalstore.systems.providers.wire_format import WireFormat
 from evalstore.systems.setup import SystemSetup
+from evalstore.systems.surcharges import may_have_surcharges, surcharges_in
 from evalstore.systems.system import with_own_seed
 from evalstore.text import excerpt
 from evalstore.values import TOO_DEEP, to_json, too_deep
@@ -210,15 +211,21 @@ class ModelCaller(RemoteCaller):
         response.cost = self._pricer.cost(response)
         return response, turn
 
-    def response(self, body: bytes, headers: Mapping[str, str]) -> Response | FailedAttempt:
+    def response(self, body: bytes, headers: Mapping[str, str], tier: str | None = None) -> Response | FailedAttempt:
+        """`tier` is the one that served it, where the reply may not say."""
         try:
             response = self._format.response(body)
         except _MALFORMED as error:
-            return self._billed(self._unreadable(error, body, headers), self._usage(body))
+            return self._billed(self._unreadable(error, body, headers), self._usage(body, tier))
+        if tier:
+            response.tier = tier
         if response.cost is None and _COST_HEADER in headers:
             with suppress(msgspec.ValidationError):
                 # It reports zero for a model whose price it does not know.
                 response.cost = msgspec.convert(headers[_COST_HEADER], Amount, strict=False) or None
+        if response.cost is None and self._built_in and may_have_surcharges(body):
+            # A trial's result does not keep these counts, so it is priced here.
+            response.cost = self._pricer.cost(response, surcharges_in(canonical.decode(body)))
         if failed := read_finish_reason(response):
             return self._billed(failed._replace(detail=detail_of(self.text_of(body))), response)
         if is_invalid(response.finish_reason):
@@ -237,11 +244,12 @@ class ModelCaller(RemoteCaller):
         problem = f"the reply is not in the {self._format_name} format ({error}): {excerpt(text, 200)}"
         return FailedAttempt("outage", problem, detail_of(text), may_be_billed=True)
 
-    def _usage(self, body: bytes) -> Response | None:
+    def _usage(self, body: bytes, tier: str | None) -> Response | None:
         """What a reply that holds no answer says of its tokens and cost."""
         if self._built_in:
             with suppress(*_MALFORMED):
-                return self._built_in.usage(body)
+                usage = self._built_in.usage(body)
+                return msgspec.structs.replace(usage, tier=tier or usage.tier)
         return None
 
     def _billed(self, failed: FailedAttempt, usage: Response | None) -> FailedAttempt:

@@ -1,7 +1,7 @@
 """What a call cost: by the user's own prices, or by the genai-prices table as it stands when the run starts."""
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -33,6 +33,8 @@ class _Listing(NamedTuple):
     starts: list[int]
     rates: list[_Rates]
     fee: float
+    # Dollars for each unit of `surcharges_in`. For a token of audio, it is what that costs more than one of text.
+    surcharges: dict[str, float]
 
 
 class Pricer:
@@ -51,7 +53,7 @@ class Pricer:
     def knows_price(self) -> bool:
         return bool(self._own or (self._provider and self._provider.reports_cost) or self._listing(None, None))
 
-    def cost(self, response: Response) -> float | None:
+    def cost(self, response: Response, surcharges: Mapping[str, int] = {}) -> float | None:
         """A response's cost, or None if its tokens or their price are unknown.
 
         The system's own `prices` come first, then a cost that the response reports, and then the table, at the
@@ -60,11 +62,11 @@ class Pricer:
         # Where several models answered, the table can price only each call.
         if not self._own and MODEL_JOINER in (response.model or ""):
             return response.cost
-        return self._cost(response, self._listing_or_requested)
+        return self._cost(response, self._listing_or_requested, surcharges)
 
-    def cost_of_call(self, call: Response) -> float | None:
+    def cost_of_call(self, call: Response, surcharges: Mapping[str, int] = {}) -> float | None:
         """The same for one of an app's calls, which need not be to the system's `model`."""
-        return self._cost(call, self._listing_of_call)
+        return self._cost(call, self._listing_of_call, surcharges)
 
     def _listing_or_requested(self, model: str | None, tier: str | None) -> _Listing | None:
         return self._listing(model, tier) or self._listing(None, tier)
@@ -79,7 +81,10 @@ class Pricer:
         return Pricer(System(python=""))
 
     def _cost(
-        self, response: Response, listing_of: Callable[[str | None, str | None], _Listing | None]
+        self,
+        response: Response,
+        listing_of: Callable[[str | None, str | None], _Listing | None],
+        surcharges: Mapping[str, int],
     ) -> float | None:
         given, written = response.input_tokens, response.output_tokens
         if given is None or written is None or (response.cost is not None and not self._own):
@@ -92,6 +97,8 @@ class Pricer:
             if listing is None:
                 return None
             rates, fee = listing.rates[bisect_left(listing.starts, given)], listing.fee
+            if surcharges:
+                fee += _surcharge(listing, surcharges, is_batch=is_discounted)
         cached = min(response.cached_tokens or 0, given)
         stored = min(response.cache_write_tokens or 0, given - cached)
         stored_longer = min(response.cache_write_1h_tokens or 0, stored)
@@ -142,7 +149,26 @@ class Pricer:
             return None
         starts = sorted({step.start for rate in rates for step in getattr(rate, "tiers", ())})
         by_length = [_Rates(*(_rate_above(rate, start) for rate in rates)) for start in (-1, *starts)]
-        return _Listing(starts, by_length, (_rate_above(listed.requests_kcount, -1) or 0) / 1000)
+        fee = (_rate_above(listed.requests_kcount, -1) or 0) / 1000
+        return _Listing(starts, by_length, fee, _listed_surcharges(listed, by_length[0]))
+
+
+def _listed_surcharges(listed: Any, text: _Rates) -> dict[str, float]:
+    return {
+        "input_audio_tokens": ((_rate_above(listed.input_audio_mtok, -1) or text.input) - text.input) / 1e6,
+        "output_audio_tokens": ((_rate_above(listed.output_audio_mtok, -1) or text.output) - text.output) / 1e6,
+        "web_searches": (_rate_above(listed.web_searches_kcount, -1) or 0) / 1000,
+        "file_searches": (_rate_above(listed.storage_searches_kcount, -1) or 0) / 1000,
+    }
+
+
+def _surcharge(listing: _Listing, counts: Mapping[str, int], *, is_batch: bool) -> float:
+    """A batch's discount is on tokens alone."""
+    total = 0.0
+    for unit, count in counts.items():
+        share = BATCH_SHARE if is_batch and unit.endswith("_tokens") else 1
+        total += count * listing.surcharges.get(unit, 0) * share
+    return total
 
 
 def _rate_above(rate: Any, tokens: int) -> Any:

@@ -6,7 +6,9 @@ from evalstore.systems.pricing import Pricer
 from evalstore.systems.transcripts.parsing import events_of
 from evalstore.systems.transcripts.usage import add_usage
 from harness import numbered
+from sdk_apps import app_project, needs_openinference
 from server import USAGE, completion
+from vendors import Responses, Said
 
 # A call of the scripted server's costs $0.25.
 PRICES = "prices = { input = 200, output = 500 }\n"
@@ -138,3 +140,61 @@ def test_an_agents_running_totals_are_counted_once():
     one_process = usage_of(result(100, 100), result(200, 300))
     two_processes = usage_of(result(100, 100), result(200, 200))
     assert [(each.input_tokens, each.cost) for each in (one_process, two_processes)] == [(300, 3), (300, 3)]
+
+
+def listed_price(model, **usage):
+    price = genai_prices.calc_price(genai_prices.Usage(input_tokens=1000, output_tokens=100, **usage), model)
+    return pytest.approx(float(price.total_price))
+
+
+def searching_reply():
+    reply = Responses().whole(Said("0"), model="gpt-5-mini")
+    actions = [{"type": "search", "query": "a"}, {"type": "open_page"}, {"type": "search", "query": "b"}]
+    searches = [{"type": "web_search_call", "id": "w", "status": "completed", "action": each} for each in actions]
+    files = {"type": "file_search_call", "id": "f", "status": "completed", "queries": []}
+    return reply | {"output": [*searches, files, *reply["output"]]}
+
+
+SEARCHED = {"input_tokens": 1000, "output_tokens": 100, "server_tool_use": {"web_search_requests": 3}}
+HEARD = USAGE | {"prompt_tokens_details": {"audio_tokens": 900}, "completion_tokens_details": {"audio_tokens": 50}}
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "reply", "used"),
+    [
+        ("openai/gpt-5-mini", 'api = "responses"', searching_reply(), {"web_searches": 2, "storage_searches": 1}),
+        ("anthropic/claude-haiku-4-5", "", {"content": [], "usage": SEARCHED}, {"web_searches": 3}),
+        (
+            "openai/gpt-audio",
+            "",
+            completion("0", usage=HEARD, model="gpt-audio"),
+            {"input_audio_tokens": 900, "output_audio_tokens": 50},
+        ),
+    ],
+)
+def test_searches_and_audio_are_priced_as_the_table_does(model, server, name, settings, reply, used):
+    server.first(reply)
+    assert model(1, settings, name).api.run().score.usage.cost == listed_price(name.partition("/")[2], **used)
+
+
+def test_a_batch_halves_the_price_of_audio_but_not_of_a_search():
+    reply = Response("", input_tokens=10**6, output_tokens=0, tier="batch")
+    assert Pricer(System(model="openai/gpt-audio")).cost(reply, {"input_audio_tokens": 10**6}) == 16
+    assert Pricer(System(model="anthropic/claude-haiku-4-5")).cost(reply, {"web_searches": 100}) == 1.5
+
+
+@needs_openinference
+def test_an_apps_searches_are_priced(folder, server):
+    app_project(folder, server, "def answer(text): return client.responses.create(model='m', input=text).output_text")
+    server.first(searching_reply())
+    assert folder.api.run().score.usage.cost == listed_price("gpt-5-mini", web_searches=2, storage_searches=1)
+
+
+def test_a_runnables_searches_are_priced():
+    from langchain_core.language_models import FakeMessagesListChatModel
+    from langchain_core.messages import AIMessage
+
+    tokens = {"input_tokens": 1000, "output_tokens": 100, "total_tokens": 1100}
+    said = AIMessage("0", usage_metadata=tokens, response_metadata={"model": "claude-haiku-4-5", "usage": SEARCHED})
+    project = Project(cases=numbered(1), systems={"app": FakeMessagesListChatModel(responses=[said])})
+    assert project.run().score.usage.cost == listed_price("claude-haiku-4-5", web_searches=3)

@@ -13,6 +13,7 @@ from evalstore.systems.calls import Response
 from evalstore.systems.faults.attempts import FailedAttempt
 from evalstore.systems.http.transfers import Transfers
 from evalstore.systems.model import ModelCaller
+from evalstore.systems.pricing import BATCH_TIER
 from evalstore_objects import canonical
 
 T = TypeVar("T")
@@ -73,7 +74,7 @@ class BatchApi(ABC):
                 yield canonical.decode_as(line, shape)
 
     def _answer(self, body: Any) -> Response | FailedAttempt:
-        return self._caller.response(canonical.encode_in_order(body), {})
+        return self._caller.response(canonical.encode_in_order(body), {}, BATCH_TIER)
 
     def _failure(self, status: int | None, body: Any) -> FailedAttempt:
         return self._caller.failure(status, {}, self._caller.text_of(canonical.encode_in_order(body)))

@@ -48,7 +48,7 @@ def _part(file: Attachment) -> dict[str, Any]:
     raise InputError(f"{file.path} cannot be sent to this model", "it takes text, images, PDF, WAV and MP3")
 
 
-class _TokenDetails(Struct, frozen=True):
+class TokenDetails(Struct, frozen=True):
     cached_tokens: Count = None
     cache_write_tokens: Count = None
     reasoning_tokens: Count = None
@@ -62,8 +62,8 @@ class _CompletionUsage(Struct, frozen=True):
     prompt_tokens: Count = None
     completion_tokens: Count = None
     total_tokens: Count = None
-    prompt_tokens_details: _TokenDetails | None = None
-    completion_tokens_details: _TokenDetails | None = None
+    prompt_tokens_details: TokenDetails | None = None
+    completion_tokens_details: TokenDetails | None = None
     # OpenRouter's. With the user's own key for the provider, `cost` is only its fee.
     cost: Amount | dict[str, Any] = None
     is_byok: bool | None = None
@@ -109,7 +109,7 @@ class _Completion(_BilledCompletion):
     choices: list[_CompletionChoice]
 
 
-_NO_USAGE, _NO_DETAILS = _CompletionUsage(), _TokenDetails()
+_NO_USAGE, _NO_DETAILS = _CompletionUsage(), TokenDetails()
 
 
 def response(body: bytes) -> Response:

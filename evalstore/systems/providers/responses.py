@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from evalstore.systems.calls import Count, Response, reply_output
 from evalstore.systems.prompts import Message
+from evalstore.systems.providers.openai import TokenDetails, reported_usage
 from evalstore.systems.providers.openai import headers as headers
-from evalstore.systems.providers.openai import reported_usage
 from evalstore.systems.providers.openai import tool as tool
 from evalstore.systems.providers.responses_request import request as request
 from evalstore.systems.providers.tool_use import ModelTurn, ToolOutcome, ToolRequest
@@ -19,17 +19,11 @@ from evalstore_objects import canonical
 PATH = "responses"
 
 
-class _ResponseTokenDetails(Struct, frozen=True):
-    cached_tokens: Count = None
-    cache_write_tokens: Count = None
-    reasoning_tokens: Count = None
-
-
 class _ResponseUsage(Struct, frozen=True):
     input_tokens: Count = None
     output_tokens: Count = None
-    input_tokens_details: _ResponseTokenDetails | None = None
-    output_tokens_details: _ResponseTokenDetails | None = None
+    input_tokens_details: TokenDetails | None = None
+    output_tokens_details: TokenDetails | None = None
     # OpenRouter and xAI report a cost just as they do for chat completions.
     cost: Any = None
     is_byok: Any = None
@@ -57,7 +51,7 @@ class _ResponseReply(_BilledResponse):
         return [item for item in self.output if item.get("type") in kinds]
 
 
-_NO_USAGE, _NO_DETAILS = _ResponseUsage(), _ResponseTokenDetails()
+_NO_USAGE, _NO_DETAILS = _ResponseUsage(), TokenDetails()
 
 
 def response(body: bytes) -> Response:

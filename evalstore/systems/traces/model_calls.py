@@ -9,6 +9,7 @@ from msgspec import ValidationError
 
 from evalstore.systems.calls import Response
 from evalstore.systems.providers.openai import reported_usage
+from evalstore.systems.surcharges import surcharges_in
 from evalstore.systems.traces.messages import answered, asked
 from evalstore.systems.traces.spans import SpanRecord, object_in, objects_in
 from evalstore.systems.transcripts.events import is_amount
@@ -215,6 +216,7 @@ def _billing_details(span: SpanRecord, reply: Row, reported_cost: float | None) 
         "tier": tier if isinstance(tier, str) else None,
         "cache_write_1h_tokens": _count(object_in(usage.get("cache_creation")).get("ephemeral_1h_input_tokens"))
         or None,
+        "surcharges": surcharges_in(reply) or None,
     }
     # Anthropic counts a stream's output at its end. One that was left early has only the count that it began with.
     if reply.get("type") == "message" and reply.get("stop_reason", "") is None:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from evalstore.systems.calls import Response
 from evalstore.systems.pricing import Pricer
 from evalstore.systems.sums import TOKEN_PARTS, WHOLES, has_tokens, usage_sum
+from evalstore.systems.surcharges import counts_in
 from evalstore.systems.transcripts.events import is_amount
 from evalstore.values import Row
 
@@ -49,7 +50,7 @@ def reason_unseen(events: list[Row] | None) -> str | None:
 def _account_of(rows: list[Row], model: str | None, pricer: Pricer) -> _Account:
     calls = [_call_in(row, model) for row in rows]
     for row, call in zip(rows, calls, strict=True):
-        call.cost = pricer.cost_of_call(call)
+        call.cost = pricer.cost_of_call(call, counts_in(row.get("surcharges")))
         if call.cost is not None and row["type"] == "model_call":
             row["cost"] = call.cost
     total = usage_sum(calls)
