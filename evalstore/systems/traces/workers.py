@@ -95,7 +95,7 @@ class Jobs:
 
     def outlasts_trial(self, worker: TrialWorker, *, wait: bool) -> bool:
         """At the end of the trial that started it."""
-        if not worker.has_ended(wait=wait and worker.job not in self._private):
+        if not worker.has_ended(wait=wait):
             return True
         self._private.add(worker.job)
         return False
