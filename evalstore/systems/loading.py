@@ -20,6 +20,7 @@ from evalstore.systems.watching.captured import Captured, passed_in
 from evalstore.systems.watching.packages import Environment
 from evalstore.systems.watching.reads import Reads
 from evalstore.systems.watching.surroundings import Surroundings
+from evalstore.systems.watching.variables import header_values
 from evalstore.systems.watching.watcher import Watcher
 from evalstore_objects import Hash, ObjectStore, canonical
 
@@ -46,7 +47,7 @@ class LoadedSystem(NamedTuple):
     modules: ProjectModules
     # The files that the system reads for itself, so that an edit in mid-run may reach it.
     live: list[str]
-    # None for a model or a service, which reads nothing here.
+    # None for a model or a service that reads nothing here.
     watcher: Watcher | None
     # Where a cluster's workers make the calls: the environments that they have reported.
     workers: list[Environment]
@@ -139,13 +140,16 @@ def _watcher_for(setup: SystemSetup, surroundings: Surroundings) -> Watcher | No
     """One serves both a system and its simulator."""
     sides = setup.system.sides
     is_in_process = any(map(_is_in_process, sides))
-    if not is_in_process and not any(side.argv or side.agent for side in sides):
+    in_headers = header_values(setup.system)
+    if not is_in_process and not in_headers and not any(side.argv or side.agent for side in sides):
         return None
     watcher = Watcher(setup.modules, surroundings, setup.objects.root, is_in_process=is_in_process)
     if functions := passed_in(setup.system):
         watcher.captured = Captured(functions, setup.redactor)
         watcher.add(Reads(values=watcher.captured.values))
         watcher.add_imports(watcher.captured.modules)
+    if in_headers:
+        watcher.add(Reads(values=in_headers))
     return watcher
 
 

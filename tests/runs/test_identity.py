@@ -319,3 +319,14 @@ def test_all_that_a_function_holds_counts_but_its_keys(before, after, changes):
 
     project(before).run()
     assert [change_text(change) for change in project(after).status().refs[0].changed] == changes
+
+
+def test_a_variable_that_chooses_a_variant_by_a_header_counts_and_a_key_does_not(model):
+    folder = model(2, 'headers = { X-Variant = "${VARIANT}", Authorization = "Bearer ${GATEWAY}" }')
+    folder.write(".env", "VARIANT=support-v1\nGATEWAY=4f9a1c77e2b84d0f")
+    folder.api.run()
+    folder.edit(".env", "4f9a", "5e8b")
+    assert (changed(folder), reused(folder), folder.api.status().refs[0].unseen) == ({}, 2, None)
+    folder.edit(".env", "v1", "v2")
+    assert (changed(folder), reused(folder)) == ({"values": "VARIANT"}, 0)
+    assert list(map(change_text, folder.api.run().diff.changed)) == ["values (VARIANT)"] and folder.api.verify().ok

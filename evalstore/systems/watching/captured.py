@@ -20,7 +20,7 @@ from blake3 import blake3
 from evalstore.plugins import OUR_PACKAGES, is_installed
 from evalstore.secrets.redaction import Redactor
 from evalstore.systems.system import System
-from evalstore.systems.watching.variables import is_key, is_prose, slow_hash, without_known_keys
+from evalstore.systems.watching.variables import header_values, is_key, is_prose, slow_hash, without_known_keys
 
 _DEEPEST = 60
 _DEEPEST_IN_LIBRARIES = 6
@@ -144,9 +144,10 @@ class Captured:
 
 
 def values_of(system: System, redactor: Redactor) -> dict[str, str] | None:
-    """None unless it is a function that was passed in, and is called in this process."""
-    functions = passed_in(system)
-    return Captured(functions, redactor).values if functions else None
+    """Its `Reads.values` as they are now. None unless it has a function that was passed in, or variables in headers."""
+    if functions := passed_in(system):
+        return Captured(functions, redactor).values | header_values(system)
+    return header_values(system) or None
 
 
 def passed_in(system: System) -> list[Any]:

@@ -25,7 +25,7 @@ class Reads(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # The packages that it imports, and those that they bring.
     packages: dict[str, str] = {}
     dependencies: dict[str, str] = {}
-    # What a function that was passed in holds: its closure, its arguments and the globals that it names.
+    # What a function that was passed in holds (its closure, its arguments and its globals), and variables in headers.
     values: dict[str, str] = {}
     # The paths that it writes itself. They are its output, and no part of what it is.
     written: list[str] = []

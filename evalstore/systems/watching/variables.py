@@ -1,12 +1,15 @@
 """The state of a variable or a setting: a short hash, and none at all for a key."""
 
+import os
 import re
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from evalstore.secrets.environment import variables_in
 from evalstore.secrets.recognition import is_secret_name
 from evalstore.secrets.redaction import MARKER, Redactor
+from evalstore.systems.system import System
 from evalstore.systems.watching.reads import ABSENT
 from evalstore.text import lazy_pattern
 
@@ -77,6 +80,17 @@ def state_of(name: str, value: str | None, root: Path, redactor: Redactor) -> st
     if value and not plain.strip():
         return ABSENT
     return slow_hash(name, plain.replace(str(root), "."))
+
+
+def header_values(system: System) -> dict[str, str]:
+    """The state of each variable in its `headers`, which may choose a variant, unless it is named as a key."""
+    headers = (header for side in system.sides for header in (side.headers or {}).items())
+    names = (name for header, value in headers if not is_secret_name(header) for name in variables_in(value))
+    return {
+        name: slow_hash(name, os.environ.get(name, "").strip())
+        for name in names
+        if not is_secret_name(name) and not is_of_the_machine(name)
+    }
 
 
 @lru_cache(1024)
