@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
-from itertools import chain, takewhile
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -217,8 +217,7 @@ def _calls(jobs: Sequence[Job], remaining: int) -> Calls:
     on_reply: OnReply = jobs[0].on_reply
     if len(jobs) > 1:
         caller = Interleaved([job.target.caller for job in jobs])
-        turns = in_turns([job.questions() for job in jobs])
-        questions = takewhile(lambda _: not any(job.halt for job in jobs), turns)
+        questions = in_turns([job.questions() for job in jobs], lambda: any(job.halt for job in jobs))
         on_reply = partial(_hand_to_job, jobs)
     concurrency = max(1, min(target.concurrency, remaining))
     questions = chain(questions, _suspects_alone(jobs))

@@ -1,7 +1,7 @@
 """Several systems behind one pool, taking turns, so that a service's drift hits all of them alike."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from evalstore.runner.pool import NOT_YET
 from evalstore.systems.calls import Caller, Question, TrialResult
@@ -33,12 +33,15 @@ class Interleaved(Caller):
             await caller.close()
 
 
-def in_turns(systems: Sequence[Iterator[Question]]) -> Iterator[Question]:
-    """Another system opens each round, so that none is always the one that warms a cache."""
+def in_turns(systems: Sequence[Iterator[Question]], is_halted: Callable[[], bool]) -> Iterator[Question]:
+    """Another system opens each round, so that none is always the one that warms a cache.
+
+    Taking a question reserves its cost, so none is taken once `is_halted`.
+    """
     waiting = deque(enumerate(systems))
     while waiting:
         for place, questions in list(waiting):
-            while (question := next(questions, None)) is NOT_YET:
+            while (question := None if is_halted() else next(questions, None)) is NOT_YET:
                 yield NOT_YET
             if question:
                 yield question._replace(system=place)
