@@ -23,8 +23,12 @@ from evalstore_objects import InputError
 
 _MAX_ROWS = 1 << 20
 _MERGE = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})["']""")
-# More than one match of it.
-_MERGE_BYTES = 200
+# A formula with no result after it. One whose result is an empty text has the type "str".
+_BARE_FORMULA = re.compile(
+    rb"""<c r="([A-Z]{1,3}\d{1,7})"(?![^>]*t="str")[^>]*><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>"""
+)
+# More than one match of either: a formula has at most 8,192 characters.
+_OVERLAP_BYTES = 48 << 10
 
 
 class _Merge(NamedTuple):
@@ -58,6 +62,7 @@ def read_xlsx(path: Path, name: str, wanted: Collection[str], sheet: str | None)
                     f"name one, or list several, as in {name}#{chosen[0]}",
                 )
             for title in chosen:
+                _require_results(sheets[title], name)
                 above, numbered = headers[title].rows_above, has_no_header(headers[title], wanted)
                 first_case = above + (1 if numbered else 2)
                 merges = [merge for merge in _merges(sheets[title]) if merge.first_row >= first_case]
@@ -93,17 +98,29 @@ def _rows(sheet: Any, name: str) -> Iterator[list[str]]:
 
 def _merges(sheet: Any) -> set[_Merge]:
     """openpyxl gives them only for a workbook that it holds in memory whole."""
-    found: set[tuple[bytes, bytes, bytes]] = set()
-    with sheet._get_source() as xml:
-        tail = b""
-        while block := xml.read(BATCH_BYTES):
-            block = tail + block
-            if b"mergeCell" in block:
-                found.update(_MERGE.findall(block))
-            tail = block[-_MERGE_BYTES:]
+    found = (merge for block in _xml_blocks(sheet) if b"mergeCell" in block for merge in _MERGE.findall(block))
     return {
         _Merge(column_index_from_string(column.decode()) - 1, int(first), int(last)) for column, first, last in found
     }
+
+
+def _require_results(sheet: Any, name: str) -> None:
+    """A program that writes a formula saves no result, and openpyxl reads such a cell as empty."""
+    for block in _xml_blocks(sheet):
+        if b"<f" in block and (found := _BARE_FORMULA.search(block)):
+            raise InputError(
+                f"{name}, cell {found[1].decode()}: it starts with =, so it is a formula, and it has no saved result",
+                "open the workbook and save it again; if the cell is meant as text, write the file as CSV",
+            )
+
+
+def _xml_blocks(sheet: Any) -> Iterator[bytes]:
+    """They overlap, so that what is looked for is whole in one of them."""
+    with sheet._get_source() as xml:
+        tail = b""
+        while block := xml.read(BATCH_BYTES):
+            yield (block := tail + block)
+            tail = block[-_OVERLAP_BYTES:]
 
 
 def _filled_down(rows: Iterable[tuple[int, list[str]]], merges: list[_Merge]) -> Iterator[tuple[int, list[str]]]:

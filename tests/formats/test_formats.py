@@ -4,6 +4,7 @@ import datetime
 import gzip
 import hashlib
 import json
+import re
 import zipfile
 
 import openpyxl
@@ -227,6 +228,22 @@ def test_a_row_that_has_slipped_into_an_empty_last_column_is_refused(folder):
 def test_a_separator_at_the_end_of_most_rows_is_no_slip(folder):
     path = folder.write("c.csv", "id,input,notes\n1,a,checked,\n2,b,checked,\n3,c,,\n4,d,\n")
     assert [case.get("notes") for case in folder.api.read_cases(path)] == ["checked", "checked", None, None]
+
+
+def test_a_formula_with_no_saved_result_is_not_read_as_an_empty_cell():
+    workbook("c.xlsx", [["id", "input", "context"], [1, "a", "b"], [2, "c", "=B3&B2"]])
+    with pytest.raises(InputError, match=r"c\.xlsx, cell C3: .* no saved result"):
+        Project(cases="c.xlsx").read_cases()
+
+
+@pytest.mark.parametrize(("saved", "context"), [("<v>ca</v>", {"context": "ca"}), ("<v></v>", {})])
+def test_a_formula_is_read_as_the_result_that_excel_saved(saved, context):
+    workbook("written.xlsx", [["id", "input", "context"], [2, "c", "=B2"]])
+    with zipfile.ZipFile("written.xlsx") as written, zipfile.ZipFile("c.xlsx", "w") as copy:
+        for member in written.namelist():
+            cell = f'<c r="C2" t="str"><f>B2</f>{saved}</c>'
+            copy.writestr(member, re.sub('<c r="C2">.*?</c>', cell, written.read(member).decode()))
+    assert Project(cases="c.xlsx").read_cases() == [{"id": "2", "input": "c", **context}]
 
 
 def test_a_merged_cell_is_in_each_of_its_rows():
