@@ -44,7 +44,7 @@ def pair_notices(project: OpenProject, names: Sequence[str], runs: Sequence[Run]
             notices.append(f"{name} was run on the git branch {git.branch}; you are on {branch}")
         # A baseline is meant to be older, unless it is a system of its own.
         is_latest = name == run.settings.system or (run is runs[-1] and project.store.refs.get(name))
-        if is_latest and (changes := project.changes_since(run)):
+        if is_latest and (changes := project.changes_that_outdate(run)):
             changed = "; ".join(map(change_text, changes))
             notices.append(f"{name} is older than the working copy, which has changed: {changed}")
         if run.record.edited_while_running:

@@ -54,6 +54,16 @@ class OpenProject:
         with self.environment() as redactor:
             return changes_in_working_copy(run, system, self.root, redactor)
 
+    def changes_that_outdate(self, run: Run) -> "list[Change]":
+        """Those, and a new `timeout` under which some of its results would be others."""
+        from evalstore.analysis.changes import Change
+        from evalstore.runs.time_limits import holds_under
+
+        changes, system = self.changes_since(run), self.config.systems.get(run.settings.system)
+        if system and run.record.timeout and not holds_under(system.timeout, run):
+            changes.append(Change("system", f"timeout {run.record.timeout:g} → {system.timeout:g}"))
+        return changes
+
     def unseen_in(self, run: Run) -> str | None:
         """What `changes_since` cannot see of a run's system."""
         if run.settings.definition and run.settings.system not in self.config.systems:

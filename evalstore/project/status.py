@@ -35,7 +35,7 @@ def project_status(project: OpenProject) -> Status:
 
 def _ref_status(project: OpenProject, name: str, run: Run) -> RefStatus:
     dataset = project.cases.for_run(run)
-    changes = project.changes_since(run)
+    changes = project.changes_that_outdate(run)
     relabelled = dataset.version != run.dataset.version
     if relabelled and not run.record.partial and not run.settings.log:
         # The run stands for its splits, so a case that has joined one of them is owed an answer.

@@ -62,3 +62,12 @@ def test_a_resumed_run_asks_again_what_timed_out_at_a_shorter_limit(folder):
         project(folder, 0.5).run("candidate", progress=stop_at_an_error)
     outcome = project(folder, 30).run("candidate", resume=True)
     assert (outcome.resumed, outcome.measures["correct"].passed) == (2, 3)
+
+
+@pytest.mark.parametrize("before, after, is_outdated", [(0.5, 30, True), (30, 0.5, True), (30, 60, False)])
+def test_a_run_is_outdated_by_a_limit_that_would_change_its_results(folder, before, after, is_outdated):
+    project(folder, before).run("baseline")
+    folder.api.run("candidate")
+    _, candidate = project(folder, after).status().refs
+    assert [each.detail for each in candidate.changed] == [f"timeout {before} → {after}"] * is_outdated
+    assert any("timeout" in note for note in folder.api.gate().diff.notes) == is_outdated
