@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from contextlib import suppress
+from functools import partial
 from itertools import compress
 from pathlib import Path
 from typing import get_args
@@ -16,6 +17,7 @@ from evalstore.project.opened import OpenProject
 from evalstore.project.review import choose_scorer
 from evalstore.project.scoring import scored_run
 from evalstore.scorers.alignment import ANSWERED
+from evalstore.scorers.checks import Scale
 from evalstore.scorers.grades import read_grade, value_of
 from evalstore.scorers.labels import labels_by
 from evalstore.scorers.measures import Measure
@@ -26,6 +28,7 @@ from evalstore.text import as_text, quoted, suggestion
 from evalstore_objects import InputError
 
 LABELS = "labels"
+_SHARE_OF_FAILS = Scale(lower_is_better=True)
 
 
 class GraderComparison:
@@ -47,7 +50,12 @@ class GraderComparison:
             )
         names = (self._parts(text)[1] for text in (a, b) if not self._is_file(text))
         self._scorer = self._scorer or next((name for name in names if name.partition(":")[0] != LABELS), None)
-        return compare_graders(self._side(a), self._side(b), weights)
+        sides = {text: self._side(text) for text in (a, b) if not self._is_file(text)}
+        counts_fails = any(side.scale == _SHARE_OF_FAILS for side in sides.values())
+        for text in (a, b):
+            if text not in sides:
+                sides[text] = GraderValues(text, _read_file(text, counts_fails=counts_fails))
+        return compare_graders(sides[a], sides[b], weights)
 
     def _is_file(self, text: str) -> bool:
         return text not in self._project.config.declared_scorers and (
@@ -78,8 +86,6 @@ class GraderComparison:
         return scored, scored.measures[0][name]
 
     def _side(self, text: str) -> GraderValues:
-        if self._is_file(text):
-            return GraderValues(text, _read_file(text))
         run, name = self._parts(text)
         kind, _, author = name.partition(":")
         if kind != LABELS or name in self._project.config.declared_scorers:
@@ -144,7 +150,9 @@ def _unit(scored: Scored, trial: int) -> Unit:
     return scored.dataset.ids[row], place
 
 
-def _read_file(name: str) -> dict[Unit, Value]:
+def _read_file(name: str, *, counts_fails: bool) -> dict[Unit, Value]:
+    """`counts_fails` is for a comparison with a measure in which a pass is 0, and a fail 1."""
+    parse = partial(_parse_score, counts_fails=counts_fails)
     found: dict[Unit, Value] = {}
     seen = set()
     for batch in by_column(file_source(Path(name), name, ("id", "score"))):
@@ -153,7 +161,7 @@ def _read_file(name: str) -> dict[Unit, Value]:
                 raise InputError(
                     f"{name} has no column {column}; it has {', '.join(batch.found())}", "name its columns id and score"
                 )
-        for index, (case, value) in enumerate(zip(batch.ids("id"), batch.parsed("score", _parse_score), strict=True)):
+        for index, (case, value) in enumerate(zip(batch.ids("id"), batch.parsed("score", parse), strict=True)):
             if case is None or case in seen:
                 raise batch.error(index, f"the id {quoted(case)} is already used" if case else "the row has no id")
             seen.add(case)
@@ -162,10 +170,13 @@ def _read_file(name: str) -> dict[Unit, Value]:
     return found
 
 
-def _parse_score(value: object) -> Value:
+def _parse_score(value: object, *, counts_fails: bool) -> Value:
     text = as_text(value).strip().casefold()
     with suppress(ValueError):
         number = float(text.replace(",", ".").replace("−", "-"))
         return int(number) if number.is_integer() else number if abs(number) < float("inf") else text
     grade = read_grade(text, None)
-    return text if grade is None else grade
+    if grade is None:
+        return text
+    # Only these words say which value is the good one. A "yes" may as well mean that the fault was found.
+    return 1 - grade if counts_fails and text.startswith(("pass", "fail")) else grade

@@ -95,3 +95,13 @@ def test_labels_on_five_documents_are_less_evidence_than_on_fifty(folder):
     assert (together.agreement, together.kappa) == pytest.approx((apart.agreement, apart.kappa))
     assert together.agreement_interval[0] < 0.5 < apart.agreement_interval[0]
     assert together.interval[0] < 0 < apart.interval[0]
+
+
+def test_a_pass_in_a_file_is_the_good_value_where_lower_is_better(folder):
+    config = '[scorers.refused]\ntype = "refusal"\n'
+    folder.project(3, config).imported("candidate", {"c0": "I can't help with that.", "c1": "1", "c2": "2"})
+    words = scores(folder, "words.csv", ["fail", "pass", "Passed"])
+    folder.api.import_labels(words, ["candidate"])
+    numbers, answered = scores(folder, "numbers.csv", "100"), scores(folder, "yes.csv", ["yes", "no", "no"])
+    for sides in ((words, "refused"), ("labels", words), ("refused", numbers), ("refused", answered)):
+        assert folder.api.agree(*sides).table == [[2, 0], [0, 1]]
