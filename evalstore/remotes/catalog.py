@@ -30,13 +30,18 @@ class PackPosition(NamedTuple):
 
 
 class Catalog(msgspec.Struct, kw_only=True):
-    """A ref has each value that was pushed, oldest first. A note has its hash and its reason."""
+    """A ref has each value that was pushed, oldest first, and pins are in that order too.
+
+    A note has its hash and its reason.
+    """
 
     format: int = 1
     packs: dict[_Hash, list[Packed]] = {}
     refs: dict[str, Annotated[list[_Hash], msgspec.Meta(min_length=1)]] = {}
     runs: dict[str, _Hash] = {}
     pins: dict[str, _Hash] = {}
+    # Carries the order of `pins`, whose keys are sorted when they are written.
+    pin_order: list[str] = []
     reports: dict[_Hash, _Hash] = {}
     notes: dict[str, list[tuple[_Hash, str]]] = {}
 
@@ -60,7 +65,7 @@ class Catalog(msgspec.Struct, kw_only=True):
     def encoded(self) -> bytes:
         kinds = {kind_in(reason) for notes in self.notes.values() for _, reason in notes}
         version = self.format if kinds <= _NOTES_OF_FORMAT_1 else FORMAT
-        return packed(canonical.encode(msgspec.structs.replace(self, format=version)))
+        return packed(canonical.encode(msgspec.structs.replace(self, format=version, pin_order=list(self.pins))))
 
 
 class _Versioned(msgspec.Struct):
@@ -87,6 +92,7 @@ def read_catalog(frame: bytes, subject: str) -> Catalog:
         for _, reason in notes
     ):
         raise DamagedObject(subject, "its catalog has a note of an unknown kind")
+    catalog.pins = {name: catalog.pins[name] for name in (*catalog.pin_order, *catalog.pins) if name in catalog.pins}
     return catalog
 
 

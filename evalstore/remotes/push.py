@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from evalstore.remotes.catalog import Catalog, Packed, PackPosition
 from evalstore.remotes.remote import Remote
-from evalstore.remotes.selection import Conflict, Tracker, Transfer, completed, current, named, spelled
+from evalstore.remotes.selection import Conflict, Tracker, Transfer, completed, current, named, oldest_first, spelled
 from evalstore.remotes.shrinking import alike_chunks
 from evalstore.remotes.storage import Unreachable
 from evalstore.runs.notes import notes_in
@@ -28,7 +28,7 @@ def chosen_to_send(store: Store, names: Sequence[str], resolve: Callable[[str], 
         run = resolve(name)
         return run.id, run.hash
 
-    chosen = named(names, current(store.refs), current(store.pins), run_named)
+    chosen = named(names, current(store.refs), oldest_first(store.pins), run_named)
     if not (chosen.refs or chosen.pins or chosen.runs):
         raise InputError("there is no ref and no pin to send", "start with `evalstore run`")
     return chosen

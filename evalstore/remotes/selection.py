@@ -62,6 +62,10 @@ def current(names: Refs) -> dict[str, Hash]:
     return {entry.name: entry.target for entry in names.entries()}
 
 
+def oldest_first(pins: Refs) -> dict[str, Hash]:
+    return {entry.name: entry.target for entry in sorted(pins.entries(), key=lambda entry: entry.time)}
+
+
 def named(
     names: Sequence[str],
     refs: Mapping[str, Hash],
@@ -77,6 +81,8 @@ def named(
             chosen.refs[ref] = [refs[ref]]
         else:
             chosen.runs.update([run_named(name)])
+    # They keep their order, since the newest stands in for the project in a clone.
+    chosen.pins = {name: target for name, target in pins.items() if name in chosen.pins}
     return chosen
 
 

@@ -92,6 +92,19 @@ def test_push_clone_and_pull(triage, remote, tmp_path):
     assert copy.api.pull().objects == 0
 
 
+def test_the_newest_pin_stands_in_for_the_project_in_a_clone(folder, tmp_path):
+    folder.project(4).imported("baseline", answers(4))
+    folder.imported("candidate", answers(4, [0, 1]))
+    folder.api.report(pin="v9")
+    folder.api.overrule("candidate", "c0", "pass", note="fine")
+    folder.api.report(pin="v10")
+    folder.api.push(tmp_path / "remote")
+    folder.api.bundle(["v10", "v9"], out=tmp_path / "both.bundle")
+    for source in ("remote", "both.bundle"):
+        clone, _ = Project.clone(tmp_path / source, tmp_path / f"copy of {source}")
+        assert clone.diff().measures["correct"].worse == ["c1"]
+
+
 def test_those_who_push_at_once_lose_nothing(remote, tmp_path):
     members = team(tmp_path, 4)
     runs = [each.imported("baseline", answers(4, [n])).run for n, each in enumerate(members)]
