@@ -69,7 +69,7 @@ def test_one_limit_covers_systems_judges_and_resumes():
     )
     for limit, spent in ((5, 5), (5, 5), (8, 8), (8.5, 8)):
         with pytest.raises(RunStopped):
-            list(project.run_each(["a", "b"], resume=True, max_cost=limit))
+            project.run_each(["a", "b"], resume=True, max_cost=limit)
         assert sum(system.spent + judge.spent) == spent
     assert [each.measures["good"].passed for each in project.run_each(["a", "b"], resume=True, max_cost=10)] == [4, 4]
     # The next command has a limit of its own.

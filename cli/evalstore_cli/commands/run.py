@@ -133,7 +133,7 @@ def _record(project: Project, systems: Sequence[str | None], run_options: "RunOp
             move_bar(progress)
 
     watched: RunOptions = {**run_options, "progress": follow, "notify": notify}
-    with closing(project.run_each(systems, **watched)) as outcomes:
+    with closing(project.iter_runs(systems, **watched)) as outcomes:
         for system in systems:
             with progress_bar(system or "") as move_bar:
                 outcome = next(outcomes)

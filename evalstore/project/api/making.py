@@ -35,8 +35,12 @@ class RunMethods(ProjectBase):
 
         return run_system(self.opened(), system, options)
 
-    def run_each(self, systems: Sequence[str | None], **options: Unpack[RunOptions]) -> Generator[Outcome, None, None]:
+    def run_each(self, systems: Sequence[str | None], **options: Unpack[RunOptions]) -> list[Outcome]:
         """`run` for one system after another, as one command: `max_cost` and `resume` cover them all."""
+        return list(self.iter_runs(systems, **options))
+
+    def iter_runs(self, systems: Sequence[str | None], **options: Unpack[RunOptions]) -> Generator[Outcome, None, None]:
+        """`run_each`, which runs a system only when its outcome is asked for."""
         from evalstore.project.running import run_systems
 
         return run_systems(self.opened, systems, options)
