@@ -104,6 +104,8 @@ def power_from_runs(pair: Scored, effect: float | None, alpha: float, power: flo
         if pair.basis.clusters:
             spread = max(spread, cases * ((high - low) / 2 / Z) ** 2)
         within, repeats = _trial_noise(before, after)
+        # By chance, the cases' differences can vary less than the noise of their trials alone would make them.
+        spread = max(spread, (within or 0) / repeats)
         more = max(1, cases_needed(spread, difference, alpha, power) - cases) if abs(difference) > 1e-9 else None
         needs[name] = replace(
             need(spread, within, repeats, cases, effect or USUAL_EFFECT * span, alpha, power),
