@@ -63,6 +63,7 @@ class Frontier(Struct, frozen=True, kw_only=True):
     front: list[str]
     runs: list[Point]
     measure: str
+    lower_is_better: bool
     axes: list[str]
     cases: int
     split: str
@@ -194,6 +195,7 @@ def frontier(
             for place in places
         ],
         measure=measure,
+        lower_is_better=samples[0].scale.lower_is_better,
         axes=chosen,
         cases=len(samples[0].rows),
         split=scored.split,

@@ -79,6 +79,10 @@ def _cases_text(frontier: Frontier) -> str:
     return f"{counted(frontier.cases, 'case')}{in_split(frontier.split)}"
 
 
+def _measure_heading(frontier: Frontier) -> str:
+    return f"{frontier.measure} (lower is better)" if frontier.lower_is_better else frontier.measure
+
+
 def frontier_markdown(frontier: Frontier, caveats: Sequence[str] = ()) -> str:
     """One table, with each run's levels, score, cost and latency."""
     rows = []
@@ -87,7 +91,8 @@ def frontier_markdown(frontier: Frontier, caveats: Sequence[str] = ()) -> str:
         levels = ["" if level is None else as_text(level) for level in point.levels.values()]
         figures = cells.success, cells.interval, str(point.errors), cells.means["cost"], cells.means["latency"]
         rows.append((point.name, *levels, *figures, cells.standing))
-    header = ("run", *frontier.runs[0].levels, frontier.measure, "95% interval", "errors", "cost", "latency", "front")
+    measure = _measure_heading(frontier)
+    header = ("run", *frontier.runs[0].levels, measure, "95% interval", "errors", "cost", "latency", "front")
     facts = [f"{_cases_text(frontier)}; cost and latency are means per trial"]
     if gaps := [point.left_out for point in frontier.runs if point.left_out]:
         most = max(gap.not_asked + gap.changed for gap in gaps)
@@ -106,7 +111,7 @@ def _points_grid(frontier: Frontier) -> Grid:
         cells = point_cells(point)
         means = [cells.means[axis] for axis in _OTHER_AXES]
         rows.append((point.name, cells.success, cells.interval, str(point.errors), *means, cells.standing))
-    header = ("run", frontier.measure, "95% interval", "errors", *_OTHER_AXES, "")
+    header = ("run", _measure_heading(frontier), "95% interval", "errors", *_OTHER_AXES, "")
     return Grid(rows, header, right=[1, *range(3, len(header) - 1)])
 
 

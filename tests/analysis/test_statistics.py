@@ -8,6 +8,7 @@ import random
 import pytest
 
 from evalstore import InputError, Project
+from evalstore.render.frontier import frontier_markdown
 from harness import EXACT, answers, numbered
 
 
@@ -111,6 +112,23 @@ def test_power_from_runs_with_unequal_repeats(folder):
     # The cases differ with a variance of 1/4, and one toss of the coin adds 1/4.
     need = folder.api.power(effect=0.05).measures["correct"]
     assert need.cases_needed_by_repeats["1"] == pytest.approx(1570, rel=0.05)
+
+
+def test_power_asks_for_one_number_of_cases_at_the_repeats_in_hand(folder):
+    folder.project(40)
+    for name in ("baseline", "candidate"):
+        folder.imported(name, trials(*["+-"] * 40))
+    need = folder.api.power(effect=0.05).measures["correct"]
+    # No case's mean moved, but each run's trials vary by 1/2, and a case is the mean of two.
+    assert need.variance == 0.5 and need.cases_needed == need.cases_needed_by_repeats["2"]
+
+
+def test_the_frontier_says_that_lower_is_better(folder):
+    folder.project(1, '[scorers.refused]\ntype = "refusal"\n')
+    folder.imported("a", {"c0": "I can't help with that."})
+    folder.imported("b", {"c0": "0"})
+    found = folder.api.frontier(["a", "b"], axes=["success"])
+    assert found.recommendation == "b" and "| refused (lower is better) |" in frontier_markdown(found)
 
 
 def test_the_holdout_is_counted(triage):
