@@ -32,6 +32,9 @@ ASKED = {
         )
     ],
     "a case": [f"/case?id=gsm-{number:07}&show=worse" for number in range(100, 1000, 100)],
+    "a condition on a text": [
+        f"/compare?where={name}~{word}" for name in ("input", "output") for word in ("egg", "mile", "the")
+    ],
     "a search": [
         f"/compare?q={word}" for word in ("egg", "mile", "hour", "book", "cost", "week", "day", "each", "car")
     ],

@@ -1,6 +1,6 @@
 """Applies a filter to a run, or to the candidate of a pair. What it has read stays in arrays, so the next is quick."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from itertools import compress
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalstore.analysis.figures import moved_rows
-from evalstore.analysis.filter_columns import FilterColumn
+from evalstore.analysis.filter_columns import FilterColumn, containing
 from evalstore.analysis.filters import CaseFilter, Condition, Where
 from evalstore.analysis.repeats import unstable_rows
 from evalstore.analysis.scored import Scored
@@ -44,8 +44,9 @@ class _Found(NamedTuple):
 class CaseIndex:
     """It sees only the cases that `scored` selects, so neither a result nor a hint tells of the holdout."""
 
-    def __init__(self, scored: Scored) -> None:
-        self._scored, self._run = scored, scored.runs[-1]
+    def __init__(self, scored: Scored, finders: Mapping[tuple[str, str], Callable[[str], Flags]] | None = None) -> None:
+        """`finders`, by source and path, give the trials that have a text, for a caller that holds those values."""
+        self._scored, self._run, self._finders = scored, scored.runs[-1], finders or {}
         self._shape = len(scored.dataset), self._run.repeats
         self._shown = self._per_trial(np.array(scored.shared, np.bool_))
         self._nothing = np.zeros_like(self._shown)
@@ -167,6 +168,8 @@ class CaseIndex:
 
     def _of_values(self, condition: Condition) -> _Found:
         source, path = self._resolve(condition.name)
+        if condition.operator == "~" and (find := self._finders.get((source, path))):
+            return _Found(containing(condition, lambda part: find(part) & self._shown), self._nothing)
         if source != "scores":
             return _Found(self._column(source, path).matching(condition), self._nothing)
         if not condition.operator or not {"pass", "fail"}.isdisjoint(map(fold, condition.values)):

@@ -1,7 +1,8 @@
 """The values that a name in a filter stands for, as arrays over a run's trials."""
 
 import math
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +16,7 @@ from evalstore.text import quoted, suggestion, without_point_zero
 from evalstore_objects import InputError
 
 _ORDERINGS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
+_PLAIN_MARKS = dict.fromkeys("‘’‚‛′ʼ", "'") | dict.fromkeys("“”„‟«»", '"') | dict.fromkeys("‐‑–—−", "-")
 _MOST_TO_SUGGEST_FROM = 2000
 _LONGEST_TO_SUGGEST = 80
 
@@ -64,16 +66,16 @@ class FilterColumn:
             return self._present & ~self._having(self._equal("false"))
         if condition.operator in _ORDERINGS:
             return self._having(_ORDERINGS[condition.operator](self._numbers, self._limit(condition)))
+        if condition.operator == "~":
+            return containing(condition, self._with_part)
         found = np.any([self._with(value, condition) for value in condition.values], axis=0)
         return np.asarray(~found if condition.operator == "!=" else found)
 
+    def _with_part(self, part: str) -> Flags:
+        return self._having(np.array([part in _as_typed(each) for each in self._codes_by_text], np.bool_))
+
     def _with(self, value: str, condition: Condition) -> Flags:
         text, texts = comparable(value), self._codes_by_text
-        if condition.operator == "~":
-            wanted = np.array([text in each for each in texts], np.bool_)
-            if not wanted.any():
-                raise InputError(f"no case has {quoted(value)} in its {condition.name}", "try a shorter text")
-            return self._having(wanted)
         wanted = self._equal(text)
         # A flag that is off is not stored.
         if text == "false" and texts and texts.keys() <= {"true", "false"}:
@@ -105,6 +107,31 @@ class FilterColumn:
         if self and not known:
             return f"look for a part of it with {name}~TEXT"
         return suggestion(text, map(written_value, sorted(known)), f"values of {name}")
+
+
+def containing(condition: Condition, find: Callable[[str], Flags]) -> Flags:
+    """The trials that a `~` selects. `find` gives those whose `searchable` text has a given part."""
+    found = [find(searchable(value)) for value in condition.values]
+    for value, flags in zip(condition.values, found, strict=True):
+        if not flags.any():
+            raise InputError(f"no case has {quoted(value)} in its {condition.name}", "try a shorter text")
+    return np.asarray(np.any(found, axis=0))
+
+
+def searchable(value: Any) -> str:
+    """The text in which `~` and the viewer's search look. No match runs from one item of a list into the next."""
+    items = value if type(value) is list else (value,)
+    return "\0".join([_as_typed(comparable(_plain(item))) for item in items if item is not None])
+
+
+def _as_typed(text: str) -> str:
+    """A comparable text without the differences that a keyboard makes."""
+    if text.isascii():
+        return text
+    text = unicodedata.normalize("NFKC", text)
+    for mark, plain in _PLAIN_MARKS.items():
+        text = text.replace(mark, plain)
+    return text.casefold()
 
 
 def _plain(value: Any) -> Any:

@@ -6,11 +6,15 @@ import re
 import shutil
 import subprocess
 from http.client import HTTPConnection
+from itertools import compress
 from urllib.parse import urlencode, urljoin, urlsplit
 
 import pytest
 
+from evalstore import InputError
+from evalstore.analysis import case_index
 from evalstore_cli.viewer import case_texts
+from evalstore_cli.viewer.case_list import Filter
 from evalstore_cli.viewer.pages.choosing import work_while_idle
 from evalstore_cli.viewer.snapshot import Snapshots
 from harness import EXACT, answers, numbered
@@ -348,6 +352,47 @@ def test_after_its_idle_work_the_first_search_reads_no_text(folder, monkeypatch)
     folder.imported("candidate", answers(5, wrong=(1, 2)))
     snapshots = Snapshots(folder.api.opened, [])
     assert all(work_while_idle(snapshots))
-    monkeypatch.delattr(case_texts, "_all_text")
+    monkeypatch.delattr(case_texts, "_searchable_rows")
+    monkeypatch.delattr(case_index, "FilterColumn")
     now = snapshots.now()
-    assert now.texts.matching(now.comparison(now.usual(), None, ()).scored, "WRONG").sum() == 2
+    cases = now.comparison(now.usual(), None, ()).cases
+    assert cases.count(Filter(text="WRONG")) == cases.count(Filter(where="output~WRONG")) == 2
+    assert cases.count(Filter(where="input~3")) == 1
+
+
+@pytest.mark.parametrize(
+    ("where", "trials"),
+    [
+        ('input~"don\'t"', [0, 1]),
+        ("input~STRASSE,role", [2, 3, 4, 5]),
+        ("not input~role", [0, 1, 2, 3]),
+        ("output~STRASSE", [0, 3]),
+        ("output~'\"city\"'", [3]),
+        ("output~5", [4]),
+        ("input~label", None),
+        ("input~secret", None),
+        ("output~secret", None),
+        ("output~down", None),
+        ("output~5.0", None),
+        ("output~'city: '", None),
+    ],
+)
+def test_a_condition_on_a_text_selects_the_same_in_the_viewer_and_the_terminal(folder, where, trials):
+    inputs = ["I don’t know", "Straße", [{"role": "user", "content": "Hi"}], "secret"]
+    splits = ["dev", "dev", "dev", "holdout"]
+    folder.project([{"id": f"c{n}", "input": inputs[n], "expected": "label", "split": splits[n]} for n in range(4)])
+    outputs = ["Straße", "x", None, {"city": "strasse"}, 5.0, ["a", "b"], "secret", "secret"]
+    rows = [
+        {"id": f"c{n // 2}", "trial": n % 2 + 1} | ({"error": "down"} if output is None else {"output": output})
+        for n, output in enumerate(outputs)
+    ]
+    folder.imported("app", rows)
+    now = Snapshots(folder.api.opened, []).now()
+    found = now.comparison(now.usual(), None, ())
+    numbers = [int(case[1:]) * 2 + trial for case in found.scored.dataset.ids for trial in range(2)]
+    for index in (found.cases.index, case_index.CaseIndex(found.scored)):
+        if trials is None:
+            with pytest.raises(InputError, match="no case has"):
+                index.trials(where)
+        else:
+            assert sorted(compress(numbers, index.trials(where))) == trials

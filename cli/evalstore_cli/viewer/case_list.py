@@ -80,7 +80,7 @@ class Line(NamedTuple):
 class CaseList:
     def __init__(self, scored: Scored, texts: CaseTexts) -> None:
         self._scored, self._texts, self._repeats = scored, texts, scored.runs[-1].repeats
-        self.index = CaseIndex(scored)
+        self.index = CaseIndex(scored, texts.finders(scored))
         self.measures = scored.applying_names(scored.rows)
         self._matching = lru_cache(8)(lambda text: texts.matching(scored, text))
         self._within = lru_cache(32)(self._read_within)

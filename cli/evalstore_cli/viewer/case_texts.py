@@ -1,16 +1,17 @@
 """The texts of cases and answers, held for as long as they fit, and the search through them."""
 
 import re
-import unicodedata
+from array import array
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import compress
-from typing import Any, TypeVar
+from itertools import chain, compress, repeat
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from evalstore.analysis.filter_columns import searchable
 from evalstore.analysis.scored import Scored
 from evalstore.cases.dataset import Dataset
 from evalstore.render.values.words import words_of
@@ -23,9 +24,15 @@ from evalstore_objects import Columns
 T = TypeVar("T")
 
 _CHARACTERS_HELD = 320 << 20
-_PLAIN_MARKS = dict.fromkeys("‘’‚‛′ʼ", "'") | dict.fromkeys("“”„‟«»", '"') | dict.fromkeys("‐‑–—−", "-")
 # What the list puts between the pieces of a text that it has cut, or between two trials' answers.
 _CUT = re.compile(r"…| / |\t")
+
+
+class _Searchable(NamedTuple):
+    """A text for each case or trial of a chunk. Each starts with the input or the output, as `~` reads it."""
+
+    texts: list[str]
+    start_lengths: Sequence[int]
 
 
 class CaseTexts:
@@ -93,22 +100,47 @@ class CaseTexts:
             for piece in pieces:
                 lacking = places
                 for run in (None, *scored.runs):
-                    lacking = _without(piece, self._searchable(dataset, run, number), lacking)
+                    texts, repeats = self._searchable(dataset, run, number).texts, run.repeats if run else 1
+                    for trial in range(repeats):
+                        lacking = _without(piece, texts[trial::repeats], lacking)
                 places = list(set(places).difference(lacking))
             flags[rows.start : rows.stop][places] = True
         return flags
 
-    def _searchable(self, dataset: Dataset, run: Run | None, number: int) -> list[str]:
-        def read() -> list[str]:
-            columns, repeats = self.chunk(dataset, run, number), run.repeats if run else 1
+    def finders(self, scored: Scored) -> dict[tuple[str, str], Callable[[str], Flags]]:
+        """For a `CaseIndex`, so that `input~TEXT` and `output~TEXT` look in the texts that the search does."""
+        dataset, run = scored.dataset, scored.runs[-1]
+        return {
+            ("case", "input"): lambda part: np.repeat(self._starts_having(dataset, None, part), run.repeats),
+            ("trial", "output"): lambda part: self._starts_having(dataset, run, part),
+        }
+
+    def _starts_having(self, dataset: Dataset, run: Run | None, part: str) -> Flags:
+        chunks = (self._searchable(dataset, run, number) for number in dataset.table.chunk_numbers)
+        found = (map(str.find, own.texts, repeat(part), repeat(0), own.start_lengths) for own in chunks)
+        return np.fromiter(chain.from_iterable(found), np.intp) >= 0
+
+    def _searchable(self, dataset: Dataset, run: Run | None, number: int) -> _Searchable:
+        def read() -> _Searchable:
+            columns = self.chunk(dataset, run, number)
             if run:
-                columns = columns | {"error": [error and f"error: {error}" for error in columns["error"]]}
-            each_trial = (values[trial::repeats] for values in columns.values() for trial in range(repeats))
-            return [_folded("\0".join(map(_all_text, values))) for values in zip(*each_trial, strict=True)]
+                return _searchable_rows(columns["output"], [error and f"error: {error}" for error in columns["error"]])
+            return _searchable_rows(columns["input"], columns["id"], columns["expected"])
 
         return self._remembered(
-            (dataset.hash, run and run.hash, number, "folded"), read, lambda own: sum(map(len, own))
+            (dataset.hash, run and run.hash, number, "searchable"), read, lambda own: sum(map(len, own.texts))
         )
+
+
+def _searchable_rows(*columns: list[Any]) -> _Searchable:
+    texts, start_lengths = [], array("I")
+    for row in zip(*columns, strict=True):
+        stored = list(map(searchable, row))
+        # The list of cases shows a chat or JSON in other words than a file has it.
+        shown = [searchable(words) for value in row if value is not None and (words := words_of(value)) is not value]
+        texts.append("\0".join(stored + shown))
+        start_lengths.append(len(stored[0]))
+    return _Searchable(texts, start_lengths)
 
 
 def _rough_size(columns: Columns) -> int:
@@ -116,26 +148,9 @@ def _rough_size(columns: Columns) -> int:
     return sum(sum(map(len, map(as_text, some))) * count // len(some) for some, count in samples)
 
 
-def _all_text(value: Any) -> str:
-    """As the list shows it, and as a file has it."""
-    if value is None:
-        return ""
-    words = words_of(value)
-    return words if words is value else f"{words}\0{as_text(value)}"
-
-
-def _folded(text: str) -> str:
-    """Without the differences that a keyboard makes."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", text)
-        for mark, plain in _PLAIN_MARKS.items():
-            text = text.replace(mark, plain)
-    return text.casefold()
-
-
 def _pieces(query: str) -> list[list[str]]:
     """The words of each stretch that must be found. Quotes around it all need not be in the text."""
-    pieces = [_folded(piece).strip() for piece in _CUT.split(query)]
+    pieces = [searchable(piece) for piece in _CUT.split(query)]
     if pieces[0][:1] in ("'", '"') and pieces[-1].endswith(pieces[0][0]) and len(query.strip()) > 2:
         pieces[0] = pieces[0][1:]
         pieces[-1] = pieces[-1][:-1]
