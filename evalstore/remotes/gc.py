@@ -124,7 +124,8 @@ def _check_forgettable(store: Store, run: Run, *, force: bool) -> None:
             f"{run.id} cannot be forgotten: the pin {some(needing)} needs it", "a pin is permanent, and so are its runs"
         )
     if children := [other.id for other, _ in newest_runs(store) if other.record.parent == run.hash]:
-        raise InputError(f"{run.id} cannot be forgotten: {some(children)} was made from it", "forget that first")
+        verb, those = ("was", "that") if len(children) == 1 else ("were", "those")
+        raise InputError(f"{run.id} cannot be forgotten: {some(children)} {verb} made from it", f"forget {those} first")
     refs = store.refs.entries()
     if (naming := [entry.name for entry in refs if entry.target == run.hash]) and not force:
         raise InputError(
