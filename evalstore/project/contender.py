@@ -16,7 +16,7 @@ from evalstore.remotes.gc import forget
 from evalstore.runner.control import Control, Progress
 from evalstore.runs.estimates import estimate_system, first_trials
 from evalstore.runs.ledgers import Ledger
-from evalstore.runs.notes import SHAPES, add_note, kind_in, notes_in
+from evalstore.runs.notes import hand_on_notes
 from evalstore.runs.record import Run
 from evalstore.runs.recording import record_runs
 from evalstore.runs.reuse import reason_not_to_reuse
@@ -154,11 +154,15 @@ class Contender:
             answers = self._answers([*self.runs, *self._runs_of_twin(loaded)])
             plan = StepPlan(shared.project.store, shared.dataset, loaded, selection, answers, parent)
             [run] = record_runs(shared.project.store, [plan], [shared.ledger], self._counting(plan), shared.command)
+        for each in self.stored:
+            if each is not parent:
+                hand_on_notes(shared.project.store, each, run, ["overrulings"])
         self._cases_of[run.id] = cases
         earlier, self.recorded = self.recorded, [*self.recorded, run]
         self.trials[cases] = self.trials[cases].clip(repeats)
         for each in earlier:
-            self._hand_on_notes(each, run)
+            # So that no verifier or command grades an answer again.
+            hand_on_notes(shared.project.store, each, run, ["verdicts", "judgements"])
             # The run of first trials is kept, since blockers and max_worse go by it.
             if each.repeats <= repeats and (each.repeats > 1 or repeats == 1) and cases[self._cases_of[each.id]].all():
                 forget(shared.project.store, each, lambda: None, force=False)
@@ -188,11 +192,3 @@ class Contender:
         if any(reason_not_to_reuse(run, loaded, needs_version=True) for run in runs):
             self.twin, runs = None, []
         return runs
-
-    def _hand_on_notes(self, earlier: Run, run: Run) -> None:
-        """So that no verifier or command grades an answer again."""
-        store = self._shared.project.store
-        for name, reason in notes_in(store, earlier.id):
-            if (kind := kind_in(reason)) in ("verdicts", "judgements"):
-                note = replace(store.objects.load(name, kind, SHAPES[kind]), run=run.hash)
-                add_note(store, run, kind, note, reason.partition(" ")[2])

@@ -1,9 +1,10 @@
 """What comes after a run. A note is an object, and the run's log of them is only ever added to."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from evalstore.runs.record import Run
 from evalstore.store.store import Store
@@ -160,6 +161,14 @@ def add_note(store: Store, run: Run, kind: str, note: Struct, topic: str = "") -
         name = writer.save(kind, note)
         writer.flush()
         store.notes.append(run.id, name, _reason(kind, topic))
+
+
+def hand_on_notes(store: Store, source: Run, run: Run, kinds: Collection[str]) -> None:
+    """Gives the run a copy of the source's notes of these kinds."""
+    for name, reason in notes_in(store, source.id):
+        if (kind := kind_in(reason)) in kinds:
+            note = replace(store.objects.load(name, kind, SHAPES[kind]), run=run.hash)
+            add_note(store, run, kind, note, reason.partition(" ")[2])
 
 
 def kind_in(reason: str) -> str:

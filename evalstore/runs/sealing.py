@@ -1,5 +1,6 @@
 """Seals a run: stores its record and binds its ID, for good. Every run, recorded, imported or amended, ends here."""
 
+from evalstore.runs.notes import hand_on_notes
 from evalstore.runs.record import Run, RunRecord, outputs_digest
 from evalstore.store.store import Store
 from evalstore_objects import InputError, ObjectWriter, TableReader
@@ -15,7 +16,11 @@ def seal(store: Store, writer: ObjectWriter, record: RunRecord, reason: str) -> 
     name = writer.save("run", record)
     writer.flush()
     store.mark_sound(name)
-    return Run(store.objects, store.runs.bind(record.id, name, reason))
+    run = Run(store.objects, store.runs.bind(record.id, name, reason))
+    if record.parent:
+        # Each is filed under its case and answer, so it counts only where the run has kept that answer.
+        hand_on_notes(store, Run(store.objects, record.parent), run, ["overrulings"])
+    return run
 
 
 def bound_run(store: Store, run_id: str, outputs: TableReader) -> Run | None:

@@ -246,7 +246,7 @@ class LabelTopic(Topic[Label]):
 
 
 class OverrulingTopic(LabelTopic):
-    """An overruling is of one run's score."""
+    """An overruling is of one run's score. A run that is made from that one is given a copy."""
 
     kind = "overrulings"
     is_shared = False

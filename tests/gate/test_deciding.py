@@ -83,6 +83,15 @@ def test_a_new_case_costs_one_call_of_each_system(folder):
     assert folder.api.decide(fresh=True, max_repeats=1).calls == 82
 
 
+def test_a_new_case_does_not_lift_a_block_that_a_person_set(folder):
+    pair(folder, numbered(3, critical=True)).api.run("candidate")
+    folder.write("cases.jsonl", numbered(4, critical=True))
+    folder.api.run("candidate", reuse="candidate")
+    folder.api.overrule("candidate", "c3", "fail", note="rude", author="tester")
+    folder.write("cases.jsonl", numbered(5, critical=True))
+    assert [blocker.case for blocker in folder.api.decide().blockers] == ["c3"]
+
+
 def test_a_critical_case_goes_first_and_a_blocker_ends_it(folder):
     cases = numbered(300)
     cases[123]["critical"] = True

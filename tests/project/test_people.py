@@ -167,6 +167,16 @@ def test_an_overruling_counts_shows_and_verifies(folder):
     assert folder.api.verify().ok
 
 
+def test_an_overruling_stays_with_an_answer_that_a_new_run_keeps(folder):
+    folder.project(3, app="def answer(question): return question").api.run("app")
+    folder.api.overrule("app", "c1", "fail", note="rude", author="tester")
+    folder.write("cases.jsonl", numbered(4))
+    assert folder.api.run("app", reuse="app").measures["correct"].passed == 3
+    assert folder.api.amend("app", {"c0": " 0"}, note="as it was sent").measures["correct"].passed == 3
+    assert folder.api.amend("app", {"c1": " 1"}, note="as it was sent").measures["correct"].passed == 4
+    assert folder.api.run("app").measures["correct"].passed == 4 and folder.api.verify().ok
+
+
 @pytest.fixture
 def kind(folder):
     """The judge passes the baseline's 60 and the candidate's 20 answers that are only nearly right."""
