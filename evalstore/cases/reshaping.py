@@ -1,13 +1,10 @@
 """Chats and lists in forms that no path can take apart, rewritten in the usual form."""
 
-import ast
-import re
-import warnings
 from typing import Any
 
 from evalstore.cases.column_names import CHOICES, HISTORY, is_named
-from evalstore.formats.paths import structured
-from evalstore.values import Row, to_json
+from evalstore.formats.paths import list_in_cell, structured
+from evalstore.values import Row
 
 SPEAKER = ("role", "from", "speaker", "author", "sender", "type")
 SAID = ("content", "value", "text", "parts", "message", "tool_calls")
@@ -16,13 +13,11 @@ ROLE_OF_SPEAKER = {
     **dict.fromkeys(("assistant", "gpt", "ai", "model", "bot", "agent", "chatgpt"), "assistant"),
     **{role: role for role in ("system", "developer", "tool")},
 }
-_QUOTED = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
-_PRINTED_LIST = re.compile(rf"\[\s*(?:(?:{_QUOTED})[,\s]*)+\]")
 
 
 def chat_in(value: Any) -> list[Row] | None:
     """The messages with a `role` and a `content`, if the value is a chat in any usual form."""
-    value = _parsed(value)
+    value = list_in_cell(value)
     if not isinstance(value, list) or not value or not all(isinstance(turn, dict) for turn in value):
         return None
     messages = []
@@ -43,20 +38,6 @@ def _text_of(content: Any) -> Any:
     return "\n".join(texts) if all(isinstance(text, str) for text in texts) else content
 
 
-def _parsed(value: Any) -> Any:
-    """A cell's list, also as pandas and numpy print one."""
-    value = structured(value)
-    if type(value) is not str or not value.startswith("["):
-        return value
-    # numpy leaves out the commas, and Python would join its texts into one.
-    source = f"[{','.join(re.findall(_QUOTED, value))}]" if _PRINTED_LIST.fullmatch(value) else value
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return to_json(ast.literal_eval(source))
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return value
-
-
 def reshaped(rows: list[Row]) -> list[Row] | None:
     """The rows with usual chats and lists, or None if they have no others. A chat's last reply becomes a field."""
     result = [dict(row) for row in rows]
@@ -65,7 +46,7 @@ def reshaped(rows: list[Row]) -> list[Row] | None:
         having = [row for row in result if row.get(name) not in (None, "")]
         if is_named(name, CHOICES):
             for row in having:
-                if (choices := _parsed(row[name])) != structured(row[name]):
+                if (choices := list_in_cell(row[name])) != structured(row[name]):
                     row[name], is_changed = choices, True
         elif having and not is_named(name, HISTORY) and all(chat_in(row[name]) for row in having):
             chats = [chat_in(row[name]) or [] for row in having]

@@ -1,16 +1,21 @@
 """Nested paths into a row, such as `metadata.plan`, `messages[-1].content` and `messages[:-1]`."""
 
+import ast
 import re
+import warnings
 from collections.abc import Container
 from functools import lru_cache
 from typing import Any
 
 from evalstore.formats.source import fold
-from evalstore.values import json_in
+from evalstore.text import lazy_pattern
+from evalstore.values import json_in, to_json
 from evalstore_objects import Columns
 
 _SLICE = re.compile(r"(-?\d{1,9})?:(-?\d{1,9})?")
 _INDEX = re.compile(r"-?\d{1,9}")
+_QUOTED = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
+_PRINTED_LIST = lazy_pattern(rf"\[\s*(?:(?:{_QUOTED})[,\s]*)+\]")
 
 
 def column_of(path: str, columns: Container[str]) -> str | None:
@@ -60,4 +65,18 @@ def structured(value: Any) -> Any:
     try:
         return json_in(value)
     except ValueError:
+        return value
+
+
+def list_in_cell(value: Any) -> Any:
+    """As `structured`, but also a list as pandas and numpy print one."""
+    value = structured(value)
+    if type(value) is not str or not value.startswith("["):
+        return value
+    # numpy leaves out the commas, and Python would join its texts into one.
+    source = f"[{','.join(re.findall(_QUOTED, value))}]" if _PRINTED_LIST.fullmatch(value) else value
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return to_json(ast.literal_eval(source))
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return value
