@@ -3,11 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct
 
+from evalstore.formats.paths import list_in_cell, structured
 from evalstore.text import as_text
 from evalstore_objects import canonical, hash_of
 
@@ -48,9 +48,9 @@ def split_name(value: Any) -> str:
 
 
 def split_cell(text: str, separators: Sequence[str]) -> list[Any]:
-    """A list in one cell: as JSON, or with the first of the separators that it holds."""
-    with suppress(ValueError, RecursionError):
-        if isinstance(parsed := canonical.decode(text.encode()), list):
-            return parsed
+    """A list in one cell: as JSON or Python writes it, or with the first of the separators that it holds."""
+    read = list_in_cell if text.lstrip().startswith(("['", '["')) else structured
+    if isinstance(parsed := read(text.strip()), list):
+        return parsed
     separator = next((mark for mark in separators if mark in text), None)
     return [part.strip() for part in text.split(separator)] if separator else [text.strip()]

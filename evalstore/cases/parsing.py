@@ -127,7 +127,7 @@ def _rule_field(name: str) -> str | None:
 def _parse_rules(field: str, is_cell: bool, value: Any) -> list[str] | None:
     is_pattern = field in PATTERN_RULES
     if is_cell:
-        value = split_cell(value, ["\n"] if is_pattern else ["\n", ";", "|", ", "])
+        value = split_cell(value, ["\n"]) if is_pattern else _phrases_in(value)
     rules = [text for rule in (value if isinstance(value, list) else [value]) if (text := as_text(rule)).strip()]
     if is_pattern:
         for pattern in rules:
@@ -136,6 +136,12 @@ def _parse_rules(field: str, is_cell: bool, value: Any) -> list[str] | None:
             except (re.error, OverflowError, RecursionError) as error:
                 raise ValueError(f"{quoted(pattern)} in {field} is not a regular expression: {error}") from None
     return rules or None
+
+
+def _phrases_in(cell: str) -> list[Any]:
+    phrases = split_cell(cell, ["\n", ";", "|", ", "])
+    # No reply has two words joined by a bare comma, so as one phrase they would forbid nothing.
+    return re.split(r"(?<=[A-Za-z]),(?=[A-Za-z])", cell.strip()) if phrases == [cell.strip()] else phrases
 
 
 def _parse_assertions(value: Any) -> list[Any] | None:
