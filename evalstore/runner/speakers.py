@@ -77,9 +77,10 @@ class Speaker:
         if result.latency is None:
             result.latency = seconds
         events = [self._placed(event) for event in since_last_message(result.events or [])]
-        tool_calls = [*((self.total and self.total.tool_calls) or ()), *(result.tool_calls or ())]
+        reported = [each.tool_calls for each in (self.total, result) if each and each.tool_calls is not None]
         self.total = self.with_attempts(result)
-        self.total.tool_calls = tool_calls or None
+        # An empty list says that nothing was called, and None that nobody knows.
+        self.total.tool_calls = [call for calls in reported for call in calls] if reported else None
         self._began = self.total.latency or 0
         return events
 

@@ -34,11 +34,12 @@ class TrialBatch:
         as_rows: Callable[[Columns], Iterable[Row]],
         *,
         may_lack_labels: bool,
+        read_field: Callable[[str], list[Any]] | None = None,
     ) -> None:
         self.cases, self.trials, self.wanted, self.first_trial = cases, trials, wanted, first_trial
         self.may_lack_labels = may_lack_labels
         self.repeats = len(wanted) // len(self) if wanted else 1
-        self._as_rows = as_rows
+        self._as_rows, self._read_field = as_rows, read_field
 
     def __len__(self) -> int:
         return len(self.cases["id"])
@@ -47,6 +48,11 @@ class TrialBatch:
     def rows(self) -> list[Row]:
         """Each case as its file spells it."""
         return list(self._as_rows(self.cases))
+
+    @property
+    def inputs(self) -> list[Any]:
+        """Few scorers need them, and only for some outputs, so they may be read as late as this."""
+        return self._read_field("input") if self._read_field else self.cases["input"]
 
 
 class Answer(NamedTuple):
@@ -125,7 +131,15 @@ def batch_of(
         wanted = list(map(and_, wanted, per_trial(selected[rows.start : rows.stop], run.repeats)))
     cases = chunk.cases(["id", *fields])
     first = rows.start * run.repeats
-    return TrialBatch(cases, chunk.columns, wanted, first, dataset.cases_in, may_lack_labels=run.has_own_cases)
+    return TrialBatch(
+        cases,
+        chunk.columns,
+        wanted,
+        first,
+        dataset.cases_in,
+        may_lack_labels=run.has_own_cases,
+        read_field=chunk.read_field,
+    )
 
 
 def selected_batches(run: Run, dataset: Dataset, columns: Iterable[str], selected: list[bool]) -> Iterator[TrialBatch]:

@@ -42,6 +42,14 @@ def phrase_text(text: str, ignore_case: bool) -> str:
     return plain.casefold() if ignore_case else plain
 
 
+_EMPHASISED = lazy_pattern(r"(?<![\w*])(\*{1,3}|`)(?=[^\s*])([^*`\n]+)(?<=\S)\1(?![\w*])")
+
+
+def without_emphasis(text: str) -> str:
+    """Markdown's marks in "a **full** refund" are no part of what a reader sees."""
+    return _EMPHASISED.sub(r"\2", text) if "*" in text or "`" in text else text
+
+
 # Thai, Lao, Burmese, Khmer, Japanese and Chinese have no spaces between words, and Korean none before its particles.
 UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af"
 # Accents and the vowel signs of Indian scripts belong to a word too, though they are no letters.

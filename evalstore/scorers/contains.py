@@ -1,7 +1,7 @@
 from functools import lru_cache
 from typing import Any, ClassVar
 
-from evalstore.scorers.comparing import is_blank, is_whole, phrase_text
+from evalstore.scorers.comparing import is_blank, is_whole, phrase_text, without_emphasis
 from evalstore.scorers.protocol import Reading
 from evalstore.scorers.rule_scorer import RuleScorer
 from evalstore.text import as_text, quoted, some, without_point_zero
@@ -44,6 +44,13 @@ def _holds(text: str, phrase: str, ignore_case: bool) -> bool:
         return True
     if phrase.isalnum() and phrase.isascii() and text.isascii():
         return ignore_case and phrase.lower() in text.lower()
+    if _holds_in_any_spacing(text, phrase, ignore_case):
+        return True
+    seen = without_emphasis(text)
+    return seen != text and _holds_in_any_spacing(seen, phrase, ignore_case)
+
+
+def _holds_in_any_spacing(text: str, phrase: str, ignore_case: bool) -> bool:
     plain, longest_word = _wanted(phrase, ignore_case)
     # Where its longest word is absent, a long text need not be gone through.
     if text.isascii() and longest_word not in (text.lower() if ignore_case else text):
@@ -54,7 +61,11 @@ def _holds(text: str, phrase: str, ignore_case: bool) -> bool:
 def _holds_whole(text: str, phrase: str, ignore_case: bool) -> bool:
     if not _holds(text, phrase, ignore_case):
         return False
-    text, wanted = phrase_text(text, ignore_case), _wanted(phrase, ignore_case)[0]
+    wanted = _wanted(phrase, ignore_case)[0]
+    return any(_has_whole(phrase_text(each, ignore_case), wanted) for each in {text, without_emphasis(text)})
+
+
+def _has_whole(text: str, wanted: str) -> bool:
     at = text.find(wanted)
     while at >= 0 and not is_whole(text, at, at + len(wanted)):
         at = text.find(wanted, at + 1)

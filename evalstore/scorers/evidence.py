@@ -45,7 +45,7 @@ def picked_trials(
     chunks = groupby(sorted(places), lambda place: dataset.table.place_of(place // run.repeats)[0])
     by_chunk = {number: list(own) for number, own in chunks}
     for chunk in align(run, dataset, {"output", "events", *columns}, by_chunk, bits=run.outputs.bits):
-        batch = batch_of(run, dataset, chunk, fields)
+        batch = batch_of(run, dataset, chunk, {*fields, "input"})
         for place in by_chunk[chunk.number]:
             if place // run.repeats not in chunk.rows:
                 continue
@@ -131,7 +131,7 @@ class StoredEvidence:
         if isinstance(scorer, Derived):
             return scorer.explain(self._measures, trial.place)
         if isinstance(scorer, RuleScorer):
-            output, label = scorer.outputs(trial.batch.trials)[0], scorer.labels(trial.batch.cases)[0]
+            output, label = scorer.outputs_in(trial.batch)[0], scorer.labels(trial.batch.cases)[0]
             if measure.values[trial.place] is None:
                 return scorer.check(output, label).evidence
             return scorer.evidence_of_value(output, label)

@@ -23,6 +23,7 @@ class Json(RuleScorer, frozen=True, kw_only=True):
     ignore_case: bool = False
 
     reading: ClassVar[Reading] = "answer"
+    reads_whole_output: ClassVar[bool] = True
 
     def lacks_label(self, label: Any) -> bool:
         return bool(self.fields) and is_blank(label)

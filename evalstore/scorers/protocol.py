@@ -197,12 +197,15 @@ class Scorer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag_
         """What it reads of each trial."""
         return trials["output"]
 
+    def outputs_in(self, batch: TrialBatch) -> list[Any]:
+        return self.outputs(batch.trials)
+
     def answers_in(self, batch: TrialBatch) -> Answers:
         """The answers in a batch that it applies to."""
         scope = self.scope(batch.cases)
         if batch.may_lack_labels and (unlabelled := set(self.unlabelled(batch.cases))):
             scope = [applies and row not in unlabelled for row, applies in enumerate(scope or [True] * len(batch))]
-        return Answers(batch, scope, self.outputs(batch.trials), self.answers)
+        return Answers(batch, scope, self.outputs_in(batch), self.answers)
 
     def each_answer(self, run: Run, dataset: Dataset, selected: list[bool]) -> Iterator[Answer]:
         """The run's answers to the selected cases that it applies to, for whoever grades them."""

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterator, Sequence
 from itertools import compress
-from typing import Any
+from typing import Any, ClassVar
 
 from evalstore.cases.conditions import fields_of, has_rules
 from evalstore.formats.paths import values_at
@@ -13,6 +13,7 @@ from evalstore.scorers.checks import NO_MATCH, Check, Unscorable, UnusableLabel,
 from evalstore.scorers.comparing import is_blank
 from evalstore.scorers.context import ScorerContext
 from evalstore.scorers.measures import Values
+from evalstore.scorers.own_parts import own_replies
 from evalstore.scorers.protocol import Checker, Mode, Scorer, field_of
 from evalstore.text import function_name, quoted
 from evalstore_objects import Columns
@@ -28,6 +29,9 @@ class RuleScorer(Scorer, frozen=True, kw_only=True):
     """
 
     against: str = "expected"
+
+    # Otherwise a built-in one reads the system's own reply, where an output has more than that.
+    reads_whole_output: ClassVar[bool] = False
 
     def grade(self, answer: Any, label: Any) -> float:
         """A bool, or a number from 0 to 1. It raises Unscorable for a label that it cannot use."""
@@ -94,6 +98,11 @@ class RuleScorer(Scorer, frozen=True, kw_only=True):
                     self.check_label(label)
                 except Unscorable as error:
                     yield UnusableLabel(row, str(error), error.hint or f"correct the case's {self.against}")
+
+    def answers(self, outputs: Sequence[Any], labels: Sequence[Any] | None = None) -> Sequence[Any]:
+        if not (self.reads_whole_output or self.field or self.extract or self.is_custom):
+            outputs = own_replies(outputs, labels)
+        return super().answers(outputs, labels)
 
     def values(self, outputs: Sequence[Any], labels: Sequence[Any]) -> list[float | None]:
         values: list[float | None] = []

@@ -5,12 +5,13 @@ from typing import Any, ClassVar, NamedTuple
 from evalstore.cases.conditions import ASSERTIONS, CASE_RULE_FIELDS, PATTERN_RULES, RULE_FIELDS, matching
 from evalstore.runs.record import Run
 from evalstore.scorers.assertions import failed_assertions
-from evalstore.scorers.batches import Answers
+from evalstore.scorers.batches import Answers, TrialBatch
 from evalstore.scorers.checks import NO_MATCH
-from evalstore.scorers.comparing import compile_pattern, is_blank, phrase_text
+from evalstore.scorers.comparing import compile_pattern, is_blank, phrase_text, without_emphasis
 from evalstore.scorers.context import ScorerContext
 from evalstore.scorers.measures import APPLIES, GUARDS, Values
 from evalstore.scorers.own_answer import reply_for
+from evalstore.scorers.own_parts import may_have_turns, own_fields, own_reply, without_history
 from evalstore.scorers.protocol import Checker
 from evalstore.scorers.rule_scorer import RuleChecker, RuleScorer
 from evalstore.scorers.steps import replies_in
@@ -41,6 +42,7 @@ class Rules(RuleScorer, frozen=True, kw_only=True):
     ignore_case: bool = True
 
     run_columns: ClassVar[tuple[str, ...]] = ("output", "events")
+    reads_whole_output: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -81,6 +83,9 @@ class Rules(RuleScorer, frozen=True, kw_only=True):
     def checker(self, name: str, context: ScorerContext, run: Run) -> Checker:
         return _RulesChecker(name, self, context)
 
+    def outputs_in(self, batch: TrialBatch) -> list[Any]:
+        return self.outputs(batch.trials if self.is_custom else without_history(batch))
+
     def outputs(self, trials: Columns) -> list[Any]:
         # A subclass's `grade` is given the answer itself.
         if self.is_custom or not any(trials["events"]):
@@ -91,7 +96,7 @@ class Rules(RuleScorer, frozen=True, kw_only=True):
         ]
 
     def answers(self, outputs: Sequence[Any], labels: Sequence[Any] | None = None) -> Sequence[Any]:
-        if self.is_custom or not any(map(_may_have_turns, outputs)):
+        if self.is_custom or not any(map(may_have_turns, outputs)):
             return super().answers(outputs, labels)
         return list(map(self._answer, outputs))
 
@@ -133,8 +138,10 @@ class Rules(RuleScorer, frozen=True, kw_only=True):
                     yield f"{said}, which matches {rule}" if name in PATTERN_RULES else said
 
     def _unmet(self, answer: Any, label: Any) -> Iterator[str]:
+        # What is forbidden must be nowhere in the output, but what is required must be in the system's own words.
+        said = answer if self.field else _own_words(answer)
         for name in ("must_include", "must_match"):
-            for rule, found, _ in self._search(name, answer, label):
+            for rule, found, _ in self._search(name, said, label):
                 if found is None:
                     yield f"has no match for {rule}" if name in PATTERN_RULES else f"lacks {quoted(rule)}"
         yield from failed_assertions(_last_reply(answer), label.get(ASSERTIONS, []))
@@ -165,8 +172,10 @@ class Rules(RuleScorer, frozen=True, kw_only=True):
                 yield rule, found[0] if found else None
                 continue
             if plain is None or plain[0] != reply:
-                plain = reply, phrase_text(reply, self.ignore_case)
-            yield rule, rule if phrase_text(rule, self.ignore_case) in plain[1] else None
+                written = phrase_text(reply, self.ignore_case)
+                plain = reply, written, without_emphasis(written)
+            phrase = phrase_text(rule, self.ignore_case)
+            yield rule, rule if phrase in plain[1] or phrase in plain[2] else None
 
 
 class _RulesChecker(RuleChecker):
@@ -185,8 +194,10 @@ class _RulesChecker(RuleChecker):
         return "".join(GUARDS if letter == APPLIES and self.scorer.forbids(own) else letter for letter, own in cases)
 
 
-def _may_have_turns(output: Any) -> bool:
-    return type(output) is not str or output.lstrip().startswith(("[", "{"))
+def _own_words(answer: Any) -> Any:
+    if type(answer) is not _Said:
+        return own_reply(answer)
+    return answer._replace(output=own_fields(answer.output)) if type(answer.output) is dict else answer
 
 
 def _last_reply(answer: Any) -> Any:

@@ -71,7 +71,7 @@ def explain_failures(run: Run, dataset: Dataset, failures: Sequence[Failure]) ->
     columns = {column for scorer in scorers.values() for column in scorer.run_columns}
     for chunk in align(run, dataset, columns, sorted(by_chunk)):
         batch = batch_of(run, dataset, chunk, case_fields(dataset, scorers.values()))
-        seen = {name: (scorer.outputs(batch.trials), scorer.labels(batch.cases)) for name, scorer in scorers.items()}
+        seen = {name: (scorer.outputs_in(batch), scorer.labels(batch.cases)) for name, scorer in scorers.items()}
         for place in by_chunk[chunk.number]:
             measure, trial, broke_rule = failures[place]
             scorer, (outputs, labels), at = scorers[measure.name], seen[measure.name], trial - batch.first_trial

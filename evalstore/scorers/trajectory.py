@@ -1,14 +1,17 @@
 """The scorer `trajectory`: rules on the tools that a system called."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import repeat
 from typing import Any, ClassVar, Literal, NamedTuple
 
-from evalstore.formats.paths import structured
+from evalstore.formats.paths import list_in_cell, structured
 from evalstore.runs.record import BATCH_TOOL, Run
-from evalstore.scorers.batches import Answers
+from evalstore.scorers.batches import Answers, TrialBatch
 from evalstore.scorers.checks import Unscorable, whole_if_possible
 from evalstore.scorers.comparing import is_same_json
 from evalstore.scorers.context import ScorerContext
+from evalstore.scorers.own_parts import without_history
 from evalstore.scorers.protocol import Checker
 from evalstore.scorers.rule_scorer import RuleChecker, RuleScorer
 from evalstore.scorers.steps import steps_of
@@ -49,6 +52,7 @@ class Trajectory(RuleScorer, frozen=True, kw_only=True):
     partial_credit: bool = False
 
     run_columns: ClassVar[tuple[str, ...]] = ("output", "events", "tool_calls")
+    reads_whole_output: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -60,11 +64,16 @@ class Trajectory(RuleScorer, frozen=True, kw_only=True):
             raise ValueError(str(error)) from None
 
     @property
-    def _has_rules(self) -> bool:
-        return bool(self.must_call or self.must_not_call or self.order) or self.max_steps is not None
+    def _reads_label(self) -> bool:
+        if self.order:
+            return False
+        # With no `order`, each of these options could only be about the label.
+        if self.against != "expected" or self.any_order or (self.partial_credit and not self.must_call):
+            return True
+        return not (self.must_call or self.must_not_call) and self.max_steps is None
 
     def lacks_label(self, label: Any) -> bool:
-        return not self._has_rules and _listed(label) is None
+        return self._reads_label and _listed(label) is None
 
     def check_label(self, label: Any) -> None:
         self._order(label)
@@ -72,8 +81,12 @@ class Trajectory(RuleScorer, frozen=True, kw_only=True):
     def checker(self, name: str, context: ScorerContext, run: Run) -> Checker:
         return _TrajectoryChecker(name, self, context, run)
 
+    def outputs_in(self, batch: TrialBatch) -> list[Any]:
+        return self.outputs(without_history(batch))
+
     def outputs(self, trials: Columns) -> list[Any]:
-        return list(map(_calls_made, trials["output"], trials["events"], trials["tool_calls"]))
+        endings = trials.get("ending") or repeat(None)
+        return list(map(_calls_made, trials["output"], trials["events"], trials["tool_calls"], endings))
 
     def grade(self, answer: Any, label: Any) -> float:
         required, missing, broken = self._findings(answer, label)
@@ -94,19 +107,21 @@ class Trajectory(RuleScorer, frozen=True, kw_only=True):
         return super().evidence_of_value(output or [], label)
 
     def _order(self, label: Any) -> list[ToolCall]:
-        return _calls(self.order if self._has_rules else _listed(label) or ())
+        return _calls((_listed(label) or ()) if self._reads_label else self.order)
 
     def _findings(self, made: list[ToolCall] | None, label: Any) -> tuple[int, list[str], list[str]]:
         """How many calls are required; and in words, each that is missing, and each other rule that is broken."""
         order, required = self._order(label), _calls(self.must_call)
         # "It called nothing" and "nobody recorded its calls" look alike, and only the first would keep these rules.
         if made is None and not order and not required:
-            raise Unscorable("the trial has no transcript; give a Response with tool_calls, even if that is []")
+            raise Unscorable(
+                "the trial does not show what was called; give a Response with tool_calls, even if that is []"
+            )
         made = made or []
         absent = [each for each in required if not any(self._fits(each, call) for call in made)]
         absent += self._unpaired(order, made) if self.any_order else self._out_of_order(order, made)
         broken = list(self._broken(made))
-        if made and not self._has_rules and not order:
+        if made and self._reads_label and not order and not required:
             broken.append(f"calls {some(list(map(str, made)))}, where no call is expected")
         return len(order) + len(required), [self._why_missing(each, order, made) for each in absent], broken
 
@@ -170,9 +185,18 @@ class _TrajectoryChecker(RuleChecker):
 
     def __init__(self, name: str, scorer: Trajectory, context: ScorerContext, run: Run) -> None:
         super().__init__(name, scorer, context)
+        self._run = run
+
+    @cached_property
+    def _records_calls(self) -> bool:
+        run = self._run
         is_from_a_batch = run.settings.log is not None and run.settings.log.tool == BATCH_TOOL
         is_model = any("model" in each.settings.definition for each in run.lineage())
-        self._records_calls = is_model or is_from_a_batch or "tool_calls" in run.outputs or "events" in run.outputs
+        if is_model or is_from_a_batch or "tool_calls" in run.outputs:
+            return True
+        if "ending" not in run.outputs:
+            return "events" in run.outputs
+        return any(any(map(_shows_steps, chunk["events"])) for chunk in run.outputs.chunks(["events"]))
 
     def add(self, answers: Answers) -> None:
         super().add(self._known(answers))
@@ -181,13 +205,22 @@ class _TrajectoryChecker(RuleChecker):
         return super().explain(self._known(answers))
 
     def _known(self, answers: Answers) -> Answers:
-        if self._records_calls:
+        if None in answers.outputs and self._records_calls:
             answers.outputs = [made or [] for made in answers.outputs]
         return answers
 
 
-def _calls_made(output: Any, events: list[Row] | None, tool_calls: list[Any] | None) -> list[ToolCall] | None:
+def _shows_steps(events: list[Row] | None) -> bool:
+    """A conversation has its messages on record even if the system keeps its calls to itself, as a service may."""
+    return any(event["type"] != "message" for event in events or ())
+
+
+def _calls_made(
+    output: Any, events: list[Row] | None, tool_calls: list[Any] | None, ending: str | None
+) -> list[ToolCall] | None:
     """None where nothing shows what was called."""
+    if ending and not _shows_steps(events):
+        events = None
     steps = steps_of(output, events, tool_calls)
     if not steps and events is None and tool_calls is None and not (type(output) is dict and "tool_calls" in output):
         return None
@@ -196,7 +229,7 @@ def _calls_made(output: Any, events: list[Row] | None, tool_calls: list[Any] | N
 
 def _listed(label: Any) -> list[Any] | None:
     """A label is a list of calls, one call, or a reply with its `tool_calls`."""
-    label = structured(label)
+    label = list_in_cell(label)
     if type(label) is dict:
         label = label.get("tool_calls", [label] if "name" in label or "function" in label else None)
     return label if type(label) is list else None

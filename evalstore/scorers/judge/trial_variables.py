@@ -8,6 +8,7 @@ from typing import Any
 
 from evalstore.scorers.batches import Answer
 from evalstore.scorers.judge.rubric import JudgePrompt, Rubric
+from evalstore.scorers.own_answer import replies
 from evalstore.scorers.retrieved import (
     document_text,
     documents_in_output,
@@ -15,7 +16,7 @@ from evalstore.scorers.retrieved import (
     searched_in_vain,
     text_or_document,
 )
-from evalstore.scorers.steps import step_row, steps_of
+from evalstore.scorers.steps import replies_in, step_row, steps_of
 from evalstore.systems.transcripts.chats import chat_events, split_chat
 from evalstore.systems.transcripts.events import (
     Event,
@@ -41,7 +42,7 @@ def prompt_with_trial(rubric: Rubric, answer: Answer, more: Row) -> JudgePrompt:
     case, graded = answer.case, (answer.part, answer.output)
     of_case = rubric.case_variables(case)
     if rubric.built_in == "faithfulness":
-        context = _context(answer, of_case.get("context"))
+        context, graded = _context(answer, of_case.get("context")), (_all_replies(answer), answer.output)
         if type(context) is ShownList:
             return rubric.prompt(case, graded, {"context": context})
         return rubric.prompt(case | {"context": context}, graded)
@@ -59,6 +60,14 @@ def prompt_with_trial(rubric: Rubric, answer: Answer, more: Row) -> JudgePrompt:
     return rubric.prompt(case, graded, found | more)
 
 
+def _all_replies(answer: Answer) -> Any:
+    """A conversation's last reply is often a goodbye, which claims nothing."""
+    earlier = replies(replies_in(answer.events or ())[:-1]) if answer.ending else []
+    if not earlier or answer.part != replies([answer.output])[0]:
+        return answer.part
+    return "\n\n".join(map(as_text, [*earlier, answer.part]))
+
+
 def is_held_to_case(answer: Answer) -> bool:
     """Whether the case's own context stands in for what was retrieved. The system never saw it."""
     return _seen_context(answer) is None
@@ -70,10 +79,16 @@ def transcript(answer: Answer) -> ShownList:
     speakers = [step.role for step in steps if type(step) is MessageEvent]
     if "user" not in speakers:
         steps = [*_request(answer.case["input"]), *steps]
-    if "assistant" not in speakers and not split_chat(answer.output):
+    if not split_chat(answer.output) and ("assistant" not in speakers or _is_unsaid(answer, steps)):
         steps.append(MessageEvent(role="assistant", text=_reply(answer)))
     rows = list(map(step_row, steps))
     return ShownList(rows, _text_of(rows))
+
+
+def _is_unsaid(answer: Answer, steps: list[Event]) -> bool:
+    """Whether the output is a text that none of the assistant's messages has, as when an app rewrites its draft."""
+    said = (as_text(step.text) for step in steps if type(step) is MessageEvent and step.role == "assistant")
+    return type(answer.part) is str and not any(answer.part.strip() in text for text in said)
 
 
 def shown_chat(messages: list[Row]) -> ShownList:
