@@ -15,6 +15,7 @@ from evalstore.formats.source import Batch, Source, fold
 from evalstore.importers.base import LoggedRun, LoggedTrial
 from evalstore.importers.logged_files import LoggedFiles, has_files, with_files
 from evalstore.importers.logged_usage import LoggedRow, add_logged_usage, is_usage
+from evalstore.importers.output_files import parse_error
 from evalstore.importers.production import RandomSample, as_messages, production_run, reply_in, request_in, turns_in
 from evalstore.runs.record import CHAT_LOG
 from evalstore.systems.calls import TrialResult, reply_output
@@ -282,7 +283,7 @@ def _may_be_field(name: str) -> bool:
 def _result(row: Row, chat: list[Row], events: list[Row]) -> TrialResult:
     result, logged = TrialResult(events=events or None), LoggedRow(row)
     error = logged.get("error") or LoggedRow(chat[-1]).get("error")
-    if error and as_text(error).lower() not in ("0", "false", "none", "null"):
+    if error and parse_error(error):
         result.error = as_text(error)
         result.fault = fault_in(as_text(logged.get("error.message") or error))
     elif reply := reply_in(events):

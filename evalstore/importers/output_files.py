@@ -25,6 +25,7 @@ _COLUMNS = ("id", "input", "output", "trial", "error", "cost", "latency", "score
 _TOKEN_COLUMNS = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens")
 _TEXT_COLUMNS = ("model", "finish_reason", "refusal")
 _SCORE_PREFIX = "scores."
+_NO_ERROR = frozenset(("0", "0.0", "false", "no", "none", "null", "nan", "n/a", "na", "-", "{}", "[]"))
 
 
 def outputs_source(path: Path, fields: Fields) -> Source:
@@ -115,7 +116,7 @@ def _check_answered(batch: BatchColumns, columns: Columns) -> None:
 def parse_error(value: Any) -> str | None:
     """A column of errors may have a flag, or a word for nothing, where there was none."""
     text = as_text(value)
-    return None if text.strip().lower() in ("0", "0.0", "false", "none", "null", "nan") else text
+    return None if text.strip().lower() in _NO_ERROR else text
 
 
 def _fault(error: str | None, stated: Any) -> FaultKind | None:

@@ -99,6 +99,6 @@ def test_an_outage_that_a_row_states_is_unknown(folder):
 
 
 def test_a_word_for_no_error_is_no_error(folder):
-    errors = ["False", "0", "None", "nan", "True"]
-    folder.project(5).write("a.csv", "id,output,error\n" + "".join(f"c{n},{n},{errors[n]}\n" for n in range(5)))
+    errors = ["False", "0", "None", "nan", "True", "no", "N/A"]
+    folder.project(7).write("a.csv", "id,output,error\n" + "".join(f"c{n},{n},{errors[n]}\n" for n in range(7)))
     assert folder.api.import_run(folder.path / "a.csv").score.error_cases == ["c4"]
