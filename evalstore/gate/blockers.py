@@ -5,6 +5,7 @@ from itertools import compress
 from typing import NamedTuple
 
 from evalstore.analysis.samples import UNKNOWN_STATES, trial_rows
+from evalstore.analysis.scored import Scored
 from evalstore.cases.dataset import Dataset
 from evalstore.gate.rules import GateRules
 from evalstore.gate.unknowns import GatedRuns
@@ -33,6 +34,30 @@ def find_blockers(gated: GatedRuns, rules: GateRules) -> tuple[list[RuleResult],
     critical = search.result("every critical case passes", *search.critical())
     blockers = sorted(_with_evidence(gated, search.hits, rules), key=lambda each: (natural_key(each.case), each.rule))
     return list(filter(None, (critical, never))), blockers
+
+
+def unchecked_critical_cases(gated: GatedRuns, rules: GateRules) -> RuleResult | None:
+    """A critical case that no measure applies to has failed nothing, and passed nothing either."""
+    scored, measures = gated.scored, gated.scored.scores[-1].measures
+    if not measures or not all(measure.scope for measure in measures):
+        return None
+    unchecked = [row for row in _critical_rows(scored) if not any(measure.among([row]) for measure in measures)]
+    if not (cases := [case for case in gated.ids(unchecked) if case not in rules.waive]):
+        return None
+    return RuleResult(
+        "blockers",
+        "every critical case is scored",
+        "inconclusive",
+        f"no scorer applies to {counted(len(cases), 'case')}",
+        cases,
+        ["give each critical case a label or a rule, or widen a scorer's `when`"],
+    )
+
+
+def _critical_rows(scored: Scored) -> list[int]:
+    table = scored.dataset.table
+    flags = table.column("critical") if "critical" in table else []
+    return [row for row in compress(range(len(flags)), flags) if scored.shared[row]]
 
 
 class _BlockerSearch:
@@ -74,9 +99,7 @@ class _BlockerSearch:
         return len(guarded), hits, unknown
 
     def critical(self) -> tuple[int, list[_Hit], list[int]]:
-        dataset, states, repeats = self._scored.dataset, self._scores.states, self._scores.repeats
-        flags = dataset.table.column("critical") if "critical" in dataset.table else []
-        rows = [row for row in compress(range(len(flags)), flags) if self._scored.shared[row]]
+        states, repeats, rows = self._scores.states, self._scores.repeats, _critical_rows(self._scored)
         trials = trial_rows(rows, repeats)
         unanswered = _first_of_each_case([trial for trial in trials if states[trial] not in UNKNOWN_STATES], repeats)
         hits = [_Hit(row, trial, None, False, self._baseline_fails(row, None)) for row, trial in unanswered.items()]

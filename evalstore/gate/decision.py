@@ -18,7 +18,7 @@ from evalstore.analysis.scored import Scored
 from evalstore.cases.conditions import matching
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.slices import THIN_SLICE, slice_column
-from evalstore.gate.blockers import find_blockers
+from evalstore.gate.blockers import find_blockers, unchecked_critical_cases
 from evalstore.gate.comparison import max_worse_result, paired_result, paired_rule
 from evalstore.gate.criteria import criteria_results
 from evalstore.gate.graders import grader_results
@@ -26,12 +26,22 @@ from evalstore.gate.limits import limit_results
 from evalstore.gate.passing import no_pass_result, passes_no_case
 from evalstore.gate.rules import GateRules, SliceThresholds, Thresholds
 from evalstore.gate.spec import Criterion
-from evalstore.gate.thresholds import PASSES, group_of, measure_named, no_cases, threshold_result
+from evalstore.gate.thresholds import (
+    PASSES,
+    check_line,
+    check_margin,
+    group_of,
+    lacks_its_class,
+    measure_named,
+    no_cases,
+    threshold_result,
+)
 from evalstore.gate.unknowns import GatedRuns
 from evalstore.gate.verdict import GATE_VERSION, Gate, Group, RuleResult, overall
 from evalstore.gate.wording import coverage_text, in_first_words
 from evalstore.runs.benchmarks import benchmark_fault
 from evalstore.runs.record import Run
+from evalstore.scorers.measures import Measure
 from evalstore.stats.intervals import ALPHA
 from evalstore.text import counted, naturally, quoted, some, suggestion
 from evalstore_objects import InputError
@@ -82,7 +92,9 @@ def apply_gate(
     elif not results:
         results.append(NOTHING_TO_CHECK)
     results = [*fault_results(inputs.faults), *_run_results(scored, names), *results]
-    if version == 1:
+    if version > 1:
+        results += filter(None, (unchecked_critical_cases(gated, rules), _lost_measures(scored)))
+    else:
         results = list(map(in_first_words, results))
         criteria = [(ruling, replace(each, finding=in_first_words(ruling).finding)) for ruling, each in criteria]
     gate = replace(
@@ -179,6 +191,23 @@ def _skip_results(scored: Scored) -> Iterator[RuleResult]:
             )
 
 
+def _lost_measures(scored: Scored) -> RuleResult | None:
+    """A score that the project names must not drop out of the gate because the candidate stopped reporting it."""
+    before, after = scored.measures[0], scored.measures[-1]
+    lost = [name for name, measure in before.items() if measure.option("type") == "reported" and name not in after]
+    # A system that evalstore runs reports no scores, so it may replace an imported baseline without them.
+    candidate = scored.runs[-1]
+    if not lost or (candidate.settings.origin == "recorded" and not candidate.is_benchmark):
+        return None
+    return RuleResult(
+        "runs",
+        "the candidate has the baseline's scores",
+        "inconclusive",
+        f"it has no {some(lost)}",
+        settle=[f"have the candidate report {some(lost)}, or remove that from [scorers]"],
+    )
+
+
 def _step_to_the_same_user(baseline: Run, candidate: Run, name: str) -> str:
     """`name` is what the user calls the baseline."""
     old, new, git = baseline.settings.system, candidate.settings.system, baseline.record.git
@@ -235,6 +264,10 @@ def slice_flags(dataset: Dataset, name: str, lines: SliceThresholds) -> list[boo
     return flags
 
 
+def _span(measure: Measure) -> float:
+    return measure.scale.high - measure.scale.low
+
+
 class _Measures:
     def __init__(self, gated: GatedRuns, rules: GateRules, change: Diff | None, version: int) -> None:
         self._version = version
@@ -254,13 +287,21 @@ class _Measures:
         within = f" in {group}" if group else ""
         for key, line, is_max in lines.each_line():
             measure, what = measure_named(self._gated, key)
-            yield threshold_result(self._gated, "measures", key + within, measure, what, line, rows, is_max=is_max)
+            result = threshold_result(self._gated, "measures", key + within, measure, what, line, rows, is_max=is_max)
+            if self._version > 1:
+                check_line(key + within, line, measure, what, is_max=is_max)
+                if result.verdict == "do-not-ship" and lacks_its_class(measure, what, rows):
+                    result = no_cases(self._gated, "measures", result.rule)
+            yield result
             if group and PASSES.fullmatch(what) and group not in (each.name for each in self.groups):
                 self.groups.append(group_of(self._gated, group, measure, rows))
         counts = lines.max_worse_of(self._scored.applying_names(rows))
         self._check_names([*lines.margin, *counts], self._scored.names)
         if not self._gated.has_baseline:
             return
+        if self._version > 1 and not self._scored.runs[-1].is_benchmark:
+            for name, margin in lines.margin.items():
+                check_margin(margin, max((own[name] for own in self._scored.measures), key=_span))
         for name in self._scored.names:
             yield from self._paired(
                 name, name + within, lines.margin.get(name), counts.get(name), rows, is_whole=not group

@@ -50,6 +50,40 @@ def measure_named(gated: GatedRuns, key: str) -> tuple[Measure, str]:
     return measure, what
 
 
+def check_line(key: str, line: float, measure: Measure, what: str, *, is_max: bool) -> None:
+    """Raises InputError for a line beyond the worst value, such as 5 for 5%, which every candidate would meet."""
+    low, high = (0, 1) if what else (measure.scale.low, measure.scale.high)
+    if (what or _has_stated_range(measure)) and (line > high if is_max else line < low):
+        raise InputError(
+            f"[gate]: {threshold_rule(key, line, is_max=is_max)} always holds on a scale of {low:g} to {high:g}",
+            "write the limit on that scale: from 0 to 1, 5% is 0.05",
+        )
+
+
+def check_margin(margin: float, measure: Measure) -> None:
+    """Raises InputError for one that is wider than the scale. One that is just as wide says "never mind a drop"."""
+    low, high = measure.scale.low, measure.scale.high
+    is_a_share = (low, high) == (0, 1) and not measure.scale.lower_is_better
+    if margin > high - low and (is_a_share or _has_stated_range(measure)):
+        raise InputError(
+            f"[gate]: a margin of {margin:g} allows any drop in {measure.name}, on a scale of {low:g} to {high:g}",
+            "write the margin on that scale: from 0 to 1, 3 points are 0.03",
+        )
+
+
+def _has_stated_range(measure: Measure) -> bool:
+    return not measure.is_imported or bool(measure.option("range")) or measure.option("threshold") is not None
+
+
+def lacks_its_class(measure: Measure, what: str, rows: Sequence[int]) -> bool:
+    """Whether the figure is of a class that none of these cases expects, and so would be 0 whatever the answers."""
+    by_class, classes = _CLASS_FIGURE.fullmatch(what), measure.classes
+    if not (by_class and classes and (named := by_class[2] or measure.option("positive"))):
+        return False
+    expected = {classes.names[at] for row in rows if (at := classes.expected[row]) is not None}
+    return class_name(named) not in expected
+
+
 def threshold_rule(label: str, line: float, *, is_max: bool) -> str:
     return f"{label} {'≤' if is_max else '≥'} {line:g}"
 

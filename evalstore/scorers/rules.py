@@ -188,6 +188,23 @@ class _RulesChecker(RuleChecker):
         for trial, value, answer, label in trials:
             if not value and answer is not NO_MATCH and any(self.scorer.broken(answer, label)):
                 self.measure.broken.append(trial)
+        if in_failed := list(self._broken_before_failing(answers, labels)):
+            self.measure.broken.extend(in_failed)
+            self.measure.broken.sort()
+
+    def _broken_before_failing(self, answers: Answers, labels: list[Any]) -> Iterator[int]:
+        """What was said in a conversation stays said, though a later turn fails."""
+        batch, scorer = answers.batch, self.scorer
+        if scorer.is_custom or all(batch.wanted):
+            return
+        failed = [at for at, error in enumerate(batch.trials["error"]) if error and batch.trials["events"][at]]
+        outputs = scorer.outputs_in(batch) if failed else []
+        for at in failed:
+            row = at // batch.repeats
+            if type(outputs[at]) is _Said and (answers.scope is None or answers.scope[row]):
+                [answer] = scorer.answers([outputs[at]._replace(output=NO_MATCH)])
+                if answer is not NO_MATCH and any(scorer.broken(answer, labels[row])):
+                    yield batch.first_trial + at
 
     def scope_letters(self, answers: Answers) -> str:
         cases = zip(super().scope_letters(answers), self.scorer.labels(answers.batch.cases), strict=True)

@@ -85,4 +85,5 @@ def explain_failures(run: Run, dataset: Dataset, failures: Sequence[Failure]) ->
 
 
 def _scored(failure: Failure) -> str:
-    return f"it scored {failure.measure.values[failure.trial]:g}"
+    value = failure.measure.values[failure.trial]
+    return "it broke a rule before it failed" if value is None else f"it scored {value:g}"
