@@ -9,11 +9,13 @@ from evalstore.scorers.batches import TrialBatch
 from evalstore.scorers.retrieved import OUTPUT_FIELDS
 from evalstore.systems.transcripts.chats import chat_events, split_chat
 from evalstore.systems.transcripts.events import last_words
+from evalstore.text import lazy_pattern
 from evalstore.values import Row
 from evalstore_objects import Columns
 
 _ANSWER_FIELDS = frozenset(("answer", "response", "reply", "result", "output", "output_text", "generation", "text"))
 _PASSED_ON = frozenset((*OUTPUT_FIELDS, "input", "question", "query", "history", "chat_history", "reasoning"))
+_STATEMENT = lazy_pattern(r"(?i)\s*(?:```|(?:select|with|insert|update|delete|create|match)\b)")
 _STRUCTURES = frozenset((dict, list))
 
 
@@ -46,7 +48,12 @@ def own_reply(output: Any) -> Any:
 
 
 def own_fields(fields: Row) -> Row:
-    return {name: value for name, value in fields.items() if name not in _PASSED_ON}
+    return {name: value for name, value in fields.items() if name not in _PASSED_ON or _is_own_query(name, value)}
+
+
+def _is_own_query(name: str, value: Any) -> bool:
+    """A `query` is usually the user's question, but an app for databases writes one itself."""
+    return name == "query" and (type(value) is not str or bool(_STATEMENT.match(value)))
 
 
 def without_history(batch: TrialBatch) -> Columns:
