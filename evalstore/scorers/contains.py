@@ -81,6 +81,8 @@ def _wanted(phrase: str, ignore_case: bool) -> tuple[str, str]:
 def _spellings(phrase: Any) -> set[str]:
     """The number 3.0 is also written 3. The text "3.0" may be a version."""
     text = as_text(phrase)
+    if type(phrase) is bool:
+        return {text, text.title(), text.upper()}
     return {text, without_point_zero(text)} if type(phrase) is float else {text}
 
 

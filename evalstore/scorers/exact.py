@@ -48,6 +48,9 @@ class Exact(RuleScorer, frozen=True, kw_only=True):
             return len(a) == len(b) and all(map(self._same, a, b))
         if type(a) in (int, float) and type(b) in (int, float):
             return bool(a == b)
+        # Python and spreadsheets spell a flag True or TRUE.
+        if {type(a), type(b)} == {bool, str}:
+            return comparable(a, ignore_case=True) == comparable(b, ignore_case=True)
         return type(a) is type(b) and comparable(a, self.ignore_case) == comparable(b, self.ignore_case)
 
 

@@ -24,6 +24,7 @@ _SHORT = 24
 # A longer reply that has no digits and states no answer may only mention a number.
 _SHORT_REPLY = 120
 _NOTHING = Numeral("", None)
+_SOURCES = lazy_pattern(r"\n[#* ]*(?:Sources?|References?|Citations?)\**(?::\**|(?=\n))")
 _UP_TO_LAST_DIGIT = lazy_pattern(r".*[\d¼-¾⅐-⅞]", re.DOTALL)
 _CLOSING = closing_statement(r"\$?(-?[0-9]{1,18}+(?:[.,][0-9]{1,18}+){0,3}+)")
 _SENTENCE_END = lazy_pattern(r"(?<=[.!?])\s+(?=[A-Z*(])|[。；]")
@@ -186,6 +187,10 @@ def _bold_number(line: str) -> Numeral | None:
 
 
 def _last_number(text: str) -> Numeral:
+    # The numbers in a closing list of sources are those of pages and years.
+    if (sources := _SOURCES.search(text)) and _UP_TO_LAST_DIGIT.match(text, 0, sources.start()):
+        has_later_prose = re.search(r"\n\n[^\W\d]", text[sources.end() :].lstrip())
+        text = text if has_later_prose else text[: sources.start()]
     end = len(text)
     # Only the line of the last digit is read, so a long output costs no more than a short one.
     while head := _UP_TO_LAST_DIGIT.match(text, 0, end):

@@ -45,6 +45,7 @@ UNANSWERED = {"answer": "I do not know.", "context": ["Returns take 30 days."]}
         (Contains(), {"documents": ["30 days"]}, "30 days", 1),
         (Contains(), UNANSWERED | {"cited": "faq.md"}, "faq.md", 1),
         (Contains(), {"query": "Paris or Rome?", "result": "Rome"}, "Paris", 0),
+        (Contains(), {"query": "SELECT name FROM towns", "result": "Rome"}, "FROM towns", 1),
         (Contains(), {"reasoning": "Paris or Rome?", "answer": "Rome"}, "Paris", 0),
         (Contains(), {"messages": chat("Paris or Rome?", "Rome")}, "Paris", 0),
         (Exact(), chat("Paris or Rome?", "Rome"), "Rome", 1),
@@ -148,3 +149,21 @@ def test_faithfulness_reads_every_reply_of_a_conversation():
 def test_a_transcript_ends_with_the_output_even_if_its_events_do_not():
     answer = Response("The moon is cheese.", events=chat("Why?", "Let me look."))
     assert mean(Judge(judge=no_cheese, rubric="goal"), lambda _: answer) == 0
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "It takes 30 days.\n\nSources:\n1. Terms of 2024, page 7",
+        "It takes 30 days.\n\n**Source:** terms, page 7",
+        "Let me look at page 7.\n## References\n- Terms of 2024\n\nSo it takes 30 days.",
+        "Source: the terms say 30 days",
+    ],
+)
+def test_a_closing_list_of_sources_holds_no_answer(output):
+    assert Number().check(output, 30).value == 1
+
+
+@pytest.mark.parametrize("scorer", [Exact(), Contains()])
+def test_a_flag_is_the_same_however_it_is_spelt(scorer):
+    assert [scorer.check(output, True).value for output in ("true", "True", "TRUE", "False")] == [1, 1, 1, 0]
