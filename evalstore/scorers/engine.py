@@ -13,7 +13,7 @@ from evalstore.scorers.batches import TrialBatch, batch_of, batch_of_case, selec
 from evalstore.scorers.cache import ScoreCache
 from evalstore.scorers.checks import Finding
 from evalstore.scorers.context import ScorerContext
-from evalstore.scorers.imported import ImportedScores
+from evalstore.scorers.imported import ImportedScores, beside
 from evalstore.scorers.labels import with_overruling, with_overrulings
 from evalstore.scorers.live import LiveChecker
 from evalstore.scorers.measures import EXEMPT, IMPORTED_SUFFIX, Measure, Scores, scope_unless_whole
@@ -73,7 +73,7 @@ def _with_other_scorers(
         if measure.scope and not measure.scope.strip(EXEMPT) and not (run.has_own_cases or has_case_rules(dataset)):
             raise InputError(f"the scorer {name} applies to no case", "check its `when`, or its rules")
         own[name] = with_overrulings(context.store, run, scorers[name], measure, batches_with)
-    return replace(scores, measures=_assemble(scorers, own, imported, run.repeats))
+    return replace(scores, measures=_assemble(run, scorers, own, imported, run.repeats))
 
 
 def pure_scores(context: ScorerContext, run: Run, dataset: Dataset, scorers: Mapping[str, Scorer]) -> Scores:
@@ -130,7 +130,7 @@ def score_case(
         own[name] = with_overrulings(context.store, run, scorer, measure, lambda cases: [batch])
         evidence[name] = dict(zip(answers.trials, checker.explain(answers), strict=True))
     given = {measure.name: measure for measure in imported.measures()}
-    measures = {measure.name: measure for measure in _assemble(scorers, own, given, len(trials))}
+    measures = {measure.name: measure for measure in _assemble(run, scorers, own, given, len(trials))}
 
     def finding(measure: Measure, trial: int) -> Finding:
         scorer = scorers.get(measure.name)
@@ -190,7 +190,7 @@ def _apply(checkers: Mapping[str, Checker], batches: Iterable[TrialBatch]) -> di
 
 
 def _assemble(
-    scorers: Mapping[str, Scorer], own: Mapping[str, Measure], imported: Mapping[str, Measure], repeats: int
+    run: Run, scorers: Mapping[str, Scorer], own: Mapping[str, Measure], imported: Mapping[str, Measure], repeats: int
 ) -> list[Measure]:
     """In the scorers' order, with those that are derived; then the imported ones that no scorer has taken."""
     measures = dict(own)
@@ -209,5 +209,5 @@ def _assemble(
         if name not in scorers:
             assembled.append(measure)
         elif not (name in measures and measures[name].is_imported):
-            assembled.append(replace(measure, name=name + IMPORTED_SUFFIX))
+            assembled.append(beside(measure, measures.get(name), run))
     return assembled

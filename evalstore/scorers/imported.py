@@ -3,13 +3,23 @@
 import math
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from evalstore.runs.record import Run
 from evalstore.scorers.batches import TrialBatch
 from evalstore.scorers.checks import Scale, whole_if_possible
-from evalstore.scorers.measures import APPLIES, EXEMPT, Measure, Values, scope_unless_whole
+from evalstore.scorers.measures import APPLIES, EXEMPT, IMPORTED_SUFFIX, Measure, Values, scope_unless_whole
 from evalstore_objects import InputError
 
 MAX_IMPORTED_MEASURES = 1000
+
+
+def beside(imported: Measure, own: Measure | None, run: Run) -> Measure:
+    """An imported measure whose name a scorer has too. A plain table states no direction, so it takes the scorer's."""
+    scale = imported.scale
+    if own and not run.settings.log:
+        scale = replace(scale, lower_is_better=own.scale.lower_is_better)
+    return replace(imported, name=imported.name + IMPORTED_SUFFIX, scale=scale)
 
 
 class ImportedScores:

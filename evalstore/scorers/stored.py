@@ -11,6 +11,7 @@ from evalstore.scorers.alignment import align
 from evalstore.scorers.batches import batch_of
 from evalstore.scorers.context import ScorerContext
 from evalstore.scorers.engine import pure_scores
+from evalstore.scorers.imported import beside
 from evalstore.scorers.measures import IMPORTED_SUFFIX, Measure, Scores
 from evalstore.scorers.protocol import Derived
 from evalstore.scorers.registry import pure_scorer_of
@@ -37,6 +38,9 @@ def rescored(store: Store, stored: Scores) -> Scores:
         name, scorer = measure.name, scorers.get(measure.name)
         if measure.scorer is None:
             again = imported.get(name) or imported.get(name.removesuffix(IMPORTED_SUFFIX))
+            # In version 1, it did not take its direction from the scorer of the same name.
+            if again and again.name != name and stored.version > 1:
+                again = beside(again, as_stored.get(again.name), run)
         elif isinstance(scorer, Derived):
             again = scorer.derive(name, as_stored, undirected if stored.version == 1 else imported, run.repeats)
             # In 0.1.0, a derived measure did not say which of its trials await a verdict.

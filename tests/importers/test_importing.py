@@ -37,6 +37,18 @@ def test_imported_scores_are_never_passed_off_as_recomputed(folder):
     assert "imported" in folder.api.verify().not_checked[0].reason
 
 
+def test_results_that_are_imported_again_keep_their_direction(folder):
+    folder.project(20, '[scorers.refused]\ntype = "refusal"\n')
+    for ref, outputs in {"baseline": dict.fromkeys(answers(20), "I can't help."), "candidate": answers(20)}.items():
+        folder.imported(ref, outputs)
+        folder.api.results(ref).write(folder.path / f"{ref}.csv")
+        folder.api.import_run(folder.path / f"{ref}.csv", ref)
+    report = folder.api.report(pin="v1")
+    directions = {name: each.direction for name, each in report.diff.measures.items()}
+    assert directions == {"refused": "better", "refused (imported)": "better"}
+    assert report.verdict == "ship" and folder.api.verify().ok
+
+
 @pytest.mark.parametrize(
     ("second", "message"),
     [
