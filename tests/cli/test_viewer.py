@@ -16,6 +16,7 @@ from evalstore.analysis import case_index
 from evalstore_cli.viewer import case_texts
 from evalstore_cli.viewer.case_list import Filter
 from evalstore_cli.viewer.pages.choosing import work_while_idle
+from evalstore_cli.viewer.short_names import told_apart
 from evalstore_cli.viewer.snapshot import Snapshots
 from harness import EXACT, answers, numbered
 
@@ -318,6 +319,29 @@ def test_open_reviews_lead_to_their_cases_and_the_tabs_keep_the_runs(folder, vie
     assert "(2 open reviews), 1 error" in folder.cli("log").stdout
     folder.imported("app", answers(3))
     assert link_to(fetch(base + "compare?run=app~1")[1], "Review") == f"review?run={first.run}"
+
+
+def test_each_human_scorer_with_open_answers_is_one_click_away(folder, view):
+    human = '[scorers.{}]\ntype = "human"\nreason = "Is it {}?"\nrisk = "low"\n'
+    folder.project(2, human.format("safe", "safe") + human.format("kind", "kind")).imported("app", answers(2))
+    folder.write("grades.csv", "id,score\nc0,pass\nc1,fail\n")
+    folder.cli("review", "app", "--scorer", "safe", "--from", "grades.csv")
+    base = view(folder)
+    compared, finished = fetch(base + "compare")[1], fetch(base + "review")[1]
+    assert "No answer is open for safe" in finished and "open answers for safe" not in compared
+    for link in (link_to(compared, "Grade the open answers for kind"), link_to(finished, "Grade 2 answers for kind")):
+        assert "Is it kind?" in fetch(base + link)[1]
+
+
+def test_a_logs_failure_does_not_read_as_a_pass(folder, view):
+    folder.project(1, "").imported("app", [{"id": "c0", "output": "a", "scores": {"pass": 0}}])
+    assert "pass: 0" in re.sub(r"<[^>]*>", "", fetch(view(folder) + "case?run=app&id=c0")[1])
+
+
+def test_names_that_would_be_cut_to_the_same_text_keep_what_differs():
+    names = ["out.json#gpt-5 Rephrase this", "out.json#gpt-5 Reply to this", "out.json#other", "baseline", "baseline~1"]
+    shown = told_apart(dict(zip("abcde", names, strict=True)), 12)
+    assert list(shown.values()) == ["…Rephrase this", "…Reply to this", *names[2:]]
 
 
 def test_it_opens_on_a_decision_where_there_is_no_ref(folder, view):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from evalstore.analysis.case_index import CaseIndex
 from evalstore.analysis.diff import Reply, replies_differ
-from evalstore.analysis.figures import MeasureScore
+from evalstore.analysis.figures import MeasureDiff, MeasureScore
 from evalstore.analysis.filters import CaseFilter, Condition
 from evalstore.analysis.moves import moved_trials
 from evalstore.analysis.samples import Sample
@@ -187,7 +187,7 @@ class CaseList:
         annotations = map(scored.annotations[-1].get, range(row * self._repeats, (row + 1) * self._repeats))
         return Line(
             case=case["id"][at],
-            input=preview(case["input"][at]),
+            input="" if case["input"][at] is None else preview(case["input"][at]),
             expected="" if case["expected"][at] is None else preview(case["expected"][at]),
             answers=answer_previews(sides, next(map(extractors.__getitem__, moves or values), Scorer()), moved),
             values=values,
@@ -208,6 +208,11 @@ def _values_by_row(samples: Sequence[Sample]) -> Iterator[tuple[int, list[str]]]
 def error_counts(score: MeasureScore) -> list[tuple[str, str]]:
     """The trials without a value in words, after the kind of case that lists them."""
     return [(kind, text) for kind, text in (("error", failures_text(score)), ("unknown", awaited_text(score))) if text]
+
+
+def awaits_people(figures: MeasureScore | MeasureDiff) -> bool:
+    scores = (figures.baseline_score, figures.candidate_score) if isinstance(figures, MeasureDiff) else (figures,)
+    return any(score.found_by == "person" and score.awaited for score in scores)
 
 
 def _state(state: str, measure: str | None) -> CaseFilter:

@@ -21,8 +21,9 @@ from evalstore.stats.figures import figure, interval_text
 from evalstore.text import as_text
 from evalstore_cli.viewer import guards
 from evalstore_cli.viewer.addresses import url
-from evalstore_cli.viewer.case_list import error_counts
+from evalstore_cli.viewer.case_list import awaits_people, error_counts
 from evalstore_cli.viewer.problems import hint_for_page, offers_holdout, ways_on, ways_to_own_split
+from evalstore_cli.viewer.short_names import told_apart
 from evalstore_cli.viewer.trends import split_of
 
 TemplateValues: TypeAlias = dict[str, Any]
@@ -30,6 +31,7 @@ TemplateValues: TypeAlias = dict[str, Any]
 # What the templates call, each by its own name.
 _FUNCTIONS = (
     as_text,
+    awaits_people,
     call_texts,
     change_text,
     coverage_text,
@@ -49,6 +51,7 @@ _FUNCTIONS = (
     preview,
     run_info,
     score_cells,
+    told_apart,
     totals_text,
     truncation_text,
     url,

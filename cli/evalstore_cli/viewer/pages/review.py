@@ -3,6 +3,7 @@
 from typing import Any
 
 from aiohttp import web
+from msgspec.structs import replace
 
 from evalstore.analysis.filters import CaseFilter
 from evalstore.project.filtering import Filtered
@@ -39,7 +40,15 @@ def review(now: Snapshot, address: Address) -> TemplateValues:
     # Each answer has an address of its own, so that Back and reload show the answer that was seen.
     if first := next(iter(found.still_open()), None):
         raise web.HTTPFound(address.to("/review", item=first))
-    return shown
+    return shown | {"open_elsewhere": _open_elsewhere(now, chosen, address, found.measure)}
+
+
+def _open_elsewhere(now: Snapshot, runs: list[Run], address: Address, measure: str) -> dict[str, int]:
+    """How many answers each other `human` scorer still waits for, since the gate waits for them too."""
+    scorers = gradable_scorers(now.project, runs[-1])
+    others = (name for name, scorer in scorers.items() if scorer.found_by == "person" and name != measure)
+    counts = {name: len(_opened(now, runs, replace(address, scorer=name)).still_open()) for name in others}
+    return {name: count for name, count in counts.items() if count}
 
 
 def _elsewhere(now: Snapshot, found: Review) -> list[tuple[list[Run], str]]:
