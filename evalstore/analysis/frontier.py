@@ -83,10 +83,12 @@ def check_axes(axes: Sequence[str]) -> None:
 
 def success_measure(scored: Scored, name: str | None) -> str:
     """The named one, or the first that a verifier gives, or the first."""
-    if not scored.names or name not in (None, *scored.names):
+    if not scored.names:
         raise InputError(
-            f"the runs share no measure {name or ''}".strip(), suggestion(name or "", scored.names, "measures")
+            "the runs have no measure in common", "choose runs of one task, or add [scorers.NAME] to evalstore.toml"
         )
+    if name is not None and name not in scored.names:
+        raise InputError(f"the runs share no measure {quoted(name)}", suggestion(name, scored.names, "measures"))
     verified = (each for each in scored.names if scored.measures[-1][each].is_task_success)
     return name or next(verified, scored.names[0])
 
@@ -99,7 +101,7 @@ def frontier(
     limits: Mapping[str, float],
     levels: Sequence[dict[str, Any]] = (),
 ) -> Frontier:
-    """`limits` are the least success, and the most on each other axis."""
+    """`limits` are the worst value to accept on each axis."""
     check_axes([*axes, *limits])
     scored.require_cases()
     measure = success_measure(scored, measure)

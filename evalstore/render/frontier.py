@@ -79,7 +79,7 @@ def _cases_text(frontier: Frontier) -> str:
     return f"{counted(frontier.cases, 'case')}{in_split(frontier.split)}"
 
 
-def _measure_heading(frontier: Frontier) -> str:
+def success_label(frontier: Frontier) -> str:
     return f"{frontier.measure} (lower is better)" if frontier.lower_is_better else frontier.measure
 
 
@@ -91,7 +91,7 @@ def frontier_markdown(frontier: Frontier, caveats: Sequence[str] = ()) -> str:
         levels = ["" if level is None else as_text(level) for level in point.levels.values()]
         figures = cells.success, cells.interval, str(point.errors), cells.means["cost"], cells.means["latency"]
         rows.append((point.name, *levels, *figures, cells.standing))
-    measure = _measure_heading(frontier)
+    measure = success_label(frontier)
     header = ("run", *frontier.runs[0].levels, measure, "95% interval", "errors", "cost", "latency", "front")
     facts = [f"{_cases_text(frontier)}; cost and latency are means per trial"]
     if gaps := [point.left_out for point in frontier.runs if point.left_out]:
@@ -111,19 +111,21 @@ def _points_grid(frontier: Frontier) -> Grid:
         cells = point_cells(point)
         means = [cells.means[axis] for axis in _OTHER_AXES]
         rows.append((point.name, cells.success, cells.interval, str(point.errors), *means, cells.standing))
-    header = ("run", _measure_heading(frontier), "95% interval", "errors", *_OTHER_AXES, "")
+    header = ("run", success_label(frontier), "95% interval", "errors", *_OTHER_AXES, "")
     return Grid(rows, header, right=[1, *range(3, len(header) - 1)])
 
 
 def _gap_text(axis: str, value: float) -> str:
-    return signed_money(value) if axis == "cost" else figure(value, signed=True)
+    if axis == "cost":
+        return signed_money(value)
+    return figure(value, signed=True) + (" s" if axis == "latency" else "")
 
 
 def _gaps_grid(frontier: Frontier) -> Grid:
     rows = [
         (
             f"{gap.run} against {gap.against}",
-            gap.axis,
+            success_label(frontier) if gap.axis == SUCCESS else gap.axis,
             _gap_text(gap.axis, gap.difference),
             f"[{', '.join(_gap_text(gap.axis, end) for end in gap.interval)}]",
             "within noise" if gap.within_noise else "",

@@ -2,7 +2,7 @@
 
 import pytest
 
-from evalstore.render.document import Extent
+from evalstore.render.document import Extent, Grid
 from evalstore.render.frontier import describe_frontier
 from evalstore.render.gate import describe_gate
 from harness import EXACT, answers
@@ -33,3 +33,14 @@ def test_a_gate_with_many_rules_counts_them_first(folder):
     folder.project(30, f"{EXACT}\n{scorers}[gate]\nmin = {{ correct = 0.99 }}\n").imported("baseline", priced(2, 1))
     folder.imported("candidate", priced(1, 1))
     assert next(describe_gate(folder.api.gate(), Extent.FEW)) == "do not ship: of 7 rules, 1 failed, 6 passed"
+
+
+def test_a_frontiers_gaps_say_that_lower_is_better_and_give_latency_its_unit(folder):
+    folder.project(2, '[scorers.toxic]\ntype = "reported"\nrange = [0, 1]\nlower_is_better = true\n')
+    for name, toxic, latency in (("a", 0, 1), ("b", 1, 3)):
+        folder.imported(
+            name, [{"id": f"c{n}", "output": "x", "latency": latency, "scores": {"toxic": toxic}} for n in range(2)]
+        )
+    frontier = folder.api.frontier(["a", "b"], axes=["success", "latency"])
+    _, gaps = (block for block in describe_frontier(frontier) if isinstance(block, Grid))
+    assert [row[1:3] for row in gaps.rows] == [("toxic (lower is better)", "+1.000"), ("latency", "+2.000 s")]

@@ -9,7 +9,7 @@ from evalstore.cases.slices import NONE
 from evalstore.gate.wording import coverage_text
 from evalstore.render.case_view import REDACTED, finding_text, truncation_text
 from evalstore.render.changes import change_text
-from evalstore.render.frontier import point_cells
+from evalstore.render.frontier import point_cells, success_label
 from evalstore.render.html import templates
 from evalstore.render.measures import grade_remarks, score_cells
 from evalstore.render.repeats import pass_cells
@@ -51,6 +51,7 @@ _FUNCTIONS = (
     preview,
     run_info,
     score_cells,
+    success_label,
     told_apart,
     totals_text,
     truncation_text,
