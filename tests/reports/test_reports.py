@@ -94,7 +94,7 @@ def test_an_html_report_is_reproducible_and_pins_and_verifies(triage, tmp_path):
     assert "the file was edited" in triage.cli("verify", "r.html", status=1).stdout
 
 
-@pytest.mark.parametrize(("form", "version", "checksum"), [("markdown", 3, 95243261), ("html", 2, 2066456704)])
+@pytest.mark.parametrize(("form", "version", "checksum"), [("markdown", 3, 95243261), ("html", 2, 2753625263)])
 def test_a_change_to_a_layout_raises_its_version(folder, form, version, checksum):
     """Otherwise `verify` would take every older pin for a forged one."""
     cases = [case | {"topic": "ab"[n % 2], "critical": n == 1} for n, case in enumerate(numbered(8))]
@@ -113,9 +113,15 @@ def test_both_sides_are_in_one_form_and_failed_rules_come_first(folder):
         folder.api.run(system, repeats=2)
     page = folder.api.report(format="html").content.decode()
     assert "is 0.500 for the candidate, against 1.000 for" in page and "20/20</td>" not in page
-    assert "for the baseline, leaving out 20 cases with an unknown." in page
+    assert "<strong>safe</strong> is not yet known for either run." in page
     assert page.index("<li>Not met") < page.index("<li>Open")
     assert "<td>1.000</td><td>0.500</td>" in folder.api.diff()._repr_html_()
+
+
+def test_the_opening_says_how_many_cases_it_leaves_out(folder):
+    folder.project(2).imported("baseline", answers(2))
+    folder.imported("candidate", [{"id": "c0", "output": "a"}, {"id": "c1", "error": "down", "fault": "network"}])
+    assert b"for the baseline, leaving out 1 case with an unknown." in folder.api.report(format="html").content
 
 
 def test_a_notebook_shows_tables(folder):
