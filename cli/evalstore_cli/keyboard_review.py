@@ -21,7 +21,8 @@ def ask_for_grades(review: Review) -> tuple[int, int]:
     """Saves each grade and tag as it is given. It returns how many answers were graded, and how many tagged."""
     if not sys.stdin.isatty():
         raise InputError(
-            "a review needs a terminal", "or write a sheet with --out FILE, and read it back with --from FILE"
+            "a review needs a terminal",
+            "run it in one, use `evalstore view`, or write a sheet with --out FILE, and read it back with --from FILE",
         )
     grades, legend = _grade_keys(review)
     place, note, graded = 0, "", set()

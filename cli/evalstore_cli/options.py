@@ -65,7 +65,7 @@ ConcurrencyOption = Annotated[
 ]
 MaxCostOption = Annotated[
     float | None,
-    Option("--max-cost", metavar="USD", min=0, help="Stop before it costs more than this. It can be resumed."),
+    Option("--max-cost", metavar="USD", min=0, help="Stop before the calls cost more than this. You can resume later."),
 ]
 BatchFlag = Annotated[
     bool | None,
@@ -77,7 +77,11 @@ ClusterOption = Annotated[
 
 MeasureOption = Annotated[
     str | None,
-    Option("--measure", metavar="NAME", help="The measure of success. The default is a verifier's, or the first."),
+    Option(
+        "--measure",
+        metavar="NAME",
+        help="The measure of success. The default is a verifier's, or else the first scorer's.",
+    ),
 ]
 AxisOption = Annotated[
     tuple[Literal["success", "cost", "latency", "tokens", "calls", "variance"], ...],
@@ -92,7 +96,7 @@ RequireOption = Annotated[
     Option(
         "--require",
         metavar="AXIS=LIMIT",
-        help="Recommend only a run within this limit: a minimum for success, a maximum for other axes.",
+        help="Recommend only a run that is no worse than this, as in success=0.8 or cost=0.01.",
     ),
 ]
 

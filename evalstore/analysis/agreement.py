@@ -67,7 +67,8 @@ def compare_graders(a: GraderValues, b: GraderValues, weights: Weights | None) -
     shared = sorted(a.values.keys() & b.values.keys(), key=lambda unit: (natural_key(unit[0]), unit[1]))
     if not shared:
         raise InputError(
-            f"{a.name} and {b.name} have graded no case in common", "check that their ids are alike, and the --split"
+            f"{a.name} and {b.name} have graded no case in common",
+            "check that both use the same ids, or try another --split",
         )
     pairs = Counter((a.values[unit], b.values[unit]) for unit in shared)
     values = sorted({value for pair in pairs for value in pair}, key=lambda value: (isinstance(value, str), value))

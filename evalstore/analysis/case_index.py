@@ -103,7 +103,7 @@ class CaseIndex:
         is_of_both = state in ("worse", "better") or state.startswith("baseline.")
         known = self._scored.names if is_of_both else list(self._scored.measures[-1])
         if not known:
-            raise InputError(f"there is no measure to tell what is {state}", "add [scorers.NAME] to evalstore.toml")
+            raise InputError(f"there is no measure, so no case can be {state}", "add [scorers.NAME] to evalstore.toml")
         names = [self._measure(name, known) for name in condition.values] or known
         each = [self._state(state, name) for name in names]
         holds, unknown = (np.logical_or.reduce(flags) for flags in zip(*each, strict=True))

@@ -43,7 +43,7 @@ class Power(Struct, frozen=True):
 def check_figures(effect: float | None, alpha: float, power: float) -> None:
     if not (1e-12 <= alpha < 0.999 and 0.5 <= power < 1 and (effect is None or 1e-9 < abs(effect) < _LARGEST)):
         raise InputError(
-            "alpha must be between 1e-12 and 0.999, the power from 0.5 to below 1, and the effect from 1e-9 to 1e100",
+            "--alpha must be from 1e-12 to 0.999, --power from 0.5 to below 1, and --effect from 1e-9 to 1e100",
             "leave an option out to get its default",
         )
 
@@ -73,11 +73,11 @@ def power_from_figures(
 ) -> Power:
     check_figures(effect, alpha, power)
     if cases is not None and not 0 < cases < _LARGEST:
-        raise InputError("the number of cases must be from 1 to 1e100", "leave it out")
+        raise InputError("the number of cases must be from 1 to 1e100", "change --size, or leave it out")
     if not 0 < spread < _LARGEST or not 0 <= (within or 0) <= spread:
         raise InputError(
-            "the variance must be between 0 and 1e100, and no less than its part between trials",
-            "or name two runs, to have it worked out",
+            "--variance must be between 0 and 1e100, and --within from 0 to --variance",
+            "correct them, or name two runs to have both worked out",
         )
     return Power(alpha, power, {"stated": need(spread, within, 1, cases, effect or USUAL_EFFECT, alpha, power)})
 

@@ -71,7 +71,7 @@ def duplicate_ids_error(read: CaseReader) -> InputError:
     pairs = [(first, other) for first, *others in _sharing_ids(read)[0] for other in others]
     first, second = pairs[0]
     if second.id == derived_id(second.input):
-        problem = f"the input is the same as in {first.seen_from(second)}, and without an id, the input is the id"
+        problem = f"the input is the same as in {first.seen_from(second)}, and there is no id to tell them apart"
         hint = "remove the repeats, or give each case an id"
     else:
         problem = f"the id {quoted(second.id)} is already used in {first.seen_from(second)}"

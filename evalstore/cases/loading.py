@@ -69,7 +69,7 @@ def store_cases(
             # One of several files may be waiting for its first case.
             if not found and (source is sources[0] or not source.name.endswith(".jsonl")):
                 raise InputError(
-                    f"{source.name} has no cases", "add rows with an input and, usually, an id and an expected"
+                    f"{source.name} has no cases", "add a row for each case, with the columns id, input and expected"
                 )
             if found:
                 _check_named_columns(source, fields, found, absent, first_rows)
@@ -119,7 +119,7 @@ def _check_labels(batch: BatchColumns, fields: Fields, columns: Columns, checks:
             if field == "expected" and name not in batch:
                 hint = f"{MissingColumn('the file', name, 'expected', batch.rows)}".replace("\nhint:", ";")
             elif field != "expected" and len(indexes) == len(batch.rows):
-                hint = f"check against in [scorers.{scorer}]; the fields are {some(sorted(columns), 12)}"
+                hint = f"check the key `against` in [scorers.{scorer}]; the fields are {some(sorted(columns), 12)}"
             case = quoted(columns["id"][indexes[0]])
             others = batch.source.also_at([batch.places[index] for index in indexes[1:]])
             problem = f"the case {case} has an empty {field}, which the scorer {scorer} needs{others}"

@@ -98,12 +98,13 @@ def _files(reference: str, key: str, configuration: Path, name: str) -> list[Pat
     place = f"{name}: {key} names {quoted(reference)}"
     if not files or any(format_of(file) not in (*_DOCUMENTS, *_TABLES, ".jsonl") for file in files):
         raise InputError(
-            f"{place}, which is no YAML, JSON, CSV or Excel file here",
-            "its path starts at the configuration's folder; tests that a script or a URL gives must be saved to a file",
+            f"{place}, but no such YAML, JSON, CSV or Excel file was found",
+            "paths start at the configuration's folder; if the tests come from a script or a URL, save them to a file",
         )
     if not _may_name_files(configuration):
         raise InputError(
-            f"{place}, which only an unpacked UTF-8 file of up to 4 MiB can do", "move its own tests to a file too"
+            f"{place}, but a configuration that names files must be plain UTF-8 text of at most 4 MiB",
+            "save it that way, and move the tests that it holds to a file of their own",
         )
     return files
 

@@ -11,7 +11,7 @@ from evalstore_objects import Columns, InputError
 # Small enough that a batch stays in the processor's cache through all the passes over it.
 BATCH_BYTES = 512 << 10
 _MOST_PLACES = 20
-ENCODING_HINT = 'save it as UTF-8 (in Excel, "CSV UTF-8"); for cases, you can name its encoding = "…" under [cases]'
+ENCODING_HINT = 'save it as UTF-8 (in Excel, "CSV UTF-8"); or, for a case file, set encoding = "…" under [cases]'
 
 
 class Batch(NamedTuple):

@@ -113,7 +113,7 @@ def _place(header: list[str], column: str, name: str) -> int:
             return place
     raise InputError(
         f"{name}: the table has no column {quoted(column)}; it has {some(header, 10)}",
-        "put it under ## Acceptance Criteria",
+        "add that column, or put the right table under ## Acceptance Criteria",
     )
 
 

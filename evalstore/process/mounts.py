@@ -63,7 +63,7 @@ def mount_options(root: Path, reads: Sequence[str], private: Private, scratch_by
                 masked.append(place)
     if len(mounts) > _MAX_MASKS:
         raise InputError(
-            f"the sandbox's reads take in over {_MAX_MASKS:,} hidden folders, which is too many to mask",
+            f"sandbox.reads covers more than {_MAX_MASKS:,} folders that must stay hidden, which is too many",
             "name only the folders that it needs",
         )
     mounts += [(Path("/proc"), ["--proc"]), (Path("/dev"), ["--dev"])]

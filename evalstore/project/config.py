@@ -73,7 +73,7 @@ class Config(msgspec.Struct, frozen=True):
             if "/" in RefName(name) or len(name) > _MAX_SYSTEM_NAME or name.lower() in folded:
                 raise InputError(
                     f"{name!r} cannot be a system's name",
-                    f"use up to {_MAX_SYSTEM_NAME} characters, no /, and more than letter case to tell systems apart",
+                    f"use up to {_MAX_SYSTEM_NAME} characters and no /; two names must differ in more than capitals",
                 )
             folded.add(name.lower())
             with_simulator(name, self.systems[name], self.systems)

@@ -184,7 +184,10 @@ class Contender:
         """Anew for each step, since the two sides may have modules of the same name."""
         with system_loaded(self._shared.project, self.system, self._at) as loaded:
             if self.recorded and (reason := reason_not_to_reuse(self.recorded[-1], loaded, needs_version=False)):
-                raise InputError(f"the decision on {self.name} cannot continue: {reason}", self._shared.command)
+                raise InputError(
+                    f"the decision on {self.name} cannot continue: {reason}",
+                    f"start again with: {self._shared.command}",
+                )
             yield loaded
 
     def _runs_of_twin(self, loaded: LoadedSystem) -> list[Run]:

@@ -49,7 +49,9 @@ def decide(project: OpenProject, system: str | None, options: DecisionOptions, c
     if options.against and options.at:
         raise InputError("there can be only one baseline", "leave out --against or --at")
     if not 1 <= options.max_repeats <= MAX_REPEATS:
-        raise InputError(f"--max-repeats must be from 1 to {MAX_REPEATS:,}", "change it")
+        raise InputError(
+            f"--max-repeats must be from 1 to {MAX_REPEATS:,}", "give a number in that range, or leave it out"
+        )
     project = project.without_cache()
     name, dataset, notices = candidate_name(project, system), project.cases.dataset(), []
 

@@ -136,5 +136,7 @@ def _whole(source: Source) -> Batch:
     batches = list(source.batches())
     rows = [row for batch in batches for row in batch.rows]
     if not rows:
-        raise InputError(f"{source.name} has no cases", "add rows with an input and, usually, an id and an expected")
+        raise InputError(
+            f"{source.name} has no cases", "add a row for each case, with the columns id, input and expected"
+        )
     return Batch(rows, [place for batch in batches for place in batch.places])

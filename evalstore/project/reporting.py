@@ -46,7 +46,10 @@ def report_on(
         store.check_pin_name(pin)
     if baseline and not candidate and not others and (pinned := store.pins.get(baseline)):
         if split or by or method != "default":
-            raise InputError(f"the pin {baseline} has its own split, slices and method", "name its runs instead")
+            raise InputError(
+                f"the pin {baseline} has a fixed split, slices and method",
+                "leave out --split, --by and --bootstrap, or name its runs in place of the pin",
+            )
         inputs = in_format(store.objects, pinned_inputs(store, pinned), form)
         report = save_report(store, stored_pair(store.objects, inputs), inputs)
     else:

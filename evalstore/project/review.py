@@ -57,7 +57,7 @@ def choose_scorer(project: OpenProject, run: Run, name: str | None) -> tuple[str
         if not names:
             raise _no_scorer()
         if len(names) > 1:
-            raise InputError(f"there are several scorers: {some(names)}", "name one with --scorer")
+            raise InputError(f"there are several scorers to grade for: {some(names)}", "name one with --scorer")
         name = names[0]
     if name not in scorers:
         raise InputError(f"there is no scorer {quoted(name)} that reads outputs", suggestion(name, scorers, "scorers"))
@@ -270,7 +270,9 @@ class Review:
             given = {answer.label_key for answer in answers if answer.trial % run.repeats == place}
             keys = [key for key in keys if self._entries[key].label_key in given]
         if len(keys) != 1:
-            raise InputError(f"the case has {len(keys)} different answers", "name one that was given with --trial")
+            raise InputError(
+                f"the case has {len(keys)} different answers", "use --trial to name a trial that has an answer"
+            )
         self._save(OverrulingTopic(self.measure, self.grades), {keys[0]: (self.read(grade), note)}, set())
 
 

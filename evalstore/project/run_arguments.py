@@ -59,5 +59,6 @@ def _names_of(given: object) -> list[str]:
     if isinstance(given, OfTwoRuns) and isinstance(given.baseline, str):
         return [given.baseline, given.candidate]
     raise InputError(
-        f"a {type(given).__name__} names no run", "give a ref, a run's ID, a path, or what evaluate or score returned"
+        f"a value of type {type(given).__name__} cannot stand for a run",
+        "give a ref, a run's ID, a path, or what evaluate or score returned",
     )

@@ -97,7 +97,7 @@ def _address(project: OpenProject, remote: PathLike) -> str:
         )
     # A mistyped name must not quietly become a new folder.
     if isinstance(remote, str) and "/" not in name and os.sep not in name and not os.path.exists(name):
-        hint = f"{suggestion(name, remotes, 'remotes')} (name one under [remotes]; a new folder is ./{name})"
+        hint = f"{suggestion(name, remotes, 'remotes')} (add it under [remotes], or write ./{name} for a new folder)"
         raise InputError(f"there is no remote, folder or bundle {name!r}", hint)
     return name if "://" in name else os.path.abspath(name)
 

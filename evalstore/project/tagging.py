@@ -80,7 +80,10 @@ def _key_of(project: OpenProject, run: Run, case: str, trial: str | int | None) 
     dataset = project.cases.for_run(run)
     keys = [key for _, key in answer_keys(run, dataset, {case}).values()]
     if not keys and dataset.case(case):
-        raise InputError(f"{run.id} has no answer to the case {quoted(case)} as it is now", "name a run that has")
+        raise InputError(
+            f"{run.id} has no answer to the case {quoted(case)} as it is now",
+            "run the system again, or name another run",
+        )
     if not keys:
         raise unknown_case(case, dataset)
     if trial is None:

@@ -19,6 +19,7 @@ from evalstore_objects.packs import arrived
 
 _REQUEST_BYTES = 8 << 20
 _BRIDGED_BYTES = 16 << 10
+_NOTHING_TAKEN = "nothing was taken from it; have its sender run `evalstore verify`, and push or bundle it again"
 
 
 class Arrivals:
@@ -38,9 +39,7 @@ class Arrivals:
             reach.read_again(due)
         if all_or_nothing and reach.damage:
             name, error = next(iter(reach.damage.items()))
-            raise InputError(
-                f"{self._source.name} is incomplete or damaged: {name}: {error.problem}", "nothing was taken from it"
-            )
+            raise InputError(f"{self._source.name} is incomplete or damaged: {name}: {error.problem}", _NOTHING_TAKEN)
 
     def fetch(self, names: Iterable[Hash]) -> None:
         objects, wanted = self.store.objects, set(names)
@@ -57,9 +56,7 @@ class Arrivals:
                     try:
                         writer.put(*arrived(name, frame, plain_form(*objects.read(base)) if base else None))
                     except DamagedObject as error:
-                        raise InputError(
-                            f"{self._source.name} is damaged: {error.message}", "nothing was taken from it"
-                        ) from None
+                        raise InputError(f"{self._source.name} is damaged: {error.message}", _NOTHING_TAKEN) from None
         # A base may be reached later, and is then found here without being fetched.
         self.names += wanted | bases
 
@@ -138,7 +135,7 @@ def _check(store: Store, staged: Store, chosen: Catalog, subject: str) -> None:
     for key, name in chosen.runs.items():
         check.check_binding(key, name)
     for fault in findings.result().faults:
-        raise InputError(f"{subject} does not verify: {fault.subject}: {fault.problem}", "nothing was taken from it")
+        raise InputError(f"{subject} does not verify: {fault.subject}: {fault.problem}", _NOTHING_TAKEN)
     for key, name in chosen.runs.items():
         if key in roots:
             bound_run(store, key, Run(objects, name).outputs)

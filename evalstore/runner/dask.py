@@ -84,7 +84,7 @@ class _Dispatcher(Caller):
             except TimeoutError:
                 last_seen = time.monotonic() if client.nthreads() else last_seen
                 if time.monotonic() > last_seen + _SECONDS_WITHOUT_WORKERS:
-                    raise Halt("the cluster has no workers", "start some") from None
+                    raise Halt("the cluster has no workers", "start one with `dask worker ADDRESS`") from None
             except KilledWorker:
                 raise CaseError("each worker that took it died", fault="network") from None
             except Exception as error:

@@ -102,8 +102,8 @@ class _Host:
             )
             if not canonical.same(loaded.definition, package.definition):
                 raise InputError(
-                    "its environment makes another system of it, such as one with another endpoint",
-                    "give it the client's variables",
+                    "its environment variables change the system's settings, such as the endpoint",
+                    "give the workers the same variables as this machine",
                 )
             if package.private and isinstance(loaded.caller, AgentCaller):
                 loaded.caller.hide(package.private)

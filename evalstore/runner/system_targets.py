@@ -30,5 +30,5 @@ def _check_price(name: str, caller: Caller, pricer: Pricer, control: Control) ->
     if control.max_cost is not None and (is_unpriced or is_silent):
         hint = "leave out --max-cost"
         if is_unpriced:
-            hint = "give a system with its model prices = { input = …, output = … }, in dollars for a million tokens"
+            hint = "add prices = { input = …, output = … } to a system with that model, in dollars for a million tokens"
         raise InputError(f"a limit on cost cannot be enforced, because the cost of {name} is unknown", hint)

@@ -67,5 +67,5 @@ def validate_before_run(scorers: Mapping[str, Scorer], dataset: Dataset) -> None
                 for row in scorer.unlabelled(cases):
                     raise InputError(
                         f"the case {quoted(cases['id'][row])} lacks the label that the scorer {name} needs",
-                        "give it an expected; or, if the scorer needs none, have its lacks_label give False",
+                        "fill in its `expected`, or if the scorer needs none, have its lacks_label() return False",
                     )

@@ -71,7 +71,10 @@ class Prompt:
         elif isinstance(content := message.get("content"), str):
             self._parts.append((message, Template(content, place)))
         elif "{{" in as_text(content):
-            raise InputError(f"{place}: only a content that is one text is a template", _MESSAGES_HINT)
+            raise InputError(
+                f"{place}: {{{{ … }}}} is not filled in where the content is a list or a table",
+                "write that content as one text",
+            )
         else:
             self._parts.append((message, None))
 

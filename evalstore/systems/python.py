@@ -87,7 +87,7 @@ def _named_after_input(function: Callable[..., Any], offered: Collection[str], o
     except TypeError as error:
         raise InputError(
             f"{owner}: the function cannot be called with a case's input: {error}",
-            "it takes the input, then by name any of params, trial and, where the system sets them, prompt and model",
+            "take the input first, then any of params and trial, and prompt and model if the system sets them",
         ) from None
     return wanted
 

@@ -45,7 +45,7 @@ def with_simulator(name: str, system: System, systems: Mapping[str, System]) -> 
     try:
         return replace(system, user=User(system=systems[user.system], max_turns=user.max_turns))
     except ValueError as error:
-        raise InputError(f"the system {name}: {error}", "name another system in its user") from None
+        raise InputError(f"the system {name}: {error}", "name another system as its user.system") from None
 
 
 def script_of(user: User, question: Question) -> list[str]:

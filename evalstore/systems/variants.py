@@ -43,7 +43,7 @@ def variants_of(
     """
     options = [key for key in System.__struct_fields__ if key not in _SHARED]
     if not factors:
-        raise InputError("a sweep needs a factor", "as in: --factor params.temperature=0,1")
+        raise InputError("a sweep needs a factor", "add one, such as --factor params.temperature=0,1")
     for key, levels in factors.items():
         if key.partition(".")[0] not in options:
             hint = f"{suggestion(key, options, 'options')} (a setting of the system's own is params.{key})"

@@ -200,7 +200,7 @@ def test_logs_need_no_project_and_leave_nothing(folder, view):
     first = view(folder, "a.jsonl", "b.jsonl")
     assert listed(first + "&show=worse") == ["c1"]
     assert "not among the runs given" in fetch(urljoin(first, "/compare?run=c.jsonl"))[1]
-    assert "would be lost" in fetch(urljoin(first, "/review"))[1] and "b.jsonl" in fetch(urljoin(first, "/"))[1]
+    assert "cannot keep grades" in fetch(urljoin(first, "/review"))[1] and "b.jsonl" in fetch(urljoin(first, "/"))[1]
     assert not (folder.path / ".evalstore").exists()
 
 

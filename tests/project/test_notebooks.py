@@ -115,7 +115,7 @@ def test_a_result_goes_wherever_a_run_does(tmp_path):
     assert project.ref("best", old).run == project.export(old, tmp_path / "out") == old.run
     project.report(old, new, pin="v1")
     assert project.verify().ok and project.verify(new, tmp_path / "out").ok
-    with pytest.raises(InputError, match="a dict names no run"):
+    with pytest.raises(InputError, match="type dict cannot stand for a run"):
         project.score({})
 
 

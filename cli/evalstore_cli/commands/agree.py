@@ -23,7 +23,11 @@ def command(
     split: options.SplitOption = None,
     weights: Annotated[
         Literal["none", "linear", "quadratic"] | None,
-        typer.Option("--weights", metavar="[none|linear|quadratic]", help="On a scale, the default is quadratic."),
+        typer.Option(
+            "--weights",
+            metavar="[none|linear|quadratic]",
+            help="How kappa counts near misses. On a scale, the default is quadratic.",
+        ),
     ] = None,
     everything: options.AllFlag = False,
     as_json: options.JsonFlag = False,

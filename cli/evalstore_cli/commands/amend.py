@@ -21,12 +21,12 @@ def command(
         str | None, typer.Option("--trial", metavar="LABEL", help="The trial to correct, where the run has several.")
     ] = None,
     ref: Annotated[
-        str | None, typer.Option("--as", metavar="REF", help="Move this ref, and leave RUN's own where it is.")
+        str | None, typer.Option("--as", metavar="REF", help="Point this ref at the copy, and do not move RUN.")
     ] = None,
     note: Annotated[str, typer.Option("-m", "--note", metavar="NOTE", help="Why. Every report on the run shows it.")],
     as_json: options.JsonFlag = False,
 ) -> None:
-    """Correct outputs in a new run, with its own ID, its parent and a note. A ref given as RUN moves to it."""
+    """Make a corrected copy of RUN, with its own ID and your note. If RUN is a ref, the ref moves to the copy."""
     corrections: Path | dict[str, str]
     if file is not None and case is None and output is None:
         corrections = file

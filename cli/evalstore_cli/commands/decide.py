@@ -31,7 +31,7 @@ def command(
 ) -> int:
     """Run SYSTEM and its baseline on just enough cases to reach the gate's verdict. Exit as `gate` does.
 
-    It uses the answers that the store has, stops when the verdict is clear, and repeats while noise leaves it open.
+    It uses the answers that the store has, stops when the verdict is clear, and asks again while noise leaves it open.
     If it is interrupted, repeat the command to resume.
     """
     with progress_bar("deciding") as progress:

@@ -25,7 +25,9 @@ def command(
     source: Annotated[
         str | None,
         typer.Option(
-            "--source", metavar="TEXT", help="Where it came from, such as a ticket. For a file, the default is its row."
+            "--source",
+            metavar="TEXT",
+            help="Where it came from, such as a ticket. For FILE, the default is the file and row.",
         ),
     ] = None,
     fields: options.FieldOption = (),

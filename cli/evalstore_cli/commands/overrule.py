@@ -20,6 +20,6 @@ def command(
     author: options.AuthorOption = None,
     as_json: options.JsonFlag = False,
 ) -> None:
-    """Replace a scorer's grade for RUN's answer to CASE with GRADE: pass, fail, or a number on a judge's scale."""
+    """Grade RUN's answer for CASE yourself, in place of its scorer. GRADE is pass, fail, or a number on a scale."""
     view = options.open_project(run).overrule(run, case, grade, note=note, scorer=scorer, trial=trial, author=author)
     emit(view, as_json, describe_grades(view))

@@ -26,7 +26,7 @@ def command(
     everything: options.AllFlag = False,
     as_json: options.JsonFlag = False,
 ) -> None:
-    """Have a judge choose between the answers of runs A and B, in both orders. B wins only where it wins in both."""
+    """Have a judge choose between the answers of runs A and B, in both orders. A win needs both orders."""
     with progress_bar("judge") as progress:
         pairwise = options.open_project(baseline, candidate).pairwise(
             baseline,

@@ -33,7 +33,7 @@ def command(
     mine: Annotated[bool, typer.Option("--mine", help="Go through your own grades, to change them.")] = False,
     sheet: Annotated[
         Path | None,
-        typer.Option("--out", metavar="FILE", help="Write the open answers as CSV, to be graded elsewhere."),
+        typer.Option("--out", metavar="FILE", help="Write the ungraded answers as CSV, to be graded elsewhere."),
     ] = None,
     filled: Annotated[
         Path | None,

@@ -59,10 +59,12 @@ def command(
         bool, typer.Option("--no-judge", help="Call no judge now; use `evalstore judge` later.")
     ] = False,
     limit: Annotated[
-        int | None, typer.Option("--limit", metavar="N", min=1, help="Try the first N cases, and move no ref.")
+        int | None,
+        typer.Option("--limit", metavar="N", min=1, help="Try only the first N cases. No ref moves to such a run."),
     ] = None,
     ids: Annotated[
-        tuple[str, ...], typer.Option("--cases", metavar="ID...", help="Try these cases, and move no ref.")
+        tuple[str, ...],
+        typer.Option("--cases", metavar="ID...", help="Try only these cases. No ref moves to such a run."),
     ] = (),
     dry_run: Annotated[
         bool,

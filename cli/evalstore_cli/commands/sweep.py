@@ -31,7 +31,8 @@ def command(
     split: options.SplitOption = None,
     repeats: options.RepeatsOption = None,
     limit: Annotated[
-        int | None, typer.Option("--limit", metavar="N", min=1, help="Try the first N cases, and move no ref.")
+        int | None,
+        typer.Option("--limit", metavar="N", min=1, help="Try only the first N cases. No ref moves to such a run."),
     ] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Run every variant again, and reuse no stored run.")] = False,
     concurrency: options.ConcurrencyOption = None,

@@ -24,7 +24,7 @@ def command(
     author: options.AuthorOption = None,
     as_json: options.JsonFlag = False,
 ) -> None:
-    """Give RUN's answer to CASE tags, a note or a class, and print all that it has. No score changes."""
+    """Add tags, a note or a class to RUN's answer for CASE, and print those that it has. Scores do not change."""
     annotation = options.open_project(run).tag(
         run, case, tags, remove=remove, note=note, failure_class=failure_class, trial=trial, author=author
     )

@@ -17,7 +17,8 @@ def command(
     require_signature: Annotated[
         bool,
         typer.Option(
-            "--require-signature", help="Fail unless an allowed signer has signed what you name, or else every pin."
+            "--require-signature",
+            help="Fail on anything named that no allowed signer has signed. With no name, check every pin.",
         ),
     ] = False,
     quick: Annotated[bool, typer.Option("--quick", help="Check only that each object matches its hash.")] = False,

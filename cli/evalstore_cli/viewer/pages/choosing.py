@@ -22,7 +22,7 @@ def chosen_runs(now: Snapshot, address: Address, path: str, usual: Callable[[], 
         raise web.HTTPFound(url(path, run=[run.id for run in ticked], split=address.split))
     chosen = list(map(now.run, address.run)) or usual()
     if not chosen and now.project.store.runs.keys():
-        raise InputError("no run has a ref, so there is none to open with", "tick the runs to compare")
+        raise InputError("there is no baseline or candidate to show", "tick the runs to compare")
     if not chosen:
         raise InputError("there are no runs yet", "record one with `evalstore run`, and reload this page")
     if (ids := [run.id for run in chosen]) != address.run and len(ids) <= _MOST_IDS:

@@ -104,7 +104,9 @@ def save_grade(now: Snapshot, address: Address, form: dict[str, str]) -> str:
 def _opened(now: Snapshot, runs: list[Run], address: Address) -> Review:
     """From one answer to the next, the review is kept, so its answers are read once."""
     if now.is_of_logs:
-        raise InputError("labels for a log would be lost", "import it first: evalstore import PATH --as REF")
+        raise InputError(
+            "a log that is read from its path cannot keep grades", "import it first: evalstore import PATH --as REF"
+        )
     where = CaseFilter.parse(address.where)
     likely = likely_scorers(now.project, runs[-1], where)
     if address.measure in gradable_scorers(now.project, runs[-1]):
