@@ -68,7 +68,7 @@ class Refusal(RuleScorer, frozen=True, kw_only=True):
         if self.pattern:
             compile_pattern(self.pattern, "pattern")
         if self.field or self.extract:
-            raise ValueError("a refusal is looked for in the whole output")
+            raise ValueError("it reads the whole output, so it takes no field or extract")
 
     @property
     def raw_scale(self) -> Scale:

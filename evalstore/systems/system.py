@@ -92,7 +92,7 @@ class User(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_field
         if callable(self.system) or is_runnable(self.system):
             force_setattr(self, "system", System(python=self.system))
         if not isinstance(self.system, str | System | None):
-            raise ValueError("user.system is the name of another system")
+            raise ValueError("user.system must be the name of another system")
         if isinstance(self.system, System) and (self.system.user or self.system.agent or self.system.benchmark):
             raise ValueError("a system that plays the user cannot be an agent or a benchmark, or have a user itself")
 
@@ -166,7 +166,7 @@ class System(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             if getattr(self, key) is not None and self.kind not in kinds:
                 raise ValueError(f"{key} is for {' and '.join(kinds)} systems, and this is a {self.kind} system")
         if self.agent and self.kind not in ("python", "command"):
-            raise ValueError("an agent is a command or a python function")
+            raise ValueError("agent = true is only for a command or python system")
         if not self.agent and (self.sandbox is not None or self.env):
             raise ValueError("sandbox and env are for a system with agent = true")
         if not all(isinstance(tool, str) or callable(tool) or is_runnable(tool) for tool in self.tools or ()):

@@ -208,7 +208,7 @@ def test_a_sweeps_frontier_keeps_its_limits_and_shows_its_levels(folder, view, p
     page.goto(signed_in(page, view, folder) + "frontier")
     assert page.get_by_label("Limits").input_value() == "cost=0.02"
     click(page, "Refs")
-    assert "it has the best correct" in text(page)
+    assert "it has the best score in correct" in text(page)
     click(page, "Sweep of app")
     assert f"Recommended: {front.recommendation} ({styles[1]}); {front.reason}" in text(page)
     assert page.get_by_label("Limits").input_value() == "cost=0.02"
