@@ -47,7 +47,8 @@ def _ranking(scored: Callable[[Sequence[int]], Scored], scores: Sequence[Score],
     means = {at: own.measures[name].mean for at, own in enumerate(scores) if name in own.measures}
     ranked = {at: value for at, value in means.items() if value is not None}
     having, places = list(ranked), range(len(scores))
-    if len(having) < 2:
+    # Scores of one name that run opposite ways are not one measure.
+    if len(having) < 2 or len({scores[at].measures[name].lower_is_better for at in having}) > 1:
         return Ranking(next(iter(having or means)), [None] * len(scores))
     # Runs are ranked on the cases that all of them were asked and that are known in all, if there are any.
     samples = known_in_all(scored(having).samples(name))
