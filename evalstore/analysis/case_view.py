@@ -11,11 +11,11 @@ from msgspec.structs import asdict, replace
 from evalstore.analysis.text_diff import Span, word_diff
 from evalstore.runs.record import Origin, Run
 from evalstore.scorers.alignment import same_input
+from evalstore.scorers.batches import Answer
 from evalstore.scorers.checks import Finding
 from evalstore.scorers.tags import Annotation, StoredAnnotations, answer_key
 from evalstore.systems.calls import Ending, FaultKind, TrialResult
 from evalstore.systems.faults.finish_reasons import is_truncated
-from evalstore.systems.transcripts.events import whole_answer
 from evalstore.text import as_text
 from evalstore.values import Row
 
@@ -112,13 +112,16 @@ def _trial(label: str, result: TrialResult, findings: dict[str, Finding]) -> Tri
     return Trial(trial=label, checks=findings, truncated=is_truncated(result.finish_reason), **recorded)
 
 
-def with_annotations(answers: RunAnswers, case: Row, stored: StoredAnnotations) -> RunAnswers:
+def key_of_trial(run: Run, case: Row, trial: Trial) -> str:
+    """That of its labels and tags."""
+    steps = trial.events, trial.tool_calls, trial.ending, run.record.labels_cover_steps
+    return answer_key(Answer(0, case, trial.output, None, *steps), trial.error)
+
+
+def with_annotations(run: Run, answers: RunAnswers, case: Row, stored: StoredAnnotations) -> RunAnswers:
     if answers.state != "asked" or case["id"] not in stored.cases:
         return answers
-    found = (
-        stored.of(answer_key(case, whole_answer(trial.output, trial.ending, trial.events), trial.error)) or None
-        for trial in answers.trials
-    )
+    found = (stored.of(key_of_trial(run, case, trial)) or None for trial in answers.trials)
     trials = [replace(trial, annotation=own) for trial, own in zip(answers.trials, found, strict=True)]
     return replace(answers, trials=trials)
 

@@ -20,7 +20,7 @@ from evalstore.formats.source import fold
 from evalstore.importers.base import LoggedRun, LoggedTrial
 from evalstore.importers.registry import reading
 from evalstore.runs.outputs import bits_for_outputs, redacted, write_outputs
-from evalstore.runs.record import MAX_REPEATS, Run, RunRecord, Settings, outputs_digest
+from evalstore.runs.record import MAX_REPEATS, Run, RunRecord, Settings, has_steps, outputs_digest
 from evalstore.runs.sealing import seal
 from evalstore.secrets.redaction import Redactor
 from evalstore.store.store import Store
@@ -134,6 +134,7 @@ def import_log(
             source_files=_keep_files(writer, logged.files, redactor)
             if logged.keeps_files and not store.is_scratch
             else None,
+            labels_cover_steps=has_steps(table),
         )
         return seal(store, writer, record, f"import {Path(name).name}")
 

@@ -11,7 +11,7 @@ from evalstore.cases.matching import inputs_agree
 from evalstore.formats.source import Source
 from evalstore.importers.output_files import OutputRows
 from evalstore.runs.outputs import bits_for_outputs, redacted, write_outputs
-from evalstore.runs.record import MAX_REPEATS, Run, RunRecord, Settings
+from evalstore.runs.record import MAX_REPEATS, Run, RunRecord, Settings, has_steps
 from evalstore.runs.sealing import seal
 from evalstore.secrets.redaction import Redactor
 from evalstore.store.store import Store
@@ -53,6 +53,7 @@ def import_outputs(
             split=dataset.describe(splits),
             trials=trials if len(trials) > 1 else [],
             note=redactor.redact(message),
+            labels_cover_steps=has_steps(table),
         )
         return seal(store, writer, record, f"import {Path(source.name).name}")
 

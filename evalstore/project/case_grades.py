@@ -4,15 +4,13 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from evalstore.analysis.case_view import CaseView, Trial
+from evalstore.analysis.case_view import CaseView, Trial, key_of_trial
 from evalstore.project.opened import OpenProject
 from evalstore.runs.record import Run
 from evalstore.scorers.checks import Scale
 from evalstore.scorers.grades import grade_text
 from evalstore.scorers.protocol import Scorer
-from evalstore.scorers.tags import answer_key
 from evalstore.scorers.verdicts import LabelTopic, look_up
-from evalstore.systems.transcripts.events import whole_answer
 
 
 class JudgeFacts(Struct, frozen=True):
@@ -57,9 +55,7 @@ class CaseGraders:
     def labels(self, view: CaseView, trials: Sequence[Trial]) -> list[dict[str, list[PersonLabel]]]:
         """For each trial and measure, each person's newest label."""
         case = {"id": view.case, "input": view.input, "expected": view.expected}
-        keys = [
-            answer_key(case, whole_answer(trial.output, trial.ending, trial.events), trial.error) for trial in trials
-        ]
+        keys = [key_of_trial(self._run, case, trial) for trial in trials]
         found: dict[str, dict[str, list[PersonLabel]]] = {}
         for name, scorer in self._scorers.items():
             topic = LabelTopic(name, scorer.grades)

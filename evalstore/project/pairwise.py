@@ -11,8 +11,8 @@ from evalstore.formats.spool import Spool
 from evalstore.project.judging import judging_ledger
 from evalstore.project.opened import OpenProject
 from evalstore.runner.control import Control
-from evalstore.scorers.alignment import Aligned
-from evalstore.scorers.batches import Answer
+from evalstore.runs.record import STEP_COLUMNS
+from evalstore.scorers.batches import Answer, answer_at
 from evalstore.scorers.judge.identity import JudgeWithRubric
 from evalstore.scorers.judge.rubric import PAIR, PAIR_EVENTS, JudgePrompt, Rubric
 from evalstore.scorers.judge.trial_variables import shown_chat, transcript
@@ -60,7 +60,7 @@ def _prompts(pair: Scored, rubric: Rubric) -> tuple[JudgePrompts, Spool, list[Pr
     prompts, asked, settled = JudgePrompts(), Spool(), []
     cases = (case for chunk in dataset.select(pair.shared, dataset.columns) for case in dataset.cases_in(chunk))
     names_events = not rubric.variables.isdisjoint(PAIR_EVENTS)
-    trials = replies(pair, read=_trial, columns=("events", "tool_calls") if names_events else ())
+    trials = replies(pair, read=answer_at, columns=STEP_COLUMNS if names_events else ())
     for case, both in zip(cases, trials, strict=True):
         # A case's own field comes first, as it does for `events`.
         shows_events = names_events and rubric.case_variables(case).keys().isdisjoint(PAIR_EVENTS)
@@ -81,13 +81,6 @@ class _Side(NamedTuple):
     answer: Any
     events: ShownList | None
     length: int
-
-
-def _trial(chunk: Aligned, at: int) -> Answer:
-    """Without its case."""
-    names = ("output", "events", "tool_calls", "ending")
-    output, *others = (chunk.columns[name][at] if name in chunk.columns else None for name in names)
-    return Answer(0, {}, output, output, *others)
 
 
 def _side(trial: Answer, *, shows_events: bool) -> _Side:

@@ -15,7 +15,7 @@ from evalstore.project.tagging import TagChange, author_or_user, save_tags
 from evalstore.runs.notes import Label
 from evalstore.runs.provenance import now
 from evalstore.runs.record import Run
-from evalstore.scorers.batches import Answer, selected_batches
+from evalstore.scorers.batches import ANSWER_COLUMNS, Answer, selected_batches
 from evalstore.scorers.grades import grades_meaning, grades_text, read_grade
 from evalstore.scorers.labels import draw_rank, labels_by
 from evalstore.scorers.protocol import Scorer
@@ -175,7 +175,7 @@ class Review:
         selected = dataset.flags(dataset.splits_for(self._split))
         if among is not None:
             selected = [flag and case in among for flag, case in zip(selected, dataset.ids, strict=True)]
-        batches = selected_batches(run, dataset, ["output", "events", "tool_calls"], selected)
+        batches = selected_batches(run, dataset, ANSWER_COLUMNS, selected)
         every = chain.from_iterable(map(self._scorer.whole_outputs_in, batches))
         return every if self._selected is None else (each for each in every if each.label_key in self._selected)
 

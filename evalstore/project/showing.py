@@ -57,7 +57,7 @@ def case_view(
         raise unknown_case(case_id, runs[-1].dataset if has_own_cases else project.cases.dataset())
     answers = [run_answers(name, run, case, partial(project.suite.findings, run, case)) for name, run in named]
     stored = StoredAnnotations(project.store)
-    answers = [with_annotations(own, case, stored) for own in answers]
+    answers = [with_annotations(run, own, case, stored) for run, own in zip(runs, answers, strict=True)]
     for run, own in zip(runs, answers, strict=True):
         if own.trials and case.get("split") == HOLDOUT:
             count_look(project.store, run, project.cases.for_run(run))

@@ -20,6 +20,7 @@ from evalstore_objects.tables import combine_digests
 
 Origin: TypeAlias = Literal["recorded", "imported", "amended"]
 
+STEP_COLUMNS = ("events", "tool_calls")
 NO_ROW = "the imported file has no row for this"
 OUTPUT_COLUMNS = TrialResult.__struct_fields__
 MAX_REPEATS = 10_000
@@ -124,6 +125,12 @@ class RunRecord(Struct, frozen=True, kw_only=True, omit_defaults=True):
     concurrency: int | None = None
     finished: str | None = None
     edited_while_running: list[str] = []
+    # Its labels are filed under a trial's tool calls and retrievals too. In 0.1.0, the output alone counted.
+    labels_cover_steps: bool = False
+
+
+def has_steps(outputs: Table) -> bool:
+    return not outputs.columns.keys().isdisjoint(STEP_COLUMNS)
 
 
 class Edit(Struct, frozen=True, omit_defaults=True):

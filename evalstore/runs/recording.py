@@ -20,7 +20,7 @@ from evalstore.runs.ledgers import Ledger
 from evalstore.runs.outputs import bits_for_outputs, write_outputs
 from evalstore.runs.plan import Plan
 from evalstore.runs.provenance import now
-from evalstore.runs.record import OUTPUT_COLUMNS, Run, RunRecord, Settings, configuration_hash
+from evalstore.runs.record import OUTPUT_COLUMNS, Run, RunRecord, Settings, configuration_hash, has_steps
 from evalstore.runs.resuming import drop_empty_attempts
 from evalstore.runs.run_journal import RunJournal
 from evalstore.runs.sealing import seal
@@ -157,7 +157,7 @@ class Recording:
             bits, trials = bits_for_outputs(dataset, answers), list(range(1, plan.repeats + 1))
             asked = (chunk["id"] for chunk in dataset.select_in_parts(plan.asked, ["id"], bits))
             chunks = zip(asked, answers.chunks(bits), strict=True)
-            outputs, _ = write_outputs(writer, bits, chunks, trials, lambda *_: damaged)
+            outputs, table = write_outputs(writer, bits, chunks, trials, lambda *_: damaged)
             code, reads, environment, edited = observed(store.objects, writer, plan, journal)
             settings = Settings(
                 system=loaded.name,
@@ -197,6 +197,7 @@ class Recording:
                 concurrency=loaded.system.concurrency,
                 finished=now(),
                 edited_while_running=edited,
+                labels_cover_steps=has_steps(table),
             )
             run = seal(store, writer, record, "run")
             if benchmark_fault(run):

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from evalstore.cases.dataset import Dataset
 from evalstore.cases.matching import inputs_agree
 from evalstore.runs.record import NO_ROW, Run
-from evalstore.systems.transcripts.events import whole_answer
 from evalstore_objects import Columns, canonical
 from evalstore_objects.partitions import cut_chunk
 
@@ -35,12 +34,6 @@ class Aligned(NamedTuple):
 
     def cases(self, fields: Iterable[str]) -> Columns:
         return {field: self.ids if field == "id" else self.read_field(field) for field in fields}
-
-    def whole_answer(self, trial: int) -> Any:
-        """Its output, or all of the conversation that the output ends."""
-        names = ("output", "ending", "events")
-        output, ending, events = (self.columns[name][trial] if name in self.columns else None for name in names)
-        return whole_answer(output, ending, events)
 
 
 def align(

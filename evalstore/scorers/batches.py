@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from evalstore.cases.dataset import Dataset
 from evalstore.formats.source import fold
-from evalstore.runs.record import Run
+from evalstore.runs.record import STEP_COLUMNS, Run
 from evalstore.scorers.alignment import ANSWERED, Aligned, align
 from evalstore.scorers.measures import per_trial
 from evalstore.systems.calls import TrialResult
@@ -17,6 +17,9 @@ from evalstore.values import Row
 from evalstore_objects import Columns, canonical, hash_of
 
 T = TypeVar("T")
+
+# Those of a run that `Answer.label_key` needs.
+ANSWER_COLUMNS = ("output", *STEP_COLUMNS)
 
 
 class TrialBatch:
@@ -34,15 +37,28 @@ class TrialBatch:
         as_rows: Callable[[Columns], Iterable[Row]],
         *,
         may_lack_labels: bool,
+        labels_cover_steps: bool,
         read_field: Callable[[str], list[Any]] | None = None,
     ) -> None:
         self.cases, self.trials, self.wanted, self.first_trial = cases, trials, wanted, first_trial
-        self.may_lack_labels = may_lack_labels
+        self.may_lack_labels, self.labels_cover_steps = may_lack_labels, labels_cover_steps
         self.repeats = len(wanted) // len(self) if wanted else 1
         self._as_rows, self._read_field = as_rows, read_field
 
     def __len__(self) -> int:
         return len(self.cases["id"])
+
+    def with_others(self, cases: Columns, trials: Columns, wanted: list[bool]) -> "TrialBatch":
+        """A batch of other trials of the same run, whose places count from 0."""
+        return TrialBatch(
+            cases,
+            trials,
+            wanted,
+            0,
+            self._as_rows,
+            may_lack_labels=self.may_lack_labels,
+            labels_cover_steps=self.labels_cover_steps,
+        )
 
     @cached_property
     def rows(self) -> list[Row]:
@@ -66,6 +82,8 @@ class Answer(NamedTuple):
     events: list[Row] | None = None
     tool_calls: list[Any] | None = None
     ending: str | None = None
+    # As its run's record says.
+    labels_cover_steps: bool = False
 
     @property
     def whole(self) -> Any:
@@ -74,8 +92,15 @@ class Answer(NamedTuple):
 
     @property
     def label_key(self) -> str:
-        """A label holds for the same answer to the same case, in any run."""
+        """A label holds for the same answer to the same case, in any run.
+
+        "Done." is another answer after other tool calls, or with other documents retrieved.
+        """
         seen = [self.case["id"], self.case["input"], self.case.get("expected"), self.whole]
+        if self.labels_cover_steps and not self.ending:
+            from evalstore.scorers.steps import actions_in  # Most runs have no steps.
+
+            seen += actions_in(self.events, self.tool_calls)
         return hash_of("labelled", canonical.encode(seen))[:32]
 
 
@@ -99,7 +124,8 @@ class Answers:
     def __iter__(self) -> Iterator[Answer]:
         columns = self.batch.trials
         steps = (compress(columns.get(name) or repeat(None), self._due) for name in ("events", "tool_calls", "ending"))
-        return map(Answer, self.trials, self.for_each(self.batch.rows), self.outputs, self.parts, *steps)
+        cases, covers = self.for_each(self.batch.rows), repeat(self.batch.labels_cover_steps)
+        return map(Answer, self.trials, cases, self.outputs, self.parts, *steps, covers)
 
     @cached_property
     def trials(self) -> list[int]:
@@ -138,8 +164,16 @@ def batch_of(
         first,
         dataset.cases_in,
         may_lack_labels=run.has_own_cases,
+        labels_cover_steps=run.record.labels_cover_steps,
         read_field=chunk.read_field,
     )
+
+
+def answer_at(chunk: Aligned, trial: int) -> Answer:
+    """Without its case, and with what the chunk has of ANSWER_COLUMNS."""
+    columns, names = chunk.columns, (*ANSWER_COLUMNS, "ending")
+    output, events, tool_calls, ending = (columns[name][trial] if name in columns else None for name in names)
+    return Answer(0, {}, output, output, events, tool_calls, ending)
 
 
 def selected_batches(run: Run, dataset: Dataset, columns: Iterable[str], selected: list[bool]) -> Iterator[TrialBatch]:
@@ -150,8 +184,16 @@ def selected_batches(run: Run, dataset: Dataset, columns: Iterable[str], selecte
         yield batch_of(run, dataset, chunk, dataset.columns, selected)
 
 
-def batch_of_case(case: Row, trials: Sequence[TrialResult]) -> TrialBatch:
+def batch_of_case(run: Run, case: Row, trials: Sequence[TrialResult]) -> TrialBatch:
     cases = {fold(name): [value] for name, value in case.items()}
     columns = {name: [getattr(trial, name) for trial in trials] for name in TrialResult.__struct_fields__}
     wanted = [trial.error is None for trial in trials]
-    return TrialBatch(cases, columns, wanted, 0, lambda _: [case], may_lack_labels=True)
+    return TrialBatch(
+        cases,
+        columns,
+        wanted,
+        0,
+        lambda _: [case],
+        may_lack_labels=True,
+        labels_cover_steps=run.record.labels_cover_steps,
+    )

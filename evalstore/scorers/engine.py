@@ -9,7 +9,7 @@ from evalstore.cases.dataset import Dataset
 from evalstore.process.forks import in_parallel
 from evalstore.runs.record import Run
 from evalstore.scorers.alignment import align
-from evalstore.scorers.batches import TrialBatch, batch_of, batch_of_case, selected_batches
+from evalstore.scorers.batches import ANSWER_COLUMNS, TrialBatch, batch_of, batch_of_case, selected_batches
 from evalstore.scorers.cache import ScoreCache
 from evalstore.scorers.checks import Finding
 from evalstore.scorers.context import ScorerContext
@@ -61,7 +61,7 @@ def _with_other_scorers(
     selected: list[bool],
 ) -> Scores:
     def batches_with(cases: set[str]) -> Iterator[TrialBatch]:
-        return selected_batches(run, dataset, ["output"], [case in cases for case in dataset.ids])
+        return selected_batches(run, dataset, ANSWER_COLUMNS, [case in cases for case in dataset.ids])
 
     own = {measure.name: measure for measure in scores.measures if measure.scorer is not None}
     imported = {measure.name: measure for measure in scores.measures if measure.scorer is None}
@@ -115,7 +115,7 @@ def score_case(
     context: ScorerContext, run: Run, scorers: Mapping[str, Scorer], case: Row, trials: Sequence[TrialResult]
 ) -> list[dict[str, Finding]]:
     """For each trial, what each measure that applies found in it. A trial with no answer has no findings."""
-    batch, imported = batch_of_case(case, trials), ImportedScores(run)
+    batch, imported = batch_of_case(run, case, trials), ImportedScores(run)
     if not any(batch.wanted):
         return [{} for _ in trials]
     imported.add(batch)

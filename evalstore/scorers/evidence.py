@@ -52,7 +52,7 @@ def picked_trials(
             at = place - batch.first_trial
             cases = {name: [values[at // run.repeats]] for name, values in batch.cases.items()}
             trials = {name: [values[at]] for name, values in batch.trials.items()}
-            own = TrialBatch(cases, trials, [batch.wanted[at]], 0, dataset.cases_in, may_lack_labels=run.has_own_cases)
+            own = batch.with_others(cases, trials, [batch.wanted[at]])
             yield PickedTrial(place, trials["output"][0], trials["error"][0], trials["events"][0], own)
 
 
@@ -63,7 +63,7 @@ def with_evidence(
     if not places or all(scorer.mode == "pure" for scorer in scorers.values()):
         return scores
     picked = list(picked_trials(run, dataset, places, OUTPUT_COLUMNS, dataset.columns))
-    batch = _joined([each.batch for each in picked], dataset)
+    batch = _joined([each.batch for each in picked])
     measures = []
     for measure in scores.measures:
         scorer, kept = scorers.get(measure.name), dict(measure.evidence)
@@ -78,12 +78,12 @@ def with_evidence(
     return replace(scores, measures=measures)
 
 
-def _joined(batches: list[TrialBatch], dataset: Dataset) -> TrialBatch:
+def _joined(batches: list[TrialBatch]) -> TrialBatch:
     first = batches[0]
     cases = {name: [each.cases[name][0] for each in batches] for name in first.cases}
     trials = {name: [each.trials[name][0] for each in batches] for name in first.trials}
     wanted = [each.wanted[0] for each in batches]
-    return TrialBatch(cases, trials, wanted, 0, dataset.cases_in, may_lack_labels=first.may_lack_labels)
+    return first.with_others(cases, trials, wanted)
 
 
 def _checks(

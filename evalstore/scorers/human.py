@@ -3,7 +3,7 @@ from typing import ClassVar, Literal
 
 from evalstore.runs.notes import Label
 from evalstore.runs.record import Run
-from evalstore.scorers.batches import Answer
+from evalstore.scorers.batches import ANSWER_COLUMNS, Answer
 from evalstore.scorers.checks import Check
 from evalstore.scorers.context import ScorerContext
 from evalstore.scorers.grades import Graded, value_of
@@ -20,6 +20,7 @@ class Human(Graded, frozen=True, kw_only=True):
     risk: Literal["low", "medium", "high"]
 
     found_by: ClassVar[str] = "person"
+    run_columns: ClassVar[tuple[str, ...]] = ANSWER_COLUMNS
 
     def __post_init__(self) -> None:
         super().__post_init__()

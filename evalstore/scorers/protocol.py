@@ -11,7 +11,7 @@ import msgspec
 from evalstore.cases.conditions import fields_of, matching
 from evalstore.cases.dataset import Dataset
 from evalstore.runs.record import Run
-from evalstore.scorers.batches import Answer, Answers, TrialBatch, selected_batches
+from evalstore.scorers.batches import ANSWER_COLUMNS, Answer, Answers, TrialBatch, selected_batches
 from evalstore.scorers.checks import NO_MATCH, PASS_OR_FAIL, Check, Scale, UnusableLabel, whole_if_possible
 from evalstore.scorers.comparing import compile_pattern
 from evalstore.scorers.context import ScorerContext
@@ -209,7 +209,7 @@ class Scorer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag_
 
     def each_answer(self, run: Run, dataset: Dataset, selected: list[bool]) -> Iterator[Answer]:
         """The run's answers to the selected cases that it applies to, for whoever grades them."""
-        for batch in selected_batches(run, dataset, {"output", *self.run_columns}, selected):
+        for batch in selected_batches(run, dataset, {*ANSWER_COLUMNS, *self.run_columns}, selected):
             yield from self.whole_outputs_in(batch)
 
     def whole_outputs_in(self, batch: TrialBatch) -> Answers:

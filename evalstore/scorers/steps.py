@@ -52,6 +52,11 @@ def step_row(step: Event) -> Row:
     return row | {"role": step.role, "text": replies([step.text])[0] if step.role == "assistant" else step.text}
 
 
+def actions_in(events: list[Row] | None, tool_calls: list[Any] | None) -> list[Row]:
+    """The tool calls and the retrievals."""
+    return [step_row(step) for step in steps_of(None, events, tool_calls) if type(step) in (ToolCallEvent, SpanEvent)]
+
+
 def _has_replies(events: list[Event]) -> bool:
     return any(type(event) is MessageEvent and event.role == "assistant" for event in events)
 

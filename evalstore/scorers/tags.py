@@ -6,7 +6,6 @@ Like a label, it holds for the same answer to the same case in any run. None of 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
 from itertools import compress
-from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -16,7 +15,7 @@ from evalstore.runs.notes import Labels, Note, Tagging, Tags, add_note, kind_in,
 from evalstore.runs.provenance import now
 from evalstore.runs.record import Run
 from evalstore.scorers.alignment import ANSWERED, CHANGED, NOT_ASKED, align
-from evalstore.scorers.batches import Answer
+from evalstore.scorers.batches import ANSWER_COLUMNS, Answer, answer_at
 from evalstore.scorers.verdicts import LabelTopic, OnRecord, Topic, copy_verdicts, look_up
 from evalstore.store.store import Store
 from evalstore.text import naturally, printable, quoted, tidy
@@ -66,9 +65,9 @@ def tags_in(text: str) -> list[str]:
     return list(dict.fromkeys(tag_name(part) for part in text.split(",") if part.strip()))
 
 
-def answer_key(case: Mapping[str, Any], output: Any, error: str | None = None) -> str:
+def answer_key(answer: Answer, error: str | None) -> str:
     """An answer's is that of its labels. A trial that failed to give one is known by its error."""
-    key = Answer(0, dict(case), output, None).label_key
+    key = answer.label_key
     return key if error is None else hash_of("failed", canonical.encode([key, error]))[:32]
 
 
@@ -76,7 +75,7 @@ def answer_keys(run: Run, dataset: Dataset, cases: Collection[str]) -> dict[int,
     """The case and the key of each trial of these cases, by its place in a measure's values."""
     found = {}
     numbers = sorted({chunk_of(case, dataset.table.bits) for case in cases})
-    for chunk in align(run, dataset, ["output"], numbers, bits=run.outputs.bits):
+    for chunk in align(run, dataset, ANSWER_COLUMNS, numbers, bits=run.outputs.bits):
         first = chunk.rows.start * run.repeats
         columns = chunk.cases(("input", "expected"))
         for row in compress(range(len(chunk.ids)), map(cases.__contains__, chunk.ids)):
@@ -84,7 +83,8 @@ def answer_keys(run: Run, dataset: Dataset, cases: Collection[str]) -> dict[int,
             for at in range(row * run.repeats, (row + 1) * run.repeats):
                 if (state := chunk.states[at]) not in (NOT_ASKED, CHANGED):
                     error = None if state == ANSWERED else chunk.columns["error"][at]
-                    found[first + at] = case["id"], answer_key(case, chunk.whole_answer(at), error)
+                    answer = answer_at(chunk, at)._replace(case=case, labels_cover_steps=run.record.labels_cover_steps)
+                    found[first + at] = case["id"], answer_key(answer, error)
     return found
 
 

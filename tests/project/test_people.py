@@ -108,8 +108,12 @@ def test_a_reviewer_sees_each_way_to_an_output(folder):
     folder.project(1, HUMAN + KIND_JUDGE.replace("correctness", "goal")).write(
         "judge.py", "def grade(prompt): return 1"
     )
-    for ref, tool in (("baseline", "refund"), ("candidate", "cancel")):
-        events = [{"type": "model_call", "model": "telltale"}, {"type": "tool_call", "name": tool, "input": {}}]
+    for ref, result in (("baseline", "refund"), ("candidate", "cancel")):
+        events = [
+            {"type": "model_call", "model": "telltale"},
+            {"type": "tool_call", "name": "close_order", "input": {}},
+            {"type": "tool_result", "output": result},
+        ]
         folder.imported(ref, [{"id": "c0", "output": "Done", "events": events}])
     [by_person], [by_judge] = (folder.api.review(scorer=name).items for name in ("safe", "good"))
     for shown in (by_person.texts()["events"], by_judge.question):

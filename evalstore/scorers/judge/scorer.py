@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from evalstore.runs.notes import Judgement, has_notes
 from evalstore.runs.record import Run
-from evalstore.scorers.batches import Answer, Answers
+from evalstore.scorers.batches import ANSWER_COLUMNS, Answer, Answers
 from evalstore.scorers.checks import NO_MATCH, Check
 from evalstore.scorers.context import ScorerContext
 from evalstore.scorers.grader import Grader
@@ -46,7 +46,7 @@ class Judge(Graded, frozen=True, kw_only=True):
 
     found_by: ClassVar[str] = "judge"
     reading: ClassVar[Reading] = "reply"
-    run_columns: ClassVar[tuple[str, ...]] = ("output", "events", "tool_calls")
+    run_columns: ClassVar[tuple[str, ...]] = ANSWER_COLUMNS
 
     def __post_init__(self) -> None:
         super().__post_init__()
