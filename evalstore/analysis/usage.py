@@ -66,6 +66,8 @@ class Usage(Struct, frozen=True, kw_only=True, omit_defaults=True):
     p95_time_to_first_token: float | None = None
     # The answers whose tokens are unknown, where other trials have theirs. The totals of tokens lack them.
     uncounted: int = 0
+    # Likewise, those whose latency is unknown.
+    untimed: int = 0
     # No part of the figures above.
     simulator: SimulatorUsage | None = None
 
@@ -86,7 +88,9 @@ def _usage(run: Run, dataset: Dataset, flags: list[bool]) -> Usage:
         names += (name for name in (*_SIMULATOR_COLUMNS, "ending") if name in run.outputs)
     known: dict[str, list[Any]] = {name: [] for name in names}
     reached: dict[str, list[float]] = {name: [] for name in ("cost", *_TIMES) if name in names}
-    rows, start, unpriced, uncounted = per_trial(flags, run.repeats), 0, False, 0
+    # By column, the answers that have no value in it.
+    lacking = dict.fromkeys(known.keys() & {"cost", "input_tokens", "latency"}, 0)
+    rows, start = per_trial(flags, run.repeats), 0
     if names:
         for chunk in align(run, dataset, names):
             chosen = rows[start : start + len(chunk.states)]
@@ -101,10 +105,11 @@ def _usage(run: Run, dataset: Dataset, flags: list[bool]) -> Usage:
                 if name == "cost" and BATCH_TIER in chunk.columns.get("tier", ()):
                     column = list(map(undiscounted, column, chunk.columns["tier"]))
                 values += [value for value in compress(column, is_reached) if value is not None]
-            if "cost" in known:
-                unpriced |= (ANSWERED, None) in compress(zip(chunk.states, chunk.columns["cost"], strict=True), chosen)
-            if "input_tokens" in known and None in (tokens := chunk.columns["input_tokens"]):
-                uncounted += list(compress(zip(chunk.states, tokens, strict=True), chosen)).count((ANSWERED, None))
+            for name in lacking:
+                if None in chunk.columns[name]:
+                    trials = compress(zip(chunk.states, chunk.columns[name], strict=True), chosen)
+                    lacking[name] += list(trials).count((ANSWERED, None))
+    unpriced = lacking.get("cost")
     costs, latencies = known.get("cost"), sorted(reached.get("latency", ()))
     waits = sorted(reached.get("time_to_first_token", ()))
     total = math.fsum(costs) if costs else None
@@ -124,7 +129,8 @@ def _usage(run: Run, dataset: Dataset, flags: list[bool]) -> Usage:
         refused=len(known.get("refusal", ())),
         retry_cost=math.fsum(known.get("retry_cost", ())),
         unpriced_attempts=sum(known.get("unpriced_attempts", ())),
-        uncounted=uncounted if known.get("input_tokens") else 0,
+        uncounted=lacking["input_tokens"] if known.get("input_tokens") else 0,
+        untimed=lacking["latency"] if known.get("latency") else 0,
         simulator=_simulator_usage(known) if known.get("simulator_latency") else None,
     )
 

@@ -85,7 +85,7 @@ def apply_gate(
         *grader_results(gated, rules),
         *measures.results(),
         *(result for result, _ in criteria),
-        *limit_results(rules, usages),
+        *limit_results(rules, usages, version),
     ]
     if not scored.names:
         results.append(replace(NOTHING_TO_CHECK, settle=["add a scorer that both runs have"]))
