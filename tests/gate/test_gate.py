@@ -219,6 +219,21 @@ def test_cost_and_latency(pair, rule, verdict):
     assert folder.api.gate().verdict == verdict
 
 
+@pytest.mark.parametrize(("timed", "verdict"), [(2, "inconclusive"), (197, "inconclusive"), (198, "ship")])
+def test_a_limit_on_latency_is_not_met_by_the_few_answers_that_have_one(pair, timed, verdict):
+    folder = pair(200, gate="max_p95_latency = 2")
+    rows = [{"id": f"c{n}", "output": str(n), "latency": 1 if n < timed else None} for n in range(200)]
+    folder.imported("candidate", rows)
+    assert folder.api.gate().verdict == verdict
+
+
+def test_a_score_that_the_candidate_stopped_reporting_is_named(folder):
+    folder.project(2, "")
+    for name, scores in {"baseline": {"ok": 1, "safe": 1}, "candidate": {"ok": 1}}.items():
+        folder.imported(name, [{"id": f"c{n}", "scores": scores} for n in range(2)])
+    assert folder.api.gate().diff.notes == folder.api.diff().notes == ["not compared, since only baseline has it: safe"]
+
+
 def test_a_run_alone_needs_something_to_check(minimal):
     minimal.api.run()
     assert "add a line under [gate]" in minimal.cli("gate", status=3).stdout
