@@ -1,15 +1,15 @@
 """`diff`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from evalstore.analysis.diff import Diff, diff, with_outputs
-from evalstore.analysis.scored import Scored
 from evalstore.process.git import current_branch
 from evalstore.project.opened import OpenProject
 from evalstore.project.scoring import scored_runs
 from evalstore.render.changes import change_text
+from evalstore.runs.record import Run
 from evalstore.stats.intervals import Method
 from evalstore.text import some
 
@@ -27,17 +27,16 @@ def compare_runs(
 ) -> Diff:
     names = project.runs.default_pair(baseline, candidate)
     pair = scored_runs(project, names, split, method)
-    notices = pair_notices(project, names, pair)
+    notices = pair_notices(project, names, pair.runs)
     if any(name not in (baseline, candidate) and project.runs.is_path(name) for name in names):
         notices.append(f"the baseline is {names[0]}, and the candidate is {names[1]}")
     found = replace(diff(pair, by, patch=patch), names=names, notes=notices)
     return with_outputs(pair, found, None if outputs is True else outputs) if outputs else found
 
 
-def pair_notices(project: OpenProject, names: Sequence[str], pair: Scored) -> list[str]:
-    """Reasons to doubt that the comparison is the one that the user has in mind."""
-    runs = pair.runs
-    notices = [*project.suite.notices(runs), *_dropped_measures(names, pair)]
+def pair_notices(project: OpenProject, names: Sequence[str], runs: Sequence[Run]) -> list[str]:
+    """Reasons to doubt that the baseline and the candidate are the runs that the user has in mind."""
+    notices = project.suite.notices(runs)
     branch = current_branch(project.root) if any(run.record.git for run in runs) else None
     for name, run in zip(names, runs, strict=True):
         git = run.record.git
@@ -51,12 +50,3 @@ def pair_notices(project: OpenProject, names: Sequence[str], pair: Scored) -> li
         if run.record.edited_while_running:
             notices.append(f"{some(run.record.edited_while_running)} changed while {name} was running")
     return notices
-
-
-def _dropped_measures(names: Sequence[str], pair: Scored) -> Iterator[str]:
-    before, after = pair.measures
-    # A system that evalstore runs is not expected to bring an imported baseline's scores.
-    if pair.runs[-1].settings.origin != "recorded" and (lost := [name for name in before if name not in after]):
-        yield f"not compared, since only {names[0]} has it: {some(lost)}"
-    if opposed := [name for name in before if name in after and name not in pair.names]:
-        yield f"not compared, since lower is better in one run and higher in the other: {some(opposed)}"

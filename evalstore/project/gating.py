@@ -38,7 +38,7 @@ def gate_runs(
     except DamagedObject as error:
         return unsound([error.message], [*(run.id for run in runs), *names[len(runs) :]], split or "")
     if found.diff:
-        notices = pair_notices(project, names, scored)
+        notices = pair_notices(project, names, runs)
         found = replace(found, diff=replace(found.diff, names=(names[0], names[1]), notes=notices))
         found = replace(found, edits=suite_edits(project, runs[0]))
     if promote and current not in (None, *(run.hash for run in runs)):

@@ -87,6 +87,10 @@ def diff_blocks(diff: Diff, extent: Extent) -> Iterator[Block]:
         yield from map(one_line, diff_grade_remarks(name, measure))
     for command in diff.awaited:
         yield f"to get what is missing: {command}"
+    yield from unpaired_lines(diff)
+
+
+def unpaired_lines(diff: Diff) -> Iterator[str]:
     if diff.unpaired_measures:
         yield f"not compared, because only one run has them: {some(diff.unpaired_measures)}"
 

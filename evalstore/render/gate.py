@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from evalstore.render.diff import diff_tables, error_lines, pair_rows, run_doubts
+from evalstore.render.diff import diff_tables, error_lines, pair_rows, run_doubts, unpaired_lines
 from evalstore.render.document import BLANK, Block, Extent, Grid, Labelled, id_list, rest_line, show_step
 from evalstore.render.runs import in_split, run_text
 from evalstore.render.score import score_tables
@@ -48,6 +48,7 @@ def gate_blocks(gate: Gate, extent: Extent) -> Iterator[Block]:
     if gate.diff:
         yield from diff_tables(gate.diff)
         yield from error_lines(gate.diff)
+        yield from unpaired_lines(gate.diff)
         yield BLANK
     elif gate.score:
         yield from score_tables(gate.score)

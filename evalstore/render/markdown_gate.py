@@ -8,7 +8,7 @@ from evalstore.cases.fields import HOLDOUT
 from evalstore.gate.stopped import Decision
 from evalstore.gate.verdict import Gate
 from evalstore.render.decision import decision_rows
-from evalstore.render.diff import diff_scope_remarks, error_lines
+from evalstore.render.diff import diff_scope_remarks, error_lines, unpaired_lines
 from evalstore.render.diff_tables import summary_grid
 from evalstore.render.document import Bullets, Grid, Heading, PageBlock, Paragraph, Strong
 from evalstore.render.gate import (
@@ -50,6 +50,7 @@ def _summary(gate: Gate) -> Iterator[PageBlock]:
         yield summary_grid(gate.diff)
         yield from diff_scope_remarks(gate.diff)
         yield from error_lines(gate.diff)
+        yield from unpaired_lines(gate.diff)
     elif gate.score:
         yield _score_grid(gate.score)
         yield from score_scope_remarks(gate.score)

@@ -231,7 +231,9 @@ def test_a_score_that_the_candidate_stopped_reporting_is_named(folder):
     folder.project(2, "")
     for name, scores in {"baseline": {"ok": 1, "safe": 1}, "candidate": {"ok": 1}}.items():
         folder.imported(name, [{"id": f"c{n}", "scores": scores} for n in range(2)])
-    assert folder.api.gate().diff.notes == folder.api.diff().notes == ["not compared, since only baseline has it: safe"]
+    shown = folder.cli("gate", "--summary", "summary.md").stdout
+    for text in (shown, folder.read("summary.md")):
+        assert "not compared, because only one run has them: safe" in text
 
 
 def test_a_run_alone_needs_something_to_check(minimal):

@@ -182,8 +182,8 @@ class Snapshot:
         for run in self.texts.read_ahead(dataset, [*opened.runs, *islice(others, _REFS_READ_AHEAD)]):
             faults_unless_known(self.project.store, [run], set(), self._sound)
 
-    def notices(self, pair: Scored) -> list[str]:
-        return pair_notices(self.project, [self.name_of(run.hash, run.id) for run in pair.runs], pair)
+    def notices(self, runs: Sequence[Run]) -> list[str]:
+        return pair_notices(self.project, [self.name_of(run.hash, run.id) for run in runs], runs)
 
     def comparison(self, runs: Sequence[Run], split: str | None, by: Sequence[str]) -> ComparedRuns:
         return self._compared(tuple(run.hash for run in runs), split, tuple(by))

@@ -25,7 +25,7 @@ def compare(now: Snapshot, address: Address) -> TemplateValues:
         "found": found,
         "stop": now.stop_of(chosen, address.split),
         "is_reversed": now.is_reversed(chosen),
-        "notes": now.notices(found.scored) if found.diff else [],
+        "notes": now.notices(chosen) if found.diff else [],
         "tagged": partial(tagged, found.scored),
         "size": CASES_ON_A_PAGE,
     }
