@@ -41,8 +41,11 @@ JOBS = {
     "many": [many_runs],
     "otlp": [partial(import_traces, sizes=(10_000, 100_000))],
     "logs": [compare_logs],
-    "chat": [partial(hold_conversations, size=640, delay=0.05), partial(memory_of_conversations, sizes=(5000, 50_000))],
-    "tools": [partial(loop_with_tools, size=640, delay=0.05)],
+    "chat": [
+        *(partial(hold_conversations, size=10 * each, delay=0.05, connections=each) for each in (64, 256)),
+        partial(memory_of_conversations, sizes=(5000, 50_000)),
+    ],
+    "tools": [partial(loop_with_tools, size=10 * each, delay=0.05, connections=each) for each in (64, 256)],
     "traces": [partial(trace_an_app, size=13_190), partial(memory_of_traces, sizes=(5000, 50_000))],
     "judged": [partial(judged_run, size=13_190)],
     "graders": [partial(python_judge, size=131_900)],

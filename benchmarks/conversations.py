@@ -1,4 +1,4 @@
-"""Holds conversations, and runs tool loops, of six turns with one loopback model server, over 64 connections."""
+"""Holds conversations, and runs tool loops, of six turns with one loopback model server."""
 
 import json
 import statistics
@@ -13,52 +13,52 @@ SYSTEM = """
 [systems.chat]
 model = "openai/gpt-4o-mini"
 base_url = "{url}"
-concurrency = 64
+concurrency = {connections}
 user = {{ script = "turns" }}
 """
 WITH_TOOLS = """
 [systems.chat]
 model = "openai/gpt-4o-mini"
 base_url = "{url}"
-concurrency = 64
+concurrency = {connections}
 prompt = "prompt.md"
 tools = ["calculator:add"]
 """
 OURS = [[EVALSTORE, "run", "chat", "--split", "all", "--json"]]
 
 
-def make_conversations(folder, url):
+def make_conversations(folder, url, connections=64):
     """Each case's question becomes the last of its turns, so that the last reply can be scored."""
     cases = read_rows(folder / "cases.jsonl")
     with open(folder / "cases.jsonl", "w") as file:
         for case in cases:
             print(json.dumps(case | {"input": {"turns": [*FIRST_TURNS, f"Question: {case['input']}"]}}), file=file)
     with open(folder / "evalstore.toml", "a") as config:
-        config.write(SYSTEM.format(url=url))
+        config.write(SYSTEM.format(url=url, connections=connections))
 
 
-def hold_conversations(folder, data, size, delay, rounds):
-    print(f"\nHold {size:,} conversations of 6 turns, with replies after {delay * 1000:.0f} ms")
+def hold_conversations(folder, data, size, delay, connections, rounds):
+    print(f"\nHold {size:,} conversations of 6 turns, {connections} at once, with replies after {delay * 1000:.0f} ms")
     with served(folder, data, size, delay) as (url, rates, note_rate):
-        make_conversations(folder, url)
+        make_conversations(folder, url, connections)
         contenders = {
             "evalstore run": OURS,
-            "Inspect": [[peer("inspect"), "peer_chat.py", url]],
-            "bare aiohttp loop": [[sys.executable, "bare_chat.py", url]],
+            "Inspect": [[peer("inspect"), "peer_chat.py", url, str(connections)]],
+            "bare aiohttp loop": [[sys.executable, "bare_chat.py", url, str(connections)]],
         }
         race(folder, contenders, rounds, note_rate)
     compare_rates(rates)
 
 
-def loop_with_tools(folder, data, size, delay, rounds):
-    print(f"\nRun {size:,} tool loops of 6 turns, with replies after {delay * 1000:.0f} ms")
+def loop_with_tools(folder, data, size, delay, connections, rounds):
+    print(f"\nRun {size:,} tool loops of 6 turns, {connections} at once, with replies after {delay * 1000:.0f} ms")
     with served(folder, data, size, delay) as (url, rates, note_rate):
         with open(folder / "evalstore.toml", "a") as config:
-            config.write(WITH_TOOLS.format(url=url))
+            config.write(WITH_TOOLS.format(url=url, connections=connections))
         contenders = {
             "evalstore run": OURS,
-            "Inspect": [[peer("inspect"), "peer_tools.py", url]],
-            "bare aiohttp loop": [[sys.executable, "bare_tools.py", url]],
+            "Inspect": [[peer("inspect"), "peer_tools.py", url, str(connections)]],
+            "bare aiohttp loop": [[sys.executable, "bare_tools.py", url, str(connections)]],
         }
         race(folder, contenders, rounds, note_rate)
     compare_rates(rates)

@@ -1,4 +1,4 @@
-"""The floor for tool loops: 64 tasks on aiohttp, which call the tool in place and keep nothing."""
+"""The floor for tool loops: tasks on aiohttp, which call the tool in place and keep nothing."""
 
 import asyncio
 import json
@@ -33,8 +33,8 @@ async def work(session, cases):
 async def main():
     with open("cases.jsonl", encoding="utf-8") as file:
         cases = map(json.loads, file)
-        async with aiohttp.ClientSession() as session:
-            print(sum(await asyncio.gather(*(work(session, cases) for _ in range(64)))))
+        async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
+            print(sum(await asyncio.gather(*(work(session, cases) for _ in range(int(sys.argv[2]))))))
 
 
 asyncio.run(main())

@@ -21,13 +21,13 @@ def served_model():
     return get_model("openai/gpt-4o-mini", base_url=sys.argv[1], api_key="none", responses_api=False)
 
 
-def count_passes(sample_of, solver, scorer):
+def count_passes(sample_of, solver, scorer, connections=64):
     with open("cases.jsonl", encoding="utf-8") as file:
         samples = [sample_of(json.loads(line)) for line in file]
     [log] = inspect_ai.eval(
         inspect_ai.Task(dataset=samples, solver=solver, scorer=scorer),
         model=served_model(),
-        max_connections=64,
+        max_connections=connections,
         display="none",
         log_realtime=False,
         log_dir="peer-logs",

@@ -1,5 +1,7 @@
 """Hold conversations, score and save with Inspect."""
 
+import sys
+
 from inspect_ai.dataset import Sample
 from inspect_ai.model import ChatMessageUser
 from inspect_ai.solver import solver
@@ -23,4 +25,4 @@ def sample_of(case):
     return Sample(first, target=case["expected"], metadata={"later": later})
 
 
-print(count_passes(sample_of, follow_script(), correct()))
+print(count_passes(sample_of, follow_script(), correct(), int(sys.argv[2])))

@@ -1,5 +1,7 @@
 """Run tool loops, score and save with Inspect."""
 
+import sys
+
 import calculator
 from inspect_ai.dataset import Sample
 from inspect_ai.solver import generate, use_tools
@@ -20,4 +22,4 @@ def sample_of(case):
     return Sample(f"Question: {case['input']}", target=case["expected"])
 
 
-print(count_passes(sample_of, [use_tools(add()), generate()], correct()))
+print(count_passes(sample_of, [use_tools(add()), generate()], correct(), int(sys.argv[2])))
