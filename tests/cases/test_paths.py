@@ -30,7 +30,7 @@ def test_fields_against_when_and_slices_take_paths(folder):
     with pytest.raises(InputError, match=r"did you mean Meta\.plan"):
         folder.api.cases(by=["meta.plans"])
     folder.edit("evalstore.toml", "gold[0]", "golden")
-    with pytest.raises(InputError, match=r"(?s)empty Meta\.golden.*also in lines 2, 3.*check against"):
+    with pytest.raises(InputError, match=r"(?s)empty Meta\.golden.*also in lines 2, 3.*check the key `against`"):
         folder.api.cases()
 
 

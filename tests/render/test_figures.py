@@ -162,4 +162,4 @@ def test_a_summary_links_to_nobody_and_to_no_issue(folder):
 def test_a_report_leaves_out_no_cases_of_runs_that_it_cannot_compare(folder):
     folder.project(4, '[scorers.tone]\ntype = "human"\nreason = "Polite?"\nrisk = "low"\n').imported("a", answers(4))
     page = folder.api.report("a", "a", format="html").html
-    assert "is unknown for the candidate, against unknown for the baseline.</p>" in page
+    assert "is not yet known for either run.</p>" in page and "leaving out" not in page
