@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from evalstore.runner.journal import each_result, is_open, read_modules, read_reads, remove_journal
@@ -54,9 +55,7 @@ def journals_to_resume(store: Store, loaded: LoadedSystem, given: Selection, res
 def notices_of_unfinished(store: Store, loaded: LoadedSystem, at: str | None) -> Iterator[str]:
     """For a new run: the saved answers that it does not use."""
     for journal in _journals_of(store, loaded, at):
-        if is_superseded(store, journal.header) or is_open(journal.path) or _changes(loaded, journal):
-            continue
-        if answers := _answers_in(journal):
+        if _can_be_taken_up(store, loaded, journal) and (answers := _answers_in(journal)):
             command = resume_command([loaded.name], journal.header.selection)
             yield (
                 f"this is a new run, and {loaded.name} has an unfinished one with {counted(answers, 'saved answer')}; "
@@ -97,10 +96,15 @@ def _attempts_at(
         journal
         for journal in journals
         if (journal.header.selection, journal.header.others) == (selection, [])
-        and not is_superseded(store, journal.header)
-        and not is_open(journal.path)
-        and not _changes(loaded, journal)
+        and _can_be_taken_up(store, loaded, journal)
     ]
+
+
+def _can_be_taken_up(store: Store, loaded: LoadedSystem, journal: UnfinishedRun) -> bool:
+    # Another process may have finished it since it was listed.
+    with suppress(FileNotFoundError):
+        return not (is_superseded(store, journal.header) or is_open(journal.path) or _changes(loaded, journal))
+    return False
 
 
 def _was_asked_for(journal: UnfinishedRun, given: Selection) -> bool:
@@ -115,4 +119,7 @@ def _changes(loaded: LoadedSystem, journal: UnfinishedRun) -> list[str]:
 
 
 def _answers_in(journal: UnfinishedRun) -> int:
-    return sum(not line.fault for line in each_result(journal.path))
+    """0 where another process has finished it since it was listed."""
+    with suppress(FileNotFoundError):
+        return sum(not line.fault for line in each_result(journal.path))
+    return 0
