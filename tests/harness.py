@@ -8,7 +8,6 @@ import subprocess
 import sys
 import textwrap
 import time
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -21,6 +20,12 @@ COMMAND = [sys.executable, "-P", "-m", "evalstore_cli"]
 EXACT = '[scorers.correct]\ntype = "exact"\n'
 APP = '[systems.app]\npython = "app:answer"\n'
 needs_sandbox = pytest.mark.skipif(not shutil.which("bwrap"), reason="bubblewrap is not installed")
+
+
+def hear_signals():
+    """Tests that were started in a shell's background, or under nohup, would hand on their deafness."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
 
 
 class Folder:
@@ -87,9 +92,7 @@ class Folder:
 
     def start(self, *arguments):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        # Tests that were started in a shell's background would hand on its deafness to Ctrl-C.
-        hearing = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-        return subprocess.Popen([*COMMAND, *arguments], cwd=self.path, text=True, preexec_fn=hearing, **pipes)
+        return subprocess.Popen([*COMMAND, *arguments], cwd=self.path, text=True, preexec_fn=hear_signals, **pipes)
 
     def git(self, *arguments):
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]

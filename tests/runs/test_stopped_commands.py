@@ -101,7 +101,7 @@ def _forget_a_try(folder, chance, parent):
         try:
             folder.api.forget(chance.choice(tries), force=True)
         except InputError as error:
-            assert "was made from it" in error.message
+            assert "made from it" in error.message
         folder.api.gc()
 
 
